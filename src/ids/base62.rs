@@ -1,0 +1,38 @@
+//! Numbers in `0-9A-Za-z`.
+
+use super::alphabet::BASE62;
+use super::error::{Code, Result, bad_character, malformed, quoted, within};
+use super::nanoid::MAX_LEN;
+
+/// A `width` of 0 means as long as it takes.
+pub fn encode(n: i64, width: i32) -> Result<Vec<u8>> {
+    let mut rest = within("n", n, 0, i64::MAX)?;
+    let width = within("width", width.into(), 0, MAX_LEN)? as usize;
+    let len = n.checked_ilog(62).unwrap_or(0) as usize + 1;
+    if width != 0 && len > width {
+        return Err(Code::OUT_OF_RANGE.error(format!("{n} takes {len} characters of base 62, but width is {width}")));
+    }
+    let mut code = vec![b'0'; len.max(width)];
+    for place in code.iter_mut().rev().take(len) {
+        *place = BASE62.as_bytes()[(rest % 62) as usize];
+        rest /= 62;
+    }
+    Ok(code)
+}
+
+pub fn decode(code: &str) -> Result<i64> {
+    const FORMAT: &str = "base 62 code";
+    if code.is_empty() {
+        return Err(malformed(FORMAT, code, "It has no characters."));
+    }
+    let mut n: Option<i64> = Some(0);
+    for (at, byte) in code.bytes().enumerate() {
+        let digit = BASE62.bytes().position(|digit| digit == byte).ok_or_else(|| bad_character(FORMAT, code, at))?;
+        n = n.and_then(|n| n.checked_mul(62)?.checked_add(digit as i64));
+    }
+    n.ok_or_else(|| {
+        Code::OUT_OF_RANGE
+            .error(format!("{FORMAT} {} is out of range for type bigint", quoted(code)))
+            .detail("The highest is \"AzL8n0Y58m7\".")
+    })
+}

@@ -1,0 +1,232 @@
+//! A shard's side: asking for numbers, renewing them and handing them back.
+
+use std::collections::BTreeMap;
+use std::ops::Deref;
+
+use super::{Permit, Reply, Request};
+use crate::ids::atomic::{AtomicI32, AtomicI64, AtomicU8, Ordering::*};
+use crate::ids::error::{Error, Result};
+
+/// With more replies lost in a row than this, a holder may have to wait out its own lease.
+const MAX_TOKENS: usize = 64;
+
+const UNWANTED: u8 = 0;
+const WANTED: u8 = 1;
+const RELEASING: u8 = 2;
+
+/// What a database's connections share about one number. They state wishes, and only the
+/// [`Holder`] opens the permit.
+#[derive(Default)]
+pub struct Lease {
+    pub permit: Permit,
+    wish: AtomicU8,
+    /// When the permit closes unless renewed, on the monotonic clock.
+    deadline_ms: AtomicI64,
+}
+
+impl Lease {
+    /// Has no effect until a release under way is over.
+    pub fn want(&self) {
+        let _ = self.wish.compare_exchange(UNWANTED, WANTED, AcqRel, Acquire);
+    }
+
+    pub fn release(&self) {
+        self.wish.store(RELEASING, Release);
+        self.permit.close();
+    }
+
+    pub fn is_wanted(&self) -> bool {
+        self.wish.load(Acquire) == WANTED
+    }
+
+    pub fn is_releasing(&self) -> bool {
+        self.wish.load(Acquire) == RELEASING
+    }
+
+    /// `None` unless the lease is held.
+    pub fn left_ms(&self, monotonic_ms: i64) -> Option<i64> {
+        let left_ms = self.deadline_ms.load(Acquire) - monotonic_ms;
+        (left_ms > 0 && self.permit.bound_ms() > 0).then_some(left_ms)
+    }
+
+    /// Closes a permit whose deadline has passed. Anyone may; closing is always safe.
+    pub fn expire(&self, monotonic_ms: i64) {
+        if self.permit.bound_ms() > 0 && self.left_ms(monotonic_ms).is_none() {
+            self.permit.close();
+        }
+    }
+
+    fn forget(&self, wish: u8) {
+        self.permit.close();
+        let _ = self.wish.compare_exchange(wish, UNWANTED, AcqRel, Acquire);
+    }
+}
+
+/// What a database's connections share about all its numbers. Shards are stored plus one, so that
+/// zero is none.
+#[derive(Default)]
+pub struct Wishes {
+    picked: AtomicI32,
+    pick_up_to: AtomicI32,
+    need_ms: AtomicI64,
+}
+
+impl Wishes {
+    /// The number that the coordinator chose.
+    #[inline]
+    pub fn picked(&self) -> Option<i32> {
+        Some(self.picked.load(Acquire) - 1).filter(|shard| *shard >= 0)
+    }
+
+    pub fn want_any_up_to(&self, max_shard: i32) {
+        self.pick_up_to.store(max_shard + 1, Release);
+    }
+
+    pub fn pick_up_to(&self) -> Option<i32> {
+        Some(self.pick_up_to.load(Acquire) - 1).filter(|shard| *shard >= 0 && self.picked().is_none())
+    }
+
+    /// Asks that the next bound be counted from `at_ms`, if that leads the clock.
+    pub fn need(&self, at_ms: i64) {
+        self.need_ms.fetch_max(at_ms, AcqRel);
+    }
+
+    fn unpick(&self, shard: i32) {
+        let _ = self.picked.compare_exchange(shard + 1, 0, AcqRel, Acquire);
+    }
+}
+
+/// The server, as its holder sees it.
+pub trait Site {
+    type Lease: Deref<Target = Lease>;
+
+    fn clock_ms(&self) -> i64;
+    fn monotonic_ms(&self) -> i64;
+    fn duration_ms(&self) -> i64;
+    fn wishes(&self) -> &Wishes;
+    fn lease(&mut self, shard: i32) -> Result<Self::Lease>;
+    /// A time that no ID of this database is dated after, in this run or an earlier one.
+    fn issued_through_ms(&self) -> i64;
+    fn new_token(&mut self) -> i64;
+    /// Returns once the tokens would outlive a crash.
+    fn save_tokens(&mut self, tokens: &[i64]) -> Result<()>;
+}
+
+/// A request on its way.
+pub struct Pending {
+    pub request: Request,
+    asked_ms: i64,
+}
+
+/// Whom a refusal is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Subject {
+    Shard(i32),
+    Pick,
+    All,
+}
+
+/// There is one for each database and coordinator, and it has one request under way at a time. A
+/// reply that comes after the next request was made must be dropped.
+pub struct Holder<S: Site> {
+    name: String,
+    tokens: Vec<i64>,
+    pub leases: BTreeMap<i32, S::Lease>,
+    renew_at_ms: i64,
+}
+
+impl<S: Site> Holder<S> {
+    /// `tokens` are those last saved under this name.
+    pub fn new(name: String, tokens: Vec<i64>) -> Self {
+        Self { name, tokens, leases: BTreeMap::new(), renew_at_ms: 0 }
+    }
+
+    /// Closes the permits that have run out, and lets go of the numbers that nobody wants.
+    pub fn expire(&mut self, monotonic_ms: i64) {
+        self.leases.retain(|_, lease| {
+            lease.expire(monotonic_ms);
+            lease.is_wanted() || lease.is_releasing()
+        });
+    }
+
+    /// When to ask next, if nobody asks sooner. `None` while there is nothing to ask for.
+    pub fn renew_at_ms(&self) -> Option<i64> {
+        (!self.leases.is_empty()).then_some(self.renew_at_ms)
+    }
+
+    pub fn ask(&mut self, site: &mut S) -> Result<Pending> {
+        let (mut keep, mut release) = (Vec::new(), Vec::new());
+        for (&shard, lease) in &self.leases {
+            if lease.is_releasing() {
+                // Again, since a reply may have opened it after the wish was made.
+                lease.permit.close();
+                site.wishes().unpick(shard);
+                release.push(shard);
+            } else if lease.is_wanted() {
+                keep.push(shard);
+            }
+        }
+        let request = Request {
+            holder: self.name.clone(),
+            tokens: self.tokens.clone(),
+            new_token: site.new_token(),
+            clock_ms: site.clock_ms().max(0),
+            need_ms: site.wishes().need_ms.swap(0, AcqRel),
+            duration_ms: site.duration_ms(),
+            keep,
+            pick_up_to: site.wishes().pick_up_to(),
+            // Read only now that the permits are closed.
+            issued_through_ms: if release.is_empty() { i64::MAX } else { site.issued_through_ms() },
+            release,
+        };
+        let asked_ms = site.monotonic_ms();
+        if self.tokens.len() == MAX_TOKENS {
+            self.tokens.remove(1);
+        }
+        // Saved before it is sent, so that a crash cannot lose a token that the coordinator has.
+        self.tokens.push(request.new_token);
+        site.save_tokens(&self.tokens)?;
+        Ok(Pending { request, asked_ms })
+    }
+
+    /// Acts on the reply, and returns what was refused.
+    pub fn accept(&mut self, site: &mut S, pending: Pending, reply: Reply) -> Vec<(Subject, Error)> {
+        let Pending { request, asked_ms } = pending;
+        let mut refused: Vec<(Subject, Error)> = Vec::new();
+        self.tokens = vec![request.new_token];
+        self.renew_at_ms = asked_ms + request.duration_ms / 3;
+        for lease in request.release.iter().filter_map(|shard| self.leases.get(shard)) {
+            lease.forget(RELEASING);
+        }
+        for (shard, error) in reply.denied {
+            self.leases.get(&shard).inspect(|lease| lease.forget(WANTED));
+            site.wishes().unpick(shard);
+            refused.push((Subject::Shard(shard), error));
+        }
+        let mut picked: Option<i32> = None;
+        match reply.picked.map(|picked| picked.and_then(|shard| Ok((shard, site.lease(shard)?)))) {
+            Some(Ok((shard, lease))) => {
+                lease.want();
+                self.leases.insert(shard, lease);
+                picked = Some(shard);
+            }
+            Some(Err(error)) => refused.push((Subject::Pick, error)),
+            None => {}
+        }
+        for (shard, floor_ms) in reply.granted {
+            if let Some(lease) = self.leases.get(&shard).filter(|lease| lease.is_wanted()) {
+                // Counted from before the coordinator began to count, and a tenth short.
+                lease.deadline_ms.store(asked_ms + request.duration_ms / 10 * 9, Release);
+                lease.permit.open(floor_ms, reply.bound_ms);
+            }
+        }
+        if let Some(shard) = picked {
+            site.wishes().picked.store(shard + 1, Release);
+        }
+        if request.pick_up_to.is_some() {
+            site.wishes().pick_up_to.store(0, Release);
+        }
+        refused.extend(reply.refusal.map(|error| (Subject::All, error)));
+        refused
+    }
+}

@@ -1,0 +1,164 @@
+//! The coordinator's side: who may have which number.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{MAX_SKEW_MS, Reply, Request};
+use crate::ids::error::{Code, Error, Result, within};
+use crate::ids::time::span;
+
+/// The most that `idgen.lease_duration` allows: a day.
+const MAX_DURATION_MS: i64 = 86_400_000;
+/// The year 10889, which leaves room for sums of times.
+const MAX_TIME_MS: i64 = 1 << 48;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    Held,
+    Released,
+    Revoked,
+}
+
+/// The record of one number. It stays for good, since its watermark does.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Entry {
+    pub shard_id: i32,
+    pub holder: String,
+    pub token: i64,
+    pub state: State,
+    /// Whether the coordinator chose the number.
+    pub picked: bool,
+    /// On the coordinator's clock.
+    pub expires_ms: i64,
+    /// The watermark that the holder took over.
+    pub inherited_ms: i64,
+    /// No ID under this number is dated later, whoever made it.
+    pub watermark_ms: i64,
+}
+
+impl Entry {
+    /// A copy of a server has its name or its old tokens, but not both its name and its latest.
+    fn belongs_to(&self, request: &Request) -> bool {
+        self.holder == request.holder && (self.token == request.new_token || request.tokens.contains(&self.token))
+    }
+
+    fn is_live(&self, now_ms: i64) -> bool {
+        self.state != State::Released && now_ms < self.expires_ms
+    }
+}
+
+/// The numbers of one namespace.
+#[derive(Clone, Debug, Default)]
+pub struct Registry(pub BTreeMap<i32, Entry>);
+
+impl Registry {
+    /// Decides a request. The reply may be sent only once the changed entries are durable.
+    pub fn serve(&mut self, request: &Request, now_ms: i64) -> Result<Reply> {
+        within("duration_ms", request.duration_ms, 1, MAX_DURATION_MS)?;
+        within("clock_ms", request.clock_ms, 0, MAX_TIME_MS)?;
+        for entry in self.0.values_mut().filter(|entry| entry.belongs_to(request)) {
+            entry.token = request.new_token;
+        }
+        for shard in &request.release {
+            if let Some(entry) = self.0.get_mut(shard).filter(|entry| entry.belongs_to(request)) {
+                entry.state = State::Released;
+                entry.expires_ms = entry.expires_ms.min(now_ms);
+                entry.watermark_ms = entry.watermark_ms.min(request.issued_through_ms).max(entry.inherited_ms);
+            }
+        }
+        if request.clock_ms > now_ms + MAX_SKEW_MS {
+            return Ok(Reply { refusal: Some(clock_ahead(request.clock_ms - now_ms)), ..Reply::default() });
+        }
+
+        let from_ms = request.need_ms.clamp(request.clock_ms, now_ms + MAX_SKEW_MS);
+        let mut reply = Reply { bound_ms: from_ms + request.duration_ms, ..Reply::default() };
+        for &shard in &request.keep {
+            match self.obstacle(shard, request, now_ms) {
+                Some(error) => reply.denied.push((shard, error)),
+                None => self.grant(shard, false, request, now_ms, &mut reply),
+            }
+        }
+        reply.picked = request.pick_up_to.map(|max_shard| self.pick(max_shard, request, now_ms));
+        if let Some(Ok(shard)) = reply.picked {
+            self.grant(shard, true, request, now_ms, &mut reply);
+        }
+        Ok(reply)
+    }
+
+    fn obstacle(&self, shard: i32, request: &Request, now_ms: i64) -> Option<Error> {
+        let entry = self.0.get(&shard)?;
+        match (entry.state, entry.belongs_to(request)) {
+            (State::Revoked, true) => Some(
+                Code::NOT_SET_UP
+                    .error(format!("the lease on shard {shard} was revoked"))
+                    .hint(format!("If this database is to have the number again, call shard_release({shard}) here first.")),
+            ),
+            (State::Held, false) if entry.is_live(now_ms) => Some(
+                Code::NOT_SET_UP
+                    .error(format!(
+                        "shard {shard} is leased to \"{}\" for another {}",
+                        entry.holder,
+                        span(entry.expires_ms - now_ms)
+                    ))
+                    .hint("Give this database a number of its own, or have the holder call shard_release(). If the holder is gone, wait."),
+            ),
+            _ => None,
+        }
+    }
+
+    /// The number that this holder was last given, if it can have it, or else the lowest free one.
+    fn pick(&self, max_shard: i32, request: &Request, now_ms: i64) -> Result<i32> {
+        let is_free = |shard: &i32| self.0.get(shard).is_none_or(|entry| !entry.is_live(now_ms));
+        let is_allowed = |shard: &i32| self.obstacle(*shard, request, now_ms).is_none();
+        let last = (self.0.range(..=max_shard).map(|(_, entry)| entry))
+            .filter(|entry| entry.picked && entry.holder == request.holder && is_allowed(&entry.shard_id))
+            .max_by_key(|entry| entry.expires_ms);
+        last.map(|entry| entry.shard_id).or_else(|| (0..=max_shard).filter(is_free).find(is_allowed)).ok_or_else(|| {
+            Code::NOT_SET_UP
+                .error(format!("no shard number is free: all from 0 to {max_shard} are leased"))
+                .hint("See idgen_leases on the coordinator. Release a number, or use a layout with more shard bits.")
+        })
+    }
+
+    fn grant(&mut self, shard: i32, picked: bool, request: &Request, now_ms: i64, reply: &mut Reply) {
+        let old = self.0.get(&shard);
+        let watermark_ms = old.map_or(0, |entry| entry.watermark_ms);
+        // A holder that goes on is kept above its own IDs by its ceilings, and need not wait for
+        // the clock to pass its own bound. Anyone else must.
+        let continued = old.filter(|entry| entry.state == State::Held && entry.belongs_to(request));
+        let entry = Entry {
+            shard_id: shard,
+            holder: request.holder.clone(),
+            token: request.new_token,
+            state: State::Held,
+            picked: picked || old.is_some_and(|entry| entry.picked && entry.holder == request.holder),
+            expires_ms: continued.map_or(0, |entry| entry.expires_ms).max(now_ms + request.duration_ms),
+            inherited_ms: continued.map_or(watermark_ms, |entry| entry.inherited_ms),
+            watermark_ms: watermark_ms.max(reply.bound_ms),
+        };
+        reply.granted.push((shard, entry.inherited_ms));
+        self.0.insert(shard, entry);
+    }
+
+    /// Refuses the holder further renewals and lets another take the number at once. The watermark
+    /// stays at all that the holder was allowed. Says whether the number was ever leased.
+    pub fn revoke(&mut self, shard: i32) -> bool {
+        let Some(entry) = self.0.get_mut(&shard) else { return false };
+        if entry.state == State::Held {
+            entry.state = State::Revoked;
+        }
+        true
+    }
+}
+
+fn clock_ahead(skew_ms: i64) -> Error {
+    Code::CLOCK
+        .error(format!(
+            "this server's clock is {} ahead of the coordinator's, and {} is the limit",
+            span(skew_ms),
+            span(MAX_SKEW_MS)
+        ))
+        .hint("Set whichever clock is wrong. No lease is granted or renewed until then.")
+}

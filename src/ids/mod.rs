@@ -1,0 +1,29 @@
+//! The pure layer: every rule about IDs, with no PostgreSQL in it. Clocks, randomness, storage
+//! and the network come in as arguments, so the simulator and the model checker run this very code.
+#![forbid(unsafe_code)]
+
+pub mod alphabet;
+pub mod base62;
+pub mod collision;
+mod crockford;
+pub mod error;
+pub mod lease;
+pub mod nanoid;
+pub mod range;
+pub mod sequence;
+pub mod shape;
+pub mod short_code;
+pub mod snowflake;
+pub mod time;
+pub mod typeid;
+pub mod ulid;
+pub mod uuid;
+pub mod wire;
+
+/// The atomics of the lock-free paths, which the model checker swaps for its own.
+mod atomic {
+    #[cfg(feature = "loom")]
+    pub use loom::sync::atomic::*;
+    #[cfg(not(feature = "loom"))]
+    pub use std::sync::atomic::*;
+}

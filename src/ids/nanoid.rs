@@ -1,0 +1,73 @@
+//! Uniformly random text.
+
+use super::alphabet::Alphabet;
+use super::error::{Result, within};
+
+pub const MAX_LEN: i64 = 65_536;
+
+#[inline]
+pub fn check_len(len: i32) -> Result<usize> {
+    Ok(within("len", len.into(), 1, MAX_LEN)? as usize)
+}
+
+/// Draws several characters from each 64 random bits.
+///
+/// Multiplying a random word by the radix leaves a digit in the high half and a new word in the
+/// low half. After `k` steps the digits spell `word * radix^k >> 64`, which is exactly uniform
+/// once words that leave a low half under `2^64 mod radix^k` are rejected (Lemire's method).
+pub struct Sampler {
+    alphabet: Alphabet,
+    radix: u64,
+    digits_per_word: usize,
+    /// `radix^digits_per_word`.
+    span: u64,
+    reject_below: u64,
+}
+
+impl Sampler {
+    pub fn new(alphabet: Alphabet) -> Self {
+        let radix = alphabet.radix() as u64;
+        // Leaving a bit spare keeps rejections under one in two, and for most alphabets rare.
+        let digits_per_word = (1_u64 << 63).ilog(radix);
+        let span = radix.pow(digits_per_word);
+        Self {
+            alphabet,
+            radix,
+            digits_per_word: digits_per_word as usize,
+            span,
+            reject_below: span.wrapping_neg() % span,
+        }
+    }
+
+    /// The table for [`Self::fill`], if each character is one byte.
+    #[inline]
+    pub fn bytes(&self) -> Option<&[u8; 256]> {
+        match &self.alphabet {
+            Alphabet::Narrow { table, .. } => Some(table),
+            Alphabet::Wide { .. } => None,
+        }
+    }
+
+    /// Fills `out` with `spell` of a random digit each.
+    #[inline(always)]
+    pub fn fill<T>(&self, out: &mut [T], mut random: impl FnMut() -> u64, spell: impl Fn(u64) -> T) {
+        for chunk in out.chunks_mut(self.digits_per_word) {
+            let mut word = random();
+            while word.wrapping_mul(self.span) < self.reject_below {
+                word = random();
+            }
+            for place in chunk {
+                let product = u128::from(word) * u128::from(self.radix);
+                *place = spell((product >> 64) as u64);
+                word = product as u64;
+            }
+        }
+    }
+
+    /// `len` characters of any alphabet.
+    pub fn draw(&self, len: usize, random: impl FnMut() -> u64) -> Vec<u8> {
+        let mut digits: Vec<u16> = vec![0; len];
+        self.fill(&mut digits, random, |digit| digit as u16);
+        self.alphabet.spell(&digits)
+    }
+}

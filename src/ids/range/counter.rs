@@ -1,0 +1,87 @@
+//! The coordinator's side: cutting ranges from a counter.
+
+use serde::{Deserialize, Serialize};
+
+use super::Range;
+use crate::ids::error::{Code, Error, Result, quoted, within};
+use crate::ids::sequence::Sequence;
+
+#[derive(Clone, Debug)]
+pub struct Counter {
+    pub name: String,
+    pub max_value: i64,
+    pub step: i64,
+    pub max_claim: i64,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Size {
+    /// An application's claim, refused if over `max_claim`.
+    Exactly(i64),
+    /// A shard's claim: rounded up to whole steps and capped at `max_claim`. The shard has had
+    /// values up to `above`.
+    About { values: u64, above: Option<i64> },
+}
+
+/// A range, with the counter's tuning for the shard's next claim.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Grant {
+    pub range: Range,
+    pub step: u64,
+    pub max_claim: u64,
+    pub max_value: i64,
+}
+
+impl Counter {
+    /// Cuts the next range. It is durable before anyone hears of it, and no rollback returns it.
+    pub fn claim(&self, sequence: &mut impl Sequence, size: Size) -> Result<Grant> {
+        let (step, max_claim) = (self.step as u64, self.max_claim as u64);
+        let (values, above) = match size {
+            Size::Exactly(values) => (within("size", values, 1, self.max_claim)? as u64, None),
+            Size::About { values, above } => (values.clamp(1, max_claim).next_multiple_of(step).min(max_claim), above),
+        };
+        let mut cut: Result<Range> = Ok(Range::default());
+        sequence.update(|found| {
+            let used = found.used();
+            cut = match above {
+                // Refused before it is cut, or the shard's retries would carry the counter past
+                // its mark, and on into other shards' ranges.
+                Some(had) if used < had => Err(gone_back(&self.name, used + 1, had)),
+                _ if used >= self.max_value => Err(self.used_up()),
+                _ => Ok(Range { first: used + 1, last: used.saturating_add_unsigned(values).min(self.max_value) }),
+            };
+            cut.as_ref().ok().map(|range| range.last)
+        });
+        let range = cut?;
+        sequence.make_durable()?;
+        Ok(Grant { range, step, max_claim, max_value: self.max_value })
+    }
+
+    /// Makes every later range start above `past`, durably.
+    pub fn advance(&self, sequence: &mut impl Sequence, past: i64) -> Result<()> {
+        if past > self.max_value {
+            return Err(Code::OUT_OF_RANGE
+                .error(format!("{past} is above the max_value of counter {}, {}", quoted(&self.name), self.max_value))
+                .hint("Raise max_value with range_alter() first."));
+        }
+        // A counter that is past it already may not be durably so, and is written again.
+        sequence.update(|found| (found.is_called || past > found.used()).then(|| found.used().max(past)));
+        sequence.make_durable()
+    }
+
+    fn used_up(&self) -> Error {
+        Code::USED_UP
+            .error(format!("counter {} has reached its max_value, {}", quoted(&self.name), self.max_value))
+            .hint(
+                "Widen the columns that use it if need be, and raise max_value with range_alter() on the coordinator.",
+            )
+    }
+}
+
+pub(super) fn gone_back(name: &str, offered: i64, had: i64) -> Error {
+    Code::NOT_SET_UP
+        .error(format!("counter {} has gone back", quoted(name)))
+        .detail(format!("The coordinator's next value is {offered}, but this database has had values up to {had}."))
+        .hint("Find the highest value that any shard or application has had, and pass it to range_advance() on the coordinator.")
+}

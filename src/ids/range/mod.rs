@@ -1,0 +1,22 @@
+//! Counting numbers, handed out by a coordinator in ranges and issued from memory.
+
+mod counter;
+mod stock;
+
+use serde::{Deserialize, Serialize};
+
+pub use counter::{Counter, Grant, Size};
+pub use stock::{Chain, Cursor};
+
+/// The values `first..=last`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Range {
+    pub first: i64,
+    pub last: i64,
+}
+
+impl Range {
+    pub fn size(self) -> u64 {
+        self.last.abs_diff(self.first).saturating_add(1)
+    }
+}

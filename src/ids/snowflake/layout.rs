@@ -1,0 +1,180 @@
+//! Where the fields of a snowflake lie, and the arithmetic on them.
+
+use crate::ids::error::{Code, Error, Result, within};
+use crate::ids::time::iso;
+
+/// Time is counted in *units* since the epoch. A *tick* is an ID without its shard: the unit,
+/// with the counter below it. For one shard, IDs sort as their ticks do.
+///
+/// Every layout comes from [`Layout::parse`] or a preset, so its last time fits a `timestamptz`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Layout {
+    pub(super) epoch_ms: i64,
+    pub(super) unit_ms: u16,
+    pub(super) time_bits: u8,
+    pub(super) shard_bits: u8,
+    pub(super) sequence_bits: u8,
+    pub(super) shard_is_lowest: bool,
+}
+
+impl Layout {
+    pub const DEFAULT: Self = Self::of(1_735_689_600_000, 41, 13, 10);
+
+    /// A layout in milliseconds, with the shard above the counter.
+    pub(super) const fn of(epoch_ms: i64, time_bits: u8, shard_bits: u8, sequence_bits: u8) -> Self {
+        Self { epoch_ms, unit_ms: 1, time_bits, shard_bits, sequence_bits, shard_is_lowest: false }
+    }
+
+    pub fn epoch_ms(&self) -> i64 {
+        self.epoch_ms
+    }
+
+    #[inline]
+    pub fn unit_ms(&self) -> i64 {
+        self.unit_ms.into()
+    }
+
+    /// The widths of the time, the shard and the counter.
+    pub fn bits(&self) -> [u8; 3] {
+        [self.time_bits, self.shard_bits, self.sequence_bits]
+    }
+
+    #[inline]
+    fn low_bits(&self) -> u8 {
+        self.shard_bits + self.sequence_bits
+    }
+
+    /// How far up the shard and the counter lie.
+    #[inline]
+    fn shifts(&self) -> (u8, u8) {
+        if self.shard_is_lowest { (0, self.shard_bits) } else { (self.sequence_bits, 0) }
+    }
+
+    #[inline]
+    pub fn max_shard(&self) -> i64 {
+        (1 << self.shard_bits) - 1
+    }
+
+    #[inline]
+    pub(super) fn max_sequence(&self) -> u64 {
+        (1 << self.sequence_bits) - 1
+    }
+
+    /// No ID is negative, so a 64-bit layout ends where the sign bit would be set.
+    #[inline]
+    pub fn max_id(&self) -> i64 {
+        i64::MAX >> 63_u8.saturating_sub(self.time_bits + self.low_bits())
+    }
+
+    #[inline]
+    pub(super) fn max_unit(&self) -> u64 {
+        self.max_id() as u64 >> self.low_bits()
+    }
+
+    /// The first time that the layout cannot hold.
+    pub fn ends_at_ms(&self) -> i64 {
+        self.start_ms(self.max_unit() + 1)
+    }
+
+    pub fn ids_per_second(&self) -> i64 {
+        (1000 << self.sequence_bits) / self.unit_ms()
+    }
+
+    pub fn is_javascript_safe(&self) -> bool {
+        self.max_id() < 1 << 53
+    }
+
+    #[inline]
+    pub(super) fn start_ms(&self, unit: u64) -> i64 {
+        self.epoch_ms + unit as i64 * self.unit_ms()
+    }
+
+    /// The unit that holds a time, even past the layout's end. `None` before the epoch.
+    #[inline]
+    pub(super) fn unit_at(&self, unix_ms: i64) -> Option<u64> {
+        let elapsed_ms = u64::try_from(unix_ms.saturating_sub(self.epoch_ms)).ok()?;
+        // Tested with `<` so that the compiler keeps the common case free of a division.
+        Some(if self.unit_ms < 2 { elapsed_ms } else { elapsed_ms / u64::from(self.unit_ms) })
+    }
+
+    /// The first unit whose IDs are all above `value`, or the one past the end.
+    pub(super) fn unit_above(&self, value: i64) -> u64 {
+        if value < 0 { 0 } else { (value as u64 >> self.low_bits()).min(self.max_unit()) + 1 }
+    }
+
+    /// The highest ID of a unit, or of the layout if the unit is past its end.
+    pub(super) fn last_id_of(&self, unit: u64) -> i64 {
+        ((unit.min(self.max_unit()) << self.low_bits()) | ((1 << self.low_bits()) - 1)) as i64
+    }
+
+    /// Puts a checked shard into a tick.
+    #[inline]
+    pub fn id(&self, tick: u64, shard: i64) -> i64 {
+        let (shard_shift, sequence_shift) = self.shifts();
+        let time = (tick >> self.sequence_bits) << self.low_bits();
+        (time | (tick & self.max_sequence()) << sequence_shift) as i64 | shard << shard_shift
+    }
+
+    #[inline]
+    pub fn check_shard(&self, shard: i64) -> Result<i64> {
+        within("shard_id", shard, 0, self.max_shard())
+    }
+
+    #[inline]
+    pub fn check_id(&self, id: i64) -> Result<u64> {
+        if id as u64 <= self.max_id() as u64 { Ok(id as u64) } else { Err(self.not_an_id(id)) }
+    }
+
+    #[cold]
+    fn not_an_id(&self, id: i64) -> Error {
+        if id < 0 {
+            return Code::INVALID_ARGUMENT.error(format!("snowflake must be 0 or more, not {id}"));
+        }
+        Code::OUT_OF_RANGE
+            .error(format!("snowflake {id} is above the layout's highest ID, {}", self.max_id()))
+            .hint("Pass the layout that the ID was made with.")
+    }
+
+    #[inline]
+    pub fn shard_of(&self, id: i64) -> Result<i32> {
+        Ok((self.check_id(id)? >> self.shifts().0 & self.max_shard() as u64) as i32)
+    }
+
+    #[inline]
+    pub fn sequence_of(&self, id: i64) -> Result<i32> {
+        Ok((self.check_id(id)? >> self.shifts().1 & self.max_sequence()) as i32)
+    }
+
+    #[inline]
+    pub fn time_ms_of(&self, id: i64) -> Result<i64> {
+        Ok(self.start_ms(self.check_id(id)? >> self.low_bits()))
+    }
+
+    /// The time of any value that a sequence may hold, clamped to the layout's ends.
+    pub fn ceiling_ms(&self, value: i64) -> i64 {
+        self.start_ms(self.unit_above(value).saturating_sub(1))
+    }
+
+    pub fn make(&self, unix_ms: i64, shard: i64, sequence: i64) -> Result<i64> {
+        let shard = self.check_shard(shard)?;
+        let sequence = within("sequence", sequence, 0, self.max_sequence() as i64)?;
+        match self.unit_at(unix_ms) {
+            Some(unit) if unit <= self.max_unit() => Ok(self.id(unit << self.sequence_bits | sequence as u64, shard)),
+            _ => Err(Code::TIME_OUT_OF_RANGE.error(format!(
+                "time {} is outside the layout, which runs from {} until {}",
+                iso(unix_ms),
+                iso(self.epoch_ms),
+                iso(self.ends_at_ms())
+            ))),
+        }
+    }
+
+    /// The lowest ID of the unit that holds a time, clamped to the layout's ends.
+    pub fn min_id(&self, unix_ms: i64) -> i64 {
+        match self.unit_at(unix_ms) {
+            None => 0,
+            Some(unit) if unit > self.max_unit() => self.max_id(),
+            Some(unit) => (unit << self.low_bits()) as i64,
+        }
+    }
+}

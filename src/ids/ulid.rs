@@ -1,0 +1,22 @@
+//! ULIDs: 48 bits of time and 80 more, in upper-case base 32.
+
+use super::crockford;
+use super::error::Result;
+
+pub const LEN: usize = crockford::LEN;
+
+/// Fills `out`, which is [`LEN`] bytes long.
+#[inline]
+pub fn encode(id: u128, out: &mut [u8]) {
+    crockford::UPPER.encode(id, out);
+}
+
+/// Takes either case, and spaces around the ULID.
+pub fn decode(text: &str) -> Result<u128> {
+    let start = text.len() - text.trim_ascii_start().len();
+    crockford::decode("ULID", text, start..start + text.trim_ascii().len(), false)
+}
+
+pub fn time_ms(id: u128) -> i64 {
+    (id >> 80) as i64
+}
