@@ -1,0 +1,30 @@
+//! The wall clock and the monotonic one.
+
+/// Seconds and nanoseconds.
+#[inline(always)]
+fn read(clock: libc::clockid_t) -> (i64, u32) {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: `time` is valid to write, and with these two clocks the call cannot fail.
+    unsafe { libc::clock_gettime(clock, &mut time) };
+    (time.tv_sec, time.tv_nsec as u32)
+}
+
+#[inline(always)]
+fn in_ms((seconds, nanos): (i64, u32)) -> i64 {
+    seconds * 1000 + i64::from(nanos / 1_000_000)
+}
+
+#[inline(always)]
+pub fn now() -> (i64, u32) {
+    read(libc::CLOCK_REALTIME)
+}
+
+#[inline(always)]
+pub fn now_ms() -> i64 {
+    in_ms(now())
+}
+
+/// The same in every process of the server.
+pub fn monotonic_ms() -> i64 {
+    in_ms(read(libc::CLOCK_MONOTONIC))
+}

@@ -1,0 +1,75 @@
+//! Handing errors and warnings to PostgreSQL. pgrx's own way is a panic, which would put a
+//! backtrace into DETAIL and UTF-8 into a database of any encoding.
+
+use std::ffi::{CString, c_char, c_int};
+
+use pgrx::pg_sys::{self, ffi::pg_guard_ffi_boundary};
+
+use super::encoding::from_utf8;
+use crate::ids::error::{Code, Error};
+
+const ERROR: c_int = pg_sys::PGERROR as c_int;
+
+unsafe extern "C-unwind" {
+    fn errstart(level: c_int, domain: *const c_char) -> bool;
+    fn errcode(code: c_int) -> c_int;
+    fn errmsg_internal(format: *const c_char, ...) -> c_int;
+    fn errdetail_internal(format: *const c_char, ...) -> c_int;
+    fn errhint(format: *const c_char, ...) -> c_int;
+    fn errfinish(file: *const c_char, line: c_int, function: *const c_char);
+}
+
+/// A report in PostgreSQL's memory, with nothing to drop.
+#[derive(Clone, Copy)]
+pub struct Prepared {
+    code: Code,
+    texts: [*const c_char; 3],
+}
+
+impl Prepared {
+    pub fn new(error: Error) -> Self {
+        // SAFETY: `pstrdup` copies a string that ends in a NUL.
+        let copy = |text: CString| unsafe { pg_sys::pstrdup(text.as_ptr()) }.cast_const();
+        Self { code: error.code, texts: [&error.message, &error.detail, &error.hint].map(|text| copy(from_utf8(text))) }
+    }
+
+    /// # Safety
+    /// At ERROR this jumps over the callers, none of which may have anything left to drop.
+    unsafe fn emit(self, level: c_int) {
+        let code = self.code.0.iter().rev().fold(0, |code, letter| code << 6 | (c_int::from(*letter) - 0x30) & 0x3f);
+        let [message, detail, hint] = self.texts;
+        // SAFETY: the calls that `ereport` makes, in its order, with the texts as arguments only.
+        unsafe {
+            if errstart(level, std::ptr::null()) {
+                errcode(code);
+                errmsg_internal(c"%s".as_ptr(), message);
+                if *detail != 0 {
+                    errdetail_internal(c"%s".as_ptr(), detail);
+                }
+                if *hint != 0 {
+                    errhint(c"%s".as_ptr(), hint);
+                }
+                errfinish(c"idgen".as_ptr(), 0, std::ptr::null());
+            }
+        }
+    }
+
+    /// # Safety
+    /// No caller up to PostgreSQL may have anything left to drop.
+    pub unsafe fn raise(self) -> ! {
+        // SAFETY: by the caller's promise.
+        unsafe { self.emit(ERROR) };
+        unreachable!("an ERROR does not return")
+    }
+}
+
+/// Sends `warning` to the client and the log, as a WARNING.
+pub fn warn(warning: Error) {
+    let prepared = Prepared::new(warning);
+    // SAFETY: a warning returns, unless an interrupt is served in it, which the boundary catches.
+    // The texts were allocated for this report alone.
+    unsafe {
+        pg_guard_ffi_boundary(|| prepared.emit(pg_sys::WARNING as c_int));
+        prepared.texts.into_iter().for_each(|text| pg_sys::pfree(text.cast_mut().cast()));
+    }
+}
