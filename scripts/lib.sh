@@ -1,0 +1,73 @@
+# shellcheck shell=bash
+# What the scripts share. Source it.
+set -euo pipefail
+
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+# The private PostgreSQL installations of this checkout. They lie outside it because a server will
+# not run as root, and the user that it runs as instead must be able to read them.
+: "${IDGEN_HOME:=/var/tmp/idgen-$(id -u)-$(cksum <<<"$ROOT" | cut -d' ' -f1)}"
+export IDGEN_HOME
+
+say() { printf '==> %s\n' "$*" >&2; }
+
+die() {
+    printf 'error: %s\n' "$*" >&2
+    exit 1
+}
+
+as_root() {
+    if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+# Runs a command as a user that a server accepts.
+as_server_user() {
+    if [ "$(id -u)" = 0 ]; then (cd / && setpriv --reuid=nobody --regid=nogroup --clear-groups "$@"); else "$@"; fi
+}
+
+apt_update() {
+    [ -z "${APT_IS_FRESH:-}" ] || return 0
+    command -v apt-get >/dev/null || die "this needs apt-get; elsewhere, see \"Install\" in the README"
+    say "Updating the package lists"
+    as_root apt-get update >&2 || say "Some package lists could not be updated"
+    export APT_IS_FRESH=1
+}
+
+# Installs those of the named Debian packages that are missing.
+need_packages() {
+    local package missing=()
+    for package in "$@"; do
+        [ "$(dpkg-query -W -f='${db:Status-Status}' "$package" 2>/dev/null)" = installed ] || missing+=("$package")
+    done
+    [ ${#missing[@]} -gt 0 ] || return 0
+    say "Installing with apt-get: ${missing[*]}"
+    apt_update
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends "${missing[@]}" >&2
+}
+
+# Unpacks Debian packages into a folder, and installs only the libraries that they need. Installing
+# a server's package would start a service, or upgrade and restart the user's own.
+unpack_packages() {
+    local into=$1 downloads deb libraries
+    shift
+    say "Unpacking into $into: $*"
+    apt_update
+    downloads=$(mktemp -d)
+    chmod 777 "$downloads"
+    (cd "$downloads" && apt-get download "$@" >&2)
+    mkdir -p "$into"
+    for deb in "$downloads"/*.deb; do dpkg-deb -x "$deb" "$into"; done
+    mapfile -t libraries < <(for deb in "$downloads"/*.deb; do dpkg-deb -f "$deb" Depends; done |
+        tr , '\n' | awk '$1 ~ /^(lib|zlib|tzdata)/ && $1 !~ /^libllvm|-dev$|-perl$/ { sub(/:.*/, "", $1); print $1 }' | sort -u)
+    rm -r "$downloads"
+    need_packages "${libraries[@]}"
+}
+
+make_home() {
+    mkdir -p "$IDGEN_HOME"
+    [ -O "$IDGEN_HOME" ] || die "$IDGEN_HOME belongs to another user; set IDGEN_HOME to a folder of your own"
+    chmod 755 "$IDGEN_HOME"
+}
+
+major_of() { "$1" --version | sed -E 's/^PostgreSQL ([0-9]+).*/\1/'; }
+
+version() { sed -n "s/^default_version = '\(.*\)'/\1/p" "$ROOT/idgen.control"; }
