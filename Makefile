@@ -4,10 +4,13 @@ PG_CONFIG ?= pg_config
 MAJOR = $(or $(PG),18)
 SECONDS ?= 60
 
-.PHONY: help demo psql demo-shards install package test test-sql test-clients test-packages loom chaos fuzz bench lint
+.PHONY: help all demo psql demo-shards install package test test-sql test-clients test-packages loom chaos fuzz bench lint
 
 help:
 	@sed -n 's/^\([a-z-]*\):.*## /make \1\t/p' Makefile | expand -t 20
+
+all: ## build for PG_CONFIG
+	@scripts/cargo-for '$(PG_CONFIG)' build --release --lib
 
 demo: ## run the README's example in a throwaway server
 	@pg_config=$$(scripts/prepare $(PG)) && scripts/demo "$$pg_config"

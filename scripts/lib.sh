@@ -57,7 +57,7 @@ unpack_packages() {
     mkdir -p "$into"
     for deb in "$downloads"/*.deb; do dpkg-deb -x "$deb" "$into"; done
     mapfile -t libraries < <(for deb in "$downloads"/*.deb; do dpkg-deb -f "$deb" Depends; done |
-        tr , '\n' | awk '$1 ~ /^(lib|zlib|tzdata)/ && $1 !~ /^libllvm|-dev$|-perl$/ { sub(/:.*/, "", $1); print $1 }' | sort -u)
+        tr , '\n' | awk '$1 ~ /^(lib|zlib|tzdata)/ && $1 !~ /^libllvm|^libjs-|-dev$|-perl$/ { sub(/:.*/, "", $1); print $1 }' | sort -u)
     rm -r "$downloads"
     need_packages "${libraries[@]}"
 }

@@ -62,7 +62,7 @@ DECLARE
     class constant pg_class := (SELECT c FROM pg_class c WHERE oid = tbl);
     stem text := class.relname || '_' || col;
 BEGIN
-    WHILE octet_length(stem || suffix) > 59 LOOP
+    WHILE octet_length(stem) > 49 LOOP  -- leaves room for the suffix and a number
         stem := left(stem, -1);
     END LOOP;
     SELECT candidate INTO STRICT name

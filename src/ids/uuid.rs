@@ -22,8 +22,8 @@ impl Stamp {
     /// A clock outside the format is taken for its nearer end, less room to go on counting.
     #[inline]
     pub fn at(unix_s: i64, nanos: u32) -> Self {
-        // Scales nanoseconds to 1/65,536 ms with one multiplication; it errs low, by under 1 ns.
-        const SCALE: u64 = (1 << (FRACTION_BITS + 36)) / 1_000_000;
+        // Scales nanoseconds to 1/65,536 ms with one multiplication; it errs high, by under 1 ns.
+        const SCALE: u64 = (1_u64 << (FRACTION_BITS + 36)).div_ceil(1_000_000);
         let ms = unix_s.clamp(0, MAX_MS / 1000 - 86_400) as u64 * 1000;
         Self((ms << FRACTION_BITS) + ((u64::from(nanos) * SCALE) >> 36))
     }

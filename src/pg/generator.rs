@@ -277,6 +277,7 @@ impl Host for Caller<'_> {
         if self.is_owners_choice {
             check_owner_may_lease(self.call.home(), self.generator.sequence)?;
         }
+        self.count(Event::Wait);
         self.held.map_or(Ok(()), |held| held.renew(at_ms))
     }
 

@@ -1,1 +1,35 @@
+//! Unit and property tests of the pure layer.
 
+mod coordination;
+mod formats;
+mod random;
+mod snowflakes;
+
+use idgen::ids::alphabet::{Alphabet, Encoding};
+use idgen::ids::error::Result;
+use proptest::test_runner::{Config, RngSeed};
+
+fn seeded() -> Config {
+    Config { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
+
+#[track_caller]
+fn sqlstate<T>(result: Result<T>) -> String {
+    format!("{:?}", result.err().expect("an error").code)
+}
+
+struct Utf8;
+
+impl Encoding for Utf8 {
+    fn char_len(&self, text: &[u8]) -> usize {
+        text[0].leading_ones() as usize
+    }
+
+    fn show(&self, text: &[u8]) -> String {
+        String::from_utf8_lossy(text).into_owned()
+    }
+}
+
+fn alphabet(text: &str) -> Alphabet {
+    Alphabet::new(text.as_bytes(), &Utf8).unwrap()
+}

@@ -1,1 +1,27 @@
+//! What can be shown in SQL on one running server. These run on every supported version.
+//! With `UPDATE_EXPECTED=1`, the files that hold expected output are written instead of compared.
 
+mod docs;
+mod privileges;
+mod regress;
+mod surface;
+
+use std::path::{Path, PathBuf};
+
+fn in_repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+fn is_updating() -> bool {
+    std::env::var_os("UPDATE_EXPECTED").is_some()
+}
+
+/// The files of a folder that have an extension, in order.
+fn files(folder: &str, extension: &str) -> Vec<PathBuf> {
+    let entries = std::fs::read_dir(in_repository(folder)).unwrap().map(|entry| entry.unwrap().path());
+    let mut files: Vec<PathBuf> =
+        entries.filter(|path| path.extension().is_some_and(|found| found == extension)).collect();
+    files.sort();
+    assert!(!files.is_empty());
+    files
+}

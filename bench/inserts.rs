@@ -1,0 +1,98 @@
+//! Inserts under a primary key.
+
+use std::path::Path;
+
+use harness::{Server, output, sleep_ms};
+
+use crate::measure::Target::{self, AtLeast, AtMost};
+use crate::measure::{Rounds, quantile, seconds, settle};
+use crate::server;
+
+/// A name, and a key column.
+const KEYS: [(&str, &str); 8] = [
+    ("bigserial", "bigserial"),
+    ("snowflake", "bigint DEFAULT snowflake_next()"),
+    ("range", "bigint DEFAULT range_next('c')"),
+    ("uuidv7", "uuid DEFAULT idgen_uuidv7()"),
+    ("uuidv4", "uuid DEFAULT idgen_uuidv4()"),
+    ("ulid", "text COLLATE \"C\" DEFAULT ulid()"),
+    ("typeid", "text COLLATE \"C\" DEFAULT typeid('user')"),
+    ("nanoid", "text COLLATE \"C\" DEFAULT nanoid()"),
+];
+
+fn create(name: &str) -> String {
+    let column = KEYS.iter().find(|(known, _)| *known == name).unwrap().1;
+    format!("DROP TABLE IF EXISTS t_{name}; CREATE TABLE t_{name} (id {column} PRIMARY KEY, n int)")
+}
+
+pub fn bulk() {
+    let server = server().start();
+    let mut db = server.db();
+    db.run("SELECT range_create('c')");
+    let names = KEYS.map(|(name, _)| name);
+    let rounds = Rounds::run(5, &names, |name| {
+        settle(db.run(&create(name)).run("CHECKPOINT"));
+        seconds(|| _ = db.run(&format!("INSERT INTO t_{name} (n) SELECT generate_series(1, 1000000)"))) * 1e3
+    });
+    println!("Milliseconds for a million rows:");
+    for name in &names[1..] {
+        rounds.ratio(name, "bigserial", if *name == "snowflake" { AtMost(1.0) } else { Target::None });
+    }
+    for name in names {
+        println!("{name}: index of {:.1} MB", db.id(&format!("pg_relation_size('t_{name}_pkey')")) as f64 / 1e6);
+    }
+}
+
+/// Transactions a second, and the 99th percentile of their latency in microseconds.
+fn pgbench(server: &Server, name: &str, clients: usize) -> (f64, f64) {
+    let folder = Path::new(server.host());
+    std::fs::write(folder.join("insert.sql"), format!("INSERT INTO t_{name} (n) VALUES (1)")).unwrap();
+    let mut command = server.command("pgbench");
+    let report =
+        output(command.args(["-n", "-M", "prepared", "-T", "2", "-l", "-f", "insert.sql", "-c", &clients.to_string()]));
+    let rate = report.split("tps = ").nth(1).unwrap().split(' ').next().unwrap().parse().unwrap();
+    let is_log = |path: &std::path::PathBuf| path.to_string_lossy().contains("pgbench_log");
+    let log = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).find(is_log).unwrap();
+    let latencies: Vec<f64> = std::fs::read_to_string(&log)
+        .unwrap()
+        .lines()
+        .map(|line| line.split(' ').nth(2).unwrap().parse().unwrap())
+        .collect();
+    std::fs::remove_file(log).unwrap();
+    (rate, quantile(&latencies, 0.99))
+}
+
+pub fn single_rows() {
+    let server = server().start();
+    for clients in [1, 2, 8, 64] {
+        let mut slowest = Rounds::default();
+        let rates = Rounds::run(9, &["snowflake", "bigserial"], |name| {
+            server.db().run(&create(name));
+            let (rate, p99_us) = pgbench(&server, name, clients);
+            slowest.add(name, p99_us);
+            rate
+        });
+        println!("{clients} clients: inserts a second, then the 99th percentile in µs");
+        rates.ratio("snowflake", "bigserial", AtLeast(1.0));
+        slowest.ratio("snowflake", "bigserial", AtMost(1.0));
+    }
+}
+
+pub fn first_calls() {
+    let server = server().start();
+    let names = ["snowflake", "bigserial"];
+    let mut db = server.db();
+    names.iter().for_each(|name| _ = db.run(&create(name)));
+    let insert = |db: &mut harness::Db, name: &str| {
+        seconds(|| _ = db.run(&format!("INSERT INTO t_{name} (n) VALUES (1)"))) * 1e6
+    };
+
+    println!("Microseconds for an insert and its commit, after 1.2 s of quiet:");
+    Rounds::run(9, &names, |name| (sleep_ms(1200), insert(&mut db, name)).1).ratio(
+        "snowflake",
+        "bigserial",
+        Target::None,
+    );
+    println!("As a new connection's first statement, on a busy server:");
+    Rounds::run(51, &names, |name| insert(&mut server.db(), name)).ratio("snowflake", "bigserial", Target::None);
+}

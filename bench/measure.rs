@@ -1,0 +1,105 @@
+//! Timing, and the ratios that come of it.
+
+use std::collections::BTreeMap;
+use std::time::Instant;
+
+use harness::{Db, sleep_ms};
+
+pub const BURST: usize = 500_000;
+const ROUNDS: usize = 21;
+
+pub fn seconds(work: impl FnOnce()) -> f64 {
+    let start = Instant::now();
+    work();
+    start.elapsed().as_secs_f64()
+}
+
+pub fn quantile(values: &[f64], share: f64) -> f64 {
+    let mut sorted = values.to_vec();
+    sorted.sort_by(f64::total_cmp);
+    sorted[((sorted.len() - 1) as f64 * share).round() as usize]
+}
+
+pub fn median(values: &[f64]) -> f64 {
+    quantile(values, 0.5)
+}
+
+/// Nanoseconds a row for an expression, the executor's share included. It may use the row number `n`.
+pub fn per_row(db: &mut Db, expression: &str, rows: usize) -> f64 {
+    let sql = format!("SELECT count({expression}) FROM (SELECT generate_series(1, {rows}::bigint) AS n) AS s");
+    seconds(|| assert_eq!(db.one::<i64>(&sql), rows as i64)) * 1e9 / rows as f64
+}
+
+/// Waits until the clock has caught up with every generator, so that the next burst is one.
+pub fn settle(db: &mut Db) {
+    sleep_ms(db.id("coalesce(extract(epoch FROM max(clock_lead)) * 1000, 0)::bigint FROM idgen_status") as u64);
+}
+
+#[derive(Clone, Copy)]
+pub enum Target {
+    AtMost(f64),
+    AtLeast(f64),
+    None,
+}
+
+impl Target {
+    pub fn verdict(self, value: f64) -> String {
+        let (word, limit, is_met) = match self {
+            Self::AtMost(limit) => ("at most", limit, value <= limit),
+            Self::AtLeast(limit) => ("at least", limit, value >= limit),
+            Self::None => return String::new(),
+        };
+        format!("{word} {limit}: {}", if is_met { "met" } else { "MISSED" })
+    }
+}
+
+/// Each contender's result in each round.
+#[derive(Default)]
+pub struct Rounds(BTreeMap<String, Vec<f64>>);
+
+impl Rounds {
+    /// Each round measures every contender once, starting with a different one. The first round
+    /// only warms up.
+    pub fn run(rounds: usize, names: &[&str], mut measure: impl FnMut(&str) -> f64) -> Self {
+        let mut results = Self::default();
+        for round in 0..=rounds {
+            for name in names.iter().cycle().skip(round).take(names.len()) {
+                let value = measure(name);
+                if round > 0 {
+                    results.add(name, value);
+                }
+            }
+        }
+        results
+    }
+
+    /// Bursts of each expression. Those that are known to be slow get shorter ones.
+    pub fn of_expressions(db: &mut Db, expressions: &[&str]) -> Self {
+        let mut rows: BTreeMap<String, usize> = BTreeMap::new();
+        Self::run(ROUNDS, expressions, |expression| {
+            if expression.starts_with("snowflake_next") {
+                settle(db);
+            }
+            let ns = per_row(db, expression, *rows.get(expression).unwrap_or(&BURST));
+            rows.entry(expression.into()).or_insert(if ns > 400.0 { BURST / 5 } else { BURST });
+            ns
+        })
+    }
+
+    pub fn add(&mut self, name: &str, value: f64) {
+        self.0.entry(name.into()).or_default().push(value);
+    }
+
+    pub fn median(&self, name: &str) -> f64 {
+        median(&self.0[name])
+    }
+
+    /// Prints one result over another, round by round.
+    pub fn ratio(&self, over: &str, under: &str, target: Target) {
+        let ratios: Vec<f64> = self.0[over].iter().zip(&self.0[under]).map(|(over, under)| over / under).collect();
+        let [low, middle, high] = [0.25, 0.5, 0.75].map(|share| quantile(&ratios, share));
+        let what = format!("{over} / {under}");
+        let values = format!("{:.1} / {:.1}", self.median(over), self.median(under));
+        println!("{what:<78} {values:>19} = {middle:5.2} [{low:.2}, {high:.2}]  {}", target.verdict(middle));
+    }
+}
