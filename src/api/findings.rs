@@ -198,8 +198,6 @@ impl Findings {
         }
         // A lease is renewed with two thirds of it left, so by now two renewals have failed.
         let weakest = coordinator.leases.iter().min_by_key(|(_, left_ms)| *left_ms);
-        let is_asking =
-            coordinator.failure.is_none() && coordinator.contact.is_none_or(|(_, skew_ms)| skew_ms <= MAX_SKEW_MS);
         let hint = "The lease is renewed as soon as the coordinator grants it; the server's log says why it has not.";
         match weakest {
             Some((shard, Some(left_ms))) if *left_ms < coordinator.lease_duration_ms / 3 => {
@@ -210,7 +208,7 @@ impl Findings {
                     hint,
                 );
             }
-            Some((shard, None)) if !is_asking => {
+            Some((shard, None)) => {
                 self.add(Severity::Error, "lease", format!("the lease on shard {shard} has expired"), hint)
             }
             _ => {}

@@ -217,12 +217,16 @@ impl Generator {
     #[cold]
     #[inline(never)]
     fn next_slowly(&self, call: &Call, shard: Option<i64>) -> Result<i64> {
-        let is_owners_choice = shard.is_some() && shard == self.shard.map(i64::from) && shard != settings::shard_id();
+        let origin = match shard {
+            None => Origin::Picked,
+            _ if shard == self.shard.map(i64::from) && shard != settings::shard_id() => Origin::Registered,
+            _ => Origin::Given,
+        };
         let shard = shard.map(|shard| self.layout.check_shard(shard)).transpose()?;
         let issue = |shard: i64, held: Option<&Held>| {
             let permit = held.map(|held| &held.lease.permit);
             let tick = self.rules().next(
-                &mut Caller { generator: self, call, held, is_owners_choice },
+                &mut Caller { generator: self, call, held, origin },
                 settings::clock_rule(),
                 permit,
             )?;
@@ -240,12 +244,22 @@ impl Generator {
     }
 }
 
+/// Who chose a call's shard.
+#[derive(Clone, Copy, PartialEq)]
+enum Origin {
+    /// An administrator, by a setting or by granting the overload that takes one.
+    Given,
+    /// The sequence's owner.
+    Registered,
+    /// The coordinator.
+    Picked,
+}
+
 struct Caller<'a> {
     generator: &'a Generator,
     call: &'a Call,
     held: Option<&'a Held>,
-    /// The shard is one that the sequence's owner registered.
-    is_owners_choice: bool,
+    origin: Origin,
 }
 
 impl Host for Caller<'_> {
@@ -274,11 +288,11 @@ impl Host for Caller<'_> {
     }
 
     fn lease(&mut self, at_ms: i64) -> Result<()> {
-        if self.is_owners_choice {
+        if self.origin == Origin::Registered {
             check_owner_may_lease(self.call.home(), self.generator.sequence)?;
         }
         self.count(Event::Wait);
-        self.held.map_or(Ok(()), |held| held.renew(at_ms))
+        self.held.map_or(Ok(()), |held| held.renew(at_ms, self.origin == Origin::Picked))
     }
 
     fn count(&mut self, event: Event) {

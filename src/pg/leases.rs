@@ -140,9 +140,11 @@ impl Held {
     }
 
     /// Waits until the lease reaches as far as `at_ms`.
-    pub(super) fn renew(&self, at_ms: i64) -> Result<()> {
+    pub(super) fn renew(&self, at_ms: i64, is_picked: bool) -> Result<()> {
         let lead_ms = at_ms - clock::now_ms();
-        if lead_ms > MAX_SKEW_MS + settings::lease_duration_ms() {
+        // The limit is counted from the coordinator's clock, which may be ahead of ours.
+        let behind_ms = self.link.slot.state.with(|state| state.contact).map_or(0, |contact| (-contact.skew_ms).max(0));
+        if lead_ms > behind_ms + MAX_SKEW_MS + settings::lease_duration_ms() {
             return Err(Code::CLOCK
                 .error(format!(
                     "the next snowflake is {} ahead of the clock, which is more than a lease can cover",
@@ -152,14 +154,19 @@ impl Held {
         }
         let renewed = self.link.wait(Topic::Lease(Subject::Shard(self.shard as i32)), false, || {
             if self.lease.permit.bound_ms() >= at_ms {
-                return Some(());
+                return Some(Ok(()));
             }
-            self.lease.want();
+            // A picked number that is lost is not asked for again, or we might end up with two.
+            if !is_picked {
+                self.lease.want();
+            } else if self.link.slot.wishes.picked() != Some(self.shard as i32) {
+                return Some(Err(Code::NOT_SET_UP.error(format!("the lease on shard {} was lost", self.shard))));
+            }
             self.link.slot.wishes.need(at_ms);
             self.link.slot.leases_wanted.store(true, SeqCst);
             None
         });
-        renewed.map_err(|failure| no_lease(&format!("shard {}", self.shard), failure))
+        renewed.map_err(|failure| no_lease(&format!("shard {}", self.shard), failure))?
     }
 }
 

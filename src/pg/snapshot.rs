@@ -70,7 +70,7 @@ pub struct Coordinator {
     pub contact: Option<(About, i64)>,
     /// Why the latest attempt failed.
     pub failure: Option<Error>,
-    /// The numbers that this database wants, and the time left on each.
+    /// The numbers that this database holds, and the time left on each; `None` if it has run out.
     pub leases: Vec<(i32, Option<i64>)>,
     pub lease_duration_ms: i64,
     /// The latest refusal of a number that this database still does not hold.
@@ -217,7 +217,10 @@ fn coordinator(link: &Link) -> Coordinator {
         server: link.server.clone(),
         contact: contact.map(|contact| (contact.about, contact.skew_ms)),
         failure: failure.or(turned_away.map(|(_, notice)| notice.error())),
-        leases: leases.map(|(key, lease)| (key.shard, lease.left_ms(now_ms))).collect(),
+        leases: leases
+            .filter(|(_, lease)| lease.left_ms(now_ms).is_some() || lease.has_lapsed(now_ms))
+            .map(|(key, lease)| (key.shard, lease.left_ms(now_ms)))
+            .collect(),
         lease_duration_ms,
         denial: denial.map(|(_, notice)| notice.error()),
     }

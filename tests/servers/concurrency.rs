@@ -36,7 +36,8 @@ fn ids_rise_from_one_connection_to_the_next() {
 
 #[test]
 fn no_two_uuids_of_a_server_share_their_time_and_counter() {
-    let sql = "SELECT array_agg(left(ulid(), 14)) FROM generate_series(1, 50000)";
+    // The first 70 bits are all but the random ones.
+    let sql = "SELECT array_agg(('x' || encode(uuid_send(idgen_uuidv7()), 'hex'))::bit(70)::text) FROM generate_series(1, 50000)";
     let mut stamps = from_eight::<Vec<String>>(&Server::shard(5), sql).concat();
     stamps.sort_unstable();
     stamps.dedup();

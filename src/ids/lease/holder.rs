@@ -49,6 +49,11 @@ impl Lease {
         (left_ms > 0 && self.permit.bound_ms() > 0).then_some(left_ms)
     }
 
+    /// It was held, and has run out.
+    pub fn has_lapsed(&self, monotonic_ms: i64) -> bool {
+        (1..=monotonic_ms).contains(&self.deadline_ms.load(Acquire))
+    }
+
     /// Closes a permit whose deadline has passed. Anyone may; closing is always safe.
     pub fn expire(&self, monotonic_ms: i64) {
         if self.permit.bound_ms() > 0 && self.left_ms(monotonic_ms).is_none() {
@@ -58,6 +63,7 @@ impl Lease {
 
     fn forget(&self, wish: u8) {
         self.permit.close();
+        self.deadline_ms.store(0, Release);
         let _ = self.wish.compare_exchange(wish, UNWANTED, AcqRel, Acquire);
     }
 }
@@ -131,6 +137,8 @@ pub enum Subject {
 pub struct Holder<S: Site> {
     name: String,
     tokens: Vec<i64>,
+    /// The coordinator has answered the latest request that carried a new token.
+    is_confirmed: bool,
     pub leases: BTreeMap<i32, S::Lease>,
     renew_at_ms: i64,
 }
@@ -138,7 +146,7 @@ pub struct Holder<S: Site> {
 impl<S: Site> Holder<S> {
     /// `tokens` are those last saved under this name.
     pub fn new(name: String, tokens: Vec<i64>) -> Self {
-        Self { name, tokens, leases: BTreeMap::new(), renew_at_ms: 0 }
+        Self { name, tokens, is_confirmed: false, leases: BTreeMap::new(), renew_at_ms: 0 }
     }
 
     /// Closes the permits that have run out, and lets go of the numbers that nobody wants.
@@ -166,26 +174,35 @@ impl<S: Site> Holder<S> {
                 keep.push(shard);
             }
         }
+        let asked_ms = site.monotonic_ms();
+        // Between two renewals, more numbers are added under the token that we have, so that the
+        // cost of a first use does not grow with the numbers already held.
+        let unheld: Vec<i32> =
+            keep.iter().copied().filter(|shard| self.leases[shard].left_ms(asked_ms).is_none()).collect();
+        let is_between_renewals = self.is_confirmed && asked_ms < self.renew_at_ms && unheld.len() < keep.len();
+        let only_adds = is_between_renewals && release.is_empty() && !unheld.is_empty();
         let request = Request {
             holder: self.name.clone(),
             tokens: self.tokens.clone(),
-            new_token: site.new_token(),
+            new_token: if only_adds { self.tokens[0] } else { site.new_token() },
             clock_ms: site.clock_ms().max(0),
             need_ms: site.wishes().need_ms.swap(0, AcqRel),
             duration_ms: site.duration_ms(),
-            keep,
+            keep: if only_adds { unheld } else { keep },
             pick_up_to: site.wishes().pick_up_to(),
             // Read only now that the permits are closed.
             issued_through_ms: if release.is_empty() { i64::MAX } else { site.issued_through_ms() },
             release,
         };
-        let asked_ms = site.monotonic_ms();
-        if self.tokens.len() == MAX_TOKENS {
-            self.tokens.remove(1);
+        if !only_adds {
+            if self.tokens.len() == MAX_TOKENS {
+                self.tokens.remove(1);
+            }
+            // Saved before it is sent, so that a crash cannot lose a token that the coordinator has.
+            self.tokens.push(request.new_token);
+            self.is_confirmed = false;
+            site.save_tokens(&self.tokens)?;
         }
-        // Saved before it is sent, so that a crash cannot lose a token that the coordinator has.
-        self.tokens.push(request.new_token);
-        site.save_tokens(&self.tokens)?;
         Ok(Pending { request, asked_ms })
     }
 
@@ -193,8 +210,9 @@ impl<S: Site> Holder<S> {
     pub fn accept(&mut self, site: &mut S, pending: Pending, reply: Reply) -> Vec<(Subject, Error)> {
         let Pending { request, asked_ms } = pending;
         let mut refused: Vec<(Subject, Error)> = Vec::new();
-        self.tokens = vec![request.new_token];
-        self.renew_at_ms = asked_ms + request.duration_ms / 3;
+        let renew_at_ms = asked_ms + request.duration_ms / 3;
+        self.renew_at_ms = if request.only_adds() { self.renew_at_ms.min(renew_at_ms) } else { renew_at_ms };
+        (self.tokens, self.is_confirmed) = (vec![request.new_token], true);
         for lease in request.release.iter().filter_map(|shard| self.leases.get(shard)) {
             lease.forget(RELEASING);
         }

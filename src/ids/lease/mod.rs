@@ -27,8 +27,8 @@ pub struct Request {
     pub holder: String,
     /// The token last confirmed, and those sent since whose replies were lost.
     pub tokens: Vec<i64>,
-    /// Replaces them. It is new in each attempt, so a request that arrives late changes nothing
-    /// that a later one has touched.
+    /// Replaces them. It is new in each attempt to renew or release, so a request that arrives
+    /// late changes nothing that a later one has touched.
     pub new_token: i64,
     pub clock_ms: i64,
     /// The latest time that a caller wants to put into an ID, where that leads the clock.
@@ -41,6 +41,13 @@ pub struct Request {
     /// Numbers to hand back. No ID issued under them is dated after `issued_through_ms`.
     pub release: Vec<i32>,
     pub issued_through_ms: i64,
+}
+
+impl Request {
+    /// It keeps its token, and so concerns none of the holder's other numbers.
+    pub fn only_adds(&self) -> bool {
+        self.tokens == [self.new_token]
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

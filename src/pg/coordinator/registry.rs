@@ -41,7 +41,8 @@ fn update<T>(
 
 pub(super) fn serve(home: Home, namespace: &str, request: &Request) -> Result<Reply> {
     let shards = request.pick_up_to.is_none().then(|| request.keep.clone());
-    update(home, namespace, &request.holder, shards, |registry| registry.serve(request, clock::now_ms()))
+    let holder = if request.only_adds() { "" } else { &request.holder };
+    update(home, namespace, holder, shards, |registry| registry.serve(request, clock::now_ms()))
 }
 
 pub fn revoke(home: Home, namespace: &str, shard: i32) -> Result<()> {
