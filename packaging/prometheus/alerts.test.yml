@@ -30,7 +30,7 @@ tests:
     interval: 1m
     input_series:
       - {series: 'idgen_generator_refusals_total{datname="a", name="g"}', values: 0 0 3x10}
-      - {series: 'idgen_counter_refusals_total{datname="a", name="c"}', values: 0 0 1x10}
+      - {series: 'idgen_range_refusals_total{datname="a", name="c"}', values: 0 0 1x10}
       - {series: 'idgen_generator_refusals_total{datname="restarted", name="g"}', values: 7 7 0x10}
     alert_rule_test:
       - alertname: IdgenRefusingIds
@@ -74,8 +74,8 @@ tests:
   - name: a counter with a week left alerts, and one with two months does not
     interval: 1m
     input_series:
-      - {series: 'idgen_coordinator_counter_values_left{name="week"}', values: 10080-1x120}
-      - {series: 'idgen_coordinator_counter_values_left{name="months"}', values: 86400-1x120}
+      - {series: 'idgen_coordinator_values_remaining{name="week"}', values: 10080-1x120}
+      - {series: 'idgen_coordinator_values_remaining{name="months"}', values: 86400-1x120}
     alert_rule_test:
       - alertname: IdgenCounterRunningOut
         eval_time: 2h

@@ -19,7 +19,7 @@ groups:
           description: SELECT * FROM idgen_check() says what is wrong, and what to do.
 
       - alert: IdgenRefusingIds
-        expr: increase(idgen_generator_refusals_total[5m]) > 0 or increase(idgen_counter_refusals_total[5m]) > 0
+        expr: increase(idgen_generator_refusals_total[5m]) > 0 or increase(idgen_range_refusals_total[5m]) > 0
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.name }} in {{ $labels.datname }} has refused to issue IDs"
@@ -42,7 +42,7 @@ groups:
           description: Snowflakes stop when it does. Check the coordinator and the network.
 
       - alert: IdgenCounterRunningOut
-        expr: predict_linear(idgen_coordinator_counter_values_left[6h], 30 * 86400) < 0
+        expr: predict_linear(idgen_coordinator_values_remaining[6h], 30 * 86400) < 0
         for: 1h
         labels: {severity: warning}
         annotations:

@@ -45,8 +45,8 @@ idgen_generator:
     - clock_lead_seconds: {usage: GAUGE, description: How far the last ID is ahead of the clock}
     - lease_left_seconds: {usage: GAUGE, description: Time left on the lease of its shard}
 
-# The counters that this database takes values from with range_next().
-idgen_counter:
+# The counters that this database takes values from with range_next(). To Prometheus, "counter" is a type.
+idgen_range:
   query: |
     SELECT current_database() AS datname, name,
            issued AS issued_total, waits AS waits_total, refusals AS refusals_total,
@@ -62,15 +62,15 @@ idgen_counter:
     - values_in_hand: {usage: GAUGE, description: Values that this database can issue without the coordinator}
 
 # These two have rows only on a coordinator. The label "namespace" is left to Kubernetes.
-idgen_coordinator_counter:
+idgen_coordinator_values:
   query: |
-    SELECT current_database() AS datname, namespace AS idgen_namespace, name, remaining AS values_left
+    SELECT current_database() AS datname, namespace AS idgen_namespace, name, remaining
     FROM idgen_counters
   metrics:
     - datname: {usage: LABEL, description: The database}
     - idgen_namespace: {usage: LABEL, description: The idgen.namespace of the counter}
     - name: {usage: LABEL, description: The counter}
-    - values_left: {usage: GAUGE, description: Values that have not been handed out}
+    - remaining: {usage: GAUGE, description: Values that have not been handed out}
 
 idgen_coordinator:
   query: |
