@@ -1,0 +1,2 @@
+RECONNECT photos;
+WAIT_CLOSE photos;

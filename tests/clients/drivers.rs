@@ -1,0 +1,100 @@
+//! The manual's recipes for node-postgres and SQLAlchemy, each run directly and through PgBouncer.
+
+use harness::{Db, Server, output};
+use serde_json::{Value, json};
+
+use crate::application::{self, ROLE, node, python};
+use crate::pgbouncer::PgBouncer;
+
+/// Gives `test` the host to connect to, and a direct connection for checking.
+fn directly_and_pooled(test: impl Fn(&str, &mut Db, &Server)) {
+    for is_pooled in [false, true] {
+        let server = application::server();
+        let pool = is_pooled.then(|| PgBouncer::start(&server, 2));
+        test(pool.as_ref().map_or(server.host(), PgBouncer::host), &mut server.connect("photos", ROLE), &server);
+    }
+}
+
+fn run_node(host: &str, arguments: &[&str]) -> Value {
+    serde_json::from_str(&output(node(host).args(arguments))).unwrap()
+}
+
+/// The first row that node-postgres gets, or the SQLSTATE.
+fn query_with_node(server: &Server, sql: &str, parameter: Value) -> Value {
+    const SCRIPT: &str = "
+        const pool = new (require('pg').Pool)();
+        pool.query(process.argv[1], JSON.parse(process.argv[2]))
+            .then((result) => result.rows[0], (error) => error.code)
+            .then((answer) => console.log(JSON.stringify(answer)))
+            .finally(() => pool.end());";
+    run_node(server.host(), &["-e", SCRIPT, sql, &json!([parameter]).to_string()])
+}
+
+const KNOWN_ID: &str = "396089939999989777";
+const KNOWN_TIME: &str = "2026-07-01T12:00:00.345Z";
+
+#[test]
+fn node_postgres_carries_an_id_as_an_exact_string() {
+    directly_and_pooled(|host, db, _| {
+        let printed = run_node(host, &["photos.js"]);
+        let id = db.text("SELECT id FROM photo WHERE shard_id_of(id) = 5");
+        let created = db.text(r#"SELECT to_char(timestamp_of(id), 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"') FROM photo"#);
+        assert_eq!(printed, json!({"id": id, "created": created, "caption": "sunset"}));
+    });
+}
+
+#[test]
+fn a_js53_id_is_an_exact_javascript_number() {
+    directly_and_pooled(|host, db, _| {
+        let printed = run_node(host, &["tags.js"]);
+        assert_eq!(printed, json!({"id": db.one::<i64>("SELECT id FROM tag"), "shard": 5}));
+    });
+}
+
+#[test]
+fn a_javascript_number_holds_the_last_js53_id_but_rounds_a_default_one() {
+    let server = application::server();
+    let last = server.db().text("SELECT snowflake_make(ends_at - unit, 31, 255, 'js53') FROM snowflake_layout('js53')");
+    let survives = |id: &str| {
+        let number: i64 = id.parse().unwrap();
+        query_with_node(&server, "SELECT $1::bigint AS id", json!(number)) == json!({"id": id})
+    };
+    assert!(survives(&last), "{last}");
+    assert!(!survives(KNOWN_ID));
+}
+
+#[test]
+fn an_untyped_parameter_used_twice_needs_a_cast() {
+    let server = application::server();
+    server.connect("photos", ROLE).run(&format!("INSERT INTO photo VALUES ({KNOWN_ID}, 'known')"));
+    let ask = |sql| query_with_node(&server, sql, json!(KNOWN_ID));
+    let found = json!({"timestamp_of": KNOWN_TIME});
+    assert_eq!(ask("SELECT timestamp_of($1)"), found);
+    assert_eq!(ask("SELECT timestamp_of($1) FROM photo WHERE id = $1"), "42883");
+    assert_eq!(ask("SELECT timestamp_of($1::bigint) FROM photo WHERE id = $1::bigint"), found);
+}
+
+#[test]
+fn sqlalchemy_reads_the_servers_default_back_with_returning() {
+    directly_and_pooled(|host, db, server| {
+        let before = server.log().len();
+        let printed = output(python(host).arg("photos.py"));
+        let statements = &server.log()[before..];
+        assert!(statements.contains("RETURNING photo.id"), "{statements}");
+        assert!(!statements.contains("snowflake_next"), "the ID was fetched ahead of the insert:\n{statements}");
+        assert_eq!(printed.trim_end(), db.text("SELECT id, 5, caption FROM photo ORDER BY id"));
+        assert_eq!(printed.lines().count(), 2);
+    });
+}
+
+#[test]
+fn sqlalchemy_creates_the_table_with_the_default_and_no_serial() {
+    let server = application::server();
+    let mut db = server.connect("photos", ROLE);
+    db.run("DROP TABLE photo");
+    output(python(server.host()).arg("photos.py"));
+    let column = "SELECT data_type, column_default FROM information_schema.columns
+        WHERE table_name = 'photo' AND column_name = 'id'";
+    assert_eq!(db.text(column), "bigint|snowflake_next()");
+    db.holds("pg_get_serial_sequence('photo', 'id') IS NULL");
+}
