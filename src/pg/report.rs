@@ -73,3 +73,11 @@ pub fn warn(warning: Error) {
         prepared.texts.into_iter().for_each(|text| pg_sys::pfree(text.cast_mut().cast()));
     }
 }
+
+/// Raises an error from where no `Result` can be returned.
+pub fn throw(error: Error) -> ! {
+    let prepared = Prepared::new(error);
+    // SAFETY: the boundary turns the jump into a panic, which drops what the callers hold.
+    unsafe { pg_guard_ffi_boundary(|| prepared.emit(ERROR)) };
+    unreachable!("an ERROR does not return")
+}

@@ -149,9 +149,15 @@ fn pg_upgrade_from_15_to_18_never_repeats() {
     let mut db = old.db();
     db.run("CREATE SEQUENCE s; SELECT snowflake_register('s', 'js53'), range_create('c')");
     let [last, last_named, last_value] = [NEXT, "snowflake_nextval('s')", "range_next('c')"].map(|next| db.id(next));
-    old.stop();
 
     let mut new = clocked().major(18).clock("-60s").init();
+    new.start();
+    // PostgreSQL 15.20 gives every column a version, and an 18 from before then can restore no such table.
+    if new.db().one("SELECT to_regproc('binary_upgrade_set_next_attribute_versions') IS NULL") {
+        db.run("UPDATE pg_attribute SET attoptions = NULL WHERE attoptions::text LIKE '%pg_attver%'");
+    }
+    new.stop();
+    old.stop();
     let mut upgrade = new.command("pg_upgrade");
     upgrade.arg("-b").arg(old.installation.prefix.join("bin")).arg("-d").arg(old.data()).arg("-D").arg(new.data());
     output(upgrade.args(["--no-sync", "--link"]));

@@ -23,7 +23,7 @@ fn run_page(page: &Path) -> usize {
     let mut server = Server::builder().set("idgen.shard_id = 5").init();
     server.start();
     server.psql("postgres", "CREATE DATABASE photos; CREATE DATABASE ids; CREATE ROLE app");
-    if !blocks.iter().any(|block| block.contains("CREATE EXTENSION idgen;")) {
+    if !blocks[0].contains("CREATE EXTENSION idgen;") {
         server.psql("photos", "CREATE EXTENSION idgen");
     }
     for block in &blocks {

@@ -19,13 +19,18 @@ pub use text::Short;
 
 use super::local::Local;
 use super::lock::with_builtin;
-use super::{hooks, random};
+use super::{hooks, random, report};
+use crate::ids::error::Code;
 use crate::ids::lease::Lease;
 use crate::ids::uuid::Order;
 use table::Table;
 
 /// `AddinShmemInitLock`, in `lwlocknames.h`.
 const ADDIN_SHMEM_INIT_LOCK: usize = 21;
+
+/// Raised whenever a type in shared memory changes, since backends with an old and a new library
+/// can run side by side. [`Root`] itself never changes.
+const LAYOUT_VERSION: u32 = 1;
 
 /// PostgreSQL aligns this to a cache line, and only `order` is ever busy.
 #[repr(C)]
@@ -34,6 +39,7 @@ struct Root {
     instance: u64,
     tranche: c_int,
     segment: AtomicU32,
+    layout_version: u32,
 }
 
 #[repr(C)]
@@ -65,7 +71,13 @@ fn root() -> &'static Root {
                 let root = pg_sys::ShmemInitStruct(c"idgen".as_ptr(), size_of::<Root>(), &mut found).cast::<Root>();
                 if !found {
                     let tranche = pg_sys::LWLockNewTrancheId();
-                    root.write(Root { order: Order::default(), instance, tranche, segment: AtomicU32::new(0) });
+                    root.write(Root {
+                        order: Order::default(),
+                        instance,
+                        tranche,
+                        segment: AtomicU32::new(0),
+                        layout_version: LAYOUT_VERSION,
+                    });
                 }
                 &*root
             });
@@ -94,6 +106,10 @@ pub(super) fn tranche() -> c_int {
 pub(super) fn segment() -> &'static Segment {
     if let Some(segment) = SEGMENT.with(|segment| *segment) {
         return segment;
+    }
+    if root().layout_version != LAYOUT_VERSION {
+        let error = Code::NOT_SET_UP.error("another release of idgen has been in use since the server started");
+        report::throw(error.hint("Restart the server."));
     }
     hooks::register();
     let handle = &root().segment;
