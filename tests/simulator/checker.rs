@@ -1,0 +1,63 @@
+//! What a run has given out, what it did wrong, and what it went through.
+
+use std::collections::HashSet;
+
+#[derive(Debug, PartialEq)]
+pub enum Violation {
+    SnowflakeRepeated { generator: usize, id: i64 },
+    ValueRepeated { is_local: bool, value: i64 },
+    NotIncreasing { id: i64, after: i64 },
+    TooFarAhead { id: i64, lead_ms: i64 },
+    UnexpectedError(String),
+    NotResumed(String),
+}
+
+macro_rules! seen {
+    ($($name:ident),* $(,)?) => {
+        /// What the campaign must be shown to reach, or its silence would prove nothing.
+        #[derive(Clone, Copy, Debug)]
+        pub enum Seen { $($name),* }
+
+        impl Seen {
+            pub const ALL: &[Self] = &[$(Self::$name),*];
+        }
+    };
+}
+
+seen! {
+    Snowflake, LeasedSnowflake, PickedSnowflake, LocalValue, RemoteValue, ApplicationClaim,
+    ClockWait, ClockRefusal, LeaseRefusal, SkewRefusal, NoRangeInHand, Reservation, Advance, Takeover,
+    SnowflakeDuringReservation, LockContended, FlushCancelled,
+    ClockForward, ClockBack, ClockDrift,
+    Crash, CrashBeforeFlush, Failover, FailoverBeforeReplication, SplitBrain, BaseBackup, CleanRestart,
+    WorkerKilled, WorkerFrozen, Release, Revoke,
+    CoordinatorCrash, CoordinatorFailover, CoordinatorLostWrite, CoordinatorOutage,
+    RequestLost, RequestLate, RequestDuplicated, ReplyLost, ReplyLate, ReplyDuplicated,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Checker {
+    pub violations: Vec<Violation>,
+    pub seen: [u64; Seen::ALL.len()],
+    /// Two generators may give equal IDs, as two counters may.
+    snowflakes: HashSet<(usize, i64)>,
+    values: HashSet<(bool, i64)>,
+}
+
+impl Checker {
+    pub fn new() -> Self {
+        Self { violations: Vec::new(), seen: [0; Seen::ALL.len()], snowflakes: HashSet::new(), values: HashSet::new() }
+    }
+
+    pub fn snowflake(&mut self, generator: usize, id: i64) {
+        if !self.snowflakes.insert((generator, id)) {
+            self.violations.push(Violation::SnowflakeRepeated { generator, id });
+        }
+    }
+
+    pub fn value(&mut self, is_local: bool, value: i64) {
+        if !self.values.insert((is_local, value)) {
+            self.violations.push(Violation::ValueRepeated { is_local, value });
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! One run of the coordinator. As with a shard, a crash makes a new one of what the old had stored.
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use idgen::ids::error::{Code, Result};
+use idgen::ids::lease::{Registry, Reply, Request};
+use idgen::ids::range::{Grant, Size};
+use idgen::ids::sequence::Position;
+use idgen::ids::wire::{Answer, Ask};
+
+use crate::checker::{Seen, Violation};
+use crate::machine::{Clock, Level, NEW_SEQUENCE, Stored};
+use crate::world::{Plant, World};
+
+pub struct Coordinator {
+    pub clock: Clock,
+    pub is_up: Cell<bool>,
+    pub unreachable_until_ms: Cell<i64>,
+    pub registry: Rc<Stored<Registry>>,
+    pub counter: Rc<Stored<Position>>,
+}
+
+impl Coordinator {
+    pub fn new(plant: Option<Plant>) -> Self {
+        let waits_for = if plant == Some(Plant::ClaimNotReplicated) { Level::Disk } else { Level::Standby };
+        Self {
+            clock: Clock::default(),
+            is_up: Cell::new(true),
+            unreachable_until_ms: Cell::new(0),
+            registry: Stored::new(Registry::default(), Level::Standby),
+            counter: Stored::new(NEW_SEQUENCE, waits_for),
+        }
+    }
+
+    pub fn successor(&self, level: Level) -> Self {
+        let (registry, counter) = (self.registry.recover(level), self.counter.recover(level));
+        Self { clock: self.clock.clone(), registry, counter, ..Self::new(None) }
+    }
+
+    pub fn would_lose_a_write(&self, level: Level) -> bool {
+        self.counter.at(level) != self.counter.at(Level::Memory)
+            || self.registry.at(level).0 != self.registry.at(Level::Memory).0
+    }
+
+    pub fn serve(&self, world: &Rc<World>, ask: &Ask) -> Option<Answer> {
+        if world.elapsed_ms() < self.unreachable_until_ms.get() {
+            return None;
+        }
+        match ask {
+            Ask::Hello => Some(Answer::Hello),
+            Ask::Claim { size, .. } => self.outcome(world, self.claim(world, *size)).map(Answer::Claim),
+            Ask::Lease(request) => self.outcome(world, self.lease(world, request)).map(Answer::Lease),
+        }
+    }
+
+    /// What a client hears: nothing, if its statement was cancelled or the coordinator has gone.
+    fn outcome<T>(&self, world: &World, result: Result<T>) -> Option<T> {
+        match result {
+            _ if !self.is_up.get() => None,
+            Err(error) if error.code != Code::CANCELLED => {
+                world.violate(Violation::UnexpectedError(error.message.clone()));
+                None
+            }
+            result => result.ok(),
+        }
+    }
+
+    fn claim(&self, world: &Rc<World>, size: Size) -> Result<Grant> {
+        world.counter.claim(&mut self.counter.lock(world)?, size)
+    }
+
+    pub fn claim_for_an_application(&self, world: &Rc<World>) {
+        let size = Size::Exactly(1 + world.dice.below(world.counter.max_claim.min(20)));
+        if let Some(Grant { range, .. }) = self.outcome(world, self.claim(world, size)) {
+            (range.first..=range.last).for_each(|value| world.checker.borrow_mut().value(false, value));
+            world.see(Seen::ApplicationClaim);
+        }
+    }
+
+    fn lease(&self, world: &Rc<World>, request: &Request) -> Result<Reply> {
+        let mut table = self.registry.lock(world)?;
+        let reply = table.change(|registry| {
+            let others = registry.0.values().filter(|entry| entry.holder != request.holder);
+            let others: Vec<i32> = others.map(|entry| entry.shard_id).collect();
+            let reply = registry.serve(request, self.clock.wall_ms(world));
+            if reply.as_ref().is_ok_and(|reply| reply.granted.iter().any(|(shard, _)| others.contains(shard))) {
+                world.see(Seen::Takeover);
+            }
+            reply
+        })?;
+        table.commit().map(|()| reply)
+    }
+
+    /// Says whether the number had ever been leased.
+    pub fn revoke(&self, world: &Rc<World>, shard: i32) -> bool {
+        let Ok(mut table) = self.registry.lock(world) else { return false };
+        table.change(|registry| registry.revoke(shard)) && table.commit().is_ok()
+    }
+}

@@ -1,0 +1,148 @@
+//! What goes wrong with the servers, and what their administrators do to them.
+
+use std::rc::Rc;
+
+use crate::checker::Seen;
+use crate::machine::{Clock, Level};
+use crate::server::{Role, Server};
+use crate::worker::{self, Worker};
+use crate::world::World;
+
+const MAX_SERVERS: usize = 6;
+
+impl World {
+    pub fn fault(self: &Rc<Self>) {
+        let (server, coordinator) = (self.any_server(), self.coordinator());
+        // A write under way is the moment that matters, and chance alone would seldom find it.
+        let writer = self.servers.borrow().iter().find(|server| server.sequences().any(|it| it.is_locked())).cloned();
+        let victim = writer.unwrap_or_else(|| server.clone());
+        let is_leased = server.role != Role::Unleased;
+        match self.dice.below(20) {
+            0..=3 => self.disturb(&server.clock),
+            4 => self.disturb(&coordinator.clock),
+            5..=7 => self.crash(&victim),
+            8 | 9 => self.fail_over(&victim),
+            10 if is_leased => self.copy(&server, Seen::BaseBackup, Level::Disk),
+            11 if is_leased => self.copy(&server, Seen::SplitBrain, Level::Standby),
+            12 => self.restart(&server),
+            13 if is_leased => self.hurt_worker(&server),
+            14 | 15 if is_leased => self.release(&server),
+            16 => {
+                if coordinator.revoke(self, self.dice.below(4) as i32) {
+                    self.see(Seen::Revoke);
+                }
+            }
+            17 => self.replace_coordinator(Seen::CoordinatorCrash, Level::Disk),
+            18 => self.replace_coordinator(Seen::CoordinatorFailover, Level::Standby),
+            19 => {
+                coordinator.unreachable_until_ms.set(self.elapsed_ms() + self.dice.below(2 * self.lease_duration_ms));
+                self.see(Seen::CoordinatorOutage);
+            }
+            _ => {}
+        }
+    }
+
+    fn disturb(&self, clock: &Clock) {
+        let by_ms = 1 + self.dice.below(self.dice.pick(&[5, 300, 1500, 1500, 6000, 100_000]));
+        match self.dice.below(6) {
+            0 => clock.set_right(self),
+            1 => {
+                clock.drift(self, self.dice.below(601) - 300);
+                self.see(Seen::ClockDrift);
+            }
+            2 | 3 => {
+                clock.step(by_ms);
+                self.see(Seen::ClockForward);
+            }
+            _ => {
+                clock.step(-by_ms);
+                self.see(Seen::ClockBack);
+            }
+        }
+    }
+
+    /// A machine that has just started often has its clock wrong.
+    fn boot(&self, clock: &Clock) {
+        if self.dice.one_in(2) {
+            clock.step(-self.dice.below(2000));
+        }
+    }
+
+    fn replace(&self, old: &Rc<Server>, name: String, level: Level) {
+        let mut servers = self.servers.borrow_mut();
+        let Some(place) = servers.iter_mut().find(|server| Rc::ptr_eq(server, old)) else { return };
+        self.trace(format_args!("{name} starts from the {level:?} of {}", old.name));
+        old.is_up.set(false);
+        *place = Rc::new(old.successor(name, level));
+        self.boot(&place.clock);
+    }
+
+    fn crash(&self, server: &Rc<Server>) {
+        let is_unflushed = server.sequences().any(|stored| stored.at(Level::Memory) != stored.at(Level::Disk));
+        self.see(if is_unflushed { Seen::CrashBeforeFlush } else { Seen::Crash });
+        self.replace(server, server.name.clone(), Level::Disk);
+    }
+
+    fn fail_over(&self, server: &Rc<Server>) {
+        let is_behind = server.sequences().any(|stored| stored.at(Level::Disk) != stored.at(Level::Standby));
+        self.see(if is_behind { Seen::FailoverBeforeReplication } else { Seen::Failover });
+        self.replace(server, self.new_name(), Level::Standby);
+    }
+
+    /// Starts a copy beside its original, which only a lease makes safe.
+    fn copy(&self, server: &Server, seen: Seen, level: Level) {
+        let mut servers = self.servers.borrow_mut();
+        if servers.len() == MAX_SERVERS {
+            servers.remove(MAX_SERVERS - 2).is_up.set(false);
+        }
+        let copy = server.successor(self.new_name(), level);
+        self.trace(format_args!("{} starts beside {}", copy.name, server.name));
+        self.boot(&copy.clock);
+        servers.push(Rc::new(copy));
+        self.see(seen);
+    }
+
+    /// The worker has one try at handing the numbers back.
+    fn restart(self: &Rc<Self>, server: &Rc<Server>) {
+        let shards: Vec<i32> = server.leases.borrow().keys().copied().collect();
+        shards.into_iter().for_each(|shard| server.release(shard));
+        worker::work(self, server);
+        self.deliver_due();
+        self.see(Seen::CleanRestart);
+        self.replace(server, server.name.clone(), Level::Memory);
+    }
+
+    fn hurt_worker(&self, server: &Server) {
+        let Ok(mut worker) = server.worker.try_borrow_mut() else { return };
+        if self.dice.one_in(2) {
+            *worker = Worker::new(server.name.clone(), server.saved_tokens.borrow().clone());
+            server.wants_leases.set(true);
+            self.see(Seen::WorkerKilled);
+        } else {
+            worker.frozen_until_ms = self.elapsed_ms() + self.dice.below(3 * self.lease_duration_ms);
+            self.see(Seen::WorkerFrozen);
+        }
+    }
+
+    fn release(&self, server: &Server) {
+        let shard = match server.role {
+            Role::Fixed(shards) => Some(self.dice.pick(shards)),
+            _ => server.wishes.picked(),
+        };
+        if let Some(shard) = shard {
+            server.release(shard);
+            self.see(Seen::Release);
+        }
+    }
+
+    fn replace_coordinator(&self, seen: Seen, level: Level) {
+        let old = self.coordinator();
+        if old.would_lose_a_write(level) {
+            self.see(Seen::CoordinatorLostWrite);
+        }
+        old.is_up.set(false);
+        self.coordinator.replace(Rc::new(old.successor(level)));
+        self.boot(&self.coordinator().clock);
+        self.see(seen);
+    }
+}

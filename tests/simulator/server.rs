@@ -1,0 +1,135 @@
+//! One run of a shard's server, from its start to its end.
+//!
+//! A crash makes a new `Server` of what the old one had stored. Calls still under way in the old one
+//! run on, but nobody reads what they write or receives what they return.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use idgen::ids::lease::{Lease, Wishes};
+use idgen::ids::range::{Chain, Cursor};
+use idgen::ids::sequence::Position;
+use idgen::ids::snowflake::{ClockRule, Generator, Guard, Layout};
+
+use crate::machine::{Clock, Level, NEW_SEQUENCE, Stored};
+use crate::worker::Worker;
+use crate::world::{Plant, World};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Role {
+    /// Has the shards in [`UNLEASED_SHARDS`] to itself, and is the coordinator of its own counter.
+    Unleased,
+    Fixed(&'static [i32]),
+    Picked,
+}
+
+pub const MAX_PICKED_SHARD: i32 = 13;
+pub const UNLEASED_SHARDS: [i32; 2] = [14, 15];
+
+pub struct Slot {
+    pub layout: Layout,
+    pub guard: Guard,
+    pub ceiling: Rc<Stored<Position>>,
+    /// For each shard, what its next ID must be above. The checker's, so it outlives a crash.
+    pub must_exceed: RefCell<[i64; 16]>,
+}
+
+impl Slot {
+    pub fn rules(&self) -> Generator<'_> {
+        Generator { guard: &self.guard, layout: &self.layout }
+    }
+}
+
+pub struct Server {
+    pub name: String,
+    pub role: Role,
+    pub rule: ClockRule,
+    pub clock: Clock,
+    pub is_up: Cell<bool>,
+    pub generators: Vec<Slot>,
+    pub counter: Rc<Stored<Position>>,
+    pub chain: RefCell<Chain>,
+    pub cursor: Cursor,
+    pub leases: RefCell<BTreeMap<i32, Rc<Lease>>>,
+    pub wishes: Wishes,
+    pub earlier_ceilings_ms: i64,
+    pub saved_tokens: RefCell<Vec<i64>>,
+    pub worker: RefCell<Worker>,
+    pub wants_leases: Cell<bool>,
+    pub wants_ranges: Cell<bool>,
+    /// How many of the worker's requests for leases were refused, wholly or in part.
+    pub refusals: Cell<u32>,
+}
+
+impl Server {
+    pub fn new(world: &World, role: Role, layouts: [Layout; 2]) -> Self {
+        let waits_for = if world.plant == Some(Plant::BlockNotDurable) { Level::Memory } else { Level::Standby };
+        let generators = layouts.map(|layout| Slot {
+            layout,
+            guard: Guard::default(),
+            ceiling: Stored::new(NEW_SEQUENCE, waits_for),
+            must_exceed: RefCell::default(),
+        });
+        let max_lead_ms = world.dice.pick(&[0, 1000, 1000, 5000, i64::MAX]);
+        let rule = ClockRule { max_lead_ms, max_wait_ms: world.dice.pick(&[0, 2000, 2000]) };
+        Self::start(world.new_name(), role, rule, generators.into(), Stored::new(NEW_SEQUENCE, Level::Standby), vec![])
+    }
+
+    /// A server that starts from this one's storage at `level`. Each kind of copy has the tokens,
+    /// which is the worst case: a standby's are usually stale.
+    pub fn successor(&self, name: String, level: Level) -> Self {
+        let recover = |slot: &Slot| Slot {
+            layout: slot.layout,
+            guard: Guard::default(),
+            ceiling: slot.ceiling.recover(level),
+            must_exceed: slot.must_exceed.clone(),
+        };
+        let (generators, tokens) = (self.generators.iter().map(recover).collect(), self.saved_tokens.borrow().clone());
+        let server = Self::start(name, self.role, self.rule, generators, self.counter.recover(level), tokens);
+        Self { clock: self.clock.clone(), ..server }
+    }
+
+    fn start(
+        name: String,
+        role: Role,
+        rule: ClockRule,
+        generators: Vec<Slot>,
+        counter: Rc<Stored<Position>>,
+        tokens: Vec<i64>,
+    ) -> Self {
+        let ceilings = generators.iter().map(|slot| slot.layout.ceiling_ms(slot.ceiling.at(Level::Memory).last_value));
+        Self {
+            earlier_ceilings_ms: ceilings.fold(0, i64::max),
+            worker: RefCell::new(Worker::new(name.clone(), tokens.clone())),
+            saved_tokens: RefCell::new(tokens),
+            name,
+            role,
+            rule,
+            generators,
+            counter,
+            is_up: Cell::new(true),
+            clock: Clock::default(),
+            chain: RefCell::default(),
+            cursor: Cursor::default(),
+            leases: RefCell::default(),
+            wishes: Wishes::default(),
+            wants_leases: Cell::new(false),
+            wants_ranges: Cell::new(false),
+            refusals: Cell::new(0),
+        }
+    }
+
+    pub fn sequences(&self) -> impl Iterator<Item = &Rc<Stored<Position>>> {
+        self.generators.iter().map(|slot| &slot.ceiling).chain([&self.counter])
+    }
+
+    pub fn lease(&self, shard: i32) -> Rc<Lease> {
+        self.leases.borrow_mut().entry(shard).or_default().clone()
+    }
+
+    pub fn release(&self, shard: i32) {
+        self.lease(shard).release();
+        self.wants_leases.set(true);
+    }
+}
