@@ -37,14 +37,18 @@ fn drain(chain: &mut Chain, cursor: &Cursor) -> Vec<i64> {
 
 #[test]
 fn each_value_in_hand_is_issued_once_and_none_from_between_two_ranges() {
-    loom::model(|| {
-        let (mut chain, cursor) = stock(&[(-1, -1), (10, 11), (20, 20)]);
-        let (taken, refilled) = race(&cursor, take_twice, |cursor| refill_and_take(&mut chain, cursor));
-        assert!(taken.is_sorted());
-        let mut all = [taken, refilled.into_iter().collect(), drain(&mut chain, &cursor)].concat();
-        all.sort_unstable();
-        assert_eq!(all, [-1, 10, 11, 20]);
-    });
+    // With a last value to race for, and with none, so that the race is with the opening.
+    for taken_before in [0, 1] {
+        loom::model(move || {
+            let (mut chain, cursor) = stock(&[(-1, -1), (10, 11), (20, 20)]);
+            let mut all: Vec<i64> = (0..taken_before).filter_map(|_| cursor.take()).collect();
+            let (taken, refilled) = race(&cursor, take_twice, |cursor| refill_and_take(&mut chain, cursor));
+            assert!(taken.is_sorted());
+            all.extend(taken.into_iter().chain(refilled).chain(drain(&mut chain, &cursor)));
+            all.sort_unstable();
+            assert_eq!(all, [-1, 10, 11, 20]);
+        });
+    }
 }
 
 #[test]
