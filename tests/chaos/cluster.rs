@@ -1,0 +1,122 @@
+//! The servers, the databases on them, and what each database hands out.
+
+use harness::{Installation, Server};
+
+use crate::pair::Pair;
+
+/// Two databases want this number, so that it changes hands.
+pub const CONTESTED_SHARD: i32 = 500;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Number {
+    Unleased(i32),
+    Contested,
+    Picked,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Database {
+    /// Its place in [`Cluster::pairs`].
+    pub pair: usize,
+    pub name: &'static str,
+    pub number: Number,
+    is_own_coordinator: bool,
+}
+
+pub const DATABASES: [Database; 6] = [
+    Database { pair: 1, name: "postgres", number: Number::Unleased(1000), is_own_coordinator: false },
+    Database { pair: 1, name: "second", number: Number::Unleased(1001), is_own_coordinator: true },
+    Database { pair: 2, name: "postgres", number: Number::Contested, is_own_coordinator: false },
+    Database { pair: 2, name: "second", number: Number::Picked, is_own_coordinator: false },
+    Database { pair: 3, name: "postgres", number: Number::Picked, is_own_coordinator: false },
+    Database { pair: 3, name: "second", number: Number::Contested, is_own_coordinator: false },
+];
+
+/// The IDs of one source must all differ, whichever database issued them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Source {
+    DefaultGenerator,
+    NamedGenerator,
+    RemoteCounter,
+    LocalCounter,
+}
+
+impl Source {
+    pub fn call(self) -> &'static str {
+        match self {
+            Self::DefaultGenerator => "snowflake_next()",
+            Self::NamedGenerator => "snowflake_nextval('tweets')",
+            Self::RemoteCounter | Self::LocalCounter => "range_next('orders')",
+        }
+    }
+}
+
+/// Something that must work again once the faults have stopped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Service {
+    pub source: Source,
+    /// `None` for snowflakes of the contested number, which only one database can issue at a time.
+    database: Option<Database>,
+}
+
+impl Database {
+    pub fn services(self) -> [Service; 3] {
+        let issuer = (self.number != Number::Contested).then_some(self);
+        let counter = if self.is_own_coordinator { Source::LocalCounter } else { Source::RemoteCounter };
+        [(Source::DefaultGenerator, issuer), (Source::NamedGenerator, issuer), (counter, Some(self))]
+            .map(|(source, database)| Service { source, database })
+    }
+
+    fn set_up(self, server: &Server, coordinator_hosts: &str) {
+        let mut db = if self.name == "postgres" { server.db() } else { server.create_database(self.name, &[]) };
+        db.run("CREATE TABLE kept (id bigint); CREATE SEQUENCE tweets; SELECT snowflake_register('tweets', 'twitter')");
+        let mut settings = match self.number {
+            Number::Unleased(shard) => vec![format!("shard_id = {shard}")],
+            Number::Contested => vec![format!("shard_id = {CONTESTED_SHARD}"), "lease = on".into()],
+            Number::Picked => vec!["lease = on".into()],
+        };
+        if self.is_own_coordinator {
+            db.run(CREATE_COUNTER);
+        } else {
+            db.run(&format!(
+                "CREATE EXTENSION postgres_fdw;
+                 CREATE SERVER hub FOREIGN DATA WRAPPER postgres_fdw
+                     OPTIONS (host '{coordinator_hosts}', dbname 'postgres', target_session_attrs 'read-write');
+                 CREATE USER MAPPING FOR PUBLIC SERVER hub OPTIONS (user 'postgres')"
+            ));
+            settings.push("coordinator = hub".into());
+        }
+        for setting in settings {
+            db.run(&format!("ALTER DATABASE {} SET idgen.{setting}", self.name));
+        }
+    }
+}
+
+pub fn services() -> impl Iterator<Item = Service> {
+    DATABASES.into_iter().flat_map(Database::services)
+}
+
+/// Small claims, so that they are frequent and an outage outlasts the values in hand.
+const CREATE_COUNTER: &str = "SELECT range_create('orders', step => 100, max_claim => 10000)";
+
+pub struct Cluster {
+    /// The coordinator, and then the shards.
+    pub pairs: Vec<Pair>,
+    /// The folder of the pairs' addresses.
+    _links: Box<dyn AsRef<std::path::Path>>,
+}
+
+impl Cluster {
+    pub fn start() -> Self {
+        let links = Installation::scratch();
+        let coordinator = Pair::start("coordinator", links.path(), |server| _ = server.db().run(CREATE_COUNTER));
+        let hosts = coordinator.hosts();
+        let mut pairs = vec![coordinator];
+        for name in ["unleased", "leased-a", "leased-b"] {
+            let databases = DATABASES.into_iter().filter(|database| database.pair == pairs.len());
+            let pair = Pair::start(name, links.path(), |server| databases.for_each(|it| it.set_up(server, &hosts)));
+            pairs.push(pair);
+        }
+        Self { pairs, _links: Box::new(links) }
+    }
+}
