@@ -78,7 +78,13 @@ impl Caller<'_> {
         if id <= after {
             world.violate(Violation::NotIncreasing { id, after });
         }
-        let lead_ms = world.note_time(slot.layout.time_ms_of(id)?) - host.read_ms.get();
+        let at_ms = world.note_time(slot.layout.time_ms_of(id)?);
+        if lease.is_some() {
+            let through_ms = at_ms.max(world.checker.borrow().leased_through_ms[shard as usize]);
+            world.checker.borrow_mut().leased_through_ms[shard as usize] = through_ms;
+            world.coordinator().check_watermark(world, shard);
+        }
+        let lead_ms = at_ms - host.read_ms.get();
         if lead_ms > server.rule.max_lead_ms {
             world.violate(Violation::TooFarAhead { id, lead_ms });
         }

@@ -8,6 +8,7 @@ pub enum Violation {
     ValueRepeated { is_local: bool, value: i64 },
     NotIncreasing { id: i64, after: i64 },
     TooFarAhead { id: i64, lead_ms: i64 },
+    AboveWatermark { shard: i32, by_ms: i64 },
     UnexpectedError(String),
     NotResumed(String),
 }
@@ -26,7 +27,7 @@ macro_rules! seen {
 
 seen! {
     Snowflake, LeasedSnowflake, PickedSnowflake, LocalValue, RemoteValue, ApplicationClaim,
-    ClockWait, ClockRefusal, LeaseRefusal, SkewRefusal, NoRangeInHand, Reservation, Advance, Takeover,
+    ClockWait, ClockRefusal, LeaseRefusal, SkewRefusal, NoRangeInHand, Reservation, Advance, Takeover, AddedUnderOldToken,
     SnowflakeDuringReservation, LockContended, FlushCancelled,
     ClockForward, ClockBack, ClockDrift,
     Crash, CrashBeforeFlush, Failover, FailoverBeforeReplication, SplitBrain, BaseBackup, CleanRestart,
@@ -39,6 +40,8 @@ seen! {
 pub struct Checker {
     pub violations: Vec<Violation>,
     pub seen: [u64; Seen::ALL.len()],
+    /// For each shard, the latest time in an ID that was issued under a lease.
+    pub leased_through_ms: [i64; 16],
     /// Two generators may give equal IDs, as two counters may.
     snowflakes: HashSet<(usize, i64)>,
     values: HashSet<(bool, i64)>,
@@ -46,7 +49,13 @@ pub struct Checker {
 
 impl Checker {
     pub fn new() -> Self {
-        Self { violations: Vec::new(), seen: [0; Seen::ALL.len()], snowflakes: HashSet::new(), values: HashSet::new() }
+        Self {
+            violations: Vec::new(),
+            seen: [0; Seen::ALL.len()],
+            leased_through_ms: [0; 16],
+            snowflakes: HashSet::new(),
+            values: HashSet::new(),
+        }
     }
 
     pub fn snowflake(&mut self, generator: usize, id: i64) {

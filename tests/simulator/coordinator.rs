@@ -89,7 +89,19 @@ impl Coordinator {
             }
             reply
         })?;
-        table.commit().map(|()| reply)
+        table.commit()?;
+        request.release.iter().for_each(|shard| world.coordinator().check_watermark(world, *shard));
+        Ok(reply)
+    }
+
+    /// A watermark below an ID is a repeat that only waits for a takeover, and is far likelier seen.
+    pub fn check_watermark(&self, world: &World, shard: i32) {
+        let watermark = |registry: &Registry| registry.0.get(&shard).map_or(0, |entry| entry.watermark_ms);
+        let through_ms = world.checker.borrow().leased_through_ms[shard as usize];
+        let by_ms = through_ms - self.registry.read(Level::Standby, watermark);
+        if by_ms > 0 {
+            world.violate(Violation::AboveWatermark { shard, by_ms });
+        }
     }
 
     /// Says whether the number had ever been leased.

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use crate::caller::Caller;
 use crate::checker::Seen;
 use crate::machine::{Clock, Level};
 use crate::server::{Role, Server};
@@ -124,7 +125,7 @@ impl World {
         }
     }
 
-    fn release(&self, server: &Server) {
+    fn release(self: &Rc<Self>, server: &Rc<Server>) {
         let shard = match server.role {
             Role::Fixed(shards) => Some(self.dice.pick(shards)),
             _ => server.wishes.picked(),
@@ -132,6 +133,13 @@ impl World {
         if let Some(shard) = shard {
             server.release(shard);
             self.see(Seen::Release);
+            // A busy server asks for the number again while the release may still be in the network.
+            if self.dice.one_in(2) {
+                for _ in 0..4 {
+                    Caller { world: self, server }.snowflake(self.dice.index(2));
+                    self.pass(self.dice.below(50));
+                }
+            }
         }
     }
 

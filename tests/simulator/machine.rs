@@ -70,6 +70,10 @@ impl<T: Clone> Stored<T> {
         self.copies.borrow()[level as usize].clone()
     }
 
+    pub fn read<R>(&self, level: Level, read: impl FnOnce(&T) -> R) -> R {
+        read(&self.copies.borrow()[level as usize])
+    }
+
     /// What a server finds that starts from `level`. Its standby is no further than before.
     pub fn recover(&self, level: Level) -> Rc<Self> {
         let recovered = Self::new(self.at(level), self.waits_for);

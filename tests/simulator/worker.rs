@@ -81,6 +81,9 @@ pub fn receive(world: &Rc<World>, server: &Rc<Server>, number: u64, answer: &Ans
             if world.plant == Some(Plant::WatermarkIgnored) {
                 reply.granted.iter_mut().for_each(|(_, watermark_ms)| *watermark_ms = 0);
             }
+            if pending.request.only_adds() {
+                world.see(Seen::AddedUnderOldToken);
+            }
             let refused = worker.holder.accept(&mut Link::new(world, server), pending, reply);
             if refused.iter().any(|(subject, _)| *subject == Subject::All) {
                 world.see(Seen::SkewRefusal);

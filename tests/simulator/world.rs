@@ -86,7 +86,7 @@ impl World {
             is_traced,
         });
         let layouts = [(); 2].map(|()| Layout::parse(world.dice.pick(&LAYOUTS)).unwrap());
-        for role in [Role::Unleased, Role::Fixed(&[1]), Role::Fixed(&[1, 2]), Role::Picked] {
+        for role in [Role::Unleased, Role::Fixed(&[1]), Role::Fixed(&[1, 2, 3]), Role::Picked] {
             world.servers.borrow_mut().push(Rc::new(Server::new(&world, role, layouts)));
         }
         while world.steps.get() < STEPS {
