@@ -37,7 +37,12 @@ fn main() -> ExitCode {
         }
     };
     println!("seed {seed}; replay with: make chaos SECONDS={seconds} SEED={seed}");
-    let has_passed = std::panic::catch_unwind(|| run(Duration::from_secs(seconds), seed)).is_ok();
+    let outcome = std::panic::catch_unwind(|| run(Duration::from_secs(seconds), seed));
+    // Said again, since the servers' logs have been printed after it.
+    if let Some(why) = outcome.as_ref().err().and_then(|panic| panic.downcast_ref::<String>()) {
+        println!("seed {seed} failed: {why}");
+    }
+    let has_passed = outcome.is_ok();
     println!("{} passed, {} failed", u8::from(has_passed), u8::from(!has_passed));
     if has_passed { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
@@ -75,7 +80,8 @@ fn run(length: Duration, seed: u64) {
     println!("\n{:>12} faults in {:.0} s", faults.values().sum::<u32>(), (calm - start).as_secs_f64());
     faults.iter().for_each(|(fault, count)| println!("{count:>12}   {fault:?}"));
     record.print();
-    assert_eq!(record.failures(), [""; 0]);
+    let failures = record.failures();
+    assert!(failures.is_empty(), "{}", failures[..failures.len().min(10)].join("\n"));
     println!("no repeats; every service was back {:.1} s after the last fault", resumed.as_secs_f64());
 }
 

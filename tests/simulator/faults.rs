@@ -28,11 +28,7 @@ impl World {
             12 => self.restart(&server),
             13 if is_leased => self.hurt_worker(&server),
             14 | 15 if is_leased => self.release(&server),
-            16 => {
-                if coordinator.revoke(self, self.dice.below(4) as i32) {
-                    self.see(Seen::Revoke);
-                }
-            }
+            16 if coordinator.revoke(self, self.dice.below(4) as i32) => self.see(Seen::Revoke),
             17 => self.replace_coordinator(Seen::CoordinatorCrash, Level::Disk),
             18 => self.replace_coordinator(Seen::CoordinatorFailover, Level::Standby),
             19 => {
