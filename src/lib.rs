@@ -17,5 +17,6 @@ pgrx::pg_module_magic!(name, version = c"0.1.0");
 #[cfg(feature = "extension")]
 #[pgrx::pg_guard]
 pub extern "C-unwind" fn _PG_init() {
+    pg::report::keep_backtraces_for_bugs();
     pg::settings::define();
 }

@@ -31,3 +31,18 @@ $$;
 
 -- From here on, others' objects in the extension's schema cannot stand in for PostgreSQL's.
 SET LOCAL search_path = pg_catalog, pg_temp;
+
+-- Our PL/pgSQL names the schema as it is called now, and some of it runs as a superuser. If the
+-- schema's owner could rename it, they could put objects of their own under the old name.
+CREATE FUNCTION @extschema@._idgen_keep_schema() RETURNS event_trigger
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF (SELECT nspname FROM pg_extension JOIN pg_namespace n ON n.oid = extnamespace WHERE extname = 'idgen')
+       <> (parse_ident('@extschema@'))[1] THEN
+        RAISE feature_not_supported USING MESSAGE = 'cannot rename schema @extschema@, which holds extension idgen';
+    END IF;
+END
+$$;
+CREATE EVENT TRIGGER _idgen_keep_schema ON ddl_command_end WHEN TAG IN ('ALTER SCHEMA')
+    EXECUTE FUNCTION @extschema@._idgen_keep_schema();
+ALTER EVENT TRIGGER _idgen_keep_schema ENABLE ALWAYS;

@@ -58,6 +58,10 @@ BEGIN
                      concat_ws(' ', session_user || '@' || coalesce(host(inet_client_addr()), 'local'),
                                nullif(current_setting('application_name'), ''))),
             clock_timestamp());
+    -- Reading the ledger can fail a serializable transaction at its commit, so few of those trim it.
+    IF current_setting('transaction_isolation') = 'serializable' AND get_byte(uuid_send(gen_random_uuid()), 0) >= 4 THEN
+        RETURN;
+    END IF;
     DECLARE
         oldest_kept bigint := (
             SELECT l.first_id FROM @extschema@._idgen_ledger l WHERE seq = counter ORDER BY 1 DESC OFFSET 999 LIMIT 1);

@@ -6,10 +6,12 @@ CREATE TABLE @extschema@._idgen_leases (
     shard_id     int,
     holder       text COLLATE "C" NOT NULL,
     token        bigint NOT NULL,
+    run          bigint NOT NULL,
     state        text NOT NULL CHECK (state IN ('held', 'released', 'revoked')),
     picked       boolean NOT NULL,
     expires_ms   bigint NOT NULL,
     inherited_ms bigint NOT NULL,
+    settled_ms   bigint NOT NULL,
     watermark_ms bigint NOT NULL,
     PRIMARY KEY (namespace, shard_id)
 ) WITH (fillfactor = 50);

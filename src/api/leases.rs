@@ -24,7 +24,7 @@ fn shard(call: &Call) -> Result<i32> {
 }
 
 fn shard_release(call: &Call) -> Result<()> {
-    leases::release(call.home(), shard(call)?)
+    leases::release(shard(call)?)
 }
 
 fn shard_revoke(call: &Call) -> Result<()> {

@@ -25,6 +25,7 @@ impl Code {
     pub const OUT_OF_MEMORY: Self = Self(*b"53200");
     pub const LIMIT: Self = Self(*b"54000");
     pub const NOT_SET_UP: Self = Self(*b"55000");
+    pub const LOCKED: Self = Self(*b"55P03");
     pub const CANCELLED: Self = Self(*b"57014");
     pub const CLOCK: Self = Self(*b"58000");
     pub const IO: Self = Self(*b"58030");

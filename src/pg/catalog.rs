@@ -122,6 +122,10 @@ pub(super) fn is_dropped(relation: Oid) -> bool {
 }
 
 pub fn check_owner(sequence: Oid) -> Result<()> {
+    // SAFETY: any OID can be looked up.
+    if unsafe { pg_sys::get_rel_relkind(sequence) } == 0 {
+        return Err(no_relation(sequence));
+    }
     // SAFETY: it looks the OID up, and raises an error if it is unknown.
     let is_owner = unsafe {
         #[cfg(feature = "pg15")]

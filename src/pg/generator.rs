@@ -235,7 +235,7 @@ impl Generator {
         };
         let result = match shard {
             _ if settings::lease() => {
-                leases::with_lease(call.home(), shard, self.layout.max_shard(), |shard, held| issue(shard, Some(held)))
+                leases::with_lease(shard, self.layout.max_shard(), |shard, held| issue(shard, Some(held)))
             }
             Some(shard) => issue(shard, None),
             None => Err(no_shard()),
@@ -303,9 +303,9 @@ impl Host for Caller<'_> {
 /// Anyone can own a sequence and register it for any shard, but may not thereby take a lease.
 fn check_owner_may_lease(home: Home, sequence: Oid) -> Result<()> {
     const MAY: &str =
-        "SELECT to_json(has_function_privilege(relowner, '@home@.snowflake_nextval(regclass, bigint)', 'EXECUTE'))
-                       FROM pg_class WHERE oid = $1::oid";
-    if home.query(MAY, &[&u32::from(sequence).to_string()])? == Some(true) {
+        "SELECT to_json(has_function_privilege(relowner, $2, 'EXECUTE')) FROM pg_class WHERE oid = $1::oid";
+    let function = format!("{}.snowflake_nextval(regclass, bigint)", home.quoted_name());
+    if home.query(MAY, &[&u32::from(sequence).to_string(), &function])? == Some(true) {
         return Ok(());
     }
     Err(Code::PERMISSION

@@ -5,12 +5,10 @@ use std::sync::atomic::Ordering::*;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::catalog::{self, Home};
+use super::catalog;
 use super::clock::{self, monotonic_ms};
-use super::generator::Registration;
 use super::link::{Failure, Link};
 use super::local::Local;
-use super::sequence::Open;
 use super::shared::{LeaseKey, Pinned, Topic, segment};
 use super::{report, settings};
 use crate::ids::error::{Code, Error, Result};
@@ -60,13 +58,8 @@ pub(super) fn with_cached<T>(shard: Option<i64>, work: impl FnOnce(i64, &Held) -
 
 /// Runs `work` with the lease on `shard`, or else on a number up to `max_shard` that the
 /// coordinator picks. The lease may not be open yet; [`Held::renew`] waits for that.
-pub(super) fn with_lease<T>(
-    home: Home,
-    shard: Option<i64>,
-    max_shard: i64,
-    work: impl Fn(i64, &Held) -> Result<T>,
-) -> Result<T> {
-    let link = link(home)?;
+pub(super) fn with_lease<T>(shard: Option<i64>, max_shard: i64, work: impl Fn(i64, &Held) -> Result<T>) -> Result<T> {
+    let link = link()?;
     let attempt = |shard: i64| {
         let held = Held::get(&link, shard)?;
         // If the worker has died, this is what keeps the deadline and brings the worker back.
@@ -106,23 +99,8 @@ fn pick(link: &Link, max_shard: i64) -> Result<i64> {
     }
 }
 
-/// The link, ready for leases.
-fn link(home: Home) -> Result<Rc<Link>> {
-    let link = Link::current()?.ok_or_else(no_coordinator)?;
-    if link.slot.state.with(|state| state.earlier_ceilings_ms.is_none()) {
-        // A release must cover what was issued before a crash, also by generators idle since.
-        let mut highest_ms: i64 = 0;
-        for registration in Registration::load(home, None)? {
-            if let Some(sequence) = Open::new(registration.sequence).ok().filter(Open::is_logged) {
-                let found = sequence.read();
-                if found.is_called {
-                    highest_ms = highest_ms.max(registration.layout.ceiling_ms(found.last_value));
-                }
-            }
-        }
-        link.slot.state.with(|state| state.earlier_ceilings_ms = state.earlier_ceilings_ms.or(Some(highest_ms)));
-    }
-    Ok(link)
+fn link() -> Result<Rc<Link>> {
+    Link::current()?.ok_or_else(no_coordinator)
 }
 
 impl Held {
@@ -182,8 +160,8 @@ pub(super) fn left_ms(link: &Link, shard: i32) -> Option<i64> {
 }
 
 /// Stops issuing for a number at once, and hands it back if the coordinator can be reached.
-pub fn release(home: Home, shard: i32) -> Result<()> {
-    let link = link(home)?;
+pub fn release(shard: i32) -> Result<()> {
+    let link = link()?;
     let lease = slot(link.slot.id, shard)?;
     lease.release();
     let released = link.wait(Topic::Lease(Subject::Shard(shard)), false, || {

@@ -9,7 +9,7 @@ use pgrx::pg_sys::{self, Oid};
 use super::clock::monotonic_ms;
 use super::encoding::{copy, from_utf8};
 use super::local::Local;
-use super::shared::{Contact, LinkKey, LinkSlot, LinkState, Name, Notice, Pinned, Short, Topic, segment};
+use super::shared::{Contact, LinkKey, LinkSlot, LinkState, Name, Notice, Options, Pinned, Short, Topic, segment};
 use super::wait::{self, Reason};
 use super::{catalog, settings, worker};
 use crate::ids::error::{Code, Error, Result, quoted};
@@ -28,6 +28,7 @@ pub(super) fn forget() {
 pub struct Link {
     pub slot: Pinned<LinkSlot>,
     pub server: String,
+    options: Options,
 }
 
 /// How a wait for the coordinator came to nothing.
@@ -63,21 +64,29 @@ impl Link {
             |_, _| true,
         )?;
         slot.state.with(|state| {
-            if state.options != options {
-                (state.options, state.contact, state.failure) = (options, None, None);
-            }
             // A holder keeps its name for the run, even if its database is renamed.
             if state.holder.as_str().is_empty() {
                 state.holder = holder;
             }
-            state.timeout_ms = settings::coordinator_timeout_ms();
             state.lease_duration_ms = settings::lease_duration_ms();
         });
-        let link = Rc::new(Self { slot, server });
+        let link = Rc::new(Self { slot, server, options });
+        link.publish();
         if changes == CHANGES.with(|changes| *changes) {
             CURRENT.with(|current| *current = Some(link.clone()));
         }
         Ok(Some(link))
+    }
+
+    /// Gives the worker this backend's way to the coordinator. Whoever has to wait does so again,
+    /// since the last to publish may have been in a transaction that rolled back.
+    fn publish(&self) {
+        self.slot.state.with(|state| {
+            if state.options != self.options {
+                (state.options, state.contact, state.failure) = (self.options, None, None);
+            }
+            state.timeout_ms = settings::coordinator_timeout_ms();
+        });
     }
 
     /// Has the worker look at the wishes, and starts it if need be. Never waits.
@@ -114,6 +123,7 @@ impl Link {
         mut ready: impl FnMut() -> Option<T>,
     ) -> std::result::Result<T, Failure> {
         let (start_ms, timeout_ms) = (monotonic_ms(), settings::coordinator_timeout_ms());
+        self.publish();
         // Only an exchange that begins after this one can be an answer to us.
         let before = self.slot.exchanges.load(SeqCst);
         let is_fresh = |notice: &Notice| (notice.exchange.wrapping_sub(before) as i32) > 0;
@@ -121,7 +131,6 @@ impl Link {
             |about: Topic| about == topic || matches!((about, topic), (Topic::Lease(Subject::All), Topic::Lease(_)));
         loop {
             let (refusal, failure) = self.slot.state.with(|state: &mut LinkState| {
-                state.timeout_ms = timeout_ms;
                 let mut refusals = state.refusals.iter().flatten();
                 (
                     refusals.find(|(about, notice)| is_ours(*about) && is_fresh(notice)).map(|(_, notice)| *notice),

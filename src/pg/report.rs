@@ -81,3 +81,14 @@ pub fn throw(error: Error) -> ! {
     unsafe { pg_guard_ffi_boundary(|| prepared.emit(ERROR)) };
     unreachable!("an ERROR does not return")
 }
+
+/// PostgreSQL's own errors pass through our frames as panics. Under `RUST_BACKTRACE`, pgrx's hook
+/// would add a backtrace to each one's DETAIL.
+pub fn keep_backtraces_for_bugs() {
+    let capture = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !panic.payload().is::<pg_sys::panic::CaughtError>() {
+            capture(panic);
+        }
+    }));
+}

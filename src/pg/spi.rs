@@ -11,7 +11,7 @@ use crate::ids::error::{Code, Result};
 
 impl Home {
     /// Runs one statement, and reads its first value, if any, as JSON. `@home@` stands for the
-    /// schema, and the parameters are `text`.
+    /// schema, outside quotes, and the parameters are `text`.
     ///
     /// It runs as the extension's owner with a safe `search_path`, and sees the latest committed
     /// state at any isolation level, as a look-up in the catalogs would.

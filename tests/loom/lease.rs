@@ -78,6 +78,10 @@ impl<'a> Site for &'a Database {
         Ok(&self.lease)
     }
 
+    fn run(&self) -> i64 {
+        1
+    }
+
     fn issued_through_ms(&self) -> i64 {
         self.fixture.guard.position_ms(&self.fixture.layout).unwrap()
     }

@@ -50,6 +50,7 @@ fn a_range_that_reaches_back_is_refused_on_both_sides() {
 fn request(holder: &str, tokens: &[i64], new_token: i64, clock_ms: i64) -> Request {
     Request {
         holder: holder.into(),
+        run: 1,
         tokens: tokens.into(),
         new_token,
         clock_ms,
@@ -100,4 +101,19 @@ fn a_pick_prefers_the_last_number_and_then_the_lowest_free() {
     assert_eq!([pick("a", 1, 10_000), pick("b", 2, 10_000)], [Ok(0), Ok(1)]);
     assert_eq!(sqlstate(pick("c", 3, 10_500)), "55000");
     assert_eq!([pick("b", 4, 12_000), pick("c", 5, 12_000)], [Ok(1), Ok(0)]);
+}
+
+#[test]
+fn a_release_that_is_delivered_twice_does_not_undo_a_pick_made_with_it() {
+    let mut registry = Registry::default();
+    let pick = |tokens: &[i64], new_token: i64| Request {
+        keep: vec![],
+        pick_up_to: Some(0),
+        ..request("a", tokens, new_token, 10_000)
+    };
+    serve(&mut registry, pick(&[], 1));
+    let release = Request { release: vec![0], issued_through_ms: 10_000, ..pick(&[1], 2) };
+    let first = serve(&mut registry, Request { need_ms: 15_000, ..release.clone() });
+    serve(&mut registry, release);
+    assert_eq!(registry.0[&0].watermark_ms, first.bound_ms);
 }

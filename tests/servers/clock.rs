@@ -36,7 +36,8 @@ fn a_wait_for_the_clock_shows_can_be_cancelled_and_holds_nobody_up() {
     let server = clocked().set("idgen.max_clock_lead = 0\nidgen.max_clock_wait = 1h").start();
     server.db().id(NEXT);
     server.set_clock("-600s");
-    server.db().fails("SET statement_timeout = '100ms'; SELECT snowflake_next()", "57014");
+    let report = server.db().fails("SET statement_timeout = '100ms'; SELECT snowflake_next()", "57014");
+    assert_eq!(report, "ERROR: canceling statement due to statement timeout");
 
     let waiter = in_background(server.db(), "SELECT snowflake_next()");
     let pid = server.wait_for_waiter(if server.installation.major >= 17 { "IdgenClock" } else { "Extension" });

@@ -101,10 +101,7 @@ fn a_release_or_a_clean_shutdown_hands_a_number_over_above_all_its_ids() {
     let leap = "SELECT snowflake_advance(snowflake_min(now() + interval '20 s'), 's')";
     shards[0].db().run("CREATE SEQUENCE s; SELECT snowflake_register('s')").run(leap);
     let highest = shards[0].db().id("snowflake_nextval('s')");
-    // After a crash only the ceiling of `s`, which is not used again, knows of that ID.
-    shards[0].crash();
-    shards[0].start();
-    shards[0].db().run("SELECT snowflake_next(), shard_release(5)");
+    shards[0].db().run("DROP SEQUENCE s; SELECT shard_release(5)");
 
     let inherited = shards[1].db().id(NEXT);
     assert!(inherited > highest);
@@ -165,4 +162,16 @@ fn dropping_a_database_hands_its_numbers_back() {
     drop(doomed);
     shard.db().run("DROP DATABASE doomed");
     wait_until("the release", || hq.db().text("SELECT state FROM idgen_leases") == "released");
+}
+
+#[test]
+fn a_release_after_a_crash_covers_the_ids_from_before_it() {
+    let hq = coordinator(Server::builder());
+    let mut shard = shard_of(leasing(5, 600), &[hq.host()]);
+    let last = shard.db().run("CREATE SEQUENCE s; SELECT snowflake_register('s')").id("snowflake_nextval('s')");
+    shard.db().run("DROP SEQUENCE s");
+    shard.crash();
+    shard.start();
+    shard.db().run("SELECT shard_release(5)");
+    hq.db().holds(&format!("state = 'released' AND watermark >= timestamp_of({last}) FROM idgen_leases"));
 }

@@ -99,3 +99,15 @@ fn data_centres_that_never_talk_never_meet() {
     assert_eq!([values[0][0], values[1][0]], [1, (1 << 56) + 1]);
     assert_distinct(values.concat());
 }
+
+#[test]
+fn claims_rarely_fail_a_serializable_transaction() {
+    let server = Server::builder().start();
+    let mut pair = [server.db(), server.db()];
+    pair[0].run("SELECT range_create('c')");
+    let failures = (0..20).filter(|_| {
+        pair.iter_mut().for_each(|db| _ = db.run("BEGIN ISOLATION LEVEL SERIALIZABLE; SELECT range_claim('c', 1)"));
+        pair.iter_mut().filter_map(|db| db.client.batch_execute("COMMIT").err()).count() > 0
+    });
+    assert!(failures.count() <= 2);
+}

@@ -198,3 +198,29 @@ fn the_worker_comes_back_when_killed_and_its_lack_is_reported() {
         shard_of(Server::builder().set("max_worker_processes = 0\nidgen.coordinator_timeout = 200ms"), &[hq.host()]);
     assert!(crowded.db().fails("SELECT range_next('c')", "53000").contains("max_worker_processes"));
 }
+
+#[test]
+fn a_locked_counter_holds_up_no_other() {
+    let hq = hq();
+    let shard = shard_of(Server::builder(), &[hq.host()]);
+    let mut admin = hq.db();
+    admin.run("SELECT range_create(n::text) FROM generate_series(1, 8) AS n").run("BEGIN; SELECT range_alter('c')");
+    let waiter = in_background(shard.db(), "SET idgen.coordinator_timeout = '1min'; SELECT range_next('c')");
+    hq.wait_for_waiter("Lock");
+    shard
+        .db()
+        .run("SET statement_timeout = '30s'; SET idgen.coordinator_timeout = '1min'")
+        .holds("sum(range_next(n::text)) = 8 FROM generate_series(1, 8) AS n");
+    admin.run("COMMIT");
+    assert_eq!(waiter.join().unwrap(), "");
+}
+
+#[test]
+fn a_change_of_server_that_is_rolled_back_does_not_last() {
+    let hq = hq();
+    let shard = shard_of(Server::builder(), &[hq.host()]);
+    let mut db = shard.db();
+    db.id(VALUE);
+    shard.db().run("BEGIN; ALTER SERVER hq OPTIONS (SET dbname 'nope'); SELECT range_next('c'); ROLLBACK");
+    assert_distinct(db.ids(VALUE, 10_000));
+}

@@ -6,6 +6,7 @@
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
+use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
 use idgen::ids::lease::{Lease, Wishes};
 use idgen::ids::range::{Chain, Cursor};
@@ -53,7 +54,7 @@ pub struct Server {
     pub cursor: Cursor,
     pub leases: RefCell<BTreeMap<i32, Rc<Lease>>>,
     pub wishes: Wishes,
-    pub earlier_ceilings_ms: i64,
+    pub run: i64,
     pub saved_tokens: RefCell<Vec<i64>>,
     pub worker: RefCell<Worker>,
     pub wants_leases: Cell<bool>,
@@ -98,9 +99,9 @@ impl Server {
         counter: Rc<Stored<Position>>,
         tokens: Vec<i64>,
     ) -> Self {
-        let ceilings = generators.iter().map(|slot| slot.layout.ceiling_ms(slot.ceiling.at(Level::Memory).last_value));
+        static RUNS: AtomicI64 = AtomicI64::new(0);
         Self {
-            earlier_ceilings_ms: ceilings.fold(0, i64::max),
+            run: RUNS.fetch_add(1, Relaxed),
             worker: RefCell::new(Worker::new(name.clone(), tokens.clone())),
             saved_tokens: RefCell::new(tokens),
             name,

@@ -131,13 +131,17 @@ impl Site for Link {
         Ok(self.server.lease(shard))
     }
 
+    fn run(&self) -> i64 {
+        self.server.run
+    }
+
     fn issued_through_ms(&self) -> i64 {
         let positions = self.server.generators.iter().filter_map(|slot| {
             let position_ms = slot.guard.position_ms(&slot.layout);
             self.world.interleave();
             position_ms
         });
-        positions.fold(self.server.earlier_ceilings_ms, i64::max)
+        positions.fold(0, i64::max)
     }
 
     fn new_token(&mut self) -> i64 {

@@ -28,7 +28,7 @@ fn an_ordinary_role_can_change_nothing_and_read_no_secret_through_any_function()
     // Each function with every mix of arguments that would do harm if it were let through.
     const CALLS: &str = r#"
         WITH RECURSIVE sample (type, value) AS (VALUES
-            ('regclass'::regtype, '''theirs'''), ('regclass', '''_idgen_ceiling'''), ('regclass', '''t'''),
+            ('regclass'::regtype, '''theirs'''), ('regclass', '''_idgen_ceiling'''), ('regclass', '''t'''), ('regclass', '999999'),
             ('regclass', (SELECT quote_literal(seq) FROM _idgen_counters)), ('oid', '''theirs''::regclass'),
             ('text', '''orders'''), ('text', '''idgen'''), ('name', '''id'''), ('int8', '5'), ('int8', '7'), ('int4', '1'), ('bool', 'false'),
             ('text', '''{"namespace": "default", "ask": {"claim": {"holder": "x", "counter": "orders", "size": {"exactly": 5}}}}''')
@@ -128,4 +128,13 @@ fn monitoring_is_for_pg_monitor() {
         server.connect("postgres", "ordinary").fails(query, "42501");
         assert!(!server.connect("postgres", "watcher").text(query).contains(PASSWORD));
     }
+}
+
+#[test]
+fn a_databases_owner_cannot_put_a_schema_of_their_own_in_ours_place() {
+    let server = Server::shard(1);
+    server.db().run("CREATE ROLE owner LOGIN; ALTER DATABASE postgres OWNER TO owner");
+    let mut owner = server.connect("postgres", "owner");
+    owner.run("CREATE SCHEMA theirs; ALTER SCHEMA theirs RENAME TO renamed");
+    owner.fails("ALTER SCHEMA public RENAME TO moved", "0A000");
 }

@@ -111,7 +111,9 @@ pub trait Site {
     fn duration_ms(&self) -> i64;
     fn wishes(&self) -> &Wishes;
     fn lease(&mut self, shard: i32) -> Result<Self::Lease>;
-    /// A time that no ID of this database is dated after, in this run or an earlier one.
+    /// Differs after each restart of the server.
+    fn run(&self) -> i64;
+    /// A time that no ID of this database is dated after, in this run.
     fn issued_through_ms(&self) -> i64;
     fn new_token(&mut self) -> i64;
     /// Returns once the tokens would outlive a crash.
@@ -183,6 +185,7 @@ impl<S: Site> Holder<S> {
         let only_adds = is_between_renewals && release.is_empty() && !unheld.is_empty();
         let request = Request {
             holder: self.name.clone(),
+            run: site.run(),
             tokens: self.tokens.clone(),
             new_token: if only_adds { self.tokens[0] } else { site.new_token() },
             clock_ms: site.clock_ms().max(0),

@@ -25,6 +25,8 @@ pub const WARN_SKEW_MS: i64 = 5_000;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Request {
     pub holder: String,
+    /// Differs after each restart of the holder's server.
+    pub run: i64,
     /// The token last confirmed, and those sent since whose replies were lost.
     pub tokens: Vec<i64>,
     /// Replaces them. It is new in each attempt to renew or release, so a request that arrives
@@ -38,7 +40,7 @@ pub struct Request {
     pub keep: Vec<i32>,
     /// Asks the coordinator to choose a number, no higher than this.
     pub pick_up_to: Option<i32>,
-    /// Numbers to hand back. No ID issued under them is dated after `issued_through_ms`.
+    /// Numbers to hand back. No ID that this run issued is dated after `issued_through_ms`.
     pub release: Vec<i32>,
     pub issued_through_ms: i64,
 }

@@ -27,6 +27,7 @@ pub struct Entry {
     pub shard_id: i32,
     pub holder: String,
     pub token: i64,
+    pub run: i64,
     pub state: State,
     /// Whether the coordinator chose the number.
     pub picked: bool,
@@ -34,6 +35,9 @@ pub struct Entry {
     pub expires_ms: i64,
     /// The watermark that the holder took over.
     pub inherited_ms: i64,
+    /// The watermark when the holder's present run began. The run knows nothing of earlier IDs, so
+    /// its release cannot lower the watermark below this.
+    pub settled_ms: i64,
     /// No ID under this number is dated later, whoever made it.
     pub watermark_ms: i64,
 }
@@ -59,14 +63,16 @@ impl Registry {
         within("duration_ms", request.duration_ms, 1, MAX_DURATION_MS)?;
         within("clock_ms", request.clock_ms, 0, MAX_TIME_MS)?;
         for entry in self.0.values_mut().filter(|entry| entry.belongs_to(request)) {
-            entry.token = request.new_token;
-        }
-        for shard in &request.release {
-            if let Some(entry) = self.0.get_mut(shard).filter(|entry| entry.belongs_to(request)) {
+            if entry.run != request.run {
+                (entry.run, entry.settled_ms) = (request.run, entry.watermark_ms);
+            }
+            // A request that is delivered twice must not release a number that was taken back since.
+            if entry.token != request.new_token && request.release.contains(&entry.shard_id) {
                 entry.state = State::Released;
                 entry.expires_ms = entry.expires_ms.min(now_ms);
-                entry.watermark_ms = entry.watermark_ms.min(request.issued_through_ms).max(entry.inherited_ms);
+                entry.watermark_ms = entry.watermark_ms.min(request.issued_through_ms).max(entry.settled_ms);
             }
+            entry.token = request.new_token;
         }
         if request.clock_ms > now_ms + MAX_SKEW_MS {
             return Ok(Reply { refusal: Some(clock_ahead(request.clock_ms - now_ms)), ..Reply::default() });
@@ -132,10 +138,12 @@ impl Registry {
             shard_id: shard,
             holder: request.holder.clone(),
             token: request.new_token,
+            run: request.run,
             state: State::Held,
             picked: picked || old.is_some_and(|entry| entry.picked && entry.holder == request.holder),
             expires_ms: continued.map_or(0, |entry| entry.expires_ms).max(now_ms + request.duration_ms),
             inherited_ms: continued.map_or(watermark_ms, |entry| entry.inherited_ms),
+            settled_ms: continued.map_or(watermark_ms, |entry| entry.settled_ms),
             watermark_ms: watermark_ms.max(reply.bound_ms),
         };
         reply.granted.push((shard, entry.inherited_ms));

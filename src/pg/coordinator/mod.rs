@@ -55,6 +55,8 @@ pub fn serve(home: Home, request: Request) -> Result<Reply> {
     let answer = match request.ask {
         Ask::Hello => Answer::Hello,
         Ask::Claim { holder, counter, size } => {
+            // A shard's other counters and its leases wait behind this request.
+            home.execute("SELECT FROM set_config('lock_timeout', '200ms', true)", &[])?;
             let mut counter = OpenCounter::new(home, &request.namespace, &counter)?.reserve()?;
             let grant = counter.claim(size)?;
             counter.record(grant.range, Some(&holder))?;

@@ -20,12 +20,12 @@ fn update<T>(
     const LOAD: &str = "SELECT json_agg(l) FROM @home@._idgen_leases l
         WHERE namespace = $1 AND (holder = $2 OR $3 = 'null' OR shard_id = ANY (translate(nullif($3, 'null'), '[]', '{}')::int[]))";
     const STORE: &str = "INSERT INTO @home@._idgen_leases
-        SELECT $1, shard_id, holder, token, state, picked, expires_ms, inherited_ms, watermark_ms
+        SELECT $1, shard_id, holder, token, run, state, picked, expires_ms, inherited_ms, settled_ms, watermark_ms
         FROM json_populate_recordset(NULL::@home@._idgen_leases, $2::json)
         ON CONFLICT (namespace, shard_id) DO UPDATE
-        SET (holder, token, state, picked, expires_ms, inherited_ms, watermark_ms)
-          = (excluded.holder, excluded.token, excluded.state, excluded.picked,
-             excluded.expires_ms, excluded.inherited_ms, excluded.watermark_ms)";
+        SET (holder, token, run, state, picked, expires_ms, inherited_ms, settled_ms, watermark_ms)
+          = (excluded.holder, excluded.token, excluded.run, excluded.state, excluded.picked,
+             excluded.expires_ms, excluded.inherited_ms, excluded.settled_ms, excluded.watermark_ms)";
 
     if let Some(lock) = Reservation::acquire(home.relation(c"_idgen_leases")?, true) {
         lock.keep_until_commit();

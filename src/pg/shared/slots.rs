@@ -16,6 +16,8 @@ use crate::pg::settings::MAX_NAME_LEN;
 pub const MAX_COUNTER_NAME_LEN: usize = 127;
 /// A name from a database of any encoding, in UTF-8.
 pub type Name = Short<{ 3 * MAX_NAME_LEN }>;
+/// libpq's keywords and values, as a JSON array of pairs. They may hold a password.
+pub type Options = Short<4096>;
 
 #[derive(Default)]
 pub struct Stats {
@@ -124,13 +126,10 @@ impl Default for LinkSlot {
 
 #[derive(Default)]
 pub struct LinkState {
-    /// libpq's keywords and values, as a JSON array of pairs. They may hold a password.
-    pub options: Short<4096>,
+    pub options: Options,
     pub holder: Short<512>,
     pub timeout_ms: i64,
     pub lease_duration_ms: i64,
-    /// The highest ceiling that the database had before its first lease in this run.
-    pub earlier_ceilings_ms: Option<i64>,
     /// The running worker's latch, which lies in the main segment.
     pub worker: Option<*mut pg_sys::Latch>,
     /// When a worker that is not running yet was asked for.

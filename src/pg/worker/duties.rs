@@ -160,6 +160,10 @@ impl Worker {
                 slot.chain.with(|chain| chain.accept(name, grant)).inspect_err(|error| self.refuse(topic, error))
             }
             Err(error) if is_refusal(&error) => Err(error),
+            Err(error) if error.code == Code::LOCKED => {
+                self.link().ranges_wanted.store(true, SeqCst);
+                return true;
+            }
             _ => return false,
         };
         slot.has_gone_back.store(result.as_ref().is_err_and(|error| error.code == Code::NOT_SET_UP), Relaxed);

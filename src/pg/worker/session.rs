@@ -10,7 +10,7 @@ use crate::pg::clock::monotonic_ms;
 const MAX_AGE_MS: i64 = 2000;
 
 pub struct Settings {
-    /// As in `LinkState`.
+    /// As in `shared::Options`.
     pub options: String,
     /// For connecting, and again for each statement.
     pub timeout_ms: i64,

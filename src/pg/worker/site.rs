@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::*;
 
 use crate::ids::error::{Code, Result};
 use crate::ids::lease::{Lease, Site, Wishes};
-use crate::pg::shared::{LinkKey, LinkSlot, Pinned, segment};
+use crate::pg::shared::{self, LinkKey, LinkSlot, Pinned, segment};
 use crate::pg::{clock, leases, random};
 
 /// In the data directory, which is the worker's current one. A file and not a table, since the
@@ -76,11 +76,14 @@ impl Site for Server {
         leases::slot(self.link.id, shard)
     }
 
+    fn run(&self) -> i64 {
+        shared::instance() as i64
+    }
+
     fn issued_through_ms(&self) -> i64 {
-        let earlier_ms = self.link.state.with(|state| state.earlier_ceilings_ms).unwrap_or(i64::MAX);
         let generators = segment().generators.all(|key| key.database == self.key.database);
         let positions = generators.iter().filter_map(|(key, slot)| slot.guard.position_ms(&key.layout));
-        positions.fold(earlier_ms, i64::max).max(segment().evicted_through_ms.load(Acquire))
+        positions.fold(segment().evicted_through_ms.load(Acquire), i64::max)
     }
 
     fn new_token(&mut self) -> i64 {

@@ -201,6 +201,7 @@ impl Server {
         let log = std::fs::File::options().create(true).append(true).open(self.folder.path().join("log")).unwrap();
         let mut postgres = self.command("postgres");
         postgres.arg("-D").arg(self.data()).args(["-k", self.host()]).stdout(log.try_clone().unwrap()).stderr(log);
+        postgres.env("RUST_BACKTRACE", "1");
         if self.clock_file().exists() {
             let library = format!("/usr/lib/{}-linux-gnu/faketime/libfaketime.so.1", std::env::consts::ARCH);
             assert!(Path::new(&library).exists(), "{library} is missing");
