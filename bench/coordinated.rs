@@ -24,7 +24,7 @@ pub fn ranges_and_leases() {
     let (mut near, mut far) = (connect("near", hq.host(), &[]), connect("far", network.host(), &[]));
 
     println!("Nanoseconds a row:");
-    Rounds::of_expressions(&mut near, &["nextval('plain')", VALUE]).ratio("nextval('plain')", VALUE, AtLeast(3.0));
+    Rounds::of_pair(&mut near, ["nextval('plain')", VALUE]).ratio("nextval('plain')", VALUE, AtLeast(3.0));
 
     network.set(Mode::Delay(50));
     let counts =

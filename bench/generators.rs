@@ -19,22 +19,23 @@ const ULID: &str = "ulid()";
 const TYPEID: &str = "typeid('user')";
 const CODE: &str = "short_code(n, decode(repeat('ab', 16), 'hex'))";
 
-fn compare(setup: &str, pairs: &[(&str, &str, Target)]) -> Rounds {
+/// Returns the ratio of each expression that is measured against the clock.
+fn compare(setup: &str, pairs: &[(&'static str, &str, Target)]) -> Vec<(&'static str, f64)> {
     let server = server().start();
-    let has_v7 = server.installation.major >= 18;
-    let pairs: Vec<_> = pairs.iter().filter(|(over, ..)| has_v7 || *over != BUILT_IN_V7).collect();
-    let mut expressions: Vec<&str> = pairs.iter().flat_map(|(over, under, _)| [*over, *under]).collect();
-    expressions.sort_unstable();
-    expressions.dedup();
-    let rounds = Rounds::of_expressions(server.db().run(setup), &expressions);
+    let mut db = server.db();
+    db.run(setup);
     println!("Nanoseconds a row:");
-    pairs.iter().for_each(|(over, under, target)| rounds.ratio(over, under, *target));
-    rounds
+    let pairs = pairs.iter().filter(|(over, ..)| server.installation.major >= 18 || *over != BUILT_IN_V7);
+    let ratios = pairs.map(|&(over, under, target)| {
+        (over, under, Rounds::of_pair(&mut db, [over, under]).ratio(over, under, target))
+    });
+    ratios.filter(|(_, under, _)| *under == CLOCK).map(|(over, _, ratio)| (over, ratio)).collect()
 }
 
 pub fn against_yardsticks() {
-    let rounds = compare(
-        "CREATE SEQUENCE plain; CREATE SEQUENCE named; SELECT snowflake_register('named'), range_create('c')",
+    let ratios = compare(
+        "CREATE SEQUENCE plain; CREATE SEQUENCE named; CREATE SEQUENCE twitter;
+         SELECT snowflake_register('named'), snowflake_register('twitter', 'twitter'), range_create('c')",
         &[
             (SNOWFLAKE, CLOCK, AtMost(1.1)),
             (RANGE, CLOCK, AtMost(1.1)),
@@ -42,10 +43,14 @@ pub fn against_yardsticks() {
             (V4, CLOCK, AtMost(1.4)),
             (NANOID, CLOCK, AtMost(1.4)),
             (ULID, CLOCK, AtMost(1.5)),
+            (TYPEID, CLOCK, Target::None),
+            (NEXTVAL, CLOCK, Target::None),
+            (RANDOM, CLOCK, Target::None),
             ("n", CLOCK, Target::None),
             (NEXTVAL, SNOWFLAKE, AtLeast(3.0)),
             (NEXTVAL, RANGE, AtLeast(3.0)),
             (NAMED, SNOWFLAKE, AtMost(1.15)),
+            ("snowflake_nextval('twitter')", SNOWFLAKE, AtMost(1.15)),
             (BUILT_IN_V7, V7, AtLeast(8.0)),
             (RANDOM, NANOID, AtLeast(8.0)),
             (RANDOM, V4, AtLeast(8.0)),
@@ -55,9 +60,8 @@ pub fn against_yardsticks() {
             (CODE, RANDOM, AtMost(10.0)),
         ],
     );
-    let ours = [RANGE, SNOWFLAKE, V4, V7, NANOID, ULID, TYPEID].map(|name| (name, true));
-    let bars = ours.into_iter().chain([CLOCK, NEXTVAL, RANDOM].map(|name| (name, false)));
-    chart::draw(bars.map(|(name, is_ours)| (name, rounds.median(name) / rounds.median(CLOCK), is_ours)).collect());
+    let bars = ratios.into_iter().filter(|(name, _)| *name != "n").chain([(CLOCK, 1.0)]);
+    chart::draw(bars.map(|(name, ratio)| (name, ratio, ![CLOCK, NEXTVAL, RANDOM].contains(&name))).collect());
 }
 
 pub fn decoders() {

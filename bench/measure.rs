@@ -6,7 +6,7 @@ use std::time::Instant;
 use harness::{Db, sleep_ms};
 
 pub const BURST: usize = 500_000;
-const ROUNDS: usize = 21;
+const ROUNDS: usize = 31;
 
 pub fn seconds(work: impl FnOnce()) -> f64 {
     let start = Instant::now();
@@ -33,6 +33,8 @@ pub fn per_row(db: &mut Db, expression: &str, rows: usize) -> f64 {
 /// Waits until the clock has caught up with every generator, so that the next burst is one.
 pub fn settle(db: &mut Db) {
     sleep_ms(db.id("coalesce(extract(epoch FROM max(clock_lead)) * 1000, 0)::bigint FROM idgen_status") as u64);
+    // A core that has just woken is slow.
+    per_row(db, "n", BURST);
 }
 
 #[derive(Clone, Copy)]
@@ -73,15 +75,15 @@ impl Rounds {
         results
     }
 
-    /// Bursts of each expression. Those that are known to be slow get shorter ones.
-    pub fn of_expressions(db: &mut Db, expressions: &[&str]) -> Self {
+    /// Bursts of two expressions, side by side, since a shared machine changes speed from one
+    /// second to the next. One that turns out slow gets shorter bursts.
+    pub fn of_pair(db: &mut Db, pair: [&str; 2]) -> Self {
+        // With no limit on the lead, one burst need not wait for the clock to catch up with the last.
+        db.run("SET idgen.max_clock_lead = -1");
         let mut rows: BTreeMap<String, usize> = BTreeMap::new();
-        Self::run(ROUNDS, expressions, |expression| {
-            if expression.starts_with("snowflake_next") {
-                settle(db);
-            }
+        Self::run(ROUNDS, &pair, |expression| {
             let ns = per_row(db, expression, *rows.get(expression).unwrap_or(&BURST));
-            rows.entry(expression.into()).or_insert(if ns > 400.0 { BURST / 5 } else { BURST });
+            rows.entry(expression.into()).or_insert(if ns > 600.0 { BURST / 5 } else { BURST });
             ns
         })
     }
@@ -90,16 +92,17 @@ impl Rounds {
         self.0.entry(name.into()).or_default().push(value);
     }
 
-    pub fn median(&self, name: &str) -> f64 {
+    fn median(&self, name: &str) -> f64 {
         median(&self.0[name])
     }
 
-    /// Prints one result over another, round by round.
-    pub fn ratio(&self, over: &str, under: &str, target: Target) {
+    /// Prints one result over another, round by round, and returns the median.
+    pub fn ratio(&self, over: &str, under: &str, target: Target) -> f64 {
         let ratios: Vec<f64> = self.0[over].iter().zip(&self.0[under]).map(|(over, under)| over / under).collect();
         let [low, middle, high] = [0.25, 0.5, 0.75].map(|share| quantile(&ratios, share));
         let what = format!("{over} / {under}");
         let values = format!("{:.1} / {:.1}", self.median(over), self.median(under));
         println!("{what:<78} {values:>19} = {middle:5.2} [{low:.2}, {high:.2}]  {}", target.verdict(middle));
+        middle
     }
 }

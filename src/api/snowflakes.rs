@@ -18,15 +18,14 @@ export!(snowflake_next, snowflake_nextval, snowflake_register, snowflake_advance
 fn snowflake_next(call: &Call) -> Result<i64> {
     check_writable(call)?;
     settings::check_trusted()?;
-    Generator::own(call)?.next(call, &Layout::DEFAULT, call.optional(0, Call::bigint))
+    generator::next_own(call, call.optional(0, Call::bigint))
 }
 
 #[inline(always)]
 fn snowflake_nextval(call: &Call) -> Result<i64> {
     check_writable(call)?;
     settings::check_trusted()?;
-    let generator = Generator::named(call, call.oid(0))?;
-    generator.next(call, generator.rules().layout, call.optional(1, Call::bigint))
+    generator::next_named(call, call.oid(0), call.optional(1, Call::bigint))
 }
 
 fn snowflake_register(call: &Call) -> Result<()> {

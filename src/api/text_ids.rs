@@ -19,13 +19,18 @@ fn alphabet(call: &Call, n: usize) -> Result<Alphabet> {
 #[inline(always)]
 fn nanoid(call: &Call) -> Result<Text> {
     let len = check_len(call.int(0))?;
-    let draw = |sampler: &Sampler| match sampler.bytes() {
-        Some(table) => {
-            Text::filled(len, |out| sampler.fill(out, random::word, |digit| table[usize::from(digit as u8)]))
-        }
-        None => Text::from_bytes(&sampler.draw(len, random::word)),
-    };
-    call.with_cached([1], |_| true, || alphabet(call, 1).map(Sampler::new), draw)
+    call.with_cached(
+        [1],
+        |_| true,
+        || alphabet(call, 1).map(Sampler::new),
+        |sampler| {
+            if sampler.is_narrow() {
+                Text::filled(len, |out| sampler.fill(out, random::word))
+            } else {
+                Text::from_bytes(&sampler.draw(len, random::word))
+            }
+        },
+    )
 }
 
 fn id_alphabet(call: &Call) -> Result<Text> {

@@ -7,6 +7,7 @@ pub mod base62;
 pub mod collision;
 mod crockford;
 pub mod error;
+pub mod keystream;
 pub mod lease;
 pub mod nanoid;
 pub mod range;

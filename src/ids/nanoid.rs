@@ -39,18 +39,34 @@ impl Sampler {
         }
     }
 
-    /// The table for [`Self::fill`], if each character is one byte.
+    /// Whether each character is one byte, so that [`Self::fill`] can be used.
     #[inline]
-    pub fn bytes(&self) -> Option<&[u8; 256]> {
-        match &self.alphabet {
-            Alphabet::Narrow { table, .. } => Some(table),
-            Alphabet::Wide { .. } => None,
+    pub fn is_narrow(&self) -> bool {
+        matches!(self.alphabet, Alphabet::Narrow { .. })
+    }
+
+    #[inline(always)]
+    pub fn fill(&self, out: &mut [u8], mut random: impl FnMut() -> u64) {
+        let Alphabet::Narrow { table, radix } = &self.alphabet else { unreachable!("the caller asks `is_narrow`") };
+        if !radix.is_power_of_two() {
+            return self.fill_with(out, random, |digit| table[usize::from(digit as u8)]);
         }
+        // Here the low bits of a random byte are a uniform digit, and nothing needs rejecting.
+        let mask = u64::from_ne_bytes([(radix - 1) as u8; 8]);
+        let mut eight = || (random() & mask).to_le_bytes().map(|digit| table[usize::from(digit)]);
+        let Some(last) = out.len().checked_sub(8) else { return out.copy_from_slice(&eight()[..out.len()]) };
+        // The last eight may overlap those before, which is quicker than a shorter copy.
+        let mut at = 0;
+        while at < last {
+            out[at..at + 8].copy_from_slice(&eight());
+            at += 8;
+        }
+        out[last..].copy_from_slice(&eight());
     }
 
     /// Fills `out` with `spell` of a random digit each.
     #[inline(always)]
-    pub fn fill<T>(&self, out: &mut [T], mut random: impl FnMut() -> u64, spell: impl Fn(u64) -> T) {
+    fn fill_with<T>(&self, out: &mut [T], mut random: impl FnMut() -> u64, spell: impl Fn(u64) -> T) {
         for chunk in out.chunks_mut(self.digits_per_word) {
             let mut word = random();
             while word.wrapping_mul(self.span) < self.reject_below {
@@ -67,7 +83,7 @@ impl Sampler {
     /// `len` characters of any alphabet.
     pub fn draw(&self, len: usize, random: impl FnMut() -> u64) -> Vec<u8> {
         let mut digits: Vec<u16> = vec![0; len];
-        self.fill(&mut digits, random, |digit| digit as u16);
+        self.fill_with(&mut digits, random, |digit| digit as u16);
         self.alphabet.spell(&digits)
     }
 }

@@ -35,10 +35,20 @@ pub struct Order(AtomicU64);
 
 impl Order {
     /// A stamp above every one before it, unless the clock has gone back by over a minute.
-    #[inline]
+    #[inline(always)]
     pub fn next(&self, clock: impl Fn() -> Stamp) -> Stamp {
+        let last = self.0.load(Acquire);
+        let now = clock();
+        // A stamp lasts 15 ns, so nearly always the clock has moved on, and is the answer.
+        if now.0 > last && self.0.compare_exchange(last, now.0, AcqRel, Acquire).is_ok() {
+            return now;
+        }
+        self.next_after_others(now, clock)
+    }
+
+    #[cold]
+    fn next_after_others(&self, mut now: Stamp, clock: impl Fn() -> Stamp) -> Stamp {
         let is_far_behind = |now: Stamp, last: u64| last.saturating_sub(now.0) >> FRACTION_BITS > MAX_STEP_BACK_MS;
-        let mut now = clock();
         let mut last = self.0.load(Acquire);
         // Each turn means that another caller got a stamp.
         loop {

@@ -4,7 +4,7 @@
 #[inline(always)]
 fn read(clock: libc::clockid_t) -> (i64, u32) {
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: `time` is valid to write, and with these two clocks the call cannot fail.
+    // SAFETY: `time` is valid to write, and with these clocks the call cannot fail.
     unsafe { libc::clock_gettime(clock, &mut time) };
     (time.tv_sec, time.tv_nsec as u32)
 }
@@ -23,6 +23,15 @@ pub fn now() -> (i64, u32) {
 pub fn now_ms() -> i64 {
     in_ms(now())
 }
+
+/// The wall clock as of the kernel's last tick, up to [`COARSE_LAG_MS`] ago, at a fifth of the cost.
+#[inline(always)]
+pub fn coarse_ms() -> i64 {
+    in_ms(read(libc::CLOCK_REALTIME_COARSE))
+}
+
+/// Two ticks of the slowest kernel.
+pub const COARSE_LAG_MS: i64 = 20;
 
 /// The same in every process of the server.
 pub fn monotonic_ms() -> i64 {

@@ -98,12 +98,14 @@ pub fn check_suitable(sequence: &Open, layout: &Layout) -> Result<()> {
 pub struct Generator {
     slot: Pinned<GeneratorSlot>,
     layout: Layout,
+    has_default_layout: bool,
     spare_units: u64,
     shard: Option<i32>,
     sequence: Oid,
     /// The role last found to have USAGE.
     allowed: Cell<Oid>,
     unreported: Cell<u64>,
+    is_in_burst: Cell<bool>,
 }
 
 impl Tallied for Generator {
@@ -116,27 +118,45 @@ impl Tallied for Generator {
     }
 }
 
-impl Generator {
-    #[inline(always)]
-    pub fn own(call: &Call) -> Result<Rc<Self>> {
-        match OWN.with(|own| own.clone()) {
-            Some(own) => Ok(own),
-            None => Self::attach(call, None),
-        }
-    }
-
-    /// For a caller with USAGE on the sequence.
-    #[inline(always)]
-    pub fn named(call: &Call, sequence: Oid) -> Result<Rc<Self>> {
-        match NAMED.with(|named| named.get(&sequence).cloned()) {
-            Some(generator) if generator.allowed.get() == catalog::user() => Ok(generator),
-            cached => Self::admit(call, sequence, cached),
-        }
-    }
-
+/// The next ID of the extension's own generator, for `shard` or else the database's.
+#[inline(always)]
+pub fn next_own(call: &Call, shard: Option<i64>) -> Result<i64> {
     #[cold]
-    fn admit(call: &Call, sequence: Oid, cached: Option<Rc<Self>>) -> Result<Rc<Self>> {
+    fn slowly(call: &Call, shard: Option<i64>) -> Result<i64> {
+        OWN.with(|own| own.clone()).map_or_else(|| Generator::attach(call, None), Ok)?.next(call, shard)
+    }
+    OWN.with(
+        #[inline(always)]
+        |own| own.as_ref()?.try_next(&Layout::DEFAULT, shard),
+    )
+    .map_or_else(|| slowly(call, shard), Ok)
+}
+
+/// The same for a named generator, whose own shard comes before the database's.
+#[inline(always)]
+pub fn next_named(call: &Call, sequence: Oid, shard: Option<i64>) -> Result<i64> {
+    let user = catalog::user();
+    let id = NAMED.with(
+        #[inline(always)]
+        |named| {
+            let generator = named.get(&sequence).filter(|generator| generator.allowed.get() == user)?;
+            let shard = shard.or(generator.shard.map(i64::from));
+            if generator.has_default_layout {
+                generator.try_next(&Layout::DEFAULT, shard)
+            } else {
+                generator.try_next(&generator.layout, shard)
+            }
+        },
+    );
+    id.map_or_else(|| Generator::admit(call, sequence)?.next(call, shard), Ok)
+}
+
+impl Generator {
+    /// For a caller with USAGE on the sequence.
+    #[cold]
+    fn admit(call: &Call, sequence: Oid) -> Result<Rc<Self>> {
         catalog::check_usage(sequence)?;
+        let cached = NAMED.with(|named| named.get(&sequence).cloned());
         let generator = cached.map_or_else(|| Self::attach(call, Some(sequence)), Ok)?;
         // Again, since a REVOKE may have come in while we waited for the sequence.
         catalog::check_usage(sequence)?;
@@ -172,9 +192,17 @@ impl Generator {
             rules.reconcile(Open::new(sequence)?.reserved()?);
         }
         let spare_units = rules.spare_units();
-        let (allowed, unreported) = (Cell::new(Oid::INVALID), Cell::new(0));
-        let generator =
-            Rc::new(Self { slot, layout, spare_units, shard: registration.shard, sequence, allowed, unreported });
+        let generator = Rc::new(Self {
+            slot,
+            layout,
+            spare_units,
+            shard: registration.shard,
+            sequence,
+            allowed: Cell::new(Oid::INVALID),
+            unreported: Cell::new(0),
+            is_in_burst: Cell::new(false),
+            has_default_layout: layout == Layout::DEFAULT,
+        });
         // Cached while the sequence is still locked, so that no change to it goes unheard.
         match named {
             Some(_) => drop(NAMED.with(|named| named.insert(sequence, generator.clone()))),
@@ -191,32 +219,47 @@ impl Generator {
         Open::new(self.sequence)?.reserved()
     }
 
-    /// The next ID, for `shard` or else the generator's own or the database's. `layout` is this
-    /// generator's, passed so that a constant one compiles to constants.
+    /// The hot path: `None` if anything stands in the way. `layout` is this generator's, passed so
+    /// that a constant one compiles to constants.
     #[inline(always)]
-    pub fn next(self: &Rc<Self>, call: &Call, layout: &Layout, shard: Option<i64>) -> Result<i64> {
-        let shard = shard.or(self.shard.map(i64::from)).or(settings::shard_id());
-        let take = |shard: i64, permit: Option<&Permit>| {
-            let max_lead_ms = settings::clock_rule().max_lead_ms;
-            let tick = self.slot.guard.take(layout, clock::now_ms(), max_lead_ms, self.spare_units, permit);
-            tick.ok().map(|tick| layout.id(tick, shard))
-        };
-        let id = match shard {
-            Some(shard) if shard as u64 > layout.max_shard() as u64 => None,
-            _ if settings::lease() => leases::with_cached(shard, |shard, held| {
-                (shard <= layout.max_shard()).then(|| take(shard, Some(&held.lease.permit)))?
-            }),
-            Some(shard) => take(shard, None),
-            None => None,
-        };
-        let id = id.map_or_else(|| self.next_slowly(call, shard), Ok)?;
-        hooks::tally(self);
-        Ok(id)
+    fn try_next(self: &Rc<Self>, layout: &Layout, shard: Option<i64>) -> Option<i64> {
+        let shard = shard.or(settings::shard_id());
+        if settings::lease() {
+            leases::with_cached(
+                shard,
+                #[inline(always)]
+                |shard, held| self.take(layout, shard, Some(&held.lease.permit)),
+            )
+        } else {
+            self.take(layout, shard?, None)
+        }
     }
 
+    #[inline(always)]
+    fn take(self: &Rc<Self>, layout: &Layout, shard: i64, permit: Option<&Permit>) -> Option<i64> {
+        if shard as u64 > layout.max_shard() as u64 {
+            return None;
+        }
+        // While a burst keeps the guard well ahead, the clock has no say in the ID, and only limits
+        // the lead. A reading that is a little old does that as well, erring on the safe side.
+        let next_ms = self.slot.guard.next_ms(layout);
+        let is_ahead = |now_ms: &i64| next_ms - now_ms > clock::COARSE_LAG_MS;
+        let coarse_ms = self.is_in_burst.get().then(clock::coarse_ms).filter(is_ahead);
+        let now_ms = coarse_ms.unwrap_or_else(|| {
+            let now_ms = clock::now_ms();
+            self.is_in_burst.set(is_ahead(&now_ms));
+            now_ms
+        });
+        let tick =
+            self.slot.guard.take(layout, now_ms, settings::clock_rule().max_lead_ms, self.spare_units, permit).ok()?;
+        hooks::tally(self);
+        Some(layout.id(tick, shard))
+    }
+
+    /// Does whatever it takes: checks, waits, reserves, leases.
     #[cold]
-    #[inline(never)]
-    fn next_slowly(&self, call: &Call, shard: Option<i64>) -> Result<i64> {
+    fn next(self: &Rc<Self>, call: &Call, shard: Option<i64>) -> Result<i64> {
+        let shard = shard.or(self.shard.map(i64::from)).or(settings::shard_id());
         let origin = match shard {
             None => Origin::Picked,
             _ if shard == self.shard.map(i64::from) && shard != settings::shard_id() => Origin::Registered,
@@ -240,7 +283,7 @@ impl Generator {
             Some(shard) => issue(shard, None),
             None => Err(no_shard()),
         };
-        result.inspect_err(|_| self.slot.stats.count(Event::Refusal))
+        result.inspect(|_| hooks::tally(self)).inspect_err(|_| self.slot.stats.count(Event::Refusal))
     }
 }
 

@@ -46,14 +46,17 @@ pub(super) fn slot(link: u32, shard: i32) -> Result<Pinned<Lease>> {
 /// Runs `work` if this backend knows the lease on `shard`, or else on the picked number.
 #[inline(always)]
 pub(super) fn with_cached<T>(shard: Option<i64>, work: impl FnOnce(i64, &Held) -> Option<T>) -> Option<T> {
-    CACHE.with(|cache| {
-        let mut held = cache.recent.as_deref()?;
-        let shard = shard.or_else(|| held.link.slot.wishes.picked().map(i64::from))?;
-        if held.shard != shard {
-            held = cache.by_shard.get(&shard)?;
-        }
-        work(shard, held)
-    })
+    CACHE.with(
+        #[inline(always)]
+        |cache| {
+            let mut held = cache.recent.as_deref()?;
+            let shard = shard.or_else(|| held.link.slot.wishes.picked().map(i64::from))?;
+            if held.shard != shard {
+                held = cache.by_shard.get(&shard)?;
+            }
+            work(shard, held)
+        },
+    )
 }
 
 /// Runs `work` with the lease on `shard`, or else on a number up to `max_shard` that the

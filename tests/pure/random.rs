@@ -1,4 +1,5 @@
 use idgen::ids::collision::{length_needed, probability};
+use idgen::ids::keystream::Pool;
 use idgen::ids::nanoid::Sampler;
 use proptest::prelude::*;
 use rand::rngs::StdRng;
@@ -48,4 +49,28 @@ proptest! {
         prop_assert!(probability(ids, len, radix).unwrap() <= budget);
         prop_assert!(len == 1 || probability(ids, len - 1, radix).unwrap() > budget);
     }
+}
+
+#[test]
+fn an_alphabet_of_a_power_of_two_is_uniform_at_every_place_and_length() {
+    let (sampler, mut rng) = (Sampler::new(alphabet("abcd")), StdRng::seed_from_u64(1));
+    for len in 1..=25 {
+        let mut counts = vec![[0_u32; 4]; len];
+        for _ in 0..4000 {
+            let mut id = vec![0; len];
+            sampler.fill(&mut id, || rng.next_u64());
+            id.iter().zip(&mut counts).for_each(|(byte, place)| place[usize::from(byte - b'a')] += 1);
+        }
+        assert!(counts.as_flattened().iter().all(|count| count.abs_diff(1000) < 140), "{len}: {counts:?}");
+    }
+}
+
+#[test]
+fn the_pool_is_aes_in_counter_mode_under_a_new_key_each_time() {
+    let (mut pool, mut keys) = (Pool::EMPTY, 0_u8..);
+    let words: Vec<u64> = (0..3 * 512).map(|_| pool.word(|| [keys.next().unwrap(); 32])).collect();
+    // AES-256 of a block of zeroes under a key of zeroes. Words are used from the end.
+    assert_eq!([words[511], words[510]].map(u64::swap_bytes), [0xdc95c078a2408989, 0xad48a21492842087]);
+    assert_eq!(words.iter().collect::<std::collections::HashSet<_>>().len(), words.len());
+    assert_eq!(keys.next(), Some(3));
 }

@@ -183,7 +183,7 @@ impl Generator<'_> {
         sequence.update(|found| {
             self.follow(found.last_value);
             guard.limit.store(0, Release);
-            if layout.start_ms(guard.unit(layout)) - now_ms > ORDINARY_LEAD_MS {
+            if guard.next_ms(layout) - now_ms > ORDINARY_LEAD_MS {
                 guard.next.store((now + 1) << layout.sequence_bits, Release);
             }
             old = guard.ceiling.load(Acquire);

@@ -58,7 +58,10 @@ impl Guard {
         // Each turn means that another caller got a tick, and the block has only so many.
         loop {
             let unit = lowest.max(next >> layout.sequence_bits);
-            if unit > layout.max_unit() {
+            let limit = self.limit.load(Acquire);
+            // No block reaches past the layout's end, so well inside one there is no need to look.
+            let is_well_inside = unit + spare_units < limit;
+            if !is_well_inside && unit > layout.max_unit() {
                 return Err(Blocked::Ended);
             }
             let at_ms = layout.start_ms(unit);
@@ -70,7 +73,7 @@ impl Guard {
                 return Err(Blocked::Unleased { at_ms });
             }
             // The last block of a layout cannot be renewed, so none of it is kept spare.
-            if (unit + spare_units).min(layout.max_unit()) >= self.limit.load(Acquire) {
+            if !is_well_inside && layout.max_unit() >= limit {
                 return Err(Blocked::Unreserved { unit });
             }
             let tick = unit << layout.sequence_bits | next & layout.max_sequence();
@@ -82,6 +85,12 @@ impl Guard {
                 Err(current) => next = current,
             }
         }
+    }
+
+    /// The earliest time that the next tick can have.
+    #[inline(always)]
+    pub fn next_ms(&self, layout: &Layout) -> i64 {
+        layout.start_ms(self.unit(layout))
     }
 
     /// The time of the last tick that was issued or skipped; `None` for an empty guard.
@@ -96,6 +105,7 @@ impl Guard {
         self.next.fetch_max(layout.unit_above(value) << layout.sequence_bits, AcqRel);
     }
 
+    #[inline(always)]
     pub(super) fn unit(&self, layout: &Layout) -> u64 {
         self.next.load(Acquire) >> layout.sequence_bits
     }

@@ -16,7 +16,7 @@ pub use output::{Interval, Jsonb, Output, Row, Text, Timestamp, Uuid};
 use super::catalog::Home;
 use super::encoding::to_utf8;
 use super::report::Prepared;
-use crate::ids::error::Result;
+use crate::ids::error::{Error, Result};
 
 /// PostgreSQL counts time from 2000.
 const POSTGRES_EPOCH_MS: i64 = 946_684_800_000;
@@ -50,8 +50,10 @@ pub unsafe fn run<T: Output>(fcinfo: FunctionCallInfo, function: impl FnOnce(&Ca
     let call = Call(fcinfo);
     match catch_unwind(AssertUnwindSafe(|| function(&call).and_then(|output| output.into_datum(&call)))) {
         Ok(Ok(datum)) => datum,
-        // SAFETY: by the caller's promise, and `failure` is moved.
-        failure => unsafe { fail(failure) },
+        // SAFETY: by the caller's promise, and the error is moved.
+        Ok(Err(error)) => unsafe { fail(Ok(error)) },
+        // SAFETY: the same.
+        Err(panic) => unsafe { fail(Err(panic)) },
     }
 }
 
@@ -59,14 +61,9 @@ pub unsafe fn run<T: Output>(fcinfo: FunctionCallInfo, function: impl FnOnce(&Ca
 /// No caller up to PostgreSQL may have anything left to drop.
 #[cold]
 #[inline(never)]
-unsafe fn fail(failure: std::thread::Result<Result<Datum>>) -> Datum {
+unsafe fn fail(failure: std::thread::Result<Error>) -> ! {
     // SAFETY: pgrx's guard raises again what a panic carried. Our own error is dropped inside it.
-    unsafe {
-        match pgrx_extern_c_guard(|| failure.unwrap_or_else(|panic| resume_unwind(panic)).map_err(Prepared::new)) {
-            Ok(datum) => datum,
-            Err(prepared) => prepared.raise(),
-        }
-    }
+    unsafe { pgrx_extern_c_guard(|| Prepared::new(failure.unwrap_or_else(|panic| resume_unwind(panic)))).raise() }
 }
 
 pub struct Call(FunctionCallInfo);

@@ -36,10 +36,10 @@ impl Call {
             extra.cast::<Site<T>>().as_ref()
         };
         let is_same = |old: &Vec<Vec<u8>>| from.iter().zip(old).all(|(n, old)| self.bytes(*n) == old);
-        match site.filter(|site| site.made_from.as_ref().is_none_or(is_same) && is_fresh(&site.value)) {
-            Some(site) => work(&site.value),
-            None => work(self.store(&from, make)?),
-        }
+        work(match site.filter(|site| site.made_from.as_ref().is_none_or(is_same) && is_fresh(&site.value)) {
+            Some(site) => &site.value,
+            None => self.store(&from, make)?,
+        })
     }
 
     #[cold]

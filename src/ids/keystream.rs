@@ -1,0 +1,36 @@
+//! Random words, cheaply: AES-256 in counter mode stretches a fresh key into a pool of them. That
+//! takes a fraction of the time of drawing each from `rand`'s ChaCha, which makes the keys.
+
+use aes::cipher::{Array, BlockCipherEncrypt, KeyInit};
+
+const BLOCKS: usize = 256;
+const WORDS: usize = 2 * BLOCKS;
+
+pub struct Pool {
+    blocks: [[u8; 16]; BLOCKS],
+    left: usize,
+}
+
+impl Pool {
+    pub const EMPTY: Self = Self { blocks: [[0; 16]; BLOCKS], left: 0 };
+
+    /// `new_key` must be a cryptographic generator. It is called once in 512 words.
+    #[inline(always)]
+    pub fn word(&mut self, new_key: impl FnOnce() -> [u8; 32]) -> u64 {
+        if self.left == 0 {
+            self.refill(new_key);
+        }
+        self.left -= 1;
+        u64::from_le_bytes(self.blocks.as_flattened().as_chunks().0[self.left % WORDS])
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn refill(&mut self, new_key: impl FnOnce() -> [u8; 32]) {
+        for (block, counter) in self.blocks.iter_mut().zip(0_u128..) {
+            *block = counter.to_le_bytes();
+        }
+        aes::Aes256Enc::new(&new_key().into()).encrypt_blocks(Array::cast_slice_from_core_mut(&mut self.blocks));
+        self.left = WORDS;
+    }
+}
