@@ -56,7 +56,7 @@ pub fn many_generators() {
     ));
     db.run("CREATE SEQUENCE one; SELECT snowflake_register('one')");
     db.run("CREATE TABLE many AS SELECT seq FROM _idgen_generators, generate_series(1, 10) WHERE seq <> 'one'::regclass ORDER BY random()");
-    db.run("CREATE TABLE single AS SELECT 'one'::regclass AS seq FROM many; VACUUM FREEZE many, single");
+    db.run("CREATE TABLE single AS SELECT 'one'::regclass AS seq FROM many").run("VACUUM FREEZE many, single");
     // A block lasts a second, and 10,000 flushes take longer. So each sequence is set an hour
     // ahead, where the clock cannot use its block up.
     db.run("SET idgen.max_clock_lead = -1");
