@@ -131,9 +131,9 @@ impl Registry {
     fn grant(&mut self, shard: i32, picked: bool, request: &Request, now_ms: i64, reply: &mut Reply) {
         let old = self.0.get(&shard);
         let watermark_ms = old.map_or(0, |entry| entry.watermark_ms);
-        // A holder that goes on is kept above its own IDs by its ceilings, and need not wait for
-        // the clock to pass its own bound. Anyone else must.
-        let continued = old.filter(|entry| entry.state == State::Held && entry.belongs_to(request));
+        // The number's latest holder is kept above its own IDs by its ceilings, and need not wait
+        // for the clock to pass the watermark. Anyone else must.
+        let continued = old.filter(|entry| entry.belongs_to(request));
         let entry = Entry {
             shard_id: shard,
             holder: request.holder.clone(),

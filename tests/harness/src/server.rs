@@ -205,7 +205,8 @@ impl Server {
         if self.clock_file().exists() {
             let library = format!("/usr/lib/{}-linux-gnu/faketime/libfaketime.so.1", std::env::consts::ARCH);
             assert!(Path::new(&library).exists(), "{library} is missing");
-            postgres.env("LD_PRELOAD", library).env("FAKETIME_TIMESTAMP_FILE", self.clock_file());
+            let preload = format!("{} {library}", Installation::home().join("real_select.so").display());
+            postgres.env("LD_PRELOAD", preload).env("FAKETIME_TIMESTAMP_FILE", self.clock_file());
             postgres
                 .env("FAKETIME_NO_CACHE", "1")
                 .env("FAKETIME_DONT_FAKE_MONOTONIC", "1")
