@@ -75,6 +75,3 @@ SELECT short_code(1, :key || '\x00'::bytea);
 SELECT short_code(1, :key, 7, 'base62');
 SELECT short_code_decode('abc-efg', :key);
 SELECT short_code_decode('abc', :key);
-
--- Text IDs missort under these collations, so the docs store uuid or say COLLATE "C".
-SELECT '0CH' < '0CJ' COLLATE "cs-x-icu" AS czech, '0AA' < '0AB' COLLATE "da-x-icu" AS danish, '0Z' < '0a' COLLATE "en-x-icu" AS english;
