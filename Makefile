@@ -4,13 +4,14 @@ PG_CONFIG ?= pg_config
 MAJOR = $(or $(PG),18)
 SECONDS ?= 60
 
-.PHONY: help all demo psql demo-shards install package test test-sql test-clients test-packages loom chaos fuzz bench lint
-
-help:
-	@sed -n 's/^\([a-z-]*\):.*## /make \1\t/p' Makefile | expand -t 20
+.PHONY: all help demo psql demo-shards install uninstall installcheck package sql
+.PHONY: test test-sql test-cassert test-clients test-pgrx test-packages loom chaos fuzz bench lint
 
 all: ## build for PG_CONFIG
-	@scripts/cargo-for '$(PG_CONFIG)' build --release --lib
+	@scripts/build '$(PG_CONFIG)'
+
+help: ## list these targets
+	@sed -n 's/^\([a-z-]*\):.*## /make \1\t/p' Makefile | expand -t 20
 
 demo: ## run the README's example in a throwaway server
 	@pg_config=$$(scripts/prepare $(PG)) && scripts/demo "$$pg_config"
@@ -24,6 +25,15 @@ demo-shards: ## run the eight-shard photo application
 install: ## build for PG_CONFIG, and install there
 	@DESTDIR='$(DESTDIR)' scripts/install '$(PG_CONFIG)'
 
+uninstall: ## remove the files that install put there
+	@DESTDIR='$(DESTDIR)' scripts/install '$(PG_CONFIG)' --remove
+
+installcheck: ## run the SQL tests against your running server, as a superuser
+	@scripts/installcheck '$(PG_CONFIG)'
+
+sql: ## write the update script anew, after a change under sql/
+	@scripts/join-sql update >sql/idgen--0.1.0--0.2.0.sql
+
 package: ## build a .deb and a tarball for PG_CONFIG, into dist/
 	@packaging/build '$(PG_CONFIG)'
 
@@ -33,6 +43,13 @@ test: ## run the tests; one of them upgrades from PostgreSQL 15 to 18
 
 test-sql: ## run only the SQL-level tests
 	@scripts/test $(MAJOR) --test sql
+
+test-cassert: ## run the SQL-level and durability tests on a PostgreSQL built with assertions
+	@scripts/test cassert --test sql
+	@scripts/test cassert --test servers -- durability:: sequences:: ranges:: --skip _15_
+
+test-pgrx: ## check that the commands of cargo pgrx work, and give what make install gives
+	@scripts/test-pgrx $(MAJOR)
 
 test-clients: ## test with real drivers, PgBouncer and Prometheus
 	@scripts/test-clients $(MAJOR)

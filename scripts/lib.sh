@@ -32,11 +32,28 @@ apt_update() {
     export APT_IS_FRESH=1
 }
 
+is_installed() { [ "$(dpkg-query -W -f='${db:Status-Status}' "$1" 2>/dev/null)" = installed ]; }
+
+is_in_apt() { grep -q 'Candidate: [0-9]' <<<"$(LC_ALL=C apt-cache policy "$1")"; }
+
+# The version of PostgreSQL that apt has: the one that is installed if there are several, or else
+# the newest. Fails if it has none that idgen runs on.
+distribution_major() {
+    local major found=
+    apt_update
+    for major in 15 16 17 18; do
+        is_in_apt "postgresql-server-dev-$major" || continue
+        found=$major
+        if is_installed "postgresql-$major"; then break; fi
+    done
+    [ -n "$found" ] && echo "$found"
+}
+
 # Installs those of the named Debian packages that are missing.
 need_packages() {
     local package missing=()
     for package in "$@"; do
-        [ "$(dpkg-query -W -f='${db:Status-Status}' "$package" 2>/dev/null)" = installed ] || missing+=("$package")
+        is_installed "$package" || missing+=("$package")
     done
     [ ${#missing[@]} -gt 0 ] || return 0
     say "Installing with apt-get: ${missing[*]}"
@@ -62,6 +79,11 @@ unpack_packages() {
     need_packages "${libraries[@]}"
 }
 
+# For the demos and tests, which set everything up. A plain build only says what it lacks.
+need_build_tools() {
+    if command -v dpkg-query >/dev/null; then need_packages gcc libc6-dev libclang-dev libssl-dev libkrb5-dev; fi
+}
+
 make_home() {
     mkdir -p "$IDGEN_HOME"
     [ -O "$IDGEN_HOME" ] || die "$IDGEN_HOME belongs to another user; set IDGEN_HOME to a folder of your own"
@@ -71,3 +93,9 @@ make_home() {
 major_of() { "$1" --version | sed -E 's/^PostgreSQL ([0-9]+).*/\1/'; }
 
 version() { sed -n "s/^default_version = '\(.*\)'/\1/p" "$ROOT/idgen.control"; }
+
+# The full path of a pg_config.
+find_pg_config() { command -v "$1" || die "$1 was not found; set PG_CONFIG to your PostgreSQL's pg_config"; }
+
+# Where scripts/build leaves the library for one PostgreSQL. Cargo itself keeps one for them all.
+library_for() { echo "$ROOT/target/libraries/$(major_of "$1")-$("$1" --configure | cksum | cut -d' ' -f1)/idgen.so"; }

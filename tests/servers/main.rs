@@ -8,6 +8,7 @@ mod leases;
 mod migration;
 mod monitoring;
 mod ranges;
+mod released;
 mod remote_ranges;
 mod settings;
 mod sharded;

@@ -8,7 +8,7 @@ use std::path::Path;
 
 use harness::Server;
 
-use crate::{files, in_repository};
+use crate::{files, read};
 
 fn pages() -> Vec<std::path::PathBuf> {
     [files(".", "md"), files("docs", "md")].concat()
@@ -48,7 +48,6 @@ fn the_sql_in_the_docs_runs_and_gives_what_it_says() {
 
 #[test]
 fn the_readme_shows_the_example_that_the_demo_runs() {
-    let read = |path: &str| std::fs::read_to_string(in_repository(path)).unwrap();
     assert!(read("README.md").contains(&read("examples/photo.sql")));
 }
 

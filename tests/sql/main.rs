@@ -4,12 +4,18 @@
 mod docs;
 mod privileges;
 mod regress;
+mod released;
+mod scripts;
 mod surface;
 
 use std::path::{Path, PathBuf};
 
 fn in_repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+fn read(path: &str) -> String {
+    std::fs::read_to_string(in_repository(path)).unwrap()
 }
 
 fn is_updating() -> bool {

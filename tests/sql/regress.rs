@@ -1,36 +1,58 @@
+//! The scripts in `regress/`, which `make installcheck` runs too.
+
 use std::path::Path;
 use std::process::Command;
 
 use harness::{Installation, Server, output};
 
-use crate::{files, in_repository, is_updating};
+use crate::{in_repository, is_updating};
+
+/// Runs the scripts that a schedule names, in a database that has the extension at `version`.
+fn run_schedule(server: &Server, schedule: &str, version: &str) -> Result<(), String> {
+    server.db().run("CREATE DATABASE regression TEMPLATE template0");
+    let create = format!("CREATE EXTENSION idgen VERSION '{version}'");
+    server.connect("regression", "postgres").run(&create);
+
+    // The servers' user may not be able to read the checkout.
+    let folder = Path::new(server.host());
+    let input = folder.join("input");
+    output(Command::new("cp").arg("-r").arg(in_repository("tests/sql/regress")).arg(&input));
+    output(Command::new("chmod").args(["-R", "a+rX"]).arg(&input));
+
+    let pgxs = server.installation.pg_config("--pgxs");
+    let program = Path::new(&pgxs).with_file_name("../test/regress/pg_regress");
+    let run = Installation::as_server_user(program)
+        .current_dir(folder)
+        .args(["--inputdir=input", "--use-existing", "--host", server.host()])
+        .args(["--bindir", &server.installation.pg_config("--bindir")])
+        .arg("--schedule")
+        .arg(input.join(schedule))
+        .output()
+        .unwrap();
+    if run.status.success() {
+        return Ok(());
+    }
+    let diffs = std::fs::read_to_string(folder.join("regression.diffs")).unwrap_or_default();
+    let printed = [run.stdout, run.stderr].concat();
+    Err(format!("{}{diffs}", String::from_utf8_lossy(&printed)))
+}
 
 #[test]
 fn results_and_error_texts_are_as_expected() {
-    let server = Server::shard(5);
-    let folder = Path::new(server.host());
-    // The servers' user may not be able to read the checkout.
-    output(Command::new("cp").arg("-r").arg(in_repository("tests/sql/regress")).arg(folder.join("input")));
-    output(Command::new("chmod").args(["-R", "a+rX"]).arg(folder.join("input")));
-
-    let prefix = &server.installation.prefix;
-    let mut regress = Installation::as_server_user(prefix.join("lib/pgxs/src/test/regress/pg_regress"));
-    regress.current_dir(folder).args(["--inputdir=input", "--load-extension=idgen", "--host", server.host()]);
-    regress.arg("--bindir").arg(prefix.join("bin"));
-    let scripts = files("tests/sql/regress/sql", "sql");
-    let run = regress.args(scripts.iter().map(|script| script.file_stem().unwrap())).output().unwrap();
-
+    let server = Server::builder().start();
+    let result = run_schedule(&server, "schedule", env!("CARGO_PKG_VERSION"));
     if is_updating() {
-        output(
-            Command::new("cp").arg("-rT").arg(folder.join("results")).arg(in_repository("tests/sql/regress/expected")),
-        );
-        return;
+        let results = Path::new(server.host()).join("results");
+        let expected = in_repository("tests/sql/regress/expected");
+        output(Command::new("cp").arg("-rT").arg(results).arg(expected));
+    } else if let Err(report) = result {
+        panic!("{report}");
     }
-    let diffs = std::fs::read_to_string(folder.join("regression.diffs")).unwrap_or_default();
-    assert!(
-        run.status.success(),
-        "{}{}{diffs}",
-        String::from_utf8_lossy(&run.stdout),
-        String::from_utf8_lossy(&run.stderr)
-    );
+}
+
+#[test]
+fn the_library_passes_the_tests_of_0_1_0_under_its_script() {
+    if let Err(report) = run_schedule(&Server::builder().start(), "schedule-0.1.0", "0.1.0") {
+        panic!("{report}");
+    }
 }

@@ -35,7 +35,7 @@ const SURFACE: &str = r#"
         FROM pg_settings WHERE name LIKE 'idgen.%'
     ) AS lines (line) ORDER BY line COLLATE "C""#;
 
-fn surface(server: &Server, database: &str) -> String {
+pub fn surface(server: &Server, database: &str) -> String {
     server.connect(database, "postgres").run("LOAD 'idgen'").run(MEMBERS).text(SURFACE) + "\n"
 }
 

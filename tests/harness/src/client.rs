@@ -93,6 +93,14 @@ impl Db {
         error.as_db_error().unwrap().to_string()
     }
 
+    /// Asserts that statements fail with 55000, which has many causes, for the one that is named.
+    #[track_caller]
+    pub fn refuses(&mut self, sql: &str, cause: &str) -> String {
+        let report = self.fails(sql, "55000");
+        assert!(report.contains(cause), "{sql}\nwas not refused for \"{cause}\", but: {report}");
+        report
+    }
+
     /// The notices and warnings since the last call.
     pub fn notices(&mut self) -> String {
         self.notices.lock().unwrap().drain(..).map(|notice| format!("{notice}\n")).collect()

@@ -30,13 +30,24 @@ pub struct Installation {
 impl Installation {
     /// The version under test.
     pub fn current() -> Self {
-        Self::of(variable("IDGEN_MAJOR").parse().unwrap())
+        Self::named(&variable("IDGEN_MAJOR"))
     }
 
-    pub fn of(major: u32) -> Self {
-        let prefix = Self::home().join(major.to_string());
-        assert!(prefix.join("bin/idgen.sources").exists(), "idgen is not installed: run scripts/prepare {major}");
+    /// `name` is a major version, or `cassert`.
+    pub fn named(name: &str) -> Self {
+        let prefix = Self::home().join(name);
+        assert!(prefix.join("bin/idgen.sources").exists(), "idgen is not installed: run scripts/prepare {name}");
+        Self::at(prefix)
+    }
+
+    pub fn at(prefix: PathBuf) -> Self {
+        let version = output(Command::new(prefix.join("bin/pg_config")).arg("--version"));
+        let major = version["PostgreSQL ".len()..][..2].parse().unwrap();
         Self { major, prefix }
+    }
+
+    pub fn pg_config(&self, option: &str) -> String {
+        output(Command::new(self.prefix.join("bin/pg_config")).arg(option)).trim_end().into()
     }
 
     /// The folder of everything that the scripts have set up.
@@ -72,12 +83,12 @@ impl Installation {
     /// Makes a data directory, as a copy of one that `initdb` made once.
     pub(crate) fn init(&self, data: &Path) {
         static MAKING: std::sync::Mutex<()> = std::sync::Mutex::new(());
-        let template = Self::home().join(format!("template-{}", self.major));
+        let template = self.prefix.with_extension("template");
         let copy = |from: &Path, to: &Path| output(Command::new("cp").arg("-a").args([from, to]));
         let making = MAKING.lock().unwrap();
         if !template.exists() {
             let scratch = Self::scratch();
-            let (fresh, draft) = (scratch.path().join("data"), template.with_extension(std::process::id().to_string()));
+            let (fresh, draft) = (scratch.path().join("data"), template.with_added_extension(std::process::id().to_string()));
             let options =
                 ["-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync", "--data-checksums"];
             output(self.command("initdb").args(options).arg(&fresh));

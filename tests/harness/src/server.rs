@@ -28,7 +28,7 @@ pub struct Builder {
 
 impl Builder {
     pub fn major(self, major: u32) -> Self {
-        Self { installation: Installation::of(major), ..self }
+        Self { installation: Installation::named(&major.to_string()), ..self }
     }
 
     /// Lines for `postgresql.conf`.

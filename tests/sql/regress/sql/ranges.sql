@@ -15,7 +15,7 @@ ROLLBACK;
 SELECT (range_claim('orders', 10)).*;
 SELECT * FROM range_claim('orders', 10000001);
 SELECT * FROM range_claim('orders', 0);
-SELECT first_id, last_id, holder FROM idgen_ranges ORDER BY 1;
+SELECT first_id, last_id, holder LIKE session_user || '@% pg_regress/ranges' AS names_us FROM idgen_ranges ORDER BY 1;
 
 SELECT range_advance('orders', 5);
 SELECT range_next('orders');

@@ -3,7 +3,7 @@
 
 -- Each column default that calls one of our functions. `arguments` is null unless the call is the
 -- whole default, so that the column holds its result as it is.
-CREATE FUNCTION @extschema@._idgen_defaults() RETURNS TABLE (
+CREATE OR REPLACE FUNCTION @extschema@._idgen_defaults() RETURNS TABLE (
     object text, relation oid, attnum smallint, type oid, modifier int, collation_oid oid,
     function name, arity smallint, expression text, arguments text, sequence regclass)
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET standard_conforming_strings = on
@@ -30,7 +30,8 @@ BEGIN ATOMIC
 END;
 
 -- Whether a collation sorts codes of an alphabet as "C" does. Pairs catch the likes of Czech "ch".
-CREATE FUNCTION @extschema@._idgen_sorts_as_c(collation_oid oid, alphabet text) RETURNS boolean
+CREATE OR REPLACE FUNCTION @extschema@._idgen_sorts_as_c(collation_oid oid, alphabet text)
+    RETURNS boolean
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     result boolean;
@@ -43,7 +44,7 @@ END
 $$;
 
 -- `no_shard_hint` is null if a shard is set. `reached` has how far each counter in use has come.
-CREATE FUNCTION @extschema@._idgen_schema_findings(no_shard_hint text, reached jsonb)
+CREATE OR REPLACE FUNCTION @extschema@._idgen_schema_findings(no_shard_hint text, reached jsonb)
     RETURNS TABLE (severity text, object text, finding text, hint text)
     LANGUAGE sql VOLATILE SET search_path = pg_catalog, pg_temp SET jit = off
 BEGIN ATOMIC

@@ -1,7 +1,7 @@
 -- Moving a live column onto snowflakes, and back.
 
 -- Refuses a key that is narrower than bigint, or that such a column refers to, however indirectly.
-CREATE FUNCTION @extschema@._idgen_check_wide(tbl regclass, key smallint) RETURNS void
+CREATE OR REPLACE FUNCTION @extschema@._idgen_check_wide(tbl regclass, key smallint) RETURNS void
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     columns text;
@@ -34,7 +34,7 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION @extschema@.snowflake_adopt(tbl regclass, col name, layout text DEFAULT NULL, dry_run boolean DEFAULT false)
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_adopt(tbl regclass, col name, layout text DEFAULT NULL, dry_run boolean DEFAULT false)
     RETURNS SETOF text LANGUAGE plpgsql VOLATILE ROWS 5 SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     old record;
@@ -84,7 +84,7 @@ $$;
 COMMENT ON FUNCTION @extschema@.snowflake_adopt(regclass, name, text, boolean) IS
     'Moves a serial or identity column onto snowflakes, and returns the statements';
 
-CREATE FUNCTION @extschema@.snowflake_revert(tbl regclass, col name, dry_run boolean DEFAULT false)
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_revert(tbl regclass, col name, dry_run boolean DEFAULT false)
     RETURNS SETOF text LANGUAGE plpgsql VOLATILE ROWS 5 SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     old record;

@@ -1,6 +1,8 @@
 -- Ticket servers: plain sequences that count in separate lanes.
 
-CREATE FUNCTION @extschema@.interleave_sequence(seq regclass, server int, servers int, above bigint DEFAULT 0) RETURNS void
+CREATE OR REPLACE FUNCTION @extschema@.interleave_sequence(
+    seq regclass, server int, servers int, above bigint DEFAULT 0)
+    RETURNS void
     LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     definition pg_sequence;

@@ -1,17 +1,17 @@
 -- Monitoring.
 
-CREATE FUNCTION @extschema@._idgen_status() RETURNS jsonb
+CREATE OR REPLACE FUNCTION @extschema@._idgen_status() RETURNS jsonb
     LANGUAGE c VOLATILE AS 'MODULE_PATHNAME', 'idgen_status';
 
-CREATE FUNCTION @extschema@._idgen_check() RETURNS jsonb
+CREATE OR REPLACE FUNCTION @extschema@._idgen_check() RETURNS jsonb
     LANGUAGE c VOLATILE AS 'MODULE_PATHNAME', 'idgen_check';
 
-CREATE FUNCTION @extschema@.idgen_health() RETURNS jsonb
+CREATE OR REPLACE FUNCTION @extschema@.idgen_health() RETURNS jsonb
     LANGUAGE c VOLATILE AS 'MODULE_PATHNAME', 'idgen_health';
 COMMENT ON FUNCTION @extschema@.idgen_health() IS
     'The status and the findings, for a health endpoint';
 
-CREATE VIEW @extschema@.idgen_status AS
+CREATE OR REPLACE VIEW @extschema@.idgen_status AS
 SELECT kind, name, shard_id, layout, clock_lead_ms * interval '1 ms' AS clock_lead, ceiling,
        issued, waits, refusals, reservations, values_in_hand, lease_left_ms * interval '1 ms' AS lease_left
 FROM jsonb_to_recordset(@extschema@._idgen_status()) AS (
@@ -19,9 +19,11 @@ FROM jsonb_to_recordset(@extschema@._idgen_status()) AS (
     waits bigint, refusals bigint, reservations bigint, values_in_hand numeric, lease_left_ms bigint);
 COMMENT ON VIEW @extschema@.idgen_status IS 'Each generator and counter that this database uses';
 
-CREATE FUNCTION @extschema@.idgen_check() RETURNS TABLE (severity text, object text, finding text, hint text)
+CREATE OR REPLACE FUNCTION @extschema@.idgen_check()
+    RETURNS TABLE (severity text, object text, finding text, hint text)
     LANGUAGE sql VOLATILE ROWS 5
 BEGIN ATOMIC
     SELECT * FROM jsonb_to_recordset(@extschema@._idgen_check()) AS (severity text, object text, finding text, hint text);
 END;
-COMMENT ON FUNCTION @extschema@.idgen_check() IS 'What is wrong or about to be; no rows when all is well';
+COMMENT ON FUNCTION @extschema@.idgen_check() IS
+    'What is wrong or about to be; no rows when all is well';

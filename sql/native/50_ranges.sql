@@ -1,55 +1,29 @@
 -- Counters, and the ranges cut from them.
 
--- How far a counter has been handed out is kept in its sequence, which no rollback takes back. The
--- sequence is no member of the extension, so that pg_dump dumps it like any other.
-CREATE TABLE @extschema@._idgen_counters (
-    namespace  text COLLATE "C",
-    name       text COLLATE "C",
-    seq        regclass NOT NULL UNIQUE,
-    min_value  bigint NOT NULL,
-    max_value  bigint NOT NULL,
-    step       int NOT NULL,
-    max_claim  bigint NOT NULL,
-    datacenter int,
-    PRIMARY KEY (namespace, name)
-);
-SELECT pg_extension_config_dump('@extschema@._idgen_counters',
-    'WHERE EXISTS (SELECT FROM pg_catalog.pg_sequence WHERE seqrelid = seq)');
-
--- A record and not the truth: it lacks the claims whose transactions rolled back.
-CREATE TABLE @extschema@._idgen_ledger (
-    seq        regclass NOT NULL,
-    first_id   bigint NOT NULL,
-    last_id    bigint NOT NULL,
-    holder     text NOT NULL,
-    claimed_at timestamptz NOT NULL
-);
-CREATE INDEX _idgen_ledger_order ON @extschema@._idgen_ledger (seq, first_id);
-ALTER TABLE @extschema@._idgen_ledger REPLICA IDENTITY FULL;
-SELECT pg_extension_config_dump('@extschema@._idgen_ledger',
-    'WHERE EXISTS (SELECT FROM pg_catalog.pg_sequence WHERE seqrelid = seq)');
-
-CREATE FUNCTION @extschema@.range_next(name text) RETURNS bigint
+CREATE OR REPLACE FUNCTION @extschema@.range_next(name text) RETURNS bigint
     LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'idgen_range_next';
 COMMENT ON FUNCTION @extschema@.range_next(text) IS
     'The next value from the ranges that this database holds';
 
-CREATE FUNCTION @extschema@.range_claim(name text, size bigint) RETURNS TABLE (first_id bigint, last_id bigint)
+CREATE OR REPLACE FUNCTION @extschema@.range_claim(name text, size bigint)
+    RETURNS TABLE (first_id bigint, last_id bigint)
     LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE ROWS 1 AS 'MODULE_PATHNAME', 'idgen_range_claim';
 COMMENT ON FUNCTION @extschema@.range_claim(text, bigint) IS
     'Takes a range from a counter for good';
 
-CREATE FUNCTION @extschema@.range_advance(name text, past bigint) RETURNS void
+CREATE OR REPLACE FUNCTION @extschema@.range_advance(name text, past bigint) RETURNS void
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_range_advance';
 COMMENT ON FUNCTION @extschema@.range_advance(text, bigint) IS
     'Makes every later range of a counter start above a value';
 
 -- How far a counter's sequence has been handed out; NULL while DDL has it locked.
-CREATE FUNCTION @extschema@._idgen_counter_used(seq regclass) RETURNS bigint
+CREATE OR REPLACE FUNCTION @extschema@._idgen_counter_used(seq regclass) RETURNS bigint
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_counter_used';
 
 -- Writes the ledger, and keeps a counter's latest 1,000 claims. It never waits for another claim.
-CREATE FUNCTION @extschema@._idgen_record(counter oid, first_id bigint, last_id bigint, holder text) RETURNS void
+CREATE OR REPLACE FUNCTION @extschema@._idgen_record(
+    counter oid, first_id bigint, last_id bigint, holder text)
+    RETURNS void
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     INSERT INTO @extschema@._idgen_ledger
@@ -75,14 +49,16 @@ BEGIN
 END
 $$;
 
-CREATE VIEW @extschema@.idgen_counters AS
+CREATE OR REPLACE VIEW @extschema@.idgen_counters AS
 SELECT namespace, name, min_value, max_value, step, max_claim, datacenter,
        CASE WHEN used < max_value THEN used + 1 END AS next_value,
        max_value::numeric - used AS remaining
 FROM @extschema@._idgen_counters, @extschema@._idgen_counter_used(seq) AS used;
-COMMENT ON VIEW @extschema@.idgen_counters IS 'The counters of this coordinator, and what is left of each';
+COMMENT ON VIEW @extschema@.idgen_counters IS
+    'The counters of this coordinator, and what is left of each';
 
-CREATE VIEW @extschema@.idgen_ranges AS
+CREATE OR REPLACE VIEW @extschema@.idgen_ranges AS
 SELECT namespace, name, first_id, last_id, holder, claimed_at
 FROM @extschema@._idgen_ledger JOIN @extschema@._idgen_counters USING (seq);
-COMMENT ON VIEW @extschema@.idgen_ranges IS 'Who took which range, and when: the latest 1,000 of each counter';
+COMMENT ON VIEW @extschema@.idgen_ranges IS
+    'Who took which range, and when: the latest 1,000 of each counter';

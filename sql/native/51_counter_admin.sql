@@ -1,29 +1,30 @@
 -- Creating, retuning and dropping counters.
 
 -- Refuses a read-only transaction, a shard and a bad name, and gives idgen.namespace.
-CREATE FUNCTION @extschema@._idgen_counter_namespace(caller text, name text) RETURNS text
+CREATE OR REPLACE FUNCTION @extschema@._idgen_counter_namespace(caller text, name text) RETURNS text
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_counter_namespace';
 
 -- Holds claims back until this transaction ends.
-CREATE FUNCTION @extschema@._idgen_counter_hold(seq regclass) RETURNS void
+CREATE OR REPLACE FUNCTION @extschema@._idgen_counter_hold(seq regclass) RETURNS void
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_counter_hold';
 
 -- Has DROP EXTENSION take a counter's sequence with it. A trigger calls it, so a restore does too.
-CREATE FUNCTION @extschema@._idgen_counter_bind(seq regclass) RETURNS void
+CREATE OR REPLACE FUNCTION @extschema@._idgen_counter_bind(seq regclass) RETURNS void
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_counter_bind';
 
-CREATE FUNCTION @extschema@._idgen_counter_added() RETURNS trigger
+CREATE OR REPLACE FUNCTION @extschema@._idgen_counter_added() RETURNS trigger
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     PERFORM @extschema@._idgen_counter_bind(NEW.seq);
     RETURN NULL;
 END
 $$;
-CREATE TRIGGER _idgen_counter_added AFTER INSERT ON @extschema@._idgen_counters
+CREATE OR REPLACE TRIGGER _idgen_counter_added AFTER INSERT ON @extschema@._idgen_counters
     FOR EACH ROW EXECUTE FUNCTION @extschema@._idgen_counter_added();
 
 -- Checks a counter's numbers, and returns it with max_value placed in its data centre's block.
-CREATE FUNCTION @extschema@._idgen_counter_checked(c @extschema@._idgen_counters) RETURNS @extschema@._idgen_counters
+CREATE OR REPLACE FUNCTION @extschema@._idgen_counter_checked(c @extschema@._idgen_counters)
+    RETURNS @extschema@._idgen_counters
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     block_size constant bigint := 1::bigint << 56;
@@ -51,7 +52,8 @@ END
 $$;
 
 -- A counter's row, with claims held back until this transaction ends.
-CREATE FUNCTION @extschema@._idgen_counter_held(caller text, counter text) RETURNS @extschema@._idgen_counters
+CREATE OR REPLACE FUNCTION @extschema@._idgen_counter_held(caller text, counter text)
+    RETURNS @extschema@._idgen_counters
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     space constant text := @extschema@._idgen_counter_namespace(caller, coalesce(counter, ''));
@@ -66,7 +68,7 @@ BEGIN
 END
 $$;
 
-CREATE FUNCTION @extschema@.range_create(name text, min_value bigint DEFAULT 1, max_value bigint DEFAULT 9223372036854775807,
+CREATE OR REPLACE FUNCTION @extschema@.range_create(name text, min_value bigint DEFAULT 1, max_value bigint DEFAULT 9223372036854775807,
     step int DEFAULT 1000, max_claim bigint DEFAULT 10000000, datacenter int DEFAULT NULL) RETURNS void
     LANGUAGE plpgsql VOLATILE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -98,9 +100,10 @@ BEGIN
     END IF;
 END
 $$;
-COMMENT ON FUNCTION @extschema@.range_create(text, bigint, bigint, int, bigint, int) IS 'Creates a counter';
+COMMENT ON FUNCTION @extschema@.range_create(text, bigint, bigint, int, bigint, int) IS
+    'Creates a counter';
 
-CREATE FUNCTION @extschema@.range_alter(name text, max_value bigint DEFAULT NULL, step int DEFAULT NULL,
+CREATE OR REPLACE FUNCTION @extschema@.range_alter(name text, max_value bigint DEFAULT NULL, step int DEFAULT NULL,
     max_claim bigint DEFAULT NULL) RETURNS void
     LANGUAGE plpgsql VOLATILE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -118,9 +121,10 @@ BEGIN
     UPDATE @extschema@._idgen_counters SET max_value = c.max_value, step = c.step, max_claim = c.max_claim WHERE seq = c.seq;
 END
 $$;
-COMMENT ON FUNCTION @extschema@.range_alter(text, bigint, int, bigint) IS 'Retunes a counter; NULL keeps a value';
+COMMENT ON FUNCTION @extschema@.range_alter(text, bigint, int, bigint) IS
+    'Retunes a counter; NULL keeps a value';
 
-CREATE FUNCTION @extschema@.range_drop(name text) RETURNS void
+CREATE OR REPLACE FUNCTION @extschema@.range_drop(name text) RETURNS void
     LANGUAGE plpgsql VOLATILE STRICT SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     c constant @extschema@._idgen_counters := @extschema@._idgen_counter_held('range_drop'::text, name);

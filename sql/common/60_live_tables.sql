@@ -2,7 +2,9 @@
 -- their caller's rights, through ordinary DDL.
 
 -- Refuses a read-only transaction, and anyone but the relation's owner.
-CREATE FUNCTION @extschema@._idgen_check_owner(caller text, relation regclass, kinds "char"[], kind_name text) RETURNS pg_class
+CREATE OR REPLACE FUNCTION @extschema@._idgen_check_owner(
+    caller text, relation regclass, kinds "char"[], kind_name text)
+    RETURNS pg_class
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     class pg_class;
@@ -21,7 +23,7 @@ END
 $$;
 
 -- The column to move. Outside a dry run its table is locked, so that what we read stays true.
-CREATE FUNCTION @extschema@._idgen_live_column(caller text, tbl regclass, col name, dry_run boolean,
+CREATE OR REPLACE FUNCTION @extschema@._idgen_live_column(caller text, tbl regclass, col name, dry_run boolean,
     OUT attnum smallint, OUT is_identity boolean, OUT expression text, OUT source regclass, OUT highest numeric)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET row_security = off AS $$
 DECLARE
@@ -56,7 +58,7 @@ END
 $$;
 
 -- The statements that make a sequence for a column, with a name that is free.
-CREATE FUNCTION @extschema@._idgen_new_sequence(tbl regclass, col name, suffix text, OUT name text, OUT statements text[])
+CREATE OR REPLACE FUNCTION @extschema@._idgen_new_sequence(tbl regclass, col name, suffix text, OUT name text, OUT statements text[])
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     class constant pg_class := (SELECT c FROM pg_class c WHERE oid = tbl);
@@ -80,7 +82,9 @@ $$;
 -- The GRANT that lets everyone who could use the column's old default use `sequence`: those with
 -- rights on its old sequence or, where it needed none, those who can write to the table, to its
 -- children, or to a view over them.
-CREATE FUNCTION @extschema@._idgen_grant_usage(sequence text, tbl regclass, old_sequence regclass) RETURNS text[]
+CREATE OR REPLACE FUNCTION @extschema@._idgen_grant_usage(
+    sequence text, tbl regclass, old_sequence regclass)
+    RETURNS text[]
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
 BEGIN ATOMIC
     WITH RECURSIVE writable (oid) AS (
@@ -105,7 +109,8 @@ BEGIN ATOMIC
 END;
 
 -- Returns the statements, having run them unless it is a dry run.
-CREATE FUNCTION @extschema@._idgen_run(statements text[], dry_run boolean) RETURNS SETOF text
+CREATE OR REPLACE FUNCTION @extschema@._idgen_run(statements text[], dry_run boolean)
+    RETURNS SETOF text
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     statement text;
@@ -120,7 +125,7 @@ END
 $$;
 
 -- A type with its domains taken off.
-CREATE FUNCTION @extschema@._idgen_base_type(INOUT type oid, INOUT modifier int)
+CREATE OR REPLACE FUNCTION @extschema@._idgen_base_type(INOUT type oid, INOUT modifier int)
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
 BEGIN ATOMIC
     WITH RECURSIVE chain (oid, modifier, depth) AS (
@@ -132,7 +137,7 @@ BEGIN ATOMIC
 END;
 
 -- The highest whole number that a type holds exactly; NULL if that is no limit to a bigint.
-CREATE FUNCTION @extschema@._idgen_type_limit(type oid, modifier int) RETURNS numeric
+CREATE OR REPLACE FUNCTION @extschema@._idgen_type_limit(type oid, modifier int) RETURNS numeric
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
 BEGIN ATOMIC
     SELECT CASE base.type

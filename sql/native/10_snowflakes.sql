@@ -1,19 +1,7 @@
 -- Snowflake generators.
 
--- Its value is the ceiling of snowflake_next(): no ID that has been issued is above it.
-CREATE SEQUENCE @extschema@._idgen_ceiling AS bigint MINVALUE 0;
-SELECT pg_extension_config_dump('@extschema@._idgen_ceiling', '');
-
-CREATE TABLE @extschema@._idgen_generators (
-    seq      regclass PRIMARY KEY,
-    layout   text NOT NULL,  -- in canonical form
-    shard_id int             -- NULL follows idgen.shard_id
-);
-SELECT pg_extension_config_dump('@extschema@._idgen_generators',
-    'WHERE EXISTS (SELECT FROM pg_catalog.pg_sequence WHERE seqrelid = seq)');
-
 -- A dropped sequence's OID may come back, and must not bring the registration with it.
-CREATE FUNCTION @extschema@._idgen_forget_dropped() RETURNS event_trigger
+CREATE OR REPLACE FUNCTION @extschema@._idgen_forget_dropped() RETURNS event_trigger
     LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     dropped oid[] := ARRAY(
@@ -24,50 +12,54 @@ BEGIN
     END IF;
 END
 $$;
+DROP EVENT TRIGGER IF EXISTS _idgen_forget_dropped;
 CREATE EVENT TRIGGER _idgen_forget_dropped ON sql_drop EXECUTE FUNCTION @extschema@._idgen_forget_dropped();
 ALTER EVENT TRIGGER _idgen_forget_dropped ENABLE ALWAYS;
 
-CREATE FUNCTION @extschema@.snowflake_next() RETURNS bigint
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_next() RETURNS bigint
     LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'idgen_snowflake_next';
 COMMENT ON FUNCTION @extschema@.snowflake_next() IS
     'The next snowflake for this database''s shard';
 
-CREATE FUNCTION @extschema@.snowflake_next(shard_id bigint) RETURNS bigint
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_next(shard_id bigint) RETURNS bigint
     LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'idgen_snowflake_next';
 COMMENT ON FUNCTION @extschema@.snowflake_next(bigint) IS
     'The next snowflake for another of this database''s shards';
 
-CREATE FUNCTION @extschema@.snowflake_nextval(seq regclass) RETURNS bigint
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_nextval(seq regclass) RETURNS bigint
     LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'idgen_snowflake_nextval';
 COMMENT ON FUNCTION @extschema@.snowflake_nextval(regclass) IS
     'The next snowflake from a named generator';
 
-CREATE FUNCTION @extschema@.snowflake_nextval(seq regclass, shard_id bigint) RETURNS bigint
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_nextval(seq regclass, shard_id bigint)
+    RETURNS bigint
     LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'idgen_snowflake_nextval';
 COMMENT ON FUNCTION @extschema@.snowflake_nextval(regclass, bigint) IS
     'The next snowflake from a named generator, for a given shard';
 
-CREATE FUNCTION @extschema@.snowflake_register(seq regclass, layout text DEFAULT 'idgen', shard_id bigint DEFAULT NULL) RETURNS void
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_register(
+    seq regclass, layout text DEFAULT 'idgen', shard_id bigint DEFAULT NULL)
+    RETURNS void
     LANGUAGE c VOLATILE AS 'MODULE_PATHNAME', 'idgen_snowflake_register';
 COMMENT ON FUNCTION @extschema@.snowflake_register(regclass, text, bigint) IS
     'Makes a sequence a named generator';
 
-CREATE FUNCTION @extschema@.snowflake_advance(past bigint) RETURNS void
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_advance(past bigint) RETURNS void
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_snowflake_advance';
 COMMENT ON FUNCTION @extschema@.snowflake_advance(bigint) IS
     'Makes every later snowflake_next() higher than a given ID';
 
-CREATE FUNCTION @extschema@.snowflake_advance(past bigint, seq regclass) RETURNS void
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_advance(past bigint, seq regclass) RETURNS void
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_snowflake_advance';
 COMMENT ON FUNCTION @extschema@.snowflake_advance(bigint, regclass) IS
     'Makes every later ID of a named generator higher than a given one';
 
-CREATE FUNCTION @extschema@.snowflake_rewind() RETURNS timestamptz
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_rewind() RETURNS timestamptz
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_snowflake_rewind';
 COMMENT ON FUNCTION @extschema@.snowflake_rewind() IS
     'Lowers the ceiling of snowflake_next() to now, after a clock leapt forward; IDs can repeat';
 
-CREATE FUNCTION @extschema@.snowflake_rewind(seq regclass) RETURNS timestamptz
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_rewind(seq regclass) RETURNS timestamptz
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_snowflake_rewind';
 COMMENT ON FUNCTION @extschema@.snowflake_rewind(regclass) IS
     'Lowers a named generator''s ceiling to now, after a clock leapt forward; IDs can repeat';

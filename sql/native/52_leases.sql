@@ -1,24 +1,6 @@
 -- Leases on shard numbers, and the entry that shards use.
 
--- The columns are those of `Entry` in src/ids/lease/registry.rs. Times are Unix milliseconds.
-CREATE TABLE @extschema@._idgen_leases (
-    namespace    text COLLATE "C",
-    shard_id     int,
-    holder       text COLLATE "C" NOT NULL,
-    token        bigint NOT NULL,
-    run          bigint NOT NULL,
-    state        text NOT NULL CHECK (state IN ('held', 'released', 'revoked')),
-    picked       boolean NOT NULL,
-    expires_ms   bigint NOT NULL,
-    inherited_ms bigint NOT NULL,
-    settled_ms   bigint NOT NULL,
-    watermark_ms bigint NOT NULL,
-    PRIMARY KEY (namespace, shard_id)
-) WITH (fillfactor = 50);
-CREATE INDEX _idgen_leases_holder ON @extschema@._idgen_leases (namespace, holder);
-SELECT pg_extension_config_dump('@extschema@._idgen_leases', '');
-
-CREATE VIEW @extschema@.idgen_leases AS
+CREATE OR REPLACE VIEW @extschema@.idgen_leases AS
 SELECT namespace, shard_id, holder,
        CASE WHEN state = 'held' AND to_timestamp(expires_ms / 1000.0) <= clock_timestamp() THEN 'expired' ELSE state END AS state,
        to_timestamp(expires_ms / 1000.0) AS expires_at,
@@ -26,34 +8,34 @@ SELECT namespace, shard_id, holder,
 FROM @extschema@._idgen_leases;
 COMMENT ON VIEW @extschema@.idgen_leases IS 'The holder, expiry and watermark of each shard number';
 
-CREATE FUNCTION @extschema@.current_shard_id() RETURNS int
+CREATE OR REPLACE FUNCTION @extschema@.current_shard_id() RETURNS int
     LANGUAGE c VOLATILE AS 'MODULE_PATHNAME', 'idgen_current_shard_id';
 COMMENT ON FUNCTION @extschema@.current_shard_id() IS
     'The shard that snowflake_next() uses; NULL if there is none';
 
-CREATE FUNCTION @extschema@.shard_release(shard_id bigint) RETURNS void
+CREATE OR REPLACE FUNCTION @extschema@.shard_release(shard_id bigint) RETURNS void
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_shard_release';
 COMMENT ON FUNCTION @extschema@.shard_release(bigint) IS
     'Stops issuing for a shard number, and hands its lease back';
 
-CREATE FUNCTION @extschema@.shard_revoke(shard_id bigint) RETURNS void
+CREATE OR REPLACE FUNCTION @extschema@.shard_revoke(shard_id bigint) RETURNS void
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_shard_revoke';
 COMMENT ON FUNCTION @extschema@.shard_revoke(bigint) IS
     'Refuses a lease''s holder further renewals';
 
-CREATE FUNCTION @extschema@._idgen_serve(request text) RETURNS text
+CREATE OR REPLACE FUNCTION @extschema@._idgen_serve(request text) RETURNS text
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_serve';
 COMMENT ON FUNCTION @extschema@._idgen_serve(text) IS
     'Hands ranges and leases to a shard; grant it to the role that shards connect as';
 
 -- Waits until the synchronous standbys have all that is committed.
-CREATE FUNCTION @extschema@._idgen_confirm() RETURNS void
+CREATE OR REPLACE FUNCTION @extschema@._idgen_confirm() RETURNS void
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_confirm';
 
 -- What a shard's worker calls. A commit's own wait for the standby ends without an error when it is
 -- cancelled, so the waiting is done afterwards, and the reply leaves only if that succeeds. A
 -- procedure that commits can have no SET clause, so every name is qualified.
-CREATE PROCEDURE @extschema@._idgen_exchange(request text, INOUT reply text) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE @extschema@._idgen_exchange(request text, INOUT reply text) LANGUAGE plpgsql AS $$
 BEGIN
     reply := @extschema@._idgen_serve(request);
     SET LOCAL synchronous_commit = local;

@@ -1,0 +1,1 @@
+-- From what 0.1.0 stored to what sql/native/05_state.sql makes. They are the same.
