@@ -14,7 +14,11 @@ pub fn draw(mut bars: Vec<(&str, f64, bool)>) {
 "##
     );
     for (row, (name, ratio, is_ours)) in bars.into_iter().enumerate() {
-        let (y, width, colour) = (52 + 24 * row, ratio * scale, if is_ours { "#2563eb" } else { "#9ca3af" });
+        let (y, width, colour) = (
+            52 + 24 * row,
+            ratio * scale,
+            if is_ours { "#2563eb" } else { "#9ca3af" },
+        );
         let (top, end) = (y - 13, 176.0 + width);
         writeln!(
             svg,
@@ -22,6 +26,10 @@ pub fn draw(mut bars: Vec<(&str, f64, bool)>) {
         )
         .unwrap();
     }
-    std::fs::write(Path::new(env!("CARGO_MANIFEST_DIR")).join("target/performance.svg"), svg + "</svg>\n").unwrap();
+    std::fs::write(
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("target/performance.svg"),
+        svg + "</svg>\n",
+    )
+    .unwrap();
     println!("The chart is in target/performance.svg.");
 }

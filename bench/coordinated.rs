@@ -21,18 +21,35 @@ pub fn ranges_and_leases() {
         ));
         db
     };
-    let (mut near, mut far) = (connect("near", hq.host(), &[]), connect("far", network.host(), &[]));
+    let (mut near, mut far) = (
+        connect("near", hq.host(), &[]),
+        connect("far", network.host(), &[]),
+    );
 
     println!("Nanoseconds a row:");
-    Rounds::of_pair(&mut near, ["nextval('plain')", VALUE]).ratio("nextval('plain')", VALUE, AtLeast(3.0));
+    Rounds::of_pair(&mut near, ["nextval('plain')", VALUE]).ratio(
+        "nextval('plain')",
+        VALUE,
+        AtLeast(3.0),
+    );
 
     network.set(Mode::Delay(50));
-    let counts =
-        |db: &mut Db| ["issued", "reservations", "waits"].map(|count| db.id(&format!("{count} FROM idgen_status")));
+    let counts = |db: &mut Db| {
+        ["issued", "reservations", "waits"]
+            .map(|count| db.id(&format!("{count} FROM idgen_status")))
+    };
     per_row(&mut far, VALUE, 50_000_000);
     let before = counts(&mut far);
     let rounds = Rounds::run(7, &["no delay", "50 ms delay"], |name| {
-        per_row(if name == "no delay" { &mut near } else { &mut far }, VALUE, 30_000_000)
+        per_row(
+            if name == "no delay" {
+                &mut near
+            } else {
+                &mut far
+            },
+            VALUE,
+            30_000_000,
+        )
     });
     rounds.ratio("no delay", "50 ms delay", AtLeast(0.9));
     let after = counts(&mut far);

@@ -25,11 +25,20 @@ fn compare(setup: &str, pairs: &[(&'static str, &str, Target)]) -> Vec<(&'static
     let mut db = server.db();
     db.run(setup);
     println!("Nanoseconds a row:");
-    let pairs = pairs.iter().filter(|(over, ..)| server.installation.major >= 18 || *over != BUILT_IN_V7);
+    let pairs = pairs
+        .iter()
+        .filter(|(over, ..)| server.installation.major >= 18 || *over != BUILT_IN_V7);
     let ratios = pairs.map(|&(over, under, target)| {
-        (over, under, Rounds::of_pair(&mut db, [over, under]).ratio(over, under, target))
+        (
+            over,
+            under,
+            Rounds::of_pair(&mut db, [over, under]).ratio(over, under, target),
+        )
     });
-    ratios.filter(|(_, under, _)| *under == CLOCK).map(|(over, _, ratio)| (over, ratio)).collect()
+    ratios
+        .filter(|(_, under, _)| *under == CLOCK)
+        .map(|(over, _, ratio)| (over, ratio))
+        .collect()
 }
 
 pub fn against_yardsticks() {
@@ -60,8 +69,14 @@ pub fn against_yardsticks() {
             (CODE, RANDOM, AtMost(10.0)),
         ],
     );
-    let bars = ratios.into_iter().filter(|(name, _)| *name != "n").chain([(CLOCK, 1.0)]);
-    chart::draw(bars.map(|(name, ratio)| (name, ratio, ![CLOCK, NEXTVAL, RANDOM].contains(&name))).collect());
+    let bars = ratios
+        .into_iter()
+        .filter(|(name, _)| *name != "n")
+        .chain([(CLOCK, 1.0)]);
+    chart::draw(
+        bars.map(|(name, ratio)| (name, ratio, ![CLOCK, NEXTVAL, RANDOM].contains(&name)))
+            .collect(),
+    );
 }
 
 pub fn decoders() {
@@ -71,7 +86,11 @@ pub fn decoders() {
         &[
             ("shard_id_of(n)", "(n >> 10) & 8191", AtMost(1.5)),
             ("shard_id_of(n, 'twitter')", "(n >> 10) & 8191", AtMost(1.5)),
-            ("sequence_of(n, 'sonyflake')", "(n >> 10) & 8191", AtMost(1.5)),
+            (
+                "sequence_of(n, 'sonyflake')",
+                "(n >> 10) & 8191",
+                AtMost(1.5),
+            ),
             ("timestamp_of(n)", TIME, AtMost(1.5)),
             ("timestamp_of(n, 'twitter')", TIME, AtMost(1.5)),
         ],

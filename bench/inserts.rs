@@ -32,27 +32,68 @@ pub fn bulk() {
     let names = KEYS.map(|(name, _)| name);
     let rounds = Rounds::run(5, &names, |name| {
         settle(db.run(&create(name)).run("CHECKPOINT"));
-        seconds(|| _ = db.run(&format!("INSERT INTO t_{name} (n) SELECT generate_series(1, 1000000)"))) * 1e3
+        seconds(|| {
+            _ = db.run(&format!(
+                "INSERT INTO t_{name} (n) SELECT generate_series(1, 1000000)"
+            ))
+        }) * 1e3
     });
     println!("Milliseconds for a million rows:");
     for name in &names[1..] {
-        rounds.ratio(name, "bigserial", if *name == "snowflake" { AtMost(1.0) } else { Target::None });
+        rounds.ratio(
+            name,
+            "bigserial",
+            if *name == "snowflake" {
+                AtMost(1.0)
+            } else {
+                Target::None
+            },
+        );
     }
     for name in names {
-        println!("{name}: index of {:.1} MB", db.id(&format!("pg_relation_size('t_{name}_pkey')")) as f64 / 1e6);
+        println!(
+            "{name}: index of {:.1} MB",
+            db.id(&format!("pg_relation_size('t_{name}_pkey')")) as f64 / 1e6
+        );
     }
 }
 
 /// Transactions a second, and the 99th percentile of their latency in microseconds.
 fn pgbench(server: &Server, name: &str, clients: usize) -> (f64, f64) {
     let folder = Path::new(server.host());
-    std::fs::write(folder.join("insert.sql"), format!("INSERT INTO t_{name} (n) VALUES (1)")).unwrap();
+    std::fs::write(
+        folder.join("insert.sql"),
+        format!("INSERT INTO t_{name} (n) VALUES (1)"),
+    )
+    .unwrap();
     let mut command = server.command("pgbench");
-    let report =
-        output(command.args(["-n", "-M", "prepared", "-T", "2", "-l", "-f", "insert.sql", "-c", &clients.to_string()]));
-    let rate = report.split("tps = ").nth(1).unwrap().split(' ').next().unwrap().parse().unwrap();
+    let report = output(command.args([
+        "-n",
+        "-M",
+        "prepared",
+        "-T",
+        "2",
+        "-l",
+        "-f",
+        "insert.sql",
+        "-c",
+        &clients.to_string(),
+    ]));
+    let rate = report
+        .split("tps = ")
+        .nth(1)
+        .unwrap()
+        .split(' ')
+        .next()
+        .unwrap()
+        .parse()
+        .unwrap();
     let is_log = |path: &std::path::PathBuf| path.to_string_lossy().contains("pgbench_log");
-    let log = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).find(is_log).unwrap();
+    let log = std::fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .find(is_log)
+        .unwrap();
     let latencies: Vec<f64> = std::fs::read_to_string(&log)
         .unwrap()
         .lines()
@@ -94,5 +135,9 @@ pub fn first_calls() {
         Target::None,
     );
     println!("As a new connection's first statement, on a busy server:");
-    Rounds::run(51, &names, |name| insert(&mut server.db(), name)).ratio("snowflake", "bigserial", Target::None);
+    Rounds::run(51, &names, |name| insert(&mut server.db(), name)).ratio(
+        "snowflake",
+        "bigserial",
+        Target::None,
+    );
 }

@@ -13,9 +13,10 @@ use harness::{Builder, Server};
 
 /// PostgreSQL's defaults where the tests' differ, and room for the tables.
 fn server() -> Builder {
-    let settings =
-        "idgen.shard_id = 5\nshared_buffers = 1GB\nmax_wal_size = 8GB\nwal_writer_delay = 200ms\nautovacuum = off";
-    Server::builder().set(settings).set("max_parallel_workers_per_gather = 0")
+    let settings = "idgen.shard_id = 5\nshared_buffers = 1GB\nmax_wal_size = 8GB\nwal_writer_delay = 200ms\nautovacuum = off";
+    Server::builder()
+        .set(settings)
+        .set("max_parallel_workers_per_gather = 0")
 }
 
 fn main() {
@@ -31,10 +32,22 @@ fn main() {
         ("latency", inserts::first_calls),
         ("peers", peers::compare),
     ];
-    let only: String = std::env::args().skip(1).find(|argument| !argument.starts_with('-')).unwrap_or_default();
-    println!("{}", server().start().db().text("SELECT split_part(version(), ' on ', 1)"));
+    let only: String = std::env::args()
+        .skip(1)
+        .find(|argument| !argument.starts_with('-'))
+        .unwrap_or_default();
+    println!(
+        "{}",
+        server()
+            .start()
+            .db()
+            .text("SELECT split_part(version(), ' on ', 1)")
+    );
     println!("Ratios are medians of rounds, with the lower and upper quartile in brackets.");
-    for (name, run) in sections.into_iter().filter(|(name, _)| name.contains(&only)) {
+    for (name, run) in sections
+        .into_iter()
+        .filter(|(name, _)| name.contains(&only))
+    {
         println!("\n## {name}\n");
         run();
     }

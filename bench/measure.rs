@@ -26,13 +26,18 @@ pub fn median(values: &[f64]) -> f64 {
 
 /// Nanoseconds a row for an expression, the executor's share included. It may use the row number `n`.
 pub fn per_row(db: &mut Db, expression: &str, rows: usize) -> f64 {
-    let sql = format!("SELECT count({expression}) FROM (SELECT generate_series(1, {rows}::bigint) AS n) AS s");
+    let sql = format!(
+        "SELECT count({expression}) FROM (SELECT generate_series(1, {rows}::bigint) AS n) AS s"
+    );
     seconds(|| assert_eq!(db.one::<i64>(&sql), rows as i64)) * 1e9 / rows as f64
 }
 
 /// Waits until the clock has caught up with every generator, so that the next burst is one.
 pub fn settle(db: &mut Db) {
-    sleep_ms(db.id("coalesce(extract(epoch FROM max(clock_lead)) * 1000, 0)::bigint FROM idgen_status") as u64);
+    sleep_ms(
+        db.id("coalesce(extract(epoch FROM max(clock_lead)) * 1000, 0)::bigint FROM idgen_status")
+            as u64,
+    );
     // A core that has just woken is slow.
     per_row(db, "n", BURST);
 }
@@ -83,7 +88,8 @@ impl Rounds {
         let mut rows: BTreeMap<String, usize> = BTreeMap::new();
         Self::run(ROUNDS, &pair, |expression| {
             let ns = per_row(db, expression, *rows.get(expression).unwrap_or(&BURST));
-            rows.entry(expression.into()).or_insert(if ns > 600.0 { BURST / 5 } else { BURST });
+            rows.entry(expression.into())
+                .or_insert(if ns > 600.0 { BURST / 5 } else { BURST });
             ns
         })
     }
@@ -98,11 +104,18 @@ impl Rounds {
 
     /// Prints one result over another, round by round, and returns the median.
     pub fn ratio(&self, over: &str, under: &str, target: Target) -> f64 {
-        let ratios: Vec<f64> = self.0[over].iter().zip(&self.0[under]).map(|(over, under)| over / under).collect();
+        let ratios: Vec<f64> = self.0[over]
+            .iter()
+            .zip(&self.0[under])
+            .map(|(over, under)| over / under)
+            .collect();
         let [low, middle, high] = [0.25, 0.5, 0.75].map(|share| quantile(&ratios, share));
         let what = format!("{over} / {under}");
         let values = format!("{:.1} / {:.1}", self.median(over), self.median(under));
-        println!("{what:<78} {values:>19} = {middle:5.2} [{low:.2}, {high:.2}]  {}", target.verdict(middle));
+        println!(
+            "{what:<78} {values:>19} = {middle:5.2} [{low:.2}, {high:.2}]  {}",
+            target.verdict(middle)
+        );
         middle
     }
 }

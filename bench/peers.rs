@@ -6,7 +6,11 @@ use crate::server;
 
 /// An extension, its call, and idgen's for the same format.
 const PEERS: [(&str, &str, &str); 7] = [
-    ("snowflake", "snowflake.nextval('theirs')", "snowflake_nextval('ours')"),
+    (
+        "snowflake",
+        "snowflake.nextval('theirs')",
+        "snowflake_nextval('ours')",
+    ),
     ("pg_uuidv7", "uuid_generate_v7()", "idgen_uuidv7()"),
     ("pgx_ulid", "gen_ulid()::text", "ulid()"),
     // Its binary form, against ours.
@@ -19,7 +23,9 @@ const PEERS: [(&str, &str, &str); 7] = [
 pub fn compare() {
     let server = server().set("snowflake.node = 1").start();
     let mut db = server.db();
-    db.run("CREATE SEQUENCE theirs; CREATE SEQUENCE ours; SELECT snowflake_register('ours', 'pgedge')");
+    db.run(
+        "CREATE SEQUENCE theirs; CREATE SEQUENCE ours; SELECT snowflake_register('ours', 'pgedge')",
+    );
     let available: Vec<String> = db.all("SELECT name::text FROM pg_available_extensions");
     for (extension, theirs, ours) in PEERS {
         if available.iter().any(|name| name == extension) {

@@ -11,12 +11,18 @@ pub fn sustained() {
     let server = server().start();
     let mut db = server.db();
     db.run("CREATE SEQUENCE s; SELECT snowflake_register('s', 'twitter')");
-    for (layout, next) in [("idgen", "snowflake_next()"), ("twitter", "snowflake_nextval('s')")] {
+    for (layout, next) in [
+        ("idgen", "snowflake_next()"),
+        ("twitter", "snowflake_nextval('s')"),
+    ] {
         let limit = db.id(&format!("ids_per_second FROM snowflake_layout('{layout}')")) as usize;
         per_row(&mut db, next, 3 * limit);
         let rate = 1e9 / per_row(&mut db, next, 5 * limit);
         let share = rate / limit as f64;
-        println!("{layout}: {rate:.0} IDs a second, of {limit} = {share:.3}  {}", AtLeast(0.98).verdict(share));
+        println!(
+            "{layout}: {rate:.0} IDs a second, of {limit} = {share:.3}  {}",
+            AtLeast(0.98).verdict(share)
+        );
     }
 }
 
@@ -26,9 +32,23 @@ pub fn memory() {
     let status = format!("/proc/{}/status", db.run("SELECT range_create('c')").pid());
     let private_kb = || -> i64 {
         let status = std::fs::read_to_string(&status).unwrap();
-        status.split("RssAnon:").nth(1).unwrap().split_whitespace().next().unwrap().parse().unwrap()
+        status
+            .split("RssAnon:")
+            .nth(1)
+            .unwrap()
+            .split_whitespace()
+            .next()
+            .unwrap()
+            .parse()
+            .unwrap()
     };
-    for expression in ["snowflake_next()", "idgen_uuidv7()", "nanoid()", "ulid()", "range_next('c')"] {
+    for expression in [
+        "snowflake_next()",
+        "idgen_uuidv7()",
+        "nanoid()",
+        "ulid()",
+        "range_next('c')",
+    ] {
         // Bursts and single calls, since a call site's state is made and freed with each statement.
         let mut work = |bursts: usize| {
             (0..bursts).for_each(|_| _ = per_row(&mut db, expression, 1_000_000));
@@ -39,7 +59,9 @@ pub fn memory() {
             private_kb()
         };
         let (before, after) = (work(2), work(20));
-        println!("{expression}: the backend's own memory went from {before} kB to {after} kB over 20 million IDs");
+        println!(
+            "{expression}: the backend's own memory went from {before} kB to {after} kB over 20 million IDs"
+        );
     }
 }
 
@@ -56,22 +78,35 @@ pub fn many_generators() {
     ));
     db.run("CREATE SEQUENCE one; SELECT snowflake_register('one')");
     db.run("CREATE TABLE many AS SELECT seq FROM _idgen_generators, generate_series(1, 10) WHERE seq <> 'one'::regclass ORDER BY random()");
-    db.run("CREATE TABLE single AS SELECT 'one'::regclass AS seq FROM many").run("VACUUM FREEZE many, single");
+    db.run("CREATE TABLE single AS SELECT 'one'::regclass AS seq FROM many")
+        .run("VACUUM FREEZE many, single");
     // A block lasts a second, and 10,000 flushes take longer. So each sequence is set an hour
     // ahead, where the clock cannot use its block up.
     db.run("SET idgen.max_clock_lead = -1");
     db.run("SELECT count(snowflake_advance(snowflake_min(now() + interval '1 hour'), seq)) FROM _idgen_generators");
     let rounds = Rounds::run(21, &["many", "single"], |table| {
-        seconds(|| _ = db.id(&format!("count(snowflake_nextval(seq)) FROM {table}"))) * 1e9 / (10 * COUNT) as f64
+        seconds(|| _ = db.id(&format!("count(snowflake_nextval(seq)) FROM {table}"))) * 1e9
+            / (10 * COUNT) as f64
     });
-    println!("Nanoseconds a call within a block, over {COUNT} generators in random order and over one:");
+    println!(
+        "Nanoseconds a call within a block, over {COUNT} generators in random order and over one:"
+    );
     rounds.ratio("many", "single", AtMost(2.0));
-    println!("Shared memory: {:.1} MB", shared_bytes(&mut db) as f64 / 1e6);
+    println!(
+        "Shared memory: {:.1} MB",
+        shared_bytes(&mut db) as f64 / 1e6
+    );
 
     db.run("CREATE SEQUENCE rare; SELECT snowflake_register('rare'), snowflake_nextval('rare')");
     let mut call_us = |pause_ms: u64| {
         let times: Vec<f64> = (0..9)
-            .map(|_| (sleep_ms(pause_ms), seconds(|| _ = db.run("SELECT snowflake_nextval('rare')"))).1)
+            .map(|_| {
+                (
+                    sleep_ms(pause_ms),
+                    seconds(|| _ = db.run("SELECT snowflake_nextval('rare')")),
+                )
+                    .1
+            })
             .collect();
         median(&times) * 1e6
     };
@@ -85,6 +120,11 @@ pub fn many_generators() {
 /// The largest dynamic segment that the backend has mapped, which is idgen's.
 fn shared_bytes(db: &mut Db) -> u64 {
     let maps = std::fs::read_to_string(format!("/proc/{}/maps", db.pid())).unwrap();
-    let segments = maps.split_whitespace().filter(|word| word.starts_with("/dev/shm/PostgreSQL"));
-    segments.filter_map(|path| Some(std::fs::metadata(path).ok()?.len())).max().unwrap()
+    let segments = maps
+        .split_whitespace()
+        .filter(|word| word.starts_with("/dev/shm/PostgreSQL"));
+    segments
+        .filter_map(|path| Some(std::fs::metadata(path).ok()?.len()))
+        .max()
+        .unwrap()
 }

@@ -6,38 +6,60 @@ use idgen::ids::error::{Code, Error};
 #[track_caller]
 pub fn check_error(text: &str, error: &Error, codes: &[Code]) {
     assert!(codes.contains(&error.code), "{error:?}");
-    assert!((1..500).contains(&error.message.chars().count()), "{error:?}");
-    assert!(error.code != Code::MALFORMED || !error.detail.is_empty(), "{error:?}");
-    assert!(text.contains('\0') || !(error.message.contains('\0') || error.detail.contains('\0')), "{error:?}");
+    assert!(
+        (1..500).contains(&error.message.chars().count()),
+        "{error:?}"
+    );
+    assert!(
+        error.code != Code::MALFORMED || !error.detail.is_empty(),
+        "{error:?}"
+    );
+    assert!(
+        text.contains('\0') || !(error.message.contains('\0') || error.detail.contains('\0')),
+        "{error:?}"
+    );
 }
 
 /// Checks that the character which an error names stands in `text` where the error says.
 #[track_caller]
 pub fn check_position(text: &str, error: &Error) {
-    let Some(rest) = error.detail.strip_prefix("Character \"") else { return };
+    let Some(rest) = error.detail.strip_prefix("Character \"") else {
+        return;
+    };
     let (character, rest) = rest.rsplit_once("\" at position ").unwrap();
     let position: usize = rest.split(' ').next().unwrap().parse().unwrap();
-    assert_eq!(text.chars().nth(position - 1).map(String::from).as_deref(), Some(character), "{error:?}");
+    assert_eq!(
+        text.chars().nth(position - 1).map(String::from).as_deref(),
+        Some(character),
+        "{error:?}"
+    );
 }
 
 /// The value of 26 lower-case digits of Crockford's base 32.
 pub fn base32(text: &str) -> Option<u128> {
-    let step =
-        |id: u128, digit: char| Some(id.checked_mul(32)? + "0123456789abcdefghjkmnpqrstvwxyz".find(digit)? as u128);
+    let step = |id: u128, digit: char| {
+        Some(id.checked_mul(32)? + "0123456789abcdefghjkmnpqrstvwxyz".find(digit)? as u128)
+    };
     text.chars().try_fold(0, step).filter(|_| text.len() == 26)
 }
 
 /// The prefix and the value of a TypeID, as its specification words it.
 pub fn typeid(text: &str) -> Option<(&str, u128)> {
-    let Some((prefix, suffix)) = text.rsplit_once('_') else { return Some(("", base32(text)?)) };
+    let Some((prefix, suffix)) = text.rsplit_once('_') else {
+        return Some(("", base32(text)?));
+    };
     (!prefix.is_empty() && is_prefix(prefix)).then_some((prefix, base32(suffix)?))
 }
 
 pub fn is_prefix(text: &str) -> bool {
-    text.len() <= 63 && text.trim_matches('_') == text && text.chars().all(|c| c == '_' || c.is_ascii_lowercase())
+    text.len() <= 63
+        && text.trim_matches('_') == text
+        && text.chars().all(|c| c == '_' || c.is_ascii_lowercase())
 }
 
 /// A number made of the first bytes of an input, to try the encoders with.
 pub fn number(text: &str) -> u128 {
-    text.bytes().take(19).fold(0, |number, byte| number << 7 ^ u128::from(byte))
+    text.bytes()
+        .take(19)
+        .fold(0, |number, byte| number << 7 ^ u128::from(byte))
 }

@@ -9,7 +9,9 @@ fn value(text: &str) -> Result<i64, Code> {
         return Err(Code::MALFORMED);
     }
     let digit = |c: char| c.to_digit(36).unwrap() + if c.is_ascii_lowercase() { 26 } else { 0 };
-    let sum = text.chars().fold(0_u128, |sum, c| sum.saturating_mul(62).saturating_add(digit(c).into()));
+    let sum = text.chars().fold(0_u128, |sum, c| {
+        sum.saturating_mul(62).saturating_add(digit(c).into())
+    });
     sum.try_into().map_err(|_| Code::OUT_OF_RANGE)
 }
 
@@ -17,7 +19,10 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     let decoded = base62::decode(text);
     assert_eq!(decoded.clone().map_err(|error| error.code), value(text));
     match decoded {
-        Ok(n) => assert_eq!(base62::encode(n, text.len() as i32).unwrap(), text.as_bytes()),
+        Ok(n) => assert_eq!(
+            base62::encode(n, text.len() as i32).unwrap(),
+            text.as_bytes()
+        ),
         Err(error) => {
             check_error(text, &error, &[Code::MALFORMED, Code::OUT_OF_RANGE]);
             check_position(text, &error);

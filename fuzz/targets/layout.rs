@@ -10,13 +10,34 @@ fn check_ends(layout: &Layout) {
     assert!(first_ms < end_ms && end_ms.checked_mul(1000).is_some());
     assert!(layout.ids_per_second() > 0);
     assert_eq!(layout.make(first_ms, 0, 0), Ok(0));
-    assert_eq!(layout.make(end_ms - 1, layout.max_shard(), max_sequence), Ok(layout.max_id()));
+    assert_eq!(
+        layout.make(end_ms - 1, layout.max_shard(), max_sequence),
+        Ok(layout.max_id())
+    );
     for outside_ms in [i64::MIN, first_ms - 1, end_ms, i64::MAX] {
-        assert_eq!(layout.make(outside_ms, 0, 0).unwrap_err().code, Code::TIME_OUT_OF_RANGE);
-        assert_eq!(layout.min_id(outside_ms), if outside_ms < first_ms { 0 } else { layout.max_id() });
+        assert_eq!(
+            layout.make(outside_ms, 0, 0).unwrap_err().code,
+            Code::TIME_OUT_OF_RANGE
+        );
+        assert_eq!(
+            layout.min_id(outside_ms),
+            if outside_ms < first_ms {
+                0
+            } else {
+                layout.max_id()
+            }
+        );
     }
-    for (shard, sequence) in [(-1, 0), (0, -1), (layout.max_shard() + 1, 0), (0, max_sequence + 1)] {
-        assert_eq!(layout.make(first_ms, shard, sequence).unwrap_err().code, Code::INVALID_ARGUMENT);
+    for (shard, sequence) in [
+        (-1, 0),
+        (0, -1),
+        (layout.max_shard() + 1, 0),
+        (0, max_sequence + 1),
+    ] {
+        assert_eq!(
+            layout.make(first_ms, shard, sequence).unwrap_err().code,
+            Code::INVALID_ARGUMENT
+        );
     }
     assert_eq!(layout.ceiling_ms(i64::MIN), first_ms);
     assert_eq!(layout.ceiling_ms(i64::MAX), end_ms - layout.unit_ms());
@@ -24,8 +45,18 @@ fn check_ends(layout: &Layout) {
 
 fn check_fields(layout: &Layout, id: i64) {
     let time_ms = layout.time_ms_of(id).unwrap();
-    let (shard, sequence) = (layout.shard_of(id).unwrap(), layout.sequence_of(id).unwrap());
-    assert_eq!(layout.make(time_ms + layout.unit_ms() - 1, shard.into(), sequence.into()), Ok(id));
+    let (shard, sequence) = (
+        layout.shard_of(id).unwrap(),
+        layout.sequence_of(id).unwrap(),
+    );
+    assert_eq!(
+        layout.make(
+            time_ms + layout.unit_ms() - 1,
+            shard.into(),
+            sequence.into()
+        ),
+        Ok(id)
+    );
     assert_eq!(layout.make(time_ms, 0, 0), Ok(layout.min_id(time_ms)));
     assert_eq!(layout.ceiling_ms(id), time_ms);
 }
@@ -33,7 +64,11 @@ fn check_fields(layout: &Layout, id: i64) {
 libfuzzer_sys::fuzz_target!(|text: &str| {
     match Layout::parse(text) {
         Ok(layout) => {
-            for same in [layout.to_string(), layout.name(), format!(" {} ", text.to_ascii_uppercase())] {
+            for same in [
+                layout.to_string(),
+                layout.name(),
+                format!(" {} ", text.to_ascii_uppercase()),
+            ] {
                 assert_eq!(Layout::parse(&same), Ok(layout), "{same}");
             }
             check_ends(&layout);

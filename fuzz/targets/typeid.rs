@@ -25,7 +25,10 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     let prefix = Prefix::new(text);
     assert_eq!(prefix.is_ok(), is_prefix(text));
     match prefix {
-        Ok(prefix) => assert_eq!(typeid::decode(&encode(&prefix, number(text))), Ok((text, number(text)))),
+        Ok(prefix) => assert_eq!(
+            typeid::decode(&encode(&prefix, number(text))),
+            Ok((text, number(text)))
+        ),
         Err(error) => check_error(text, &error, &[Code::INVALID_ARGUMENT]),
     }
 });

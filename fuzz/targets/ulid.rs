@@ -12,7 +12,10 @@ fn encode(id: u128) -> String {
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let decoded = ulid::decode(text);
-    assert_eq!(decoded.clone().ok(), base32(&text.trim_ascii().to_ascii_lowercase()));
+    assert_eq!(
+        decoded.clone().ok(),
+        base32(&text.trim_ascii().to_ascii_lowercase())
+    );
     match decoded {
         Ok(id) => assert_eq!(encode(id), text.trim_ascii().to_ascii_uppercase()),
         Err(error) => {

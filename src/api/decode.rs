@@ -44,7 +44,9 @@ fn timestamp_of_text(call: &Call) -> Result<Option<Timestamp>> {
 }
 
 fn snowflake_make(call: &Call) -> Result<i64> {
-    with_layout(call, 3, |layout| layout.make(call.time_ms(0), call.bigint(1), call.bigint(2)))
+    with_layout(call, 3, |layout| {
+        layout.make(call.time_ms(0), call.bigint(1), call.bigint(2))
+    })
 }
 
 fn snowflake_min(call: &Call) -> Result<i64> {

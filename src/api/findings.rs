@@ -37,16 +37,28 @@ struct Findings(Vec<Finding>);
 
 /// Errors come first.
 pub fn all(home: Home, snapshot: &Snapshot) -> Result<Vec<Finding>> {
-    const IN_SCHEMA: &str = "SELECT json_agg(f) FROM @home@._idgen_schema_findings(nullif($1, ''), $2::jsonb) f";
+    const IN_SCHEMA: &str =
+        "SELECT json_agg(f) FROM @home@._idgen_schema_findings(nullif($1, ''), $2::jsonb) f";
     let no_shard_hint = snapshot.no_shard.as_ref().map_or("", |error| &error.hint);
-    let reached: BTreeMap<&str, i64> =
-        snapshot.counters.iter().filter_map(|counter| Some((&*counter.name, counter.reached?.0))).collect();
-    let mut findings =
-        Findings(home.query(IN_SCHEMA, &[no_shard_hint, &json!(reached).to_string()])?.unwrap_or_default());
+    let reached: BTreeMap<&str, i64> = snapshot
+        .counters
+        .iter()
+        .filter_map(|counter| Some((&*counter.name, counter.reached?.0)))
+        .collect();
+    let mut findings = Findings(
+        home.query(IN_SCHEMA, &[no_shard_hint, &json!(reached).to_string()])?
+            .unwrap_or_default(),
+    );
 
     findings.server(snapshot);
-    snapshot.generators.iter().for_each(|generator| findings.generator(generator, snapshot.now_ms));
-    snapshot.counters.iter().for_each(|counter| findings.counter(counter));
+    snapshot
+        .generators
+        .iter()
+        .for_each(|generator| findings.generator(generator, snapshot.now_ms));
+    snapshot
+        .counters
+        .iter()
+        .for_each(|counter| findings.counter(counter));
     if let Some(coordinator) = &snapshot.coordinator {
         findings.coordinator(coordinator, snapshot);
     }
@@ -55,12 +67,21 @@ pub fn all(home: Home, snapshot: &Snapshot) -> Result<Vec<Finding>> {
 }
 
 fn error_if(is_error: bool) -> Severity {
-    if is_error { Severity::Error } else { Severity::Warning }
+    if is_error {
+        Severity::Error
+    } else {
+        Severity::Warning
+    }
 }
 
 impl Findings {
     fn add(&mut self, severity: Severity, object: &str, finding: impl Into<String>, hint: &str) {
-        self.0.push(Finding { severity, object: object.into(), finding: finding.into(), hint: hint.into() });
+        self.0.push(Finding {
+            severity,
+            object: object.into(),
+            finding: finding.into(),
+            hint: hint.into(),
+        });
     }
 
     /// An error that a call would get.
@@ -81,13 +102,17 @@ impl Findings {
             );
         }
         let caught = |database: &&String| {
-            snapshot
-                .generators
-                .iter()
-                .any(|generator| generator.layout == Layout::DEFAULT && generator.rivals.contains(database))
+            snapshot.generators.iter().any(|generator| {
+                generator.layout == Layout::DEFAULT && generator.rivals.contains(database)
+            })
         };
-        for database in snapshot.same_shard.iter().filter(|database| !caught(database)) {
-            let finding = format!("database \"{database}\" on this server is set to the same shard number");
+        for database in snapshot
+            .same_shard
+            .iter()
+            .filter(|database| !caught(database))
+        {
+            let finding =
+                format!("database \"{database}\" on this server is set to the same shard number");
             self.add(Severity::Error, "idgen.shard_id", finding, OWN_NUMBER);
         }
         if let Some(about) = &snapshot.serving {
@@ -97,9 +122,13 @@ impl Findings {
 
     fn standby(&mut self, object: &str, about: &About) {
         if about.asynchronous_standby {
-            let finding =
-                "the coordinator's standby is asynchronous, so a failover can hand out ranges and leases again";
-            self.add(Severity::Warning, object, finding, "Set synchronous_standby_names on the coordinator.");
+            let finding = "the coordinator's standby is asynchronous, so a failover can hand out ranges and leases again";
+            self.add(
+                Severity::Warning,
+                object,
+                finding,
+                "Set synchronous_standby_names on the coordinator.",
+            );
         }
     }
 
@@ -109,19 +138,29 @@ impl Findings {
             self.add_error(name, error);
         }
         if let Some(shard) = generator.shard.filter(|shard| *shard > layout.max_shard()) {
-            let finding = format!("shard {shard} does not fit its layout, whose highest is {}", layout.max_shard());
-            self.add(Severity::Error, name, finding, "Give it a shard of its own with snowflake_register().");
+            let finding = format!(
+                "shard {shard} does not fit its layout, whose highest is {}",
+                layout.max_shard()
+            );
+            self.add(
+                Severity::Error,
+                name,
+                finding,
+                "Give it a shard of its own with snowflake_register().",
+            );
         }
         for database in &generator.rivals {
-            let finding =
-                format!("database \"{database}\" on this server issues for the same shard number, in the same layout");
+            let finding = format!(
+                "database \"{database}\" on this server issues for the same shard number, in the same layout"
+            );
             self.add(Severity::Error, name, finding, OWN_NUMBER);
         }
 
         let rule = settings::clock_rule();
         // A ceiling is a block ahead of the last ID. With no limit set, a lead is still worth a word.
-        let lead_ms =
-            generator.position_ms.map_or(0, |at_ms| at_ms - now_ms - if generator.is_live { 0 } else { BLOCK_MS });
+        let lead_ms = generator.position_ms.map_or(0, |at_ms| {
+            at_ms - now_ms - if generator.is_live { 0 } else { BLOCK_MS }
+        });
         if lead_ms > rule.max_lead_ms.min(WARN_SKEW_MS) + layout.unit_ms() {
             self.add(
                 error_if(lead_ms - rule.max_wait_ms > rule.max_lead_ms),
@@ -132,8 +171,16 @@ impl Findings {
         }
         let left_ms = layout.ends_at_ms() - generator.position_ms.unwrap_or(now_ms).max(now_ms);
         if now_ms < layout.epoch_ms() {
-            let finding = format!("the clock is before its layout's epoch, {}", iso(layout.epoch_ms()));
-            self.add(Severity::Error, name, finding, "Set the clock, or use a layout with an earlier epoch.");
+            let finding = format!(
+                "the clock is before its layout's epoch, {}",
+                iso(layout.epoch_ms())
+            );
+            self.add(
+                Severity::Error,
+                name,
+                finding,
+                "Set the clock, or use a layout with an earlier epoch.",
+            );
         } else if left_ms < LAYOUT_NOTICE_MS {
             let finding = format!("its layout ends at {}", iso(layout.ends_at_ms()));
             self.add(
@@ -147,7 +194,8 @@ impl Findings {
 
     fn counter(&mut self, counter: &Counter) {
         if counter.has_gone_back {
-            let hint = "Pass the highest value that anyone has had to range_advance() on the coordinator.";
+            let hint =
+                "Pass the highest value that anyone has had to range_advance() on the coordinator.";
             self.add(
                 Severity::Error,
                 &counter.name,
@@ -160,9 +208,13 @@ impl Findings {
             && max_value.abs_diff(reached) <= (max_value.unsigned_abs() % (1 << 56)) / 10
         {
             let finding = format!("the counter is at {reached}, near its end at {max_value}");
-            let hint =
-                "Widen the columns that use it if need be, and raise max_value with range_alter() on the coordinator.";
-            self.add(error_if(reached == max_value && counter.in_hand == 0), &counter.name, finding, hint);
+            let hint = "Widen the columns that use it if need be, and raise max_value with range_alter() on the coordinator.";
+            self.add(
+                error_if(reached == max_value && counter.in_hand == 0),
+                &counter.name,
+                finding,
+                hint,
+            );
         }
     }
 
@@ -175,12 +227,20 @@ impl Findings {
             } else {
                 &error.hint
             };
-            self.add(error_if(is_dry), object, format!("the coordinator is out of reach: {}", error.message), hint);
+            self.add(
+                error_if(is_dry),
+                object,
+                format!("the coordinator is out of reach: {}", error.message),
+                hint,
+            );
         }
         if let Some((about, skew_ms)) = &coordinator.contact {
             if skew_ms.abs() > WARN_SKEW_MS {
                 let direction = if *skew_ms > 0 { "ahead of" } else { "behind" };
-                let finding = format!("this server's clock is {} {direction} the coordinator's", span(skew_ms.abs()));
+                let finding = format!(
+                    "this server's clock is {} {direction} the coordinator's",
+                    span(skew_ms.abs())
+                );
                 self.add(
                     error_if(settings::lease() && *skew_ms > MAX_SKEW_MS),
                     object,
@@ -189,7 +249,12 @@ impl Findings {
                 );
             }
             if !about.fsync {
-                self.add(Severity::Warning, object, "fsync is off on the coordinator", "Set fsync = on there.");
+                self.add(
+                    Severity::Warning,
+                    object,
+                    "fsync is off on the coordinator",
+                    "Set fsync = on there.",
+                );
             }
             self.standby(object, about);
         }
@@ -197,7 +262,10 @@ impl Findings {
             self.add_error("lease", error);
         }
         // A lease is renewed with two thirds of it left, so by now two renewals have failed.
-        let weakest = coordinator.leases.iter().min_by_key(|(_, left_ms)| *left_ms);
+        let weakest = coordinator
+            .leases
+            .iter()
+            .min_by_key(|(_, left_ms)| *left_ms);
         let hint = "The lease is renewed as soon as the coordinator grants it; the server's log says why it has not.";
         match weakest {
             Some((shard, Some(left_ms))) if *left_ms < coordinator.lease_duration_ms / 3 => {
@@ -208,9 +276,12 @@ impl Findings {
                     hint,
                 );
             }
-            Some((shard, None)) => {
-                self.add(Severity::Error, "lease", format!("the lease on shard {shard} has expired"), hint)
-            }
+            Some((shard, None)) => self.add(
+                Severity::Error,
+                "lease",
+                format!("the lease on shard {shard} has expired"),
+                hint,
+            ),
             _ => {}
         }
     }

@@ -50,7 +50,11 @@ fn rows(snapshot: Snapshot) -> Vec<Status> {
         name: generator.name,
         shard_id: generator.shard,
         layout: Some(generator.layout.name()),
-        clock_lead_ms: Some(generator.position_ms.map_or(0, |at_ms| (at_ms - snapshot.now_ms).max(0))),
+        clock_lead_ms: Some(
+            generator
+                .position_ms
+                .map_or(0, |at_ms| (at_ms - snapshot.now_ms).max(0)),
+        ),
         ceiling: generator.ceiling.map(|ceiling| ceiling.to_string()),
         counts: generator.counts,
         lease_left_ms: generator.lease_left_ms,
@@ -83,12 +87,23 @@ fn health(call: &Call) -> Result<Jsonb<Health>> {
         Some(Severity::Warning) => "warning",
         Some(Severity::Error) => "error",
     };
-    let coordinator = snapshot.coordinator.as_ref().map(|coordinator| Coordinator {
-        server: coordinator.server.clone(),
-        reachable: coordinator.failure.as_ref().map(|_| false).or(coordinator.contact.map(|_| true)),
-        clock_skew_ms: coordinator.contact.map(|(_, skew_ms)| skew_ms),
-        leases_held: coordinator.leases.iter().filter(|(_, left_ms)| left_ms.is_some()).count(),
-    });
+    let coordinator = snapshot
+        .coordinator
+        .as_ref()
+        .map(|coordinator| Coordinator {
+            server: coordinator.server.clone(),
+            reachable: coordinator
+                .failure
+                .as_ref()
+                .map(|_| false)
+                .or(coordinator.contact.map(|_| true)),
+            clock_skew_ms: coordinator.contact.map(|(_, skew_ms)| skew_ms),
+            leases_held: coordinator
+                .leases
+                .iter()
+                .filter(|(_, left_ms)| left_ms.is_some())
+                .count(),
+        });
     Ok(Jsonb(Health {
         status,
         checked_at: iso(snapshot.now_ms),

@@ -13,14 +13,26 @@ use crate::pg::transaction::{check_writable, check_writable_for};
 use crate::pg::{catalog, settings, wal};
 
 export!(range_next, range_claim, range_advance);
-export!(counter_namespace, counter_used, counter_hold, counter_bind, serve, confirm);
+export!(
+    counter_namespace,
+    counter_used,
+    counter_hold,
+    counter_bind,
+    serve,
+    confirm
+);
 
 #[inline(always)]
 fn range_next(call: &Call) -> Result<i64> {
     check_writable(call)?;
     settings::check_trusted()?;
     let find = || Supply::get(call.home(), &call.text(0));
-    call.with_cached([0], |supply: &Rc<Supply>| supply.is_fresh(), find, |supply| supply.next())
+    call.with_cached(
+        [0],
+        |supply: &Rc<Supply>| supply.is_fresh(),
+        find,
+        |supply| supply.next(),
+    )
 }
 
 /// The counter named by the first argument.
@@ -34,7 +46,10 @@ fn range_claim(call: &Call) -> Result<Row<2>> {
     let mut counter = reserve(call)?;
     let range = counter.claim(Size::Exactly(call.bigint(1)))?.range;
     counter.record(range, None)?;
-    Ok(Row([range.first.into_datum(call)?, range.last.into_datum(call)?]))
+    Ok(Row([
+        range.first.into_datum(call)?,
+        range.last.into_datum(call)?,
+    ]))
 }
 
 fn range_advance(call: &Call) -> Result<()> {

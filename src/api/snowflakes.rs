@@ -12,7 +12,13 @@ use crate::pg::sequence::Open;
 use crate::pg::transaction::check_writable;
 use crate::pg::{clock, report, settings};
 
-export!(snowflake_next, snowflake_nextval, snowflake_register, snowflake_advance, snowflake_rewind);
+export!(
+    snowflake_next,
+    snowflake_nextval,
+    snowflake_register,
+    snowflake_advance,
+    snowflake_rewind
+);
 
 #[inline(always)]
 fn snowflake_next(call: &Call) -> Result<i64> {
@@ -29,33 +35,56 @@ fn snowflake_nextval(call: &Call) -> Result<i64> {
 }
 
 fn snowflake_register(call: &Call) -> Result<()> {
-    const STORE: &str = "INSERT INTO @home@._idgen_generators VALUES ($1::oid, $2, nullif($3, '')::int)
+    const STORE: &str =
+        "INSERT INTO @home@._idgen_generators VALUES ($1::oid, $2, nullif($3, '')::int)
                          ON CONFLICT (seq) DO UPDATE SET shard_id = excluded.shard_id";
     check_writable(call)?;
-    let (Some(sequence), Some(layout)) = (call.optional(0, Call::oid), call.optional(1, Call::text)) else {
+    let (Some(sequence), Some(layout)) =
+        (call.optional(0, Call::oid), call.optional(1, Call::text))
+    else {
         return Err(Code::INVALID_ARGUMENT.error("seq and layout must not be null"));
     };
     let (home, layout) = (call.home(), Layout::parse(&layout)?);
-    let shard = call.optional(2, Call::bigint).map(|shard| layout.check_shard(shard)).transpose()?;
+    let shard = call
+        .optional(2, Call::bigint)
+        .map(|shard| layout.check_shard(shard))
+        .transpose()?;
     drop(Open::new(sequence)?);
     catalog::check_owner(sequence)?;
     if sequence == home.own_sequence()? {
-        return Err(Code::INVALID_ARGUMENT.error("cannot register the sequence behind snowflake_next()"));
+        return Err(
+            Code::INVALID_ARGUMENT.error("cannot register the sequence behind snowflake_next()")
+        );
     }
     catalog::hold_and_invalidate(sequence);
     generator::check_suitable(&Open::new(sequence)?, &layout)?;
-    if let Some(old) = Registration::load(home, Some(sequence))?.pop().filter(|old| old.layout != layout) {
+    if let Some(old) = Registration::load(home, Some(sequence))?
+        .pop()
+        .filter(|old| old.layout != layout)
+    {
         return Err(Code::NOT_SET_UP
-            .error(format!("cannot change the layout of generator {}", relation_name(sequence)))
+            .error(format!(
+                "cannot change the layout of generator {}",
+                relation_name(sequence)
+            ))
             .detail(format!(
                 "It is \"{}\", and IDs in \"{}\" could equal ones that it has issued.",
                 old.layout.name(),
                 layout.name()
             ))
-            .hint("Register a new sequence, and move it above the old IDs with snowflake_advance()."));
+            .hint(
+                "Register a new sequence, and move it above the old IDs with snowflake_advance().",
+            ));
     }
     let shard = shard.map(|shard| shard.to_string()).unwrap_or_default();
-    home.execute(STORE, &[&u32::from(sequence).to_string(), &layout.to_string(), &shard])
+    home.execute(
+        STORE,
+        &[
+            &u32::from(sequence).to_string(),
+            &layout.to_string(),
+            &shard,
+        ],
+    )
 }
 
 /// The generator in argument `n`, for its owner; with no such argument, the extension's own.
@@ -69,9 +98,15 @@ fn owned(call: &Call, n: usize) -> Result<Rc<Generator>> {
 fn snowflake_advance(call: &Call) -> Result<()> {
     let (generator, past) = (owned(call, 1)?, call.bigint(0));
     generator.rules().advance(generator.lock()?, past)?;
-    let (rule, lead_ms) = (settings::clock_rule(), generator.rules().layout.time_ms_of(past)? - clock::now_ms());
+    let (rule, lead_ms) = (
+        settings::clock_rule(),
+        generator.rules().layout.time_ms_of(past)? - clock::now_ms(),
+    );
     if lead_ms - rule.max_wait_ms > rule.max_lead_ms {
-        let warning = Code::WARNING.error(format!("snowflake {past} is {} ahead of the clock", span(lead_ms)));
+        let warning = Code::WARNING.error(format!(
+            "snowflake {past} is {} ahead of the clock",
+            span(lead_ms)
+        ));
         report::warn(
             warning
                 .hint("Calls will fail until the clock has caught up, unless idgen.max_clock_lead allows that much."),

@@ -9,7 +9,12 @@ use crate::pg::call::{Call, Text, export};
 use crate::pg::encoding::Database;
 use crate::pg::random;
 
-export!(nanoid, id_alphabet, nanoid_collision_probability, nanoid_length_needed);
+export!(
+    nanoid,
+    id_alphabet,
+    nanoid_collision_probability,
+    nanoid_length_needed
+);
 export!(base62_encode, base62_decode, short_code, short_code_decode);
 
 fn alphabet(call: &Call, n: usize) -> Result<Alphabet> {
@@ -38,7 +43,11 @@ fn id_alphabet(call: &Call) -> Result<Text> {
 }
 
 fn nanoid_collision_probability(call: &Call) -> Result<f64> {
-    collision::probability(call.float(0), check_len(call.int(1))?, alphabet(call, 2)?.radix())
+    collision::probability(
+        call.float(0),
+        check_len(call.int(1))?,
+        alphabet(call, 2)?.radix(),
+    )
 }
 
 fn nanoid_length_needed(call: &Call) -> Result<i32> {
@@ -55,11 +64,18 @@ fn base62_decode(call: &Call) -> Result<i64> {
 
 /// With the key in the second argument, and the alphabet in argument `n`.
 fn with_cipher<R>(call: &Call, n: usize, work: impl FnOnce(&Cipher) -> Result<R>) -> Result<R> {
-    call.with_cached([1, n], |_| true, || Cipher::new(call.bytes(1), alphabet(call, n)?), work)
+    call.with_cached(
+        [1, n],
+        |_| true,
+        || Cipher::new(call.bytes(1), alphabet(call, n)?),
+        work,
+    )
 }
 
 fn short_code(call: &Call) -> Result<Text> {
-    with_cipher(call, 3, |cipher| Text::from_bytes(&cipher.encode(call.bigint(0), call.int(2))?))
+    with_cipher(call, 3, |cipher| {
+        Text::from_bytes(&cipher.encode(call.bigint(0), call.int(2))?)
+    })
 }
 
 fn short_code_decode(call: &Call) -> Result<Option<i64>> {

@@ -7,7 +7,14 @@ use crate::ids::{ulid, uuid};
 use crate::pg::call::{Call, Text, Timestamp, Uuid, export};
 use crate::pg::{clock, random, shared};
 
-export!(uuidv7, uuidv4, uuidv7_at, uuidv7_min, uuid_floor, timestamp_of_uuid);
+export!(
+    uuidv7,
+    uuidv4,
+    uuidv7_at,
+    uuidv7_min,
+    uuid_floor,
+    timestamp_of_uuid
+);
 export!(ulid, ulid_at, ulid_min, ulid_to_uuid, uuid_to_ulid);
 export!(typeid, typeid_to_uuid, typeid_prefix, uuid_to_typeid);
 

@@ -10,9 +10,15 @@ pub const BASE62: &str = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqr
 
 /// Each is in ASCII order, so that equally long codes sort as their numbers under `COLLATE "C"`.
 const NAMED: [(&str, &str); 7] = [
-    ("url", "-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz"),
+    (
+        "url",
+        "-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz",
+    ),
     ("base62", BASE62),
-    ("base58", "123456789ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnopqrstuvwxyz"),
+    (
+        "base58",
+        "123456789ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnopqrstuvwxyz",
+    ),
     ("base36", "0123456789abcdefghijklmnopqrstuvwxyz"),
     ("crockford32", crockford::DIGITS),
     ("hex", "0123456789abcdef"),
@@ -20,15 +26,22 @@ const NAMED: [(&str, &str); 7] = [
 ];
 
 fn find(name: &[u8]) -> Option<(&'static str, &'static str)> {
-    NAMED.into_iter().find(|(known, _)| known.as_bytes().eq_ignore_ascii_case(name))
+    NAMED
+        .into_iter()
+        .find(|(known, _)| known.as_bytes().eq_ignore_ascii_case(name))
 }
 
 pub fn named(name: &str) -> Result<&'static str> {
-    find(name.as_bytes()).map(|(_, characters)| characters).ok_or_else(|| {
-        Code::INVALID_ARGUMENT
-            .error(format!("unknown alphabet {}", quoted(name)))
-            .hint(format!("The alphabets are {}.", NAMED.map(|(name, _)| name).join(", ")))
-    })
+    find(name.as_bytes())
+        .map(|(_, characters)| characters)
+        .ok_or_else(|| {
+            Code::INVALID_ARGUMENT
+                .error(format!("unknown alphabet {}", quoted(name)))
+                .hint(format!(
+                    "The alphabets are {}.",
+                    NAMED.map(|(name, _)| name).join(", ")
+                ))
+        })
 }
 
 /// How a database stores text. Every server encoding agrees with ASCII.
@@ -40,7 +53,11 @@ pub trait Encoding {
 
     fn characters<'a>(&self, mut text: &'a [u8]) -> impl Iterator<Item = &'a [u8]> {
         std::iter::from_fn(move || {
-            let len = if text.first()?.is_ascii() { 1 } else { self.char_len(text).clamp(1, text.len()) };
+            let len = if text.first()?.is_ascii() {
+                1
+            } else {
+                self.char_len(text).clamp(1, text.len())
+            };
             text.split_off(..len)
         })
     }
@@ -49,10 +66,7 @@ pub trait Encoding {
 /// Distinct characters, each standing for its place.
 pub enum Alphabet {
     /// One byte each. The table is padded, so that any byte can index it.
-    Narrow {
-        table: Box<[u8; 256]>,
-        radix: usize,
-    },
+    Narrow { table: Box<[u8; 256]>, radix: usize },
     Wide {
         table: Vec<Vec<u8>>,
         digits: HashMap<Vec<u8>, u16>,
@@ -63,19 +77,36 @@ impl Alphabet {
     pub fn new(text: &[u8], encoding: &impl Encoding) -> Result<Self> {
         if let Some((name, _)) = find(text) {
             return Err(Code::INVALID_ARGUMENT
-                .error(format!("alphabet \"{name}\" is the name of an alphabet, not its characters"))
+                .error(format!(
+                    "alphabet \"{name}\" is the name of an alphabet, not its characters"
+                ))
                 .hint(format!("Write id_alphabet('{name}').")));
         }
-        let radix = if text.is_ascii() { text.len() } else { encoding.characters(text).count() };
-        within("the number of characters in an alphabet", radix as i64, 2, MAX_CHARACTERS as i64)?;
+        let radix = if text.is_ascii() {
+            text.len()
+        } else {
+            encoding.characters(text).count()
+        };
+        within(
+            "the number of characters in an alphabet",
+            radix as i64,
+            2,
+            MAX_CHARACTERS as i64,
+        )?;
         let repeated = |at: usize, character: &[u8]| {
             Code::INVALID_ARGUMENT
-                .error(format!("alphabet has the character \"{}\" more than once", encoding.show(character)))
+                .error(format!(
+                    "alphabet has the character \"{}\" more than once",
+                    encoding.show(character)
+                ))
                 .detail(format!("It comes again at position {}.", at + 1))
         };
         if radix == text.len() {
             let mut seen = [false; 256];
-            if let Some(at) = text.iter().position(|&byte| std::mem::replace(&mut seen[usize::from(byte)], true)) {
+            if let Some(at) = text
+                .iter()
+                .position(|&byte| std::mem::replace(&mut seen[usize::from(byte)], true))
+            {
                 return Err(repeated(at, &text[at..=at]));
             }
             let mut table = Box::new([0; 256]);
@@ -109,9 +140,10 @@ impl Alphabet {
 
     pub fn digit(&self, character: &[u8]) -> Option<u16> {
         match self {
-            Self::Narrow { table, radix } => {
-                table[..*radix].iter().position(|&byte| [byte] == character).map(|at| at as u16)
-            }
+            Self::Narrow { table, radix } => table[..*radix]
+                .iter()
+                .position(|&byte| [byte] == character)
+                .map(|at| at as u16),
             Self::Wide { digits, .. } => digits.get(character).copied(),
         }
     }

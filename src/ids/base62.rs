@@ -10,7 +10,9 @@ pub fn encode(n: i64, width: i32) -> Result<Vec<u8>> {
     let width = within("width", width.into(), 0, MAX_LEN)? as usize;
     let len = n.checked_ilog(62).unwrap_or(0) as usize + 1;
     if width != 0 && len > width {
-        return Err(Code::OUT_OF_RANGE.error(format!("{n} takes {len} characters of base 62, but width is {width}")));
+        return Err(Code::OUT_OF_RANGE.error(format!(
+            "{n} takes {len} characters of base 62, but width is {width}"
+        )));
     }
     let mut code = vec![b'0'; len.max(width)];
     for place in code.iter_mut().rev().take(len) {
@@ -27,12 +29,18 @@ pub fn decode(code: &str) -> Result<i64> {
     }
     let mut n: Option<i64> = Some(0);
     for (at, byte) in code.bytes().enumerate() {
-        let digit = BASE62.bytes().position(|digit| digit == byte).ok_or_else(|| bad_character(FORMAT, code, at))?;
+        let digit = BASE62
+            .bytes()
+            .position(|digit| digit == byte)
+            .ok_or_else(|| bad_character(FORMAT, code, at))?;
         n = n.and_then(|n| n.checked_mul(62)?.checked_add(digit as i64));
     }
     n.ok_or_else(|| {
         Code::OUT_OF_RANGE
-            .error(format!("{FORMAT} {} is out of range for type bigint", quoted(code)))
+            .error(format!(
+                "{FORMAT} {} is out of range for type bigint",
+                quoted(code)
+            ))
             .detail("The highest is \"AzL8n0Y58m7\".")
     })
 }

@@ -7,7 +7,8 @@ use super::nanoid::MAX_LEN;
 /// logarithms so that neither a huge space nor a tiny chance is lost.
 pub fn probability(ids: f64, len: usize, radix: usize) -> Result<f64> {
     if !(ids >= 0.0 && ids.is_finite()) {
-        return Err(Code::INVALID_ARGUMENT.error(format!("ids must be a finite number, 0 or more, not {ids}")));
+        return Err(Code::INVALID_ARGUMENT
+            .error(format!("ids must be a finite number, 0 or more, not {ids}")));
     }
     if ids <= 1.0 {
         return Ok(0.0);
@@ -23,7 +24,9 @@ pub fn probability(ids: f64, len: usize, radix: usize) -> Result<f64> {
 /// The shortest length whose [`probability`] is at most `budget`.
 pub fn length_needed(ids: f64, budget: f64, radix: usize) -> Result<i32> {
     if !(budget > 0.0 && budget < 1.0) {
-        return Err(Code::INVALID_ARGUMENT.error(format!("probability must be above 0 and below 1, not {budget}")));
+        return Err(Code::INVALID_ARGUMENT.error(format!(
+            "probability must be above 0 and below 1, not {budget}"
+        )));
     }
     // No float8 asks for more than about 3,200 binary digits.
     let mut len: usize = 1;

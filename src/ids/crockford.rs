@@ -35,21 +35,34 @@ impl Pairs {
 }
 
 /// Reads the bytes `part` of `text`, which should be a `format`.
-pub fn decode(format: &str, text: &str, part: std::ops::Range<usize>, lower_only: bool) -> Result<u128> {
+pub fn decode(
+    format: &str,
+    text: &str,
+    part: std::ops::Range<usize>,
+    lower_only: bool,
+) -> Result<u128> {
     let mut id: u128 = 0;
     for at in part.clone() {
         let byte = text.as_bytes()[at];
-        let digit = DIGITS.bytes().position(|digit| digit == byte.to_ascii_uppercase());
+        let digit = DIGITS
+            .bytes()
+            .position(|digit| digit == byte.to_ascii_uppercase());
         let digit = digit.filter(|_| !(lower_only && byte.is_ascii_uppercase()));
         id = id << 5 | digit.ok_or_else(|| bad_character(format, text, at))? as u128;
     }
     if part.len() != LEN {
-        return Err(malformed(format, text, format!("Expected {LEN} characters of base 32, found {}.", part.len())));
+        return Err(malformed(
+            format,
+            text,
+            format!(
+                "Expected {LEN} characters of base 32, found {}.",
+                part.len()
+            ),
+        ));
     }
     if text.as_bytes()[part.start] > b'7' {
-        return Err(
-            bad_character(format, text, part.start).hint("The first digit is at most 7, since 128 bits hold no more.")
-        );
+        return Err(bad_character(format, text, part.start)
+            .hint("The first digit is at most 7, since 128 bits hold no more."));
     }
     Ok(id)
 }

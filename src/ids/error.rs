@@ -32,7 +32,12 @@ impl Code {
 
     #[cold]
     pub fn error(self, message: impl Into<String>) -> Error {
-        Error(Box::new(Report { code: self, message: message.into(), detail: String::new(), hint: String::new() }))
+        Error(Box::new(Report {
+            code: self,
+            message: message.into(),
+            detail: String::new(),
+            hint: String::new(),
+        }))
     }
 }
 
@@ -89,7 +94,9 @@ pub fn quoted(text: &str) -> String {
 /// `text` is not a well-formed `format`.
 #[cold]
 pub fn malformed(format: &str, text: &str, detail: impl Into<String>) -> Error {
-    Code::MALFORMED.error(format!("invalid {format}: {}", quoted(text))).detail(detail)
+    Code::MALFORMED
+        .error(format!("invalid {format}: {}", quoted(text)))
+        .detail(detail)
 }
 
 /// The character that starts at byte `at` of `text` has no place in a `format`.
@@ -98,7 +105,11 @@ pub fn bad_character(format: &str, text: &str, at: usize) -> Error {
     let (before, rest) = text.split_at(text.floor_char_boundary(at));
     let character: String = rest.chars().take(1).collect();
     let position = before.chars().count() + 1;
-    malformed(format, text, format!("Character \"{character}\" at position {position} is not allowed."))
+    malformed(
+        format,
+        text,
+        format!("Character \"{character}\" at position {position} is not allowed."),
+    )
 }
 
 /// Checks that the argument called `name` lies in `low..=high`.
@@ -106,7 +117,13 @@ pub fn bad_character(format: &str, text: &str, at: usize) -> Error {
 pub fn within(name: &str, value: i64, low: i64, high: i64) -> Result<i64> {
     #[cold]
     fn outside(name: &str, value: i64, low: i64, high: i64) -> Error {
-        Code::INVALID_ARGUMENT.error(format!("{name} must be between {low} and {high}, not {value}"))
+        Code::INVALID_ARGUMENT.error(format!(
+            "{name} must be between {low} and {high}, not {value}"
+        ))
     }
-    if (low..=high).contains(&value) { Ok(value) } else { Err(outside(name, value, low, high)) }
+    if (low..=high).contains(&value) {
+        Ok(value)
+    } else {
+        Err(outside(name, value, low, high))
+    }
 }

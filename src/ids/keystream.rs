@@ -12,7 +12,10 @@ pub struct Pool {
 }
 
 impl Pool {
-    pub const EMPTY: Self = Self { blocks: [[0; 16]; BLOCKS], left: 0 };
+    pub const EMPTY: Self = Self {
+        blocks: [[0; 16]; BLOCKS],
+        left: 0,
+    };
 
     /// `new_key` must be a cryptographic generator. It is called once in 512 words.
     #[inline(always)]
@@ -30,7 +33,8 @@ impl Pool {
         for (block, counter) in self.blocks.iter_mut().zip(0_u128..) {
             *block = counter.to_le_bytes();
         }
-        aes::Aes256Enc::new(&new_key().into()).encrypt_blocks(Array::cast_slice_from_core_mut(&mut self.blocks));
+        aes::Aes256Enc::new(&new_key().into())
+            .encrypt_blocks(Array::cast_slice_from_core_mut(&mut self.blocks));
         self.left = WORDS;
     }
 }

@@ -47,14 +47,22 @@ impl Sampler {
 
     #[inline(always)]
     pub fn fill(&self, out: &mut [u8], mut random: impl FnMut() -> u64) {
-        let Alphabet::Narrow { table, radix } = &self.alphabet else { unreachable!("the caller asks `is_narrow`") };
+        let Alphabet::Narrow { table, radix } = &self.alphabet else {
+            unreachable!("the caller asks `is_narrow`")
+        };
         if !radix.is_power_of_two() {
             return self.fill_with(out, random, |digit| table[usize::from(digit as u8)]);
         }
         // Here the low bits of a random byte are a uniform digit, and nothing needs rejecting.
         let mask = u64::from_ne_bytes([(radix - 1) as u8; 8]);
-        let mut eight = || (random() & mask).to_le_bytes().map(|digit| table[usize::from(digit)]);
-        let Some(last) = out.len().checked_sub(8) else { return out.copy_from_slice(&eight()[..out.len()]) };
+        let mut eight = || {
+            (random() & mask)
+                .to_le_bytes()
+                .map(|digit| table[usize::from(digit)])
+        };
+        let Some(last) = out.len().checked_sub(8) else {
+            return out.copy_from_slice(&eight()[..out.len()]);
+        };
         // The last eight may overlap those before, which is quicker than a shorter copy.
         let mut at = 0;
         while at < last {
@@ -66,7 +74,12 @@ impl Sampler {
 
     /// Fills `out` with `spell` of a random digit each.
     #[inline(always)]
-    fn fill_with<T>(&self, out: &mut [T], mut random: impl FnMut() -> u64, spell: impl Fn(u64) -> T) {
+    fn fill_with<T>(
+        &self,
+        out: &mut [T],
+        mut random: impl FnMut() -> u64,
+        spell: impl Fn(u64) -> T,
+    ) {
         for chunk in out.chunks_mut(self.digits_per_word) {
             let mut word = random();
             while word.wrapping_mul(self.span) < self.reject_below {

@@ -12,7 +12,11 @@ pub struct Position {
 impl Position {
     /// The highest value that has been handed out.
     pub fn used(self) -> i64 {
-        if self.is_called { self.last_value } else { self.last_value.saturating_sub(1) }
+        if self.is_called {
+            self.last_value
+        } else {
+            self.last_value.saturating_sub(1)
+        }
     }
 }
 

@@ -16,8 +16,15 @@ pub fn time_us(text: &str) -> Result<Option<i64>> {
     } else if let Ok(id) = ::uuid::Uuid::try_parse(id) {
         Ok(uuid::time_us(id.as_u128()))
     } else if is_decimal {
-        let too_big = |_| Code::OUT_OF_RANGE.error(format!("snowflake {} is out of range for type bigint", quoted(id)));
-        Ok(Some(Layout::DEFAULT.time_ms_of(id.parse().map_err(too_big)?)? * 1000))
+        let too_big = |_| {
+            Code::OUT_OF_RANGE.error(format!(
+                "snowflake {} is out of range for type bigint",
+                quoted(id)
+            ))
+        };
+        Ok(Some(
+            Layout::DEFAULT.time_ms_of(id.parse().map_err(too_big)?)? * 1000,
+        ))
     } else {
         // Name the first character that does not fit the shape that the text comes closest to.
         let fits = |(at, byte): &(usize, u8)| match id.len() {
@@ -28,7 +35,11 @@ pub fn time_us(text: &str) -> Result<Option<i64>> {
         };
         let error = match id.bytes().enumerate().find(|place| !fits(place)) {
             Some((at, _)) => bad_character("ID", id, at),
-            None => malformed("ID", id, format!("No kind of ID is {} characters long.", id.len())),
+            None => malformed(
+                "ID",
+                id,
+                format!("No kind of ID is {} characters long.", id.len()),
+            ),
         };
         Err(error.hint("Pass a snowflake in decimal, a UUID, a ULID or a TypeID."))
     }

@@ -38,7 +38,10 @@ impl Cipher {
             }
         };
         let key = key.map_err(|error| Code::INVALID_ARGUMENT.error(error.to_string()))?;
-        Ok(Self { key: Box::new(key), alphabet })
+        Ok(Self {
+            key: Box::new(key),
+            alphabet,
+        })
     }
 
     /// The number of codes of a length, or more than any bigint.
@@ -56,12 +59,20 @@ impl Cipher {
         let codes = self.codes(len);
         if codes < MIN_CODES {
             return Err(Code::INVALID_ARGUMENT
-                .error(format!("len {len} gives {codes} possible codes, and {MIN_CODES} is the least"))
-                .hint(format!("With this alphabet, use a len of {} or more.", self.shortest())));
+                .error(format!(
+                    "len {len} gives {codes} possible codes, and {MIN_CODES} is the least"
+                ))
+                .hint(format!(
+                    "With this alphabet, use a len of {} or more.",
+                    self.shortest()
+                )));
         }
         if u128::from(rest) >= codes {
             return Err(Code::OUT_OF_RANGE
-                .error(format!("{n} does not fit a code of {len} characters, which holds up to {}", codes - 1))
+                .error(format!(
+                    "{n} does not fit a code of {len} characters, which holds up to {}",
+                    codes - 1
+                ))
                 .hint("Use a larger len."));
         }
         let radix = self.alphabet.radix() as u64;
@@ -93,7 +104,10 @@ impl Cipher {
             })?);
         }
         if !(self.shortest()..=MAX_LEN).contains(&digits.len()) {
-            return Err(bad(format!("A code in this alphabet has {} to {MAX_LEN} characters.", self.shortest())));
+            return Err(bad(format!(
+                "A code in this alphabet has {} to {MAX_LEN} characters.",
+                self.shortest()
+            )));
         }
         let code = FlexibleNumeralString::from(digits);
         let plain = match &*self.key {
@@ -103,7 +117,9 @@ impl Cipher {
         };
         let radix = self.alphabet.radix() as i64;
         let digits: Vec<u16> = plain.map_err(refused)?.into();
-        Ok(digits.into_iter().try_fold(0_i64, |n, digit| n.checked_mul(radix)?.checked_add(digit.into())))
+        Ok(digits.into_iter().try_fold(0_i64, |n, digit| {
+            n.checked_mul(radix)?.checked_add(digit.into())
+        }))
     }
 }
 

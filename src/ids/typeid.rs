@@ -43,7 +43,10 @@ pub fn decode(text: &str) -> Result<(&str, u128)> {
         None => ("", 0),
     };
     check_prefix(prefix, text)?;
-    Ok((prefix, crockford::decode("TypeID", text, start..text.len(), true)?))
+    Ok((
+        prefix,
+        crockford::decode("TypeID", text, start..text.len(), true)?,
+    ))
 }
 
 fn check_prefix(prefix: &str, text: &str) -> Result<()> {
@@ -54,7 +57,10 @@ fn check_prefix(prefix: &str, text: &str) -> Result<()> {
         }
     }
     if prefix.len() > MAX_PREFIX_LEN {
-        let detail = format!("The prefix has {} characters, and {MAX_PREFIX_LEN} is the most.", prefix.len());
+        let detail = format!(
+            "The prefix has {} characters, and {MAX_PREFIX_LEN} is the most.",
+            prefix.len()
+        );
         return Err(malformed("TypeID", text, detail));
     }
     Ok(())

@@ -40,7 +40,12 @@ impl Order {
         let last = self.0.load(Acquire);
         let now = clock();
         // A stamp lasts 15 ns, so nearly always the clock has moved on, and is the answer.
-        if now.0 > last && self.0.compare_exchange(last, now.0, AcqRel, Acquire).is_ok() {
+        if now.0 > last
+            && self
+                .0
+                .compare_exchange(last, now.0, AcqRel, Acquire)
+                .is_ok()
+        {
             return now;
         }
         self.next_after_others(now, clock)
@@ -48,7 +53,8 @@ impl Order {
 
     #[cold]
     fn next_after_others(&self, mut now: Stamp, clock: impl Fn() -> Stamp) -> Stamp {
-        let is_far_behind = |now: Stamp, last: u64| last.saturating_sub(now.0) >> FRACTION_BITS > MAX_STEP_BACK_MS;
+        let is_far_behind =
+            |now: Stamp, last: u64| last.saturating_sub(now.0) >> FRACTION_BITS > MAX_STEP_BACK_MS;
         let mut last = self.0.load(Acquire);
         // Each turn means that another caller got a stamp.
         loop {
@@ -56,7 +62,11 @@ impl Order {
                 // Only a reading taken after `last` can tell a clock step from a long pause.
                 now = clock();
             }
-            let next = if is_far_behind(now, last) { now.0 } else { now.0.max(last + 1) };
+            let next = if is_far_behind(now, last) {
+                now.0
+            } else {
+                now.0.max(last + 1)
+            };
             match self.0.compare_exchange(last, next, AcqRel, Acquire) {
                 Ok(_) => return Stamp(next),
                 Err(current) => last = current,
@@ -81,17 +91,26 @@ pub fn v7_at(unix_ms: i64, random: u128) -> Result<u128> {
             iso(unix_ms)
         )));
     }
-    Ok(v7(Stamp((unix_ms as u64) << FRACTION_BITS | (random >> 112) as u64), random as u64))
+    Ok(v7(
+        Stamp((unix_ms as u64) << FRACTION_BITS | (random >> 112) as u64),
+        random as u64,
+    ))
 }
 
 #[inline]
 pub fn v4(random: u128) -> u128 {
-    Builder::from_random_bytes(random.to_be_bytes()).into_uuid().as_u128()
+    Builder::from_random_bytes(random.to_be_bytes())
+        .into_uuid()
+        .as_u128()
 }
 
 /// The lowest 128-bit value of a millisecond, clamped to the ends: the lowest ULID.
 pub fn floor(unix_ms: i64) -> u128 {
-    if unix_ms > MAX_MS { u128::MAX } else { (unix_ms.max(0) as u128) << 80 }
+    if unix_ms > MAX_MS {
+        u128::MAX
+    } else {
+        (unix_ms.max(0) as u128) << 80
+    }
 }
 
 /// The lowest UUIDv7 of a millisecond, clamped to the ends.

@@ -16,7 +16,11 @@ pub struct Request {
 #[serde(rename_all = "snake_case")]
 pub enum Ask {
     Hello,
-    Claim { holder: String, counter: String, size: Size },
+    Claim {
+        holder: String,
+        counter: String,
+        size: Size,
+    },
     Lease(lease::Request),
 }
 

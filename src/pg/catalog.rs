@@ -20,11 +20,16 @@ impl Home {
     pub fn relation(self, name: &CStr) -> Result<Oid> {
         // SAFETY: the name is a string.
         let relation = unsafe { pg_sys::get_relname_relid(name.as_ptr(), self.0) };
-        (relation != Oid::INVALID).then_some(relation).ok_or_else(|| {
-            Code::NOT_SET_UP
-                .error(format!("relation \"{}\" of extension idgen is missing", name.to_string_lossy()))
-                .hint("If it was renamed or moved, put it back.")
-        })
+        (relation != Oid::INVALID)
+            .then_some(relation)
+            .ok_or_else(|| {
+                Code::NOT_SET_UP
+                    .error(format!(
+                        "relation \"{}\" of extension idgen is missing",
+                        name.to_string_lossy()
+                    ))
+                    .hint("If it was renamed or moved, put it back.")
+            })
     }
 
     /// The sequence behind `snowflake_next()`.
@@ -36,14 +41,20 @@ impl Home {
     pub(super) fn owner(self) -> Result<Oid> {
         let sequence = self.own_sequence()?;
         // SAFETY: that cache holds rows of `pg_class`.
-        let owner =
-            unsafe { cached(SysCacheIdentifier::RELOID, sequence, |row: &pg_sys::FormData_pg_class| row.relowner) };
+        let owner = unsafe {
+            cached(
+                SysCacheIdentifier::RELOID,
+                sequence,
+                |row: &pg_sys::FormData_pg_class| row.relowner,
+            )
+        };
         owner.ok_or_else(|| no_relation(sequence))
     }
 
     pub(super) fn quoted_name(self) -> String {
         // SAFETY: the schema of a running function exists, and so has a name.
-        unsafe { copy(pg_sys::quote_identifier(pg_sys::get_namespace_name(self.0))) }.unwrap_or_default()
+        unsafe { copy(pg_sys::quote_identifier(pg_sys::get_namespace_name(self.0))) }
+            .unwrap_or_default()
     }
 }
 
@@ -95,7 +106,12 @@ pub fn quote(name: &str) -> String {
 pub fn relation_name(relation: Oid) -> String {
     // SAFETY: each name is null or a string.
     let names = unsafe {
-        (copy(pg_sys::get_namespace_name(pg_sys::get_rel_namespace(relation))), copy(pg_sys::get_rel_name(relation)))
+        (
+            copy(pg_sys::get_namespace_name(pg_sys::get_rel_namespace(
+                relation,
+            ))),
+            copy(pg_sys::get_rel_name(relation)),
+        )
     };
     match names {
         (Some(schema), Some(name)) => format!("{}.{}", quote(&schema), quote(&name)),
@@ -104,7 +120,10 @@ pub fn relation_name(relation: Oid) -> String {
 }
 
 pub(super) fn no_relation(relation: Oid) -> Error {
-    Code::NO_RELATION.error(format!("relation with OID {} does not exist", u32::from(relation)))
+    Code::NO_RELATION.error(format!(
+        "relation with OID {} does not exist",
+        u32::from(relation)
+    ))
 }
 
 /// Whether a relation of this database has been dropped for good. One that is being created or
@@ -134,22 +153,29 @@ pub fn check_owner(sequence: Oid) -> Result<()> {
         let is_owner = pg_sys::object_ownercheck(pg_sys::RelationRelationId, sequence, user());
         is_owner
     };
-    is_owner
-        .then_some(())
-        .ok_or_else(|| Code::PERMISSION.error(format!("must be owner of sequence {}", relation_name(sequence))))
+    is_owner.then_some(()).ok_or_else(|| {
+        Code::PERMISSION.error(format!(
+            "must be owner of sequence {}",
+            relation_name(sequence)
+        ))
+    })
 }
 
 /// The privilege that `nextval` asks for.
 pub(super) fn check_usage(sequence: Oid) -> Result<()> {
     let privileges = pg_sys::AclMode::from(pg_sys::ACL_USAGE | pg_sys::ACL_UPDATE);
     // SAFETY: as above.
-    if unsafe { pg_sys::pg_class_aclcheck(sequence, user(), privileges) } == pg_sys::AclResult::ACLCHECK_OK {
+    if unsafe { pg_sys::pg_class_aclcheck(sequence, user(), privileges) }
+        == pg_sys::AclResult::ACLCHECK_OK
+    {
         return Ok(());
     }
     let name = relation_name(sequence);
     Err(Code::PERMISSION
         .error(format!("permission denied for sequence {name}"))
-        .hint(format!("Its owner can run GRANT USAGE ON SEQUENCE {name} TO the role.")))
+        .hint(format!(
+            "Its owner can run GRANT USAGE ON SEQUENCE {name} TO the role."
+        )))
 }
 
 /// Keeps reservations off a sequence until this transaction ends, and then has every connection
@@ -167,10 +193,17 @@ pub fn hold_and_invalidate(sequence: Oid) {
 
 /// Has a sequence dropped with the extension, without making it a member, which `pg_dump` would skip.
 pub fn drop_with_extension(sequence: Oid) {
-    let address = |class: Oid, object: Oid| pg_sys::ObjectAddress { classId: class, objectId: object, objectSubId: 0 };
+    let address = |class: Oid, object: Oid| pg_sys::ObjectAddress {
+        classId: class,
+        objectId: object,
+        objectSubId: 0,
+    };
     // SAFETY: both objects exist.
     unsafe {
-        let extension = address(pg_sys::ExtensionRelationId, pg_sys::get_extension_oid(c"idgen".as_ptr(), false));
+        let extension = address(
+            pg_sys::ExtensionRelationId,
+            pg_sys::get_extension_oid(c"idgen".as_ptr(), false),
+        );
         pg_sys::recordDependencyOn(
             &address(pg_sys::RelationRelationId, sequence),
             &extension,

@@ -48,7 +48,10 @@ pub fn to_utf8(text: &[u8]) -> Cow<'_, str> {
     if needs_no_conversion(text) {
         return String::from_utf8_lossy(text);
     }
-    convert(text, pg_sys::pg_server_to_any).to_string_lossy().into_owned().into()
+    convert(text, pg_sys::pg_server_to_any)
+        .to_string_lossy()
+        .into_owned()
+        .into()
 }
 
 pub fn from_utf8(text: &str) -> CString {

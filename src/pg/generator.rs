@@ -23,7 +23,8 @@ use crate::ids::snowflake::{self, Event, Host, Layout};
 
 /// The generator behind `snowflake_next()`, and the named ones by their sequences.
 static OWN: Local<Option<Rc<Generator>>> = Local::new(None);
-static NAMED: Local<FxHashMap<Oid, Rc<Generator>>> = Local::new(FxHashMap::with_hasher(FxBuildHasher));
+static NAMED: Local<FxHashMap<Oid, Rc<Generator>>> =
+    Local::new(FxHashMap::with_hasher(FxBuildHasher));
 
 pub(super) fn forget(sequence: Option<Oid>) {
     OWN.with(|own| own.take_if(|own| sequence.is_none_or(|sequence| own.sequence == sequence)));
@@ -34,7 +35,11 @@ pub(super) fn forget(sequence: Option<Oid>) {
 }
 
 pub(super) fn forget_privileges() {
-    NAMED.with(|named| named.values().for_each(|generator| generator.allowed.set(Oid::INVALID)));
+    NAMED.with(|named| {
+        named
+            .values()
+            .for_each(|generator| generator.allowed.set(Oid::INVALID))
+    });
 }
 
 /// A row of `_idgen_generators`.
@@ -52,24 +57,39 @@ impl Registration {
         #[derive(Deserialize)]
         struct Row(u32, String, Option<i32>);
 
-        let own = Self { sequence: home.own_sequence()?, layout: Layout::DEFAULT, shard: None };
-        const SELECT: &str =
-            "SELECT json_agg(json_build_array(seq::oid::bigint, layout, shard_id)) FROM @home@._idgen_generators";
+        let own = Self {
+            sequence: home.own_sequence()?,
+            layout: Layout::DEFAULT,
+            shard: None,
+        };
+        const SELECT: &str = "SELECT json_agg(json_build_array(seq::oid::bigint, layout, shard_id)) FROM @home@._idgen_generators";
         let (mut all, rows): (Vec<Self>, Option<Vec<Row>>) = match sequence {
             Some(sequence) if sequence == own.sequence => return Ok(vec![own]),
-            Some(sequence) => {
-                (vec![], home.query(&format!("{SELECT} WHERE seq = $1::oid"), &[&u32::from(sequence).to_string()])?)
-            }
+            Some(sequence) => (
+                vec![],
+                home.query(
+                    &format!("{SELECT} WHERE seq = $1::oid"),
+                    &[&u32::from(sequence).to_string()],
+                )?,
+            ),
             None => (vec![own], home.query(SELECT, &[])?),
         };
         for Row(sequence, layout, shard) in rows.unwrap_or_default() {
-            all.push(Self { sequence: sequence.into(), layout: Layout::parse(&layout)?, shard });
+            all.push(Self {
+                sequence: sequence.into(),
+                layout: Layout::parse(&layout)?,
+                shard,
+            });
         }
         Ok(all)
     }
 
     pub(super) fn key(&self) -> GeneratorKey {
-        GeneratorKey { database: catalog::database(), sequence: self.sequence, layout: self.layout }
+        GeneratorKey {
+            database: catalog::database(),
+            sequence: self.sequence,
+            layout: self.layout,
+        }
     }
 }
 
@@ -79,7 +99,9 @@ pub fn check_suitable(sequence: &Open, layout: &Layout) -> Result<()> {
     let (problem, change) = match sequence.persistence() {
         pg_sys::RELPERSISTENCE_TEMP => ("is temporary", None),
         pg_sys::RELPERSISTENCE_UNLOGGED => ("is unlogged", Some("SET LOGGED")),
-        _ if definition.increment < 0 => ("counts down", Some("AS bigint INCREMENT BY 1 NO MAXVALUE")),
+        _ if definition.increment < 0 => {
+            ("counts down", Some("AS bigint INCREMENT BY 1 NO MAXVALUE"))
+        }
         _ if definition.type_oid != pg_sys::INT8OID || definition.max_value < layout.max_id() => {
             ("is too narrow", Some("AS bigint NO MAXVALUE"))
         }
@@ -87,11 +109,17 @@ pub fn check_suitable(sequence: &Open, layout: &Layout) -> Result<()> {
     };
     let name = relation_name(sequence.oid());
     Err(Code::NOT_SET_UP
-        .error(format!("sequence {name} {problem}, and cannot be a generator"))
-        .detail(format!("A generator's sequence must outlive a crash, and count up to {}.", layout.max_id()))
+        .error(format!(
+            "sequence {name} {problem}, and cannot be a generator"
+        ))
+        .detail(format!(
+            "A generator's sequence must outlive a crash, and count up to {}.",
+            layout.max_id()
+        ))
         .hint(
-            change
-                .map_or("Create an ordinary sequence.".into(), |change| format!("Run ALTER SEQUENCE {name} {change}.")),
+            change.map_or("Create an ordinary sequence.".into(), |change| {
+                format!("Run ALTER SEQUENCE {name} {change}.")
+            }),
         ))
 }
 
@@ -123,7 +151,9 @@ impl Tallied for Generator {
 pub fn next_own(call: &Call, shard: Option<i64>) -> Result<i64> {
     #[cold]
     fn slowly(call: &Call, shard: Option<i64>) -> Result<i64> {
-        OWN.with(|own| own.clone()).map_or_else(|| Generator::attach(call, None), Ok)?.next(call, shard)
+        OWN.with(|own| own.clone())
+            .map_or_else(|| Generator::attach(call, None), Ok)?
+            .next(call, shard)
     }
     OWN.with(
         #[inline(always)]
@@ -139,7 +169,9 @@ pub fn next_named(call: &Call, sequence: Oid, shard: Option<i64>) -> Result<i64>
     let id = NAMED.with(
         #[inline(always)]
         |named| {
-            let generator = named.get(&sequence).filter(|generator| generator.allowed.get() == user)?;
+            let generator = named
+                .get(&sequence)
+                .filter(|generator| generator.allowed.get() == user)?;
             let shard = shard.or(generator.shard.map(i64::from));
             if generator.has_default_layout {
                 generator.try_next(&Layout::DEFAULT, shard)
@@ -172,7 +204,9 @@ impl Generator {
         let (home, generators) = (call.home(), &segment().generators);
         let sequence = named.map_or_else(|| home.own_sequence(), Ok)?;
         let open = Open::new(sequence)?;
-        let registration = Registration::load(home, Some(sequence))?.pop().ok_or_else(|| unregistered(sequence))?;
+        let registration = Registration::load(home, Some(sequence))?
+            .pop()
+            .ok_or_else(|| unregistered(sequence))?;
         let layout = registration.layout;
         check_suitable(&open, &layout)?;
 
@@ -184,10 +218,15 @@ impl Generator {
             }
         };
         let slot = generators.get("generators", &registration.key(), is_dead, |key, slot| {
-            segment().evicted_through_ms.fetch_max(slot.guard.position_ms(&key.layout).unwrap_or(0), AcqRel);
+            segment()
+                .evicted_through_ms
+                .fetch_max(slot.guard.position_ms(&key.layout).unwrap_or(0), AcqRel);
             true
         })?;
-        let rules = snowflake::Generator { guard: &slot.guard, layout: &layout };
+        let rules = snowflake::Generator {
+            guard: &slot.guard,
+            layout: &layout,
+        };
         if !rules.rests_on(open.read().last_value) {
             rules.reconcile(Open::new(sequence)?.reserved()?);
         }
@@ -212,7 +251,10 @@ impl Generator {
     }
 
     pub fn rules(&self) -> snowflake::Generator<'_> {
-        snowflake::Generator { guard: &self.slot.guard, layout: &self.layout }
+        snowflake::Generator {
+            guard: &self.slot.guard,
+            layout: &self.layout,
+        }
     }
 
     pub fn lock(&self) -> Result<Reserved> {
@@ -244,14 +286,27 @@ impl Generator {
         // the lead. A reading that is a little old does that as well, erring on the safe side.
         let next_ms = self.slot.guard.next_ms(layout);
         let is_ahead = |now_ms: &i64| next_ms - now_ms > clock::COARSE_LAG_MS;
-        let coarse_ms = self.is_in_burst.get().then(clock::coarse_ms).filter(is_ahead);
+        let coarse_ms = self
+            .is_in_burst
+            .get()
+            .then(clock::coarse_ms)
+            .filter(is_ahead);
         let now_ms = coarse_ms.unwrap_or_else(|| {
             let now_ms = clock::now_ms();
             self.is_in_burst.set(is_ahead(&now_ms));
             now_ms
         });
-        let tick =
-            self.slot.guard.take(layout, now_ms, settings::clock_rule().max_lead_ms, self.spare_units, permit).ok()?;
+        let tick = self
+            .slot
+            .guard
+            .take(
+                layout,
+                now_ms,
+                settings::clock_rule().max_lead_ms,
+                self.spare_units,
+                permit,
+            )
+            .ok()?;
         hooks::tally(self);
         Some(layout.id(tick, shard))
     }
@@ -262,28 +317,48 @@ impl Generator {
         let shard = shard.or(self.shard.map(i64::from)).or(settings::shard_id());
         let origin = match shard {
             None => Origin::Picked,
-            _ if shard == self.shard.map(i64::from) && shard != settings::shard_id() => Origin::Registered,
+            _ if shard == self.shard.map(i64::from) && shard != settings::shard_id() => {
+                Origin::Registered
+            }
             _ => Origin::Given,
         };
-        let shard = shard.map(|shard| self.layout.check_shard(shard)).transpose()?;
+        let shard = shard
+            .map(|shard| self.layout.check_shard(shard))
+            .transpose()?;
         let issue = |shard: i64, held: Option<&Held>| {
             let permit = held.map(|held| &held.lease.permit);
             let tick = self.rules().next(
-                &mut Caller { generator: self, call, held, origin },
+                &mut Caller {
+                    generator: self,
+                    call,
+                    held,
+                    origin,
+                },
                 settings::clock_rule(),
                 permit,
             )?;
-            self.slot.unleased_shard.store(if held.is_some() { 0 } else { (shard as i32).wrapping_add(1) }, Relaxed);
+            self.slot.unleased_shard.store(
+                if held.is_some() {
+                    0
+                } else {
+                    (shard as i32).wrapping_add(1)
+                },
+                Relaxed,
+            );
             Ok(self.layout.id(tick, shard))
         };
         let result = match shard {
             _ if settings::lease() => {
-                leases::with_lease(shard, self.layout.max_shard(), |shard, held| issue(shard, Some(held)))
+                leases::with_lease(shard, self.layout.max_shard(), |shard, held| {
+                    issue(shard, Some(held))
+                })
             }
             Some(shard) => issue(shard, None),
             None => Err(no_shard()),
         };
-        result.inspect(|_| hooks::tally(self)).inspect_err(|_| self.slot.stats.count(Event::Refusal))
+        result
+            .inspect(|_| hooks::tally(self))
+            .inspect_err(|_| self.slot.stats.count(Event::Refusal))
     }
 }
 
@@ -323,8 +398,14 @@ impl Host for Caller<'_> {
     }
 
     fn lock(&mut self, wait: bool) -> Result<Option<Reserved>> {
-        let Generator { sequence, layout, .. } = self.generator;
-        let open = if wait { Some(Open::new(*sequence)?) } else { Open::without_waiting(*sequence)? };
+        let Generator {
+            sequence, layout, ..
+        } = self.generator;
+        let open = if wait {
+            Some(Open::new(*sequence)?)
+        } else {
+            Open::without_waiting(*sequence)?
+        };
         let Some(open) = open else { return Ok(None) };
         check_suitable(&open, layout)?;
         open.reserve(wait)
@@ -335,7 +416,9 @@ impl Host for Caller<'_> {
             check_owner_may_lease(self.call.home(), self.generator.sequence)?;
         }
         self.count(Event::Wait);
-        self.held.map_or(Ok(()), |held| held.renew(at_ms, self.origin == Origin::Picked))
+        self.held.map_or(Ok(()), |held| {
+            held.renew(at_ms, self.origin == Origin::Picked)
+        })
     }
 
     fn count(&mut self, event: Event) {
@@ -345,8 +428,7 @@ impl Host for Caller<'_> {
 
 /// Anyone can own a sequence and register it for any shard, but may not thereby take a lease.
 fn check_owner_may_lease(home: Home, sequence: Oid) -> Result<()> {
-    const MAY: &str =
-        "SELECT to_json(has_function_privilege(relowner, $2, 'EXECUTE')) FROM pg_class WHERE oid = $1::oid";
+    const MAY: &str = "SELECT to_json(has_function_privilege(relowner, $2, 'EXECUTE')) FROM pg_class WHERE oid = $1::oid";
     let function = format!("{}.snowflake_nextval(regclass, bigint)", home.quoted_name());
     if home.query(MAY, &[&u32::from(sequence).to_string(), &function])? == Some(true) {
         return Ok(());
@@ -358,10 +440,12 @@ fn check_owner_may_lease(home: Home, sequence: Oid) -> Result<()> {
 
 fn unregistered(sequence: Oid) -> Error {
     let name = relation_name(sequence);
-    Code::NOT_SET_UP.error(format!("sequence {name} is not registered as a generator")).hint(format!(
-        "Run SELECT snowflake_register('{}'), with the layout that its IDs have.",
-        name.replace('\'', "''")
-    ))
+    Code::NOT_SET_UP
+        .error(format!("sequence {name} is not registered as a generator"))
+        .hint(format!(
+            "Run SELECT snowflake_register('{}'), with the layout that its IDs have.",
+            name.replace('\'', "''")
+        ))
 }
 
 pub(super) fn no_shard() -> Error {

@@ -31,7 +31,11 @@ pub fn tally<T: Tallied>(issuer: &Rc<T>) {
 }
 
 pub fn report_tallies() {
-    UNREPORTED.with(|issuers| issuers.drain(..).for_each(|issuer| issuer.report(issuer.unreported().take())));
+    UNREPORTED.with(|issuers| {
+        issuers
+            .drain(..)
+            .for_each(|issuer| issuer.report(issuer.unreported().take()))
+    });
 }
 
 /// The coordinator, or the way to it, may have changed.

@@ -22,7 +22,10 @@ struct Cache {
     by_shard: FxHashMap<i64, Rc<Held>>,
 }
 
-static CACHE: Local<Cache> = Local::new(Cache { recent: None, by_shard: FxHashMap::with_hasher(FxBuildHasher) });
+static CACHE: Local<Cache> = Local::new(Cache {
+    recent: None,
+    by_shard: FxHashMap::with_hasher(FxBuildHasher),
+});
 
 pub(super) fn forget() {
     CACHE.with(|cache| {
@@ -40,12 +43,20 @@ pub struct Held {
 
 pub(super) fn slot(link: u32, shard: i32) -> Result<Pinned<Lease>> {
     let is_idle = |_: &LeaseKey, lease: &Lease| !lease.is_wanted() && !lease.is_releasing();
-    segment().leases.get("leased shard numbers", &LeaseKey { link, shard }, |_| true, is_idle)
+    segment().leases.get(
+        "leased shard numbers",
+        &LeaseKey { link, shard },
+        |_| true,
+        is_idle,
+    )
 }
 
 /// Runs `work` if this backend knows the lease on `shard`, or else on the picked number.
 #[inline(always)]
-pub(super) fn with_cached<T>(shard: Option<i64>, work: impl FnOnce(i64, &Held) -> Option<T>) -> Option<T> {
+pub(super) fn with_cached<T>(
+    shard: Option<i64>,
+    work: impl FnOnce(i64, &Held) -> Option<T>,
+) -> Option<T> {
     CACHE.with(
         #[inline(always)]
         |cache| {
@@ -61,7 +72,11 @@ pub(super) fn with_cached<T>(shard: Option<i64>, work: impl FnOnce(i64, &Held) -
 
 /// Runs `work` with the lease on `shard`, or else on a number up to `max_shard` that the
 /// coordinator picks. The lease may not be open yet; [`Held::renew`] waits for that.
-pub(super) fn with_lease<T>(shard: Option<i64>, max_shard: i64, work: impl Fn(i64, &Held) -> Result<T>) -> Result<T> {
+pub(super) fn with_lease<T>(
+    shard: Option<i64>,
+    max_shard: i64,
+    work: impl Fn(i64, &Held) -> Result<T>,
+) -> Result<T> {
     let link = link()?;
     let attempt = |shard: i64| {
         let held = Held::get(&link, shard)?;
@@ -78,7 +93,9 @@ pub(super) fn with_lease<T>(shard: Option<i64>, max_shard: i64, work: impl Fn(i6
     let picked = pick(&link, max_shard)?;
     match attempt(picked) {
         // The number went to another holder while we were cut off.
-        Err(_) if link.slot.wishes.picked().map(i64::from) != Some(picked) => attempt(pick(&link, max_shard)?),
+        Err(_) if link.slot.wishes.picked().map(i64::from) != Some(picked) => {
+            attempt(pick(&link, max_shard)?)
+        }
         result => result,
     }
 }
@@ -111,7 +128,11 @@ impl Held {
         let cached = CACHE.with(|cache| cache.by_shard.get(&shard).cloned());
         let held = match cached.filter(|held| Rc::ptr_eq(&held.link, link)) {
             Some(held) => held,
-            None => Rc::new(Self { lease: slot(link.slot.id, shard as i32)?, shard, link: link.clone() }),
+            None => Rc::new(Self {
+                lease: slot(link.slot.id, shard as i32)?,
+                shard,
+                link: link.clone(),
+            }),
         };
         CACHE.with(|cache| {
             cache.by_shard.insert(shard, held.clone());
@@ -124,7 +145,12 @@ impl Held {
     pub(super) fn renew(&self, at_ms: i64, is_picked: bool) -> Result<()> {
         let lead_ms = at_ms - clock::now_ms();
         // The limit is counted from the coordinator's clock, which may be ahead of ours.
-        let behind_ms = self.link.slot.state.with(|state| state.contact).map_or(0, |contact| (-contact.skew_ms).max(0));
+        let behind_ms = self
+            .link
+            .slot
+            .state
+            .with(|state| state.contact)
+            .map_or(0, |contact| (-contact.skew_ms).max(0));
         if lead_ms > behind_ms + MAX_SKEW_MS + settings::lease_duration_ms() {
             return Err(Code::CLOCK
                 .error(format!(
@@ -133,33 +159,50 @@ impl Held {
                 ))
                 .hint("Wait for the clock, or if it was once ahead, call snowflake_rewind()."));
         }
-        let renewed = self.link.wait(Topic::Lease(Subject::Shard(self.shard as i32)), false, || {
-            if self.lease.permit.bound_ms() >= at_ms {
-                return Some(Ok(()));
-            }
-            // A picked number that is lost is not asked for again, or we might end up with two.
-            if !is_picked {
-                self.lease.want();
-            } else if self.link.slot.wishes.picked() != Some(self.shard as i32) {
-                return Some(Err(Code::NOT_SET_UP.error(format!("the lease on shard {} was lost", self.shard))));
-            }
-            self.link.slot.wishes.need(at_ms);
-            self.link.slot.leases_wanted.store(true, SeqCst);
-            None
-        });
+        let renewed = self.link.wait(
+            Topic::Lease(Subject::Shard(self.shard as i32)),
+            false,
+            || {
+                if self.lease.permit.bound_ms() >= at_ms {
+                    return Some(Ok(()));
+                }
+                // A picked number that is lost is not asked for again, or we might end up with two.
+                if !is_picked {
+                    self.lease.want();
+                } else if self.link.slot.wishes.picked() != Some(self.shard as i32) {
+                    return Some(Err(Code::NOT_SET_UP
+                        .error(format!("the lease on shard {} was lost", self.shard))));
+                }
+                self.link.slot.wishes.need(at_ms);
+                self.link.slot.leases_wanted.store(true, SeqCst);
+                None
+            },
+        );
         renewed.map_err(|failure| no_lease(&format!("shard {}", self.shard), failure))?
     }
 }
 
 /// The number that the coordinator picked for this database, while its lease lasts.
 pub fn picked() -> Result<Option<i64>> {
-    let Some(link) = Link::current()? else { return Ok(None) };
-    let picked = link.slot.wishes.picked().filter(|shard| left_ms(&link, *shard).is_some());
+    let Some(link) = Link::current()? else {
+        return Ok(None);
+    };
+    let picked = link
+        .slot
+        .wishes
+        .picked()
+        .filter(|shard| left_ms(&link, *shard).is_some());
     Ok(picked.map(i64::from))
 }
 
 pub(super) fn left_ms(link: &Link, shard: i32) -> Option<i64> {
-    segment().leases.find(&LeaseKey { link: link.slot.id, shard })?.left_ms(monotonic_ms())
+    segment()
+        .leases
+        .find(&LeaseKey {
+            link: link.slot.id,
+            shard,
+        })?
+        .left_ms(monotonic_ms())
 }
 
 /// Stops issuing for a number at once, and hands it back if the coordinator can be reached.
@@ -168,15 +211,25 @@ pub fn release(shard: i32) -> Result<()> {
     let lease = slot(link.slot.id, shard)?;
     lease.release();
     let released = link.wait(Topic::Lease(Subject::Shard(shard)), false, || {
-        lease.is_releasing().then(|| link.slot.leases_wanted.store(true, SeqCst)).is_none().then_some(())
+        lease
+            .is_releasing()
+            .then(|| link.slot.leases_wanted.store(true, SeqCst))
+            .is_none()
+            .then_some(())
     });
     if let (Err(failure), true) = (released, lease.is_releasing()) {
         let why = match failure {
             Failure::Refused(error) => error.message.clone(),
             Failure::Silent(why) => why,
         };
-        let warning = Code::WARNING.error(format!("shard {shard} is closed here, but could not be handed back yet"));
-        report::warn(warning.detail(why).hint("The worker keeps trying. Failing that, the lease runs out."));
+        let warning = Code::WARNING.error(format!(
+            "shard {shard} is closed here, but could not be handed back yet"
+        ));
+        report::warn(
+            warning
+                .detail(why)
+                .hint("The worker keeps trying. Failing that, the lease runs out."),
+        );
     }
     Ok(())
 }

@@ -9,7 +9,9 @@ use pgrx::pg_sys::{self, Oid};
 use super::clock::monotonic_ms;
 use super::encoding::{copy, from_utf8};
 use super::local::Local;
-use super::shared::{Contact, LinkKey, LinkSlot, LinkState, Name, Notice, Options, Pinned, Short, Topic, segment};
+use super::shared::{
+    Contact, LinkKey, LinkSlot, LinkState, Name, Notice, Options, Pinned, Short, Topic, segment,
+};
 use super::wait::{self, Reason};
 use super::{catalog, settings, worker};
 use crate::ids::error::{Code, Error, Result, quoted};
@@ -45,12 +47,18 @@ impl Link {
         if let Some(link) = CURRENT.with(|link| link.clone()) {
             return Ok(Some(link));
         }
-        let Some(server) = settings::coordinator() else { return Ok(None) };
+        let Some(server) = settings::coordinator() else {
+            return Ok(None);
+        };
         let links = &segment().links;
         let changes = CHANGES.with(|changes| *changes);
-        let options = Short::whole(&serde_json::json!(options(&server)?).to_string()).ok_or_else(|| {
-            Code::LIMIT.error(format!("the options of server {} are over 4 kB long", quoted(&server)))
-        })?;
+        let options =
+            Short::whole(&serde_json::json!(options(&server)?).to_string()).ok_or_else(|| {
+                Code::LIMIT.error(format!(
+                    "the options of server {} are over 4 kB long",
+                    quoted(&server)
+                ))
+            })?;
         let holder = Short::cut(&holder());
         let key = LinkKey {
             database: catalog::database(),
@@ -70,7 +78,11 @@ impl Link {
             }
             state.lease_duration_ms = settings::lease_duration_ms();
         });
-        let link = Rc::new(Self { slot, server, options });
+        let link = Rc::new(Self {
+            slot,
+            server,
+            options,
+        });
         link.publish();
         if changes == CHANGES.with(|changes| *changes) {
             CURRENT.with(|current| *current = Some(link.clone()));
@@ -95,8 +107,10 @@ impl Link {
         const LAUNCH_MS: i64 = 5000;
         let now_ms = monotonic_ms();
         let (latch, must_launch) = self.slot.state.with(|state| {
-            let must_launch =
-                state.worker.is_none() && state.launched_ms.is_none_or(|at_ms| now_ms - at_ms > LAUNCH_MS);
+            let must_launch = state.worker.is_none()
+                && state
+                    .launched_ms
+                    .is_none_or(|at_ms| now_ms - at_ms > LAUNCH_MS);
             if must_launch {
                 state.launched_ms = Some(now_ms);
             }
@@ -109,7 +123,9 @@ impl Link {
             self.slot.state.with(|state| state.launched_ms = None);
             return Err(Code::NO_RESOURCES
                 .error("could not start the idgen worker: no background worker slot is free")
-                .hint("Raise max_worker_processes. Each database that uses a coordinator needs one."));
+                .hint(
+                    "Raise max_worker_processes. Each database that uses a coordinator needs one.",
+                ));
         }
         Ok(())
     }
@@ -127,13 +143,20 @@ impl Link {
         // Only an exchange that begins after this one can be an answer to us.
         let before = self.slot.exchanges.load(SeqCst);
         let is_fresh = |notice: &Notice| (notice.exchange.wrapping_sub(before) as i32) > 0;
-        let is_ours =
-            |about: Topic| about == topic || matches!((about, topic), (Topic::Lease(Subject::All), Topic::Lease(_)));
+        let is_ours = |about: Topic| {
+            about == topic
+                || matches!(
+                    (about, topic),
+                    (Topic::Lease(Subject::All), Topic::Lease(_))
+                )
+        };
         loop {
             let (refusal, failure) = self.slot.state.with(|state: &mut LinkState| {
                 let mut refusals = state.refusals.iter().flatten();
                 (
-                    refusals.find(|(about, notice)| is_ours(*about) && is_fresh(notice)).map(|(_, notice)| *notice),
+                    refusals
+                        .find(|(about, notice)| is_ours(*about) && is_fresh(notice))
+                        .map(|(_, notice)| *notice),
                     state.failure,
                 )
             });
@@ -148,9 +171,13 @@ impl Link {
             let waited_ms = monotonic_ms() - start_ms;
             if waited_ms >= timeout_ms || !is_patient && failure.as_ref().is_some_and(is_fresh) {
                 launch.map_err(Failure::Refused)?;
-                let why = failure
-                    .map_or(format!("no answer in {}", span(timeout_ms)), |notice| notice.error().message.clone());
-                return Err(Failure::Silent(format!("Coordinator {} is out of reach: {why}", quoted(&self.server))));
+                let why = failure.map_or(format!("no answer in {}", span(timeout_ms)), |notice| {
+                    notice.error().message.clone()
+                });
+                return Err(Failure::Silent(format!(
+                    "Coordinator {} is out of reach: {why}",
+                    quoted(&self.server)
+                )));
             }
             wait::poll(Reason::Coordinator, waited_ms.min(timeout_ms - waited_ms));
         }
@@ -160,8 +187,11 @@ impl Link {
     pub fn contact(&self, max_age_ms: i64) -> std::result::Result<Contact, Failure> {
         let oldest_ms = monotonic_ms() - max_age_ms;
         self.wait(Topic::Hello, false, || {
-            let contact =
-                self.slot.state.with(|state| state.contact).filter(|contact| contact.monotonic_ms >= oldest_ms);
+            let contact = self
+                .slot
+                .state
+                .with(|state| state.contact)
+                .filter(|contact| contact.monotonic_ms >= oldest_ms);
             self.slot.hello_wanted.store(contact.is_none(), SeqCst);
             contact
         })
@@ -175,7 +205,11 @@ fn holder() -> String {
     // SAFETY: the buffer's last byte stays a NUL, and the rest are globals.
     let (host, port, directory) = unsafe {
         libc::gethostname(host.as_mut_ptr(), host.len() - 1);
-        (copy(host.as_ptr()).unwrap_or_default(), pg_sys::PostPortNumber, copy(pg_sys::DataDir).unwrap_or_default())
+        (
+            copy(host.as_ptr()).unwrap_or_default(),
+            pg_sys::PostPortNumber,
+            copy(pg_sys::DataDir).unwrap_or_default(),
+        )
     };
     format!(
         "{host}:{port} {} (OID {}) in {directory}",
@@ -196,20 +230,35 @@ fn options(name: &str) -> Result<Vec<(String, String)>> {
     unsafe {
         let server = pg_sys::GetForeignServerByName(from_utf8(name).as_ptr(), true).as_ref();
         let server = server.ok_or_else(|| not_set_up("does not exist"))?;
-        let wrapper = copy((*pg_sys::GetForeignDataWrapper(server.fdwid)).fdwname).unwrap_or_default();
+        let wrapper =
+            copy((*pg_sys::GetForeignDataWrapper(server.fdwid)).fdwname).unwrap_or_default();
         if !["postgres_fdw", "dblink_fdw"].contains(&wrapper.as_str()) {
             return Err(not_set_up("is not a PostgreSQL server"));
         }
-        let (cache, none) = (pg_sys::SysCacheIdentifier::USERMAPPINGUSERSERVER as c_int, pg_sys::Datum::null());
-        if !pg_sys::SearchSysCacheExists(cache, Oid::INVALID.into(), server.serverid.into(), none, none) {
+        let (cache, none) = (
+            pg_sys::SysCacheIdentifier::USERMAPPINGUSERSERVER as c_int,
+            pg_sys::Datum::null(),
+        );
+        if !pg_sys::SearchSysCacheExists(
+            cache,
+            Oid::INVALID.into(),
+            server.serverid.into(),
+            none,
+            none,
+        ) {
             return Err(not_set_up("has no user mapping for PUBLIC"));
         }
-        let lists = [server.options, (*pg_sys::GetUserMapping(Oid::INVALID, server.serverid)).options];
+        let lists = [
+            server.options,
+            (*pg_sys::GetUserMapping(Oid::INVALID, server.serverid)).options,
+        ];
         let cells = lists
             .iter()
             .filter_map(|list| list.as_ref())
             .flat_map(|list| std::slice::from_raw_parts(list.elements, list.length as usize));
         let options = cells.map(|cell| cell.ptr_value.cast::<pg_sys::DefElem>());
-        Ok(options.filter_map(|option| copy((*option).defname).zip(copy(pg_sys::defGetString(option)))).collect())
+        Ok(options
+            .filter_map(|option| copy((*option).defname).zip(copy(pg_sys::defGetString(option))))
+            .collect())
     }
 }

@@ -49,7 +49,10 @@ impl<T> Mutex<T> {
 
 impl<T: Default> Default for Mutex<T> {
     fn default() -> Self {
-        let mutex = Self { lock: UnsafeCell::default(), data: UnsafeCell::default() };
+        let mutex = Self {
+            lock: UnsafeCell::default(),
+            data: UnsafeCell::default(),
+        };
         mutex.initialise();
         mutex
     }

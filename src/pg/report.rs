@@ -30,13 +30,18 @@ impl Prepared {
     pub fn new(error: Error) -> Self {
         // SAFETY: `pstrdup` copies a string that ends in a NUL.
         let copy = |text: CString| unsafe { pg_sys::pstrdup(text.as_ptr()) }.cast_const();
-        Self { code: error.code, texts: [&error.message, &error.detail, &error.hint].map(|text| copy(from_utf8(text))) }
+        Self {
+            code: error.code,
+            texts: [&error.message, &error.detail, &error.hint].map(|text| copy(from_utf8(text))),
+        }
     }
 
     /// # Safety
     /// At ERROR this jumps over the callers, none of which may have anything left to drop.
     unsafe fn emit(self, level: c_int) {
-        let code = self.code.0.iter().rev().fold(0, |code, letter| code << 6 | (c_int::from(*letter) - 0x30) & 0x3f);
+        let code = self.code.0.iter().rev().fold(0, |code, letter| {
+            code << 6 | (c_int::from(*letter) - 0x30) & 0x3f
+        });
         let [message, detail, hint] = self.texts;
         // SAFETY: the calls that `ereport` makes, in its order, with the texts as arguments only.
         unsafe {
@@ -70,7 +75,10 @@ pub fn warn(warning: Error) {
     // The texts were allocated for this report alone.
     unsafe {
         pg_guard_ffi_boundary(|| prepared.emit(pg_sys::WARNING as c_int));
-        prepared.texts.into_iter().for_each(|text| pg_sys::pfree(text.cast_mut().cast()));
+        prepared
+            .texts
+            .into_iter()
+            .for_each(|text| pg_sys::pfree(text.cast_mut().cast()));
     }
 }
 

@@ -52,7 +52,9 @@ impl Open {
         }
         let open = Self(relation);
         if open.class().relkind as u8 != pg_sys::RELKIND_SEQUENCE {
-            return Err(Code::WRONG_TYPE.error(format!("{} is not a sequence", relation_name(sequence))));
+            return Err(
+                Code::WRONG_TYPE.error(format!("{} is not a sequence", relation_name(sequence)))
+            );
         }
         Ok(open)
     }
@@ -95,8 +97,14 @@ impl Open {
 
     pub fn definition(&self) -> Result<Definition> {
         // SAFETY: that cache holds rows of `pg_sequence`.
-        unsafe { catalog::cached(pg_sys::SysCacheIdentifier::SEQRELID, self.oid(), |row: &Definition| *row) }
-            .ok_or_else(|| no_relation(self.oid()))
+        unsafe {
+            catalog::cached(
+                pg_sys::SysCacheIdentifier::SEQRELID,
+                self.oid(),
+                |row: &Definition| *row,
+            )
+        }
+        .ok_or_else(|| no_relation(self.oid()))
     }
 
     /// Only for a logged sequence, since on a standby no other has a page.
@@ -109,15 +117,23 @@ impl Open {
         if !self.is_logged() {
             let name = relation_name(self.oid());
             return Err(Code::NOT_SET_UP
-                .error(format!("sequence {name} is not logged, so a crash would reset it"))
+                .error(format!(
+                    "sequence {name} is not logged, so a crash would reset it"
+                ))
                 .hint(format!("Run ALTER SEQUENCE {name} SET LOGGED.")));
         }
-        Ok(Reservation::acquire(self.oid(), wait).map(|lock| Reserved { _lock: lock, open: self, logged_to: 0 }))
+        Ok(Reservation::acquire(self.oid(), wait).map(|lock| Reserved {
+            _lock: lock,
+            open: self,
+            logged_to: 0,
+        }))
     }
 
     /// Waits for the reservation lock.
     pub fn reserved(self) -> Result<Reserved> {
-        Ok(self.reserve(true)?.expect("a wait for a lock ends with the lock"))
+        Ok(self
+            .reserve(true)?
+            .expect("a wait for a lock ends with the lock"))
     }
 
     fn file(&self) -> File {
@@ -130,11 +146,15 @@ impl Open {
     /// The files that DDL in this transaction has replaced, and that a rollback would bring back.
     fn replaced_files(&self) -> Vec<File> {
         #[cfg(feature = "pg15")]
-        let (replaced_in, file) =
-            (self.relation().rd_firstRelfilenodeSubid, |number| File { relNode: number, ..self.file() });
+        let (replaced_in, file) = (self.relation().rd_firstRelfilenodeSubid, |number| File {
+            relNode: number,
+            ..self.file()
+        });
         #[cfg(not(feature = "pg15"))]
-        let (replaced_in, file) =
-            (self.relation().rd_firstRelfilelocatorSubid, |number| File { relNumber: number, ..self.file() });
+        let (replaced_in, file) = (self.relation().rd_firstRelfilelocatorSubid, |number| File {
+            relNumber: number,
+            ..self.file()
+        });
         let mut files: Vec<File> = Vec::new();
         if replaced_in == 0 {
             return files;
@@ -142,10 +162,20 @@ impl Open {
         // SAFETY: a scan of `pg_class` by OID, over all versions of the row. Those that this
         // transaction has superseded name the files that it replaced, which last until it ends.
         unsafe {
-            let catalog = pg_sys::table_open(pg_sys::RelationRelationId, pg_sys::AccessShareLock as c_int);
+            let catalog =
+                pg_sys::table_open(pg_sys::RelationRelationId, pg_sys::AccessShareLock as c_int);
             let mut key = pg_sys::ScanKeyData::default();
-            let (column, equal) = (pg_sys::Anum_pg_class_oid as i16, pg_sys::BTEqualStrategyNumber as u16);
-            pg_sys::ScanKeyInit(&mut key, column, equal, pg_sys::F_OIDEQ.into(), self.oid().into());
+            let (column, equal) = (
+                pg_sys::Anum_pg_class_oid as i16,
+                pg_sys::BTEqualStrategyNumber as u16,
+            );
+            pg_sys::ScanKeyInit(
+                &mut key,
+                column,
+                equal,
+                pg_sys::F_OIDEQ.into(),
+                self.oid().into(),
+            );
             let scan = pg_sys::systable_beginscan(
                 catalog,
                 pg_sys::ClassOidIndexId.into(),
@@ -155,10 +185,15 @@ impl Open {
                 &mut key,
             );
             while let Some(tuple) = pg_sys::systable_getnext(scan).as_mut() {
-                let (header, class) = (&*tuple.t_data, &*pg_sys::GETSTRUCT(tuple).cast::<pg_sys::FormData_pg_class>());
+                let (header, class) = (
+                    &*tuple.t_data,
+                    &*pg_sys::GETSTRUCT(tuple).cast::<pg_sys::FormData_pg_class>(),
+                );
                 let deleter = match u32::from(header.t_infomask) {
                     flags if flags & pg_sys::HEAP_XMAX_INVALID != 0 => continue,
-                    flags if flags & pg_sys::HEAP_XMAX_IS_MULTI != 0 => pg_sys::HeapTupleGetUpdateXid(tuple.t_data),
+                    flags if flags & pg_sys::HEAP_XMAX_IS_MULTI != 0 => {
+                        pg_sys::HeapTupleGetUpdateXid(tuple.t_data)
+                    }
                     _ => header.t_choice.t_heap.t_xmax,
                 };
                 if pg_sys::TransactionIdIsCurrentTransactionId(deleter)
@@ -197,7 +232,9 @@ impl Sequence for Reserved {
     /// issued under it whichever way the transaction ends.
     fn update(&mut self, change: impl FnOnce(Position) -> Option<i64>) {
         let page = Page::lock(self.open.file());
-        let Some(value) = change(page.position()) else { return };
+        let Some(value) = change(page.position()) else {
+            return;
+        };
         self.logged_to = self.logged_to.max(page.write(value));
         for file in self.open.replaced_files() {
             let page = Page::lock(file);
@@ -219,10 +256,14 @@ struct Page {
 
 impl Page {
     fn lock(file: File) -> Self {
-        let (fork, mode) = (pg_sys::ForkNumber::MAIN_FORKNUM, pg_sys::ReadBufferMode::RBM_NORMAL);
+        let (fork, mode) = (
+            pg_sys::ForkNumber::MAIN_FORKNUM,
+            pg_sys::ReadBufferMode::RBM_NORMAL,
+        );
         // SAFETY: the file is a logged sequence's, kept by the lock on the sequence.
         unsafe {
-            let buffer = pg_sys::ReadBufferWithoutRelcache(file, fork, 0, mode, std::ptr::null_mut(), true);
+            let buffer =
+                pg_sys::ReadBufferWithoutRelcache(file, fork, 0, mode, std::ptr::null_mut(), true);
             pg_sys::LockBuffer(buffer, pg_sys::BUFFER_LOCK_EXCLUSIVE as c_int);
             Self { file, buffer }
         }
@@ -233,16 +274,27 @@ impl Page {
         // SAFETY: a sequence's page has one row, whose columns are a `Data`.
         unsafe {
             let page = pg_sys::BufferGetPage(self.buffer);
-            let item = (&raw const (*page.cast::<pg_sys::PageHeaderData>()).pd_linp).cast::<pg_sys::ItemIdData>();
+            let item = (&raw const (*page.cast::<pg_sys::PageHeaderData>()).pd_linp)
+                .cast::<pg_sys::ItemIdData>();
             let row = page.cast::<u8>().add((*item).lp_off() as usize);
-            (row, (*item).lp_len(), row.add((*row.cast::<pg_sys::HeapTupleHeaderData>()).t_hoff.into()).cast())
+            (
+                row,
+                (*item).lp_len(),
+                row.add((*row.cast::<pg_sys::HeapTupleHeaderData>()).t_hoff.into())
+                    .cast(),
+            )
         }
     }
 
     fn position(&self) -> Position {
         let data = self.row().2;
         // SAFETY: the page is locked.
-        unsafe { Position { last_value: (*data).last_value, is_called: (*data).is_called } }
+        unsafe {
+            Position {
+                last_value: (*data).last_value,
+                is_called: (*data).is_called,
+            }
+        }
     }
 
     /// Returns the end of the WAL record. There is none under `wal_level = minimal` for a file that
@@ -265,7 +317,10 @@ impl Page {
                 pg_sys::XLogRegisterData(row.cast(), len as _);
                 end = pg_sys::XLogInsert(pg_sys::RmgrIds::RM_SEQ_ID as u8, XLOG_SEQ_LOG);
                 (*pg_sys::BufferGetPage(self.buffer).cast::<pg_sys::PageHeaderData>()).pd_lsn =
-                    pg_sys::PageXLogRecPtr { xlogid: (end >> 32) as u32, xrecoff: end as u32 };
+                    pg_sys::PageXLogRecPtr {
+                        xlogid: (end >> 32) as u32,
+                        xrecoff: end as u32,
+                    };
             }
             pg_sys::CritSectionCount -= 1;
         }

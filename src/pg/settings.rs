@@ -41,7 +41,11 @@ pub fn shard_id() -> Option<i64> {
 pub fn clock_rule() -> ClockRule {
     let max_lead_ms = i64::from(MAX_CLOCK_LEAD_MS.0.get());
     ClockRule {
-        max_lead_ms: if max_lead_ms < 0 { i64::MAX } else { max_lead_ms },
+        max_lead_ms: if max_lead_ms < 0 {
+            i64::MAX
+        } else {
+            max_lead_ms
+        },
         max_wait_ms: MAX_CLOCK_WAIT_MS.0.get().into(),
     }
 }
@@ -76,16 +80,26 @@ pub fn lease_duration_ms() -> i64 {
 /// database's value. At load PostgreSQL drops what was not allowed, and the old value is gone.
 #[inline(always)]
 pub fn check_trusted() -> Result<()> {
-    if DROPPED.with(|dropped| dropped.is_empty()) { Ok(()) } else { check_dropped() }
+    if DROPPED.with(|dropped| dropped.is_empty()) {
+        Ok(())
+    } else {
+        check_dropped()
+    }
 }
 
 #[cold]
 fn check_dropped() -> Result<()> {
     let dropped = DROPPED.with(|dropped| dropped.clone());
-    match dropped.into_iter().find(|(name, source)| sources(name).is_none_or(|(now, _)| now < *source)) {
+    match dropped
+        .into_iter()
+        .find(|(name, source)| sources(name).is_none_or(|(now, _)| now < *source))
+    {
         None => Ok(()),
         Some((name, _)) => Err(Code::NOT_SET_UP
-            .error(format!("this connection has no valid value for {}", name.to_string_lossy()))
+            .error(format!(
+                "this connection has no valid value for {}",
+                name.to_string_lossy()
+            ))
             .detail("It started with a value that is invalid, or that its role may not set.")
             .hint("Correct the value, or take it out of the connection's options, and reconnect.")),
     }
@@ -96,12 +110,16 @@ fn sources(name: &CStr) -> Option<(GucSource::Type, GucSource::Type)> {
     // SAFETY: both ways give a pointer to one of PostgreSQL's settings, or none.
     unsafe {
         #[cfg(feature = "pg15")]
-        let setting = std::slice::from_raw_parts(pg_sys::get_guc_variables(), pg_sys::GetNumConfigOptions() as usize)
-            .iter()
-            .map(|setting| &**setting)
-            .find(|setting| libc::strcasecmp(setting.name, name.as_ptr()) == 0);
+        let setting = std::slice::from_raw_parts(
+            pg_sys::get_guc_variables(),
+            pg_sys::GetNumConfigOptions() as usize,
+        )
+        .iter()
+        .map(|setting| &**setting)
+        .find(|setting| libc::strcasecmp(setting.name, name.as_ptr()) == 0);
         #[cfg(not(feature = "pg15"))]
-        let setting = pg_sys::find_option(name.as_ptr(), false, true, pg_sys::PGERROR as c_int).as_ref();
+        let setting =
+            pg_sys::find_option(name.as_ptr(), false, true, pg_sys::PGERROR as c_int).as_ref();
         setting.map(|setting| (setting.source, setting.reset_source))
     }
 }
@@ -110,7 +128,9 @@ fn sources(name: &CStr) -> Option<(GucSource::Type, GucSource::Type)> {
 fn watch(name: &'static CStr, define: impl FnOnce(&'static CStr)) {
     let before = sources(name).map(|(_, start)| start);
     define(name);
-    if let Some(source) = before.filter(|before| sources(name).is_some_and(|(_, start)| start < *before)) {
+    if let Some(source) =
+        before.filter(|before| sources(name).is_some_and(|(_, start)| start < *before))
+    {
         DROPPED.with(|dropped| dropped.push((name, source)));
     }
 }
@@ -154,10 +174,15 @@ fn define_name(
     setting: &'static Setting<*mut c_char>,
     default: &'static CStr,
 ) {
-    unsafe extern "C-unwind" fn check(value: *mut *mut c_char, _: *mut *mut c_void, _: GucSource::Type) -> bool {
+    unsafe extern "C-unwind" fn check(
+        value: *mut *mut c_char,
+        _: *mut *mut c_void,
+        _: GucSource::Type,
+    ) -> bool {
         // SAFETY: PostgreSQL passes the new value, and copies the detail before it reports it.
         unsafe {
-            pg_sys::GUC_check_errdetail_string = c"It can be at most 63 bytes long.".as_ptr().cast_mut();
+            pg_sys::GUC_check_errdetail_string =
+                c"It can be at most 63 bytes long.".as_ptr().cast_mut();
             (*value).is_null() || CStr::from_ptr(*value).count_bytes() <= MAX_NAME_LEN
         }
     }
@@ -186,14 +211,38 @@ pub fn define() {
     const MS: u32 = pg_sys::GUC_UNIT_MS;
     watch(c"idgen.shard_id", |name| {
         let about = c"This database's logical shard; -1 is unset.";
-        define_int(name, about, &SHARD_ID, -1, Layout::DEFAULT.max_shard() as c_int, 0, PGC_SUSET);
+        define_int(
+            name,
+            about,
+            &SHARD_ID,
+            -1,
+            Layout::DEFAULT.max_shard() as c_int,
+            0,
+            PGC_SUSET,
+        );
     });
     watch(c"idgen.max_clock_lead", |name| {
         let about = c"How far a snowflake's time may be ahead of the clock; -1 is no limit.";
-        define_int(name, about, &MAX_CLOCK_LEAD_MS, -1, c_int::MAX, MS, PGC_SUSET);
+        define_int(
+            name,
+            about,
+            &MAX_CLOCK_LEAD_MS,
+            -1,
+            c_int::MAX,
+            MS,
+            PGC_SUSET,
+        );
     });
     let about = c"How long a call may sleep for the clock.";
-    define_int(c"idgen.max_clock_wait", about, &MAX_CLOCK_WAIT_MS, 0, c_int::MAX, MS, PGC_USERSET);
+    define_int(
+        c"idgen.max_clock_wait",
+        about,
+        &MAX_CLOCK_WAIT_MS,
+        0,
+        c_int::MAX,
+        MS,
+        PGC_USERSET,
+    );
     watch(c"idgen.coordinator", |name| {
         define_name(
             name,
@@ -214,7 +263,12 @@ pub fn define() {
         );
     });
     watch(c"idgen.namespace", |name| {
-        define_name(name, c"Keeps applications that share a coordinator apart.", &NAMESPACE, c"default");
+        define_name(
+            name,
+            c"Keeps applications that share a coordinator apart.",
+            &NAMESPACE,
+            c"default",
+        );
     });
     watch(c"idgen.lease", |name| {
         let about = c"Issue snowflakes only under a lease on the shard number.";

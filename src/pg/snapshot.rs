@@ -30,9 +30,19 @@ pub struct Counts {
 
 impl From<&Stats> for Counts {
     fn from(stats: &Stats) -> Self {
-        let [issued, waits, refusals, reservations] =
-            [&stats.issued, &stats.waits, &stats.refusals, &stats.reservations].map(|count| count.load(Relaxed));
-        Self { issued, waits, refusals, reservations }
+        let [issued, waits, refusals, reservations] = [
+            &stats.issued,
+            &stats.waits,
+            &stats.refusals,
+            &stats.reservations,
+        ]
+        .map(|count| count.load(Relaxed));
+        Self {
+            issued,
+            waits,
+            refusals,
+            reservations,
+        }
     }
 }
 
@@ -96,14 +106,14 @@ pub struct Snapshot {
 
 impl Snapshot {
     pub fn take(home: Home) -> Result<Self> {
-        const IS_SERVING: &str =
-            "SELECT to_json(EXISTS (SELECT FROM @home@._idgen_counters) OR EXISTS (SELECT FROM @home@._idgen_leases))";
+        const IS_SERVING: &str = "SELECT to_json(EXISTS (SELECT FROM @home@._idgen_counters) OR EXISTS (SELECT FROM @home@._idgen_leases))";
         hooks::report_tallies();
         let is_standby = transaction::is_on_standby();
-        let (link, mut misconfiguration) = match settings::check_trusted().and_then(|()| Link::current()) {
-            Ok(link) => (link, None),
-            Err(error) => (None, Some(error)),
-        };
+        let (link, mut misconfiguration) =
+            match settings::check_trusted().and_then(|()| Link::current()) {
+                Ok(link) => (link, None),
+                Err(error) => (None, Some(error)),
+            };
         if settings::lease() && link.is_none() {
             misconfiguration.get_or_insert_with(leases::no_coordinator);
         }
@@ -112,7 +122,8 @@ impl Snapshot {
             is_standby,
             is_fsync_on: wal::is_fsync_on(),
             misconfiguration,
-            no_shard: (settings::shard_id().is_none() && !settings::lease()).then(generator::no_shard),
+            no_shard: (settings::shard_id().is_none() && !settings::lease())
+                .then(generator::no_shard),
             generators: generators(home, link.as_deref())?,
             counters: counters(link.as_deref()),
             coordinator: link.filter(|_| !is_standby).map(|link| coordinator(&link)),
@@ -126,8 +137,12 @@ impl Snapshot {
 fn same_shard(home: Home) -> Result<Vec<String>> {
     const SELECT: &str = "SELECT json_agg(datname) FROM pg_db_role_setting JOIN pg_database d ON d.oid = setdatabase
         WHERE setrole = 0 AND datname <> current_database() AND 'idgen.shard_id=' || $1 = ANY (setconfig)";
-    let Some(shard) = settings::shard_id().filter(|_| !settings::lease()) else { return Ok(Vec::new()) };
-    Ok(home.query(SELECT, &[&shard.to_string()])?.unwrap_or_default())
+    let Some(shard) = settings::shard_id().filter(|_| !settings::lease()) else {
+        return Ok(Vec::new());
+    };
+    Ok(home
+        .query(SELECT, &[&shard.to_string()])?
+        .unwrap_or_default())
 }
 
 fn generators(home: Home, link: Option<&Link>) -> Result<Vec<Generator>> {
@@ -136,17 +151,26 @@ fn generators(home: Home, link: Option<&Link>) -> Result<Vec<Generator>> {
     let elsewhere = table.all(|key| key.database != catalog::database());
     let mut generators: Vec<Generator> = Vec::new();
     for (index, registration) in Registration::load(home, None)?.into_iter().enumerate() {
-        let Registration { sequence, layout, shard } = registration;
-        let Ok(open) = Open::without_waiting(sequence) else { continue };
-        let found = open.as_ref().filter(|open| open.is_logged()).map(Open::read).filter(|found| found.is_called);
+        let Registration {
+            sequence,
+            layout,
+            shard,
+        } = registration;
+        let Ok(open) = Open::without_waiting(sequence) else {
+            continue;
+        };
+        let found = open
+            .as_ref()
+            .filter(|open| open.is_logged())
+            .map(Open::read)
+            .filter(|found| found.is_called);
         let slot = table.find(&registration.key());
         if index == 0 && slot.is_none() && found.is_none() {
             continue;
         }
-        let shard = shard
-            .map(i64::from)
-            .or(settings::shard_id())
-            .or(link.and_then(|link| link.slot.wishes.picked()).map(i64::from));
+        let shard = shard.map(i64::from).or(settings::shard_id()).or(link
+            .and_then(|link| link.slot.wishes.picked())
+            .map(i64::from));
         let live_ms = slot
             .as_ref()
             .filter(|slot| slot.stats.issued.load(Relaxed) > 0)
@@ -155,29 +179,44 @@ fn generators(home: Home, link: Option<&Link>) -> Result<Vec<Generator>> {
             key.layout == layout && shard == Some(i64::from(slot.unleased_shard.load(Relaxed)) - 1)
         });
         generators.push(Generator {
-            name: if index == 0 { "snowflake_next()".into() } else { catalog::relation_name(sequence) },
+            name: if index == 0 {
+                "snowflake_next()".into()
+            } else {
+                catalog::relation_name(sequence)
+            },
             layout,
             shard,
             ceiling: found.map(|found| found.last_value),
             position_ms: live_ms.or(found.map(|found| layout.ceiling_ms(found.last_value))),
             is_live: live_ms.is_some(),
-            lease_left_ms: link.zip(shard).and_then(|(link, shard)| leases::left_ms(link, shard as i32)),
-            counts: slot.map(|slot| Counts::from(&slot.stats)).unwrap_or_default(),
+            lease_left_ms: link
+                .zip(shard)
+                .and_then(|(link, shard)| leases::left_ms(link, shard as i32)),
+            counts: slot
+                .map(|slot| Counts::from(&slot.stats))
+                .unwrap_or_default(),
             defect: open.and_then(|open| generator::check_suitable(&open, &layout).err()),
-            rivals: rivals.filter_map(|(key, _)| catalog::database_name(key.database)).collect(),
+            rivals: rivals
+                .filter_map(|(key, _)| catalog::database_name(key.database))
+                .collect(),
         });
     }
     Ok(generators)
 }
 
 fn counters(link: Option<&Link>) -> Vec<Counter> {
-    let slots = segment().counters.all(|key| key.database == catalog::database());
+    let slots = segment()
+        .counters
+        .all(|key| key.database == catalog::database());
     let in_use = slots.into_iter().filter_map(|(key, slot)| {
-        let (in_hand, latest) = slot.chain.with(|chain| (chain.in_hand(&slot.cursor), chain.latest()));
+        let (in_hand, latest) = slot
+            .chain
+            .with(|chain| (chain.in_hand(&slot.cursor), chain.latest()));
         let is_current = match key.source {
             Source::Sequence(sequence) => link.is_none() && !catalog::is_dropped(sequence),
             Source::Link(id) => {
-                link.is_some_and(|link| link.slot.id == id) && (latest.is_some() || slot.wanted.load(Relaxed))
+                link.is_some_and(|link| link.slot.id == id)
+                    && (latest.is_some() || slot.wanted.load(Relaxed))
             }
         };
         is_current.then(|| Counter {
@@ -194,10 +233,18 @@ fn counters(link: Option<&Link>) -> Vec<Counter> {
 
 fn coordinator(link: &Link) -> Coordinator {
     let now_ms = monotonic_ms();
-    let (contact, failure, refusals, lease_duration_ms) =
-        link.slot.state.with(|state| (state.contact, state.failure, state.refusals, state.lease_duration_ms));
+    let (contact, failure, refusals, lease_duration_ms) = link.slot.state.with(|state| {
+        (
+            state.contact,
+            state.failure,
+            state.refusals,
+            state.lease_duration_ms,
+        )
+    });
     let mut failure = failure.map(|notice| notice.error());
-    if failure.is_some() || contact.is_none_or(|contact| now_ms - contact.monotonic_ms > PROBE_AFTER_MS) {
+    if failure.is_some()
+        || contact.is_none_or(|contact| now_ms - contact.monotonic_ms > PROBE_AFTER_MS)
+    {
         link.slot.hello_wanted.store(true, SeqCst);
         failure = link.wake().err().or(failure);
     }
@@ -205,14 +252,22 @@ fn coordinator(link: &Link) -> Coordinator {
     let mut refusals: Vec<_> = refusals.into_iter().flatten().collect();
     refusals.sort_by_key(|(_, notice)| exchanges.wrapping_sub(notice.exchange));
     // A coordinator that turns away even a greeting lacks the extension or a grant.
-    let turned_away = refusals.iter().find(|(topic, _)| *topic == Topic::Hello && contact.is_none());
+    let turned_away = refusals
+        .iter()
+        .find(|(topic, _)| *topic == Topic::Hello && contact.is_none());
     let own_shard = settings::shard_id()
         .map(|shard| shard as i32)
         .filter(|shard| settings::lease() && leases::left_ms(link, *shard).is_none());
-    let denial =
-        own_shard.and_then(|shard| refusals.iter().find(|(topic, _)| *topic == Topic::Lease(Subject::Shard(shard))));
-    let leases =
-        segment().leases.all(|key| key.link == link.slot.id).into_iter().filter(|(_, lease)| lease.is_wanted());
+    let denial = own_shard.and_then(|shard| {
+        refusals
+            .iter()
+            .find(|(topic, _)| *topic == Topic::Lease(Subject::Shard(shard)))
+    });
+    let leases = segment()
+        .leases
+        .all(|key| key.link == link.slot.id)
+        .into_iter()
+        .filter(|(_, lease)| lease.is_wanted());
     Coordinator {
         server: link.server.clone(),
         contact: contact.map(|contact| (contact.about, contact.skew_ms)),

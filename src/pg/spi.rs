@@ -23,7 +23,10 @@ impl Home {
         // An error leaves them undone, and the abort puts the user and the settings back.
         let json = unsafe {
             pg_sys::GetUserIdAndSecContext(&mut user, &mut context);
-            pg_sys::SetUserIdAndSecContext(owner, context | pg_sys::SECURITY_LOCAL_USERID_CHANGE as c_int);
+            pg_sys::SetUserIdAndSecContext(
+                owner,
+                context | pg_sys::SECURITY_LOCAL_USERID_CHANGE as c_int,
+            );
             let level = pg_sys::NewGUCNestLevel();
             pg_sys::set_config_option(
                 c"search_path".as_ptr(),
@@ -37,8 +40,10 @@ impl Home {
             );
             pg_sys::SPI_connect();
             let mut types: Vec<Oid> = vec![pg_sys::TEXTOID; parameters.len()];
-            let mut values: Vec<Datum> =
-                parameters.iter().map(|text| pg_sys::cstring_to_text(from_utf8(text).as_ptr()).into()).collect();
+            let mut values: Vec<Datum> = parameters
+                .iter()
+                .map(|text| pg_sys::cstring_to_text(from_utf8(text).as_ptr()).into())
+                .collect();
             let plan = pg_sys::SPI_prepare(sql.as_ptr(), types.len() as c_int, types.as_mut_ptr());
             let (snapshot, none) = (pg_sys::GetLatestSnapshot(), std::ptr::null_mut());
             let status = pg_sys::SPI_execute_snapshot(
@@ -52,20 +57,28 @@ impl Home {
                 0,
             );
             assert!(status > 0, "SPI failed with {status}");
-            let rows = pg_sys::SPI_tuptable.as_ref().filter(|_| pg_sys::SPI_processed > 0);
-            let json = rows.and_then(|rows| copy(pg_sys::SPI_getvalue(*rows.vals, rows.tupdesc, 1)));
+            let rows = pg_sys::SPI_tuptable
+                .as_ref()
+                .filter(|_| pg_sys::SPI_processed > 0);
+            let json =
+                rows.and_then(|rows| copy(pg_sys::SPI_getvalue(*rows.vals, rows.tupdesc, 1)));
             pg_sys::SPI_finish();
             pg_sys::AtEOXact_GUC(true, level);
             pg_sys::SetUserIdAndSecContext(user, context);
             json
         };
-        json.map(|json| serde_json::from_str(&json)).transpose().map_err(|error| {
-            Code::NOT_SET_UP.error(format!("a table of extension idgen holds an invalid row: {error}"))
-        })
+        json.map(|json| serde_json::from_str(&json))
+            .transpose()
+            .map_err(|error| {
+                Code::NOT_SET_UP.error(format!(
+                    "a table of extension idgen holds an invalid row: {error}"
+                ))
+            })
     }
 
     /// As [`Self::query`], for a statement whose result is of no use.
     pub fn execute(self, sql: &str, parameters: &[&str]) -> Result<()> {
-        self.query::<serde::de::IgnoredAny>(sql, parameters).map(|_| ())
+        self.query::<serde::de::IgnoredAny>(sql, parameters)
+            .map(|_| ())
     }
 }

@@ -24,7 +24,9 @@ static BY_NAME: Local<BTreeMap<String, Rc<Supply>>> = Local::new(BTreeMap::new()
 pub(super) fn forget(sequence: Option<Oid>) {
     BY_NAME.with(|supplies| {
         supplies.retain(|_, supply| {
-            supply.is_fresh.set(sequence.is_some_and(|sequence| supply.source != Source::Sequence(sequence)));
+            supply
+                .is_fresh
+                .set(sequence.is_some_and(|sequence| supply.source != Source::Sequence(sequence)));
             supply.is_fresh.get()
         });
     });
@@ -52,13 +54,21 @@ impl Tallied for Supply {
 }
 
 fn key(source: Source, name: &str) -> CounterKey {
-    CounterKey { database: catalog::database(), source, name: Short::cut(name) }
+    CounterKey {
+        database: catalog::database(),
+        source,
+        name: Short::cut(name),
+    }
 }
 
 /// Gives up this database's own values of a counter, up to `past`.
 pub(super) fn discard_through(sequence: Oid, name: &str, past: i64) {
-    if let Some(slot) = segment().counters.find(&key(Source::Sequence(sequence), name)) {
-        slot.chain.with(|chain| chain.discard_through(&slot.cursor, past));
+    if let Some(slot) = segment()
+        .counters
+        .find(&key(Source::Sequence(sequence), name))
+    {
+        slot.chain
+            .with(|chain| chain.discard_through(&slot.cursor, past));
     }
 }
 
@@ -79,18 +89,29 @@ impl Supply {
             }
         };
         let is_gone = |key: &CounterKey| match key.source {
-            Source::Sequence(sequence) if key.database == catalog::database() => catalog::is_dropped(sequence),
+            Source::Sequence(sequence) if key.database == catalog::database() => {
+                catalog::is_dropped(sequence)
+            }
             _ => catalog::database_name(key.database).is_none(),
         };
         // Also one that never had a range: a name that the coordinator did not know.
-        let is_unused =
-            |key: &CounterKey| counters.find(key).is_some_and(|slot| slot.chain.with(|chain| chain.latest().is_none()));
-        let slot = counters.get("counters", &key(source, name), |key| is_gone(key) || is_unused(key), |_, _| true)?;
+        let is_unused = |key: &CounterKey| {
+            counters
+                .find(key)
+                .is_some_and(|slot| slot.chain.with(|chain| chain.latest().is_none()))
+        };
+        let slot = counters.get(
+            "counters",
+            &key(source, name),
+            |key| is_gone(key) || is_unused(key),
+            |_, _| true,
+        )?;
         if let (Some(counter), Some(latest)) = (&local, slot.chain.with(|chain| chain.latest()))
             && counter.sequence.read().used() < latest.range.last
         {
             // The sequence was set back, and no longer vouches for the values in hand.
-            slot.chain.with(|chain| chain.discard_through(&slot.cursor, latest.range.last));
+            slot.chain
+                .with(|chain| chain.discard_through(&slot.cursor, latest.range.last));
         }
         let supply = Rc::new(Self {
             slot,
@@ -112,7 +133,11 @@ impl Supply {
 
     #[inline(always)]
     pub fn next(self: &Rc<Self>) -> Result<i64> {
-        let value = self.slot.cursor.take().map_or_else(|| self.next_slowly(), Ok)?;
+        let value = self
+            .slot
+            .cursor
+            .take()
+            .map_or_else(|| self.next_slowly(), Ok)?;
         hooks::tally(self);
         Ok(value)
     }
@@ -183,7 +208,8 @@ impl Supply {
             let namespace = settings::namespace();
             let counter = OpenCounter::new(self.home, &namespace, &self.name)?;
             if Source::Sequence(counter.sequence.oid()) != self.source {
-                return Err(counters::unknown(&namespace, &self.name).detail("It was dropped during this statement."));
+                return Err(counters::unknown(&namespace, &self.name)
+                    .detail("It was dropped during this statement."));
             }
             let mut counter = counter.reserve()?;
             // Whoever had the lock before us may have claimed already.
@@ -191,9 +217,16 @@ impl Supply {
                 return Ok(value);
             }
             let grant = counter.claim(self.slot.chain.with(|chain| chain.next_claim()));
-            self.slot.has_gone_back.store(grant.as_ref().is_err_and(|error| error.code == Code::NOT_SET_UP), Relaxed);
+            self.slot.has_gone_back.store(
+                grant
+                    .as_ref()
+                    .is_err_and(|error| error.code == Code::NOT_SET_UP),
+                Relaxed,
+            );
             let grant = grant?;
-            self.slot.chain.with(|chain| chain.accept(&self.name, grant))?;
+            self.slot
+                .chain
+                .with(|chain| chain.accept(&self.name, grant))?;
             self.slot.stats.count(Event::Reservation);
             counter.record(grant.range, None)?;
         }

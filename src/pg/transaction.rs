@@ -15,10 +15,17 @@ pub fn check_writable(call: &Call) -> Result<()> {
 pub fn check_writable_for(function: impl FnOnce() -> String) -> Result<()> {
     #[cold]
     fn read_only(function: impl FnOnce() -> String) -> Error {
-        Code::READ_ONLY.error(format!("cannot execute {}() in a read-only transaction", function()))
+        Code::READ_ONLY.error(format!(
+            "cannot execute {}() in a read-only transaction",
+            function()
+        ))
     }
     // SAFETY: it reads a global.
-    if unsafe { pg_sys::XactReadOnly } { Err(read_only(function)) } else { Ok(()) }
+    if unsafe { pg_sys::XactReadOnly } {
+        Err(read_only(function))
+    } else {
+        Ok(())
+    }
 }
 
 pub fn is_on_standby() -> bool {

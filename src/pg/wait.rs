@@ -37,12 +37,19 @@ pub type Socket = (c_int, u32);
 /// Says whether the socket is ready.
 pub fn for_socket(reason: Reason, socket: Option<Socket>, ms: i64) -> bool {
     let (descriptor, socket_events) = socket.unwrap_or((-1, 0));
-    let events = pg_sys::WL_LATCH_SET | pg_sys::WL_TIMEOUT | pg_sys::WL_EXIT_ON_PM_DEATH | socket_events;
+    let events =
+        pg_sys::WL_LATCH_SET | pg_sys::WL_TIMEOUT | pg_sys::WL_EXIT_ON_PM_DEATH | socket_events;
     let ms = ms.clamp(0, c_int::MAX.into());
     pg_sys::check_for_interrupts!();
     // SAFETY: the latch is this process's own.
     let happened = unsafe {
-        let happened = pg_sys::WaitLatchOrSocket(pg_sys::MyLatch, events as c_int, descriptor, ms, reason.event());
+        let happened = pg_sys::WaitLatchOrSocket(
+            pg_sys::MyLatch,
+            events as c_int,
+            descriptor,
+            ms,
+            reason.event(),
+        );
         pg_sys::ResetLatch(pg_sys::MyLatch);
         happened
     };

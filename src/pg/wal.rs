@@ -50,7 +50,10 @@ pub fn confirmed() -> Option<XLogRecPtr> {
     unsafe {
         let (position, status) = with_builtin(SYNC_REP_LOCK, || {
             let positions = &raw const (*pg_sys::WalSndCtl).lsn;
-            ((*positions)[pg_sys::SYNC_REP_WAIT_FLUSH as usize], *positions.add(1).cast::<u8>())
+            (
+                (*positions)[pg_sys::SYNC_REP_WAIT_FLUSH as usize],
+                *positions.add(1).cast::<u8>(),
+            )
         });
         // A backend sees a reload only between statements, so the checkpointer's view counts.
         let is_named = !pg_sys::SyncRepStandbyNames.is_null() && *pg_sys::SyncRepStandbyNames != 0;
@@ -66,7 +69,13 @@ pub fn confirmed() -> Option<XLogRecPtr> {
 /// The minor releases of May 2025 turned a plain flag into two bits, "known" and "required".
 fn status_has_two_bits() -> bool {
     // SAFETY: this setting always exists.
-    let version = unsafe { CStr::from_ptr(pg_sys::GetConfigOption(c"server_version_num".as_ptr(), false, false)) };
+    let version = unsafe {
+        CStr::from_ptr(pg_sys::GetConfigOption(
+            c"server_version_num".as_ptr(),
+            false,
+            false,
+        ))
+    };
     let version: c_int = version.to_string_lossy().parse().unwrap_or_default();
     !matches!(version, ..150_013 | 160_000..160_009 | 170_000..170_005)
 }

@@ -25,10 +25,18 @@ impl Clients {
         let must_stop = Arc::new(AtomicBool::new(false));
         let spawn = |database: Database| {
             let mut config = postgres::Config::new();
-            config.host_path(cluster.pairs[database.pair].host()).dbname(database.name);
+            config
+                .host_path(cluster.pairs[database.pair].host())
+                .dbname(database.name);
             config.user("postgres").application_name(APPLICATION);
             let rng = StdRng::seed_from_u64(rng.random());
-            let mut client = Client { database, config, record: record.clone(), rng, latest: HashMap::new() };
+            let mut client = Client {
+                database,
+                config,
+                record: record.clone(),
+                rng,
+                latest: HashMap::new(),
+            };
             let must_stop = must_stop.clone();
             std::thread::spawn(move || {
                 while !must_stop.load(Relaxed) {
@@ -39,12 +47,21 @@ impl Clients {
                 }
             })
         };
-        Self { threads: DATABASES.repeat(CLIENTS_PER_DATABASE).into_iter().map(spawn).collect(), must_stop }
+        Self {
+            threads: DATABASES
+                .repeat(CLIENTS_PER_DATABASE)
+                .into_iter()
+                .map(spawn)
+                .collect(),
+            must_stop,
+        }
     }
 
     pub fn stop(self) {
         self.must_stop.store(true, Relaxed);
-        self.threads.into_iter().for_each(|thread| thread.join().unwrap());
+        self.threads
+            .into_iter()
+            .for_each(|thread| thread.join().unwrap());
     }
 }
 
@@ -66,7 +83,9 @@ impl Client {
         while !must_stop.load(Relaxed) {
             connection.batch_execute("BEGIN")?;
             let service = *self.database.services().choose(&mut self.rng).unwrap();
-            let id = self.take(&mut connection, service).inspect_err(|error| self.record.refused(Some(service), error));
+            let id = self
+                .take(&mut connection, service)
+                .inspect_err(|error| self.record.refused(Some(service), error));
             // Few commit, since each commit flushes the WAL, and so would hide a missing flush.
             match (id, self.rng.random_range(0..50)) {
                 (Err(_), _) => {
@@ -94,22 +113,44 @@ impl Client {
     }
 
     /// Takes a batch, and returns its last ID.
-    fn take(&mut self, connection: &mut postgres::Client, service: Service) -> Result<i64, postgres::Error> {
-        let (count, asked) = (*[1, 30, 1000, 5000].choose(&mut self.rng).unwrap(), Instant::now());
-        let sql =
-            format!("SELECT string_agg(int8send({}), '') FROM generate_series(1, {count})", service.source.call());
+    fn take(
+        &mut self,
+        connection: &mut postgres::Client,
+        service: Service,
+    ) -> Result<i64, postgres::Error> {
+        let (count, asked) = (
+            *[1, 30, 1000, 5000].choose(&mut self.rng).unwrap(),
+            Instant::now(),
+        );
+        let sql = format!(
+            "SELECT string_agg(int8send({}), '') FROM generate_series(1, {count})",
+            service.source.call()
+        );
         let rows = connection.query_typed(&sql, &[])?;
-        let ids: Vec<i64> = rows[0].get::<_, &[u8]>(0).as_chunks().0.iter().copied().map(i64::from_be_bytes).collect();
+        let ids: Vec<i64> = rows[0]
+            .get::<_, &[u8]>(0)
+            .as_chunks()
+            .0
+            .iter()
+            .copied()
+            .map(i64::from_be_bytes)
+            .collect();
         assert_eq!(ids.len(), count);
         self.record.given(service, asked, &ids);
 
         // One database's IDs for one shard only ever rise. That shows a lost ceiling even where the
         // IDs happen to miss the earlier ones.
-        let is_generator = matches!(service.source, Source::DefaultGenerator | Source::NamedGenerator);
+        let is_generator = matches!(
+            service.source,
+            Source::DefaultGenerator | Source::NamedGenerator
+        );
         if is_generator && matches!(self.database.number, Number::Unleased(_)) {
             let before = self.latest.insert(service.source, ids[count - 1]);
             if before >= Some(ids[0]) || !ids.is_sorted() {
-                self.record.fail(format!("{service:?} went back, in a batch from {} after {before:?}", ids[0]));
+                self.record.fail(format!(
+                    "{service:?} went back, in a batch from {} after {before:?}",
+                    ids[0]
+                ));
             }
         }
         Ok(ids[count - 1])

@@ -24,12 +24,42 @@ pub struct Database {
 }
 
 pub const DATABASES: [Database; 6] = [
-    Database { pair: 1, name: "postgres", number: Number::Unleased(1000), is_own_coordinator: false },
-    Database { pair: 1, name: "second", number: Number::Unleased(1001), is_own_coordinator: true },
-    Database { pair: 2, name: "postgres", number: Number::Contested, is_own_coordinator: false },
-    Database { pair: 2, name: "second", number: Number::Picked, is_own_coordinator: false },
-    Database { pair: 3, name: "postgres", number: Number::Picked, is_own_coordinator: false },
-    Database { pair: 3, name: "second", number: Number::Contested, is_own_coordinator: false },
+    Database {
+        pair: 1,
+        name: "postgres",
+        number: Number::Unleased(1000),
+        is_own_coordinator: false,
+    },
+    Database {
+        pair: 1,
+        name: "second",
+        number: Number::Unleased(1001),
+        is_own_coordinator: true,
+    },
+    Database {
+        pair: 2,
+        name: "postgres",
+        number: Number::Contested,
+        is_own_coordinator: false,
+    },
+    Database {
+        pair: 2,
+        name: "second",
+        number: Number::Picked,
+        is_own_coordinator: false,
+    },
+    Database {
+        pair: 3,
+        name: "postgres",
+        number: Number::Picked,
+        is_own_coordinator: false,
+    },
+    Database {
+        pair: 3,
+        name: "second",
+        number: Number::Contested,
+        is_own_coordinator: false,
+    },
 ];
 
 /// The IDs of one source must all differ, whichever database issued them.
@@ -62,13 +92,25 @@ pub struct Service {
 impl Database {
     pub fn services(self) -> [Service; 3] {
         let issuer = (self.number != Number::Contested).then_some(self);
-        let counter = if self.is_own_coordinator { Source::LocalCounter } else { Source::RemoteCounter };
-        [(Source::DefaultGenerator, issuer), (Source::NamedGenerator, issuer), (counter, Some(self))]
-            .map(|(source, database)| Service { source, database })
+        let counter = if self.is_own_coordinator {
+            Source::LocalCounter
+        } else {
+            Source::RemoteCounter
+        };
+        [
+            (Source::DefaultGenerator, issuer),
+            (Source::NamedGenerator, issuer),
+            (counter, Some(self)),
+        ]
+        .map(|(source, database)| Service { source, database })
     }
 
     fn set_up(self, server: &Server, coordinator_hosts: &str) {
-        let mut db = if self.name == "postgres" { server.db() } else { server.create_database(self.name, &[]) };
+        let mut db = if self.name == "postgres" {
+            server.db()
+        } else {
+            server.create_database(self.name, &[])
+        };
         db.run("CREATE TABLE kept (id bigint); CREATE SEQUENCE tweets; SELECT snowflake_register('tweets', 'twitter')");
         let mut settings = match self.number {
             Number::Unleased(shard) => vec![format!("shard_id = {shard}")],
@@ -109,14 +151,23 @@ pub struct Cluster {
 impl Cluster {
     pub fn start() -> Self {
         let links = Installation::scratch();
-        let coordinator = Pair::start("coordinator", links.path(), |server| _ = server.db().run(CREATE_COUNTER));
+        let coordinator = Pair::start("coordinator", links.path(), |server| {
+            _ = server.db().run(CREATE_COUNTER)
+        });
         let hosts = coordinator.hosts();
         let mut pairs = vec![coordinator];
         for name in ["unleased", "leased-a", "leased-b"] {
-            let databases = DATABASES.into_iter().filter(|database| database.pair == pairs.len());
-            let pair = Pair::start(name, links.path(), |server| databases.for_each(|it| it.set_up(server, &hosts)));
+            let databases = DATABASES
+                .into_iter()
+                .filter(|database| database.pair == pairs.len());
+            let pair = Pair::start(name, links.path(), |server| {
+                databases.for_each(|it| it.set_up(server, &hosts))
+            });
             pairs.push(pair);
         }
-        Self { pairs, _links: Box::new(links) }
+        Self {
+            pairs,
+            _links: Box::new(links),
+        }
     }
 }

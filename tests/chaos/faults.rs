@@ -58,12 +58,16 @@ impl Fault {
     ];
 
     pub fn strike(self, cluster: &mut Cluster, rng: &mut StdRng) {
-        let leased = DATABASES.iter().filter(|database| !matches!(database.number, Number::Unleased(_)));
+        let leased = DATABASES
+            .iter()
+            .filter(|database| !matches!(database.number, Number::Unleased(_)));
         let holder = leased.choose(rng).unwrap();
         let target = match self {
             CoordinatorCrash | CoordinatorFreeze | CoordinatorPromotion | Revoke => 0,
             Release => holder.pair,
-            Crash | Freeze | Promotion | PromotionBesideLivePrimary => rng.random_range(1..cluster.pairs.len()),
+            Crash | Freeze | Promotion | PromotionBesideLivePrimary => {
+                rng.random_range(1..cluster.pairs.len())
+            }
             _ => rng.random_range(0..cluster.pairs.len()),
         };
         let pair = &mut cluster.pairs[target];
@@ -106,7 +110,9 @@ impl Fault {
                 pair.promote(behind_ms);
             }
             PromotionBesideLivePrimary => pair.promote(behind_ms),
-            ClockForward => pair.set_clock((pair.clock_ms + rng.random_range(1..2 * MAX_OFFSET_MS)).min(MAX_OFFSET_MS)),
+            ClockForward => pair.set_clock(
+                (pair.clock_ms + rng.random_range(1..2 * MAX_OFFSET_MS)).min(MAX_OFFSET_MS),
+            ),
             ClockBack => pair.set_clock(behind_ms),
             ClockMinutesBack => {
                 pair.set_clock(-120_000);
@@ -118,7 +124,11 @@ impl Fault {
                 pair.primary.connect(holder.name, "postgres").run(sql);
             }
             Revoke => {
-                let shards = if holder.number == Number::Contested { "=" } else { "<>" };
+                let shards = if holder.number == Number::Contested {
+                    "="
+                } else {
+                    "<>"
+                };
                 let sql = format!(
                     "SELECT shard_revoke(shard_id) FROM idgen_leases WHERE shard_id {shards} {CONTESTED_SHARD}"
                 );

@@ -27,7 +27,10 @@ use record::Record;
 const RESUME_LIMIT: Duration = Duration::from_secs(90);
 
 fn main() -> ExitCode {
-    let arguments: Result<Vec<u64>, _> = std::env::args().skip(1).map(|argument| argument.parse()).collect();
+    let arguments: Result<Vec<u64>, _> = std::env::args()
+        .skip(1)
+        .map(|argument| argument.parse())
+        .collect();
     let (seconds, seed) = match arguments.as_deref() {
         Ok(&[seconds]) => (seconds, rand::random::<u32>().into()),
         Ok(&[seconds, seed]) => (seconds, seed),
@@ -39,12 +42,24 @@ fn main() -> ExitCode {
     println!("seed {seed}; replay with: make chaos SECONDS={seconds} SEED={seed}");
     let outcome = std::panic::catch_unwind(|| run(Duration::from_secs(seconds), seed));
     // Said again, since the servers' logs have been printed after it.
-    if let Some(why) = outcome.as_ref().err().and_then(|panic| panic.downcast_ref::<String>()) {
+    if let Some(why) = outcome
+        .as_ref()
+        .err()
+        .and_then(|panic| panic.downcast_ref::<String>())
+    {
         println!("seed {seed} failed: {why}");
     }
     let has_passed = outcome.is_ok();
-    println!("{} passed, {} failed", u8::from(has_passed), u8::from(!has_passed));
-    if has_passed { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    println!(
+        "{} passed, {} failed",
+        u8::from(has_passed),
+        u8::from(!has_passed)
+    );
+    if has_passed {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    }
 }
 
 fn run(length: Duration, seed: u64) {
@@ -77,25 +92,43 @@ fn run(length: Duration, seed: u64) {
     clients.stop();
     cluster.pairs.iter().for_each(pair::Pair::check_logs);
 
-    println!("\n{:>12} faults in {:.0} s", faults.values().sum::<u32>(), (calm - start).as_secs_f64());
-    faults.iter().for_each(|(fault, count)| println!("{count:>12}   {fault:?}"));
+    println!(
+        "\n{:>12} faults in {:.0} s",
+        faults.values().sum::<u32>(),
+        (calm - start).as_secs_f64()
+    );
+    faults
+        .iter()
+        .for_each(|(fault, count)| println!("{count:>12}   {fault:?}"));
     record.print();
     let failures = record.failures();
-    assert!(failures.is_empty(), "{}", failures[..failures.len().min(10)].join("\n"));
-    println!("no repeats; every service was back {:.1} s after the last fault", resumed.as_secs_f64());
+    assert!(
+        failures.is_empty(),
+        "{}",
+        failures[..failures.len().min(10)].join("\n")
+    );
+    println!(
+        "no repeats; every service was back {:.1} s after the last fault",
+        resumed.as_secs_f64()
+    );
 }
 
 /// Waits until every service has answered a call that began after now, or the run has failed.
 fn await_service(record: &Record) {
     let start = Instant::now();
     while record.failures().is_empty() {
-        let silent: Vec<_> = cluster::services().filter(|service| !record.has_served_since(service, start)).collect();
+        let silent: Vec<_> = cluster::services()
+            .filter(|service| !record.has_served_since(service, start))
+            .collect();
         if silent.is_empty() {
             return;
         }
         if start.elapsed() > RESUME_LIMIT {
             for service in silent {
-                record.fail(format!("{service:?} does not serve: {}", record.last_refusal(&service)));
+                record.fail(format!(
+                    "{service:?} does not serve: {}",
+                    record.last_refusal(&service)
+                ));
             }
         }
         sleep_ms(50);

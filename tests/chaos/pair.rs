@@ -45,7 +45,15 @@ impl Pair {
         // Never lifted, not even after a promotion, so no ID is ever issued without a standby.
         primary.configure("synchronous_standby_names", "walreceiver");
         let standby = standby_of(&primary);
-        let pair = Self { name, primary, standby, clock_ms: 0, kills: 0, links: links.into(), promotions: 0 };
+        let pair = Self {
+            name,
+            primary,
+            standby,
+            clock_ms: 0,
+            kills: 0,
+            links: links.into(),
+            promotions: 0,
+        };
         pair.link("primary", &pair.primary);
         pair.link("0", &pair.primary);
         pair.link("1", &pair.standby);
@@ -53,7 +61,11 @@ impl Pair {
     }
 
     fn address(&self, which: &str) -> String {
-        self.links.join(format!("{}-{which}", self.name)).to_str().unwrap().into()
+        self.links
+            .join(format!("{}-{which}", self.name))
+            .to_str()
+            .unwrap()
+            .into()
     }
 
     /// Where clients find whichever server is the primary.
@@ -83,7 +95,9 @@ impl Pair {
         std::mem::swap(&mut self.primary, &mut self.standby);
         let mut db = self.primary.db();
         db.run("SELECT pg_promote(false)");
-        wait_until("the promotion", || !db.one::<bool>("SELECT pg_is_in_recovery()"));
+        wait_until("the promotion", || {
+            !db.one::<bool>("SELECT pg_is_in_recovery()")
+        });
         self.set_clock(clock_ms);
         self.link("primary", &self.primary);
         let old = std::mem::replace(&mut self.standby, standby_of(&self.primary));
@@ -113,12 +127,29 @@ fn check_log(server: &Server, kills: usize) {
     const KILLED: &str = "was terminated by signal 9";
     let log = server.log();
     let is_bad = |line: &&str| {
-        ["PANIC:", "TRAP:", "panicked at", "client backend XX000", "idgen worker XX000"]
-            .iter()
-            .any(|it| line.contains(it))
+        [
+            "PANIC:",
+            "TRAP:",
+            "panicked at",
+            "client backend XX000",
+            "idgen worker XX000",
+        ]
+        .iter()
+        .any(|it| line.contains(it))
             || line.contains("was terminated by signal") && !line.contains(KILLED)
     };
-    assert_eq!(log.lines().find(is_bad), None, "in the log of {}", server.host());
-    let restarts = log.matches("all server processes terminated; reinitializing").count();
-    assert!(restarts <= kills, "{} crashed {restarts} times, and only {kills} were planned", server.host());
+    assert_eq!(
+        log.lines().find(is_bad),
+        None,
+        "in the log of {}",
+        server.host()
+    );
+    let restarts = log
+        .matches("all server processes terminated; reinitializing")
+        .count();
+    assert!(
+        restarts <= kills,
+        "{} crashed {restarts} times, and only {kills} were planned",
+        server.host()
+    );
 }

@@ -31,7 +31,10 @@ impl Record {
         let mut contents = self.contents();
         let mut repeats: Vec<i64> = Vec::new();
         for run in ids.chunk_by(|one, other| one >> 6 == other >> 6) {
-            let word = contents.seen.entry((service.source, run[0] >> 6)).or_default();
+            let word = contents
+                .seen
+                .entry((service.source, run[0] >> 6))
+                .or_default();
             for &id in run {
                 let bit = 1 << (id & 63);
                 if *word & bit != 0 {
@@ -41,7 +44,10 @@ impl Record {
             }
         }
         if let Some(first) = repeats.first() {
-            contents.failures.push(format!("{service:?} repeated {} IDs, from {first}", repeats.len()));
+            contents.failures.push(format!(
+                "{service:?} repeated {} IDs, from {first}",
+                repeats.len()
+            ));
         }
         *contents.ids.entry(service.source).or_default() += ids.len() as u64;
         let served = contents.served.entry(service).or_insert(asked);
@@ -54,7 +60,9 @@ impl Record {
 
     /// Counts an error that the faults explain. Any other, XX000 above all, fails the run.
     pub fn refused(&self, service: Option<Service>, error: &postgres::Error) {
-        let text = error.as_db_error().map_or_else(|| error.to_string(), ToString::to_string);
+        let text = error
+            .as_db_error()
+            .map_or_else(|| error.to_string(), ToString::to_string);
         let kind = match error.code().map(|code| code.code()) {
             None | Some("57P01" | "57P02" | "57P03") => "connection lost or refused",
             Some("53000") => "53000 no range in hand",
@@ -65,7 +73,9 @@ impl Record {
         };
         let mut contents = self.contents();
         *contents.refusals.entry(kind.into()).or_default() += 1;
-        contents.last_refusals.extend(service.map(|service| (service, text)));
+        contents
+            .last_refusals
+            .extend(service.map(|service| (service, text)));
     }
 
     pub fn fail(&self, why: String) {
@@ -77,20 +87,37 @@ impl Record {
     }
 
     pub fn has_served_since(&self, service: &Service, since: Instant) -> bool {
-        self.contents().served.get(service).is_some_and(|asked| *asked >= since)
+        self.contents()
+            .served
+            .get(service)
+            .is_some_and(|asked| *asked >= since)
     }
 
     pub fn last_refusal(&self, service: &Service) -> String {
-        self.contents().last_refusals.get(service).cloned().unwrap_or_default()
+        self.contents()
+            .last_refusals
+            .get(service)
+            .cloned()
+            .unwrap_or_default()
     }
 
     pub fn print(&self) {
-        let Contents { ids, endings, refusals, .. } = &*self.contents();
+        let Contents {
+            ids,
+            endings,
+            refusals,
+            ..
+        } = &*self.contents();
         println!("{:>12} IDs", ids.values().sum::<u64>());
-        ids.iter().for_each(|(source, count)| println!("{count:>12}   {source:?}"));
+        ids.iter()
+            .for_each(|(source, count)| println!("{count:>12}   {source:?}"));
         println!("{:>12} transactions", endings.values().sum::<u64>());
-        endings.iter().for_each(|(how, count)| println!("{count:>12}   {how}"));
+        endings
+            .iter()
+            .for_each(|(how, count)| println!("{count:>12}   {how}"));
         println!("{:>12} refusals", refusals.values().sum::<u64>());
-        refusals.iter().for_each(|(kind, count)| println!("{count:>12}   {kind}"));
+        refusals
+            .iter()
+            .for_each(|(kind, count)| println!("{count:>12}   {kind}"));
     }
 }

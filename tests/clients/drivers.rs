@@ -11,7 +11,11 @@ fn directly_and_pooled(test: impl Fn(&str, &mut Db, &Server)) {
     for is_pooled in [false, true] {
         let server = application::server();
         let pool = is_pooled.then(|| PgBouncer::start(&server, 2));
-        test(pool.as_ref().map_or(server.host(), PgBouncer::host), &mut server.connect("photos", ROLE), &server);
+        test(
+            pool.as_ref().map_or(server.host(), PgBouncer::host),
+            &mut server.connect("photos", ROLE),
+            &server,
+        );
     }
 }
 
@@ -27,7 +31,10 @@ fn query_with_node(server: &Server, sql: &str, parameter: Value) -> Value {
             .then((result) => result.rows[0], (error) => error.code)
             .then((answer) => console.log(JSON.stringify(answer)))
             .finally(() => pool.end());";
-    run_node(server.host(), &["-e", SCRIPT, sql, &json!([parameter]).to_string()])
+    run_node(
+        server.host(),
+        &["-e", SCRIPT, sql, &json!([parameter]).to_string()],
+    )
 }
 
 const KNOWN_ID: &str = "396089939999989777";
@@ -38,8 +45,13 @@ fn node_postgres_carries_an_id_as_an_exact_string() {
     directly_and_pooled(|host, db, _| {
         let printed = run_node(host, &["photos.js"]);
         let id = db.text("SELECT id FROM photo WHERE shard_id_of(id) = 5");
-        let created = db.text(r#"SELECT to_char(timestamp_of(id), 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"') FROM photo"#);
-        assert_eq!(printed, json!({"id": id, "created": created, "caption": "sunset"}));
+        let created = db.text(
+            r#"SELECT to_char(timestamp_of(id), 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"') FROM photo"#,
+        );
+        assert_eq!(
+            printed,
+            json!({"id": id, "created": created, "caption": "sunset"})
+        );
     });
 }
 
@@ -47,14 +59,19 @@ fn node_postgres_carries_an_id_as_an_exact_string() {
 fn a_js53_id_is_an_exact_javascript_number() {
     directly_and_pooled(|host, db, _| {
         let printed = run_node(host, &["tags.js"]);
-        assert_eq!(printed, json!({"id": db.one::<i64>("SELECT id FROM tag"), "shard": 5}));
+        assert_eq!(
+            printed,
+            json!({"id": db.one::<i64>("SELECT id FROM tag"), "shard": 5})
+        );
     });
 }
 
 #[test]
 fn a_javascript_number_holds_the_last_js53_id_but_rounds_a_default_one() {
     let server = application::server();
-    let last = server.db().text("SELECT snowflake_make(ends_at - unit, 31, 255, 'js53') FROM snowflake_layout('js53')");
+    let last = server.db().text(
+        "SELECT snowflake_make(ends_at - unit, 31, 255, 'js53') FROM snowflake_layout('js53')",
+    );
     let survives = |id: &str| {
         let number: i64 = id.parse().unwrap();
         query_with_node(&server, "SELECT $1::bigint AS id", json!(number)) == json!({"id": id})
@@ -66,12 +83,20 @@ fn a_javascript_number_holds_the_last_js53_id_but_rounds_a_default_one() {
 #[test]
 fn an_untyped_parameter_used_twice_needs_a_cast() {
     let server = application::server();
-    server.connect("photos", ROLE).run(&format!("INSERT INTO photo VALUES ({KNOWN_ID}, 'known')"));
+    server
+        .connect("photos", ROLE)
+        .run(&format!("INSERT INTO photo VALUES ({KNOWN_ID}, 'known')"));
     let ask = |sql| query_with_node(&server, sql, json!(KNOWN_ID));
     let found = json!({"timestamp_of": KNOWN_TIME});
     assert_eq!(ask("SELECT timestamp_of($1)"), found);
-    assert_eq!(ask("SELECT timestamp_of($1) FROM photo WHERE id = $1"), "42883");
-    assert_eq!(ask("SELECT timestamp_of($1::bigint) FROM photo WHERE id = $1::bigint"), found);
+    assert_eq!(
+        ask("SELECT timestamp_of($1) FROM photo WHERE id = $1"),
+        "42883"
+    );
+    assert_eq!(
+        ask("SELECT timestamp_of($1::bigint) FROM photo WHERE id = $1::bigint"),
+        found
+    );
 }
 
 #[test]
@@ -81,8 +106,14 @@ fn sqlalchemy_reads_the_servers_default_back_with_returning() {
         let printed = output(python(host).arg("photos.py"));
         let statements = &server.log()[before..];
         assert!(statements.contains("RETURNING photo.id"), "{statements}");
-        assert!(!statements.contains("snowflake_next"), "the ID was fetched ahead of the insert:\n{statements}");
-        assert_eq!(printed.trim_end(), db.text("SELECT id, 5, caption FROM photo ORDER BY id"));
+        assert!(
+            !statements.contains("snowflake_next"),
+            "the ID was fetched ahead of the insert:\n{statements}"
+        );
+        assert_eq!(
+            printed.trim_end(),
+            db.text("SELECT id, 5, caption FROM photo ORDER BY id")
+        );
         assert_eq!(printed.lines().count(), 2);
     });
 }

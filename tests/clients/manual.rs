@@ -5,10 +5,25 @@ use crate::programs::read;
 #[test]
 fn the_manuals_code_is_the_code_that_the_tests_run() {
     let page = read("docs/clients.md");
-    let blocks: Vec<&str> =
-        page.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap().1).collect();
-    let files = ["schema.sql", "photos.js", "tags.js", "photos.py", "pgbouncer.ini", "reconnect.sql"];
-    assert_eq!(blocks.len(), files.len(), "each block of code needs a file in examples/clients");
+    let blocks: Vec<&str> = page
+        .split("```")
+        .skip(1)
+        .step_by(2)
+        .map(|block| block.split_once('\n').unwrap().1)
+        .collect();
+    let files = [
+        "schema.sql",
+        "photos.js",
+        "tags.js",
+        "photos.py",
+        "pgbouncer.ini",
+        "reconnect.sql",
+    ];
+    assert_eq!(
+        blocks.len(),
+        files.len(),
+        "each block of code needs a file in examples/clients"
+    );
     for (block, file) in blocks.into_iter().zip(files) {
         assert_eq!(block, read(&format!("examples/clients/{file}")), "{file}");
     }

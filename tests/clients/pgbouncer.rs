@@ -14,7 +14,11 @@ pub struct PgBouncer {
 
 fn config(host: &str, database: &str, user: &str) -> postgres::Config {
     let mut config = postgres::Config::new();
-    config.host_path(host).dbname(database).user(user).password(PASSWORD);
+    config
+        .host_path(host)
+        .dbname(database)
+        .user(user)
+        .password(PASSWORD);
     config
 }
 
@@ -26,9 +30,14 @@ impl PgBouncer {
         harness::output(Installation::as_server_user("mkdir").arg(folder));
         let manual = read("examples/clients/pgbouncer.ini");
         let (upstream, address) = ("/var/run/postgresql", "127.0.0.1");
-        assert!(manual.contains(upstream) && manual.contains(address), "the addresses to replace have changed");
+        assert!(
+            manual.contains(upstream) && manual.contains(address),
+            "the addresses to replace have changed"
+        );
         let settings = manual.replace(upstream, server.host()).replace(address, "")
-            + &format!("unix_socket_dir = {host}\nlisten_port = 5432\ndefault_pool_size = {pool_size}\n");
+            + &format!(
+                "unix_socket_dir = {host}\nlisten_port = 5432\ndefault_pool_size = {pool_size}\n"
+            );
         std::fs::write(folder.join("pgbouncer.ini"), settings).unwrap();
         let users = [ROLE, "postgres"].map(|user| format!("\"{user}\" \"{PASSWORD}\"\n"));
         std::fs::write(folder.join("userlist.txt"), users.concat()).unwrap();
@@ -37,7 +46,10 @@ impl PgBouncer {
         command.arg("pgbouncer.ini").current_dir(folder);
         let is_ready = || Db::connect(&mut config(&host, "pgbouncer", "postgres")).is_ok();
         let daemon = Daemon::start(&mut command, folder.join("log"), is_ready);
-        Self { host, _daemon: daemon }
+        Self {
+            host,
+            _daemon: daemon,
+        }
     }
 
     pub fn host(&self) -> &str {

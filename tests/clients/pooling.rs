@@ -19,7 +19,8 @@ fn clients_that_share_backends_get_increasing_ids_of_their_own_shard() {
         let mut db = pool.connect(database, ROLE);
         let (mut ids, mut backends) = (Vec::<i64>::new(), BTreeSet::new());
         for _ in 0..100 {
-            let row = db.text("SELECT id, shard_id_of(id), pg_backend_pid() FROM snowflake_next() AS id");
+            let row =
+                db.text("SELECT id, shard_id_of(id), pg_backend_pid() FROM snowflake_next() AS id");
             let fields: Vec<&str> = row.split('|').collect();
             assert_eq!(fields[1], shard);
             ids.push(fields[0].parse().unwrap());
@@ -30,23 +31,40 @@ fn clients_that_share_backends_get_increasing_ids_of_their_own_shard() {
     };
     let (ids, backends): (Vec<_>, Vec<_>) = std::thread::scope(|scope| {
         let targets = [("photos", "5"), ("videos", "6")].repeat(6);
-        let threads: Vec<_> = targets.into_iter().map(|target| scope.spawn(move || client(target))).collect();
-        threads.into_iter().map(|thread| thread.join().unwrap()).unzip()
+        let threads: Vec<_> = targets
+            .into_iter()
+            .map(|target| scope.spawn(move || client(target)))
+            .collect();
+        threads
+            .into_iter()
+            .map(|thread| thread.join().unwrap())
+            .unzip()
     });
     assert_distinct(ids.concat());
-    assert!(backends.iter().flatten().collect::<BTreeSet<_>>().len() <= 4, "twelve clients had {backends:?}");
+    assert!(
+        backends.iter().flatten().collect::<BTreeSet<_>>().len() <= 4,
+        "twelve clients had {backends:?}"
+    );
 }
 
 #[test]
 fn a_shard_set_for_one_transaction_never_reaches_the_next_client() {
     let server = application::server();
     let pool = PgBouncer::start(&server, 1);
-    let (mut first, mut second) = (pool.connect("photos", "postgres"), pool.connect("photos", "postgres"));
+    let (mut first, mut second) = (
+        pool.connect("photos", "postgres"),
+        pool.connect("photos", "postgres"),
+    );
     let backend = first.text("SELECT pg_backend_pid()");
     // With a pool of one, both clients find this statement.
     first.run(&format!("PREPARE add AS {INSERT}"));
     for end in ["COMMIT", "ROLLBACK"].repeat(5) {
-        assert_eq!(first.run("BEGIN; SET LOCAL idgen.shard_id = 9").text("EXECUTE add"), "9");
+        assert_eq!(
+            first
+                .run("BEGIN; SET LOCAL idgen.shard_id = 9")
+                .text("EXECUTE add"),
+            "9"
+        );
         first.run(end);
         assert_eq!(second.text("EXECUTE add"), "5");
     }
@@ -63,8 +81,16 @@ fn a_prepared_statement_follows_a_reloaded_shard() {
         db.run("SET plan_cache_mode = force_generic_plan");
         let statement = db.client.prepare(INSERT).unwrap();
         move |shard: i32| {
-            wait_until("the reload", || db.text("SHOW idgen.shard_id") == shard.to_string());
-            assert_eq!(db.client.query_one(&statement, &[]).unwrap().get::<_, i32>(0), shard);
+            wait_until("the reload", || {
+                db.text("SHOW idgen.shard_id") == shard.to_string()
+            });
+            assert_eq!(
+                db.client
+                    .query_one(&statement, &[])
+                    .unwrap()
+                    .get::<_, i32>(0),
+                shard
+            );
         }
     };
     let mut inserts = [server.connect("videos", ROLE), pool.connect("videos", ROLE)].map(prepare);
@@ -80,7 +106,9 @@ fn alter_database_reaches_pooled_clients_only_after_reconnect() {
     let pool = PgBouncer::start(&server, 1);
     let mut client = pool.connect("photos", ROLE);
     assert_eq!(client.text(INSERT), "5");
-    server.db().run("ALTER DATABASE photos SET idgen.shard_id = 6");
+    server
+        .db()
+        .run("ALTER DATABASE photos SET idgen.shard_id = 6");
     assert_eq!(client.text(INSERT), "5");
     let mut console = pool.console();
     for command in read("examples/clients/reconnect.sql").lines() {

@@ -17,7 +17,11 @@ pub fn read(path: &str) -> String {
 /// Something that `scripts/test-clients` has set up.
 pub fn installed(path: &str) -> PathBuf {
     let path = Installation::home().join("clients").join(path);
-    assert!(path.exists(), "{} is missing: run scripts/test-clients", path.display());
+    assert!(
+        path.exists(),
+        "{} is missing: run scripts/test-clients",
+        path.display()
+    );
     path
 }
 
@@ -30,10 +34,17 @@ pub struct Daemon {
 impl Daemon {
     pub fn start(command: &mut Command, log: PathBuf, mut is_ready: impl FnMut() -> bool) -> Self {
         let file = File::create(&log).unwrap();
-        let child = command.stdout(file.try_clone().unwrap()).stderr(file).spawn().unwrap();
+        let child = command
+            .stdout(file.try_clone().unwrap())
+            .stderr(file)
+            .spawn()
+            .unwrap();
         let mut daemon = Self { child, log };
         wait_until("the program to listen", || {
-            assert!(daemon.child.try_wait().unwrap().is_none(), "{command:?} has ended");
+            assert!(
+                daemon.child.try_wait().unwrap().is_none(),
+                "{command:?} has ended"
+            );
             is_ready()
         });
         daemon
@@ -45,7 +56,11 @@ impl Drop for Daemon {
         self.child.kill().ok();
         self.child.wait().ok();
         if std::thread::panicking() {
-            eprintln!("--- {}\n{}", self.log.display(), std::fs::read_to_string(&self.log).unwrap_or_default());
+            eprintln!(
+                "--- {}\n{}",
+                self.log.display(),
+                std::fs::read_to_string(&self.log).unwrap_or_default()
+            );
         }
     }
 }

@@ -19,7 +19,12 @@ impl Fixture {
     /// An empty guard over a sequence that holds `ceiling`. The counter wraps after two IDs.
     pub fn restarted(ceiling: i64) -> Self {
         let layout = Layout::parse("epoch=0, time=40, shard=0, sequence=1").unwrap();
-        Self { guard: Guard::default(), layout, sequence: Mutex::new(ceiling), durable: AtomicI64::new(ceiling) }
+        Self {
+            guard: Guard::default(),
+            layout,
+            sequence: Mutex::new(ceiling),
+            durable: AtomicI64::new(ceiling),
+        }
     }
 
     /// One that has issued an ID at `now_ms`, which it returns, and so has a block.
@@ -30,11 +35,17 @@ impl Fixture {
     }
 
     pub fn rules(&self) -> Generator<'_> {
-        Generator { guard: &self.guard, layout: &self.layout }
+        Generator {
+            guard: &self.guard,
+            layout: &self.layout,
+        }
     }
 
     pub fn lock(&self) -> Locked<'_> {
-        Locked { value: self.sequence.lock().unwrap(), durable: &self.durable }
+        Locked {
+            value: self.sequence.lock().unwrap(),
+            durable: &self.durable,
+        }
     }
 
     pub fn time_ms(&self, id: i64) -> i64 {
@@ -43,18 +54,38 @@ impl Fixture {
 
     /// The fast path alone.
     pub fn take(&self, now_ms: i64, permit: Option<&Permit>) -> Option<i64> {
-        self.guard.take(&self.layout, now_ms, i64::MAX, 0, permit).ok().map(|tick| self.issue(tick))
+        self.guard
+            .take(&self.layout, now_ms, i64::MAX, 0, permit)
+            .ok()
+            .map(|tick| self.issue(tick))
     }
 
     /// The slow path, which reserves if it must.
     pub fn next(&self, now_ms: i64) -> i64 {
-        let rule = ClockRule { max_lead_ms: i64::MAX, max_wait_ms: 0 };
-        self.issue(self.rules().next(&mut Call { fixture: self, now_ms }, rule, None).unwrap())
+        let rule = ClockRule {
+            max_lead_ms: i64::MAX,
+            max_wait_ms: 0,
+        };
+        self.issue(
+            self.rules()
+                .next(
+                    &mut Call {
+                        fixture: self,
+                        now_ms,
+                    },
+                    rule,
+                    None,
+                )
+                .unwrap(),
+        )
     }
 
     fn issue(&self, tick: u64) -> i64 {
         let id = self.layout.id(tick, 0);
-        assert!(id <= self.durable.load(Relaxed), "{id} was issued above the durable ceiling");
+        assert!(
+            id <= self.durable.load(Relaxed),
+            "{id} was issued above the durable ceiling"
+        );
         id
     }
 }
@@ -66,7 +97,11 @@ pub struct Locked<'a> {
 
 impl Sequence for Locked<'_> {
     fn update(&mut self, change: impl FnOnce(Position) -> Option<i64>) {
-        *self.value = change(Position { last_value: *self.value, is_called: true }).unwrap_or(*self.value);
+        *self.value = change(Position {
+            last_value: *self.value,
+            is_called: true,
+        })
+        .unwrap_or(*self.value);
     }
 
     fn make_durable(&mut self) -> Result<()> {

@@ -10,9 +10,15 @@ use crate::{assert_distinct, race};
 fn racing_callers_get_distinct_rising_ids_across_a_carry_and_a_new_millisecond() {
     loom::model(|| {
         let (fixture, first) = Fixture::running(100);
-        let twice = |times_ms: [i64; 2]| move |it: &Fixture| times_ms.map(|now_ms| it.take(now_ms, None).unwrap());
+        let twice = |times_ms: [i64; 2]| {
+            move |it: &Fixture| times_ms.map(|now_ms| it.take(now_ms, None).unwrap())
+        };
         let (ours, theirs) = race(&Arc::new(fixture), twice([100, 100]), twice([101, 99]));
-        assert!([ours, theirs].iter().all(|ids| first < ids[0] && ids[0] < ids[1]));
+        assert!(
+            [ours, theirs]
+                .iter()
+                .all(|ids| first < ids[0] && ids[0] < ids[1])
+        );
         assert_distinct([ours, theirs].concat());
     });
 }
@@ -21,7 +27,11 @@ fn racing_callers_get_distinct_rising_ids_across_a_carry_and_a_new_millisecond()
 fn nobody_issues_from_a_block_before_it_is_durable() {
     loom::model(|| {
         let (fixture, first) = Fixture::running(100);
-        let (taken, reserved) = race(&Arc::new(fixture), |it| it.take(5000, None), |it| it.next(5000));
+        let (taken, reserved) = race(
+            &Arc::new(fixture),
+            |it| it.take(5000, None),
+            |it| it.next(5000),
+        );
         assert_distinct(taken.into_iter().chain([first, reserved]));
     });
 }
@@ -30,9 +40,15 @@ fn nobody_issues_from_a_block_before_it_is_durable() {
 fn an_empty_guard_issues_nothing_below_the_ceiling_that_another_caller_is_reading() {
     const CEILING: i64 = 9001;
     loom::model(|| {
-        let (taken, reserved) =
-            race(&Arc::new(Fixture::restarted(CEILING)), |it| it.take(100, None), |it| it.next(100));
-        assert!(reserved > CEILING && taken.is_none_or(|id| id > CEILING && id != reserved), "{taken:?}, {reserved}");
+        let (taken, reserved) = race(
+            &Arc::new(Fixture::restarted(CEILING)),
+            |it| it.take(100, None),
+            |it| it.next(100),
+        );
+        assert!(
+            reserved > CEILING && taken.is_none_or(|id| id > CEILING && id != reserved),
+            "{taken:?}, {reserved}"
+        );
     });
 }
 

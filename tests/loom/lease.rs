@@ -21,7 +21,11 @@ struct Database {
 
 impl Database {
     fn holding_a_lease() -> Arc<Self> {
-        let database = Self { fixture: Fixture::running(100).0, lease: Lease::default(), wishes: Wishes::default() };
+        let database = Self {
+            fixture: Fixture::running(100).0,
+            lease: Lease::default(),
+            wishes: Wishes::default(),
+        };
         database.lease.want();
         database.exchange(Some(0));
         Arc::new(database)
@@ -29,7 +33,9 @@ impl Database {
 
     /// The time of an ID, if one could be issued.
     fn take_ms(&self) -> Option<i64> {
-        self.fixture.take(200, Some(&self.lease.permit)).map(|id| self.fixture.time_ms(id))
+        self.fixture
+            .take(200, Some(&self.lease.permit))
+            .map(|id| self.fixture.time_ms(id))
     }
 
     /// One exchange of the worker's, granted above `floor_ms` if at all. Returns the watermark
@@ -39,8 +45,19 @@ impl Database {
         holder.leases.insert(SHARD, &self.lease);
         let pending = holder.ask(&mut self).unwrap();
         let issued_through_ms = pending.request.issued_through_ms;
-        let granted = floor_ms.map(|floor_ms| (SHARD, floor_ms)).into_iter().collect();
-        holder.accept(&mut self, pending, Reply { bound_ms: BOUND_MS, granted, ..Reply::default() });
+        let granted = floor_ms
+            .map(|floor_ms| (SHARD, floor_ms))
+            .into_iter()
+            .collect();
+        holder.accept(
+            &mut self,
+            pending,
+            Reply {
+                bound_ms: BOUND_MS,
+                granted,
+                ..Reply::default()
+            },
+        );
         issued_through_ms
     }
 
@@ -83,7 +100,10 @@ impl<'a> Site for &'a Database {
     }
 
     fn issued_through_ms(&self) -> i64 {
-        self.fixture.guard.position_ms(&self.fixture.layout).unwrap()
+        self.fixture
+            .guard
+            .position_ms(&self.fixture.layout)
+            .unwrap()
     }
 
     fn new_token(&mut self) -> i64 {
@@ -98,8 +118,15 @@ impl<'a> Site for &'a Database {
 #[test]
 fn a_release_reports_a_watermark_above_every_id_that_races_it() {
     loom::model(|| {
-        let (taken_ms, watermark_ms) = race(&Database::holding_a_lease(), Database::take_ms, Database::release);
-        assert!(taken_ms <= Some(watermark_ms), "issued at {taken_ms:?}, and reported {watermark_ms}");
+        let (taken_ms, watermark_ms) = race(
+            &Database::holding_a_lease(),
+            Database::take_ms,
+            Database::release,
+        );
+        assert!(
+            taken_ms <= Some(watermark_ms),
+            "issued at {taken_ms:?}, and reported {watermark_ms}"
+        );
     });
 }
 
@@ -115,7 +142,10 @@ fn a_caller_that_sleeps_through_another_holders_term_issues_nothing_in_it() {
             database.reacquire();
             watermark_ms
         });
-        assert!(taken_ms.is_none_or(|at_ms| at_ms <= watermark_ms || at_ms > THEIR_WATERMARK_MS), "{taken_ms:?}");
+        assert!(
+            taken_ms.is_none_or(|at_ms| at_ms <= watermark_ms || at_ms > THEIR_WATERMARK_MS),
+            "{taken_ms:?}"
+        );
         assert!(database.take_ms() > Some(THEIR_WATERMARK_MS));
     });
 }
@@ -126,7 +156,10 @@ fn a_permit_is_never_seen_open_without_its_new_floor() {
         let database = Database::holding_a_lease();
         database.release();
         let (taken_ms, ()) = race(&database, Database::take_ms, Database::reacquire);
-        assert!(taken_ms.is_none_or(|at_ms| at_ms > THEIR_WATERMARK_MS), "{taken_ms:?}");
+        assert!(
+            taken_ms.is_none_or(|at_ms| at_ms > THEIR_WATERMARK_MS),
+            "{taken_ms:?}"
+        );
     });
 }
 
@@ -134,7 +167,11 @@ fn a_permit_is_never_seen_open_without_its_new_floor() {
 fn a_grant_that_races_a_release_does_not_outlast_the_handing_back() {
     loom::model(|| {
         let database = Database::holding_a_lease();
-        race(&database, |database| database.lease.release(), |database| database.exchange(Some(0)));
+        race(
+            &database,
+            |database| database.lease.release(),
+            |database| database.exchange(Some(0)),
+        );
         let mut holder = Holder::new(String::new(), Vec::new());
         holder.leases.insert(SHARD, &database.lease);
         assert_eq!(holder.ask(&mut &*database).unwrap().request.keep, [0; 0]);

@@ -25,5 +25,8 @@ fn race<S: 'static, A: 'static, B>(
 fn assert_distinct<T: Ord + std::fmt::Debug>(values: impl IntoIterator<Item = T>) {
     let mut values: Vec<T> = values.into_iter().collect();
     values.sort();
-    assert!(values.windows(2).all(|pair| pair[0] < pair[1]), "a repeat in {values:?}");
+    assert!(
+        values.windows(2).all(|pair| pair[0] < pair[1]),
+        "a repeat in {values:?}"
+    );
 }

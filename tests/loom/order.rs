@@ -11,8 +11,11 @@ use crate::{assert_distinct, race};
 fn racing_callers_get_distinct_rising_stamps_from_a_clock_that_stalls_or_steps_back() {
     loom::model(|| {
         let at = |order: &Order, now_s: i64| order.next(|| Stamp::at(now_s, 0));
-        let (ours, theirs) =
-            race(&Arc::default(), move |order| at(order, 1000), |order| [at(order, 1000), at(order, 990)]);
+        let (ours, theirs) = race(
+            &Arc::default(),
+            move |order| at(order, 1000),
+            |order| [at(order, 1000), at(order, 990)],
+        );
         assert!(theirs[0] < theirs[1]);
         assert_distinct([ours, theirs[0], theirs[1]]);
     });

@@ -5,22 +5,39 @@ use crate::snowflakes::Number;
 use crate::sqlstate;
 
 fn counter() -> Counter {
-    Counter { name: "c".into(), max_value: i64::MAX, step: 100, max_claim: 1_000_000 }
+    Counter {
+        name: "c".into(),
+        max_value: i64::MAX,
+        step: 100,
+        max_claim: 1_000_000,
+    }
 }
 
 /// Takes `values`, one each `gap_ms`, and returns the size of each claim that this led to.
-fn consume(chain: &mut Chain, cursor: &Cursor, used: &mut i64, now_ms: &mut f64, values: u64, gap_ms: f64) -> Vec<u64> {
+fn consume(
+    chain: &mut Chain,
+    cursor: &Cursor,
+    used: &mut i64,
+    now_ms: &mut f64,
+    values: u64,
+    gap_ms: f64,
+) -> Vec<u64> {
     let mut claims = Vec::new();
     for _ in 0..values {
         *now_ms += gap_ms;
         while cursor.take().is_none() {
             chain.refill(cursor, *now_ms as i64);
             if chain.is_low() {
-                let grant = counter().claim(&mut Number(used), chain.next_claim()).unwrap();
+                let grant = counter()
+                    .claim(&mut Number(used), chain.next_claim())
+                    .unwrap();
                 chain.accept("c", grant).unwrap();
                 claims.push(grant.range.size());
             }
-            assert!(chain.in_hand(cursor) <= 2_500_000, "the stated bound is 2.5 times max_claim");
+            assert!(
+                chain.in_hand(cursor) <= 2_500_000,
+                "the stated bound is 2.5 times max_claim"
+            );
         }
     }
     claims
@@ -29,20 +46,63 @@ fn consume(chain: &mut Chain, cursor: &Cursor, used: &mut i64, now_ms: &mut f64,
 #[test]
 fn claims_grow_under_load_and_shrink_when_it_ends() {
     let (mut chain, cursor, mut used, mut now_ms) = (Chain::default(), Cursor::default(), 0, 0.0);
-    assert!(consume(&mut chain, &cursor, &mut used, &mut now_ms, 2000, 1000.0).iter().all(|size| *size == 100));
-    assert_eq!(consume(&mut chain, &cursor, &mut used, &mut now_ms, 5_000_000, 0.0001).last(), Some(&1_000_000));
-    assert_eq!(consume(&mut chain, &cursor, &mut used, &mut now_ms, 3_000_000, 1000.0).last(), Some(&100));
+    assert!(
+        consume(&mut chain, &cursor, &mut used, &mut now_ms, 2000, 1000.0)
+            .iter()
+            .all(|size| *size == 100)
+    );
+    assert_eq!(
+        consume(
+            &mut chain,
+            &cursor,
+            &mut used,
+            &mut now_ms,
+            5_000_000,
+            0.0001
+        )
+        .last(),
+        Some(&1_000_000)
+    );
+    assert_eq!(
+        consume(
+            &mut chain,
+            &cursor,
+            &mut used,
+            &mut now_ms,
+            3_000_000,
+            1000.0
+        )
+        .last(),
+        Some(&100)
+    );
 }
 
 #[test]
 fn a_range_that_reaches_back_is_refused_on_both_sides() {
     let (mut chain, mut used) = (Chain::default(), 500);
-    chain.accept("c", counter().claim(&mut Number(&mut used), Size::Exactly(10)).unwrap()).unwrap();
+    chain
+        .accept(
+            "c",
+            counter()
+                .claim(&mut Number(&mut used), Size::Exactly(10))
+                .unwrap(),
+        )
+        .unwrap();
     used = 509;
-    assert_eq!(sqlstate(counter().claim(&mut Number(&mut used), chain.next_claim())), "55000");
+    assert_eq!(
+        sqlstate(counter().claim(&mut Number(&mut used), chain.next_claim())),
+        "55000"
+    );
     assert_eq!(used, 509);
     assert_eq!(
-        sqlstate(chain.accept("c", counter().claim(&mut Number(&mut used), Size::Exactly(10)).unwrap())),
+        sqlstate(
+            chain.accept(
+                "c",
+                counter()
+                    .claim(&mut Number(&mut used), Size::Exactly(10))
+                    .unwrap()
+            )
+        ),
         "55000"
     );
 }
@@ -70,11 +130,30 @@ fn serve(registry: &mut Registry, request: Request) -> Reply {
 #[test]
 fn only_the_same_name_with_the_latest_token_goes_on() {
     let mut registry = Registry::default();
-    assert_eq!(serve(&mut registry, request("a", &[], 1, 10_000)).granted, [(5, 0)]);
-    assert_eq!(serve(&mut registry, request("a", &[1], 2, 10_100)).granted, [(5, 0)]);
-    assert_eq!(serve(&mut registry, request("a", &[1], 3, 10_200)).denied.len(), 1);
-    assert_eq!(serve(&mut registry, request("b", &[2], 4, 10_200)).denied.len(), 1);
-    assert_eq!(serve(&mut registry, request("a", &[1], 5, 11_100)).granted, [(5, 11_100)]);
+    assert_eq!(
+        serve(&mut registry, request("a", &[], 1, 10_000)).granted,
+        [(5, 0)]
+    );
+    assert_eq!(
+        serve(&mut registry, request("a", &[1], 2, 10_100)).granted,
+        [(5, 0)]
+    );
+    assert_eq!(
+        serve(&mut registry, request("a", &[1], 3, 10_200))
+            .denied
+            .len(),
+        1
+    );
+    assert_eq!(
+        serve(&mut registry, request("b", &[2], 4, 10_200))
+            .denied
+            .len(),
+        1
+    );
+    assert_eq!(
+        serve(&mut registry, request("a", &[1], 5, 11_100)).granted,
+        [(5, 11_100)]
+    );
 }
 
 #[test]
@@ -85,7 +164,12 @@ fn a_release_that_arrives_late_changes_nothing() {
     let before = registry.0.clone();
     serve(
         &mut registry,
-        Request { keep: vec![], release: vec![5], issued_through_ms: 10_100, ..request("a", &[1], 2, 10_100) },
+        Request {
+            keep: vec![],
+            release: vec![5],
+            issued_through_ms: 10_100,
+            ..request("a", &[1], 2, 10_100)
+        },
     );
     assert_eq!(registry.0, before);
 }
@@ -94,9 +178,16 @@ fn a_release_that_arrives_late_changes_nothing() {
 fn a_pick_prefers_the_last_number_and_then_the_lowest_free() {
     let mut registry = Registry::default();
     let mut pick = |holder: &str, token: i64, at_ms: i64| {
-        serve(&mut registry, Request { keep: vec![], pick_up_to: Some(1), ..request(holder, &[], token, at_ms) })
-            .picked
-            .unwrap()
+        serve(
+            &mut registry,
+            Request {
+                keep: vec![],
+                pick_up_to: Some(1),
+                ..request(holder, &[], token, at_ms)
+            },
+        )
+        .picked
+        .unwrap()
     };
     assert_eq!([pick("a", 1, 10_000), pick("b", 2, 10_000)], [Ok(0), Ok(1)]);
     assert_eq!(sqlstate(pick("c", 3, 10_500)), "55000");
@@ -112,8 +203,18 @@ fn a_release_that_is_delivered_twice_does_not_undo_a_pick_made_with_it() {
         ..request("a", tokens, new_token, 10_000)
     };
     serve(&mut registry, pick(&[], 1));
-    let release = Request { release: vec![0], issued_through_ms: 10_000, ..pick(&[1], 2) };
-    let first = serve(&mut registry, Request { need_ms: 15_000, ..release.clone() });
+    let release = Request {
+        release: vec![0],
+        issued_through_ms: 10_000,
+        ..pick(&[1], 2)
+    };
+    let first = serve(
+        &mut registry,
+        Request {
+            need_ms: 15_000,
+            ..release.clone()
+        },
+    );
     serve(&mut registry, release);
     assert_eq!(registry.0[&0].watermark_ms, first.bound_ms);
 }

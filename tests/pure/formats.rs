@@ -8,7 +8,10 @@ use proptest::prelude::*;
 use crate::{Utf8, alphabet, seeded, sqlstate};
 
 /// The key of NIST's FF1 samples. The shorter keys are its first 16 and 24 bytes.
-const NIST_KEY: [u128; 2] = [0x2b7e151628aed2a6abf7158809cf4f3c, 0xef4359d8d580aa4f7f036d6f04fc6a94];
+const NIST_KEY: [u128; 2] = [
+    0x2b7e151628aed2a6abf7158809cf4f3c,
+    0xef4359d8d580aa4f7f036d6f04fc6a94,
+];
 
 fn as_ulid(id: u128) -> String {
     let mut text = vec![0; ulid::LEN];
@@ -50,7 +53,10 @@ fn uuids_keep_their_order_over_a_minute_and_follow_the_clock_beyond() {
     let order = Order::default();
     let first = order.next(|| Stamp::at(1_000_000, 0));
     assert!(order.next(|| Stamp::at(1_000_000 - 60, 0)) > first);
-    assert_eq!(order.next(|| Stamp::at(1_000_000 - 61, 0)), Stamp::at(1_000_000 - 61, 0));
+    assert_eq!(
+        order.next(|| Stamp::at(1_000_000 - 61, 0)),
+        Stamp::at(1_000_000 - 61, 0)
+    );
 }
 
 #[test]
@@ -63,8 +69,21 @@ fn a_long_pause_is_not_taken_for_a_clock_step() {
 #[test]
 fn typeids_are_as_strict_as_their_specification() {
     let suffix = "01h455vb4pex5vsknk084sn02q";
-    for prefix in ["User_", "user1_", "_", "_user_", "user__", " user_", "usér_", &format!("{}_", "a".repeat(64))] {
-        assert_eq!(sqlstate(typeid::decode(&format!("{prefix}{suffix}"))), "22P02", "{prefix}");
+    for prefix in [
+        "User_",
+        "user1_",
+        "_",
+        "_user_",
+        "user__",
+        " user_",
+        "usér_",
+        &format!("{}_", "a".repeat(64)),
+    ] {
+        assert_eq!(
+            sqlstate(typeid::decode(&format!("{prefix}{suffix}"))),
+            "22P02",
+            "{prefix}"
+        );
     }
     for bad in [
         &suffix[1..],
@@ -74,7 +93,11 @@ fn typeids_are_as_strict_as_their_specification() {
         &format!("{suffix} "),
         "",
     ] {
-        assert_eq!(sqlstate(typeid::decode(&format!("user_{bad}"))), "22P02", "{bad}");
+        assert_eq!(
+            sqlstate(typeid::decode(&format!("user_{bad}"))),
+            "22P02",
+            "{bad}"
+        );
     }
 }
 

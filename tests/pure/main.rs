@@ -10,7 +10,12 @@ use idgen::ids::error::Result;
 use proptest::test_runner::{Config, RngSeed};
 
 fn seeded() -> Config {
-    Config { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+    Config {
+        cases: 2000,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Config::default()
+    }
 }
 
 #[track_caller]

@@ -19,24 +19,39 @@ fn every_pair_of_neighbours_is_equally_likely_at_every_place() {
         }
     }
     for place in counts {
-        let chi_squared: f64 = place.iter().map(|&count| (f64::from(count) - 1000.0).powi(2) / 1000.0).sum();
-        assert!(chi_squared < 100.0, "{chi_squared} with 48 degrees of freedom");
+        let chi_squared: f64 = place
+            .iter()
+            .map(|&count| (f64::from(count) - 1000.0).powi(2) / 1000.0)
+            .sum();
+        assert!(
+            chi_squared < 100.0,
+            "{chi_squared} with 48 degrees of freedom"
+        );
     }
 }
 
 #[test]
 fn a_word_that_would_bias_the_result_is_rejected() {
     let mut words = vec![u64::MAX, 0];
-    assert_eq!(Sampler::new(alphabet("abc")).draw(3, || words.pop().unwrap()), b"ccc");
+    assert_eq!(
+        Sampler::new(alphabet("abc")).draw(3, || words.pop().unwrap()),
+        b"ccc"
+    );
 }
 
 #[test]
 fn the_birthday_bound_is_accurate_when_tiny() {
     let is_near = |value: f64, expected: f64| (value / expected - 1.0).abs() < 0.005;
-    assert!(is_near(probability(1000.0 * 24.0 * 365.25 * 35.0, 12, 36).unwrap(), 0.0099));
+    assert!(is_near(
+        probability(1000.0 * 24.0 * 365.25 * 35.0, 12, 36).unwrap(),
+        0.0099
+    ));
     assert!(is_near(probability(1e9, 21, 64).unwrap(), 5.88e-21));
     assert!(is_near(probability(1e200, 300, 64).unwrap(), 7.0e-143));
-    assert_eq!([probability(1.0, 1, 2), probability(3.0, 1, 2)], [Ok(0.0), Ok(1.0)]);
+    assert_eq!(
+        [probability(1.0, 1, 2), probability(3.0, 1, 2)],
+        [Ok(0.0), Ok(1.0)]
+    );
 }
 
 proptest! {
@@ -59,18 +74,34 @@ fn an_alphabet_of_a_power_of_two_is_uniform_at_every_place_and_length() {
         for _ in 0..4000 {
             let mut id = vec![0; len];
             sampler.fill(&mut id, || rng.next_u64());
-            id.iter().zip(&mut counts).for_each(|(byte, place)| place[usize::from(byte - b'a')] += 1);
+            id.iter()
+                .zip(&mut counts)
+                .for_each(|(byte, place)| place[usize::from(byte - b'a')] += 1);
         }
-        assert!(counts.as_flattened().iter().all(|count| count.abs_diff(1000) < 140), "{len}: {counts:?}");
+        assert!(
+            counts
+                .as_flattened()
+                .iter()
+                .all(|count| count.abs_diff(1000) < 140),
+            "{len}: {counts:?}"
+        );
     }
 }
 
 #[test]
 fn the_pool_is_aes_in_counter_mode_under_a_new_key_each_time() {
     let (mut pool, mut keys) = (Pool::EMPTY, 0_u8..);
-    let words: Vec<u64> = (0..3 * 512).map(|_| pool.word(|| [keys.next().unwrap(); 32])).collect();
+    let words: Vec<u64> = (0..3 * 512)
+        .map(|_| pool.word(|| [keys.next().unwrap(); 32]))
+        .collect();
     // AES-256 of a block of zeroes under a key of zeroes. Words are used from the end.
-    assert_eq!([words[511], words[510]].map(u64::swap_bytes), [0xdc95c078a2408989, 0xad48a21492842087]);
-    assert_eq!(words.iter().collect::<std::collections::HashSet<_>>().len(), words.len());
+    assert_eq!(
+        [words[511], words[510]].map(u64::swap_bytes),
+        [0xdc95c078a2408989, 0xad48a21492842087]
+    );
+    assert_eq!(
+        words.iter().collect::<std::collections::HashSet<_>>().len(),
+        words.len()
+    );
     assert_eq!(keys.next(), Some(3));
 }

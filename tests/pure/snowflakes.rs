@@ -12,7 +12,11 @@ pub struct Number<'a>(pub &'a mut i64);
 
 impl Sequence for Number<'_> {
     fn update(&mut self, change: impl FnOnce(Position) -> Option<i64>) {
-        *self.0 = change(Position { last_value: *self.0, is_called: true }).unwrap_or(*self.0);
+        *self.0 = change(Position {
+            last_value: *self.0,
+            is_called: true,
+        })
+        .unwrap_or(*self.0);
     }
 
     fn make_durable(&mut self) -> Result<()> {
@@ -21,26 +25,47 @@ impl Sequence for Number<'_> {
 }
 
 fn layouts() -> impl Strategy<Value = Layout> {
-    (-(1_i64 << 42)..1 << 42, 1..=1000, 1..=50, 0..=31, 0..=31, any::<bool>()).prop_filter_map(
-        "too wide",
-        |(epoch, unit, time, shard, sequence, is_shard_first)| {
-            let (shard, sequence) = (format!("shard={shard}"), format!("sequence={sequence}"));
-            let low = if is_shard_first { [shard, sequence] } else { [sequence, shard] }.join(",");
-            Layout::parse(&format!("epoch={epoch}, unit={unit}ms, time={time}, {low}")).ok()
-        },
+    (
+        -(1_i64 << 42)..1 << 42,
+        1..=1000,
+        1..=50,
+        0..=31,
+        0..=31,
+        any::<bool>(),
     )
+        .prop_filter_map(
+            "too wide",
+            |(epoch, unit, time, shard, sequence, is_shard_first)| {
+                let (shard, sequence) = (format!("shard={shard}"), format!("sequence={sequence}"));
+                let low = if is_shard_first {
+                    [shard, sequence]
+                } else {
+                    [sequence, shard]
+                }
+                .join(",");
+                Layout::parse(&format!("epoch={epoch}, unit={unit}ms, time={time}, {low}")).ok()
+            },
+        )
 }
 
 #[test]
 fn known_ids_decode_in_their_layouts() {
     for (id, layout, fields) in [
         (396089939999989777, "idgen", (NOW_MS, 5000, 17)),
-        (11637205501278089, "instagram", (1_315_607_284_721, 1341, 905)),
+        (
+            11637205501278089,
+            "instagram",
+            (1_315_607_284_721, 1341, 905),
+        ),
         (175928847299117063, "discord", (1_462_015_105_796, 32, 7)),
     ] {
         let layout = Layout::parse(layout).unwrap();
         assert_eq!(
-            (layout.time_ms_of(id).unwrap(), layout.shard_of(id).unwrap(), layout.sequence_of(id).unwrap()),
+            (
+                layout.time_ms_of(id).unwrap(),
+                layout.shard_of(id).unwrap(),
+                layout.sequence_of(id).unwrap()
+            ),
             fields
         );
     }
@@ -93,10 +118,18 @@ fn an_empty_guard_issues_nothing() {
 #[test]
 fn a_rewind_leaves_an_ordinary_lead_alone() {
     let (guard, layout, mut ceiling) = (Guard::default(), Layout::DEFAULT, 0);
-    let generator = Generator { guard: &guard, layout: &layout };
+    let generator = Generator {
+        guard: &guard,
+        layout: &layout,
+    };
     for (lead_ms, expected_ms) in [(900, NOW_MS + 900), (3_600_000, NOW_MS)] {
-        generator.advance(Number(&mut ceiling), layout.min_id(NOW_MS + lead_ms)).unwrap();
-        assert_eq!(generator.rewind(Number(&mut ceiling), NOW_MS).unwrap(), NOW_MS + lead_ms);
+        generator
+            .advance(Number(&mut ceiling), layout.min_id(NOW_MS + lead_ms))
+            .unwrap();
+        assert_eq!(
+            generator.rewind(Number(&mut ceiling), NOW_MS).unwrap(),
+            NOW_MS + lead_ms
+        );
         assert_eq!(guard.position_ms(&layout), Some(expected_ms));
     }
 }

@@ -22,7 +22,9 @@ fn a_refusal_for_the_clock_changes_nothing() {
 
 #[test]
 fn a_step_within_the_wait_is_slept_out_and_strict_mode_never_leads() {
-    let server = clocked().set("idgen.max_clock_lead = 0\nidgen.max_clock_wait = 30s").start();
+    let server = clocked()
+        .set("idgen.max_clock_lead = 0\nidgen.max_clock_wait = 30s")
+        .start();
     let mut db = server.db();
     let before = db.id(NEXT);
     server.set_clock("-1.5s");
@@ -33,15 +35,29 @@ fn a_step_within_the_wait_is_slept_out_and_strict_mode_never_leads() {
 
 #[test]
 fn a_wait_for_the_clock_shows_can_be_cancelled_and_holds_nobody_up() {
-    let server = clocked().set("idgen.max_clock_lead = 0\nidgen.max_clock_wait = 1h").start();
+    let server = clocked()
+        .set("idgen.max_clock_lead = 0\nidgen.max_clock_wait = 1h")
+        .start();
     server.db().id(NEXT);
     server.set_clock("-600s");
-    let report = server.db().fails("SET statement_timeout = '100ms'; SELECT snowflake_next()", "57014");
-    assert_eq!(report, "ERROR: canceling statement due to statement timeout");
+    let report = server.db().fails(
+        "SET statement_timeout = '100ms'; SELECT snowflake_next()",
+        "57014",
+    );
+    assert_eq!(
+        report,
+        "ERROR: canceling statement due to statement timeout"
+    );
 
     let waiter = in_background(server.db(), "SELECT snowflake_next()");
-    let pid = server.wait_for_waiter(if server.installation.major >= 17 { "IdgenClock" } else { "Extension" });
-    server.db().holds(&format!("count(*) = 0 FROM pg_locks WHERE pid = {pid} AND locktype <> 'virtualxid'"));
+    let pid = server.wait_for_waiter(if server.installation.major >= 17 {
+        "IdgenClock"
+    } else {
+        "Extension"
+    });
+    server.db().holds(&format!(
+        "count(*) = 0 FROM pg_locks WHERE pid = {pid} AND locktype <> 'virtualxid'"
+    ));
     server.db().run("SET idgen.max_clock_lead = -1").id(NEXT);
     server.set_clock("+0");
     assert_eq!(waiter.join().unwrap(), "");
@@ -49,8 +65,10 @@ fn a_wait_for_the_clock_shows_can_be_cancelled_and_holds_nobody_up() {
 
 #[test]
 fn a_used_up_millisecond_carries_or_waits_and_never_wraps() {
-    let server =
-        clocked().clock("2030-01-01 00:00:00").set("idgen.max_clock_lead = 2ms\nidgen.max_clock_wait = 20ms").start();
+    let server = clocked()
+        .clock("2030-01-01 00:00:00")
+        .set("idgen.max_clock_lead = 2ms\nidgen.max_clock_wait = 20ms")
+        .start();
     let mut db = server.db();
     assert!(db.ids(NEXT, 3 * 1024).is_sorted_by(|a, b| a < b));
     db.fails("SELECT snowflake_next()", "58000");
@@ -60,10 +78,16 @@ fn a_used_up_millisecond_carries_or_waits_and_never_wraps() {
 fn the_layout_ends_with_2200h_and_begins_at_its_epoch() {
     let server = clocked().clock("2024-12-31 23:59:59").start();
     let mut db = server.db();
-    assert!(db.fails("SELECT snowflake_next()", "58000").contains("epoch"));
+    assert!(
+        db.fails("SELECT snowflake_next()", "58000")
+            .contains("epoch")
+    );
     server.set_clock("2059-11-04 19:53:47.7755");
     let last = db.id("snowflake_next(8191)");
-    assert_eq!(db.text(&format!("SELECT timestamp_of({last})")), "2059-11-04 19:53:47.775+00");
+    assert_eq!(
+        db.text(&format!("SELECT timestamp_of({last})")),
+        "2059-11-04 19:53:47.775+00"
+    );
     server.set_clock("2059-11-04 19:53:47.7765");
     db.fails("SELECT snowflake_next()", "2200H");
 }
@@ -83,8 +107,13 @@ fn slow_traffic_spreads_over_the_low_bits() {
 #[test]
 fn after_a_leap_ahead_both_ways_out_work() {
     let mut server = clocked().start();
-    server.db().run("CREATE SEQUENCE s; SELECT snowflake_register('s')");
-    for (next, rewind) in [(NEXT, "snowflake_rewind()"), ("snowflake_nextval('s')", "snowflake_rewind('s')")] {
+    server
+        .db()
+        .run("CREATE SEQUENCE s; SELECT snowflake_register('s')");
+    for (next, rewind) in [
+        (NEXT, "snowflake_rewind()"),
+        ("snowflake_nextval('s')", "snowflake_rewind('s')"),
+    ] {
         let mut db = server.db();
         let before = db.id(next);
         server.set_clock("+365d");
@@ -92,7 +121,9 @@ fn after_a_leap_ahead_both_ways_out_work() {
         server.set_clock("+0");
         let report = db.fails(&format!("SELECT {next}"), "58000");
         assert!(
-            ["365.0 days", "snowflake_rewind()", "max_clock_lead to -1"].iter().all(|part| report.contains(part)),
+            ["365.0 days", "snowflake_rewind()", "max_clock_lead to -1"]
+                .iter()
+                .all(|part| report.contains(part)),
             "{report}"
         );
 
@@ -114,5 +145,7 @@ fn uuids_keep_their_order_over_a_small_step_and_follow_a_large_one() {
     server.set_clock("-50s");
     assert!(server.db().text("SELECT idgen_uuidv7()") > before);
     server.set_clock("-600s");
-    server.db().holds("timestamp_of(idgen_uuidv7()) <= clock_timestamp()");
+    server
+        .db()
+        .holds("timestamp_of(idgen_uuidv7()) <= clock_timestamp()");
 }

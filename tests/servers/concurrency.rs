@@ -5,21 +5,30 @@ use crate::{NEXT, clients, in_background, under_load};
 /// What each of eight connections gets from one query, run at once.
 fn from_eight<T: postgres::types::FromSqlOwned + Send>(server: &Server, sql: &str) -> Vec<T> {
     std::thread::scope(|scope| {
-        let threads: Vec<_> = (0..8).map(|_| scope.spawn(|| server.db().one(sql))).collect();
-        threads.into_iter().map(|thread| thread.join().unwrap()).collect()
+        let threads: Vec<_> = (0..8)
+            .map(|_| scope.spawn(|| server.db().one(sql)))
+            .collect();
+        threads
+            .into_iter()
+            .map(|thread| thread.join().unwrap())
+            .collect()
     })
 }
 
 #[test]
 fn eight_connections_get_distinct_rising_ids_within_the_lead() {
-    let server =
-        Server::builder().set("idgen.shard_id = 5\nidgen.max_clock_lead = 200ms\nidgen.max_clock_wait = 1min").start();
+    let server = Server::builder()
+        .set("idgen.shard_id = 5\nidgen.max_clock_lead = 200ms\nidgen.max_clock_wait = 1min")
+        .start();
     let each: Vec<Vec<i64>> = from_eight(
         &server,
         "SELECT array_agg(CASE WHEN timestamp_of(id) <= clock_timestamp() + interval '200 ms' THEN id ELSE -1 END)
          FROM (SELECT snowflake_next() AS id FROM generate_series(1, 375000) OFFSET 0) AS ids",
     );
-    assert!(each.iter().all(|ids| ids[0] > 0 && ids.is_sorted_by(|a, b| a < b)));
+    assert!(
+        each.iter()
+            .all(|ids| ids[0] > 0 && ids.is_sorted_by(|a, b| a < b))
+    );
     assert_distinct(each.concat());
     server.db().holds("issued = 3000000 FROM idgen_status");
 }
@@ -28,8 +37,15 @@ fn eight_connections_get_distinct_rising_ids_within_the_lead() {
 fn ids_rise_from_one_connection_to_the_next() {
     let server = Server::shard(5);
     let mut connections = [server.db(), server.db(), server.db()];
-    for expression in ["snowflake_next()", "idgen_uuidv7()", "ulid()", "typeid('a')"] {
-        let ids: Vec<String> = (0..600).map(|n| connections[n % 3].text(&format!("SELECT {expression}"))).collect();
+    for expression in [
+        "snowflake_next()",
+        "idgen_uuidv7()",
+        "ulid()",
+        "typeid('a')",
+    ] {
+        let ids: Vec<String> = (0..600)
+            .map(|n| connections[n % 3].text(&format!("SELECT {expression}")))
+            .collect();
         assert!(ids.is_sorted_by(|a, b| a < b), "{expression}");
     }
 }
@@ -48,7 +64,9 @@ fn no_two_uuids_of_a_server_share_their_time_and_counter() {
 fn altering_the_sequence_while_another_reserves_never_hangs() {
     let server = Server::shard(5);
     let mut alterer = server.db();
-    alterer.run("CREATE SEQUENCE s; SELECT snowflake_register('s')").run("BEGIN; ALTER SEQUENCE s CACHE 2");
+    alterer
+        .run("CREATE SEQUENCE s; SELECT snowflake_register('s')")
+        .run("BEGIN; ALTER SEQUENCE s CACHE 2");
     let reserver = in_background(server.db(), "SELECT snowflake_nextval('s')");
     server.wait_for_waiter("Lock");
     alterer.run("SELECT snowflake_nextval('s'); COMMIT");
@@ -57,7 +75,11 @@ fn altering_the_sequence_while_another_reserves_never_hangs() {
     let mut ids: Vec<i64> = Vec::new();
     let others = under_load(clients(&[&server]), "snowflake_nextval('s')", || {
         for end in ["COMMIT", "ROLLBACK"].repeat(40) {
-            ids.extend(alterer.run("BEGIN; ALTER SEQUENCE s RESTART").ids("snowflake_nextval('s')", 500));
+            ids.extend(
+                alterer
+                    .run("BEGIN; ALTER SEQUENCE s RESTART")
+                    .ids("snowflake_nextval('s')", 500),
+            );
             alterer.run(end);
         }
     });
@@ -66,8 +88,12 @@ fn altering_the_sequence_while_another_reserves_never_hangs() {
 
 #[test]
 fn a_preloaded_library_seeds_each_connection_anew() {
-    let server = Server::builder().set("shared_preload_libraries = idgen\nidgen.shard_id = 5").start();
-    let values: std::collections::HashSet<String> = (0..200).map(|_| server.db().text("SELECT nanoid()")).collect();
+    let server = Server::builder()
+        .set("shared_preload_libraries = idgen\nidgen.shard_id = 5")
+        .start();
+    let values: std::collections::HashSet<String> = (0..200)
+        .map(|_| server.db().text("SELECT nanoid()"))
+        .collect();
     assert_eq!(values.len(), 200);
     let before = server.db().id(NEXT);
     server.kill_a_backend();
@@ -81,9 +107,18 @@ fn parallel_workers_make_distinct_random_ids_and_no_snowflakes() {
     db.run("CREATE TABLE t WITH (parallel_workers = 2) AS SELECT generate_series(1, 50000) AS n; ANALYZE t");
     db.run("SET parallel_setup_cost = 0; SET parallel_tuple_cost = 0; SET parallel_leader_participation = off");
     let query = "SELECT nanoid(), idgen_uuidv7(), ulid(), idgen_uuidv4() FROM t";
-    assert!(db.text(&format!("EXPLAIN ANALYZE {query}")).contains("Workers Launched: 2"));
+    assert!(
+        db.text(&format!("EXPLAIN ANALYZE {query}"))
+            .contains("Workers Launched: 2")
+    );
     let values = db.text(query);
-    assert_eq!(values.split(['|', '\n']).collect::<std::collections::HashSet<&str>>().len(), 200_000);
+    assert_eq!(
+        values
+            .split(['|', '\n'])
+            .collect::<std::collections::HashSet<&str>>()
+            .len(),
+        200_000
+    );
 
     db.run("CREATE FUNCTION mislabelled() RETURNS bigint LANGUAGE plpgsql PARALLEL SAFE AS 'BEGIN RETURN snowflake_next(); END'");
     db.fails("SELECT mislabelled() FROM t", "25000");
@@ -91,7 +126,9 @@ fn parallel_workers_make_distinct_random_ids_and_no_snowflakes() {
 
 #[test]
 fn generators_work_up_to_the_limit_and_dropped_ones_make_room() {
-    let server = Server::builder().set("idgen.shard_id = 5\nfsync = off").start();
+    let server = Server::builder()
+        .set("idgen.shard_id = 5\nfsync = off")
+        .start();
     let mut db = server.db();
     db.run(
         "DO $$ BEGIN FOR n IN 1..16385 LOOP
@@ -100,14 +137,24 @@ fn generators_work_up_to_the_limit_and_dropped_ones_make_room() {
             IF n % 500 = 0 THEN COMMIT; END IF;
          END LOOP; END $$",
     );
-    db.holds("count(snowflake_nextval(format('s%s', n))) = 16384 FROM generate_series(1, 16384) AS n");
-    assert!(db.fails("SELECT snowflake_nextval('s16385')", "54000").contains("16384"));
+    db.holds(
+        "count(snowflake_nextval(format('s%s', n))) = 16384 FROM generate_series(1, 16384) AS n",
+    );
+    assert!(
+        db.fails("SELECT snowflake_nextval('s16385')", "54000")
+            .contains("16384")
+    );
     db.run("DROP SEQUENCE s1").id("snowflake_nextval('s16385')");
 
     let maps = std::fs::read_to_string(format!("/proc/{}/maps", db.pid())).unwrap();
-    let segments = maps
-        .lines()
-        .filter_map(|line| line.split_whitespace().last().filter(|path| path.starts_with("/dev/shm/PostgreSQL")));
-    let largest = segments.filter_map(|path| Some(std::fs::metadata(path).ok()?.len())).max().unwrap();
+    let segments = maps.lines().filter_map(|line| {
+        line.split_whitespace()
+            .last()
+            .filter(|path| path.starts_with("/dev/shm/PostgreSQL"))
+    });
+    let largest = segments
+        .filter_map(|path| Some(std::fs::metadata(path).ok()?.len()))
+        .max()
+        .unwrap();
     assert!(largest < 8_000_000, "{largest}");
 }

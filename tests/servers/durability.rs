@@ -17,7 +17,11 @@ fn commit_one_and_leave_one(server: &Server) -> (i64, Db) {
     let mut db = server.db();
     db.run("CREATE TABLE t (id bigint DEFAULT snowflake_next()); INSERT INTO t DEFAULT VALUES");
     server.set_clock("+10s");
-    (db.run("BEGIN").one("INSERT INTO t DEFAULT VALUES RETURNING id"), db)
+    (
+        db.run("BEGIN")
+            .one("INSERT INTO t DEFAULT VALUES RETURNING id"),
+        db,
+    )
 }
 
 #[test]
@@ -78,7 +82,9 @@ fn a_promoted_synchronous_standby_never_repeats_even_an_uncommitted_id() {
     let mut primary = clocked().start();
     let standby = clocked().clock("-60s").synchronous_standby_of(&primary);
     standby.db().fails("SELECT snowflake_next()", "25006");
-    standby.db().holds("length(nanoid()) = 21 AND idgen_uuidv7() < idgen_uuidv7() AND current_shard_id() = 5");
+    standby.db().holds(
+        "length(nanoid()) = 21 AND idgen_uuidv7() < idgen_uuidv7() AND current_shard_id() = 5",
+    );
     let (last, _open) = commit_one_and_leave_one(&primary);
     primary.crash();
     standby.promote();
@@ -90,8 +96,12 @@ fn nobody_gets_an_id_from_a_block_that_the_standby_lacks() {
     let primary = clocked().start();
     let mut standby = clocked().synchronous_standby_of(&primary);
     standby.stop();
-    let impatient = "SET synchronous_commit = local; SET statement_timeout = '300ms'; SELECT snowflake_next()";
-    let waiter = in_background(primary.db(), "SET synchronous_commit = off; SELECT snowflake_next()");
+    let impatient =
+        "SET synchronous_commit = local; SET statement_timeout = '300ms'; SELECT snowflake_next()";
+    let waiter = in_background(
+        primary.db(),
+        "SET synchronous_commit = off; SELECT snowflake_next()",
+    );
     let pid = primary.wait_for_waiter("SyncRep");
     primary.db().fails(impatient, "57014");
     primary.db().holds(&format!("pg_cancel_backend({pid})"));
@@ -101,7 +111,9 @@ fn nobody_gets_an_id_from_a_block_that_the_standby_lacks() {
     }
     standby.start();
     // The attempts that failed have not pushed the generator ahead.
-    primary.db().holds("timestamp_of(snowflake_next()) <= clock_timestamp()");
+    primary
+        .db()
+        .holds("timestamp_of(snowflake_next()) <= clock_timestamp()");
 }
 
 #[test]
@@ -109,7 +121,11 @@ fn giving_up_the_standby_ends_the_wait_for_it() {
     let primary = Server::shard(5);
     primary.configure("synchronous_standby_names", "absent");
     wait_until("the checkpointer to notice", || {
-        primary.db().client.batch_execute("SET statement_timeout = '200ms'; SELECT snowflake_advance(1)").is_err()
+        primary
+            .db()
+            .client
+            .batch_execute("SET statement_timeout = '200ms'; SELECT snowflake_advance(1)")
+            .is_err()
     });
     let waiter = in_background(primary.db(), "SELECT snowflake_next()");
     primary.wait_for_waiter("SyncRep");
@@ -127,9 +143,12 @@ fn a_dump_by_the_owner_and_a_restore_never_repeat() {
     let mut inserter = old.connect("postgres", "inserter");
     inserter.run("INSERT INTO t DEFAULT VALUES");
     for db in [&mut owner, &mut inserter] {
-        for attempt in
-            ["setval('_idgen_ceiling', 1)", "nextval('_idgen_ceiling')", "snowflake_advance(1)", "snowflake_rewind()"]
-        {
+        for attempt in [
+            "setval('_idgen_ceiling', 1)",
+            "nextval('_idgen_ceiling')",
+            "snowflake_advance(1)",
+            "snowflake_rewind()",
+        ] {
             db.fails(&format!("SELECT {attempt}"), "42501");
         }
     }
@@ -148,18 +167,30 @@ fn pg_upgrade_from_15_to_18_never_repeats() {
     let mut old = clocked().major(15).start();
     let mut db = old.db();
     db.run("CREATE SEQUENCE s; SELECT snowflake_register('s', 'js53'), range_create('c')");
-    let [last, last_named, last_value] = [NEXT, "snowflake_nextval('s')", "range_next('c')"].map(|next| db.id(next));
+    let [last, last_named, last_value] =
+        [NEXT, "snowflake_nextval('s')", "range_next('c')"].map(|next| db.id(next));
 
     let mut new = clocked().major(18).clock("-60s").init();
     new.start();
     // PostgreSQL 15.20 gives every column a version, and an 18 from before then can restore no such table.
-    if new.db().one("SELECT to_regproc('binary_upgrade_set_next_attribute_versions') IS NULL") {
-        db.run("UPDATE pg_attribute SET attoptions = NULL WHERE attoptions::text LIKE '%pg_attver%'");
+    if new
+        .db()
+        .one("SELECT to_regproc('binary_upgrade_set_next_attribute_versions') IS NULL")
+    {
+        db.run(
+            "UPDATE pg_attribute SET attoptions = NULL WHERE attoptions::text LIKE '%pg_attver%'",
+        );
     }
     new.stop();
     old.stop();
     let mut upgrade = new.command("pg_upgrade");
-    upgrade.arg("-b").arg(old.installation.prefix.join("bin")).arg("-d").arg(old.data()).arg("-D").arg(new.data());
+    upgrade
+        .arg("-b")
+        .arg(old.installation.prefix.join("bin"))
+        .arg("-d")
+        .arg(old.data())
+        .arg("-D")
+        .arg(new.data());
     output(upgrade.args(["--no-sync", "--link"]));
     new.start();
     assert_goes_on_above(&new, NEXT, last);
@@ -175,7 +206,9 @@ fn a_default_dumped_on_15_still_reaches_idgen_on_18() {
     new.start();
     new.psql("postgres", &old.dump("postgres", &[]));
     assert_eq!(
-        new.db().run("INSERT INTO t DEFAULT VALUES").text("SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef"),
+        new.db()
+            .run("INSERT INTO t DEFAULT VALUES")
+            .text("SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef"),
         "public.uuidv7()"
     );
 }
@@ -185,8 +218,14 @@ fn an_id_from_a_transaction_that_rewrote_its_sequence_outlives_a_crash() {
     for (wal, script) in [
         ("", "BEGIN; ALTER SEQUENCE s RESTART"),
         ("", "BEGIN; TRUNCATE t RESTART IDENTITY"),
-        ("", "BEGIN; ALTER SEQUENCE s RESTART; SAVEPOINT p; ALTER SEQUENCE s RESTART; @; ROLLBACK TO p; COMMIT"),
-        ("wal_level = minimal\nmax_wal_senders = 0", "BEGIN; ALTER SEQUENCE s RESTART; @; COMMIT"),
+        (
+            "",
+            "BEGIN; ALTER SEQUENCE s RESTART; SAVEPOINT p; ALTER SEQUENCE s RESTART; @; ROLLBACK TO p; COMMIT",
+        ),
+        (
+            "wal_level = minimal\nmax_wal_senders = 0",
+            "BEGIN; ALTER SEQUENCE s RESTART; @; COMMIT",
+        ),
     ] {
         let mut server = clocked().set(wal).start();
         let mut db = server.db();

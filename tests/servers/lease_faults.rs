@@ -15,7 +15,9 @@ fn wait_for_issue(server: &Server) {
 fn wait_for_renewals(hq: &Server, count: usize) {
     for _ in 0..count {
         let expiry = hq.db().text("SELECT max(expires_at) FROM idgen_leases");
-        wait_until("a renewal", || hq.db().text("SELECT max(expires_at) FROM idgen_leases") != expiry);
+        wait_until("a renewal", || {
+            hq.db().text("SELECT max(expires_at) FROM idgen_leases") != expiry
+        });
     }
 }
 
@@ -25,7 +27,12 @@ fn a_clone_beside_its_original_gets_no_id_until_the_original_is_gone() {
     let mut original = shard_of(leasing(5, 6), &[hq.host()]);
     let mut ids = original.db().ids(NEXT, 1000);
     let clone = Server::builder().copy_of(&original, &[]);
-    assert!(clone.db().fails("SELECT snowflake_next()", "55000").contains(original.host()));
+    assert!(
+        clone
+            .db()
+            .fails("SELECT snowflake_next()", "55000")
+            .contains(original.host())
+    );
     ids.extend(under_load(clients(&[&original, &clone]), NEXT, || {
         wait_for_renewals(&hq, 1);
         clone.db().holds("issued = 0 FROM idgen_status");
@@ -45,7 +52,10 @@ fn a_standby_promoted_beside_its_live_primary_waits_out_the_lease() {
     standby.promote();
     standby
         .db()
-        .run(&format!("ALTER SERVER hq OPTIONS (SET host '{}')", hq.host()))
+        .run(&format!(
+            "ALTER SERVER hq OPTIONS (SET host '{}')",
+            hq.host()
+        ))
         .fails("SELECT snowflake_next()", "55000");
     let ids = under_load(clients(&[&primary, &standby]), NEXT, || {
         wait_for_issue(&primary);
@@ -59,7 +69,10 @@ fn a_standby_promoted_beside_its_live_primary_waits_out_the_lease() {
 fn a_holder_that_is_cut_off_stops_in_mid_statement_before_its_lease_ends_and_resumes() {
     let hq = coordinator(Server::builder());
     let network = Proxy::to(&hq);
-    let shard = shard_of(leasing(5, 3).set("idgen.coordinator_timeout = 500ms"), &[network.host()]);
+    let shard = shard_of(
+        leasing(5, 3).set("idgen.coordinator_timeout = 500ms"),
+        &[network.host()],
+    );
     let mut db = shard.db();
     first_id(&shard);
     db.run("CREATE SEQUENCE last_id");
@@ -69,8 +82,9 @@ fn a_holder_that_is_cut_off_stops_in_mid_statement_before_its_lease_ends_and_res
         "55000",
     );
     let last = db.id("last_value FROM last_id");
-    hq.db()
-        .holds(&format!("timestamp_of({last}) < expires_at AND timestamp_of({last}) <= watermark FROM idgen_leases"));
+    hq.db().holds(&format!(
+        "timestamp_of({last}) < expires_at AND timestamp_of({last}) <= watermark FROM idgen_leases"
+    ));
     network.set(Mode::Delay(0));
     assert!(first_id(&shard) > last);
 }
@@ -79,7 +93,10 @@ fn a_holder_that_is_cut_off_stops_in_mid_statement_before_its_lease_ends_and_res
 fn a_lease_runs_out_on_the_monotonic_clock_when_the_wall_clock_stands_still() {
     let hq = coordinator(Server::builder());
     let network = Proxy::to(&hq);
-    let shard = shard_of(leasing(5, 2).clock("2026-01-01 00:00:00"), &[network.host()]);
+    let shard = shard_of(
+        leasing(5, 2).clock("2026-01-01 00:00:00"),
+        &[network.host()],
+    );
     first_id(&shard);
     network.set(Mode::Cut);
     let mut db = shard.db();
@@ -108,7 +125,12 @@ fn a_holder_frozen_past_its_lease_with_a_transaction_open_issues_no_more() {
 #[test]
 fn a_holder_whose_worker_is_frozen_stays_under_its_bound() {
     let hq = coordinator(Server::builder());
-    let shards = [0; 2].map(|_| shard_of(leasing(5, 2).set("idgen.coordinator_timeout = 500ms"), &[hq.host()]));
+    let shards = [0; 2].map(|_| {
+        shard_of(
+            leasing(5, 2).set("idgen.coordinator_timeout = 500ms"),
+            &[hq.host()],
+        )
+    });
     first_id(&shards[0]);
     // It is stopped while it sleeps, so that it holds no lock.
     let pid = worker(&shards[0]);
@@ -119,7 +141,9 @@ fn a_holder_whose_worker_is_frozen_stays_under_its_bound() {
             "SELECT wait_event_type IS NOT DISTINCT FROM 'Extension' FROM pg_stat_activity WHERE pid = {pid}"
         ))
     });
-    let ids = under_load(clients(&[&shards[0], &shards[1]]), NEXT, || wait_for_issue(&shards[1]));
+    let ids = under_load(clients(&[&shards[0], &shards[1]]), NEXT, || {
+        wait_for_issue(&shards[1])
+    });
     shards[0].db().fails("SELECT snowflake_next()", "55000");
     assert_distinct(ids);
 }
@@ -127,13 +151,21 @@ fn a_holder_whose_worker_is_frozen_stays_under_its_bound() {
 #[test]
 fn clocks_minutes_apart_in_either_direction_repeat_nothing() {
     let hq = coordinator(Server::builder());
-    let start = |clock: &str| shard_of(leasing(5, 2).set("idgen.max_clock_lead = -1").clock(clock), &[hq.host()]);
+    let start = |clock: &str| {
+        shard_of(
+            leasing(5, 2).set("idgen.max_clock_lead = -1").clock(clock),
+            &[hq.host()],
+        )
+    };
     let mut ids: Vec<i64> = Vec::new();
     for clock in ["-300s", "+30s", "-180s", "+0"] {
         let mut shard = start(clock);
         ids.push(first_id(&shard));
         ids.extend(wait_for("more IDs", || {
-            shard.db().try_all::<i64>("SELECT snowflake_next() FROM generate_series(1, 3000)").ok()
+            shard
+                .db()
+                .try_all::<i64>("SELECT snowflake_next() FROM generate_series(1, 3000)")
+                .ok()
         }));
         shard.crash();
     }
@@ -146,16 +178,22 @@ fn a_clock_far_ahead_is_warned_of_and_then_refused_before_it_spoils_the_ceiling(
     let shard = shard_of(leasing(5, 60).clock("+20s"), &[hq.host()]);
     let mut db = shard.db();
     let before = db.id(NEXT);
-    wait_until("the warning", || shard.log().contains("ahead of the coordinator's"));
+    wait_until("the warning", || {
+        shard.log().contains("ahead of the coordinator's")
+    });
     let ceiling = db.id("last_value FROM _idgen_ceiling");
     for clock in ["+240s", "+1y"] {
         shard.set_clock(clock);
-        assert!(db.fails("SELECT snowflake_next()", "58000").contains("ahead of the coordinator's"));
+        assert!(
+            db.fails("SELECT snowflake_next()", "58000")
+                .contains("ahead of the coordinator's")
+        );
     }
     assert_eq!(db.id("last_value FROM _idgen_ceiling"), ceiling);
     shard.set_clock("+20s");
     assert!(db.id(NEXT) > before);
-    hq.db().holds("watermark < now() + interval '3 minutes' FROM idgen_leases");
+    hq.db()
+        .holds("watermark < now() + interval '3 minutes' FROM idgen_leases");
 }
 
 #[test]
@@ -178,10 +216,16 @@ fn a_coordinator_failover_keeps_the_holder_and_keeps_out_its_rival() {
 fn no_lease_is_granted_that_the_standby_lacks() {
     let primary = coordinator(Server::builder());
     let mut standby = Server::builder().synchronous_standby_of(&primary);
-    let shard = shard_of(leasing(5, 600).set("idgen.coordinator_timeout = 30s"), &[primary.host()]);
+    let shard = shard_of(
+        leasing(5, 600).set("idgen.coordinator_timeout = 30s"),
+        &[primary.host()],
+    );
     standby.stop();
     let caller = in_background(shard.db(), "SELECT snowflake_next()");
-    primary.db().holds(&format!("pg_cancel_backend({})", primary.wait_for_waiter("SyncRep")));
+    primary.db().holds(&format!(
+        "pg_cancel_backend({})",
+        primary.wait_for_waiter("SyncRep")
+    ));
     assert_eq!(caller.join().unwrap(), "55000");
     standby.start();
     first_id(&shard);
@@ -207,24 +251,36 @@ fn lost_replies_do_not_cost_a_holder_its_number() {
 fn a_killed_worker_comes_back_and_nothing_repeats() {
     let hq = coordinator(Server::builder());
     let shards = [0; 2].map(|_| shard_of(leasing(5, 3), &[hq.host()]));
-    let issued = || shards.iter().map(|shard| shard.db().id("coalesce(max(issued), 0) FROM idgen_status")).sum::<i64>();
+    let issued = || {
+        shards
+            .iter()
+            .map(|shard| shard.db().id("coalesce(max(issued), 0) FROM idgen_status"))
+            .sum::<i64>()
+    };
     let mut ids = under_load(clients(&[&shards[0], &shards[1]]), NEXT, || {
         for stop in ["pg_terminate_backend", "pg_cancel_backend"].repeat(3) {
             for shard in &shards {
-                shard
-                    .db()
-                    .run(&format!("SELECT {stop}(pid) FROM pg_stat_activity WHERE backend_type = 'idgen worker'"));
+                shard.db().run(&format!(
+                    "SELECT {stop}(pid) FROM pg_stat_activity WHERE backend_type = 'idgen worker'"
+                ));
             }
             let before = issued();
             wait_until("IDs to be issued", || issued() > before + 2000);
         }
     });
     let holder = wait_for("a holder", || {
-        shards.iter().find(|shard| shard.db().try_id(NEXT).inspect(|id| ids.push(*id)).is_ok())
+        shards
+            .iter()
+            .find(|shard| shard.db().try_id(NEXT).inspect(|id| ids.push(*id)).is_ok())
     });
     let mut witness = holder.db();
     signal("KILL", &[worker(holder)]);
     wait_until("the crash", || witness.try_id("1::bigint").is_err());
-    ids.push(wait_for("an ID after it", || harness::Db::connect(&mut holder.config()).ok()?.try_id(NEXT).ok()));
+    ids.push(wait_for("an ID after it", || {
+        harness::Db::connect(&mut holder.config())
+            .ok()?
+            .try_id(NEXT)
+            .ok()
+    }));
     assert_distinct(ids);
 }

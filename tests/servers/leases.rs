@@ -15,13 +15,18 @@ fn a_number_that_is_taken_is_refused_naming_its_holder() {
     point_at(&mut second, &[hq.host()]);
     let report = second.fails("SELECT snowflake_next()", "55000");
     assert!(
-        report.contains(shard.host()) && report.contains(" postgres ") && report.contains("for another"),
+        report.contains(shard.host())
+            && report.contains(" postgres ")
+            && report.contains("for another"),
         "{report}"
     );
     second.holds("shard_id_of(snowflake_next(6)) = 6");
-    second.run("SET idgen.namespace = other").holds("shard_id_of(snowflake_next()) = 5");
+    second
+        .run("SET idgen.namespace = other")
+        .holds("shard_id_of(snowflake_next()) = 5");
     assert_eq!(
-        hq.db().text("SELECT namespace, shard_id, state FROM idgen_leases ORDER BY 1, 2"),
+        hq.db()
+            .text("SELECT namespace, shard_id, state FROM idgen_leases ORDER BY 1, 2"),
         "default|5|held\ndefault|6|held\nother|5|held"
     );
 }
@@ -31,7 +36,9 @@ fn thousands_of_numbers_are_renewed_together() {
     let hq = coordinator(Server::builder().set("fsync = off"));
     let shard = shard_of(leasing(5, 9), &[hq.host()]);
     let mut db = shard.db();
-    db.holds("count(DISTINCT shard_id_of(snowflake_next(n))) = 2000 FROM generate_series(1, 2000) AS n");
+    db.holds(
+        "count(DISTINCT shard_id_of(snowflake_next(n))) = 2000 FROM generate_series(1, 2000) AS n",
+    );
     let expiry = hq.db().text("SELECT max(expires_at) FROM idgen_leases");
     wait_until("a renewal", || {
         hq.db().one(&format!(
@@ -52,9 +59,16 @@ fn picked_numbers_are_low_come_back_and_can_run_out() {
             .holds("current_shard_id() IS NULL");
     }
     for (n, shard) in shards[..2].iter().enumerate() {
-        shard.db().holds(&format!("shard_id_of({tiny}, 'js53, shard=1') = {n} AND current_shard_id() = {n}"));
+        shard.db().holds(&format!(
+            "shard_id_of({tiny}, 'js53, shard=1') = {n} AND current_shard_id() = {n}"
+        ));
     }
-    assert!(shards[2].db().fails(&format!("SELECT {tiny}"), "55000").contains("no shard number is free"));
+    assert!(
+        shards[2]
+            .db()
+            .fails(&format!("SELECT {tiny}"), "55000")
+            .contains("no shard number is free")
+    );
 
     shards[0].stop();
     shards[1].restart();
@@ -71,7 +85,8 @@ fn expired_numbers_are_used_again() {
         let mut db = shard.db();
         db.run("CREATE SEQUENCE tiny; SELECT snowflake_register('tiny', 'idgen, shard=1')");
         ids.extend(wait_for("a number", || {
-            db.try_all::<i64>("SELECT snowflake_nextval('tiny') FROM generate_series(1, 5000)").ok()
+            db.try_all::<i64>("SELECT snowflake_nextval('tiny') FROM generate_series(1, 5000)")
+                .ok()
         }));
         shard.crash();
     }
@@ -97,16 +112,27 @@ fn the_same_server_gets_its_number_back_at_once_after_a_crash_or_a_restart() {
 #[test]
 fn a_release_or_a_clean_shutdown_hands_a_number_over_above_all_its_ids() {
     let hq = coordinator(Server::builder());
-    let mut shards = [0; 2].map(|_| shard_of(leasing(5, 600).set("idgen.max_clock_lead = 1min"), &[hq.host()]));
+    let mut shards = [0; 2].map(|_| {
+        shard_of(
+            leasing(5, 600).set("idgen.max_clock_lead = 1min"),
+            &[hq.host()],
+        )
+    });
     let leap = "SELECT snowflake_advance(snowflake_min(now() + interval '20 s'), 's')";
-    shards[0].db().run("CREATE SEQUENCE s; SELECT snowflake_register('s')").run(leap);
+    shards[0]
+        .db()
+        .run("CREATE SEQUENCE s; SELECT snowflake_register('s')")
+        .run(leap);
     let highest = shards[0].db().id("snowflake_nextval('s')");
-    shards[0].db().run("DROP SEQUENCE s; SELECT shard_release(5)");
+    shards[0]
+        .db()
+        .run("DROP SEQUENCE s; SELECT shard_release(5)");
 
     let inherited = shards[1].db().id(NEXT);
     assert!(inherited > highest);
     shards[1].stop();
-    hq.db().holds("state = 'released' AND watermark < now() + interval '25 s' FROM idgen_leases");
+    hq.db()
+        .holds("state = 'released' AND watermark < now() + interval '25 s' FROM idgen_leases");
     assert!(shards[0].db().id(NEXT) > inherited);
 }
 
@@ -118,10 +144,16 @@ fn a_holder_that_issues_nothing_does_not_lower_the_watermark() {
     hq.db().run("SELECT shard_revoke(5)");
     let watermark = hq.db().text("SELECT watermark FROM idgen_leases");
     let mut heir = shards[1].db();
-    assert!(heir.fails("SELECT snowflake_next()", "58000").contains("previous holder"));
+    assert!(
+        heir.fails("SELECT snowflake_next()", "58000")
+            .contains("previous holder")
+    );
     // The watermark belongs to that number, and stops no other.
-    heir.holds("timestamp_of(snowflake_next(6)) <= clock_timestamp()").run("SELECT shard_release(5)");
-    hq.db().holds(&format!("state = 'released' AND watermark >= '{watermark}' FROM idgen_leases WHERE shard_id = 5"));
+    heir.holds("timestamp_of(snowflake_next(6)) <= clock_timestamp()")
+        .run("SELECT shard_release(5)");
+    hq.db().holds(&format!(
+        "state = 'released' AND watermark >= '{watermark}' FROM idgen_leases WHERE shard_id = 5"
+    ));
 }
 
 #[test]
@@ -131,8 +163,13 @@ fn a_revoked_holder_stops_and_the_next_starts_above_it() {
     let mut old = shards[0].db();
     let mut last = old.id(NEXT);
     hq.db().run("SELECT shard_revoke(5)");
-    wait_until("the old holder to stop", || old.try_id(NEXT).inspect(|id| last = *id).is_err());
-    assert!(old.fails("SELECT snowflake_next()", "55000").contains("revoked"));
+    wait_until("the old holder to stop", || {
+        old.try_id(NEXT).inspect(|id| last = *id).is_err()
+    });
+    assert!(
+        old.fails("SELECT snowflake_next()", "55000")
+            .contains("revoked")
+    );
     assert!(first_id(&shards[1]) > last);
 }
 
@@ -140,16 +177,27 @@ fn a_revoked_holder_stops_and_the_next_starts_above_it() {
 fn a_coordinator_can_be_its_own_shard() {
     let server = coordinator(leasing(5, 60).set("idgen.coordinator = hq"));
     point_at(&mut server.db(), &[server.host()]);
-    server.db().run("SELECT range_create('c')").holds("range_next('c') = 1 AND shard_id_of(snowflake_next()) = 5");
-    server.db().run("SELECT shard_revoke(5)").holds("state = 'revoked' FROM idgen_leases");
+    server
+        .db()
+        .run("SELECT range_create('c')")
+        .holds("range_next('c') = 1 AND shard_id_of(snowflake_next()) = 5");
+    server
+        .db()
+        .run("SELECT shard_revoke(5)")
+        .holds("state = 'revoked' FROM idgen_leases");
 }
 
 #[test]
 fn an_ordinary_role_gets_no_id_by_turning_the_lease_off() {
     let server = Server::shard(5);
-    server.db().run("CREATE ROLE app LOGIN; ALTER DATABASE postgres SET idgen.lease = on");
+    server
+        .db()
+        .run("CREATE ROLE app LOGIN; ALTER DATABASE postgres SET idgen.lease = on");
     with_options(&server, "app", "-c idgen.lease=off").fails("SELECT snowflake_next()", "55000");
-    server.connect("postgres", "app").run("SET idgen.lease = off").fails("SELECT snowflake_next()", "55000");
+    server
+        .connect("postgres", "app")
+        .run("SET idgen.lease = off")
+        .fails("SELECT snowflake_next()", "55000");
 }
 
 #[test]
@@ -161,17 +209,24 @@ fn dropping_a_database_hands_its_numbers_back() {
     doomed.id(NEXT);
     drop(doomed);
     shard.db().run("DROP DATABASE doomed");
-    wait_until("the release", || hq.db().text("SELECT state FROM idgen_leases") == "released");
+    wait_until("the release", || {
+        hq.db().text("SELECT state FROM idgen_leases") == "released"
+    });
 }
 
 #[test]
 fn a_release_after_a_crash_covers_the_ids_from_before_it() {
     let hq = coordinator(Server::builder());
     let mut shard = shard_of(leasing(5, 600), &[hq.host()]);
-    let last = shard.db().run("CREATE SEQUENCE s; SELECT snowflake_register('s')").id("snowflake_nextval('s')");
+    let last = shard
+        .db()
+        .run("CREATE SEQUENCE s; SELECT snowflake_register('s')")
+        .id("snowflake_nextval('s')");
     shard.db().run("DROP SEQUENCE s");
     shard.crash();
     shard.start();
     shard.db().run("SELECT shard_release(5)");
-    hq.db().holds(&format!("state = 'released' AND watermark >= timestamp_of({last}) FROM idgen_leases"));
+    hq.db().holds(&format!(
+        "state = 'released' AND watermark >= timestamp_of({last}) FROM idgen_leases"
+    ));
 }

@@ -26,7 +26,10 @@ fn clocked() -> harness::Builder {
 
 /// Two connections to each server.
 fn clients(servers: &[&Server]) -> Vec<Db> {
-    servers.iter().flat_map(|server| [server.db(), server.db()]).collect()
+    servers
+        .iter()
+        .flat_map(|server| [server.db(), server.db()])
+        .collect()
 }
 
 /// Runs `work` while `clients` keep taking IDs, errors or not, and returns every ID that they got.
@@ -37,7 +40,10 @@ fn under_load(clients: Vec<Db>, expression: &str, work: impl FnOnce()) -> Vec<i6
             self.0.store(true, Relaxed);
         }
     }
-    let (is_over, sql) = (AtomicBool::new(false), format!("SELECT {expression} FROM generate_series(1, 200)"));
+    let (is_over, sql) = (
+        AtomicBool::new(false),
+        format!("SELECT {expression} FROM generate_series(1, 200)"),
+    );
     std::thread::scope(|scope| {
         let stop = Stop(&is_over);
         let client = |mut db: Db| {
@@ -48,10 +54,16 @@ fn under_load(clients: Vec<Db>, expression: &str, work: impl FnOnce()) -> Vec<i6
             }
             ids
         };
-        let clients: Vec<_> = clients.into_iter().map(|db| scope.spawn(move || client(db))).collect();
+        let clients: Vec<_> = clients
+            .into_iter()
+            .map(|db| scope.spawn(move || client(db)))
+            .collect();
         work();
         drop(stop);
-        clients.into_iter().flat_map(|client| client.join().unwrap()).collect()
+        clients
+            .into_iter()
+            .flat_map(|client| client.join().unwrap())
+            .collect()
     })
 }
 
@@ -59,6 +71,8 @@ fn under_load(clients: Vec<Db>, expression: &str, work: impl FnOnce()) -> Vec<i6
 fn in_background(mut db: Db, sql: &'static str) -> std::thread::JoinHandle<String> {
     std::thread::spawn(move || match db.client.batch_execute(sql) {
         Ok(()) => String::new(),
-        Err(error) => error.code().map_or("closed".into(), |code| code.code().into()),
+        Err(error) => error
+            .code()
+            .map_or("closed".into(), |code| code.code().into()),
     })
 }

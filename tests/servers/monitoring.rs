@@ -12,9 +12,14 @@ const FINDINGS: &str = "SELECT severity, object, finding FROM idgen_check() WHER
 fn assert_findings(db: &mut Db, expected: &[&str]) {
     let found = db.text(FINDINGS);
     let is_match = found.lines().count() == expected.len()
-        && found.lines().zip(expected).all(|(line, start)| line.starts_with(start));
+        && found
+            .lines()
+            .zip(expected)
+            .all(|(line, start)| line.starts_with(start));
     assert!(is_match, "expected {expected:#?}\nfound\n{found}");
-    let status = expected.first().map_or("ok", |first| first.split('|').next().unwrap());
+    let status = expected
+        .first()
+        .map_or("ok", |first| first.split('|').next().unwrap());
     assert_eq!(db.text("SELECT idgen_health() ->> 'status'"), status);
 }
 
@@ -53,12 +58,19 @@ fn defaults_that_cannot_work_are_found() {
          CREATE TABLE t (a bigint DEFAULT snowflake_next(), b bigint DEFAULT snowflake_nextval('follows'),
                          c bigint DEFAULT snowflake_nextval('bare'), d bigint DEFAULT snowflake_nextval('own'))",
     );
-    let no_shard =
-        |column: &str| format!("error|public.t.{column}|its default is a snowflake, but idgen.shard_id is not set");
-    let unregistered = "error|public.t.c|its default uses sequence public.bare, which is not registered";
+    let no_shard = |column: &str| {
+        format!("error|public.t.{column}|its default is a snowflake, but idgen.shard_id is not set")
+    };
+    let unregistered =
+        "error|public.t.c|its default uses sequence public.bare, which is not registered";
     assert_findings(
         &mut db,
-        &[&no_shard("a"), &no_shard("b"), unregistered, "error|public.unlogged|sequence public.unlogged is unlogged"],
+        &[
+            &no_shard("a"),
+            &no_shard("b"),
+            unregistered,
+            "error|public.unlogged|sequence public.unlogged is unlogged",
+        ],
     );
     db.run("DROP TABLE t; DROP SEQUENCE unlogged; SET idgen.lease = on");
     assert_findings(&mut db, &["error|settings|leases need idgen.coordinator"]);
@@ -117,11 +129,16 @@ fn two_databases_with_one_shard_number_are_found() {
     let server = Server::shard(5);
     server.create_database("inherits", &[]).id(NEXT);
     server.create_database("idle", &["idgen.shard_id = 5"]);
-    server.create_database("apart", &["idgen.shard_id = 6"]).id(NEXT);
+    server
+        .create_database("apart", &["idgen.shard_id = 6"])
+        .id(NEXT);
     server.db().id(NEXT);
     assert_findings(
         &mut server.db(),
-        &["error|idgen.shard_id|database \"idle\"", "error|snowflake_next()|database \"inherits\""],
+        &[
+            "error|idgen.shard_id|database \"idle\"",
+            "error|snowflake_next()|database \"inherits\"",
+        ],
     );
 }
 
@@ -133,14 +150,21 @@ fn a_layout_or_a_counter_near_its_end_is_found() {
     let ending = "warning|snowflake_next()|its layout ends at 2059-11-04";
     assert_findings(
         &mut db,
-        &["error|b|the counter is near its end: 0", "warning|a|the counter is near its end: 5", ending],
+        &[
+            "error|b|the counter is near its end: 0",
+            "warning|a|the counter is near its end: 5",
+            ending,
+        ],
     );
 
     let shard = shard_of(Server::builder(), &[hq.host()]);
     shard.db().id("range_next('a')");
     assert_findings(
         &mut shard.db(),
-        &["warning|a|the counter is at 100, near its end", "warning|coordinator hq|this server's clock is"],
+        &[
+            "warning|a|the counter is at 100, near its end",
+            "warning|coordinator hq|this server's clock is",
+        ],
     );
 }
 
@@ -148,20 +172,31 @@ fn a_layout_or_a_counter_near_its_end_is_found() {
 fn a_coordinator_out_of_reach_and_a_lease_near_expiry_are_found_without_waiting() {
     let hq = coordinator(Server::builder());
     let network = Proxy::to(&hq);
-    let shard = shard_of(leasing(5, 9).set("idgen.coordinator_timeout = 1h"), &[network.host()]);
+    let shard = shard_of(
+        leasing(5, 9).set("idgen.coordinator_timeout = 1h"),
+        &[network.host()],
+    );
     let mut db = shard.db();
     first_id(&shard);
     assert_findings(&mut db, &[]);
     db.holds("lease_left > '0 s' FROM idgen_status");
     network.set(Mode::Silent);
-    wait_for_finding(db.run("SET statement_timeout = '20s'"), "warning|lease|the lease on shard 5 expires in");
+    wait_for_finding(
+        db.run("SET statement_timeout = '20s'"),
+        "warning|lease|the lease on shard 5 expires in",
+    );
     wait_for_finding(&mut db, "error|lease|the lease on shard 5 has expired");
 
     let other = shard_of(leasing(5, 60), &[network.host()]);
     network.set(Mode::Cut);
-    wait_for_finding(&mut other.db(), "coordinator hq|the coordinator is out of reach");
+    wait_for_finding(
+        &mut other.db(),
+        "coordinator hq|the coordinator is out of reach",
+    );
     network.set(Mode::Delay(0));
-    wait_until("the finding to clear", || other.db().text(FINDINGS).is_empty());
+    wait_until("the finding to clear", || {
+        other.db().text(FINDINGS).is_empty()
+    });
 }
 
 #[test]
@@ -181,14 +216,22 @@ fn fsync_off_and_an_asynchronous_standby_are_found_on_coordinator_and_shard() {
     wait_for_finding(&mut hq.db(), "asynchronous");
     assert_findings(
         &mut hq.db(),
-        &["warning|fsync|fsync is off", "warning|this coordinator|the coordinator's standby is asynchronous"],
+        &[
+            "warning|fsync|fsync is off",
+            "warning|this coordinator|the coordinator's standby is asynchronous",
+        ],
     );
     let shard = shard_of(Server::builder(), &[hq.host()]);
     wait_for_finding(&mut shard.db(), "asynchronous");
     assert_findings(
         &mut shard.db(),
-        &["warning|coordinator hq|fsync is off", "warning|coordinator hq|the coordinator's standby"],
+        &[
+            "warning|coordinator hq|fsync is off",
+            "warning|coordinator hq|the coordinator's standby",
+        ],
     );
     hq.configure("synchronous_standby_names", "*");
-    wait_until("the finding to clear", || !hq.db().text(FINDINGS).contains("asynchronous"));
+    wait_until("the finding to clear", || {
+        !hq.db().text(FINDINGS).contains("asynchronous")
+    });
 }

@@ -10,7 +10,11 @@ fn a_token_file_of_0_1_0_still_holds_its_lease() {
     let hq = coordinator(Server::builder());
     let shard = shard_of(leasing(5, 600), &[hq.host()]);
     let host = std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap();
-    let holder = format!("{}:5432 postgres (OID 5) in {}", host.trim(), shard.data().display());
+    let holder = format!(
+        "{}:5432 postgres (OID 5) in {}",
+        host.trim(),
+        shard.data().display()
+    );
     hq.db().run(&format!(
         "SELECT _idgen_serve(json_build_object('namespace', 'default', 'ask', json_build_object(
             'lease', json_build_object(
@@ -23,7 +27,11 @@ fn a_token_file_of_0_1_0_still_holds_its_lease() {
     // The name and the contents are as 0.1.0 wrote them for this database, server and namespace.
     let write = "mkdir idgen && printf %s \"$0\" >idgen/5-ce25e5efbac179bb.json";
     let tokens = "[7173891644136707292,6980593096674472707]";
-    output(Installation::as_server_user("sh").current_dir(shard.data()).args(["-c", write, tokens]));
+    output(
+        Installation::as_server_user("sh")
+            .current_dir(shard.data())
+            .args(["-c", write, tokens]),
+    );
     shard.db().holds(&format!("shard_id_of({NEXT}) = 5"));
 }
 

@@ -10,7 +10,13 @@ pub fn with_options(server: &Server, user: &str, options: &str) -> Db {
 fn an_unset_shard_is_refused_with_the_statement_that_sets_it() {
     let server = Server::builder().start();
     let report = server.db().fails("SELECT snowflake_next()", "55000");
-    let statement = report.split("Run ").nth(1).unwrap().split(',').next().unwrap();
+    let statement = report
+        .split("Run ")
+        .nth(1)
+        .unwrap()
+        .split(',')
+        .next()
+        .unwrap();
     server.db().run(&statement.replace("= N", "= 8191"));
     server.db().holds("shard_id_of(snowflake_next()) = 8191");
 }
@@ -18,25 +24,46 @@ fn an_unset_shard_is_refused_with_the_statement_that_sets_it() {
 #[test]
 fn a_shard_that_is_set_before_the_library_loads_is_honoured_or_refused() {
     let server = Server::shard(1);
-    server.db().run("SET idgen.shard_id = 7").holds("shard_id_of(snowflake_next()) = 7");
-    with_options(&server, "postgres", "-c idgen.shard_id=9").holds("shard_id_of(snowflake_next()) = 9");
-    server.db().run("ALTER DATABASE postgres SET idgen.shard_id = 8192");
+    server
+        .db()
+        .run("SET idgen.shard_id = 7")
+        .holds("shard_id_of(snowflake_next()) = 7");
+    with_options(&server, "postgres", "-c idgen.shard_id=9")
+        .holds("shard_id_of(snowflake_next()) = 9");
+    server
+        .db()
+        .run("ALTER DATABASE postgres SET idgen.shard_id = 8192");
     let mut db = server.db();
     db.fails("SELECT snowflake_next()", "55000");
-    db.run("SET idgen.shard_id = 3").holds("shard_id_of(snowflake_next()) = 3");
+    db.run("SET idgen.shard_id = 3")
+        .holds("shard_id_of(snowflake_next()) = 3");
 }
 
 #[test]
 fn an_ordinary_role_cannot_change_or_shed_the_administrators_settings() {
     let server = Server::builder().start();
-    server.db().run("ALTER DATABASE postgres SET idgen.shard_id = 5; CREATE ROLE app LOGIN");
-    server.db().run("SELECT range_create('c'); GRANT EXECUTE ON FUNCTION range_next TO app");
-    server.connect("postgres", "app").run("SET idgen.shard_id = 6").holds("shard_id_of(snowflake_next()) = 5");
-    for option in ["shard_id=6", "max_clock_lead=-1", "lease=off", "coordinator=", "namespace=default"] {
+    server
+        .db()
+        .run("ALTER DATABASE postgres SET idgen.shard_id = 5; CREATE ROLE app LOGIN");
+    server
+        .db()
+        .run("SELECT range_create('c'); GRANT EXECUTE ON FUNCTION range_next TO app");
+    server
+        .connect("postgres", "app")
+        .run("SET idgen.shard_id = 6")
+        .holds("shard_id_of(snowflake_next()) = 5");
+    for option in [
+        "shard_id=6",
+        "max_clock_lead=-1",
+        "lease=off",
+        "coordinator=",
+        "namespace=default",
+    ] {
         let mut db = with_options(&server, "app", &format!("-c idgen.{option}"));
         db.fails("SELECT snowflake_next()", "55000");
         db.fails("SELECT range_next('c')", "55000");
-        db.run("RESET ALL").fails("SELECT snowflake_next()", "55000");
+        db.run("RESET ALL")
+            .fails("SELECT snowflake_next()", "55000");
     }
     with_options(&server, "app", "-c idgen.max_clock_wait=0").id(NEXT);
 }
@@ -44,35 +71,54 @@ fn an_ordinary_role_cannot_change_or_shed_the_administrators_settings() {
 #[test]
 fn alphabets_and_messages_work_in_other_encodings() {
     let server = Server::shard(1);
-    for (encoding, characters) in [("LATIN1", "äöü"), ("EUC_JP", "aあ漢"), ("WIN1251", "жюя")] {
-        server.db().run(&format!("CREATE DATABASE \"{encoding}\" ENCODING '{encoding}' TEMPLATE template0"));
+    for (encoding, characters) in [("LATIN1", "äöü"), ("EUC_JP", "aあ漢"), ("WIN1251", "жюя")]
+    {
+        server.db().run(&format!(
+            "CREATE DATABASE \"{encoding}\" ENCODING '{encoding}' TEMPLATE template0"
+        ));
         let mut db = server.connect(encoding, "postgres");
-        let id = db.run("CREATE EXTENSION idgen").text(&format!("SELECT nanoid(8, '{characters}')"));
-        assert!(id.chars().count() == 8 && id.chars().all(|character| characters.contains(character)), "{id}");
+        let id = db
+            .run("CREATE EXTENSION idgen")
+            .text(&format!("SELECT nanoid(8, '{characters}')"));
+        assert!(
+            id.chars().count() == 8 && id.chars().all(|character| characters.contains(character)),
+            "{id}"
+        );
         let key = "decode(repeat('ab', 16), 'hex')";
         db.holds(&format!("short_code_decode(short_code(42, {key}, 20, '{characters}'), {key}, '{characters}') = 42"));
 
         let last = characters.chars().last().unwrap();
-        assert!(db.fails(&format!("SELECT nanoid(8, '{characters}{last}')"), "22023").contains(last));
+        assert!(
+            db.fails(&format!("SELECT nanoid(8, '{characters}{last}')"), "22023")
+                .contains(last)
+        );
         assert!(
             db.fails(&format!("SELECT base62_decode('ab{last}')"), "22P02")
                 .contains(&format!("\"{last}\" at position 3"))
         );
-        db.run(&format!("SELECT range_create('{characters}')")).holds(&format!("range_next('{characters}') = 1"));
+        db.run(&format!("SELECT range_create('{characters}')"))
+            .holds(&format!("range_next('{characters}') = 1"));
         db.holds(&format!("name = '{characters}' FROM idgen_status"));
     }
 }
 
 #[test]
 fn no_message_of_ours_holds_a_key() {
-    let server = Server::builder().set("log_min_error_statement = panic").start();
+    let server = Server::builder()
+        .set("log_min_error_statement = panic")
+        .start();
     let key = "decode(repeat('c0ffee11', 4), 'hex')";
     for call in [
         format!("short_code(-1, {key})"),
         format!("short_code(1, {key} || {key} || {key})"),
         format!("short_code(1, {key}, 2)"),
     ] {
-        assert!(!server.db().fails(&format!("SELECT {call}"), "22023").contains("c0ffee"));
+        assert!(
+            !server
+                .db()
+                .fails(&format!("SELECT {call}"), "22023")
+                .contains("c0ffee")
+        );
     }
     assert!(server.log().contains("key must be") && !server.log().contains("c0ffee"));
 }

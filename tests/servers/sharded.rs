@@ -35,7 +35,9 @@ pub fn shard_of(builder: Builder, hosts: &[&str]) -> Server {
 
 /// A shard under leases of `seconds`. A `shard` of -1 has the coordinator pick.
 pub fn leasing(shard: i32, seconds: u32) -> Builder {
-    Server::builder().set(&format!("idgen.lease = on\nidgen.shard_id = {shard}\nidgen.lease_duration = {seconds}s"))
+    Server::builder().set(&format!(
+        "idgen.lease = on\nidgen.shard_id = {shard}\nidgen.lease_duration = {seconds}s"
+    ))
 }
 
 /// The first snowflake that a server gives, however long it refuses.
@@ -46,5 +48,7 @@ pub fn first_id(server: &Server) -> i64 {
 }
 
 pub fn worker(server: &Server) -> i32 {
-    server.db().one("SELECT pid FROM pg_stat_activity WHERE backend_type = 'idgen worker'")
+    server
+        .db()
+        .one("SELECT pid FROM pg_stat_activity WHERE backend_type = 'idgen worker'")
 }

@@ -40,7 +40,11 @@ impl Caller<'_> {
     }
 
     fn picked(&self) -> Result<i32> {
-        let Server { wishes, wants_leases, .. } = &**self.server;
+        let Server {
+            wishes,
+            wants_leases,
+            ..
+        } = &**self.server;
         self.wait(|| {
             if wishes.picked().is_none() {
                 wishes.want_any_up_to(MAX_PICKED_SHARD);
@@ -65,14 +69,27 @@ impl Caller<'_> {
         let Self { world, server } = *self;
         let slot = &server.generators[generator];
         let lease = (server.role != Role::Unleased).then(|| server.lease(shard));
-        let mut host = Backend { caller: *self, slot, shard, lease: lease.as_deref(), read_ms: Cell::new(0) };
-        let tick = slot.rules().next(&mut host, server.rule, lease.as_deref().map(|lease| &lease.permit))?;
+        let mut host = Backend {
+            caller: *self,
+            slot,
+            shard,
+            lease: lease.as_deref(),
+            read_ms: Cell::new(0),
+        };
+        let tick = slot.rules().next(
+            &mut host,
+            server.rule,
+            lease.as_deref().map(|lease| &lease.permit),
+        )?;
         if !server.is_up.get() {
             return Err(Code::CONNECTION.error("the server has gone"));
         }
 
         let id = slot.layout.id(tick, shard.into());
-        world.trace(format_args!("{} issues {id} from generator {generator} for shard {shard}", server.name));
+        world.trace(format_args!(
+            "{} issues {id} from generator {generator} for shard {shard}",
+            server.name
+        ));
         world.checker.borrow_mut().snowflake(generator, id);
         let after = std::mem::replace(&mut slot.must_exceed.borrow_mut()[shard as usize], id);
         if id <= after {
@@ -102,9 +119,18 @@ impl Caller<'_> {
     pub fn advance_generator(&self, generator: usize) {
         let Self { world, server } = *self;
         let slot = &server.generators[generator];
-        let past = slot.layout.min_id(world.note_time(server.clock.wall_ms(world) + world.dice.below(4000) - 2000));
-        if self.succeeded(slot.ceiling.lock(world).and_then(|sequence| slot.rules().advance(sequence, past))) {
-            slot.must_exceed.borrow_mut().iter_mut().for_each(|id| *id = past.max(*id));
+        let past = slot
+            .layout
+            .min_id(world.note_time(server.clock.wall_ms(world) + world.dice.below(4000) - 2000));
+        if self.succeeded(
+            slot.ceiling
+                .lock(world)
+                .and_then(|sequence| slot.rules().advance(sequence, past)),
+        ) {
+            slot.must_exceed
+                .borrow_mut()
+                .iter_mut()
+                .for_each(|id| *id = past.max(*id));
             world.see(Seen::Advance);
         }
     }
@@ -112,10 +138,16 @@ impl Caller<'_> {
     pub fn advance_counter(&self) {
         let Self { world, server } = *self;
         let past = server.counter.at(Level::Memory).used() + world.dice.below(40) - 30;
-        if self
-            .succeeded(server.counter.lock(world).and_then(|mut sequence| world.counter.advance(&mut sequence, past)))
-        {
-            server.chain.borrow_mut().discard_through(&server.cursor, past);
+        if self.succeeded(
+            server
+                .counter
+                .lock(world)
+                .and_then(|mut sequence| world.counter.advance(&mut sequence, past)),
+        ) {
+            server
+                .chain
+                .borrow_mut()
+                .discard_through(&server.cursor, past);
         }
     }
 
@@ -130,8 +162,11 @@ impl Caller<'_> {
             has_values
         };
         let value = server.cursor.take().or_else(|| {
-            let has_values =
-                if is_local { refill() || self.succeeded(self.claim()) && refill() } else { self.wait(refill) };
+            let has_values = if is_local {
+                refill() || self.succeeded(self.claim()) && refill()
+            } else {
+                self.wait(refill)
+            };
             has_values.then(|| server.cursor.take())?
         });
         let Some(value) = value.filter(|_| server.is_up.get()) else {
@@ -139,7 +174,11 @@ impl Caller<'_> {
             return false;
         };
         world.checker.borrow_mut().value(is_local, value);
-        world.see(if is_local { Seen::LocalValue } else { Seen::RemoteValue });
+        world.see(if is_local {
+            Seen::LocalValue
+        } else {
+            Seen::RemoteValue
+        });
         true
     }
 
@@ -147,16 +186,23 @@ impl Caller<'_> {
         let mut sequence = self.server.counter.lock(self.world)?;
         let size = self.server.chain.borrow().next_claim();
         let grant = self.world.counter.claim(&mut sequence, size)?;
-        self.server.chain.borrow_mut().accept(&self.world.counter.name, grant)
+        self.server
+            .chain
+            .borrow_mut()
+            .accept(&self.world.counter.name, grant)
     }
 
     fn succeeded(&self, result: Result<()>) -> bool {
         match &result {
             Ok(()) => {}
-            Err(error) if error.message.starts_with("the clock is") => self.world.see(Seen::ClockRefusal),
+            Err(error) if error.message.starts_with("the clock is") => {
+                self.world.see(Seen::ClockRefusal)
+            }
             Err(error) if *error == no_lease() => self.world.see(Seen::LeaseRefusal),
             Err(error) if [Code::CANCELLED, Code::CONNECTION].contains(&error.code) => {}
-            Err(error) => self.world.violate(Violation::UnexpectedError(error.message.clone())),
+            Err(error) => self
+                .world
+                .violate(Violation::UnexpectedError(error.message.clone())),
         }
         result.is_ok()
     }
@@ -180,7 +226,8 @@ impl Host for Backend<'_> {
 
     /// The reading may be stale by the time that it is used.
     fn clock_ms(&self) -> i64 {
-        self.read_ms.set(self.caller.server.clock.wall_ms(self.caller.world));
+        self.read_ms
+            .set(self.caller.server.clock.wall_ms(self.caller.world));
         if self.caller.world.dice.one_in(8) {
             self.caller.world.interleave();
         }
@@ -199,11 +246,19 @@ impl Host for Backend<'_> {
     fn lock(&mut self, wait: bool) -> Result<Option<Self::Sequence>> {
         self.caller.world.interleave();
         let sequence = self.slot.ceiling.lock(self.caller.world);
-        if wait { sequence.map(Some) } else { Ok(sequence.ok()) }
+        if wait {
+            sequence.map(Some)
+        } else {
+            Ok(sequence.ok())
+        }
     }
 
     fn lease(&mut self, at_ms: i64) -> Result<()> {
-        let (server, lease) = (self.caller.server, self.lease.expect("only a call with a permit asks for a lease"));
+        let (server, lease) = (
+            self.caller.server,
+            self.lease
+                .expect("only a call with a permit asks for a lease"),
+        );
         let is_picked = server.role == Role::Picked;
         let is_covered = || lease.permit.bound_ms() >= at_ms;
         self.caller.wait(|| {
@@ -218,7 +273,11 @@ impl Host for Backend<'_> {
             server.wants_leases.set(true);
             false
         });
-        if is_covered() { Ok(()) } else { Err(no_lease()) }
+        if is_covered() {
+            Ok(())
+        } else {
+            Err(no_lease())
+        }
     }
 
     fn count(&mut self, event: Event) {

@@ -60,13 +60,15 @@ impl Checker {
 
     pub fn snowflake(&mut self, generator: usize, id: i64) {
         if !self.snowflakes.insert((generator, id)) {
-            self.violations.push(Violation::SnowflakeRepeated { generator, id });
+            self.violations
+                .push(Violation::SnowflakeRepeated { generator, id });
         }
     }
 
     pub fn value(&mut self, is_local: bool, value: i64) {
         if !self.values.insert((is_local, value)) {
-            self.violations.push(Violation::ValueRepeated { is_local, value });
+            self.violations
+                .push(Violation::ValueRepeated { is_local, value });
         }
     }
 }

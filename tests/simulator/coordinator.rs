@@ -23,7 +23,11 @@ pub struct Coordinator {
 
 impl Coordinator {
     pub fn new(plant: Option<Plant>) -> Self {
-        let waits_for = if plant == Some(Plant::ClaimNotReplicated) { Level::Disk } else { Level::Standby };
+        let waits_for = if plant == Some(Plant::ClaimNotReplicated) {
+            Level::Disk
+        } else {
+            Level::Standby
+        };
         Self {
             clock: Clock::default(),
             is_up: Cell::new(true),
@@ -35,7 +39,12 @@ impl Coordinator {
 
     pub fn successor(&self, level: Level) -> Self {
         let (registry, counter) = (self.registry.recover(level), self.counter.recover(level));
-        Self { clock: self.clock.clone(), registry, counter, ..Self::new(None) }
+        Self {
+            clock: self.clock.clone(),
+            registry,
+            counter,
+            ..Self::new(None)
+        }
     }
 
     pub fn would_lose_a_write(&self, level: Level) -> bool {
@@ -49,8 +58,12 @@ impl Coordinator {
         }
         match ask {
             Ask::Hello => Some(Answer::Hello),
-            Ask::Claim { size, .. } => self.outcome(world, self.claim(world, *size)).map(Answer::Claim),
-            Ask::Lease(request) => self.outcome(world, self.lease(world, request)).map(Answer::Lease),
+            Ask::Claim { size, .. } => self
+                .outcome(world, self.claim(world, *size))
+                .map(Answer::Claim),
+            Ask::Lease(request) => self
+                .outcome(world, self.lease(world, request))
+                .map(Answer::Lease),
         }
     }
 
@@ -73,7 +86,8 @@ impl Coordinator {
     pub fn claim_for_an_application(&self, world: &Rc<World>) {
         let size = Size::Exactly(1 + world.dice.below(world.counter.max_claim.min(20)));
         if let Some(Grant { range, .. }) = self.outcome(world, self.claim(world, size)) {
-            (range.first..=range.last).for_each(|value| world.checker.borrow_mut().value(false, value));
+            (range.first..=range.last)
+                .for_each(|value| world.checker.borrow_mut().value(false, value));
             world.see(Seen::ApplicationClaim);
         }
     }
@@ -81,22 +95,34 @@ impl Coordinator {
     fn lease(&self, world: &Rc<World>, request: &Request) -> Result<Reply> {
         let mut table = self.registry.lock(world)?;
         let reply = table.change(|registry| {
-            let others = registry.0.values().filter(|entry| entry.holder != request.holder);
+            let others = registry
+                .0
+                .values()
+                .filter(|entry| entry.holder != request.holder);
             let others: Vec<i32> = others.map(|entry| entry.shard_id).collect();
             let reply = registry.serve(request, self.clock.wall_ms(world));
-            if reply.as_ref().is_ok_and(|reply| reply.granted.iter().any(|(shard, _)| others.contains(shard))) {
+            if reply.as_ref().is_ok_and(|reply| {
+                reply
+                    .granted
+                    .iter()
+                    .any(|(shard, _)| others.contains(shard))
+            }) {
                 world.see(Seen::Takeover);
             }
             reply
         })?;
         table.commit()?;
-        request.release.iter().for_each(|shard| world.coordinator().check_watermark(world, *shard));
+        request
+            .release
+            .iter()
+            .for_each(|shard| world.coordinator().check_watermark(world, *shard));
         Ok(reply)
     }
 
     /// A watermark below an ID is a repeat that only waits for a takeover, and is far likelier seen.
     pub fn check_watermark(&self, world: &World, shard: i32) {
-        let watermark = |registry: &Registry| registry.0.get(&shard).map_or(0, |entry| entry.watermark_ms);
+        let watermark =
+            |registry: &Registry| registry.0.get(&shard).map_or(0, |entry| entry.watermark_ms);
         let through_ms = world.checker.borrow().leased_through_ms[shard as usize];
         let by_ms = through_ms - self.registry.read(Level::Standby, watermark);
         if by_ms > 0 {
@@ -106,7 +132,9 @@ impl Coordinator {
 
     /// Says whether the number had ever been leased.
     pub fn revoke(&self, world: &Rc<World>, shard: i32) -> bool {
-        let Ok(mut table) = self.registry.lock(world) else { return false };
+        let Ok(mut table) = self.registry.lock(world) else {
+            return false;
+        };
         table.change(|registry| registry.revoke(shard)) && table.commit().is_ok()
     }
 }

@@ -15,7 +15,12 @@ impl World {
     pub fn fault(self: &Rc<Self>) {
         let (server, coordinator) = (self.any_server(), self.coordinator());
         // A write under way is the moment that matters, and chance alone would seldom find it.
-        let writer = self.servers.borrow().iter().find(|server| server.sequences().any(|it| it.is_locked())).cloned();
+        let writer = self
+            .servers
+            .borrow()
+            .iter()
+            .find(|server| server.sequences().any(|it| it.is_locked()))
+            .cloned();
         let victim = writer.unwrap_or_else(|| server.clone());
         let is_leased = server.role != Role::Unleased;
         match self.dice.below(20) {
@@ -32,7 +37,9 @@ impl World {
             17 => self.replace_coordinator(Seen::CoordinatorCrash, Level::Disk),
             18 => self.replace_coordinator(Seen::CoordinatorFailover, Level::Standby),
             19 => {
-                coordinator.unreachable_until_ms.set(self.elapsed_ms() + self.dice.below(2 * self.lease_duration_ms));
+                coordinator
+                    .unreachable_until_ms
+                    .set(self.elapsed_ms() + self.dice.below(2 * self.lease_duration_ms));
                 self.see(Seen::CoordinatorOutage);
             }
             _ => {}
@@ -40,7 +47,9 @@ impl World {
     }
 
     fn disturb(&self, clock: &Clock) {
-        let by_ms = 1 + self.dice.below(self.dice.pick(&[5, 300, 1500, 1500, 6000, 100_000]));
+        let by_ms = 1 + self
+            .dice
+            .below(self.dice.pick(&[5, 300, 1500, 1500, 6000, 100_000]));
         match self.dice.below(6) {
             0 => clock.set_right(self),
             1 => {
@@ -67,22 +76,39 @@ impl World {
 
     fn replace(&self, old: &Rc<Server>, name: String, level: Level) {
         let mut servers = self.servers.borrow_mut();
-        let Some(place) = servers.iter_mut().find(|server| Rc::ptr_eq(server, old)) else { return };
-        self.trace(format_args!("{name} starts from the {level:?} of {}", old.name));
+        let Some(place) = servers.iter_mut().find(|server| Rc::ptr_eq(server, old)) else {
+            return;
+        };
+        self.trace(format_args!(
+            "{name} starts from the {level:?} of {}",
+            old.name
+        ));
         old.is_up.set(false);
         *place = Rc::new(old.successor(name, level));
         self.boot(&place.clock);
     }
 
     fn crash(&self, server: &Rc<Server>) {
-        let is_unflushed = server.sequences().any(|stored| stored.at(Level::Memory) != stored.at(Level::Disk));
-        self.see(if is_unflushed { Seen::CrashBeforeFlush } else { Seen::Crash });
+        let is_unflushed = server
+            .sequences()
+            .any(|stored| stored.at(Level::Memory) != stored.at(Level::Disk));
+        self.see(if is_unflushed {
+            Seen::CrashBeforeFlush
+        } else {
+            Seen::Crash
+        });
         self.replace(server, server.name.clone(), Level::Disk);
     }
 
     fn fail_over(&self, server: &Rc<Server>) {
-        let is_behind = server.sequences().any(|stored| stored.at(Level::Disk) != stored.at(Level::Standby));
-        self.see(if is_behind { Seen::FailoverBeforeReplication } else { Seen::Failover });
+        let is_behind = server
+            .sequences()
+            .any(|stored| stored.at(Level::Disk) != stored.at(Level::Standby));
+        self.see(if is_behind {
+            Seen::FailoverBeforeReplication
+        } else {
+            Seen::Failover
+        });
         self.replace(server, self.new_name(), Level::Standby);
     }
 
@@ -110,13 +136,16 @@ impl World {
     }
 
     fn hurt_worker(&self, server: &Server) {
-        let Ok(mut worker) = server.worker.try_borrow_mut() else { return };
+        let Ok(mut worker) = server.worker.try_borrow_mut() else {
+            return;
+        };
         if self.dice.one_in(2) {
             *worker = Worker::new(server.name.clone(), server.saved_tokens.borrow().clone());
             server.wants_leases.set(true);
             self.see(Seen::WorkerKilled);
         } else {
-            worker.frozen_until_ms = self.elapsed_ms() + self.dice.below(3 * self.lease_duration_ms);
+            worker.frozen_until_ms =
+                self.elapsed_ms() + self.dice.below(3 * self.lease_duration_ms);
             self.see(Seen::WorkerFrozen);
         }
     }
@@ -132,7 +161,11 @@ impl World {
             // A busy server asks for the number again while the release may still be in the network.
             if self.dice.one_in(2) {
                 for _ in 0..4 {
-                    Caller { world: self, server }.snowflake(self.dice.index(2));
+                    Caller {
+                        world: self,
+                        server,
+                    }
+                    .snowflake(self.dice.index(2));
                     self.pass(self.dice.below(50));
                 }
             }

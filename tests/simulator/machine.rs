@@ -21,7 +21,9 @@ pub struct Clock {
 impl Clock {
     pub fn monotonic_ms(&self, world: &World) -> i64 {
         let elapsed_ms = world.elapsed_ms();
-        elapsed_ms + self.drifted_ms.get() + (elapsed_ms - self.drifting_since_ms.get()) * self.drift.get() / 1000
+        elapsed_ms
+            + self.drifted_ms.get()
+            + (elapsed_ms - self.drifting_since_ms.get()) * self.drift.get() / 1000
     }
 
     pub fn wall_ms(&self, world: &World) -> i64 {
@@ -33,7 +35,8 @@ impl Clock {
     }
 
     pub fn drift(&self, world: &World, drift: i64) {
-        self.drifted_ms.set(self.monotonic_ms(world) - world.elapsed_ms());
+        self.drifted_ms
+            .set(self.monotonic_ms(world) - world.elapsed_ms());
         self.drifting_since_ms.set(world.elapsed_ms());
         self.drift.set(drift);
     }
@@ -63,7 +66,11 @@ pub struct Stored<T> {
 impl<T: Clone> Stored<T> {
     pub fn new(value: T, waits_for: Level) -> Rc<Self> {
         let copies = RefCell::new([value.clone(), value.clone(), value]);
-        Rc::new(Self { copies, is_locked: Cell::new(false), waits_for })
+        Rc::new(Self {
+            copies,
+            is_locked: Cell::new(false),
+            waits_for,
+        })
     }
 
     pub fn at(&self, level: Level) -> T {
@@ -103,7 +110,10 @@ impl<T: Clone> Stored<T> {
             world.see(Seen::LockContended);
             return Err(Code::CANCELLED.error("lock timeout"));
         }
-        Ok(Locked { stored: self.clone(), world: world.clone() })
+        Ok(Locked {
+            stored: self.clone(),
+            world: world.clone(),
+        })
     }
 }
 
@@ -119,7 +129,10 @@ impl<T: Clone> Locked<T> {
     }
 
     pub fn commit(&mut self) -> Result<()> {
-        for level in [Level::Disk, Level::Standby].into_iter().take(self.stored.waits_for as usize) {
+        for level in [Level::Disk, Level::Standby]
+            .into_iter()
+            .take(self.stored.waits_for as usize)
+        {
             self.world.interleave();
             if self.world.mishap(Seen::FlushCancelled, 40) {
                 return Err(Code::CANCELLED.error("cancelled while waiting for a write"));
@@ -137,13 +150,19 @@ impl<T> Drop for Locked<T> {
     }
 }
 
-pub const NEW_SEQUENCE: Position = Position { last_value: 1, is_called: false };
+pub const NEW_SEQUENCE: Position = Position {
+    last_value: 1,
+    is_called: false,
+};
 
 impl Sequence for Locked<Position> {
     fn update(&mut self, change: impl FnOnce(Position) -> Option<i64>) {
         self.change(|position| {
             if let Some(last_value) = change(*position) {
-                *position = Position { last_value, is_called: true };
+                *position = Position {
+                    last_value,
+                    is_called: true,
+                };
             }
         });
     }

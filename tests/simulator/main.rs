@@ -24,18 +24,26 @@ const SEEDS: u64 = 1000;
 
 #[test]
 fn no_id_repeats_and_service_resumes_under_every_kind_of_fault() {
-    let replay: Option<u64> =
-        std::env::var("IDGEN_SEED").ok().map(|seed| seed.parse().expect("IDGEN_SEED is a number"));
+    let replay: Option<u64> = std::env::var("IDGEN_SEED")
+        .ok()
+        .map(|seed| seed.parse().expect("IDGEN_SEED is a number"));
     let mut totals = [0; Seen::ALL.len()];
     for seed in replay.map_or(0..SEEDS, |seed| seed..seed + 1) {
         let failed = format!("seed {seed} failed; replay it with IDGEN_SEED={seed}");
-        let outcome = std::panic::catch_unwind(|| World::run(seed, None, replay.is_some())).expect(&failed);
+        let outcome =
+            std::panic::catch_unwind(|| World::run(seed, None, replay.is_some())).expect(&failed);
         assert_eq!(outcome.violations.first(), None, "{failed}");
-        totals.iter_mut().zip(outcome.seen).for_each(|(total, seen)| *total += seen);
+        totals
+            .iter_mut()
+            .zip(outcome.seen)
+            .for_each(|(total, seen)| *total += seen);
     }
     for (seen, total) in Seen::ALL.iter().zip(totals) {
         println!("{total:>9} {seen:?}");
-        assert!(replay.is_some() || total >= SEEDS / 20, "{seen:?} happened only {total} times in {SEEDS} seeds");
+        assert!(
+            replay.is_some() || total >= SEEDS / 20,
+            "{seen:?} happened only {total} times in {SEEDS} seeds"
+        );
     }
 }
 
@@ -48,7 +56,12 @@ fn a_seed_always_gives_the_same_run() {
 /// Not one lucky seed but several, so that the campaign is known to have room to spare.
 #[track_caller]
 fn assert_caught(plant: Plant, is_repeat: fn(&Violation) -> bool) {
-    let catches = (0..SEEDS).filter(|seed| World::run(*seed, Some(plant), false).violations.iter().any(is_repeat));
+    let catches = (0..SEEDS).filter(|seed| {
+        World::run(*seed, Some(plant), false)
+            .violations
+            .iter()
+            .any(is_repeat)
+    });
     let seeds: Vec<u64> = catches.take(5).collect();
     println!("{plant:?} repeats an ID in seeds {seeds:?}");
     assert_eq!(seeds.len(), 5);
@@ -56,15 +69,21 @@ fn assert_caught(plant: Plant, is_repeat: fn(&Violation) -> bool) {
 
 #[test]
 fn a_block_published_before_it_is_durable_is_caught() {
-    assert_caught(Plant::BlockNotDurable, |violation| matches!(violation, Violation::SnowflakeRepeated { .. }));
+    assert_caught(Plant::BlockNotDurable, |violation| {
+        matches!(violation, Violation::SnowflakeRepeated { .. })
+    });
 }
 
 #[test]
 fn a_takeover_that_ignores_the_watermark_is_caught() {
-    assert_caught(Plant::WatermarkIgnored, |violation| matches!(violation, Violation::SnowflakeRepeated { .. }));
+    assert_caught(Plant::WatermarkIgnored, |violation| {
+        matches!(violation, Violation::SnowflakeRepeated { .. })
+    });
 }
 
 #[test]
 fn a_range_granted_before_the_standby_has_it_is_caught() {
-    assert_caught(Plant::ClaimNotReplicated, |violation| matches!(violation, Violation::ValueRepeated { .. }));
+    assert_caught(Plant::ClaimNotReplicated, |violation| {
+        matches!(violation, Violation::ValueRepeated { .. })
+    });
 }

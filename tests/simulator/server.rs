@@ -38,7 +38,10 @@ pub struct Slot {
 
 impl Slot {
     pub fn rules(&self) -> Generator<'_> {
-        Generator { guard: &self.guard, layout: &self.layout }
+        Generator {
+            guard: &self.guard,
+            layout: &self.layout,
+        }
     }
 }
 
@@ -65,7 +68,11 @@ pub struct Server {
 
 impl Server {
     pub fn new(world: &World, role: Role, layouts: [Layout; 2]) -> Self {
-        let waits_for = if world.plant == Some(Plant::BlockNotDurable) { Level::Memory } else { Level::Standby };
+        let waits_for = if world.plant == Some(Plant::BlockNotDurable) {
+            Level::Memory
+        } else {
+            Level::Standby
+        };
         let generators = layouts.map(|layout| Slot {
             layout,
             guard: Guard::default(),
@@ -73,8 +80,18 @@ impl Server {
             must_exceed: RefCell::default(),
         });
         let max_lead_ms = world.dice.pick(&[0, 1000, 1000, 5000, i64::MAX]);
-        let rule = ClockRule { max_lead_ms, max_wait_ms: world.dice.pick(&[0, 2000, 2000]) };
-        Self::start(world.new_name(), role, rule, generators.into(), Stored::new(NEW_SEQUENCE, Level::Standby), vec![])
+        let rule = ClockRule {
+            max_lead_ms,
+            max_wait_ms: world.dice.pick(&[0, 2000, 2000]),
+        };
+        Self::start(
+            world.new_name(),
+            role,
+            rule,
+            generators.into(),
+            Stored::new(NEW_SEQUENCE, Level::Standby),
+            vec![],
+        )
     }
 
     /// A server that starts from this one's storage at `level`. Each kind of copy has the tokens,
@@ -86,9 +103,22 @@ impl Server {
             ceiling: slot.ceiling.recover(level),
             must_exceed: slot.must_exceed.clone(),
         };
-        let (generators, tokens) = (self.generators.iter().map(recover).collect(), self.saved_tokens.borrow().clone());
-        let server = Self::start(name, self.role, self.rule, generators, self.counter.recover(level), tokens);
-        Self { clock: self.clock.clone(), ..server }
+        let (generators, tokens) = (
+            self.generators.iter().map(recover).collect(),
+            self.saved_tokens.borrow().clone(),
+        );
+        let server = Self::start(
+            name,
+            self.role,
+            self.rule,
+            generators,
+            self.counter.recover(level),
+            tokens,
+        );
+        Self {
+            clock: self.clock.clone(),
+            ..server
+        }
     }
 
     fn start(
@@ -122,7 +152,10 @@ impl Server {
     }
 
     pub fn sequences(&self) -> impl Iterator<Item = &Rc<Stored<Position>>> {
-        self.generators.iter().map(|slot| &slot.ceiling).chain([&self.counter])
+        self.generators
+            .iter()
+            .map(|slot| &slot.ceiling)
+            .chain([&self.counter])
     }
 
     pub fn lease(&self, shard: i32) -> Rc<Lease> {

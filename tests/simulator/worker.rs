@@ -28,36 +28,68 @@ pub struct Worker {
 
 impl Worker {
     pub fn new(name: String, tokens: Vec<i64>) -> Self {
-        Self { holder: Holder::new(name, tokens), exchange: None, frozen_until_ms: 0 }
+        Self {
+            holder: Holder::new(name, tokens),
+            exchange: None,
+            frozen_until_ms: 0,
+        }
     }
 }
 
 /// The worker, unless it is frozen, or in the middle of something further up the stack.
 fn runnable<'a>(world: &World, server: &'a Server) -> Option<std::cell::RefMut<'a, Worker>> {
-    server.worker.try_borrow_mut().ok().filter(|worker| worker.frozen_until_ms <= world.elapsed_ms())
+    server
+        .worker
+        .try_borrow_mut()
+        .ok()
+        .filter(|worker| worker.frozen_until_ms <= world.elapsed_ms())
 }
 
 /// One turn of the worker's loop.
 pub fn work(world: &Rc<World>, server: &Rc<Server>) {
-    let Some(mut worker) = runnable(world, server).filter(|_| server.is_up.get()) else { return };
+    let Some(mut worker) = runnable(world, server).filter(|_| server.is_up.get()) else {
+        return;
+    };
     let now_ms = server.clock.monotonic_ms(world);
     worker.holder.leases = server.leases.borrow().clone();
     worker.holder.expire(now_ms);
-    if worker.exchange.as_ref().is_some_and(|exchange| now_ms < exchange.gives_up_ms) {
+    if worker
+        .exchange
+        .as_ref()
+        .is_some_and(|exchange| now_ms < exchange.gives_up_ms)
+    {
         return;
     }
-    let (ask, pending) =
-        if server.wants_leases.get() || worker.holder.renew_at_ms().is_some_and(|at_ms| at_ms <= now_ms) {
-            let pending = worker.holder.ask(&mut Link::new(world, server)).expect("tokens can always be saved");
-            (Ask::Lease(pending.request.clone()), Some(pending))
-        } else if server.wants_ranges.get() {
-            let size = server.chain.borrow().next_claim();
-            (Ask::Claim { holder: server.name.clone(), counter: world.counter.name.clone(), size }, None)
-        } else {
-            return;
-        };
+    let (ask, pending) = if server.wants_leases.get()
+        || worker
+            .holder
+            .renew_at_ms()
+            .is_some_and(|at_ms| at_ms <= now_ms)
+    {
+        let pending = worker
+            .holder
+            .ask(&mut Link::new(world, server))
+            .expect("tokens can always be saved");
+        (Ask::Lease(pending.request.clone()), Some(pending))
+    } else if server.wants_ranges.get() {
+        let size = server.chain.borrow().next_claim();
+        (
+            Ask::Claim {
+                holder: server.name.clone(),
+                counter: world.counter.name.clone(),
+                size,
+            },
+            None,
+        )
+    } else {
+        return;
+    };
     let number = world.dice.word();
-    worker.exchange = Some(Exchange { number, gives_up_ms: now_ms + TIMEOUT_MS, pending });
+    worker.exchange = Some(Exchange {
+        number,
+        gives_up_ms: now_ms + TIMEOUT_MS,
+        pending,
+    });
     if server.is_up.get() {
         world.send_request(server, number, ask);
     }
@@ -65,30 +97,49 @@ pub fn work(world: &Rc<World>, server: &Rc<Server>) {
 
 /// Hands the worker a reply. False if it cannot read one yet.
 pub fn receive(world: &Rc<World>, server: &Rc<Server>, number: u64, answer: &Answer) -> bool {
-    let Some(mut worker) = runnable(world, server) else { return false };
-    let exchange = worker.exchange.take_if(|exchange| exchange.number == number);
+    let Some(mut worker) = runnable(world, server) else {
+        return false;
+    };
+    let exchange = worker
+        .exchange
+        .take_if(|exchange| exchange.number == number);
     match (answer.clone(), exchange) {
         // Even a stale or a second copy of a grant is offered, since the chain should refuse it.
         (Answer::Claim(grant), _) => {
             let mut chain = server.chain.borrow_mut();
-            let is_stale = chain.latest().is_some_and(|latest| grant.range.first <= latest.range.last);
+            let is_stale = chain
+                .latest()
+                .is_some_and(|latest| grant.range.first <= latest.range.last);
             if let (Err(error), false) = (chain.accept(&world.counter.name, grant), is_stale) {
                 world.violate(Violation::UnexpectedError(error.message.clone()));
             }
             server.wants_ranges.set(chain.is_low());
         }
-        (Answer::Lease(mut reply), Some(Exchange { pending: Some(pending), .. })) => {
+        (
+            Answer::Lease(mut reply),
+            Some(Exchange {
+                pending: Some(pending),
+                ..
+            }),
+        ) => {
             if world.plant == Some(Plant::WatermarkIgnored) {
-                reply.granted.iter_mut().for_each(|(_, watermark_ms)| *watermark_ms = 0);
+                reply
+                    .granted
+                    .iter_mut()
+                    .for_each(|(_, watermark_ms)| *watermark_ms = 0);
             }
             if pending.request.only_adds() {
                 world.see(Seen::AddedUnderOldToken);
             }
-            let refused = worker.holder.accept(&mut Link::new(world, server), pending, reply);
+            let refused = worker
+                .holder
+                .accept(&mut Link::new(world, server), pending, reply);
             if refused.iter().any(|(subject, _)| *subject == Subject::All) {
                 world.see(Seen::SkewRefusal);
             }
-            server.refusals.update(|refusals| refusals + u32::from(!refused.is_empty()));
+            server
+                .refusals
+                .update(|refusals| refusals + u32::from(!refused.is_empty()));
             server.wants_leases.set(false);
         }
         _ => {}
@@ -103,7 +154,10 @@ struct Link {
 
 impl Link {
     fn new(world: &Rc<World>, server: &Rc<Server>) -> Self {
-        Self { world: world.clone(), server: server.clone() }
+        Self {
+            world: world.clone(),
+            server: server.clone(),
+        }
     }
 }
 

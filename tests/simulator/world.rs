@@ -68,7 +68,12 @@ impl World {
         let (step, max_claim) = dice.pick(&[(1, 1), (1, 50), (7, 30), (10, 1000)]);
         let world = Rc::new(Self {
             plant,
-            counter: Counter { name: "orders".into(), max_value: i64::MAX, step, max_claim },
+            counter: Counter {
+                name: "orders".into(),
+                max_value: i64::MAX,
+                step,
+                max_claim,
+            },
             lease_duration_ms: dice.pick(&[1000, 3000, 10_000]),
             network_odds: dice.pick(&[5, 15, 50]),
             fault_odds: dice.pick(&[5, 12, 30]),
@@ -86,8 +91,16 @@ impl World {
             is_traced,
         });
         let layouts = [(); 2].map(|()| Layout::parse(world.dice.pick(&LAYOUTS)).unwrap());
-        for role in [Role::Unleased, Role::Fixed(&[1]), Role::Fixed(&[1, 2, 3]), Role::Picked] {
-            world.servers.borrow_mut().push(Rc::new(Server::new(&world, role, layouts)));
+        for role in [
+            Role::Unleased,
+            Role::Fixed(&[1]),
+            Role::Fixed(&[1, 2, 3]),
+            Role::Picked,
+        ] {
+            world
+                .servers
+                .borrow_mut()
+                .push(Rc::new(Server::new(&world, role, layouts)));
         }
         while world.steps.get() < STEPS {
             world.step();
@@ -103,7 +116,10 @@ impl World {
             return self.fault();
         }
         let server = self.any_server();
-        let caller = Caller { world: self, server: &server };
+        let caller = Caller {
+            world: self,
+            server: &server,
+        };
         let (generator, burst) = (self.dice.index(2), self.dice.pick(&[1, 1, 3, 12]));
         match self.dice.below(40) {
             0..=15 => _ = (0..burst).all(|_| caller.snowflake(generator)),
@@ -141,16 +157,25 @@ impl World {
         self.is_calm.set(true);
         self.trace(format_args!("calm"));
         self.coordinator().clock.set_right(self);
-        self.servers.borrow().iter().for_each(|server| server.clock.set_right(self));
+        self.servers
+            .borrow()
+            .iter()
+            .for_each(|server| server.clock.set_right(self));
         let lead_ms = (self.latest_ms.get() - Self::START_MS - self.elapsed_ms()).max(0);
         self.pass(lead_ms + MAX_SKEW_MS + 3 * self.lease_duration_ms);
         self.run_workers();
 
         // A revoked holder stays refused until its administrator hands the number back.
         let registry = self.coordinator().registry.at(Level::Memory);
-        for entry in registry.0.values().filter(|entry| entry.state == State::Revoked) {
+        for entry in registry
+            .0
+            .values()
+            .filter(|entry| entry.state == State::Revoked)
+        {
             let servers = self.servers.borrow();
-            let holders = servers.iter().filter(|server| server.name == entry.holder && server.role != Role::Picked);
+            let holders = servers
+                .iter()
+                .filter(|server| server.name == entry.holder && server.role != Role::Picked);
             holders.for_each(|server| server.release(entry.shard_id));
         }
         // Late requests have just arrived, and may have taken numbers for holders that are gone.
@@ -163,7 +188,13 @@ impl World {
     /// Several servers want each fixed number, and it is enough that one of them can use it.
     fn check_service(self: &Rc<Self>) {
         let servers = self.servers.borrow().clone();
-        let callers: Vec<Caller> = servers.iter().map(|server| Caller { world: self, server }).collect();
+        let callers: Vec<Caller> = servers
+            .iter()
+            .map(|server| Caller {
+                world: self,
+                server,
+            })
+            .collect();
         let expect = |what: String, call: &dyn Fn() -> bool| {
             let attempt = |_| {
                 self.pass(self.lease_duration_ms / 4);
@@ -180,7 +211,9 @@ impl World {
             expect(format!("values on {name}"), &|| caller.value());
             for generator in 0..2 {
                 let Role::Fixed(shards) = role else {
-                    expect(format!("snowflakes on {name}"), &|| caller.snowflake(generator));
+                    expect(format!("snowflakes on {name}"), &|| {
+                        caller.snowflake(generator)
+                    });
                     continue;
                 };
                 for &shard in *shards {
@@ -188,7 +221,12 @@ impl World {
                         Role::Fixed(shards) => shards.contains(&shard),
                         _ => rival.server.wishes.picked() == Some(shard),
                     };
-                    let by_any = || callers.iter().filter(wants).any(|rival| rival.issue(generator, shard).is_ok());
+                    let by_any = || {
+                        callers
+                            .iter()
+                            .filter(wants)
+                            .any(|rival| rival.issue(generator, shard).is_ok())
+                    };
                     expect(format!("snowflakes for shard {shard}"), &by_any);
                 }
             }
@@ -242,7 +280,11 @@ impl World {
 
     pub fn trace(&self, event: std::fmt::Arguments) {
         if self.is_traced {
-            println!("{:>7} ms {}{event}", self.elapsed_ms(), "| ".repeat(self.depth.get() as usize));
+            println!(
+                "{:>7} ms {}{event}",
+                self.elapsed_ms(),
+                "| ".repeat(self.depth.get() as usize)
+            );
         }
     }
 }

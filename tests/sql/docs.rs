@@ -16,21 +16,35 @@ fn pages() -> Vec<std::path::PathBuf> {
 
 fn run_page(page: &Path) -> usize {
     let text = std::fs::read_to_string(page).unwrap();
-    let blocks: Vec<&str> = text.split("```sql\n").skip(1).map(|rest| rest.split("```").next().unwrap()).collect();
+    let blocks: Vec<&str> = text
+        .split("```sql\n")
+        .skip(1)
+        .map(|rest| rest.split("```").next().unwrap())
+        .collect();
     if blocks.is_empty() {
         return 0;
     }
     let mut server = Server::builder().set("idgen.shard_id = 5").init();
     server.start();
-    server.psql("postgres", "CREATE DATABASE photos; CREATE DATABASE ids; CREATE ROLE app");
+    server.psql(
+        "postgres",
+        "CREATE DATABASE photos; CREATE DATABASE ids; CREATE ROLE app",
+    );
     if !blocks[0].contains("CREATE EXTENSION idgen;") {
         server.psql("photos", "CREATE EXTENSION idgen");
     }
     for block in &blocks {
-        let database = if block.starts_with("-- on the coordinator") { "ids" } else { "photos" };
+        let database = if block.starts_with("-- on the coordinator") {
+            "ids"
+        } else {
+            "photos"
+        };
         let script = block.replace("ids-1.example.com,ids-2.example.com", server.host());
         let printed = server.psql(database, &script);
-        for expected in block.lines().filter_map(|line| Some(line.split_once("-- gives: ")?.1)) {
+        for expected in block
+            .lines()
+            .filter_map(|line| Some(line.split_once("-- gives: ")?.1))
+        {
             assert!(
                 printed.lines().any(|line| line == expected),
                 "{}: expected {expected}, got\n{printed}",
@@ -61,10 +75,21 @@ fn every_test_and_file_that_the_docs_name_exists() {
     for page in pages() {
         let text = std::fs::read_to_string(&page).unwrap();
         let is_test_name = |word: &&str| {
-            word.matches('_').count() >= 4 && word.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'))
+            word.matches('_').count() >= 4
+                && word
+                    .bytes()
+                    .all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'))
         };
-        for name in text.split('`').filter(is_test_name).filter(|_| page.ends_with("guarantees.md")) {
-            assert!(sources.contains(&format!("fn {name}(")), "{}: there is no test {name}", page.display());
+        for name in text
+            .split('`')
+            .filter(is_test_name)
+            .filter(|_| page.ends_with("guarantees.md"))
+        {
+            assert!(
+                sources.contains(&format!("fn {name}(")),
+                "{}: there is no test {name}",
+                page.display()
+            );
         }
         for link in text
             .split("](")
@@ -72,7 +97,11 @@ fn every_test_and_file_that_the_docs_name_exists() {
             .filter_map(|rest| rest.split([')', '#']).next())
             .filter(|link| !link.contains("://"))
         {
-            assert!(page.with_file_name(link).exists(), "{}: there is no {link}", page.display());
+            assert!(
+                page.with_file_name(link).exists(),
+                "{}: there is no {link}",
+                page.display()
+            );
         }
     }
 }

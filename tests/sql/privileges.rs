@@ -5,7 +5,9 @@ const PASSWORD: &str = "correct-horse";
 /// A server that leases from itself, with a generator, a counter and a lease that are not the
 /// ordinary role's.
 fn server() -> Server {
-    let server = Server::builder().set("idgen.shard_id = 5\nidgen.lease = on\nidgen.coordinator = hq").start();
+    let server = Server::builder()
+        .set("idgen.shard_id = 5\nidgen.lease = on\nidgen.coordinator = hq")
+        .start();
     server.db().run(&format!(
         "CREATE EXTENSION dblink;
          CREATE SERVER hq FOREIGN DATA WRAPPER dblink_fdw OPTIONS (host '{}', dbname 'postgres');
@@ -44,12 +46,15 @@ fn an_ordinary_role_can_change_nothing_and_read_no_secret_through_any_function()
 
     let server = server();
     let (mut admin, mut ordinary) = (server.db(), server.connect("postgres", "ordinary"));
-    let (before, ceiling) = (admin.text(STATE), admin.id("last_value FROM _idgen_ceiling"));
+    let (before, ceiling) = (
+        admin.text(STATE),
+        admin.id("last_value FROM _idgen_ceiling"),
+    );
     let mut attempts: Vec<String> = admin.all(CALLS);
     assert!(attempts.len() > 300);
-    for relation in
-        admin.all::<String>("SELECT relname::text FROM pg_class WHERE relname ~ '^_?idgen_' AND relkind <> 'i'")
-    {
+    for relation in admin.all::<String>(
+        "SELECT relname::text FROM pg_class WHERE relname ~ '^_?idgen_' AND relkind <> 'i'",
+    ) {
         let statements = [
             "TABLE @",
             "DELETE FROM @",
@@ -60,15 +65,30 @@ fn an_ordinary_role_can_change_nothing_and_read_no_secret_through_any_function()
         ];
         attempts.extend(statements.map(|statement| statement.replace('@', &relation)));
     }
-    attempts.extend(["TABLE pg_user_mappings", "SHOW ALL", "TABLE pg_stat_activity"].map(String::from));
+    attempts.extend(
+        [
+            "TABLE pg_user_mappings",
+            "SHOW ALL",
+            "TABLE pg_stat_activity",
+        ]
+        .map(String::from),
+    );
     for attempt in attempts {
         let result = ordinary.client.simple_query(&attempt);
         assert_ne!(
-            result.as_ref().err().and_then(|error| error.code()).map(|code| code.code()),
+            result
+                .as_ref()
+                .err()
+                .and_then(|error| error.code())
+                .map(|code| code.code()),
             Some("XX000"),
             "{attempt}"
         );
-        let rows = if result.is_ok() { ordinary.text(&attempt) } else { format!("{result:?}") };
+        let rows = if result.is_ok() {
+            ordinary.text(&attempt)
+        } else {
+            format!("{result:?}")
+        };
         assert!(!rows.contains(PASSWORD), "{attempt}");
     }
     assert_eq!(admin.text(STATE), before);
@@ -89,7 +109,9 @@ fn an_ordinary_role_can_lease_no_number_of_its_choosing() {
         ordinary.fails(attempt, "42501");
     }
     assert_eq!(server.db().text("SELECT shard_id FROM idgen_leases"), "5");
-    server.db().run("GRANT EXECUTE ON FUNCTION snowflake_nextval(regclass, bigint) TO ordinary");
+    server
+        .db()
+        .run("GRANT EXECUTE ON FUNCTION snowflake_nextval(regclass, bigint) TO ordinary");
     ordinary.holds("shard_id_of(snowflake_nextval('mine')) = 7");
 }
 
@@ -116,7 +138,9 @@ fn usage_on_a_generator_is_checked_again_when_it_may_have_changed() {
 #[test]
 fn monitoring_is_for_pg_monitor() {
     let server = server();
-    server.db().run("CREATE ROLE watcher LOGIN IN ROLE pg_monitor");
+    server
+        .db()
+        .run("CREATE ROLE watcher LOGIN IN ROLE pg_monitor");
     for query in [
         "TABLE idgen_status",
         "TABLE idgen_counters",
@@ -126,14 +150,21 @@ fn monitoring_is_for_pg_monitor() {
         "SELECT idgen_health()",
     ] {
         server.connect("postgres", "ordinary").fails(query, "42501");
-        assert!(!server.connect("postgres", "watcher").text(query).contains(PASSWORD));
+        assert!(
+            !server
+                .connect("postgres", "watcher")
+                .text(query)
+                .contains(PASSWORD)
+        );
     }
 }
 
 #[test]
 fn a_databases_owner_cannot_put_a_schema_of_their_own_in_ours_place() {
     let server = Server::shard(1);
-    server.db().run("CREATE ROLE owner LOGIN; ALTER DATABASE postgres OWNER TO owner");
+    server
+        .db()
+        .run("CREATE ROLE owner LOGIN; ALTER DATABASE postgres OWNER TO owner");
     let mut owner = server.connect("postgres", "owner");
     owner.run("CREATE SCHEMA theirs; ALTER SCHEMA theirs RENAME TO renamed");
     owner.fails("ALTER SCHEMA public RENAME TO moved", "0A000");

@@ -9,21 +9,33 @@ use crate::{in_repository, is_updating};
 
 /// Runs the scripts that a schedule names, in a database that has the extension at `version`.
 fn run_schedule(server: &Server, schedule: &str, version: &str) -> Result<(), String> {
-    server.db().run("CREATE DATABASE regression TEMPLATE template0");
+    server
+        .db()
+        .run("CREATE DATABASE regression TEMPLATE template0");
     let create = format!("CREATE EXTENSION idgen VERSION '{version}'");
     server.connect("regression", "postgres").run(&create);
 
     // The servers' user may not be able to read the checkout.
     let folder = Path::new(server.host());
     let input = folder.join("input");
-    output(Command::new("cp").arg("-r").arg(in_repository("tests/sql/regress")).arg(&input));
+    output(
+        Command::new("cp")
+            .arg("-r")
+            .arg(in_repository("tests/sql/regress"))
+            .arg(&input),
+    );
     output(Command::new("chmod").args(["-R", "a+rX"]).arg(&input));
 
     let pgxs = server.installation.pg_config("--pgxs");
     let program = Path::new(&pgxs).with_file_name("../test/regress/pg_regress");
     let run = Installation::as_server_user(program)
         .current_dir(folder)
-        .args(["--inputdir=input", "--use-existing", "--host", server.host()])
+        .args([
+            "--inputdir=input",
+            "--use-existing",
+            "--host",
+            server.host(),
+        ])
         .args(["--bindir", &server.installation.pg_config("--bindir")])
         .arg("--schedule")
         .arg(input.join(schedule))

@@ -52,8 +52,12 @@ fn assert_goes_on(server: &Server, ceilings: &[i64]) {
     db.holds("range_next('untouched') = 7");
 
     db.run("SET ROLE app; INSERT INTO photo DEFAULT VALUES; SELECT snowflake_next(9)");
-    db.fails("SELECT short_code(1, decode(repeat('ab', 16), 'hex'))", "42501");
-    db.run("SET ROLE watcher").holds("count(*) = 2 FROM idgen_leases");
+    db.fails(
+        "SELECT short_code(1, decode(repeat('ab', 16), 'hex'))",
+        "42501",
+    );
+    db.run("SET ROLE watcher")
+        .holds("count(*) = 2 FROM idgen_leases");
 }
 
 /// Moves every ceiling an hour ahead, where no clock can stand in for it, and returns them.
@@ -90,19 +94,27 @@ fn the_update_gives_the_objects_and_privileges_of_a_new_install() {
     let mut db = server.db();
     db.run("CREATE EXTENSION idgen VERSION '0.1.0'");
     for kind in ["TABLES", "SEQUENCES", "FUNCTIONS", "SCHEMAS"] {
-        db.run(&format!("ALTER DEFAULT PRIVILEGES GRANT ALL ON {kind} TO app"));
+        db.run(&format!(
+            "ALTER DEFAULT PRIVILEGES GRANT ALL ON {kind} TO app"
+        ));
     }
     db.run("ALTER EXTENSION idgen UPDATE");
     assert_eq!(surface(&server, "postgres"), surface(&server, "fresh"));
     let definitions = read("tests/sql/definitions.sql");
-    assert_eq!(server.psql("postgres", &definitions), server.psql("fresh", &definitions));
+    assert_eq!(
+        server.psql("postgres", &definitions),
+        server.psql("fresh", &definitions)
+    );
 }
 
 #[test]
 fn a_recorded_dump_of_0_1_0_restores_with_psql() {
     let server = empty_server();
     server.psql("postgres", &read("tests/released/0.1.0/dump.sql"));
-    assert_eq!(server.db().text(STORED), server_of_0_1_0().db().text(STORED));
+    assert_eq!(
+        server.db().text(STORED),
+        server_of_0_1_0().db().text(STORED)
+    );
     let ceilings = [
         524_319_361_280_770_047,
         135_884_273_558_224_895,
@@ -123,7 +135,11 @@ fn a_dump_under_the_script_of_0_1_0_restores_with_pg_restore() {
     for option in ["--single-transaction", "--jobs=4"] {
         let new = empty_server();
         let mut restore = new.command("pg_restore");
-        output(restore.args(["--exit-on-error", option, "-d", "postgres"]).arg(&archive));
+        output(
+            restore
+                .args(["--exit-on-error", option, "-d", "postgres"])
+                .arg(&archive),
+        );
         assert_eq!(new.db().text(STORED), old.db().text(STORED));
         assert_goes_on(&new, &ceilings);
     }
@@ -135,7 +151,9 @@ fn assert_has_all_of(found: &Value, recorded: &Value) {
     match recorded {
         Value::Object(fields) => {
             for (name, value) in fields {
-                let found = found.get(name).unwrap_or_else(|| panic!("{found} lacks {name}"));
+                let found = found
+                    .get(name)
+                    .unwrap_or_else(|| panic!("{found} lacks {name}"));
                 if ["message", "detail", "hint"].contains(&name.as_str()) {
                     assert!(found.is_string());
                 } else {
@@ -163,12 +181,21 @@ fn a_coordinator_answers_the_recorded_messages_of_0_1_0_as_it_did() {
     let mut shard = server.connect("postgres", "app");
     for line in read("tests/released/0.1.0/messages.jsonl").lines() {
         let recorded: Value = serde_json::from_str(line).unwrap();
-        let call = format!("CALL public._idgen_exchange('{}'::text, NULL::text)", recorded["request"]);
+        let call = format!(
+            "CALL public._idgen_exchange('{}'::text, NULL::text)",
+            recorded["request"]
+        );
         let reply: Value = serde_json::from_str(&shard.text(&call)).unwrap();
         assert_has_all_of(&reply["answer"], &recorded["answer"]);
         let about = &reply["about"];
-        assert!(about["instance"].is_u64() && about["clock_ms"].is_i64(), "{about}");
-        assert!(about["fsync"] == true && about["asynchronous_standby"] == false, "{about}");
+        assert!(
+            about["instance"].is_u64() && about["clock_ms"].is_i64(),
+            "{about}"
+        );
+        assert!(
+            about["fsync"] == true && about["asynchronous_standby"] == false,
+            "{about}"
+        );
     }
     server.db().holds(
         "state = 'released' AND watermark = '2026-12-25 10:08:58.488' FROM idgen_leases WHERE shard_id = 5",

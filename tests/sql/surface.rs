@@ -36,27 +36,46 @@ const SURFACE: &str = r#"
     ) AS lines (line) ORDER BY line COLLATE "C""#;
 
 pub fn surface(server: &Server, database: &str) -> String {
-    server.connect(database, "postgres").run("LOAD 'idgen'").run(MEMBERS).text(SURFACE) + "\n"
+    server
+        .connect(database, "postgres")
+        .run("LOAD 'idgen'")
+        .run(MEMBERS)
+        .text(SURFACE)
+        + "\n"
 }
 
 #[test]
 fn the_public_surface_is_the_pinned_one() {
-    let (file, found) = (in_repository("tests/sql/surface.txt"), surface(&Server::shard(1), "postgres"));
+    let (file, found) = (
+        in_repository("tests/sql/surface.txt"),
+        surface(&Server::shard(1), "postgres"),
+    );
     if is_updating() {
         std::fs::write(&file, &found).unwrap();
     }
     let pinned = std::fs::read_to_string(file).unwrap();
-    assert_eq!(found.lines().zip(pinned.lines()).find(|(found, pinned)| found != pinned), None);
+    assert_eq!(
+        found
+            .lines()
+            .zip(pinned.lines())
+            .find(|(found, pinned)| found != pinned),
+        None
+    );
     assert_eq!(found.len(), pinned.len());
 }
 
 #[test]
 fn default_privileges_add_nothing_to_the_surface() {
     let server = Server::shard(1);
-    server.db().run("CREATE ROLE app").run("CREATE DATABASE lavish");
+    server
+        .db()
+        .run("CREATE ROLE app")
+        .run("CREATE DATABASE lavish");
     let mut db = server.connect("lavish", "postgres");
     for kind in ["TABLES", "SEQUENCES", "FUNCTIONS"] {
-        db.run(&format!("ALTER DEFAULT PRIVILEGES GRANT ALL ON {kind} TO app"));
+        db.run(&format!(
+            "ALTER DEFAULT PRIVILEGES GRANT ALL ON {kind} TO app"
+        ));
     }
     db.run("CREATE EXTENSION idgen; SELECT range_create('orders')");
     assert_eq!(surface(&server, "lavish"), surface(&server, "postgres"));
@@ -79,12 +98,15 @@ fn every_public_object_has_a_comment_and_every_definer_a_search_path() {
 fn installation_refuses_a_schema_with_any_of_our_names() {
     let server = Server::shard(1);
     let mut db = server.db();
-    let names: Vec<String> =
-        db.run(MEMBERS).all("SELECT DISTINCT proname::text FROM pg_proc JOIN member ON objid = oid");
+    let names: Vec<String> = db
+        .run(MEMBERS)
+        .all("SELECT DISTINCT proname::text FROM pg_proc JOIN member ON objid = oid");
     db.run("DROP EXTENSION idgen");
     for name in names {
         let report = db.fails(
-            &format!("CREATE FUNCTION public.{name}(point) RETURNS int RETURN 1; CREATE EXTENSION idgen"),
+            &format!(
+                "CREATE FUNCTION public.{name}(point) RETURNS int RETURN 1; CREATE EXTENSION idgen"
+            ),
             "42723",
         );
         assert!(report.contains("SCHEMA"), "{report}");
@@ -104,7 +126,9 @@ fn it_works_in_its_own_schema_with_an_empty_search_path_and_leaves_nothing_behin
         INSERT INTO public.a DEFAULT VALUES; INSERT INTO public.b DEFAULT VALUES;
         SELECT "My ids".range_create('c'), "My ids".range_next('c'), "My ids".range_alter('c', step => 5)"#,
     );
-    db.holds(r#""My ids".created_between(id, now() - interval '1 minute', 'infinity') FROM public.a"#);
+    db.holds(
+        r#""My ids".created_between(id, now() - interval '1 minute', 'infinity') FROM public.a"#,
+    );
     db.holds(r#""My ids".idgen_health() ->> 'status' = 'ok' AND (SELECT count(*) = 3 FROM "My ids".idgen_status)"#);
     db.run(r#"SELECT "My ids".snowflake_revert('public.a', 'id'), "My ids".snowflake_revert('public.b', 'id')"#);
     db.run(r#"DROP EXTENSION idgen; DROP SCHEMA "My ids""#);
@@ -113,6 +137,15 @@ fn it_works_in_its_own_schema_with_an_empty_search_path_and_leaves_nothing_behin
 #[test]
 fn the_version_is_the_same_everywhere() {
     let version = env!("CARGO_PKG_VERSION");
-    assert_eq!(Server::shard(1).db().text("SELECT extversion FROM pg_extension WHERE extname = 'idgen'"), version);
-    assert!(std::fs::read_to_string(in_repository("src/lib.rs")).unwrap().contains(&format!("c\"{version}\"")));
+    assert_eq!(
+        Server::shard(1)
+            .db()
+            .text("SELECT extversion FROM pg_extension WHERE extname = 'idgen'"),
+        version
+    );
+    assert!(
+        std::fs::read_to_string(in_repository("src/lib.rs"))
+            .unwrap()
+            .contains(&format!("c\"{version}\""))
+    );
 }

@@ -27,7 +27,9 @@ pub struct Lease {
 impl Lease {
     /// Has no effect until a release under way is over.
     pub fn want(&self) {
-        let _ = self.wish.compare_exchange(UNWANTED, WANTED, AcqRel, Acquire);
+        let _ = self
+            .wish
+            .compare_exchange(UNWANTED, WANTED, AcqRel, Acquire);
     }
 
     pub fn release(&self) {
@@ -89,7 +91,8 @@ impl Wishes {
     }
 
     pub fn pick_up_to(&self) -> Option<i32> {
-        Some(self.pick_up_to.load(Acquire) - 1).filter(|shard| *shard >= 0 && self.picked().is_none())
+        Some(self.pick_up_to.load(Acquire) - 1)
+            .filter(|shard| *shard >= 0 && self.picked().is_none())
     }
 
     /// Asks that the next bound be counted from `at_ms`, if that leads the clock.
@@ -148,7 +151,13 @@ pub struct Holder<S: Site> {
 impl<S: Site> Holder<S> {
     /// `tokens` are those last saved under this name.
     pub fn new(name: String, tokens: Vec<i64>) -> Self {
-        Self { name, tokens, is_confirmed: false, leases: BTreeMap::new(), renew_at_ms: 0 }
+        Self {
+            name,
+            tokens,
+            is_confirmed: false,
+            leases: BTreeMap::new(),
+            renew_at_ms: 0,
+        }
     }
 
     /// Closes the permits that have run out, and lets go of the numbers that nobody wants.
@@ -179,22 +188,34 @@ impl<S: Site> Holder<S> {
         let asked_ms = site.monotonic_ms();
         // Between two renewals, more numbers are added under the token that we have, so that the
         // cost of a first use does not grow with the numbers already held.
-        let unheld: Vec<i32> =
-            keep.iter().copied().filter(|shard| self.leases[shard].left_ms(asked_ms).is_none()).collect();
-        let is_between_renewals = self.is_confirmed && asked_ms < self.renew_at_ms && unheld.len() < keep.len();
+        let unheld: Vec<i32> = keep
+            .iter()
+            .copied()
+            .filter(|shard| self.leases[shard].left_ms(asked_ms).is_none())
+            .collect();
+        let is_between_renewals =
+            self.is_confirmed && asked_ms < self.renew_at_ms && unheld.len() < keep.len();
         let only_adds = is_between_renewals && release.is_empty() && !unheld.is_empty();
         let request = Request {
             holder: self.name.clone(),
             run: site.run(),
             tokens: self.tokens.clone(),
-            new_token: if only_adds { self.tokens[0] } else { site.new_token() },
+            new_token: if only_adds {
+                self.tokens[0]
+            } else {
+                site.new_token()
+            },
             clock_ms: site.clock_ms().max(0),
             need_ms: site.wishes().need_ms.swap(0, AcqRel),
             duration_ms: site.duration_ms(),
             keep: if only_adds { unheld } else { keep },
             pick_up_to: site.wishes().pick_up_to(),
             // Read only now that the permits are closed.
-            issued_through_ms: if release.is_empty() { i64::MAX } else { site.issued_through_ms() },
+            issued_through_ms: if release.is_empty() {
+                i64::MAX
+            } else {
+                site.issued_through_ms()
+            },
             release,
         };
         if !only_adds {
@@ -210,22 +231,40 @@ impl<S: Site> Holder<S> {
     }
 
     /// Acts on the reply, and returns what was refused.
-    pub fn accept(&mut self, site: &mut S, pending: Pending, reply: Reply) -> Vec<(Subject, Error)> {
+    pub fn accept(
+        &mut self,
+        site: &mut S,
+        pending: Pending,
+        reply: Reply,
+    ) -> Vec<(Subject, Error)> {
         let Pending { request, asked_ms } = pending;
         let mut refused: Vec<(Subject, Error)> = Vec::new();
         let renew_at_ms = asked_ms + request.duration_ms / 3;
-        self.renew_at_ms = if request.only_adds() { self.renew_at_ms.min(renew_at_ms) } else { renew_at_ms };
+        self.renew_at_ms = if request.only_adds() {
+            self.renew_at_ms.min(renew_at_ms)
+        } else {
+            renew_at_ms
+        };
         (self.tokens, self.is_confirmed) = (vec![request.new_token], true);
-        for lease in request.release.iter().filter_map(|shard| self.leases.get(shard)) {
+        for lease in request
+            .release
+            .iter()
+            .filter_map(|shard| self.leases.get(shard))
+        {
             lease.forget(RELEASING);
         }
         for (shard, error) in reply.denied {
-            self.leases.get(&shard).inspect(|lease| lease.forget(WANTED));
+            self.leases
+                .get(&shard)
+                .inspect(|lease| lease.forget(WANTED));
             site.wishes().unpick(shard);
             refused.push((Subject::Shard(shard), error));
         }
         let mut picked: Option<i32> = None;
-        match reply.picked.map(|picked| picked.and_then(|shard| Ok((shard, site.lease(shard)?)))) {
+        match reply
+            .picked
+            .map(|picked| picked.and_then(|shard| Ok((shard, site.lease(shard)?))))
+        {
             Some(Ok((shard, lease))) => {
                 lease.want();
                 self.leases.insert(shard, lease);
@@ -237,7 +276,9 @@ impl<S: Site> Holder<S> {
         for (shard, floor_ms) in reply.granted {
             if let Some(lease) = self.leases.get(&shard).filter(|lease| lease.is_wanted()) {
                 // Counted from before the coordinator began to count, and a tenth short.
-                lease.deadline_ms.store(asked_ms + request.duration_ms / 10 * 9, Release);
+                lease
+                    .deadline_ms
+                    .store(asked_ms + request.duration_ms / 10 * 9, Release);
                 lease.permit.open(floor_ms, reply.bound_ms);
             }
         }

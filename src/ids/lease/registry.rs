@@ -45,7 +45,8 @@ pub struct Entry {
 impl Entry {
     /// A copy of a server has its name or its old tokens, but not both its name and its latest.
     fn belongs_to(&self, request: &Request) -> bool {
-        self.holder == request.holder && (self.token == request.new_token || request.tokens.contains(&self.token))
+        self.holder == request.holder
+            && (self.token == request.new_token || request.tokens.contains(&self.token))
     }
 
     fn is_live(&self, now_ms: i64) -> bool {
@@ -62,7 +63,11 @@ impl Registry {
     pub fn serve(&mut self, request: &Request, now_ms: i64) -> Result<Reply> {
         within("duration_ms", request.duration_ms, 1, MAX_DURATION_MS)?;
         within("clock_ms", request.clock_ms, 0, MAX_TIME_MS)?;
-        for entry in self.0.values_mut().filter(|entry| entry.belongs_to(request)) {
+        for entry in self
+            .0
+            .values_mut()
+            .filter(|entry| entry.belongs_to(request))
+        {
             if entry.run != request.run {
                 (entry.run, entry.settled_ms) = (request.run, entry.watermark_ms);
             }
@@ -70,23 +75,36 @@ impl Registry {
             if entry.token != request.new_token && request.release.contains(&entry.shard_id) {
                 entry.state = State::Released;
                 entry.expires_ms = entry.expires_ms.min(now_ms);
-                entry.watermark_ms = entry.watermark_ms.min(request.issued_through_ms).max(entry.settled_ms);
+                entry.watermark_ms = entry
+                    .watermark_ms
+                    .min(request.issued_through_ms)
+                    .max(entry.settled_ms);
             }
             entry.token = request.new_token;
         }
         if request.clock_ms > now_ms + MAX_SKEW_MS {
-            return Ok(Reply { refusal: Some(clock_ahead(request.clock_ms - now_ms)), ..Reply::default() });
+            return Ok(Reply {
+                refusal: Some(clock_ahead(request.clock_ms - now_ms)),
+                ..Reply::default()
+            });
         }
 
-        let from_ms = request.need_ms.clamp(request.clock_ms, now_ms + MAX_SKEW_MS);
-        let mut reply = Reply { bound_ms: from_ms + request.duration_ms, ..Reply::default() };
+        let from_ms = request
+            .need_ms
+            .clamp(request.clock_ms, now_ms + MAX_SKEW_MS);
+        let mut reply = Reply {
+            bound_ms: from_ms + request.duration_ms,
+            ..Reply::default()
+        };
         for &shard in &request.keep {
             match self.obstacle(shard, request, now_ms) {
                 Some(error) => reply.denied.push((shard, error)),
                 None => self.grant(shard, false, request, now_ms, &mut reply),
             }
         }
-        reply.picked = request.pick_up_to.map(|max_shard| self.pick(max_shard, request, now_ms));
+        reply.picked = request
+            .pick_up_to
+            .map(|max_shard| self.pick(max_shard, request, now_ms));
         if let Some(Ok(shard)) = reply.picked {
             self.grant(shard, true, request, now_ms, &mut reply);
         }
@@ -119,7 +137,9 @@ impl Registry {
         let is_free = |shard: &i32| self.0.get(shard).is_none_or(|entry| !entry.is_live(now_ms));
         let is_allowed = |shard: &i32| self.obstacle(*shard, request, now_ms).is_none();
         let last = (self.0.range(..=max_shard).map(|(_, entry)| entry))
-            .filter(|entry| entry.picked && entry.holder == request.holder && is_allowed(&entry.shard_id))
+            .filter(|entry| {
+                entry.picked && entry.holder == request.holder && is_allowed(&entry.shard_id)
+            })
             .max_by_key(|entry| entry.expires_ms);
         last.map(|entry| entry.shard_id).or_else(|| (0..=max_shard).filter(is_free).find(is_allowed)).ok_or_else(|| {
             Code::NOT_SET_UP
@@ -128,7 +148,14 @@ impl Registry {
         })
     }
 
-    fn grant(&mut self, shard: i32, picked: bool, request: &Request, now_ms: i64, reply: &mut Reply) {
+    fn grant(
+        &mut self,
+        shard: i32,
+        picked: bool,
+        request: &Request,
+        now_ms: i64,
+        reply: &mut Reply,
+    ) {
         let old = self.0.get(&shard);
         let watermark_ms = old.map_or(0, |entry| entry.watermark_ms);
         // The number's latest holder is kept above its own IDs by its ceilings, and need not wait
@@ -140,8 +167,11 @@ impl Registry {
             token: request.new_token,
             run: request.run,
             state: State::Held,
-            picked: picked || old.is_some_and(|entry| entry.picked && entry.holder == request.holder),
-            expires_ms: continued.map_or(0, |entry| entry.expires_ms).max(now_ms + request.duration_ms),
+            picked: picked
+                || old.is_some_and(|entry| entry.picked && entry.holder == request.holder),
+            expires_ms: continued
+                .map_or(0, |entry| entry.expires_ms)
+                .max(now_ms + request.duration_ms),
             inherited_ms: continued.map_or(watermark_ms, |entry| entry.inherited_ms),
             settled_ms: continued.map_or(watermark_ms, |entry| entry.settled_ms),
             watermark_ms: watermark_ms.max(reply.bound_ms),
@@ -153,7 +183,9 @@ impl Registry {
     /// Refuses the holder further renewals and lets another take the number at once. The watermark
     /// stays at all that the holder was allowed. Says whether the number was ever leased.
     pub fn revoke(&mut self, shard: i32) -> bool {
-        let Some(entry) = self.0.get_mut(&shard) else { return false };
+        let Some(entry) = self.0.get_mut(&shard) else {
+            return false;
+        };
         if entry.state == State::Held {
             entry.state = State::Revoked;
         }

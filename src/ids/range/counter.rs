@@ -39,7 +39,13 @@ impl Counter {
         let (step, max_claim) = (self.step as u64, self.max_claim as u64);
         let (values, above) = match size {
             Size::Exactly(values) => (within("size", values, 1, self.max_claim)? as u64, None),
-            Size::About { values, above } => (values.clamp(1, max_claim).next_multiple_of(step).min(max_claim), above),
+            Size::About { values, above } => (
+                values
+                    .clamp(1, max_claim)
+                    .next_multiple_of(step)
+                    .min(max_claim),
+                above,
+            ),
         };
         let mut cut: Result<Range> = Ok(Range::default());
         sequence.update(|found| {
@@ -49,24 +55,38 @@ impl Counter {
                 // its mark, and on into other shards' ranges.
                 Some(had) if used < had => Err(gone_back(&self.name, used + 1, had)),
                 _ if used >= self.max_value => Err(self.used_up()),
-                _ => Ok(Range { first: used + 1, last: used.saturating_add_unsigned(values).min(self.max_value) }),
+                _ => Ok(Range {
+                    first: used + 1,
+                    last: used.saturating_add_unsigned(values).min(self.max_value),
+                }),
             };
             cut.as_ref().ok().map(|range| range.last)
         });
         let range = cut?;
         sequence.make_durable()?;
-        Ok(Grant { range, step, max_claim, max_value: self.max_value })
+        Ok(Grant {
+            range,
+            step,
+            max_claim,
+            max_value: self.max_value,
+        })
     }
 
     /// Makes every later range start above `past`, durably.
     pub fn advance(&self, sequence: &mut impl Sequence, past: i64) -> Result<()> {
         if past > self.max_value {
             return Err(Code::OUT_OF_RANGE
-                .error(format!("{past} is above the max_value of counter {}, {}", quoted(&self.name), self.max_value))
+                .error(format!(
+                    "{past} is above the max_value of counter {}, {}",
+                    quoted(&self.name),
+                    self.max_value
+                ))
                 .hint("Raise max_value with range_alter() first."));
         }
         // A counter that is past it already may not be durably so, and is written again.
-        sequence.update(|found| (found.is_called || past > found.used()).then(|| found.used().max(past)));
+        sequence.update(|found| {
+            (found.is_called || past > found.used()).then(|| found.used().max(past))
+        });
         sequence.make_durable()
     }
 

@@ -39,13 +39,16 @@ impl Cursor {
     }
 
     fn left(&self) -> u64 {
-        self.stop.load(Acquire).saturating_sub(self.last.load(Acquire))
+        self.stop
+            .load(Acquire)
+            .saturating_sub(self.last.load(Acquire))
     }
 
     /// `last` moves first. A caller that pairs the old `last` with the new `stop` then loses its
     /// compare-and-swap, and cannot take a value from between two ranges.
     fn open(&self, portion: Range) {
-        self.last.fetch_max((portion.first as u64 ^ BIAS) - 1, AcqRel);
+        self.last
+            .fetch_max((portion.first as u64 ^ BIAS) - 1, AcqRel);
         self.stop.fetch_max(portion.last as u64 ^ BIAS, AcqRel);
     }
 }
@@ -76,7 +79,10 @@ impl Chain {
         }
         let range = self.ranges[0];
         let size = range.size().min(self.ahead.div_ceil(2));
-        let portion = Range { first: range.first, last: range.first.saturating_add_unsigned(size - 1) };
+        let portion = Range {
+            first: range.first,
+            last: range.first.saturating_add_unsigned(size - 1),
+        };
         self.drop_through(portion.last);
         if self.opened == 0 {
             self.since_ms = monotonic_ms;
@@ -87,15 +93,25 @@ impl Chain {
     }
 
     fn retune(&mut self, monotonic_ms: i64) {
-        let Some(latest) = self.latest.filter(|_| self.opened >= self.ahead.div_ceil(2)) else { return };
+        let Some(latest) = self
+            .latest
+            .filter(|_| self.opened >= self.ahead.div_ceil(2))
+        else {
+            return;
+        };
         let elapsed_ms = monotonic_ms.abs_diff(self.since_ms).max(1);
         let at_this_rate = self.opened.saturating_mul(HORIZON_MS) / elapsed_ms;
-        self.ahead = at_this_rate.min(self.opened.saturating_mul(MAX_GROWTH)).clamp(latest.step, latest.max_claim);
+        self.ahead = at_this_rate
+            .min(self.opened.saturating_mul(MAX_GROWTH))
+            .clamp(latest.step, latest.max_claim);
         self.opened = 0;
     }
 
     fn drop_through(&mut self, value: i64) {
-        let gone = self.ranges[..self.len].iter().take_while(|range| range.last <= value).count();
+        let gone = self.ranges[..self.len]
+            .iter()
+            .take_while(|range| range.last <= value)
+            .count();
         self.ranges.copy_within(gone.., 0);
         self.len -= gone;
         if self.len > 0 {
@@ -106,11 +122,15 @@ impl Chain {
     /// Gives up the values in hand that are at or below `past`.
     pub fn discard_through(&mut self, cursor: &Cursor, past: i64) {
         self.drop_through(past);
-        cursor.last.fetch_max((past as u64 ^ BIAS).min(cursor.stop.load(Acquire)), AcqRel);
+        cursor
+            .last
+            .fetch_max((past as u64 ^ BIAS).min(cursor.stop.load(Acquire)), AcqRel);
     }
 
     fn behind(&self) -> u64 {
-        self.ranges[..self.len].iter().fold(0, |sum, range| sum.saturating_add(range.size()))
+        self.ranges[..self.len]
+            .iter()
+            .fold(0, |sum, range| sum.saturating_add(range.size()))
     }
 
     pub fn in_hand(&self, cursor: &Cursor) -> u64 {
@@ -128,12 +148,19 @@ impl Chain {
 
     /// What to ask the coordinator for.
     pub fn next_claim(&self) -> Size {
-        Size::About { values: self.ahead, above: self.latest.map(|grant| grant.range.last) }
+        Size::About {
+            values: self.ahead,
+            above: self.latest.map(|grant| grant.range.last),
+        }
     }
 
     /// Adds a range, unless it reaches back into what we have had. With no room left it is a gap.
     pub fn accept(&mut self, name: &str, grant: Grant) -> Result<()> {
-        if let Some(had) = self.latest.map(|latest| latest.range.last).filter(|&had| grant.range.first <= had) {
+        if let Some(had) = self
+            .latest
+            .map(|latest| latest.range.last)
+            .filter(|&had| grant.range.first <= had)
+        {
             return Err(gone_back(name, grant.range.first, had));
         }
         match self.ranges[..self.len].last_mut() {

@@ -61,13 +61,21 @@ impl Generator<'_> {
     }
 
     /// Issues a tick, waiting or reserving as needed. A refusal changes nothing.
-    pub fn next(&self, host: &mut impl Host, rule: ClockRule, permit: Option<&Permit>) -> Result<u64> {
+    pub fn next(
+        &self,
+        host: &mut impl Host,
+        rule: ClockRule,
+        permit: Option<&Permit>,
+    ) -> Result<u64> {
         let mut spare_units = self.spare_units();
         let mut wait_until_ms: Option<i64> = None;
         let mut setbacks: u32 = 0;
         while setbacks < MAX_SETBACKS {
             let now_ms = host.clock_ms();
-            match self.guard.take(self.layout, now_ms, rule.max_lead_ms, spare_units, permit) {
+            match self
+                .guard
+                .take(self.layout, now_ms, rule.max_lead_ms, spare_units, permit)
+            {
                 Ok(tick) => return Ok(tick),
                 Err(Blocked::BeforeEpoch) => return Err(self.before_epoch(now_ms)),
                 Err(Blocked::Ended) => return Err(self.ended()),
@@ -89,7 +97,9 @@ impl Generator<'_> {
                     if sleep_ms > 0 {
                         let started = wait_until_ms.is_some();
                         let monotonic_ms = host.monotonic_ms();
-                        if monotonic_ms + sleep_ms > *wait_until_ms.get_or_insert(monotonic_ms + rule.max_wait_ms) {
+                        if monotonic_ms + sleep_ms
+                            > *wait_until_ms.get_or_insert(monotonic_ms + rule.max_wait_ms)
+                        {
                             return Err(too_far_behind(at_ms, now_ms, rule, permit));
                         }
                         if !started {
@@ -103,7 +113,9 @@ impl Generator<'_> {
             setbacks += 1;
         }
         Err(Code::CLOCK
-            .error(format!("could not issue a snowflake in {MAX_SETBACKS} attempts"))
+            .error(format!(
+                "could not issue a snowflake in {MAX_SETBACKS} attempts"
+            ))
             .detail("The clock or the generator's sequence moved each time."))
     }
 
@@ -127,7 +139,9 @@ impl Generator<'_> {
             }
             raised
         });
-        let Some(ceiling) = raised else { return Ok(false) };
+        let Some(ceiling) = raised else {
+            return Ok(false);
+        };
         sequence.make_durable()?;
         guard.limit.store(layout.unit_above(ceiling), Release);
         Ok(true)
@@ -178,7 +192,10 @@ impl Generator<'_> {
     /// ceiling's time. This is the one step that can make IDs repeat.
     pub fn rewind(&self, mut sequence: impl Sequence, now_ms: i64) -> Result<i64> {
         let (guard, layout) = (self.guard, self.layout);
-        let now = layout.unit_at(now_ms).ok_or_else(|| self.before_epoch(now_ms))?.min(layout.max_unit());
+        let now = layout
+            .unit_at(now_ms)
+            .ok_or_else(|| self.before_epoch(now_ms))?
+            .min(layout.max_unit());
         let mut old: i64 = 0;
         sequence.update(|found| {
             self.follow(found.last_value);
@@ -187,7 +204,8 @@ impl Generator<'_> {
                 guard.next.store((now + 1) << layout.sequence_bits, Release);
             }
             old = guard.ceiling.load(Acquire);
-            let ceiling = old.min(layout.last_id_of(guard.unit(layout).max(now) + self.block_units()));
+            let ceiling =
+                old.min(layout.last_id_of(guard.unit(layout).max(now) + self.block_units()));
             guard.ceiling.store(ceiling, Release);
             Some(ceiling)
         });
@@ -197,7 +215,10 @@ impl Generator<'_> {
 
     fn before_epoch(&self, now_ms: i64) -> Error {
         Code::CLOCK
-            .error(format!("the clock is before the layout's epoch, {}", iso(self.layout.epoch_ms)))
+            .error(format!(
+                "the clock is before the layout's epoch, {}",
+                iso(self.layout.epoch_ms)
+            ))
             .detail(format!("The clock reads {}.", iso(now_ms)))
             .hint("Set the server's clock.")
     }
@@ -213,7 +234,10 @@ fn too_far_behind(at_ms: i64, now_ms: i64, rule: ClockRule, permit: Option<&Perm
     // The first tick above a watermark lies in the unit after it, and no unit is over a second.
     let inherited = permit.is_some_and(|permit| at_ms - permit.floor_ms() <= 1000);
     let (behind, hint) = if inherited {
-        ("the shard's previous holder", "Wait until the clock has caught up, or raise idgen.max_clock_lead.")
+        (
+            "the shard's previous holder",
+            "Wait until the clock has caught up, or raise idgen.max_clock_lead.",
+        )
     } else {
         (
             "the last snowflake",

@@ -102,7 +102,8 @@ impl Guard {
 
     /// Moves the guard above `value`. It never moves back.
     pub(super) fn pass(&self, layout: &Layout, value: i64) {
-        self.next.fetch_max(layout.unit_above(value) << layout.sequence_bits, AcqRel);
+        self.next
+            .fetch_max(layout.unit_above(value) << layout.sequence_bits, AcqRel);
     }
 
     #[inline(always)]

@@ -21,8 +21,20 @@ impl Layout {
     pub const DEFAULT: Self = Self::of(1_735_689_600_000, 41, 13, 10);
 
     /// A layout in milliseconds, with the shard above the counter.
-    pub(super) const fn of(epoch_ms: i64, time_bits: u8, shard_bits: u8, sequence_bits: u8) -> Self {
-        Self { epoch_ms, unit_ms: 1, time_bits, shard_bits, sequence_bits, shard_is_lowest: false }
+    pub(super) const fn of(
+        epoch_ms: i64,
+        time_bits: u8,
+        shard_bits: u8,
+        sequence_bits: u8,
+    ) -> Self {
+        Self {
+            epoch_ms,
+            unit_ms: 1,
+            time_bits,
+            shard_bits,
+            sequence_bits,
+            shard_is_lowest: false,
+        }
     }
 
     pub fn epoch_ms(&self) -> i64 {
@@ -47,7 +59,11 @@ impl Layout {
     /// How far up the shard and the counter lie.
     #[inline]
     fn shifts(&self) -> (u8, u8) {
-        if self.shard_is_lowest { (0, self.shard_bits) } else { (self.sequence_bits, 0) }
+        if self.shard_is_lowest {
+            (0, self.shard_bits)
+        } else {
+            (self.sequence_bits, 0)
+        }
     }
 
     #[inline]
@@ -94,12 +110,20 @@ impl Layout {
     pub(super) fn unit_at(&self, unix_ms: i64) -> Option<u64> {
         let elapsed_ms = u64::try_from(unix_ms.saturating_sub(self.epoch_ms)).ok()?;
         // Tested with `<` so that the compiler keeps the common case free of a division.
-        Some(if self.unit_ms < 2 { elapsed_ms } else { elapsed_ms / u64::from(self.unit_ms) })
+        Some(if self.unit_ms < 2 {
+            elapsed_ms
+        } else {
+            elapsed_ms / u64::from(self.unit_ms)
+        })
     }
 
     /// The first unit whose IDs are all above `value`, or the one past the end.
     pub(super) fn unit_above(&self, value: i64) -> u64 {
-        if value < 0 { 0 } else { (value as u64 >> self.low_bits()).min(self.max_unit()) + 1 }
+        if value < 0 {
+            0
+        } else {
+            (value as u64 >> self.low_bits()).min(self.max_unit()) + 1
+        }
     }
 
     /// The highest ID of a unit, or of the layout if the unit is past its end.
@@ -122,7 +146,11 @@ impl Layout {
 
     #[inline]
     pub fn check_id(&self, id: i64) -> Result<u64> {
-        if id as u64 <= self.max_id() as u64 { Ok(id as u64) } else { Err(self.not_an_id(id)) }
+        if id as u64 <= self.max_id() as u64 {
+            Ok(id as u64)
+        } else {
+            Err(self.not_an_id(id))
+        }
     }
 
     #[cold]
@@ -131,7 +159,10 @@ impl Layout {
             return Code::INVALID_ARGUMENT.error(format!("snowflake must be 0 or more, not {id}"));
         }
         Code::OUT_OF_RANGE
-            .error(format!("snowflake {id} is above the layout's highest ID, {}", self.max_id()))
+            .error(format!(
+                "snowflake {id} is above the layout's highest ID, {}",
+                self.max_id()
+            ))
             .hint("Pass the layout that the ID was made with.")
     }
 
@@ -159,7 +190,9 @@ impl Layout {
         let shard = self.check_shard(shard)?;
         let sequence = within("sequence", sequence, 0, self.max_sequence() as i64)?;
         match self.unit_at(unix_ms) {
-            Some(unit) if unit <= self.max_unit() => Ok(self.id(unit << self.sequence_bits | sequence as u64, shard)),
+            Some(unit) if unit <= self.max_unit() => {
+                Ok(self.id(unit << self.sequence_bits | sequence as u64, shard))
+            }
             _ => Err(Code::TIME_OUT_OF_RANGE.error(format!(
                 "time {} is outside the layout, which runs from {} until {}",
                 iso(unix_ms),

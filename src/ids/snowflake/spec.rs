@@ -12,7 +12,14 @@ const PRESETS: [(&str, Layout); 7] = [
     ("twitter", Layout::of(1_288_834_974_657, 41, 10, 12)),
     ("discord", Layout::of(1_420_070_400_000, 42, 10, 12)),
     ("pgedge", Layout::of(1_672_531_200_000, 41, 10, 12)),
-    ("sonyflake", Layout { unit_ms: 10, shard_is_lowest: true, ..Layout::of(1_735_689_600_000, 39, 16, 8) }),
+    (
+        "sonyflake",
+        Layout {
+            unit_ms: 10,
+            shard_is_lowest: true,
+            ..Layout::of(1_735_689_600_000, 39, 16, 8)
+        },
+    ),
     ("js53", Layout::of(1_735_689_600_000, 40, 5, 8)),
 ];
 
@@ -33,7 +40,10 @@ impl Layout {
 
     /// The preset's name, or else the canonical form.
     pub fn name(&self) -> String {
-        PRESETS.iter().find(|(_, layout)| layout == self).map_or_else(|| self.to_string(), |(name, _)| (*name).into())
+        PRESETS
+            .iter()
+            .find(|(_, layout)| layout == self)
+            .map_or_else(|| self.to_string(), |(name, _)| (*name).into())
     }
 }
 
@@ -44,8 +54,15 @@ impl fmt::Display for Layout {
         if self.shard_is_lowest {
             low.reverse();
         }
-        write!(f, "epoch={}, unit={}ms, time={}", iso(self.epoch_ms), self.unit_ms, self.time_bits)?;
-        low.iter().try_for_each(|(name, bits)| write!(f, ", {name}={bits}"))
+        write!(
+            f,
+            "epoch={}, unit={}ms, time={}",
+            iso(self.epoch_ms),
+            self.unit_ms,
+            self.time_bits
+        )?;
+        low.iter()
+            .try_for_each(|(name, bits)| write!(f, ", {name}={bits}"))
     }
 }
 
@@ -58,11 +75,17 @@ fn invalid(text: &str, problem: &str) -> Error {
 }
 
 fn preset(name: &str) -> Option<Layout> {
-    PRESETS.iter().find(|(known, _)| *known == name).map(|(_, layout)| *layout)
+    PRESETS
+        .iter()
+        .find(|(known, _)| *known == name)
+        .map(|(_, layout)| *layout)
 }
 
 fn parse(text: &str) -> std::result::Result<Layout, String> {
-    let text: String = text.split_whitespace().collect::<String>().to_ascii_lowercase();
+    let text: String = text
+        .split_whitespace()
+        .collect::<String>()
+        .to_ascii_lowercase();
     let mut parts = text.split(',').peekable();
     let base = match parts.next_if(|part| !part.contains('=')) {
         Some(name) => Some(preset(name).ok_or_else(|| format!("unknown preset {}", quoted(name)))?),
@@ -71,13 +94,18 @@ fn parse(text: &str) -> std::result::Result<Layout, String> {
     let mut layout = base.unwrap_or(Layout::DEFAULT);
     let mut seen: Vec<&str> = Vec::new();
     for part in parts {
-        let (field, value) = part.split_once('=').ok_or_else(|| format!("{} is not name=value", quoted(part)))?;
+        let (field, value) = part
+            .split_once('=')
+            .ok_or_else(|| format!("{} is not name=value", quoted(part)))?;
         if seen.contains(&field) {
             return Err(format!("field \"{field}\" is given twice"));
         }
         let bad = |limit: &str| format!("field \"{field}\" must be {limit}, not {}", quoted(value));
         let bits = |low: u8, high: u8| {
-            let bits = value.parse::<u8>().ok().filter(|bits| (low..=high).contains(bits));
+            let bits = value
+                .parse::<u8>()
+                .ok()
+                .filter(|bits| (low..=high).contains(bits));
             bits.ok_or_else(|| bad(&format!("{low} to {high} bits")))
         };
         match field {
@@ -111,11 +139,16 @@ fn parse(text: &str) -> std::result::Result<Layout, String> {
 fn check_size(layout: &Layout) -> std::result::Result<(), String> {
     let total: u8 = layout.bits().iter().sum();
     if total > 64 {
-        return Err(format!("fields \"time\", \"shard\" and \"sequence\" add up to {total} bits, and 64 is the most"));
+        return Err(format!(
+            "fields \"time\", \"shard\" and \"sequence\" add up to {total} bits, and 64 is the most"
+        ));
     }
     let span_ms = (i128::from(layout.max_unit()) + 1) * i128::from(layout.unit_ms);
     if i128::from(layout.epoch_ms) + span_ms > LATEST_END_MS {
-        return Err(format!("field \"time\" of {} bits reaches past the end of timestamptz", layout.time_bits));
+        return Err(format!(
+            "field \"time\" of {} bits reaches past the end of timestamptz",
+            layout.time_bits
+        ));
     }
     Ok(())
 }
@@ -123,7 +156,11 @@ fn check_size(layout: &Layout) -> std::result::Result<(), String> {
 fn unit_ms(value: &str) -> Option<u16> {
     let ms: u16 = match value.strip_suffix("ms") {
         Some(ms) => ms.parse().ok()?,
-        None => value.strip_suffix('s')?.parse::<u16>().ok()?.checked_mul(1000)?,
+        None => value
+            .strip_suffix('s')?
+            .parse::<u16>()
+            .ok()?
+            .checked_mul(1000)?,
     };
     (1..=1000).contains(&ms).then_some(ms)
 }
@@ -141,12 +178,19 @@ fn iso_ms(value: &str) -> Option<i64> {
     }
     let mut value = value.to_ascii_uppercase();
     // The space between a date and its time went with all the others.
-    if value.as_bytes().get(4) == Some(&b'-') && value.as_bytes().get(DATE_LEN).is_some_and(u8::is_ascii_digit) {
+    if value.as_bytes().get(4) == Some(&b'-')
+        && value
+            .as_bytes()
+            .get(DATE_LEN)
+            .is_some_and(u8::is_ascii_digit)
+    {
         value.insert(DATE_LEN, 'T');
     }
     let time: jiff::Timestamp = match value.parse() {
         Ok(time) => time,
-        Err(_) => jiff::tz::Offset::UTC.to_timestamp(value.parse::<jiff::civil::DateTime>().ok()?).ok()?,
+        Err(_) => jiff::tz::Offset::UTC
+            .to_timestamp(value.parse::<jiff::civil::DateTime>().ok()?)
+            .ok()?,
     };
     (time.subsec_nanosecond() % 1_000_000 == 0).then(|| time.as_millisecond())
 }

@@ -46,9 +46,14 @@ pub(crate) use export;
 /// # Safety
 /// `fcinfo` comes straight from the function manager, to a caller with nothing to drop.
 #[inline(always)]
-pub unsafe fn run<T: Output>(fcinfo: FunctionCallInfo, function: impl FnOnce(&Call) -> Result<T>) -> Datum {
+pub unsafe fn run<T: Output>(
+    fcinfo: FunctionCallInfo,
+    function: impl FnOnce(&Call) -> Result<T>,
+) -> Datum {
     let call = Call(fcinfo);
-    match catch_unwind(AssertUnwindSafe(|| function(&call).and_then(|output| output.into_datum(&call)))) {
+    match catch_unwind(AssertUnwindSafe(|| {
+        function(&call).and_then(|output| output.into_datum(&call))
+    })) {
         Ok(Ok(datum)) => datum,
         // SAFETY: by the caller's promise, and the error is moved.
         Ok(Err(error)) => unsafe { fail(Ok(error)) },
@@ -63,7 +68,10 @@ pub unsafe fn run<T: Output>(fcinfo: FunctionCallInfo, function: impl FnOnce(&Ca
 #[inline(never)]
 unsafe fn fail(failure: std::thread::Result<Error>) -> ! {
     // SAFETY: pgrx's guard raises again what a panic carried. Our own error is dropped inside it.
-    unsafe { pgrx_extern_c_guard(|| Prepared::new(failure.unwrap_or_else(|panic| resume_unwind(panic)))).raise() }
+    unsafe {
+        pgrx_extern_c_guard(|| Prepared::new(failure.unwrap_or_else(|panic| resume_unwind(panic))))
+            .raise()
+    }
 }
 
 pub struct Call(FunctionCallInfo);
@@ -73,17 +81,25 @@ impl Call {
     fn argument(&self, n: usize) -> Option<Datum> {
         // SAFETY: the function manager's record holds `nargs` arguments.
         let arguments = unsafe { (*self.0).args.as_slice((*self.0).nargs as usize) };
-        arguments.get(n).filter(|argument| !argument.isnull).map(|argument| argument.value)
+        arguments
+            .get(n)
+            .filter(|argument| !argument.isnull)
+            .map(|argument| argument.value)
     }
 
     #[inline(always)]
     fn datum(&self, n: usize) -> Datum {
-        self.argument(n).expect("the install script declares this argument, and STRICT")
+        self.argument(n)
+            .expect("the install script declares this argument, and STRICT")
     }
 
     /// `None` for a NULL, and for an argument that this overload lacks.
     #[inline(always)]
-    pub fn optional<'a, T>(&'a self, n: usize, read: impl FnOnce(&'a Self, usize) -> T) -> Option<T> {
+    pub fn optional<'a, T>(
+        &'a self,
+        n: usize,
+        read: impl FnOnce(&'a Self, usize) -> T,
+    ) -> Option<T> {
         self.argument(n).map(|_| read(self, n))
     }
 
@@ -145,6 +161,7 @@ impl Call {
     /// The called function's name, for a message.
     pub fn name(&self) -> String {
         // SAFETY: as above; the name is null or a string.
-        unsafe { super::encoding::copy(pg_sys::get_func_name((*(*self.0).flinfo).fn_oid)) }.unwrap_or_default()
+        unsafe { super::encoding::copy(pg_sys::get_func_name((*(*self.0).flinfo).fn_oid)) }
+            .unwrap_or_default()
     }
 }

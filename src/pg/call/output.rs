@@ -17,7 +17,8 @@ unsafe extern "C" {
 fn allocate(size: usize) -> Result<*mut u8> {
     const MAX_SIZE: usize = (1 << 30) - 1;
     // SAFETY: the size is one that `palloc` allows, and with this flag it returns null on failure.
-    let memory = (size <= MAX_SIZE).then(|| unsafe { palloc_extended(size, pg_sys::MCXT_ALLOC_NO_OOM as c_int) });
+    let memory = (size <= MAX_SIZE)
+        .then(|| unsafe { palloc_extended(size, pg_sys::MCXT_ALLOC_NO_OOM as c_int) });
     memory
         .filter(|memory| !memory.is_null())
         .map(<*mut c_void>::cast)
@@ -89,7 +90,11 @@ pub struct Interval(pub i64);
 
 impl Output for Interval {
     fn into_datum(self, _: &Call) -> Result<Datum> {
-        by_reference(pg_sys::Interval { time: self.0 * 1000, day: 0, month: 0 })
+        by_reference(pg_sys::Interval {
+            time: self.0 * 1000,
+            day: 0,
+            month: 0,
+        })
     }
 }
 
@@ -104,7 +109,10 @@ impl Text {
         // SAFETY: fresh memory for a header and `len` bytes.
         unsafe {
             pgrx::set_varsize_4b(memory.cast(), size as i32);
-            fill(std::slice::from_raw_parts_mut(memory.add(pg_sys::VARHDRSZ), len));
+            fill(std::slice::from_raw_parts_mut(
+                memory.add(pg_sys::VARHDRSZ),
+                len,
+            ));
         }
         Ok(Self(memory.cast()))
     }
@@ -125,7 +133,9 @@ impl<T: serde::Serialize> Output for Jsonb<T> {
     fn into_datum(self, _: &Call) -> Result<Datum> {
         let json = from_utf8(&serde_json::json!(self.0).to_string());
         // SAFETY: `jsonb_in` takes one C string.
-        let datum = unsafe { pgrx::direct_function_call_as_datum(pg_sys::jsonb_in, &[Some(json.as_ptr().into())]) };
+        let datum = unsafe {
+            pgrx::direct_function_call_as_datum(pg_sys::jsonb_in, &[Some(json.as_ptr().into())])
+        };
         Ok(datum.unwrap_or(Datum::null()))
     }
 }
@@ -139,9 +149,16 @@ impl<const N: usize> Output for Row<N> {
         // SAFETY: the descriptor is checked to have as many columns as there are values.
         unsafe {
             pg_sys::get_call_result_type(call.0, std::ptr::null_mut(), &mut columns);
-            assert!(columns.as_ref().is_some_and(|columns| columns.natts as usize == N));
-            let tuple =
-                pg_sys::heap_form_tuple(pg_sys::BlessTupleDesc(columns), self.0.as_mut_ptr(), [false; N].as_mut_ptr());
+            assert!(
+                columns
+                    .as_ref()
+                    .is_some_and(|columns| columns.natts as usize == N)
+            );
+            let tuple = pg_sys::heap_form_tuple(
+                pg_sys::BlessTupleDesc(columns),
+                self.0.as_mut_ptr(),
+                [false; N].as_mut_ptr(),
+            );
             Ok(pg_sys::HeapTupleHeaderGetDatum((*tuple).t_data))
         }
     }

@@ -35,11 +35,16 @@ impl Call {
             assert!(extra.is_null() || *extra.cast::<TypeId>() == TypeId::of::<T>());
             extra.cast::<Site<T>>().as_ref()
         };
-        let is_same = |old: &Vec<Vec<u8>>| from.iter().zip(old).all(|(n, old)| self.bytes(*n) == old);
-        work(match site.filter(|site| site.made_from.as_ref().is_none_or(is_same) && is_fresh(&site.value)) {
-            Some(site) => &site.value,
-            None => self.store(&from, make)?,
-        })
+        let is_same =
+            |old: &Vec<Vec<u8>>| from.iter().zip(old).all(|(n, old)| self.bytes(*n) == old);
+        work(
+            match site
+                .filter(|site| site.made_from.as_ref().is_none_or(is_same) && is_fresh(&site.value))
+            {
+                Some(site) => &site.value,
+                None => self.store(&from, make)?,
+            },
+        )
     }
 
     #[cold]
@@ -50,8 +55,13 @@ impl Call {
         }
 
         let is_constant = from.iter().all(|n| self.is_constant(*n));
-        let made_from = (!is_constant).then(|| from.iter().map(|n| self.bytes(*n).to_vec()).collect());
-        let site = Site { kind: TypeId::of::<T>(), made_from, value: make()? };
+        let made_from =
+            (!is_constant).then(|| from.iter().map(|n| self.bytes(*n).to_vec()).collect());
+        let site = Site {
+            kind: TypeId::of::<T>(),
+            made_from,
+            value: make()?,
+        };
         // SAFETY: `with_cached` has checked the kind, and holds no reference to the old site. The
         // callback is allocated in the context that it is registered with.
         unsafe {
@@ -61,8 +71,8 @@ impl Call {
                 return Ok(&old.value);
             }
             let size = size_of::<pg_sys::MemoryContextCallback>();
-            let callback =
-                pg_sys::MemoryContextAllocZero((*flinfo).fn_mcxt, size).cast::<pg_sys::MemoryContextCallback>();
+            let callback = pg_sys::MemoryContextAllocZero((*flinfo).fn_mcxt, size)
+                .cast::<pg_sys::MemoryContextCallback>();
             let site = Box::into_raw(Box::new(site));
             (*callback).func = Some(free::<T>);
             (*callback).arg = site.cast();
@@ -82,7 +92,8 @@ impl Call {
             }
             let arguments = (*expression.cast::<pg_sys::FuncExpr>()).args.as_ref();
             arguments.is_some_and(|list| {
-                n < list.length as usize && pgrx::is_a((*list.elements.add(n)).ptr_value.cast(), NodeTag::T_Const)
+                n < list.length as usize
+                    && pgrx::is_a((*list.elements.add(n)).ptr_value.cast(), NodeTag::T_Const)
             })
         }
     }

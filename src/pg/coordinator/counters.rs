@@ -11,22 +11,39 @@ use crate::pg::shared::MAX_COUNTER_NAME_LEN;
 use crate::pg::{supply, wal};
 
 pub fn check_name(name: &str) -> Result<()> {
-    within("the length of a counter's name, in bytes,", name.len() as i64, 1, MAX_COUNTER_NAME_LEN as i64).map(drop)
+    within(
+        "the length of a counter's name, in bytes,",
+        name.len() as i64,
+        1,
+        MAX_COUNTER_NAME_LEN as i64,
+    )
+    .map(drop)
 }
 
 pub fn unknown(namespace: &str, name: &str) -> Error {
     Code::UNKNOWN
-        .error(format!("counter {} does not exist in namespace {}", quoted(name), quoted(namespace)))
+        .error(format!(
+            "counter {} does not exist in namespace {}",
+            quoted(name),
+            quoted(namespace)
+        ))
         .hint("Create it with range_create() on the coordinator.")
 }
 
 /// How far the counter with this sequence has been handed out. `None` while it is being changed.
 pub fn used(home: Home, sequence: Oid) -> Result<Option<i64>> {
     const IS_COUNTER: &str = "SELECT to_json(true) FROM @home@._idgen_counters WHERE seq = $1::oid";
-    if home.query::<bool>(IS_COUNTER, &[&u32::from(sequence).to_string()])?.is_none() {
+    if home
+        .query::<bool>(IS_COUNTER, &[&u32::from(sequence).to_string()])?
+        .is_none()
+    {
         return Ok(None);
     }
-    Ok(Open::without_waiting(sequence).ok().flatten().filter(Open::is_logged).map(|open| open.read().used()))
+    Ok(Open::without_waiting(sequence)
+        .ok()
+        .flatten()
+        .filter(Open::is_logged)
+        .map(|open| open.read().used()))
 }
 
 /// A counter that cannot be altered or dropped while this lasts.
@@ -43,14 +60,22 @@ impl OpenCounter {
         const SELECT: &str = "SELECT json_build_array(seq::oid::bigint, max_value, step, max_claim)
                               FROM @home@._idgen_counters WHERE namespace = $1 AND name = $2";
 
-        let row = || home.query::<Row>(SELECT, &[namespace, name])?.ok_or_else(|| unknown(namespace, name));
+        let row = || {
+            home.query::<Row>(SELECT, &[namespace, name])?
+                .ok_or_else(|| unknown(namespace, name))
+        };
         let Row(oid, ..) = row()?;
         let sequence = Open::new(oid.into());
         // Again, now that whoever was changing it has finished.
         match row()? {
             Row(same, max_value, step, max_claim) if same == oid => Ok(Self {
                 home,
-                counter: Counter { name: name.into(), max_value, step, max_claim },
+                counter: Counter {
+                    name: name.into(),
+                    max_value,
+                    step,
+                    max_claim,
+                },
                 sequence: sequence?,
             }),
             _ => Err(unknown(namespace, name).detail("It was dropped during this statement.")),
@@ -59,7 +84,12 @@ impl OpenCounter {
 
     pub fn reserve(self) -> Result<ReservedCounter> {
         let oid = self.sequence.oid();
-        Ok(ReservedCounter { home: self.home, counter: self.counter, oid, sequence: self.sequence.reserved()? })
+        Ok(ReservedCounter {
+            home: self.home,
+            counter: self.counter,
+            oid,
+            sequence: self.sequence.reserved()?,
+        })
     }
 }
 
@@ -80,9 +110,18 @@ impl ReservedCounter {
     /// Releases the counter, and writes the ledger. No `holder` is this connection's client.
     pub fn record(self, range: Range, holder: Option<&str>) -> Result<()> {
         drop(self.sequence);
-        let numbers = [u32::from(self.oid).into(), range.first, range.last].map(|number: i64| number.to_string());
+        let numbers = [u32::from(self.oid).into(), range.first, range.last]
+            .map(|number: i64| number.to_string());
         let sql = "SELECT FROM @home@._idgen_record($1::oid, $2::bigint, $3::bigint, $4)";
-        self.home.execute(sql, &[&numbers[0], &numbers[1], &numbers[2], holder.unwrap_or_default()])
+        self.home.execute(
+            sql,
+            &[
+                &numbers[0],
+                &numbers[1],
+                &numbers[2],
+                holder.unwrap_or_default(),
+            ],
+        )
     }
 
     pub fn advance(mut self, past: i64) -> Result<()> {

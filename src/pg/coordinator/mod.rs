@@ -24,7 +24,9 @@ pub fn check_is_coordinator(function: &str) -> Result<String> {
     /// How long the coordinator's word on who it is can be trusted.
     const MAX_AGE_MS: i64 = 1000;
     settings::check_trusted()?;
-    let Some(server) = settings::coordinator() else { return Ok(settings::namespace()) };
+    let Some(server) = settings::coordinator() else {
+        return Ok(settings::namespace());
+    };
     let detail = match Link::current()
         .map_err(Failure::Refused)
         .and_then(|link| link.map(|link| link.contact(MAX_AGE_MS)).transpose())
@@ -35,7 +37,10 @@ pub fn check_is_coordinator(function: &str) -> Result<String> {
         Err(Failure::Silent(why)) => why,
     };
     Err(Code::NOT_SET_UP
-        .error(format!("cannot run {function}() on a shard: its coordinator is foreign server {}", quoted(&server)))
+        .error(format!(
+            "cannot run {function}() on a shard: its coordinator is foreign server {}",
+            quoted(&server)
+        ))
         .detail(detail)
         .hint("Connect to the coordinator, and run it there."))
 }
@@ -46,15 +51,25 @@ pub(super) fn about(home: Home) -> Result<About> {
         EXISTS (SELECT FROM pg_stat_replication r WHERE state <> 'backup'
                    AND NOT EXISTS (SELECT FROM pg_replication_slots s WHERE s.active_pid = r.pid AND slot_type = 'logical'))
         OR EXISTS (SELECT FROM pg_replication_slots WHERE slot_type = 'physical' AND NOT temporary))";
-    let asynchronous_standby = wal::confirmed().is_none() && home.query(HAS_STANDBY, &[])?.unwrap_or(false);
-    Ok(About { instance: instance(), fsync: wal::is_fsync_on(), asynchronous_standby, clock_ms: clock::now_ms() })
+    let asynchronous_standby =
+        wal::confirmed().is_none() && home.query(HAS_STANDBY, &[])?.unwrap_or(false);
+    Ok(About {
+        instance: instance(),
+        fsync: wal::is_fsync_on(),
+        asynchronous_standby,
+        clock_ms: clock::now_ms(),
+    })
 }
 
 /// Answers a shard. The reply may leave only after the transaction has committed durably.
 pub fn serve(home: Home, request: Request) -> Result<Reply> {
     let answer = match request.ask {
         Ask::Hello => Answer::Hello,
-        Ask::Claim { holder, counter, size } => {
+        Ask::Claim {
+            holder,
+            counter,
+            size,
+        } => {
             // A shard's other counters and its leases wait behind this request.
             home.execute("SELECT FROM set_config('lock_timeout', '200ms', true)", &[])?;
             let mut counter = OpenCounter::new(home, &request.namespace, &counter)?.reserve()?;
@@ -64,5 +79,8 @@ pub fn serve(home: Home, request: Request) -> Result<Reply> {
         }
         Ask::Lease(lease) => Answer::Lease(registry::serve(home, &request.namespace, &lease)?),
     };
-    Ok(Reply { answer, about: about(home)? })
+    Ok(Reply {
+        answer,
+        about: about(home)?,
+    })
 }

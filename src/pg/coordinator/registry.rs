@@ -30,26 +30,46 @@ fn update<T>(
     if let Some(lock) = Reservation::acquire(home.relation(c"_idgen_leases")?, true) {
         lock.keep_until_commit();
     }
-    let entries: Vec<Entry> = home.query(LOAD, &[namespace, holder, &json!(shards).to_string()])?.unwrap_or_default();
-    let before = Registry(entries.into_iter().map(|entry| (entry.shard_id, entry)).collect());
+    let entries: Vec<Entry> = home
+        .query(LOAD, &[namespace, holder, &json!(shards).to_string()])?
+        .unwrap_or_default();
+    let before = Registry(
+        entries
+            .into_iter()
+            .map(|entry| (entry.shard_id, entry))
+            .collect(),
+    );
     let mut after = before.clone();
     let result = change(&mut after)?;
-    let changed: Vec<&Entry> = after.0.values().filter(|entry| before.0.get(&entry.shard_id) != Some(entry)).collect();
+    let changed: Vec<&Entry> = after
+        .0
+        .values()
+        .filter(|entry| before.0.get(&entry.shard_id) != Some(entry))
+        .collect();
     home.execute(STORE, &[namespace, &json!(changed).to_string()])?;
     Ok(result)
 }
 
 pub(super) fn serve(home: Home, namespace: &str, request: &Request) -> Result<Reply> {
     let shards = request.pick_up_to.is_none().then(|| request.keep.clone());
-    let holder = if request.only_adds() { "" } else { &request.holder };
-    update(home, namespace, holder, shards, |registry| registry.serve(request, clock::now_ms()))
+    let holder = if request.only_adds() {
+        ""
+    } else {
+        &request.holder
+    };
+    update(home, namespace, holder, shards, |registry| {
+        registry.serve(request, clock::now_ms())
+    })
 }
 
 pub fn revoke(home: Home, namespace: &str, shard: i32) -> Result<()> {
     update(home, namespace, "", Some(vec![shard]), |registry| {
         registry.revoke(shard).then_some(()).ok_or_else(|| {
             Code::NOT_SET_UP
-                .error(format!("shard {shard} has never been leased in namespace {}", quoted(namespace)))
+                .error(format!(
+                    "shard {shard} has never been leased in namespace {}",
+                    quoted(namespace)
+                ))
                 .hint("The view idgen_leases lists the numbers that have.")
         })
     })

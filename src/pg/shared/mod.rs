@@ -53,7 +53,10 @@ pub struct Segment {
     pub evicted_through_ms: AtomicI64,
 }
 
-const _: () = assert!(size_of::<Segment>() < 7_500_000, "the docs promise under 8 MB");
+const _: () = assert!(
+    size_of::<Segment>() < 7_500_000,
+    "the docs promise under 8 MB"
+);
 
 static ROOT: Local<Option<&Root>> = Local::new(None);
 static SEGMENT: Local<Option<&Segment>> = Local::new(None);
@@ -68,7 +71,9 @@ fn root() -> &'static Root {
         let root = unsafe {
             let root = with_builtin(ADDIN_SHMEM_INIT_LOCK, || {
                 let mut found = false;
-                let root = pg_sys::ShmemInitStruct(c"idgen".as_ptr(), size_of::<Root>(), &mut found).cast::<Root>();
+                let root =
+                    pg_sys::ShmemInitStruct(c"idgen".as_ptr(), size_of::<Root>(), &mut found)
+                        .cast::<Root>();
                 if !found {
                     let tranche = pg_sys::LWLockNewTrancheId();
                     root.write(Root {
@@ -108,7 +113,8 @@ pub(super) fn segment() -> &'static Segment {
         return segment;
     }
     if root().layout_version != LAYOUT_VERSION {
-        let error = Code::NOT_SET_UP.error("another release of idgen has been in use since the server started");
+        let error = Code::NOT_SET_UP
+            .error("another release of idgen has been in use since the server started");
         report::throw(error.hint("Restart the server."));
     }
     hooks::register();
@@ -117,8 +123,11 @@ pub(super) fn segment() -> &'static Segment {
     // All zeroes is an empty `Segment` but for its locks. It and our mapping are pinned for good.
     let segment = with_builtin(ADDIN_SHMEM_INIT_LOCK, || unsafe {
         let is_new = handle.load(Acquire) == 0;
-        let mapping =
-            if is_new { pg_sys::dsm_create(size_of::<Segment>(), 0) } else { pg_sys::dsm_attach(handle.load(Acquire)) };
+        let mapping = if is_new {
+            pg_sys::dsm_create(size_of::<Segment>(), 0)
+        } else {
+            pg_sys::dsm_attach(handle.load(Acquire))
+        };
         assert!(!mapping.is_null(), "a pinned segment cannot go away");
         pg_sys::dsm_pin_mapping(mapping);
         let address = pg_sys::dsm_segment_address(mapping).cast::<Segment>();

@@ -172,11 +172,24 @@ pub struct Notice {
 
 impl Notice {
     pub fn new(exchange: u32, error: &Error) -> Self {
-        let (message, detail, hint) = (Short::cut(&error.message), Short::cut(&error.detail), Short::cut(&error.hint));
-        Self { exchange, code: error.code, message, detail, hint }
+        let (message, detail, hint) = (
+            Short::cut(&error.message),
+            Short::cut(&error.detail),
+            Short::cut(&error.hint),
+        );
+        Self {
+            exchange,
+            code: error.code,
+            message,
+            detail,
+            hint,
+        }
     }
 
     pub fn error(&self) -> Error {
-        self.code.error(self.message.as_str()).detail(self.detail.as_str()).hint(self.hint.as_str())
+        self.code
+            .error(self.message.as_str())
+            .detail(self.detail.as_str())
+            .hint(self.hint.as_str())
     }
 }

@@ -61,7 +61,11 @@ impl<K: Copy + Eq + Hash, V: Default, const N: usize> Table<K, V, N> {
         self.pins[index].fetch_add(1, Acquire);
         // SAFETY: the value was written when the place was taken, and is not again while pinned.
         let value = unsafe { (*self.values[index].get()).assume_init_ref() };
-        Pinned { value, pins: &self.pins[index], index }
+        Pinned {
+            value,
+            pins: &self.pins[index],
+            index,
+        }
     }
 
     /// Where `key` is, or else the first free place for it, if there is one.
@@ -80,7 +84,11 @@ impl<K: Copy + Eq + Hash, V: Default, const N: usize> Table<K, V, N> {
     }
 
     pub fn find(&'static self, key: &K) -> Option<Pinned<V>> {
-        self.places.with(|places| Self::probe(places, key).ok().map(|index| self.pinned(index)))
+        self.places.with(|places| {
+            Self::probe(places, key)
+                .ok()
+                .map(|index| self.pinned(index))
+        })
     }
 
     fn find_or_add(&'static self, key: &K) -> Option<Pinned<V>> {
@@ -128,10 +136,13 @@ impl<K: Copy + Eq + Hash, V: Default, const N: usize> Table<K, V, N> {
 
     pub fn all(&'static self, wanted: impl Fn(&K) -> bool) -> Vec<(K, Pinned<V>)> {
         self.places.with(|places| {
-            let taken = places.iter().enumerate().filter_map(|(index, place)| match place {
-                Place::Taken(key) if wanted(key) => Some((*key, self.pinned(index))),
-                _ => None,
-            });
+            let taken = places
+                .iter()
+                .enumerate()
+                .filter_map(|(index, place)| match place {
+                    Place::Taken(key) if wanted(key) => Some((*key, self.pinned(index))),
+                    _ => None,
+                });
             taken.collect()
         })
     }

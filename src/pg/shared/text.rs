@@ -13,7 +13,10 @@ impl<const N: usize> Short<N> {
         let len = text.floor_char_boundary(N);
         let mut bytes = [0; N];
         bytes[..len].copy_from_slice(&text.as_bytes()[..len]);
-        Self { len: len as u16, bytes }
+        Self {
+            len: len as u16,
+            bytes,
+        }
     }
 
     pub fn whole(text: &str) -> Option<Self> {

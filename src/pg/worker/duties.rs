@@ -11,7 +11,9 @@ use crate::ids::time::span;
 use crate::ids::wire::{Answer, Ask, Request};
 use crate::pg::clock::{self, monotonic_ms};
 use crate::pg::report;
-use crate::pg::shared::{Contact, CounterSlot, LinkKey, LinkSlot, Notice, Pinned, Source, Topic, segment};
+use crate::pg::shared::{
+    Contact, CounterSlot, LinkKey, LinkSlot, Notice, Pinned, Source, Topic, segment,
+};
 use crate::pg::wait::{self, Reason};
 
 /// The longest sleep, and so how late a permit may close or a dropped database be noticed.
@@ -79,11 +81,20 @@ impl Worker {
             if retry_in_ms <= 0 {
                 self.work();
             }
-            if self.holder.renew_at_ms().is_none() && monotonic_ms() - self.last_exchange_ms > IDLE_EXIT_MS {
+            if self.holder.renew_at_ms().is_none()
+                && monotonic_ms() - self.last_exchange_ms > IDLE_EXIT_MS
+            {
                 return;
             }
             self.session.close_if_stale();
-            wait::sleep(Reason::Idle, if retry_in_ms > 0 { retry_in_ms.min(TICK_MS) } else { TICK_MS / 2 });
+            wait::sleep(
+                Reason::Idle,
+                if retry_in_ms > 0 {
+                    retry_in_ms.min(TICK_MS)
+                } else {
+                    TICK_MS / 2
+                },
+            );
         }
         self.leave();
     }
@@ -112,20 +123,27 @@ impl Worker {
 
     fn gather_leases(&mut self) {
         let link = self.link().id;
-        self.holder.leases =
-            segment().leases.all(|key| key.link == link).into_iter().map(|(key, lease)| (key.shard, lease)).collect();
+        self.holder.leases = segment()
+            .leases
+            .all(|key| key.link == link)
+            .into_iter()
+            .map(|(key, lease)| (key.shard, lease))
+            .collect();
         self.holder.expire(monotonic_ms());
     }
 
     fn tend_leases(&mut self) {
-        let is_due = self.holder.renew_at_ms().is_some_and(|at_ms| at_ms <= monotonic_ms());
+        let is_due = self
+            .holder
+            .renew_at_ms()
+            .is_some_and(|at_ms| at_ms <= monotonic_ms());
         if !is_due && !self.link().leases_wanted.load(SeqCst) {
             return;
         }
         self.begin();
         self.gather_leases();
-        let is_settled =
-            self.holder.leases.is_empty() && self.link().wishes.pick_up_to().is_none() || self.exchange_leases();
+        let is_settled = self.holder.leases.is_empty() && self.link().wishes.pick_up_to().is_none()
+            || self.exchange_leases();
         // Only now, since those who wait ask again and again until they have their answer.
         self.link().leases_wanted.store(!is_settled, SeqCst);
     }
@@ -136,10 +154,18 @@ impl Worker {
         // Connect first, so that the lease is not counted from before a slow start, and so that
         // attempts that never reach the coordinator use up no tokens.
         let pending = self
-            .converse(all, |session, settings, tick| session.connect(settings, tick))
-            .and_then(|()| self.holder.ask(&mut self.server).inspect_err(|error| self.fail(all, error)));
+            .converse(all, |session, settings, tick| {
+                session.connect(settings, tick)
+            })
+            .and_then(|()| {
+                self.holder
+                    .ask(&mut self.server)
+                    .inspect_err(|error| self.fail(all, error))
+            });
         let Ok(pending) = pending else { return false };
-        let Ok(Answer::Lease(reply)) = self.ask(all, Ask::Lease(pending.request.clone())) else { return false };
+        let Ok(Answer::Lease(reply)) = self.ask(all, Ask::Lease(pending.request.clone())) else {
+            return false;
+        };
         for (subject, error) in self.holder.accept(&mut self.server, pending, reply) {
             self.refuse(Topic::Lease(subject), &error);
         }
@@ -150,15 +176,29 @@ impl Worker {
     fn fetch_range(&mut self, name: &str, slot: &Pinned<CounterSlot>) -> bool {
         self.begin();
         let topic = Topic::Counter(slot.index);
-        let Some(size) = slot.chain.with(|chain| chain.is_low().then(|| chain.next_claim())) else {
+        let Some(size) = slot
+            .chain
+            .with(|chain| chain.is_low().then(|| chain.next_claim()))
+        else {
             slot.wanted.store(false, SeqCst);
             return true;
         };
-        let holder = self.link().state.with(|state| state.holder.as_str().to_owned());
-        let result = match self.ask(topic, Ask::Claim { holder, counter: name.into(), size }) {
-            Ok(Answer::Claim(grant)) => {
-                slot.chain.with(|chain| chain.accept(name, grant)).inspect_err(|error| self.refuse(topic, error))
-            }
+        let holder = self
+            .link()
+            .state
+            .with(|state| state.holder.as_str().to_owned());
+        let result = match self.ask(
+            topic,
+            Ask::Claim {
+                holder,
+                counter: name.into(),
+                size,
+            },
+        ) {
+            Ok(Answer::Claim(grant)) => slot
+                .chain
+                .with(|chain| chain.accept(name, grant))
+                .inspect_err(|error| self.refuse(topic, error)),
             Err(error) if is_refusal(&error) => Err(error),
             Err(error) if error.code == Code::LOCKED => {
                 self.link().ranges_wanted.store(true, SeqCst);
@@ -166,7 +206,12 @@ impl Worker {
             }
             _ => return false,
         };
-        slot.has_gone_back.store(result.as_ref().is_err_and(|error| error.code == Code::NOT_SET_UP), Relaxed);
+        slot.has_gone_back.store(
+            result
+                .as_ref()
+                .is_err_and(|error| error.code == Code::NOT_SET_UP),
+            Relaxed,
+        );
         slot.wanted.store(false, SeqCst);
         if result.is_ok() {
             slot.stats.count(Event::Reservation);
@@ -183,24 +228,38 @@ impl Worker {
         self.is_leaving = true;
         self.gather_leases();
         if !self.holder.leases.is_empty() {
-            self.holder.leases.values().for_each(|lease| lease.release());
+            self.holder
+                .leases
+                .values()
+                .for_each(|lease| lease.release());
             self.begin();
             self.exchange_leases();
         }
     }
 
     fn ask(&mut self, topic: Topic, ask: Ask) -> Result<Answer> {
-        let request = Request { namespace: self.server.key.namespace.as_str().into(), ask };
-        let reply = self.converse(topic, |session, settings, tick| session.exchange(settings, &request, tick))?;
+        let request = Request {
+            namespace: self.server.key.namespace.as_str().into(),
+            ask,
+        };
+        let reply = self.converse(topic, |session, settings, tick| {
+            session.exchange(settings, &request, tick)
+        })?;
         let contact = Contact {
             about: reply.about,
             skew_ms: clock::now_ms() - reply.about.clock_ms,
             monotonic_ms: monotonic_ms(),
         };
-        self.link().state.with(|state| (state.contact, state.failure) = (Some(contact), None));
+        self.link()
+            .state
+            .with(|state| (state.contact, state.failure) = (Some(contact), None));
         self.retry_ms = 0;
         if contact.skew_ms.abs() > WARN_SKEW_MS {
-            let direction = if contact.skew_ms > 0 { "ahead of" } else { "behind" };
+            let direction = if contact.skew_ms > 0 {
+                "ahead of"
+            } else {
+                "behind"
+            };
             self.log(&Code::WARNING.error(format!(
                 "this server's clock is {} {direction} the coordinator's",
                 span(contact.skew_ms.abs())
@@ -215,14 +274,23 @@ impl Worker {
         topic: Topic,
         talk: impl FnOnce(&mut Session, &Settings, &mut dyn FnMut() -> bool) -> Result<T>,
     ) -> Result<T> {
-        let (options, timeout_ms) =
-            self.link().state.with(|state| (state.options.as_str().to_owned(), state.timeout_ms));
+        let (options, timeout_ms) = self
+            .link()
+            .state
+            .with(|state| (state.options.as_str().to_owned(), state.timeout_ms));
         let settings = Settings {
             options,
-            timeout_ms: if self.is_leaving { timeout_ms.min(FAREWELL_MS / 2) } else { timeout_ms },
+            timeout_ms: if self.is_leaving {
+                timeout_ms.min(FAREWELL_MS / 2)
+            } else {
+                timeout_ms
+            },
         };
         let result = talk(&mut self.session, &settings, &mut || {
-            self.holder.leases.values().for_each(|lease| lease.expire(monotonic_ms()));
+            self.holder
+                .leases
+                .values()
+                .for_each(|lease| lease.expire(monotonic_ms()));
             self.is_leaving || !super::is_told_to_stop()
         });
         self.last_exchange_ms = monotonic_ms();
@@ -235,7 +303,9 @@ impl Worker {
             self.link().state.with(|state| state.failure = None);
             self.refuse(topic, error);
         } else {
-            self.link().state.with(|state| state.failure = Some(Notice::new(self.exchange, error)));
+            self.link()
+                .state
+                .with(|state| state.failure = Some(Notice::new(self.exchange, error)));
             self.log(error);
         }
     }
@@ -251,16 +321,29 @@ impl Worker {
 
     fn log(&mut self, error: &Error) {
         let now_ms = monotonic_ms();
-        self.logged.retain(|(_, at_ms)| now_ms - at_ms < LOG_EVERY_MS);
+        self.logged
+            .retain(|(_, at_ms)| now_ms - at_ms < LOG_EVERY_MS);
         if self.logged.iter().all(|(code, _)| *code != error.code) {
             self.logged.push((error.code, now_ms));
-            let message = format!("idgen coordinator {}: {}", quoted(self.server.key.server.as_str()), error.message);
-            report::warn(Code::WARNING.error(message).detail(&*error.detail).hint(&*error.hint));
+            let message = format!(
+                "idgen coordinator {}: {}",
+                quoted(self.server.key.server.as_str()),
+                error.message
+            );
+            report::warn(
+                Code::WARNING
+                    .error(message)
+                    .detail(&*error.detail)
+                    .hint(&*error.hint),
+            );
         }
     }
 }
 
 /// Whether asking again would get the same answer, until somebody changes something.
 fn is_refusal(error: &Error) -> bool {
-    matches!(&error.code.0, [b'2', b'2', ..] | [b'4', b'2', ..] | b"55000" | b"58030")
+    matches!(
+        &error.code.0,
+        [b'2', b'2', ..] | [b'4', b'2', ..] | b"55000" | b"58030"
+    )
 }

@@ -82,9 +82,18 @@ fn library() -> Result<&'static Library> {
     // SAFETY: `pkglib_path` is a string that is set at start-up. The library is never closed.
     LIBRARY.get_or_try_init(|| unsafe {
         let directory = CStr::from_ptr((&raw const pg_sys::pkglib_path).cast()).to_bytes();
-        let library = libc::dlopen(c_string(&[directory, b"/libpqwalreceiver.so"].concat()).as_ptr(), libc::RTLD_NOW);
-        let bound = if library.is_null() { None } else { Library::bind(library) };
-        bound.ok_or_else(|| Code::NOT_SET_UP.error(format!("could not load libpq: {}", text(libc::dlerror()))))
+        let library = libc::dlopen(
+            c_string(&[directory, b"/libpqwalreceiver.so"].concat()).as_ptr(),
+            libc::RTLD_NOW,
+        );
+        let bound = if library.is_null() {
+            None
+        } else {
+            Library::bind(library)
+        };
+        bound.ok_or_else(|| {
+            Code::NOT_SET_UP.error(format!("could not load libpq: {}", text(libc::dlerror())))
+        })
     })
 }
 
@@ -92,7 +101,13 @@ fn library() -> Result<&'static Library> {
 /// `text` is null or ends in a NUL.
 unsafe fn text(text: Text) -> String {
     // SAFETY: by the caller's promise.
-    if text.is_null() { String::new() } else { unsafe { CStr::from_ptr(text) }.to_string_lossy().into_owned() }
+    if text.is_null() {
+        String::new()
+    } else {
+        unsafe { CStr::from_ptr(text) }
+            .to_string_lossy()
+            .into_owned()
+    }
 }
 
 /// How long to wait, and what to do meanwhile.
@@ -106,7 +121,11 @@ impl<'a> Patience<'a> {
     const TICK_MS: i64 = 50;
 
     pub fn new(timeout_ms: i64, tick: &'a mut dyn FnMut() -> bool) -> Self {
-        Self { timeout_ms, deadline_ms: monotonic_ms() + timeout_ms, tick }
+        Self {
+            timeout_ms,
+            deadline_ms: monotonic_ms() + timeout_ms,
+            tick,
+        }
     }
 
     pub fn has_run_out(&self) -> bool {
@@ -115,8 +134,11 @@ impl<'a> Patience<'a> {
 
     fn wait(&mut self, socket: wait::Socket) -> Result<()> {
         while socket.0 >= 0 && (self.tick)() && !self.has_run_out() {
-            if wait::for_socket(Reason::Coordinator, Some(socket), Self::TICK_MS.min(self.deadline_ms - monotonic_ms()))
-            {
+            if wait::for_socket(
+                Reason::Coordinator,
+                Some(socket),
+                Self::TICK_MS.min(self.deadline_ms - monotonic_ms()),
+            ) {
                 return Ok(());
             }
         }
@@ -143,24 +165,37 @@ impl Connection {
             }
             (pq.PQconninfoFree)(keywords);
         }
-        let options = options.iter().filter(|(keyword, _)| known.contains(keyword));
-        let (keywords, values): (Vec<CString>, Vec<CString>) =
-            options.map(|(keyword, value)| (c_string(keyword.as_bytes()), c_string(value.as_bytes()))).unzip();
+        let options = options
+            .iter()
+            .filter(|(keyword, _)| known.contains(keyword));
+        let (keywords, values): (Vec<CString>, Vec<CString>) = options
+            .map(|(keyword, value)| (c_string(keyword.as_bytes()), c_string(value.as_bytes())))
+            .unzip();
         let pointers = |texts: &[CString]| -> Vec<Text> {
-            texts.iter().map(|text| text.as_ptr()).chain([std::ptr::null()]).collect()
+            texts
+                .iter()
+                .map(|text| text.as_ptr())
+                .chain([std::ptr::null()])
+                .collect()
         };
 
         // SAFETY: both arrays end in null. libpq takes even a null handle, as a failed connection.
         unsafe {
             let connection = Self {
                 pq,
-                handle: (pq.PQconnectStartParams)(pointers(&keywords).as_ptr(), pointers(&values).as_ptr(), 0),
+                handle: (pq.PQconnectStartParams)(
+                    pointers(&keywords).as_ptr(),
+                    pointers(&values).as_ptr(),
+                    0,
+                ),
             };
             let mut event = WL_SOCKET_WRITEABLE;
             while (pq.PQstatus)(connection.handle) != CONNECTION_BAD {
                 patience.wait(((pq.PQsocket)(connection.handle), event))?;
                 event = match (pq.PQconnectPoll)(connection.handle) {
-                    POLLING_OK if (pq.PQsetnonblocking)(connection.handle, 1) == 0 => return Ok(connection),
+                    POLLING_OK if (pq.PQsetnonblocking)(connection.handle, 1) == 0 => {
+                        return Ok(connection);
+                    }
                     POLLING_OK | POLLING_FAILED => break,
                     POLLING_READING => WL_SOCKET_READABLE,
                     _ => WL_SOCKET_WRITEABLE,
@@ -177,15 +212,28 @@ impl Connection {
     }
 
     /// Runs a statement with one parameter, and returns its first value.
-    pub fn value(&mut self, sql: &str, parameter: &str, patience: &mut Patience) -> Result<Option<String>> {
+    pub fn value(
+        &mut self,
+        sql: &str,
+        parameter: &str,
+        patience: &mut Patience,
+    ) -> Result<Option<String>> {
         let (pq, handle) = (self.pq, self.handle);
         let (sql, parameter) = (c_string(sql.as_bytes()), c_string(parameter.as_bytes()));
         let mut outcome: Result<Option<String>> = Ok(None);
         // SAFETY: the handle is open, the strings outlive the call, and each result is cleared once.
         unsafe {
             let null = std::ptr::null();
-            if (pq.PQsendQueryParams)(handle, sql.as_ptr(), 1, std::ptr::null(), &parameter.as_ptr(), null, null, 0)
-                == 0
+            if (pq.PQsendQueryParams)(
+                handle,
+                sql.as_ptr(),
+                1,
+                std::ptr::null(),
+                &parameter.as_ptr(),
+                null,
+                null,
+                0,
+            ) == 0
             {
                 return Err(self.broken());
             }
@@ -207,11 +255,17 @@ impl Connection {
                     return outcome;
                 }
                 let field = |code: u8| text((pq.PQresultErrorField)(result, code.into()));
-                outcome = match ((pq.PQresultStatus)(result), field(b'C').as_bytes().try_into()) {
-                    (TUPLES_OK, _) => {
-                        outcome.map(|_| ((pq.PQntuples)(result) > 0).then(|| text((pq.PQgetvalue)(result, 0, 0))))
-                    }
-                    (_, Ok(code)) => Err(Code(code).error(field(b'M')).detail(field(b'D')).hint(field(b'H'))),
+                outcome = match (
+                    (pq.PQresultStatus)(result),
+                    field(b'C').as_bytes().try_into(),
+                ) {
+                    (TUPLES_OK, _) => outcome.map(|_| {
+                        ((pq.PQntuples)(result) > 0).then(|| text((pq.PQgetvalue)(result, 0, 0)))
+                    }),
+                    (_, Ok(code)) => Err(Code(code)
+                        .error(field(b'M'))
+                        .detail(field(b'D'))
+                        .hint(field(b'H'))),
                     (_, Err(_)) => Err(self.broken()),
                 };
                 (pq.PQclear)(result);

@@ -29,11 +29,15 @@ unsafe extern "C" {
 /// Asks the postmaster for a worker. False if no slot is free.
 pub(super) fn launch(link: u32) -> bool {
     fn set(field: &mut [c_char], text: &str) {
-        field.iter_mut().zip(text.bytes()).for_each(|(place, byte)| *place = byte as c_char);
+        field
+            .iter_mut()
+            .zip(text.bytes())
+            .for_each(|(place, byte)| *place = byte as c_char);
     }
     let mut worker = pg_sys::BackgroundWorker {
         // The second flag lets it read the shared catalogs, and shows it in `pg_stat_activity`.
-        bgw_flags: (pg_sys::BGWORKER_SHMEM_ACCESS | pg_sys::BGWORKER_BACKEND_DATABASE_CONNECTION) as c_int,
+        bgw_flags: (pg_sys::BGWORKER_SHMEM_ACCESS | pg_sys::BGWORKER_BACKEND_DATABASE_CONNECTION)
+            as c_int,
         bgw_start_time: pg_sys::BgWorkerStartTime::BgWorkerStart_RecoveryFinished,
         bgw_restart_time: pg_sys::BGW_NEVER_RESTART,
         bgw_main_arg: link.into(),
@@ -58,7 +62,9 @@ fn run(link: u32) {
         // SAFETY: the slot was pinned for this call. After an error we may still hold its lock.
         unsafe {
             pg_sys::LWLockReleaseAll();
-            Box::from_raw(slot.cast_mut_ptr::<Pinned<LinkSlot>>()).state.with(|state| state.worker = None);
+            Box::from_raw(slot.cast_mut_ptr::<Pinned<LinkSlot>>())
+                .state
+                .with(|state| state.worker = None);
         }
     }
 
@@ -71,8 +77,16 @@ fn run(link: u32) {
         pg_sys::MyLatch
     };
     let links = &segment().links;
-    let Some((key, slot)) = links.all(|_| true).into_iter().find(|(_, slot)| slot.id == link) else { return };
-    let Some(until_exit) = links.find(&key) else { return };
+    let Some((key, slot)) = links
+        .all(|_| true)
+        .into_iter()
+        .find(|(_, slot)| slot.id == link)
+    else {
+        return;
+    };
+    let Some(until_exit) = links.find(&key) else {
+        return;
+    };
     let is_ours = slot.state.with(|state| {
         state.launched_ms = None;
         *state.worker.get_or_insert(latch) == latch
@@ -81,7 +95,12 @@ fn run(link: u32) {
         return;
     }
     let activity = super::encoding::c_string(
-        format!("coordinator {} for database {}", key.server.as_str(), u32::from(key.database)).as_bytes(),
+        format!(
+            "coordinator {} for database {}",
+            key.server.as_str(),
+            u32::from(key.database)
+        )
+        .as_bytes(),
     );
     // SAFETY: `resign` takes the box back, once. The activity is copied.
     unsafe {

@@ -33,7 +33,8 @@ pub struct Session {
 
 impl Session {
     pub fn close_if_stale(&mut self) {
-        self.established.take_if(|established| monotonic_ms() - established.since_ms > MAX_AGE_MS);
+        self.established
+            .take_if(|established| monotonic_ms() - established.since_ms > MAX_AGE_MS);
     }
 
     /// `tick` is called while waiting, and says whether to go on.
@@ -45,8 +46,9 @@ impl Session {
             FROM pg_catalog.pg_extension e JOIN pg_catalog.pg_namespace n ON n.oid OPERATOR(pg_catalog.=) e.extnamespace
             WHERE e.extname OPERATOR(pg_catalog.=) 'idgen'";
 
-        self.established
-            .take_if(|established| established.options != settings.options || !established.connection.is_alive());
+        self.established.take_if(|established| {
+            established.options != settings.options || !established.connection.is_alive()
+        });
         if self.established.is_some() {
             return Ok(());
         }
@@ -61,9 +63,14 @@ impl Session {
                 .error("extension idgen is not installed on the coordinator")
                 .hint("Run CREATE EXTENSION idgen in the database that the foreign server names.")
         })?;
-        let call = format!("CALL {schema}._idgen_exchange($1::pg_catalog.text, NULL::pg_catalog.text)");
-        self.established =
-            Some(Established { connection, options: settings.options.clone(), call, since_ms: monotonic_ms() });
+        let call =
+            format!("CALL {schema}._idgen_exchange($1::pg_catalog.text, NULL::pg_catalog.text)");
+        self.established = Some(Established {
+            connection,
+            options: settings.options.clone(),
+            call,
+            since_ms: monotonic_ms(),
+        });
         Ok(())
     }
 
@@ -75,15 +82,25 @@ impl Session {
             ("fallback_application_name".into(), "idgen".into()),
             ("target_session_attrs".into(), "read-write".into()),
         ];
-        options.extend(serde_json::from_str::<Vec<(String, String)>>(&settings.options).unwrap_or_default());
+        options.extend(
+            serde_json::from_str::<Vec<(String, String)>>(&settings.options).unwrap_or_default(),
+        );
         options.push(("client_encoding".into(), "UTF8".into()));
-        let lists = options.iter().filter(|(keyword, _)| HOST_LISTS.contains(&keyword.as_str()));
-        let hosts = lists.map(|(_, list)| list.split(',').count()).max().unwrap_or(1);
+        let lists = options
+            .iter()
+            .filter(|(keyword, _)| HOST_LISTS.contains(&keyword.as_str()));
+        let hosts = lists
+            .map(|(_, list)| list.split(',').count())
+            .max()
+            .unwrap_or(1);
 
         let mut attempts_left = hosts;
         loop {
             let mut rotated = options.clone();
-            for (_, list) in rotated.iter_mut().filter(|(keyword, _)| HOST_LISTS.contains(&keyword.as_str())) {
+            for (_, list) in rotated
+                .iter_mut()
+                .filter(|(keyword, _)| HOST_LISTS.contains(&keyword.as_str()))
+            {
                 let mut items: Vec<&str> = list.split(',').collect();
                 let by = self.first_host % items.len();
                 items.rotate_left(by);
@@ -110,10 +127,15 @@ impl Session {
     ) -> Result<Reply> {
         self.connect(settings, tick)?;
         // Taken out, so that after a failure it is closed, and no late reply can reach us.
-        let Some(mut established) = self.established.take() else { return Err(garbled("no connection")) };
+        let Some(mut established) = self.established.take() else {
+            return Err(garbled("no connection"));
+        };
         let request = serde_json::json!(request).to_string();
-        let reply =
-            established.connection.value(&established.call, &request, &mut Patience::new(settings.timeout_ms, tick));
+        let reply = established.connection.value(
+            &established.call,
+            &request,
+            &mut Patience::new(settings.timeout_ms, tick),
+        );
         let reply = reply.map_err(|error| match error.code {
             Code::PERMISSION => error.hint(
                 "On the coordinator, run GRANT EXECUTE ON FUNCTION _idgen_serve(text) TO the role of the user mapping.",
@@ -121,7 +143,8 @@ impl Session {
             _ => error,
         })?;
         self.established = Some(established);
-        serde_json::from_str(&reply.unwrap_or_default()).map_err(|error| garbled(&error.to_string()))
+        serde_json::from_str(&reply.unwrap_or_default())
+            .map_err(|error| garbled(&error.to_string()))
     }
 }
 

@@ -24,15 +24,18 @@ impl Server {
         // FNV-1a, which no release will change. Two links that met in one file would only cost
         // each other a wait after a crash.
         let names = [self.key.server.as_str(), "\0", self.key.namespace.as_str()].concat();
-        let hash = names
-            .bytes()
-            .fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3));
+        let hash = names.bytes().fold(0xcbf2_9ce4_8422_2325_u64, |hash, byte| {
+            (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
+        });
         Path::new(DIRECTORY).join(format!("{}-{hash:016x}.json", u32::from(self.key.database)))
     }
 
     /// With no file, or a damaged one, we are a new holder: slower to start, and as safe.
     pub fn saved_tokens(&self) -> Vec<i64> {
-        fs::read(self.token_file()).ok().and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default()
+        fs::read(self.token_file())
+            .ok()
+            .and_then(|json| serde_json::from_slice(&json).ok())
+            .unwrap_or_default()
     }
 
     pub fn remove_tokens(&self) {
@@ -81,8 +84,12 @@ impl Site for Server {
     }
 
     fn issued_through_ms(&self) -> i64 {
-        let generators = segment().generators.all(|key| key.database == self.key.database);
-        let positions = generators.iter().filter_map(|(key, slot)| slot.guard.position_ms(&key.layout));
+        let generators = segment()
+            .generators
+            .all(|key| key.database == self.key.database);
+        let positions = generators
+            .iter()
+            .filter_map(|(key, slot)| slot.guard.position_ms(&key.layout));
         positions.fold(segment().evicted_through_ms.load(Acquire), i64::max)
     }
 
@@ -92,7 +99,10 @@ impl Site for Server {
 
     fn save_tokens(&mut self, tokens: &[i64]) -> Result<()> {
         self.write_tokens(tokens).map_err(|error| {
-            Code::IO.error(format!("could not write file \"{}\": {error}", self.token_file().display()))
+            Code::IO.error(format!(
+                "could not write file \"{}\": {error}",
+                self.token_file().display()
+            ))
         })
     }
 }

@@ -24,7 +24,10 @@ impl Db {
         let notices: Arc<Mutex<Vec<DbError>>> = Arc::default();
         let heard = notices.clone();
         config.notice_callback(move |notice| heard.lock().unwrap().push(notice));
-        Ok(Self { client: config.connect(NoTls)?, notices })
+        Ok(Self {
+            client: config.connect(NoTls)?,
+            notices,
+        })
     }
 
     /// Runs statements, which are one transaction unless they say otherwise.
@@ -35,7 +38,12 @@ impl Db {
     }
 
     pub fn try_all<T: FromSqlOwned>(&mut self, sql: &str) -> Result<Vec<T>, postgres::Error> {
-        Ok(self.client.query(sql, &[])?.iter().map(|row| row.get(0)).collect())
+        Ok(self
+            .client
+            .query(sql, &[])?
+            .iter()
+            .map(|row| row.get(0))
+            .collect())
     }
 
     /// The first column of every row.
@@ -63,33 +71,50 @@ impl Db {
     /// `count` values of a `bigint` expression, from one statement.
     #[track_caller]
     pub fn ids(&mut self, expression: &str, count: usize) -> Vec<i64> {
-        self.one(&format!("SELECT array_agg({expression}) FROM generate_series(1, {count})"))
+        self.one(&format!(
+            "SELECT array_agg({expression}) FROM generate_series(1, {count})"
+        ))
     }
 
     /// The rows as `psql -At` prints them.
     #[track_caller]
     pub fn text(&mut self, sql: &str) -> String {
-        let rows = must(sql, self.client.simple_query(sql)).into_iter().filter_map(|message| match message {
-            SimpleQueryMessage::Row(row) => {
-                Some((0..row.len()).map(|at| row.get(at).unwrap_or_default()).collect::<Vec<&str>>().join("|"))
-            }
-            _ => None,
-        });
+        let rows = must(sql, self.client.simple_query(sql))
+            .into_iter()
+            .filter_map(|message| match message {
+                SimpleQueryMessage::Row(row) => Some(
+                    (0..row.len())
+                        .map(|at| row.get(at).unwrap_or_default())
+                        .collect::<Vec<&str>>()
+                        .join("|"),
+                ),
+                _ => None,
+            });
         rows.collect::<Vec<String>>().join("\n")
     }
 
     /// Asserts a SQL condition.
     #[track_caller]
     pub fn holds(&mut self, condition: &str) -> &mut Self {
-        assert_eq!(self.text(&format!("SELECT {condition}")), "t", "{condition}");
+        assert_eq!(
+            self.text(&format!("SELECT {condition}")),
+            "t",
+            "{condition}"
+        );
         self
     }
 
     /// Asserts that statements fail with a SQLSTATE, and returns the message, DETAIL and HINT.
     #[track_caller]
     pub fn fails(&mut self, sql: &str, sqlstate: &str) -> String {
-        let Err(error) = self.client.batch_execute(sql) else { panic!("{sql}\nsucceeded; expected {sqlstate}") };
-        assert_eq!(error.code().map(|code| code.code()), Some(sqlstate), "{sql}\nfailed: {error:?}");
+        let Err(error) = self.client.batch_execute(sql) else {
+            panic!("{sql}\nsucceeded; expected {sqlstate}")
+        };
+        assert_eq!(
+            error.code().map(|code| code.code()),
+            Some(sqlstate),
+            "{sql}\nfailed: {error:?}"
+        );
         error.as_db_error().unwrap().to_string()
     }
 
@@ -97,13 +122,21 @@ impl Db {
     #[track_caller]
     pub fn refuses(&mut self, sql: &str, cause: &str) -> String {
         let report = self.fails(sql, "55000");
-        assert!(report.contains(cause), "{sql}\nwas not refused for \"{cause}\", but: {report}");
+        assert!(
+            report.contains(cause),
+            "{sql}\nwas not refused for \"{cause}\", but: {report}"
+        );
         report
     }
 
     /// The notices and warnings since the last call.
     pub fn notices(&mut self) -> String {
-        self.notices.lock().unwrap().drain(..).map(|notice| format!("{notice}\n")).collect()
+        self.notices
+            .lock()
+            .unwrap()
+            .drain(..)
+            .map(|notice| format!("{notice}\n"))
+            .collect()
     }
 
     pub fn pid(&mut self) -> i32 {

@@ -18,7 +18,8 @@ fn is_root() -> bool {
 }
 
 fn variable(name: &str) -> String {
-    std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set: run this through make, or scripts/test"))
+    std::env::var(name)
+        .unwrap_or_else(|_| panic!("{name} is not set: run this through make, or scripts/test"))
 }
 
 #[derive(Clone)]
@@ -36,7 +37,10 @@ impl Installation {
     /// `name` is a major version, or `cassert`.
     pub fn named(name: &str) -> Self {
         let prefix = Self::home().join(name);
-        assert!(prefix.join("bin/idgen.sources").exists(), "idgen is not installed: run scripts/prepare {name}");
+        assert!(
+            prefix.join("bin/idgen.sources").exists(),
+            "idgen is not installed: run scripts/prepare {name}"
+        );
         Self::at(prefix)
     }
 
@@ -47,7 +51,9 @@ impl Installation {
     }
 
     pub fn pg_config(&self, option: &str) -> String {
-        output(Command::new(self.prefix.join("bin/pg_config")).arg(option)).trim_end().into()
+        output(Command::new(self.prefix.join("bin/pg_config")).arg(option))
+            .trim_end()
+            .into()
     }
 
     /// The folder of everything that the scripts have set up.
@@ -63,7 +69,12 @@ impl Installation {
     /// Any program, run as the servers' user, with none of the caller's PostgreSQL settings.
     pub fn as_server_user(program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
-        command.env_clear().env("PATH", "/usr/bin:/bin").env("TZ", "UTC").env("PGUSER", "postgres").current_dir("/");
+        command
+            .env_clear()
+            .env("PATH", "/usr/bin:/bin")
+            .env("TZ", "UTC")
+            .env("PGUSER", "postgres")
+            .current_dir("/");
         if is_root() {
             command.uid(NOBODY).gid(NOBODY);
         }
@@ -72,7 +83,10 @@ impl Installation {
 
     /// An empty folder that the servers' user owns.
     pub fn scratch() -> TempDir {
-        let folder = tempfile::Builder::new().prefix("idgen-").tempdir_in("/tmp").unwrap();
+        let folder = tempfile::Builder::new()
+            .prefix("idgen-")
+            .tempdir_in("/tmp")
+            .unwrap();
         if is_root() {
             std::os::unix::fs::chown(folder.path(), Some(NOBODY), Some(NOBODY)).unwrap();
         }
@@ -88,9 +102,21 @@ impl Installation {
         let making = MAKING.lock().unwrap();
         if !template.exists() {
             let scratch = Self::scratch();
-            let (fresh, draft) = (scratch.path().join("data"), template.with_added_extension(std::process::id().to_string()));
-            let options =
-                ["-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync", "--data-checksums"];
+            let (fresh, draft) = (
+                scratch.path().join("data"),
+                template.with_added_extension(std::process::id().to_string()),
+            );
+            let options = [
+                "-U",
+                "postgres",
+                "-A",
+                "trust",
+                "-E",
+                "UTF8",
+                "--no-locale",
+                "--no-sync",
+                "--data-checksums",
+            ];
             output(self.command("initdb").args(options).arg(&fresh));
             copy(&fresh, &draft);
             std::fs::rename(draft, &template).ok();

@@ -25,7 +25,10 @@ pub fn wait_for<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
         if let Some(value) = probe() {
             return value;
         }
-        assert!(start.elapsed() < Duration::from_secs(60), "gave up waiting for {what}");
+        assert!(
+            start.elapsed() < Duration::from_secs(60),
+            "gave up waiting for {what}"
+        );
         sleep_ms(20);
     }
 }
@@ -47,15 +50,22 @@ pub fn assert_distinct(mut ids: Vec<i64>) {
 /// `signal` is a name as `kill` takes it. Says whether all the processes were there.
 pub fn signal(signal: &str, pids: &[i32]) -> bool {
     let mut kill = std::process::Command::new("sh");
-    kill.args(["-c", "kill -s \"$0\" \"$@\"", signal]).args(pids.iter().map(i32::to_string));
+    kill.args(["-c", "kill -s \"$0\" \"$@\"", signal])
+        .args(pids.iter().map(i32::to_string));
     kill.output().unwrap().status.success()
 }
 
 /// Runs a command that must succeed, and returns what it printed.
 #[track_caller]
 pub fn output(command: &mut std::process::Command) -> String {
-    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    let output = command
+        .output()
+        .unwrap_or_else(|error| panic!("{command:?}: {error}"));
     let stdout = String::from_utf8_lossy(&output.stdout).into_owned();
-    assert!(output.status.success(), "{command:?} failed:\n{stdout}{}", String::from_utf8_lossy(&output.stderr));
+    assert!(
+        output.status.success(),
+        "{command:?} failed:\n{stdout}{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     stdout
 }

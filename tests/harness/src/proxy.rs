@@ -32,16 +32,32 @@ pub struct Proxy {
 
 impl Proxy {
     pub fn to(server: &Server) -> Self {
-        let proxy = Self { folder: Installation::scratch(), mode: Arc::new(Mutex::new(Mode::Delay(0))) };
-        let (socket, target) = (proxy.folder.path().join(SOCKET), Path::new(server.host()).join(SOCKET));
+        let proxy = Self {
+            folder: Installation::scratch(),
+            mode: Arc::new(Mutex::new(Mode::Delay(0))),
+        };
+        let (socket, target) = (
+            proxy.folder.path().join(SOCKET),
+            Path::new(server.host()).join(SOCKET),
+        );
         let listener = UnixListener::bind(&socket).unwrap();
         std::fs::set_permissions(socket, std::fs::Permissions::from_mode(0o777)).unwrap();
         let mode = Arc::downgrade(&proxy.mode);
         std::thread::spawn(move || {
-            for client in listener.incoming().flatten().take_while(|_| mode.strong_count() > 0) {
-                let Ok(server) = UnixStream::connect(&target) else { continue };
+            for client in listener
+                .incoming()
+                .flatten()
+                .take_while(|_| mode.strong_count() > 0)
+            {
+                let Ok(server) = UnixStream::connect(&target) else {
+                    continue;
+                };
                 for (from, to, is_reply) in [(&client, &server, false), (&server, &client, true)] {
-                    let (from, to, mode) = (from.try_clone().unwrap(), to.try_clone().unwrap(), mode.clone());
+                    let (from, to, mode) = (
+                        from.try_clone().unwrap(),
+                        to.try_clone().unwrap(),
+                        mode.clone(),
+                    );
                     std::thread::spawn(move || pump(from, to, is_reply, &mode));
                 }
             }
@@ -62,10 +78,17 @@ fn pump(mut from: UnixStream, mut to: UnixStream, is_reply: bool, mode: &Weak<Mu
     let mut buffer = vec![0; 1 << 16];
     while let Ok(len @ 1..) = from.read(&mut buffer) {
         let bytes = &buffer[..len];
-        match mode.upgrade().map_or(Mode::Cut, |mode| *mode.lock().unwrap()) {
+        match mode
+            .upgrade()
+            .map_or(Mode::Cut, |mode| *mode.lock().unwrap())
+        {
             Mode::Cut => break,
             Mode::Silent => continue,
-            Mode::LoseReplies if is_reply && bytes.windows(8).any(|window| window == b"\"answer\"") => break,
+            Mode::LoseReplies
+                if is_reply && bytes.windows(8).any(|window| window == b"\"answer\"") =>
+            {
+                break;
+            }
             Mode::Delay(ms) if !is_reply => sleep_ms(ms),
             Mode::Delay(_) | Mode::LoseReplies => {}
         }

@@ -28,21 +28,34 @@ pub struct Builder {
 
 impl Builder {
     pub fn major(self, major: u32) -> Self {
-        Self { installation: Installation::named(&major.to_string()), ..self }
+        Self {
+            installation: Installation::named(&major.to_string()),
+            ..self
+        }
     }
 
     /// Lines for `postgresql.conf`.
     pub fn set(self, lines: &str) -> Self {
-        Self { settings: format!("{}{lines}\n", self.settings), ..self }
+        Self {
+            settings: format!("{}{lines}\n", self.settings),
+            ..self
+        }
     }
 
     /// Runs the server under libfaketime, starting as in [`Server::set_clock`]. Slows the clock down.
     pub fn clock(self, time: &str) -> Self {
-        Self { clock: Some(time.into()), ..self }
+        Self {
+            clock: Some(time.into()),
+            ..self
+        }
     }
 
     fn with_data(self, make: impl FnOnce(&Installation, &Path)) -> Server {
-        let server = Server { installation: self.installation, folder: Installation::scratch(), postmaster: None };
+        let server = Server {
+            installation: self.installation,
+            folder: Installation::scratch(),
+            postmaster: None,
+        };
         make(&server.installation, &server.data());
         server.append("postgresql.conf", &self.settings);
         self.clock.inspect(|time| server.write_clock(time));
@@ -83,7 +96,10 @@ impl Builder {
         let standby = self.copy_of(primary, &["-R"]);
         primary.configure("synchronous_standby_names", "*");
         wait_until("the standby to be synchronous", || {
-            primary.db().text("SELECT sync_state FROM pg_stat_replication") == "sync"
+            primary
+                .db()
+                .text("SELECT sync_state FROM pg_stat_replication")
+                == "sync"
         });
         standby
     }
@@ -97,12 +113,18 @@ pub struct Server {
 
 impl Server {
     pub fn builder() -> Builder {
-        Builder { installation: Installation::current(), settings: SETTINGS.into(), clock: None }
+        Builder {
+            installation: Installation::current(),
+            settings: SETTINGS.into(),
+            clock: None,
+        }
     }
 
     /// A running server with idgen, and `idgen.shard_id` set.
     pub fn shard(shard: u32) -> Self {
-        Self::builder().set(&format!("idgen.shard_id = {shard}")).start()
+        Self::builder()
+            .set(&format!("idgen.shard_id = {shard}"))
+            .start()
     }
 
     /// The folder of its socket, which is for port 5432.
@@ -115,12 +137,20 @@ impl Server {
     }
 
     pub fn log(&self) -> String {
-        String::from_utf8_lossy(&std::fs::read(self.folder.path().join("log")).unwrap_or_default()).into_owned()
+        String::from_utf8_lossy(&std::fs::read(self.folder.path().join("log")).unwrap_or_default())
+            .into_owned()
     }
 
     /// Adds lines to a file in the data directory.
     pub fn append(&self, file: &str, lines: &str) {
-        writeln!(std::fs::File::options().append(true).open(self.data().join(file)).unwrap(), "{lines}").unwrap();
+        writeln!(
+            std::fs::File::options()
+                .append(true)
+                .open(self.data().join(file))
+                .unwrap(),
+            "{lines}"
+        )
+        .unwrap();
     }
 
     /// One of PostgreSQL's programs, aimed at this server.
@@ -132,7 +162,10 @@ impl Server {
 
     pub fn config(&self) -> postgres::Config {
         let mut config = postgres::Config::new();
-        config.host_path(self.host()).user("postgres").dbname("postgres");
+        config
+            .host_path(self.host())
+            .user("postgres")
+            .dbname("postgres");
         config
     }
 
@@ -165,7 +198,9 @@ impl Server {
             .run("LOAD 'idgen'")
             .run(&format!("ALTER SYSTEM SET {name} = '{value}'"))
             .run("SELECT pg_reload_conf()");
-        wait_until("the reload", || self.db().text(&format!("SHOW {name}")) == value);
+        wait_until("the reload", || {
+            self.db().text(&format!("SHOW {name}")) == value
+        });
     }
 
     /// Runs a script through `psql`, which must not meet an error, and returns what it printed.
@@ -173,7 +208,11 @@ impl Server {
     pub fn psql(&self, database: &str, script: &str) -> String {
         let file = self.folder.path().join("script.sql");
         std::fs::write(&file, script).unwrap();
-        output(self.command("psql").args(["-XAtq", "-v", "ON_ERROR_STOP=1", "-d", database, "-f"]).arg(file))
+        output(
+            self.command("psql")
+                .args(["-XAtq", "-v", "ON_ERROR_STOP=1", "-d", database, "-f"])
+                .arg(file),
+        )
     }
 
     #[track_caller]
@@ -193,20 +232,40 @@ impl Server {
 
     /// Steps the wall clock, also of a running server: `+0`, `-60s`, `+1y`, or a time to stand still at.
     pub fn set_clock(&self, time: &str) {
-        assert!(self.clock_file().exists(), "this server was built without a clock");
+        assert!(
+            self.clock_file().exists(),
+            "this server was built without a clock"
+        );
         self.write_clock(time);
     }
 
     pub fn start(&mut self) {
-        let log = std::fs::File::options().create(true).append(true).open(self.folder.path().join("log")).unwrap();
+        let log = std::fs::File::options()
+            .create(true)
+            .append(true)
+            .open(self.folder.path().join("log"))
+            .unwrap();
         let mut postgres = self.command("postgres");
-        postgres.arg("-D").arg(self.data()).args(["-k", self.host()]).stdout(log.try_clone().unwrap()).stderr(log);
+        postgres
+            .arg("-D")
+            .arg(self.data())
+            .args(["-k", self.host()])
+            .stdout(log.try_clone().unwrap())
+            .stderr(log);
         postgres.env("RUST_BACKTRACE", "1");
         if self.clock_file().exists() {
-            let library = format!("/usr/lib/{}-linux-gnu/faketime/libfaketime.so.1", std::env::consts::ARCH);
+            let library = format!(
+                "/usr/lib/{}-linux-gnu/faketime/libfaketime.so.1",
+                std::env::consts::ARCH
+            );
             assert!(Path::new(&library).exists(), "{library} is missing");
-            let preload = format!("{} {library}", Installation::home().join("real_select.so").display());
-            postgres.env("LD_PRELOAD", preload).env("FAKETIME_TIMESTAMP_FILE", self.clock_file());
+            let preload = format!(
+                "{} {library}",
+                Installation::home().join("real_select.so").display()
+            );
+            postgres
+                .env("LD_PRELOAD", preload)
+                .env("FAKETIME_TIMESTAMP_FILE", self.clock_file());
             postgres
                 .env("FAKETIME_NO_CACHE", "1")
                 .env("FAKETIME_DONT_FAKE_MONOTONIC", "1")
@@ -216,19 +275,29 @@ impl Server {
         wait_until("the server to start", || {
             postmaster.try_wait().unwrap().is_some() || Db::connect(&mut self.config()).is_ok()
         });
-        assert!(postmaster.try_wait().unwrap().is_none(), "the server did not start:\n{}", self.log());
+        assert!(
+            postmaster.try_wait().unwrap().is_none(),
+            "the server did not start:\n{}",
+            self.log()
+        );
         self.postmaster = Some(postmaster);
     }
 
     /// The postmaster, and then its children.
     pub fn pids(&self) -> Vec<i32> {
-        let pid = self.postmaster.as_ref().expect("the server is running").id() as i32;
+        let pid = self
+            .postmaster
+            .as_ref()
+            .expect("the server is running")
+            .id() as i32;
         let is_child = |child: &i32| {
-            let status = std::fs::read_to_string(format!("/proc/{child}/status")).unwrap_or_default();
+            let status =
+                std::fs::read_to_string(format!("/proc/{child}/status")).unwrap_or_default();
             status.contains(&format!("\nPPid:\t{pid}\n"))
         };
-        let all =
-            std::fs::read_dir("/proc").unwrap().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
+        let all = std::fs::read_dir("/proc")
+            .unwrap()
+            .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
         [pid].into_iter().chain(all.filter(is_child)).collect()
     }
 
@@ -258,7 +327,9 @@ impl Server {
     pub fn kill_a_backend(&self) {
         let (mut victim, mut witness) = (self.db(), self.db());
         signal("KILL", &[victim.pid()]);
-        wait_until("the other backends to end", || witness.try_id("1::bigint").is_err());
+        wait_until("the other backends to end", || {
+            witness.try_id("1::bigint").is_err()
+        });
         wait_until("the recovery", || Db::connect(&mut self.config()).is_ok());
     }
 
@@ -276,7 +347,9 @@ impl Server {
     pub fn promote(&self) {
         self.configure("synchronous_standby_names", "");
         self.db().run("SELECT pg_promote(false)");
-        wait_until("the promotion", || !self.db().one::<bool>("SELECT pg_is_in_recovery()"));
+        wait_until("the promotion", || {
+            !self.db().one::<bool>("SELECT pg_is_in_recovery()")
+        });
     }
 
     /// Waits until a backend waits for this, by its `wait_event` or `wait_event_type`.
@@ -285,7 +358,9 @@ impl Server {
             "SELECT pid FROM pg_stat_activity WHERE backend_type = 'client backend' AND '{event}' IN (wait_event, wait_event_type)"
         );
         let mut db = self.db();
-        wait_for(&format!("a backend waiting for {event}"), || db.all(&sql).pop())
+        wait_for(&format!("a backend waiting for {event}"), || {
+            db.all(&sql).pop()
+        })
     }
 }
 
