@@ -39,6 +39,7 @@ package: ## build a .deb and a tarball for PG_CONFIG, into dist/
 
 test: ## run the tests; one of them upgrades from PostgreSQL 15 to 18
 	@scripts/prepare 15 >/dev/null && scripts/prepare 18 >/dev/null
+	@cargo test --locked --doc
 	@scripts/test $(MAJOR) --no-fail-fast --test pure --test simulator --test sql --test servers
 
 test-sql: ## run only the SQL-level tests
@@ -67,7 +68,7 @@ fuzz: ## fuzz the parsers for SECONDS in all
 	@fuzz/run $(SECONDS)
 
 bench: ## measure; ONLY=word keeps the sections with that word in their names
-	@scripts/test $(MAJOR) --bench bench -- $(ONLY)
+	@scripts/bench $(MAJOR) $(ONLY)
 
 lint: ## run rustfmt, clippy and shellcheck
 	@scripts/lint

@@ -7,6 +7,7 @@ mod generators;
 mod inserts;
 mod measure;
 mod peers;
+mod released;
 mod scale;
 
 use harness::{Builder, Server};
@@ -20,9 +21,10 @@ fn server() -> Builder {
 }
 
 fn main() {
-    let sections: [(&str, fn()); 10] = [
+    let sections: &[(&str, fn())] = &[
         ("generators", generators::against_yardsticks),
         ("decoders", generators::decoders),
+        ("released", released::compare),
         ("sustained", scale::sustained),
         ("memory", scale::memory),
         ("many", scale::many_generators),
@@ -44,10 +46,7 @@ fn main() {
             .text("SELECT split_part(version(), ' on ', 1)")
     );
     println!("Ratios are medians of rounds, with the lower and upper quartile in brackets.");
-    for (name, run) in sections
-        .into_iter()
-        .filter(|(name, _)| name.contains(&only))
-    {
+    for (name, run) in sections.iter().filter(|(name, _)| name.contains(&only)) {
         println!("\n## {name}\n");
         run();
     }

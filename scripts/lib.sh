@@ -99,3 +99,12 @@ find_pg_config() { command -v "$1" || die "$1 was not found; set PG_CONFIG to yo
 
 # Where scripts/build leaves the library for one PostgreSQL. Cargo itself keeps one for them all.
 library_for() { echo "$ROOT/target/libraries/$(major_of "$1")-$("$1" --configure | cksum | cut -d' ' -f1)/idgen.so"; }
+
+# For the tests that are scripts.
+passed=0
+# usage: claim TEXT COMMAND...
+claim() {
+    "${@:2}" || die "it is false that $1"
+    echo "ok: $1"
+    passed=$((passed + 1))
+}

@@ -76,16 +76,26 @@ ALTER EVENT TRIGGER _idgen_keep_schema ENABLE ALWAYS;
 
 -- Snowflake generators.
 
+CREATE OR REPLACE FUNCTION @extschema@._idgen_generator_dropped(seq regclass, layout text)
+    RETURNS void LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_generator_dropped';
+
 -- A dropped sequence's OID may come back, and must not bring the registration with it.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_forget_dropped() RETURNS event_trigger
     LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     dropped oid[] := ARRAY(
-        SELECT objid FROM pg_event_trigger_dropped_objects() WHERE object_type = 'sequence' AND NOT is_temporary);
+        SELECT objid FROM pg_event_trigger_dropped_objects()
+        WHERE object_type = 'sequence' AND NOT is_temporary);
+    generator record;
 BEGIN
-    IF dropped <> '{}' THEN
-        DELETE FROM @extschema@._idgen_generators WHERE seq = ANY (dropped);
+    IF dropped = '{}' THEN
+        RETURN;
     END IF;
+    FOR generator IN
+        DELETE FROM @extschema@._idgen_generators WHERE seq = ANY (dropped) RETURNING seq, layout
+    LOOP
+        PERFORM @extschema@._idgen_generator_dropped(generator.seq, generator.layout);
+    END LOOP;
 END
 $$;
 DROP EVENT TRIGGER IF EXISTS _idgen_forget_dropped;

@@ -1,14 +1,41 @@
 //! idgen: unique IDs made inside PostgreSQL.
 //!
-//! Imports point one way: `api` uses `pg` and `ids`, and `pg` uses `ids`. Without a `pg15` to
-//! `pg18` feature the crate is `ids` alone, and needs no PostgreSQL to build.
+//! A module imports only from those that are listed after it. Without a `pg15` to `pg18` feature
+//! the crate is [`ids`] alone, and needs no PostgreSQL to build.
 #![deny(unsafe_code)]
 
 #[cfg(feature = "extension")]
-mod api;
-pub mod ids;
+mod monitoring;
+
+#[cfg(feature = "extension")]
+mod formats;
+#[cfg(feature = "extension")]
+mod range;
+#[cfg(feature = "extension")]
+mod snowflake;
+
+#[cfg(feature = "extension")]
+mod lease;
+
+#[cfg(feature = "extension")]
+mod coordinator;
+
+#[cfg(feature = "extension")]
+mod extension_schema;
+#[cfg(feature = "extension")]
+mod shared;
+#[cfg(feature = "extension")]
+mod tally;
+
+#[cfg(feature = "extension")]
+mod random;
+#[cfg(feature = "extension")]
+mod settings;
+
 #[cfg(feature = "extension")]
 mod pg;
+
+pub mod ids;
 
 #[cfg(feature = "extension")]
 pgrx::pg_module_magic!(name, version = c"0.2.0");
@@ -18,7 +45,8 @@ pgrx::pg_module_magic!(name, version = c"0.2.0");
 #[pgrx::pg_guard]
 pub extern "C-unwind" fn _PG_init() {
     pg::report::keep_backtraces_for_bugs();
-    pg::settings::define();
+    settings::define();
+    shared::reserve_if_preloading();
 }
 
 // The install script, for cargo pgrx. `make install` joins the same files in the same order.
@@ -97,4 +125,14 @@ mod install_script {
         name = "privileges",
         requires = ["schema_findings"]
     );
+}
+
+/// `cargo pgrx test` calls these.
+#[cfg(all(test, feature = "pg_test"))]
+pub mod pg_test {
+    pub fn setup(_options: Vec<&str>) {}
+
+    pub fn postgresql_conf_options() -> Vec<&'static str> {
+        Vec::new()
+    }
 }

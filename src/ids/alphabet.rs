@@ -63,6 +63,19 @@ pub trait Encoding {
     }
 }
 
+/// The encoding of Rust's own strings.
+pub struct Utf8;
+
+impl Encoding for Utf8 {
+    fn char_len(&self, text: &[u8]) -> usize {
+        text[0].leading_ones().max(1) as usize
+    }
+
+    fn show(&self, text: &[u8]) -> String {
+        String::from_utf8_lossy(text).into_owned()
+    }
+}
+
 /// Distinct characters, each standing for its place.
 pub enum Alphabet {
     /// One byte each. The table is padded, so that any byte can index it.

@@ -1,4 +1,11 @@
 //! Numbers in `0-9A-Za-z`.
+//!
+//! ```
+//! use idgen::ids::base62;
+//!
+//! assert_eq!(base62::encode(125, 4).unwrap(), b"0021");
+//! assert_eq!(base62::decode("0021"), Ok(125));
+//! ```
 
 use super::alphabet::BASE62;
 use super::error::{Code, Result, bad_character, malformed, quoted, within};

@@ -6,6 +6,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 /// A SQLSTATE.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[repr(transparent)]
 pub struct Code(pub [u8; 5]);
 
 impl Code {
@@ -17,6 +18,7 @@ impl Code {
     pub const INVALID_ARGUMENT: Self = Self(*b"22023");
     pub const MALFORMED: Self = Self(*b"22P02");
     pub const READ_ONLY: Self = Self(*b"25006");
+    pub const PASSWORD_REQUIRED: Self = Self(*b"2F003");
     pub const PERMISSION: Self = Self(*b"42501");
     pub const UNKNOWN: Self = Self(*b"42704");
     pub const WRONG_TYPE: Self = Self(*b"42809");
@@ -29,6 +31,7 @@ impl Code {
     pub const CANCELLED: Self = Self(*b"57014");
     pub const CLOCK: Self = Self(*b"58000");
     pub const IO: Self = Self(*b"58030");
+    pub const DAMAGED: Self = Self(*b"XX001");
 
     #[cold]
     pub fn error(self, message: impl Into<String>) -> Error {

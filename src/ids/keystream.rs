@@ -1,5 +1,6 @@
-//! Random words, cheaply: AES-256 in counter mode stretches a fresh key into a pool of them. That
-//! takes a fraction of the time of drawing each from `rand`'s ChaCha, which makes the keys.
+//! Random words from AES-256 in counter mode, which stretches a fresh key into a pool of them.
+//!
+//! The extension takes its randomness from `rand`. This stays for the programs that use it.
 
 use aes::cipher::{Array, BlockCipherEncrypt, KeyInit};
 

@@ -1,4 +1,13 @@
 //! Uniformly random text.
+//!
+//! ```
+//! use idgen::ids::alphabet::{Alphabet, Utf8};
+//! use idgen::ids::nanoid::Sampler;
+//!
+//! let sampler = Sampler::new(Alphabet::new(b"abc", &Utf8).unwrap());
+//! let id = sampler.draw(12, rand::random);
+//! assert!(id.len() == 12 && id.iter().all(|byte| b"abc".contains(byte)));
+//! ```
 
 use super::alphabet::Alphabet;
 use super::error::{Result, within};

@@ -1,5 +1,15 @@
 //! Numbers enciphered with FF1 (NIST SP 800-38G) into codes of a fixed length.
 //! No message here may hold a key.
+//!
+//! ```
+//! use idgen::ids::alphabet::{Alphabet, BASE62, Utf8};
+//! use idgen::ids::short_code::Cipher;
+//!
+//! let key: [u8; 16] = rand::random();
+//! let cipher = Cipher::new(&key, Alphabet::new(BASE62.as_bytes(), &Utf8).unwrap()).unwrap();
+//! let code = cipher.encode(42, 7).unwrap();
+//! assert_eq!(cipher.decode(&code, &Utf8), Ok(Some(42)));
+//! ```
 
 use aes::{Aes128, Aes192, Aes256};
 use fpe::ff1::{FF1, FlexibleNumeralString, NumeralStringError};

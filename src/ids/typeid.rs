@@ -1,4 +1,11 @@
 //! TypeID 0.3: a prefix, an underscore, and a UUID in lower-case base 32.
+//!
+//! ```
+//! use idgen::ids::typeid;
+//!
+//! let (prefix, id) = typeid::decode("user_01fwhe4ydgfk1shh6w1g60eecf").unwrap();
+//! assert_eq!((prefix, id), ("user", 0x017f22e2_79b0_7cc3_98c4_dc0c0c07398f));
+//! ```
 
 use super::crockford;
 use super::error::{Code, Result, bad_character, malformed, quoted};

@@ -1,4 +1,14 @@
 //! ULIDs: 48 bits of time and 80 more, in upper-case base 32.
+//!
+//! ```
+//! use idgen::ids::ulid;
+//!
+//! let id = ulid::decode("01aryz6s41tsv4rrffq69g5fav").unwrap();
+//! assert_eq!(ulid::time_ms(id), 1_469_918_176_385);
+//! let mut text = [0; ulid::LEN];
+//! ulid::encode(id, &mut text);
+//! assert_eq!(&text, b"01ARYZ6S41TSV4RRFFQ69G5FAV");
+//! ```
 
 use super::crockford;
 use super::error::Result;

@@ -1,6 +1,14 @@
 //! UUIDs of RFC 9562, as 128-bit numbers.
+//!
+//! ```
+//! use idgen::ids::uuid;
+//!
+//! let id = uuid::v7_at(1_645_557_742_000, rand::random()).unwrap();
+//! assert_eq!(uuid::time_us(id), Some(1_645_557_742_000_000));
+//! assert_eq!(uuid::time_us(uuid::v4(rand::random())), None);
+//! ```
 
-use ::uuid::{Builder, Uuid, Variant};
+use ::uuid::{Uuid, Variant};
 
 use super::atomic::{AtomicU64, Ordering::*};
 use super::error::{Code, Result};
@@ -31,6 +39,7 @@ impl Stamp {
 
 /// The last stamp issued on this server.
 #[derive(Default)]
+#[repr(transparent)]
 pub struct Order(AtomicU64);
 
 impl Order {
@@ -99,9 +108,10 @@ pub fn v7_at(unix_ms: i64, random: u128) -> Result<u128> {
 
 #[inline]
 pub fn v4(random: u128) -> u128 {
-    Builder::from_random_bytes(random.to_be_bytes())
-        .into_uuid()
-        .as_u128()
+    // As `uuid::Builder` does, but without going byte by byte.
+    const VERSION: u128 = 0xf << 76;
+    const VARIANT: u128 = 0b11 << 62;
+    random & !(VERSION | VARIANT) | 4 << 76 | 0b10 << 62
 }
 
 /// The lowest 128-bit value of a millisecond, clamped to the ends: the lowest ULID.

@@ -40,6 +40,7 @@ pub enum Answer {
 
 /// What every reply tells of the coordinator.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[repr(C)]
 pub struct About {
     /// Differs between databases and between runs of a server, so a shard can tell if it is its
     /// own coordinator.

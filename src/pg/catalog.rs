@@ -4,58 +4,12 @@ use std::ffi::{CStr, c_int};
 
 use pgrx::pg_sys::{self, Datum, Oid, SysCacheIdentifier};
 
-use super::encoding::copy;
+use super::encoding::{copy, from_utf8};
 use crate::ids::error::{Code, Error, Result};
 
 unsafe extern "C" {
     /// Declared here to do without pgrx's `sigsetjmp`: it only reads a variable.
     fn GetUserId() -> Oid;
-}
-
-/// The extension's schema.
-#[derive(Clone, Copy)]
-pub struct Home(pub(super) Oid);
-
-impl Home {
-    pub fn relation(self, name: &CStr) -> Result<Oid> {
-        // SAFETY: the name is a string.
-        let relation = unsafe { pg_sys::get_relname_relid(name.as_ptr(), self.0) };
-        (relation != Oid::INVALID)
-            .then_some(relation)
-            .ok_or_else(|| {
-                Code::NOT_SET_UP
-                    .error(format!(
-                        "relation \"{}\" of extension idgen is missing",
-                        name.to_string_lossy()
-                    ))
-                    .hint("If it was renamed or moved, put it back.")
-            })
-    }
-
-    /// The sequence behind `snowflake_next()`.
-    pub fn own_sequence(self) -> Result<Oid> {
-        self.relation(c"_idgen_ceiling")
-    }
-
-    /// The superuser who installed the extension.
-    pub(super) fn owner(self) -> Result<Oid> {
-        let sequence = self.own_sequence()?;
-        // SAFETY: that cache holds rows of `pg_class`.
-        let owner = unsafe {
-            cached(
-                SysCacheIdentifier::RELOID,
-                sequence,
-                |row: &pg_sys::FormData_pg_class| row.relowner,
-            )
-        };
-        owner.ok_or_else(|| no_relation(sequence))
-    }
-
-    pub(super) fn quoted_name(self) -> String {
-        // SAFETY: the schema of a running function exists, and so has a name.
-        unsafe { copy(pg_sys::quote_identifier(pg_sys::get_namespace_name(self.0))) }
-            .unwrap_or_default()
-    }
 }
 
 /// Reads a catalog row by its OID.
@@ -70,18 +24,41 @@ pub(super) unsafe fn cached<Row, R>(
     // SAFETY: by the caller's promise; the row is read before it is released.
     unsafe {
         let tuple = pg_sys::SearchSysCache1(cache as c_int, Datum::from(oid));
-        (!tuple.is_null()).then(|| {
-            let result = read(&*pg_sys::GETSTRUCT(tuple).cast());
-            pg_sys::ReleaseSysCache(tuple);
-            result
-        })
+        if tuple.is_null() {
+            return None;
+        }
+        let result = read(&*pg_sys::GETSTRUCT(tuple).cast());
+        pg_sys::ReleaseSysCache(tuple);
+        Some(result)
     }
+}
+
+fn if_valid(oid: Oid) -> Option<Oid> {
+    if oid == Oid::INVALID { None } else { Some(oid) }
+}
+
+/// As `server_version_num`: the running server's, which may be another minor than our headers'.
+pub(super) fn server_version() -> i32 {
+    // SAFETY: this setting always exists.
+    let version = unsafe {
+        copy(pg_sys::GetConfigOption(
+            c"server_version_num".as_ptr(),
+            false,
+            false,
+        ))
+    };
+    version.unwrap_or_default().parse().unwrap_or_default()
 }
 
 #[inline(always)]
 pub fn user() -> Oid {
     // SAFETY: see its declaration.
     unsafe { GetUserId() }
+}
+
+pub fn is_superuser(role: Oid) -> bool {
+    // SAFETY: any OID can be looked up.
+    unsafe { pg_sys::superuser_arg(role) }
 }
 
 pub fn database() -> Oid {
@@ -95,76 +72,85 @@ pub fn database_name(database: Oid) -> Option<String> {
     unsafe { copy(pg_sys::get_database_name(database)) }
 }
 
+/// This database's name, ready for a statement in a hint.
+pub fn quoted_database_name() -> String {
+    quote(&database_name(database()).unwrap_or_default())
+}
+
 /// An identifier as SQL needs it written.
 pub fn quote(name: &str) -> String {
-    let name = super::encoding::from_utf8(name);
+    let name = from_utf8(name);
     // SAFETY: the result is `name` or a new string.
     unsafe { copy(pg_sys::quote_identifier(name.as_ptr())) }.unwrap_or_default()
 }
 
+pub fn extension(name: &CStr) -> Option<Oid> {
+    // SAFETY: the name is a string.
+    if_valid(unsafe { pg_sys::get_extension_oid(name.as_ptr(), true) })
+}
+
+pub fn schema_name(schema: Oid) -> Option<String> {
+    // SAFETY: the name is null or a string.
+    unsafe { copy(pg_sys::get_namespace_name(schema)) }
+}
+
+pub fn relation(schema: Oid, name: &CStr) -> Option<Oid> {
+    // SAFETY: the name is a string.
+    if_valid(unsafe { pg_sys::get_relname_relid(name.as_ptr(), schema) })
+}
+
+fn class<R>(relation: Oid, read: impl FnOnce(&pg_sys::FormData_pg_class) -> R) -> Result<R> {
+    // SAFETY: that cache holds rows of `pg_class`.
+    unsafe { cached(SysCacheIdentifier::RELOID, relation, read) }
+        .ok_or_else(|| no_relation(relation))
+}
+
+pub fn relation_owner(relation: Oid) -> Result<Oid> {
+    class(relation, |row| row.relowner)
+}
+
+pub fn relation_exists(relation: Oid) -> bool {
+    class(relation, |_| ()).is_ok()
+}
+
 /// Qualified and quoted, ready for a statement in a hint.
 pub fn relation_name(relation: Oid) -> String {
-    // SAFETY: each name is null or a string.
-    let names = unsafe {
+    // SAFETY: any OID can be looked up, and the name is null or a string.
+    let (schema, name) = unsafe {
         (
-            copy(pg_sys::get_namespace_name(pg_sys::get_rel_namespace(
-                relation,
-            ))),
+            pg_sys::get_rel_namespace(relation),
             copy(pg_sys::get_rel_name(relation)),
         )
     };
-    match names {
+    match (schema_name(schema), name) {
         (Some(schema), Some(name)) => format!("{}.{}", quote(&schema), quote(&name)),
-        _ => u32::from(relation).to_string(),
+        _ => relation.to_u32().to_string(),
     }
 }
 
 pub(super) fn no_relation(relation: Oid) -> Error {
     Code::NO_RELATION.error(format!(
         "relation with OID {} does not exist",
-        u32::from(relation)
+        relation.to_u32()
     ))
 }
 
-/// Whether a relation of this database has been dropped for good. One that is being created or
-/// dropped is locked, and so does not count.
-pub(super) fn is_dropped(relation: Oid) -> bool {
-    const MODE: c_int = pg_sys::AccessShareLock as c_int;
-    // SAFETY: any OID can be locked and looked up.
-    unsafe {
-        pg_sys::ConditionalLockRelationOid(relation, MODE) && {
-            let is_gone = pg_sys::get_rel_relkind(relation) == 0;
-            pg_sys::UnlockRelationOid(relation, MODE);
-            is_gone
-        }
-    }
-}
-
 pub fn check_owner(sequence: Oid) -> Result<()> {
-    // SAFETY: any OID can be looked up.
-    if unsafe { pg_sys::get_rel_relkind(sequence) } == 0 {
-        return Err(no_relation(sequence));
+    let owner = relation_owner(sequence)?;
+    // SAFETY: any two roles can be compared.
+    if unsafe { pg_sys::has_privs_of_role(user(), owner) } {
+        return Ok(());
     }
-    // SAFETY: it looks the OID up, and raises an error if it is unknown.
-    let is_owner = unsafe {
-        #[cfg(feature = "pg15")]
-        let is_owner = pg_sys::pg_class_ownercheck(sequence, user());
-        #[cfg(not(feature = "pg15"))]
-        let is_owner = pg_sys::object_ownercheck(pg_sys::RelationRelationId, sequence, user());
-        is_owner
-    };
-    is_owner.then_some(()).ok_or_else(|| {
-        Code::PERMISSION.error(format!(
-            "must be owner of sequence {}",
-            relation_name(sequence)
-        ))
-    })
+    Err(Code::PERMISSION.error(format!(
+        "must be owner of sequence {}",
+        relation_name(sequence)
+    )))
 }
 
 /// The privilege that `nextval` asks for.
-pub(super) fn check_usage(sequence: Oid) -> Result<()> {
+pub fn check_usage(sequence: Oid) -> Result<()> {
     let privileges = pg_sys::AclMode::from(pg_sys::ACL_USAGE | pg_sys::ACL_UPDATE);
-    // SAFETY: as above.
+    // SAFETY: it looks the OID up, and raises an error if it is unknown.
     if unsafe { pg_sys::pg_class_aclcheck(sequence, user(), privileges) }
         == pg_sys::AclResult::ACLCHECK_OK
     {
@@ -178,35 +164,31 @@ pub(super) fn check_usage(sequence: Oid) -> Result<()> {
         )))
 }
 
-/// Keeps reservations off a sequence until this transaction ends, and then has every connection
-/// read what it stands for afresh.
+/// Keeps writers off a sequence until this transaction ends, and then has every connection read
+/// what it stands for afresh.
 pub fn hold_and_invalidate(sequence: Oid) {
     // SAFETY: any OID can be locked; an unknown one is not invalidated.
     unsafe {
         pg_sys::LockRelationOid(sequence, pg_sys::ShareRowExclusiveLock as c_int);
-        if pg_sys::get_rel_relkind(sequence) != 0 {
+        if relation_exists(sequence) {
             pg_sys::CacheInvalidateRelcacheByRelid(sequence);
             pg_sys::CommandCounterIncrement();
         }
     }
 }
 
-/// Has a sequence dropped with the extension, without making it a member, which `pg_dump` would skip.
-pub fn drop_with_extension(sequence: Oid) {
+/// Has a relation dropped with an extension, without making it a member, which `pg_dump` would skip.
+pub fn drop_with_extension(relation: Oid, extension: Oid) {
     let address = |class: Oid, object: Oid| pg_sys::ObjectAddress {
         classId: class,
         objectId: object,
         objectSubId: 0,
     };
-    // SAFETY: both objects exist.
+    // SAFETY: it only writes a row of `pg_depend`.
     unsafe {
-        let extension = address(
-            pg_sys::ExtensionRelationId,
-            pg_sys::get_extension_oid(c"idgen".as_ptr(), false),
-        );
         pg_sys::recordDependencyOn(
-            &address(pg_sys::RelationRelationId, sequence),
-            &extension,
+            &address(pg_sys::RelationRelationId, relation),
+            &address(pg_sys::ExtensionRelationId, extension),
             pg_sys::DependencyType::DEPENDENCY_AUTO,
         );
     }

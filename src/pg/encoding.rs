@@ -1,31 +1,29 @@
-//! Between the database's encoding and Rust's UTF-8.
+//! Between the database's encoding and Rust's UTF-8. Neither way can fail, since names and messages
+//! pass through here, and monitoring must answer whatever they hold.
+//!
+//! A character that Unicode lacks is carried as one private-use character for each of its bytes,
+//! and so comes back as it was.
 
 use std::borrow::Cow;
 use std::ffi::{CStr, CString, c_char, c_int};
 
-use pgrx::pg_sys::{self, pg_enc};
+use pgrx::pg_sys::{self, Oid, pg_enc};
 
 use crate::ids::alphabet::Encoding;
 
 const UTF8: c_int = pg_enc::PG_UTF8 as c_int;
+const SQL_ASCII: c_int = pg_enc::PG_SQL_ASCII as c_int;
+/// Byte `n` is carried as this code point plus `n`.
+const CARRIED_BYTES: u32 = 0x10_FF00;
 
 /// This database's encoding.
 pub struct Database;
 
-fn current() -> c_int {
-    // SAFETY: it reads a global.
-    unsafe { pg_sys::GetDatabaseEncoding() }
-}
-
-/// SQL_ASCII has no conversions, so its bytes pass for UTF-8.
-fn needs_no_conversion(text: &[u8]) -> bool {
-    text.is_ascii() || [UTF8, pg_enc::PG_SQL_ASCII as c_int].contains(&current())
-}
-
 impl Encoding for Database {
     fn char_len(&self, text: &[u8]) -> usize {
-        // SAFETY: `text` is not empty, and for a server encoding only the first byte is read.
-        unsafe { pg_sys::pg_encoding_mblen(current(), text.as_ptr().cast()) as usize }
+        let Some(first) = text.first() else { return 0 };
+        // SAFETY: for a server encoding only the first byte is read.
+        unsafe { pg_sys::pg_encoding_mblen(current(), std::ptr::from_ref(first).cast()) as usize }
     }
 
     fn show(&self, text: &[u8]) -> String {
@@ -33,39 +31,135 @@ impl Encoding for Database {
     }
 }
 
-fn convert(text: &[u8], convert: unsafe fn(*const c_char, c_int, c_int) -> *mut c_char) -> CString {
-    let text = c_string(text);
-    // SAFETY: both conversions take a string with its length, and return it or a new one, with a NUL.
-    unsafe { CStr::from_ptr(convert(text.as_ptr(), text.count_bytes() as c_int, UTF8)).to_owned() }
+fn current() -> c_int {
+    // SAFETY: it reads a global.
+    unsafe { pg_sys::GetDatabaseEncoding() }
+}
+
+pub fn is_utf8() -> bool {
+    current() == UTF8
+}
+
+/// How many of the first bytes of `text` are valid in an encoding.
+fn valid_len(encoding: c_int, text: &[u8]) -> usize {
+    // SAFETY: it reads no more than the length.
+    unsafe {
+        pg_sys::pg_encoding_verifymbstr(encoding, text.as_ptr().cast(), text.len() as c_int)
+            as usize
+    }
+}
+
+/// Converts as much of the start of `text` as can be, and returns the rest.
+fn convert_start<'a>(text: &'a [u8], from: c_int, to: c_int, out: &mut Vec<u8>) -> &'a [u8] {
+    /// Keeps the buffer small. It ends between two characters, or else the conversion does.
+    const CHUNK: usize = 256;
+    if from == to || from == SQL_ASCII || to == SQL_ASCII {
+        // SQL_ASCII has no conversions, so those of its bytes that are UTF-8 pass for it.
+        let (valid, rest) = text.split_at(valid_len(UTF8, text));
+        out.extend(valid);
+        return rest;
+    }
+    // SAFETY: it looks in the catalog, and gives no OID if there is no such conversion.
+    let conversion = unsafe { pg_sys::FindDefaultConversionProc(from, to) };
+    if conversion == Oid::INVALID {
+        let (ascii, rest) = text.split_at(text.iter().take_while(|byte| byte.is_ascii()).count());
+        out.extend(ascii);
+        return rest;
+    }
+    let chunk = &text[..text.len().min(CHUNK)];
+    let mut buffer = [0_u8; CHUNK * pg_sys::MAX_CONVERSION_GROWTH as usize + 1];
+    // SAFETY: it only reads the source, and writes a string that fits. It raises no error.
+    let converted = unsafe {
+        pg_sys::pg_do_encoding_conversion_buf(
+            conversion,
+            from,
+            to,
+            chunk.as_ptr().cast_mut(),
+            chunk.len() as c_int,
+            buffer.as_mut_ptr(),
+            buffer.len() as c_int,
+            true,
+        )
+    };
+    out.extend(buffer.iter().take_while(|byte| **byte != 0));
+    &text[converted as usize..]
+}
+
+pub fn to_utf8(mut text: &[u8]) -> Cow<'_, str> {
+    if text.is_ascii() || is_utf8() {
+        return String::from_utf8_lossy(text);
+    }
+    let mut out = String::new();
+    while !text.is_empty() {
+        let mut converted: Vec<u8> = Vec::new();
+        let rest = convert_start(text, current(), UTF8, &mut converted);
+        out.push_str(&String::from_utf8_lossy(&converted));
+        if rest.len() < text.len() {
+            text = rest;
+            continue;
+        }
+        let (character, rest) = text.split_at(Database.char_len(text).min(text.len()));
+        if valid_len(current(), character) == character.len() {
+            out.extend(
+                character
+                    .iter()
+                    .filter_map(|byte| char::from_u32(CARRIED_BYTES + u32::from(*byte))),
+            );
+            text = rest;
+        } else {
+            // A name in a shared catalog, written from a database of another encoding.
+            out.push(char::REPLACEMENT_CHARACTER);
+            text = &text[1..];
+        }
+    }
+    out.into()
+}
+
+/// A character that the database's encoding lacks is written as `<U+XXXX>`.
+pub fn from_utf8(text: &str) -> CString {
+    let mut text = text.split('\0').next().unwrap_or_default();
+    if text.is_ascii() || is_utf8() {
+        return c_string(text.as_bytes());
+    }
+    let carried = |character: char| -> Option<u8> {
+        u8::try_from(u32::from(character).checked_sub(CARRIED_BYTES)?).ok()
+    };
+    let mut out: Vec<u8> = Vec::new();
+    while let Some(first) = text.chars().next() {
+        let plain_len = text
+            .find(|character| carried(character).is_some())
+            .unwrap_or(text.len());
+        let rest = convert_start(&text.as_bytes()[..plain_len], UTF8, current(), &mut out);
+        if rest.len() < plain_len {
+            text = &text[plain_len - rest.len()..];
+            continue;
+        }
+        let bytes: Vec<u8> = text.chars().map_while(carried).collect();
+        let mut used = valid_len(current(), &bytes);
+        out.extend(&bytes[..used]);
+        if used == 0 {
+            out.extend(format!("<U+{:04X}>", u32::from(first)).bytes());
+            used = 1;
+        }
+        text = &text[text.chars().take(used).map(char::len_utf8).sum()..];
+    }
+    c_string(&out)
 }
 
 /// `text` up to its first NUL, if it has one.
 pub fn c_string(text: &[u8]) -> CString {
-    CString::new(text.split(|byte| *byte == 0).next().unwrap_or_default()).unwrap_or_default()
-}
-
-pub fn to_utf8(text: &[u8]) -> Cow<'_, str> {
-    if needs_no_conversion(text) {
-        return String::from_utf8_lossy(text);
-    }
-    convert(text, pg_sys::pg_server_to_any)
-        .to_string_lossy()
-        .into_owned()
-        .into()
-}
-
-pub fn from_utf8(text: &str) -> CString {
-    if needs_no_conversion(text.as_bytes()) {
-        return c_string(text.as_bytes());
-    }
-    convert(text.as_bytes(), pg_sys::pg_any_to_server)
+    let before_nul = text.split(|byte| *byte == 0).next().unwrap_or_default();
+    CString::new(before_nul).unwrap_or_default()
 }
 
 /// Copies a string of PostgreSQL's.
 ///
 /// # Safety
 /// `text` is null or ends in a NUL.
-pub unsafe fn copy(text: *const c_char) -> Option<String> {
+pub(super) unsafe fn copy(text: *const c_char) -> Option<String> {
+    if text.is_null() {
+        return None;
+    }
     // SAFETY: by the caller's promise.
-    (!text.is_null()).then(|| to_utf8(unsafe { CStr::from_ptr(text) }.to_bytes()).into_owned())
+    Some(to_utf8(unsafe { CStr::from_ptr(text) }.to_bytes()).into_owned())
 }

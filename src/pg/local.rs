@@ -2,11 +2,12 @@
 
 use std::cell::RefCell;
 
-/// A static that only the backend's one thread uses. Faster than a thread-local, which in a shared
-/// library costs a call.
+/// A static that only the backend's main thread uses. Faster than a thread-local, which in a
+/// shared library costs a call.
 pub struct Local<T>(RefCell<T>);
 
-// SAFETY: PostgreSQL calls this library from one thread, and the library starts no other.
+// SAFETY: PostgreSQL calls this library from one thread. The only other is that of
+// `process::resolve`, which runs nothing but the standard library.
 unsafe impl<T> Sync for Local<T> {}
 
 impl<T> Local<T> {
@@ -14,9 +15,37 @@ impl<T> Local<T> {
         Self(RefCell::new(value))
     }
 
-    /// `work` must not call into PostgreSQL, which could call back in through `hooks`.
+    /// `work` must not call into PostgreSQL, which could call back in through `events`.
     #[inline(always)]
     pub fn with<R>(&self, work: impl FnOnce(&mut T) -> R) -> R {
         work(&mut self.0.borrow_mut())
+    }
+
+    #[inline(always)]
+    pub fn get(&self) -> T
+    where
+        T: Clone,
+    {
+        self.0.borrow().clone()
+    }
+
+    /// The old value is returned, and so is dropped only when the static is free again.
+    pub fn replace(&self, value: T) -> T {
+        self.0.replace(value)
+    }
+}
+
+/// Work that a backend does the first time that it gets there.
+pub struct Once(Local<bool>);
+
+impl Once {
+    pub const fn new() -> Self {
+        Self(Local::new(false))
+    }
+
+    pub fn run(&self, work: impl FnOnce()) {
+        if !self.0.replace(true) {
+            work();
+        }
     }
 }

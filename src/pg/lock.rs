@@ -1,11 +1,12 @@
 //! PostgreSQL's locks, released when their guards drop.
 
 use std::cell::UnsafeCell;
-use std::ffi::c_int;
+use std::ffi::{CStr, c_int};
 
 use pgrx::pg_sys::{self, LWLock, LWLockMode::LW_EXCLUSIVE, Oid};
 
 use super::transaction;
+use crate::ids::lock::Lock;
 
 /// # Safety
 /// `lock` is an initialised lock in shared memory.
@@ -20,10 +21,28 @@ unsafe fn with_lwlock<R>(lock: *mut LWLock, work: impl FnOnce() -> R) -> R {
 }
 
 /// Runs `work` under one of PostgreSQL's own lightweight locks.
-pub fn with_builtin<R>(number: usize, work: impl FnOnce() -> R) -> R {
+pub(super) fn with_builtin<R>(number: usize, work: impl FnOnce() -> R) -> R {
     assert!(number < pg_sys::NUM_INDIVIDUAL_LWLOCKS as usize);
     // SAFETY: the array has that many locks.
     unsafe { with_lwlock(&raw mut (*pg_sys::MainLWLockArray.add(number)).lock, work) }
+}
+
+/// Names a group of lightweight locks in `pg_stat_activity`.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Tranche(c_int);
+
+impl Tranche {
+    pub fn allocate() -> Self {
+        // SAFETY: it counts up in shared memory.
+        Self(unsafe { pg_sys::LWLockNewTrancheId() })
+    }
+
+    /// Each process does this for itself.
+    pub fn set_name(self, name: &'static CStr) {
+        // SAFETY: the string is static.
+        unsafe { pg_sys::LWLockRegisterTranche(self.0, name.as_ptr()) };
+    }
 }
 
 /// Data in shared memory under a lightweight lock. A wait for one cannot be cancelled, so nothing
@@ -35,26 +54,26 @@ pub struct Mutex<T> {
 }
 
 impl<T> Mutex<T> {
-    /// Readies the lock, and leaves the data as it is.
-    pub fn initialise(&self) {
-        // SAFETY: called before anyone else can see the lock.
-        unsafe { pg_sys::LWLockInitialize(self.lock.get(), super::shared::tranche()) };
+    pub fn new(data: T, tranche: Tranche) -> Self {
+        let mutex = Self {
+            lock: UnsafeCell::default(),
+            data: UnsafeCell::new(data),
+        };
+        mutex.initialise(tranche);
+        mutex
     }
 
-    pub fn with<R>(&self, work: impl FnOnce(&mut T) -> R) -> R {
-        // SAFETY: the lock is initialised, and gives `work` the data alone.
-        unsafe { with_lwlock(self.lock.get(), || work(&mut *self.data.get())) }
+    /// Readies the lock, before anyone else can see it, and leaves the data as it is.
+    pub(super) fn initialise(&self, tranche: Tranche) {
+        // SAFETY: nobody holds it.
+        unsafe { pg_sys::LWLockInitialize(self.lock.get(), tranche.0) };
     }
 }
 
-impl<T: Default> Default for Mutex<T> {
-    fn default() -> Self {
-        let mutex = Self {
-            lock: UnsafeCell::default(),
-            data: UnsafeCell::default(),
-        };
-        mutex.initialise();
-        mutex
+impl<T> Lock<T> for Mutex<T> {
+    fn with<R>(&self, work: impl FnOnce(&mut T) -> R) -> R {
+        // SAFETY: the lock is initialised, and gives `work` the data alone.
+        unsafe { with_lwlock(self.lock.get(), || work(&mut *self.data.get())) }
     }
 }
 
@@ -66,7 +85,7 @@ impl Reservation {
     const MODE: c_int = pg_sys::ExclusiveLock as c_int;
 
     pub fn acquire(relation: Oid, wait: bool) -> Option<Self> {
-        transaction::check_not_parallel();
+        transaction::check_not_parallel(c"a reservation");
         // PostgreSQL itself locks a relation by another kind of tag, and SQL cannot make this one.
         let tag = pg_sys::LOCKTAG {
             locktag_field1: super::catalog::database().into(),
@@ -78,7 +97,10 @@ impl Reservation {
         };
         // SAFETY: the tag is complete.
         let result = unsafe { pg_sys::LockAcquire(&tag, Self::MODE, false, !wait) };
-        (result != pg_sys::LockAcquireResult::LOCKACQUIRE_NOT_AVAIL).then(|| Self(tag))
+        match result {
+            pg_sys::LockAcquireResult::LOCKACQUIRE_NOT_AVAIL => None,
+            _ => Some(Self(tag)),
+        }
     }
 
     pub fn keep_until_commit(self) {

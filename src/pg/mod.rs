@@ -1,30 +1,33 @@
-//! Everything that touches PostgreSQL, and the only place for `unsafe`.
+//! Thin wrappers of PostgreSQL, which know nothing of IDs. This is the only place for `unsafe`.
 //!
-//! A backend has one thread, so reading or writing one of its globals is safe. An error that
-//! PostgreSQL raises under us arrives as a panic; the abort that follows frees its locks and pins,
-//! which is why the `Drop`s here do nothing while panicking.
+//! A backend runs our code on one thread, so reading or writing one of its globals is safe. An
+//! error that PostgreSQL raises under us arrives as a panic; the abort that follows frees its locks
+//! and pins, which is why the `Drop`s here do nothing while panicking.
 #![allow(unsafe_code)]
 
+pub mod allocator;
 pub mod call;
 pub mod catalog;
 pub mod clock;
-pub mod coordinator;
 pub mod encoding;
-pub mod generator;
-mod hooks;
-pub mod leases;
-pub mod link;
-mod local;
-mod lock;
-pub mod random;
+pub mod events;
+pub mod foreign_server;
+pub mod guc;
+pub mod libpq;
+pub mod local;
+pub mod lock;
+pub mod lost_settings;
+pub mod process;
 pub mod report;
 pub mod sequence;
-pub mod settings;
-pub mod shared;
-pub mod snapshot;
+pub mod shared_memory;
 pub mod spi;
-pub mod supply;
+#[cfg(feature = "pg_test")]
+#[allow(
+    clippy::module_inception,
+    reason = "pgrx looks for its tests in a schema of that name"
+)]
+mod tests;
 pub mod transaction;
-mod wait;
+pub mod wait;
 pub mod wal;
-mod worker;

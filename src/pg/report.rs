@@ -21,7 +21,7 @@ unsafe extern "C-unwind" {
 
 /// A report in PostgreSQL's memory, with nothing to drop.
 #[derive(Clone, Copy)]
-pub struct Prepared {
+pub(super) struct Prepared {
     code: Code,
     texts: [*const c_char; 3],
 }
@@ -39,9 +39,11 @@ impl Prepared {
     /// # Safety
     /// At ERROR this jumps over the callers, none of which may have anything left to drop.
     unsafe fn emit(self, level: c_int) {
-        let code = self.code.0.iter().rev().fold(0, |code, letter| {
-            code << 6 | (c_int::from(*letter) - 0x30) & 0x3f
-        });
+        // As `MAKE_SQLSTATE`: six bits for each letter, the first lowest.
+        let mut code: c_int = 0;
+        for letter in self.code.0.into_iter().rev() {
+            code = code << 6 | (c_int::from(letter) - c_int::from(b'0')) & 0x3f;
+        }
         let [message, detail, hint] = self.texts;
         // SAFETY: the calls that `ereport` makes, in its order, with the texts as arguments only.
         unsafe {
@@ -75,10 +77,9 @@ pub fn warn(warning: Error) {
     // The texts were allocated for this report alone.
     unsafe {
         pg_guard_ffi_boundary(|| prepared.emit(pg_sys::WARNING as c_int));
-        prepared
-            .texts
-            .into_iter()
-            .for_each(|text| pg_sys::pfree(text.cast_mut().cast()));
+        for text in prepared.texts {
+            pg_sys::pfree(text.cast_mut().cast());
+        }
     }
 }
 

@@ -1,84 +1,235 @@
-//! Statements on the extension's own tables.
+//! Running a statement with another role's rights, with typed parameters and rows.
+//!
+//! pgrx's `Spi` will not do: it takes all text for UTF-8, and cannot be given a snapshot.
 
-use std::ffi::c_int;
+use std::ffi::{CString, c_char, c_int};
 
 use pgrx::pg_sys::{self, Datum, Oid};
-use serde::de::DeserializeOwned;
+use pgrx::{FromDatum, IntoDatum};
 
-use super::catalog::Home;
-use super::encoding::{copy, from_utf8};
-use crate::ids::error::{Code, Result};
+use super::encoding::{from_utf8, to_utf8};
+use crate::ids::error::Result;
 
-impl Home {
-    /// Runs one statement, and reads its first value, if any, as JSON. `@home@` stands for the
-    /// schema, outside quotes, and the parameters are `text`.
-    ///
-    /// It runs as the extension's owner with a safe `search_path`, and sees the latest committed
-    /// state at any isolation level, as a look-up in the catalogs would.
-    pub fn query<T: DeserializeOwned>(self, sql: &str, parameters: &[&str]) -> Result<Option<T>> {
-        let owner = self.owner()?;
-        let sql = from_utf8(&sql.replace("@home@", &self.quoted_name()));
-        let (mut user, mut context): (Oid, c_int) = (Oid::INVALID, 0);
-        // SAFETY: the steps of a SECURITY DEFINER function with a SET clause, around one use of SPI.
-        // An error leaves them undone, and the abort puts the user and the settings back.
-        let json = unsafe {
-            pg_sys::GetUserIdAndSecContext(&mut user, &mut context);
-            pg_sys::SetUserIdAndSecContext(
-                owner,
-                context | pg_sys::SECURITY_LOCAL_USERID_CHANGE as c_int,
-            );
-            let level = pg_sys::NewGUCNestLevel();
-            pg_sys::set_config_option(
-                c"search_path".as_ptr(),
-                c"pg_catalog, pg_temp".as_ptr(),
-                pg_sys::GucContext::PGC_USERSET,
-                pg_sys::GucSource::PGC_S_SESSION,
-                pg_sys::GucAction::GUC_ACTION_SAVE,
-                true,
-                0,
-                false,
-            );
-            pg_sys::SPI_connect();
-            let mut types: Vec<Oid> = vec![pg_sys::TEXTOID; parameters.len()];
-            let mut values: Vec<Datum> = parameters
-                .iter()
-                .map(|text| pg_sys::cstring_to_text(from_utf8(text).as_ptr()).into())
-                .collect();
-            let plan = pg_sys::SPI_prepare(sql.as_ptr(), types.len() as c_int, types.as_mut_ptr());
-            let (snapshot, none) = (pg_sys::GetLatestSnapshot(), std::ptr::null_mut());
-            let status = pg_sys::SPI_execute_snapshot(
-                plan,
-                values.as_mut_ptr(),
-                std::ptr::null(),
-                snapshot,
-                none,
-                false,
-                true,
-                0,
-            );
-            assert!(status > 0, "SPI failed with {status}");
-            let rows = pg_sys::SPI_tuptable
-                .as_ref()
-                .filter(|_| pg_sys::SPI_processed > 0);
-            let json =
-                rows.and_then(|rows| copy(pg_sys::SPI_getvalue(*rows.vals, rows.tupdesc, 1)));
-            pg_sys::SPI_finish();
-            pg_sys::AtEOXact_GUC(true, level);
-            pg_sys::SetUserIdAndSecContext(user, context);
-            json
-        };
-        json.map(|json| serde_json::from_str(&json))
-            .transpose()
-            .map_err(|error| {
-                Code::NOT_SET_UP.error(format!(
-                    "a table of extension idgen holds an invalid row: {error}"
-                ))
-            })
+/// A value for `$n`.
+pub struct Parameter {
+    type_oid: Oid,
+    value: Option<Datum>,
+}
+
+/// A `text` in the database's encoding.
+struct ServerText(CString);
+
+impl IntoDatum for ServerText {
+    fn into_datum(self) -> Option<Datum> {
+        self.0.as_bytes().into_datum()
     }
 
-    /// As [`Self::query`], for a statement whose result is of no use.
-    pub fn execute(self, sql: &str, parameters: &[&str]) -> Result<()> {
-        self.query::<serde::de::IgnoredAny>(sql, parameters)
-            .map(|_| ())
+    fn type_oid() -> Oid {
+        pg_sys::TEXTOID
+    }
+}
+
+impl Parameter {
+    fn new<T: IntoDatum>(value: T) -> Self {
+        Self {
+            type_oid: T::type_oid(),
+            value: value.into_datum(),
+        }
+    }
+}
+
+macro_rules! parameters {
+    ($($type:ty),+) => {$(
+        impl From<$type> for Parameter {
+            fn from(value: $type) -> Self {
+                Self::new(value)
+            }
+        }
+    )+};
+}
+
+parameters!(
+    bool,
+    i64,
+    Oid,
+    Option<i32>,
+    Vec<bool>,
+    Vec<i32>,
+    Vec<i64>,
+    Option<Vec<i32>>
+);
+
+impl From<Option<&str>> for Parameter {
+    fn from(text: Option<&str>) -> Self {
+        Self::new(text.map(|text| ServerText(from_utf8(text))))
+    }
+}
+
+impl From<&str> for Parameter {
+    fn from(text: &str) -> Self {
+        Some(text).into()
+    }
+}
+
+impl From<Vec<&str>> for Parameter {
+    fn from(texts: Vec<&str>) -> Self {
+        Self::new(
+            texts
+                .into_iter()
+                .map(|text| ServerText(from_utf8(text)))
+                .collect::<Vec<ServerText>>(),
+        )
+    }
+}
+
+/// A type that a column can be read as.
+pub trait Column: Sized {
+    const TYPE: Oid;
+
+    /// # Safety
+    /// `datum` has that type.
+    unsafe fn read(datum: Option<Datum>) -> Self;
+}
+
+macro_rules! columns {
+    ($($type:ty => $oid:ident),+) => {$(
+        impl Column for $type {
+            const TYPE: Oid = pg_sys::$oid;
+
+            unsafe fn read(datum: Option<Datum>) -> Self {
+                // SAFETY: by the caller's promise.
+                unsafe { Self::from_datum(datum.expect(NOT_NULL), false) }.expect(NOT_NULL)
+            }
+        }
+    )+};
+}
+
+const NOT_NULL: &str = "the statement gives no NULL in this column";
+
+columns!(bool => BOOLOID, i32 => INT4OID, i64 => INT8OID, Oid => OIDOID);
+
+impl Column for String {
+    const TYPE: Oid = pg_sys::TEXTOID;
+
+    unsafe fn read(datum: Option<Datum>) -> Self {
+        // SAFETY: by the caller's promise; a `text` is stored as a `bytea` is.
+        let bytes = unsafe { <&[u8]>::from_datum(datum.expect(NOT_NULL), false) };
+        to_utf8(bytes.expect(NOT_NULL)).into_owned()
+    }
+}
+
+impl<T: Column> Column for Option<T> {
+    const TYPE: Oid = T::TYPE;
+
+    unsafe fn read(datum: Option<Datum>) -> Self {
+        // SAFETY: by the caller's promise.
+        Some(unsafe { T::read(Some(datum?)) })
+    }
+}
+
+pub struct Row {
+    tuple: pg_sys::HeapTuple,
+    columns: pg_sys::TupleDesc,
+}
+
+impl Row {
+    /// Panics if the statement has no such column of that type.
+    pub fn get<T: Column>(&self, name: &std::ffi::CStr) -> T {
+        // SAFETY: the row lasts while `run_as` shows it, and the column's type is checked.
+        unsafe {
+            let number = pg_sys::SPI_fnumber(self.columns, name.as_ptr());
+            assert!(
+                number > 0 && pg_sys::SPI_gettypeid(self.columns, number) == T::TYPE,
+                "column {name:?}"
+            );
+            let mut is_null = false;
+            let datum = pg_sys::SPI_getbinval(self.tuple, self.columns, number, &mut is_null);
+            T::read(if is_null { None } else { Some(datum) })
+        }
+    }
+}
+
+/// Runs one statement as `role` with a safe `search_path`, and gives what `read` makes of each row.
+/// It sees the latest committed state at any isolation level, as a look-up in the catalogs would.
+pub fn run_as<T>(
+    role: Oid,
+    sql: &str,
+    parameters: &[Parameter],
+    read: impl FnMut(&Row) -> Result<T>,
+) -> Result<Vec<T>> {
+    let mut user = Oid::INVALID;
+    let mut context: c_int = 0;
+    // SAFETY: the steps of a SECURITY DEFINER function with a SET clause. An error leaves them
+    // undone, and the abort puts the user and the settings back.
+    unsafe {
+        pg_sys::GetUserIdAndSecContext(&mut user, &mut context);
+        pg_sys::SetUserIdAndSecContext(
+            role,
+            context | pg_sys::SECURITY_LOCAL_USERID_CHANGE as c_int,
+        );
+        let level = pg_sys::NewGUCNestLevel();
+        pg_sys::set_config_option(
+            c"search_path".as_ptr(),
+            c"pg_catalog, pg_temp".as_ptr(),
+            pg_sys::GucContext::PGC_USERSET,
+            pg_sys::GucSource::PGC_S_SESSION,
+            pg_sys::GucAction::GUC_ACTION_SAVE,
+            true,
+            0,
+            false,
+        );
+        let rows = run(sql, parameters, read);
+        pg_sys::AtEOXact_GUC(true, level);
+        pg_sys::SetUserIdAndSecContext(user, context);
+        rows
+    }
+}
+
+fn run<T>(
+    sql: &str,
+    parameters: &[Parameter],
+    mut read: impl FnMut(&Row) -> Result<T>,
+) -> Result<Vec<T>> {
+    let sql = from_utf8(sql);
+    let mut types: Vec<Oid> = Vec::new();
+    let mut values: Vec<Datum> = Vec::new();
+    let mut nulls: Vec<c_char> = Vec::new();
+    for parameter in parameters {
+        types.push(parameter.type_oid);
+        values.push(parameter.value.unwrap_or(Datum::null()));
+        nulls.push(if parameter.value.is_some() {
+            b' '
+        } else {
+            b'n'
+        } as c_char);
+    }
+    // SAFETY: one use of SPI, with arrays of one length. The rows are read before it is finished.
+    unsafe {
+        pg_sys::SPI_connect();
+        let plan = pg_sys::SPI_prepare(sql.as_ptr(), types.len() as c_int, types.as_mut_ptr());
+        let status = pg_sys::SPI_execute_snapshot(
+            plan,
+            values.as_mut_ptr(),
+            nulls.as_ptr(),
+            pg_sys::GetLatestSnapshot(),
+            std::ptr::null_mut(),
+            false,
+            true,
+            0,
+        );
+        assert!(status > 0, "SPI failed with {status}");
+        let rows: Result<Vec<T>> = match pg_sys::SPI_tuptable.as_ref() {
+            Some(table) => (0..table.numvals as usize)
+                .map(|at| {
+                    read(&Row {
+                        tuple: *table.vals.add(at),
+                        columns: table.tupdesc,
+                    })
+                })
+                .collect(),
+            None => Ok(Vec::new()),
+        };
+        pg_sys::SPI_finish();
+        rows
     }
 }

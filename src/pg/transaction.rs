@@ -1,5 +1,7 @@
 //! The state of the current transaction.
 
+use std::ffi::CStr;
+
 use pgrx::pg_sys;
 
 use super::call::Call;
@@ -7,25 +9,25 @@ use crate::ids::error::{Code, Error, Result};
 
 /// On a standby every transaction is read-only.
 #[inline(always)]
-pub fn check_writable(call: &Call) -> Result<()> {
-    check_writable_for(|| call.name())
+pub fn is_read_only() -> bool {
+    // SAFETY: it reads a global.
+    unsafe { pg_sys::XactReadOnly }
 }
 
 #[inline(always)]
-pub fn check_writable_for(function: impl FnOnce() -> String) -> Result<()> {
-    #[cold]
-    fn read_only(function: impl FnOnce() -> String) -> Error {
-        Code::READ_ONLY.error(format!(
-            "cannot execute {}() in a read-only transaction",
-            function()
-        ))
-    }
-    // SAFETY: it reads a global.
-    if unsafe { pg_sys::XactReadOnly } {
-        Err(read_only(function))
+pub fn check_writable(call: &Call) -> Result<()> {
+    if is_read_only() {
+        Err(read_only_error(&call.name()))
     } else {
         Ok(())
     }
+}
+
+#[cold]
+pub fn read_only_error(function: &str) -> Error {
+    Code::READ_ONLY.error(format!(
+        "cannot execute {function}() in a read-only transaction"
+    ))
 }
 
 pub fn is_on_standby() -> bool {
@@ -34,8 +36,8 @@ pub fn is_on_standby() -> bool {
 }
 
 /// The processes of one parallel query share their locks, which then keep none of them apart. A
-/// function wrongly marked PARALLEL SAFE could bring them here.
-pub(super) fn check_not_parallel() {
-    // SAFETY: the string is static.
-    unsafe { pg_sys::PreventCommandIfParallelMode(c"a snowflake or range function".as_ptr()) };
+/// function wrongly marked PARALLEL SAFE could bring them to code that relies on one.
+pub fn check_not_parallel(what: &CStr) {
+    // SAFETY: it only reads the string.
+    unsafe { pg_sys::PreventCommandIfParallelMode(what.as_ptr()) };
 }

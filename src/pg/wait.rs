@@ -1,68 +1,118 @@
 //! Waits that can be cancelled, and that show in `pg_stat_activity`.
 
-use std::ffi::c_int;
+use std::ffi::{CStr, c_int};
 
 use pgrx::pg_sys;
 
+/// What `pg_stat_activity` shows.
 #[derive(Clone, Copy)]
-pub enum Reason {
-    Clock,
-    Coordinator,
-    Standby,
-    /// The worker has nothing to do.
-    Idle,
+pub enum WaitEvent {
+    SyncRep,
+    /// An extension can name its wait events from PostgreSQL 17 on.
+    Named(&'static CStr),
 }
 
-impl Reason {
-    /// An extension can name its wait events from PostgreSQL 17 on.
-    fn event(self) -> u32 {
-        let _name = match self {
-            Self::Standby => return pg_sys::WaitEventIPC::WAIT_EVENT_SYNC_REP,
-            Self::Clock => c"IdgenClock",
-            Self::Coordinator => c"IdgenCoordinator",
-            Self::Idle => c"IdgenIdle",
-        };
-        #[cfg(any(feature = "pg15", feature = "pg16"))]
-        return pg_sys::PG_WAIT_EXTENSION;
-        // SAFETY: the string is static, and a known name gives the same number again.
-        #[cfg(not(any(feature = "pg15", feature = "pg16")))]
-        return unsafe { pg_sys::WaitEventExtensionNew(_name.as_ptr()) };
+impl WaitEvent {
+    fn number(self) -> u32 {
+        match self {
+            Self::SyncRep => pg_sys::WaitEventIPC::WAIT_EVENT_SYNC_REP,
+            #[cfg(any(feature = "pg15", feature = "pg16"))]
+            Self::Named(_name) => pg_sys::PG_WAIT_EXTENSION,
+            // SAFETY: the string is static, and a known name gives the same number again.
+            #[cfg(not(any(feature = "pg15", feature = "pg16")))]
+            Self::Named(name) => unsafe { pg_sys::WaitEventExtensionNew(name.as_ptr()) },
+        }
     }
 }
 
-/// A socket, and the `WL_SOCKET_*` events to wait for.
-pub type Socket = (c_int, u32);
-
-/// Sleeps until the latch is set, the socket is ready or `ms` have passed, and serves interrupts.
-/// Says whether the socket is ready.
-pub fn for_socket(reason: Reason, socket: Option<Socket>, ms: i64) -> bool {
-    let (descriptor, socket_events) = socket.unwrap_or((-1, 0));
-    let events =
-        pg_sys::WL_LATCH_SET | pg_sys::WL_TIMEOUT | pg_sys::WL_EXIT_ON_PM_DEATH | socket_events;
-    let ms = ms.clamp(0, c_int::MAX.into());
-    pg_sys::check_for_interrupts!();
-    // SAFETY: the latch is this process's own.
-    let happened = unsafe {
-        let happened = pg_sys::WaitLatchOrSocket(
-            pg_sys::MyLatch,
-            events as c_int,
-            descriptor,
-            ms,
-            reason.event(),
-        );
-        pg_sys::ResetLatch(pg_sys::MyLatch);
-        happened
-    };
-    pg_sys::check_for_interrupts!();
-    happened as u32 & socket_events != 0
+/// A socket, and what to wait for on it.
+#[derive(Clone, Copy)]
+pub struct Socket {
+    pub(super) descriptor: c_int,
+    /// `WL_SOCKET_*`.
+    pub(super) events: u32,
 }
 
-pub fn sleep(reason: Reason, ms: i64) {
-    for_socket(reason, None, ms);
+/// Sleeps until the latch is set or `ms` have passed, and serves interrupts.
+pub fn sleep(event: WaitEvent, ms: i64) {
+    let events = pg_sys::WL_LATCH_SET | pg_sys::WL_TIMEOUT | pg_sys::WL_EXIT_ON_PM_DEATH;
+    pg_sys::check_for_interrupts!();
+    // SAFETY: the latch is this process's own.
+    unsafe {
+        pg_sys::WaitLatch(
+            pg_sys::MyLatch,
+            events as c_int,
+            ms.clamp(0, c_int::MAX.into()),
+            event.number(),
+        );
+        pg_sys::ResetLatch(pg_sys::MyLatch);
+    }
+    pg_sys::check_for_interrupts!();
+}
+
+/// As [`sleep`], but a socket that is ready ends it too.
+pub fn for_sockets(event: WaitEvent, sockets: &[Socket], ms: i64) {
+    if sockets.is_empty() {
+        return sleep(event, ms);
+    }
+    let (no_socket, no_latch, no_data) = (-1, std::ptr::null_mut(), std::ptr::null_mut());
+    // SAFETY: the set has room for all that is added. An error ends a worker, and the set with it.
+    unsafe {
+        #[cfg(any(feature = "pg15", feature = "pg16"))]
+        let owner = pg_sys::CurrentMemoryContext;
+        #[cfg(not(any(feature = "pg15", feature = "pg16")))]
+        let owner = std::ptr::null_mut();
+        let set = pg_sys::CreateWaitEventSet(owner, sockets.len() as c_int + 2);
+        pg_sys::AddWaitEventToSet(
+            set,
+            pg_sys::WL_LATCH_SET,
+            no_socket,
+            pg_sys::MyLatch,
+            no_data,
+        );
+        pg_sys::AddWaitEventToSet(
+            set,
+            pg_sys::WL_EXIT_ON_PM_DEATH,
+            no_socket,
+            no_latch,
+            no_data,
+        );
+        for socket in sockets {
+            pg_sys::AddWaitEventToSet(set, socket.events, socket.descriptor, no_latch, no_data);
+        }
+        let mut happened = pg_sys::WaitEvent::default();
+        pg_sys::WaitEventSetWait(
+            set,
+            ms.clamp(0, c_int::MAX.into()),
+            &mut happened,
+            1,
+            event.number(),
+        );
+        pg_sys::FreeWaitEventSet(set);
+        pg_sys::ResetLatch(pg_sys::MyLatch);
+    }
+    pg_sys::check_for_interrupts!();
 }
 
 /// Sleeps between two looks at something that will not wake us: briefly at first, since most
 /// waits are short, and longer as `waited_ms` grows.
-pub fn poll(reason: Reason, waited_ms: i64) {
-    sleep(reason, (waited_ms / 16).clamp(1, 20));
+pub fn poll(event: WaitEvent, waited_ms: i64) {
+    sleep(event, (waited_ms / 16).clamp(1, 20));
+}
+
+/// The latch of a process, which another sets to wake it. It lies in the main shared segment.
+#[derive(Clone, Copy, PartialEq)]
+#[repr(transparent)]
+pub struct Latch(*mut pg_sys::Latch);
+
+impl Latch {
+    pub fn own() -> Self {
+        // SAFETY: it reads a global.
+        Self(unsafe { pg_sys::MyLatch })
+    }
+
+    pub fn set(self) {
+        // SAFETY: a latch outlives its process, and whoever has it next shrugs off a wake-up.
+        unsafe { pg_sys::SetLatch(self.0) };
+    }
 }

@@ -1,50 +1,86 @@
 //! Making WAL outlive a crash and a failover.
 
-use std::ffi::{CStr, c_int};
-
 use pgrx::pg_sys::{self, XLogRecPtr};
 
+use super::catalog::server_version;
 use super::clock::monotonic_ms;
 use super::lock::with_builtin;
-use super::wait::{self, Reason};
+use super::wait::{self, WaitEvent};
 use crate::ids::error::{Code, Result};
-use crate::ids::time::span;
 
-const MAX_STANDBY_WAIT_MS: i64 = 60_000;
+/// A second short, so that the caller has the error within a minute.
+const MAX_STANDBY_WAIT_MS: i64 = 59_000;
+/// A standby that has said nothing for this long is prompted.
+const PROMPT_AFTER_MS: i64 = 20;
 /// `SyncRepLock`, in `lwlocknames.h`.
 const SYNC_REP_LOCK: usize = 32;
 
-/// Flushes the WAL up to `position`, and waits until the synchronous standbys have too.
-///
-/// This does without `SyncRepWaitForLSN`, which obeys the caller's `synchronous_commit`, and
-/// returns as if all were well when cancelled. What rests on this WAL serves every connection.
-pub fn make_durable(position: XLogRecPtr) -> Result<()> {
-    // SAFETY: the position is the end of a record, or one that is flushed already.
-    unsafe { pg_sys::XLogFlush(position) };
-    let start_ms = monotonic_ms();
-    while confirmed().is_some_and(|confirmed| confirmed < position) {
-        let waited_ms = monotonic_ms() - start_ms;
-        if waited_ms > MAX_STANDBY_WAIT_MS {
-            return Err(Code::CANCELLED
-                .error(format!(
-                    "could not reserve IDs: no synchronous standby answered in {}",
-                    span(MAX_STANDBY_WAIT_MS)
-                ))
-                .hint("Bring the standby back, or change synchronous_standby_names."));
-        }
-        wait::poll(Reason::Standby, waited_ms);
-    }
-    Ok(())
+/// One caller's patience with the synchronous standbys, for all its waits together.
+#[derive(Clone, Copy)]
+pub struct StandbyWait {
+    deadline_ms: i64,
 }
 
-/// Waits until the synchronous standbys have all that this server has flushed.
-pub fn confirm_flushed() -> Result<()> {
-    // SAFETY: it reads shared memory; the timeline is optional.
-    make_durable(unsafe { pg_sys::GetFlushRecPtr(std::ptr::null_mut()) })
+impl StandbyWait {
+    /// Start it before queueing for a lock whose holder may be waiting for the standbys. Those
+    /// ahead in the queue started earlier, and so give up before our own time is over.
+    pub fn start() -> Self {
+        Self {
+            deadline_ms: monotonic_ms() + MAX_STANDBY_WAIT_MS,
+        }
+    }
+
+    /// Flushes the WAL up to `position`, and waits until the synchronous standbys have too.
+    ///
+    /// This does without `SyncRepWaitForLSN`, which obeys the caller's `synchronous_commit`, and
+    /// returns as if all were well when cancelled. What rests on this WAL serves every connection.
+    pub(super) fn make_durable(self, position: XLogRecPtr) -> Result<()> {
+        // SAFETY: the position is the end of a record, or one that is flushed already.
+        unsafe { pg_sys::XLogFlush(position) };
+        let start_ms = monotonic_ms();
+        let mut prompt_at_ms = start_ms + PROMPT_AFTER_MS;
+        while let Some(confirmed) = confirmed()
+            && confirmed < position
+        {
+            let now_ms = monotonic_ms();
+            if now_ms > self.deadline_ms {
+                return Err(Code::CANCELLED
+                    .error("could not reserve IDs: no synchronous standby answered in a minute")
+                    .hint("Bring the standby back, or change synchronous_standby_names."));
+            }
+            if now_ms >= prompt_at_ms {
+                prompt_standbys();
+                prompt_at_ms = now_ms + (now_ms - start_ms).min(1000);
+            }
+            wait::poll(WaitEvent::SyncRep, now_ms - start_ms);
+        }
+        Ok(())
+    }
+
+    /// Waits until the synchronous standbys have all that this server has flushed.
+    pub fn confirm_flushed(self) -> Result<()> {
+        // SAFETY: it reads shared memory; the timeline is optional.
+        self.make_durable(unsafe { pg_sys::GetFlushRecPtr(std::ptr::null_mut()) })
+    }
+}
+
+/// Sends the standbys a record that does nothing. One that became synchronous after it had all our
+/// WAL counts only from its next reply, which without new WAL can be ten seconds away.
+fn prompt_standbys() {
+    let mut filler: u8 = 0;
+    // SAFETY: we are on a primary, and the record's one byte outlives the insertion.
+    unsafe {
+        pg_sys::XLogBeginInsert();
+        pg_sys::XLogRegisterData((&raw mut filler).cast(), 1);
+        pg_sys::XLogFlush(pg_sys::XLogInsert(
+            pg_sys::RmgrIds::RM_XLOG_ID as u8,
+            pg_sys::XLOG_NOOP as u8,
+        ));
+    }
 }
 
 /// How far the synchronous standbys have flushed, or `None` if there are to be none.
-pub fn confirmed() -> Option<XLogRecPtr> {
+fn confirmed() -> Option<XLogRecPtr> {
     // SAFETY: `WalSndCtl` is read under its lock. The status byte follows `lsn` in every release,
     // under one name or another. The rest are globals.
     unsafe {
@@ -62,22 +98,21 @@ pub fn confirmed() -> Option<XLogRecPtr> {
             (true, _) => status & 2 != 0,
             (false, _) => status != 0 || is_named,
         };
-        (is_required && pg_sys::max_wal_senders > 0).then_some(position)
+        if is_required && pg_sys::max_wal_senders > 0 {
+            Some(position)
+        } else {
+            None
+        }
     }
 }
 
 /// The minor releases of May 2025 turned a plain flag into two bits, "known" and "required".
 fn status_has_two_bits() -> bool {
-    // SAFETY: this setting always exists.
-    let version = unsafe {
-        CStr::from_ptr(pg_sys::GetConfigOption(
-            c"server_version_num".as_ptr(),
-            false,
-            false,
-        ))
-    };
-    let version: c_int = version.to_string_lossy().parse().unwrap_or_default();
-    !matches!(version, ..150_013 | 160_000..160_009 | 170_000..170_005)
+    !matches!(server_version(), ..150_013 | 160_000..160_009 | 170_000..170_005)
+}
+
+pub fn waits_for_standbys() -> bool {
+    confirmed().is_some()
 }
 
 pub fn is_fsync_on() -> bool {

@@ -100,10 +100,7 @@ impl<'a> Site for &'a Database {
     }
 
     fn issued_through_ms(&self) -> i64 {
-        self.fixture
-            .guard
-            .position_ms(&self.fixture.layout)
-            .unwrap()
+        0
     }
 
     fn new_token(&mut self) -> i64 {

@@ -5,7 +5,7 @@ mod formats;
 mod random;
 mod snowflakes;
 
-use idgen::ids::alphabet::{Alphabet, Encoding};
+use idgen::ids::alphabet::{Alphabet, Utf8};
 use idgen::ids::error::Result;
 use proptest::test_runner::{Config, RngSeed};
 
@@ -21,18 +21,6 @@ fn seeded() -> Config {
 #[track_caller]
 fn sqlstate<T>(result: Result<T>) -> String {
     format!("{:?}", result.err().expect("an error").code)
-}
-
-struct Utf8;
-
-impl Encoding for Utf8 {
-    fn char_len(&self, text: &[u8]) -> usize {
-        text[0].leading_ones() as usize
-    }
-
-    fn show(&self, text: &[u8]) -> String {
-        String::from_utf8_lossy(text).into_owned()
-    }
 }
 
 fn alphabet(text: &str) -> Alphabet {

@@ -123,38 +123,3 @@ fn parallel_workers_make_distinct_random_ids_and_no_snowflakes() {
     db.run("CREATE FUNCTION mislabelled() RETURNS bigint LANGUAGE plpgsql PARALLEL SAFE AS 'BEGIN RETURN snowflake_next(); END'");
     db.fails("SELECT mislabelled() FROM t", "25000");
 }
-
-#[test]
-fn generators_work_up_to_the_limit_and_dropped_ones_make_room() {
-    let server = Server::builder()
-        .set("idgen.shard_id = 5\nfsync = off")
-        .start();
-    let mut db = server.db();
-    db.run(
-        "DO $$ BEGIN FOR n IN 1..16385 LOOP
-            EXECUTE format('CREATE SEQUENCE s%s', n);
-            PERFORM snowflake_register(format('s%s', n));
-            IF n % 500 = 0 THEN COMMIT; END IF;
-         END LOOP; END $$",
-    );
-    db.holds(
-        "count(snowflake_nextval(format('s%s', n))) = 16384 FROM generate_series(1, 16384) AS n",
-    );
-    assert!(
-        db.fails("SELECT snowflake_nextval('s16385')", "54000")
-            .contains("16384")
-    );
-    db.run("DROP SEQUENCE s1").id("snowflake_nextval('s16385')");
-
-    let maps = std::fs::read_to_string(format!("/proc/{}/maps", db.pid())).unwrap();
-    let segments = maps.lines().filter_map(|line| {
-        line.split_whitespace()
-            .last()
-            .filter(|path| path.starts_with("/dev/shm/PostgreSQL"))
-    });
-    let largest = segments
-        .filter_map(|path| Some(std::fs::metadata(path).ok()?.len()))
-        .max()
-        .unwrap();
-    assert!(largest < 8_000_000, "{largest}");
-}

@@ -1,21 +1,23 @@
 //! What a connection does: take a snowflake or a value, or move a generator or a counter on.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use idgen::ids::error::{Code, Error, Result};
-use idgen::ids::lease::Lease;
+use idgen::ids::error::{Code, Result};
+use idgen::ids::lease::{self, CallLease, Lease, LeaseClient};
+use idgen::ids::link::{Client, Mailbox, Outcomes};
+use idgen::ids::range::{Grant, LocalCounter, Size};
 use idgen::ids::sequence::Position;
 use idgen::ids::snowflake::{Event, Host};
 
 use crate::checker::{Seen, Violation};
 use crate::machine::{Level, Locked};
 use crate::server::{MAX_PICKED_SHARD, Role, Server, Slot, UNLEASED_SHARDS};
-use crate::worker;
+use crate::worker::{self, COUNTER};
 use crate::world::World;
 
-/// How many turns the worker and the network get before a caller gives up on them.
-const PATIENCE: u32 = 6;
+/// `idgen.coordinator_timeout`. It is short, since the world takes steps while a caller waits.
+const TIMEOUT_MS: i64 = 30;
 
 #[derive(Clone, Copy)]
 pub struct Caller<'a> {
@@ -24,63 +26,43 @@ pub struct Caller<'a> {
 }
 
 impl Caller<'_> {
-    /// Says whether `ready`, which also states the wish, came true before a refusal or a timeout.
-    fn wait(&self, ready: impl Fn() -> bool) -> bool {
-        let refusals = self.server.refusals.get();
-        for _ in 0..PATIENCE {
-            if ready() || self.server.refusals.get() != refusals {
-                break;
-            }
-            worker::work(self.world, self.server);
-            self.world.pass(self.world.dice.below(10));
-            self.world.deliver_due();
-            self.world.interleave();
-        }
-        ready()
-    }
-
-    fn picked(&self) -> Result<i32> {
-        let Server {
-            wishes,
-            wants_leases,
-            ..
-        } = &**self.server;
-        self.wait(|| {
-            if wishes.picked().is_none() {
-                wishes.want_any_up_to(MAX_PICKED_SHARD);
-                wants_leases.set(true);
-            }
-            wishes.picked().is_some()
-        });
-        wishes.picked().ok_or_else(no_lease)
-    }
-
     /// Takes a snowflake for one of the server's shards, and says whether it got one.
     pub fn snowflake(&self, generator: usize) -> bool {
         let shard = match self.server.role {
-            Role::Unleased => Ok(self.world.dice.pick(&UNLEASED_SHARDS)),
-            Role::Fixed(shards) => Ok(self.world.dice.pick(shards)),
-            Role::Picked => self.picked(),
+            Role::Unleased => Some(self.world.dice.pick(&UNLEASED_SHARDS)),
+            Role::Fixed(shards) => Some(self.world.dice.pick(shards)),
+            Role::Picked => None,
         };
-        self.succeeded(shard.and_then(|shard| self.issue(generator, shard)))
+        self.succeeded(self.issue(generator, shard))
     }
 
-    pub fn issue(&self, generator: usize, shard: i32) -> Result<()> {
+    /// With no `shard`, the coordinator picks.
+    pub fn issue(&self, generator: usize, shard: Option<i32>) -> Result<()> {
+        match (self.server.role, shard) {
+            (Role::Unleased, Some(shard)) => self.issue_under(generator, shard, None),
+            _ => lease::with_lease(self, shard, MAX_PICKED_SHARD.into(), |lease| {
+                self.issue_under(generator, lease.shard, Some(lease))
+            }),
+        }
+    }
+
+    fn issue_under(
+        &self,
+        generator: usize,
+        shard: i32,
+        lease: Option<&CallLease<Self>>,
+    ) -> Result<()> {
         let Self { world, server } = *self;
         let slot = &server.generators[generator];
-        let lease = (server.role != Role::Unleased).then(|| server.lease(shard));
         let mut host = Backend {
             caller: *self,
             slot,
-            shard,
-            lease: lease.as_deref(),
+            lease,
             read_ms: Cell::new(0),
         };
-        let tick = slot.rules().next(
-            &mut host,
-            server.rule,
-            lease.as_deref().map(|lease| &lease.permit),
-        )?;
+        let tick = slot
+            .rules()
+            .next(&mut host, server.rule, lease.map(|it| &it.lease.permit))?;
         if !server.is_up.get() {
             return Err(Code::CONNECTION.error("the server has gone"));
         }
@@ -116,6 +98,10 @@ impl Caller<'_> {
         Ok(())
     }
 
+    pub fn release(&self, shard: i32) {
+        self.succeeded(lease::release(self, shard).map(drop));
+    }
+
     pub fn advance_generator(&self, generator: usize) {
         let Self { world, server } = *self;
         let slot = &server.generators[generator];
@@ -138,16 +124,13 @@ impl Caller<'_> {
     pub fn advance_counter(&self) {
         let Self { world, server } = *self;
         let past = server.counter.at(Level::Memory).used() + world.dice.below(40) - 30;
-        if self.succeeded(
-            server
+        let advance = |mut sequence| {
+            world
                 .counter
-                .lock(world)
-                .and_then(|mut sequence| world.counter.advance(&mut sequence, past)),
-        ) {
-            server
-                .chain
-                .borrow_mut()
-                .discard_through(&server.cursor, past);
+                .advance(&mut server.stock.guarded(&mut sequence), past)
+        };
+        if self.succeeded(self.lock().and_then(advance)) {
+            server.stock.discard_through(past);
         }
     }
 
@@ -155,79 +138,136 @@ impl Caller<'_> {
     pub fn value(&self) -> bool {
         let Self { world, server } = *self;
         let is_local = server.role == Role::Unleased;
-        let refill = || {
-            let mut chain = server.chain.borrow_mut();
-            let has_values = chain.refill(&server.cursor, server.clock.monotonic_ms(world));
-            server.wants_ranges.set(!is_local && chain.is_low());
-            has_values
+        let value = match server.stock.cursor.take() {
+            Some(value) => Ok(value),
+            None if is_local => server.stock.next_local(&world.counter.name, self),
+            None => server.stock.next_remote(&world.counter.name, COUNTER, self),
         };
-        let value = server.cursor.take().or_else(|| {
-            let has_values = if is_local {
-                refill() || self.succeeded(self.claim()) && refill()
-            } else {
-                self.wait(refill)
-            };
-            has_values.then(|| server.cursor.take())?
-        });
-        let Some(value) = value.filter(|_| server.is_up.get()) else {
-            world.see(Seen::NoRangeInHand);
-            return false;
-        };
-        world.checker.borrow_mut().value(is_local, value);
-        world.see(if is_local {
-            Seen::LocalValue
-        } else {
-            Seen::RemoteValue
-        });
-        true
-    }
-
-    fn claim(&self) -> Result<()> {
-        let mut sequence = self.server.counter.lock(self.world)?;
-        let size = self.server.chain.borrow().next_claim();
-        let grant = self.world.counter.claim(&mut sequence, size)?;
-        self.server
-            .chain
-            .borrow_mut()
-            .accept(&self.world.counter.name, grant)
+        match value {
+            Ok(value) if server.is_up.get() => {
+                world.checker.borrow_mut().value(is_local, value);
+                world.see(if is_local {
+                    Seen::LocalValue
+                } else {
+                    Seen::RemoteValue
+                });
+                true
+            }
+            Ok(_) => false,
+            Err(error) => self.succeeded(Err(error)),
+        }
     }
 
     fn succeeded(&self, result: Result<()>) -> bool {
-        match &result {
-            Ok(()) => {}
-            Err(error) if error.message.starts_with("the clock is") => {
+        let Err(error) = result else { return true };
+        match error.code {
+            Code::CLOCK if error.message.contains("the coordinator's") => {
+                self.world.see(Seen::SkewRefusal)
+            }
+            Code::CLOCK if !error.message.contains("attempts") => {
                 self.world.see(Seen::ClockRefusal)
             }
-            Err(error) if *error == no_lease() => self.world.see(Seen::LeaseRefusal),
-            Err(error) if [Code::CANCELLED, Code::CONNECTION].contains(&error.code) => {}
-            Err(error) => self
+            Code::NOT_SET_UP if error.message.contains("lease") => {
+                self.world.see(Seen::LeaseRefusal)
+            }
+            Code::NO_RESOURCES => self.world.see(Seen::NoRangeInHand),
+            Code::CANCELLED | Code::CONNECTION => {}
+            _ => self
                 .world
                 .violate(Violation::UnexpectedError(error.message.clone())),
         }
-        result.is_ok()
+        false
     }
 }
 
-fn no_lease() -> Error {
-    Code::NOT_SET_UP.error("could not get a lease")
+impl Client for Caller<'_> {
+    type Lock = RefCell<Outcomes>;
+
+    fn mailbox(&self) -> &Mailbox<Self::Lock> {
+        &self.server.mailbox
+    }
+
+    fn coordinator_name(&self) -> &str {
+        "coordinator"
+    }
+
+    fn timeout_ms(&self) -> i64 {
+        TIMEOUT_MS
+    }
+
+    fn monotonic_ms(&self) -> i64 {
+        self.server.clock.monotonic_ms(self.world)
+    }
+
+    fn publish_route(&self) {}
+
+    fn wake_worker(&self) -> Result<()> {
+        Ok(())
+    }
+
+    fn pause(&self, _: i64) {
+        worker::work(self.world, self.server);
+        self.world.pass(1 + self.world.dice.below(10));
+        self.world.deliver_due();
+        worker::work(self.world, self.server);
+        self.world.interleave();
+    }
 }
 
-struct Backend<'a> {
-    caller: Caller<'a>,
+impl LeaseClient for Caller<'_> {
+    type Lease = Rc<Lease>;
+
+    fn clock_ms(&self) -> i64 {
+        self.server.clock.wall_ms(self.world)
+    }
+
+    fn duration_ms(&self) -> i64 {
+        self.world.lease_duration_ms
+    }
+
+    fn lease(&self, shard: i32) -> Result<Rc<Lease>> {
+        Ok(self.server.lease(shard))
+    }
+}
+
+impl LocalCounter for Caller<'_> {
+    type Locked = Locked<Position>;
+
+    fn monotonic_ms(&self) -> i64 {
+        Client::monotonic_ms(self)
+    }
+
+    fn lock(&self) -> Result<Self::Locked> {
+        self.server.counter.lock(self.world)
+    }
+
+    fn claim(&self, sequence: &mut Self::Locked, size: Size) -> Result<Grant> {
+        self.world
+            .counter
+            .claim(&mut self.server.stock.guarded(sequence), size)
+    }
+
+    fn record(&self, sequence: Self::Locked, _: Grant) -> Result<()> {
+        drop(sequence);
+        self.world.interleave();
+        Ok(())
+    }
+}
+
+struct Backend<'a, 'b> {
+    caller: Caller<'b>,
     slot: &'a Slot,
-    shard: i32,
-    lease: Option<&'a Lease>,
+    lease: Option<&'a CallLease<'a, Caller<'b>>>,
     /// The call's latest reading of the clock.
     read_ms: Cell<i64>,
 }
 
-impl Host for Backend<'_> {
+impl Host for Backend<'_, '_> {
     type Sequence = Locked<Position>;
 
     /// The reading may be stale by the time that it is used.
     fn clock_ms(&self) -> i64 {
-        self.read_ms
-            .set(self.caller.server.clock.wall_ms(self.caller.world));
+        self.read_ms.set(self.caller.clock_ms());
         if self.caller.world.dice.one_in(8) {
             self.caller.world.interleave();
         }
@@ -235,7 +275,7 @@ impl Host for Backend<'_> {
     }
 
     fn monotonic_ms(&self) -> i64 {
-        self.caller.server.clock.monotonic_ms(self.caller.world)
+        Client::monotonic_ms(&self.caller)
     }
 
     fn sleep(&mut self, ms: i64) {
@@ -254,30 +294,9 @@ impl Host for Backend<'_> {
     }
 
     fn lease(&mut self, at_ms: i64) -> Result<()> {
-        let (server, lease) = (
-            self.caller.server,
-            self.lease
-                .expect("only a call with a permit asks for a lease"),
-        );
-        let is_picked = server.role == Role::Picked;
-        let is_covered = || lease.permit.bound_ms() >= at_ms;
-        self.caller.wait(|| {
-            if is_covered() || is_picked && server.wishes.picked() != Some(self.shard) {
-                return true;
-            }
-            // Wanting a picked number that has been taken away would keep it beside the next one.
-            if !is_picked {
-                lease.want();
-            }
-            server.wishes.need(at_ms);
-            server.wants_leases.set(true);
-            false
-        });
-        if is_covered() {
-            Ok(())
-        } else {
-            Err(no_lease())
-        }
+        self.lease
+            .expect("only a call with a permit asks for a lease")
+            .renew(at_ms)
     }
 
     fn count(&mut self, event: Event) {

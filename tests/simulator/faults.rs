@@ -6,7 +6,7 @@ use crate::caller::Caller;
 use crate::checker::Seen;
 use crate::machine::{Clock, Level};
 use crate::server::{Role, Server};
-use crate::worker::{self, Worker};
+use crate::worker::{self, Process};
 use crate::world::World;
 
 const MAX_SERVERS: usize = 6;
@@ -127,24 +127,21 @@ impl World {
 
     /// The worker has one try at handing the numbers back.
     fn restart(self: &Rc<Self>, server: &Rc<Server>) {
-        let shards: Vec<i32> = server.leases.borrow().keys().copied().collect();
-        shards.into_iter().for_each(|shard| server.release(shard));
-        worker::work(self, server);
+        worker::release_all(self, server);
         self.deliver_due();
         self.see(Seen::CleanRestart);
         self.replace(server, server.name.clone(), Level::Memory);
     }
 
     fn hurt_worker(&self, server: &Server) {
-        let Ok(mut worker) = server.worker.try_borrow_mut() else {
+        let Ok(mut process) = server.process.try_borrow_mut() else {
             return;
         };
         if self.dice.one_in(2) {
-            *worker = Worker::new(server.name.clone(), server.saved_tokens.borrow().clone());
-            server.wants_leases.set(true);
+            *process = Process::default();
             self.see(Seen::WorkerKilled);
         } else {
-            worker.frozen_until_ms =
+            process.frozen_until_ms =
                 self.elapsed_ms() + self.dice.below(3 * self.lease_duration_ms);
             self.see(Seen::WorkerFrozen);
         }
@@ -153,10 +150,14 @@ impl World {
     fn release(self: &Rc<Self>, server: &Rc<Server>) {
         let shard = match server.role {
             Role::Fixed(shards) => Some(self.dice.pick(shards)),
-            _ => server.wishes.picked(),
+            _ => server.mailbox.wishes.picked(),
         };
         if let Some(shard) = shard {
-            server.release(shard);
+            Caller {
+                world: self,
+                server,
+            }
+            .release(shard);
             self.see(Seen::Release);
             // A busy server asks for the number again while the release may still be in the network.
             if self.dice.one_in(2) {

@@ -8,13 +8,14 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
-use idgen::ids::lease::{Lease, Wishes};
-use idgen::ids::range::{Chain, Cursor};
+use idgen::ids::lease::Lease;
+use idgen::ids::link::{Mailbox, Outcomes};
+use idgen::ids::range::{Chain, Stock};
 use idgen::ids::sequence::Position;
 use idgen::ids::snowflake::{ClockRule, Generator, Guard, Layout};
 
 use crate::machine::{Clock, Level, NEW_SEQUENCE, Stored};
-use crate::worker::Worker;
+use crate::worker::Process;
 use crate::world::{Plant, World};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -23,6 +24,17 @@ pub enum Role {
     Unleased,
     Fixed(&'static [i32]),
     Picked,
+}
+
+impl Role {
+    /// What a call that is meant for `shard` passes: nothing, where the coordinator picks.
+    pub fn fixed(self, shard: i32) -> Option<i32> {
+        if self == Self::Picked {
+            None
+        } else {
+            Some(shard)
+        }
+    }
 }
 
 pub const MAX_PICKED_SHARD: i32 = 13;
@@ -53,17 +65,12 @@ pub struct Server {
     pub is_up: Cell<bool>,
     pub generators: Vec<Slot>,
     pub counter: Rc<Stored<Position>>,
-    pub chain: RefCell<Chain>,
-    pub cursor: Cursor,
+    pub stock: Rc<Stock<RefCell<Chain>>>,
     pub leases: RefCell<BTreeMap<i32, Rc<Lease>>>,
-    pub wishes: Wishes,
+    pub mailbox: Mailbox<RefCell<Outcomes>>,
     pub run: i64,
     pub saved_tokens: RefCell<Vec<i64>>,
-    pub worker: RefCell<Worker>,
-    pub wants_leases: Cell<bool>,
-    pub wants_ranges: Cell<bool>,
-    /// How many of the worker's requests for leases were refused, wholly or in part.
-    pub refusals: Cell<u32>,
+    pub process: RefCell<Process>,
 }
 
 impl Server {
@@ -132,7 +139,7 @@ impl Server {
         static RUNS: AtomicI64 = AtomicI64::new(0);
         Self {
             run: RUNS.fetch_add(1, Relaxed),
-            worker: RefCell::new(Worker::new(name.clone(), tokens.clone())),
+            process: RefCell::default(),
             saved_tokens: RefCell::new(tokens),
             name,
             role,
@@ -141,13 +148,9 @@ impl Server {
             counter,
             is_up: Cell::new(true),
             clock: Clock::default(),
-            chain: RefCell::default(),
-            cursor: Cursor::default(),
+            stock: Rc::new(Stock::new(RefCell::default())),
             leases: RefCell::default(),
-            wishes: Wishes::default(),
-            wants_leases: Cell::new(false),
-            wants_ranges: Cell::new(false),
-            refusals: Cell::new(0),
+            mailbox: Mailbox::new(RefCell::default()),
         }
     }
 
@@ -160,10 +163,5 @@ impl Server {
 
     pub fn lease(&self, shard: i32) -> Rc<Lease> {
         self.leases.borrow_mut().entry(shard).or_default().clone()
-    }
-
-    pub fn release(&self, shard: i32) {
-        self.lease(shard).release();
-        self.wants_leases.set(true);
     }
 }

@@ -1,164 +1,184 @@
-//! A server's background worker, which has one exchange with the coordinator under way at a time.
+//! The process around a server's worker: its site, and its connection to the coordinator.
 
+use std::cell::{RefCell, RefMut};
+use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
+use std::task::Poll;
 
-use idgen::ids::error::Result;
-use idgen::ids::lease::{Holder, Lease, Pending, Site, Subject, Wishes};
-use idgen::ids::wire::{Answer, Ask};
+use idgen::ids::error::{Code, Error, Result};
+use idgen::ids::lease::{Lease, Site, Wishes};
+use idgen::ids::link::{Mailbox, Outcomes, Topic, Transport, WantedCounter, Worker, WorkerSite};
+use idgen::ids::range::{Chain, Stock};
+use idgen::ids::wire::{About, Answer, Ask, Reply};
 
 use crate::checker::{Seen, Violation};
 use crate::server::Server;
 use crate::world::{Plant, World};
 
 pub const TIMEOUT_MS: i64 = 400;
+/// A server has one counter.
+pub const COUNTER: Topic = Topic::Counter(0);
 
-struct Exchange {
+/// The request that is on its way, and its reply once that has come.
+struct InFlight {
     number: u64,
     gives_up_ms: i64,
-    /// `None` for a claim.
-    pending: Option<Pending>,
+    answer: Option<Answer>,
 }
 
-pub struct Worker {
-    holder: Holder<Link>,
-    exchange: Option<Exchange>,
+#[derive(Default)]
+pub struct Process {
+    /// `None` until it first runs.
+    worker: Option<Worker<Link>>,
+    in_flight: Option<InFlight>,
     /// Until then it closes no permit, and reads no reply.
     pub frozen_until_ms: i64,
 }
 
-impl Worker {
-    pub fn new(name: String, tokens: Vec<i64>) -> Self {
-        Self {
-            holder: Holder::new(name, tokens),
-            exchange: None,
-            frozen_until_ms: 0,
-        }
-    }
-}
-
-/// The worker, unless it is frozen, or in the middle of something further up the stack.
-fn runnable<'a>(world: &World, server: &'a Server) -> Option<std::cell::RefMut<'a, Worker>> {
-    server
-        .worker
-        .try_borrow_mut()
-        .ok()
-        .filter(|worker| worker.frozen_until_ms <= world.elapsed_ms())
-}
-
-/// One turn of the worker's loop.
-pub fn work(world: &Rc<World>, server: &Rc<Server>) {
-    let Some(mut worker) = runnable(world, server).filter(|_| server.is_up.get()) else {
-        return;
-    };
-    let now_ms = server.clock.monotonic_ms(world);
-    worker.holder.leases = server.leases.borrow().clone();
-    worker.holder.expire(now_ms);
-    if worker
-        .exchange
-        .as_ref()
-        .is_some_and(|exchange| now_ms < exchange.gives_up_ms)
-    {
-        return;
-    }
-    let (ask, pending) = if server.wants_leases.get()
-        || worker
-            .holder
-            .renew_at_ms()
-            .is_some_and(|at_ms| at_ms <= now_ms)
-    {
-        let pending = worker
-            .holder
-            .ask(&mut Link::new(world, server))
-            .expect("tokens can always be saved");
-        (Ask::Lease(pending.request.clone()), Some(pending))
-    } else if server.wants_ranges.get() {
-        let size = server.chain.borrow().next_claim();
-        (
-            Ask::Claim {
-                holder: server.name.clone(),
-                counter: world.counter.name.clone(),
-                size,
-            },
-            None,
-        )
+/// The process, unless it is frozen, or in the middle of something further up the stack.
+fn runnable<'a>(world: &World, server: &'a Server) -> Option<RefMut<'a, Process>> {
+    let process = server.process.try_borrow_mut().ok()?;
+    if process.frozen_until_ms <= world.elapsed_ms() {
+        Some(process)
     } else {
+        None
+    }
+}
+
+fn with_worker(
+    world: &Rc<World>,
+    server: &Rc<Server>,
+    work: impl FnOnce(&mut Worker<Link>, &mut Link, &mut Connection),
+) {
+    let Some(mut process) = runnable(world, server).filter(|_| server.is_up.get()) else {
         return;
     };
-    let number = world.dice.word();
-    worker.exchange = Some(Exchange {
-        number,
-        gives_up_ms: now_ms + TIMEOUT_MS,
-        pending,
+    let Process {
+        worker, in_flight, ..
+    } = &mut *process;
+    let mut site = Link {
+        world: world.clone(),
+        server: server.clone(),
+    };
+    let start = || {
+        Worker::new(
+            &site,
+            server.name.clone(),
+            server.saved_tokens.borrow().clone(),
+        )
+    };
+    work(
+        worker.get_or_insert_with(start),
+        &mut site,
+        &mut Connection {
+            world,
+            server,
+            in_flight,
+        },
+    );
+}
+
+/// Runs the worker until it has to wait.
+pub fn work(world: &Rc<World>, server: &Rc<Server>) {
+    with_worker(
+        world,
+        server,
+        |worker, site, connection| while worker.step(site, connection) {},
+    );
+}
+
+/// What the worker does at a clean shutdown.
+pub fn release_all(world: &Rc<World>, server: &Rc<Server>) {
+    with_worker(world, server, |worker, site, connection| {
+        *connection.in_flight = None;
+        worker.release_all(site);
+        worker.step(site, connection);
     });
-    if server.is_up.get() {
-        world.send_request(server, number, ask);
-    }
 }
 
 /// Hands the worker a reply. False if it cannot read one yet.
 pub fn receive(world: &Rc<World>, server: &Rc<Server>, number: u64, answer: &Answer) -> bool {
-    let Some(mut worker) = runnable(world, server) else {
+    let Some(mut process) = runnable(world, server) else {
         return false;
     };
-    let exchange = worker
-        .exchange
-        .take_if(|exchange| exchange.number == number);
-    match (answer.clone(), exchange) {
-        // Even a stale or a second copy of a grant is offered, since the chain should refuse it.
-        (Answer::Claim(grant), _) => {
-            let mut chain = server.chain.borrow_mut();
-            let is_stale = chain
-                .latest()
-                .is_some_and(|latest| grant.range.first <= latest.range.last);
-            if let (Err(error), false) = (chain.accept(&world.counter.name, grant), is_stale) {
-                world.violate(Violation::UnexpectedError(error.message.clone()));
-            }
-            server.wants_ranges.set(chain.is_low());
+    match (&mut process.in_flight, answer) {
+        (Some(in_flight), _) if in_flight.number == number && in_flight.answer.is_none() => {
+            in_flight.answer = Some(answer.clone());
         }
-        (
-            Answer::Lease(mut reply),
-            Some(Exchange {
-                pending: Some(pending),
-                ..
-            }),
-        ) => {
-            if world.plant == Some(Plant::WatermarkIgnored) {
-                reply
-                    .granted
-                    .iter_mut()
-                    .for_each(|(_, watermark_ms)| *watermark_ms = 0);
+        // No real connection gives a stale or a second copy of a grant, but it should be refused.
+        (_, Answer::Claim(grant)) => {
+            let mut chain = server.stock.chain.borrow_mut();
+            if chain
+                .latest()
+                .is_some_and(|latest| grant.range.first <= latest.range.last)
+            {
+                _ = chain.accept(&world.counter.name, *grant);
             }
-            if pending.request.only_adds() {
-                world.see(Seen::AddedUnderOldToken);
-            }
-            let refused = worker
-                .holder
-                .accept(&mut Link::new(world, server), pending, reply);
-            if refused.iter().any(|(subject, _)| *subject == Subject::All) {
-                world.see(Seen::SkewRefusal);
-            }
-            server
-                .refusals
-                .update(|refusals| refusals + u32::from(!refused.is_empty()));
-            server.wants_leases.set(false);
         }
         _ => {}
     }
     true
 }
 
-struct Link {
-    world: Rc<World>,
-    server: Rc<Server>,
+struct Connection<'a> {
+    world: &'a Rc<World>,
+    server: &'a Rc<Server>,
+    in_flight: &'a mut Option<InFlight>,
 }
 
-impl Link {
-    fn new(world: &Rc<World>, server: &Rc<Server>) -> Self {
-        Self {
-            world: world.clone(),
-            server: server.clone(),
-        }
+impl Transport for Connection<'_> {
+    fn connect(&mut self) -> Poll<Result<()>> {
+        Poll::Ready(Ok(()))
     }
+
+    fn exchange(&mut self, ask: &Ask) -> Poll<Result<Reply>> {
+        let Self { world, server, .. } = *self;
+        let now_ms = server.clock.monotonic_ms(world);
+        let Some(in_flight) = self.in_flight.take() else {
+            let number = world.dice.word();
+            *self.in_flight = Some(InFlight {
+                number,
+                gives_up_ms: now_ms + TIMEOUT_MS,
+                answer: None,
+            });
+            if server.is_up.get() {
+                world.send_request(server, number, ask.clone());
+            }
+            return Poll::Pending;
+        };
+        let Some(mut answer) = in_flight.answer.clone() else {
+            if now_ms >= in_flight.gives_up_ms {
+                return Poll::Ready(Err(Code::CONNECTION.error("no answer")));
+            }
+            *self.in_flight = Some(in_flight);
+            return Poll::Pending;
+        };
+
+        if let (Ask::Lease(request), Answer::Lease(reply)) = (ask, &mut answer) {
+            if world.plant == Some(Plant::WatermarkIgnored) {
+                reply
+                    .granted
+                    .iter_mut()
+                    .for_each(|(_, watermark_ms)| *watermark_ms = 0);
+            }
+            if request.only_adds() {
+                world.see(Seen::AddedUnderOldToken);
+            }
+        }
+        let clock_ms = world.coordinator().clock.wall_ms(world);
+        let about = About {
+            instance: 0,
+            clock_ms,
+            fsync: true,
+            asynchronous_standby: false,
+        };
+        Poll::Ready(Ok(Reply { about, answer }))
+    }
+}
+
+pub struct Link {
+    world: Rc<World>,
+    server: Rc<Server>,
 }
 
 impl Site for Link {
@@ -177,7 +197,7 @@ impl Site for Link {
     }
 
     fn wishes(&self) -> &Wishes {
-        &self.server.wishes
+        &self.server.mailbox.wishes
     }
 
     fn lease(&mut self, shard: i32) -> Result<Rc<Lease>> {
@@ -189,13 +209,10 @@ impl Site for Link {
         self.server.run
     }
 
+    /// A server keeps every lease for its whole run.
     fn issued_through_ms(&self) -> i64 {
-        let positions = self.server.generators.iter().filter_map(|slot| {
-            let position_ms = slot.guard.position_ms(&slot.layout);
-            self.world.interleave();
-            position_ms
-        });
-        positions.fold(0, i64::max)
+        self.world.interleave();
+        0
     }
 
     fn new_token(&mut self) -> i64 {
@@ -207,5 +224,39 @@ impl Site for Link {
         self.server.saved_tokens.replace(tokens.to_vec());
         self.world.interleave();
         Ok(())
+    }
+}
+
+impl WorkerSite for Link {
+    type OutcomesLock = RefCell<Outcomes>;
+    type ChainLock = RefCell<Chain>;
+    type Stock = Rc<Stock<RefCell<Chain>>>;
+
+    fn mailbox(&self) -> &Mailbox<Self::OutcomesLock> {
+        &self.server.mailbox
+    }
+
+    fn leases(&self) -> BTreeMap<i32, Rc<Lease>> {
+        self.server.leases.borrow().clone()
+    }
+
+    fn wanted_counters(&self) -> VecDeque<WantedCounter<Self::Stock>> {
+        let stock = self.server.stock.clone();
+        if !stock.is_wanted() {
+            return VecDeque::new();
+        }
+        [WantedCounter {
+            name: self.world.counter.name.clone(),
+            topic: COUNTER,
+            stock,
+        }]
+        .into()
+    }
+
+    fn log(&mut self, trouble: &Error) {
+        if trouble.message.contains("gone back") {
+            self.world
+                .violate(Violation::UnexpectedError(trouble.message.clone()));
+        }
     }
 }

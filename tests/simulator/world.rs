@@ -150,6 +150,7 @@ impl World {
         let servers = self.servers.borrow().clone();
         servers.iter().for_each(|server| worker::work(self, server));
         self.deliver_due();
+        servers.iter().for_each(|server| worker::work(self, server));
     }
 
     /// Ends the faults, and lets as much time pass as the clock rule and a watermark can ask for.
@@ -176,7 +177,13 @@ impl World {
             let holders = servers
                 .iter()
                 .filter(|server| server.name == entry.holder && server.role != Role::Picked);
-            holders.for_each(|server| server.release(entry.shard_id));
+            holders.for_each(|server| {
+                Caller {
+                    world: self,
+                    server,
+                }
+                .release(entry.shard_id)
+            });
         }
         // Late requests have just arrived, and may have taken numbers for holders that are gone.
         for _ in 0..8 {
@@ -219,13 +226,14 @@ impl World {
                 for &shard in *shards {
                     let wants = |rival: &&Caller| match rival.server.role {
                         Role::Fixed(shards) => shards.contains(&shard),
-                        _ => rival.server.wishes.picked() == Some(shard),
+                        _ => rival.server.mailbox.wishes.picked() == Some(shard),
                     };
                     let by_any = || {
-                        callers
-                            .iter()
-                            .filter(wants)
-                            .any(|rival| rival.issue(generator, shard).is_ok())
+                        callers.iter().filter(wants).any(|rival| {
+                            rival
+                                .issue(generator, rival.server.role.fixed(shard))
+                                .is_ok()
+                        })
                     };
                     expect(format!("snowflakes for shard {shard}"), &by_any);
                 }

@@ -6,6 +6,7 @@ mod privileges;
 mod regress;
 mod released;
 mod scripts;
+mod signatures;
 mod surface;
 
 use std::path::{Path, PathBuf};

@@ -17,6 +17,7 @@ const RELEASING: u8 = 2;
 /// What a database's connections share about one number. They state wishes, and only the
 /// [`Holder`] opens the permit.
 #[derive(Default)]
+#[repr(C)]
 pub struct Lease {
     pub permit: Permit,
     wish: AtomicU8,
@@ -48,7 +49,11 @@ impl Lease {
     /// `None` unless the lease is held.
     pub fn left_ms(&self, monotonic_ms: i64) -> Option<i64> {
         let left_ms = self.deadline_ms.load(Acquire) - monotonic_ms;
-        (left_ms > 0 && self.permit.bound_ms() > 0).then_some(left_ms)
+        if left_ms > 0 && self.permit.bound_ms() > 0 {
+            Some(left_ms)
+        } else {
+            None
+        }
     }
 
     /// It was held, and has run out.
@@ -73,6 +78,7 @@ impl Lease {
 /// What a database's connections share about all its numbers. Shards are stored plus one, so that
 /// zero is none.
 #[derive(Default)]
+#[repr(C)]
 pub struct Wishes {
     picked: AtomicI32,
     pick_up_to: AtomicI32,
@@ -83,7 +89,10 @@ impl Wishes {
     /// The number that the coordinator chose.
     #[inline]
     pub fn picked(&self) -> Option<i32> {
-        Some(self.picked.load(Acquire) - 1).filter(|shard| *shard >= 0)
+        match self.picked.load(Acquire) {
+            0 => None,
+            stored => Some(stored - 1),
+        }
     }
 
     pub fn want_any_up_to(&self, max_shard: i32) {
@@ -91,8 +100,11 @@ impl Wishes {
     }
 
     pub fn pick_up_to(&self) -> Option<i32> {
-        Some(self.pick_up_to.load(Acquire) - 1)
-            .filter(|shard| *shard >= 0 && self.picked().is_none())
+        match self.pick_up_to.load(Acquire) {
+            0 => None,
+            _ if self.picked().is_some() => None,
+            stored => Some(stored - 1),
+        }
     }
 
     /// Asks that the next bound be counted from `at_ms`, if that leads the clock.
@@ -116,7 +128,8 @@ pub trait Site {
     fn lease(&mut self, shard: i32) -> Result<Self::Lease>;
     /// Differs after each restart of the server.
     fn run(&self) -> i64;
-    /// A time that no ID of this database is dated after, in this run.
+    /// A time that no ID is dated after that this run issued under a [`Lease`] which the site has
+    /// since dropped. Those that it still has know their own.
     fn issued_through_ms(&self) -> i64;
     fn new_token(&mut self) -> i64;
     /// Returns once the tokens would outlive a crash.
@@ -131,6 +144,7 @@ pub struct Pending {
 
 /// Whom a refusal is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(C)]
 pub enum Subject {
     Shard(i32),
     Pick,
@@ -170,7 +184,11 @@ impl<S: Site> Holder<S> {
 
     /// When to ask next, if nobody asks sooner. `None` while there is nothing to ask for.
     pub fn renew_at_ms(&self) -> Option<i64> {
-        (!self.leases.is_empty()).then_some(self.renew_at_ms)
+        if self.leases.is_empty() {
+            None
+        } else {
+            Some(self.renew_at_ms)
+        }
     }
 
     pub fn ask(&mut self, site: &mut S) -> Result<Pending> {
@@ -211,11 +229,7 @@ impl<S: Site> Holder<S> {
             keep: if only_adds { unheld } else { keep },
             pick_up_to: site.wishes().pick_up_to(),
             // Read only now that the permits are closed.
-            issued_through_ms: if release.is_empty() {
-                i64::MAX
-            } else {
-                site.issued_through_ms()
-            },
+            issued_through_ms: self.issued_through_ms(site, &release),
             release,
         };
         if !only_adds {
@@ -228,6 +242,17 @@ impl<S: Site> Holder<S> {
             site.save_tokens(&self.tokens)?;
         }
         Ok(Pending { request, asked_ms })
+    }
+
+    fn issued_through_ms(&self, site: &S, release: &[i32]) -> i64 {
+        if release.is_empty() {
+            return i64::MAX;
+        }
+        let mut through_ms = site.issued_through_ms();
+        for shard in release {
+            through_ms = through_ms.max(self.leases[shard].permit.issued_through_ms());
+        }
+        through_ms
     }
 
     /// Acts on the reply, and returns what was refused.
@@ -245,7 +270,8 @@ impl<S: Site> Holder<S> {
         } else {
             renew_at_ms
         };
-        (self.tokens, self.is_confirmed) = (vec![request.new_token], true);
+        self.tokens = vec![request.new_token];
+        self.is_confirmed = true;
         for lease in request
             .release
             .iter()
@@ -254,27 +280,29 @@ impl<S: Site> Holder<S> {
             lease.forget(RELEASING);
         }
         for (shard, error) in reply.denied {
-            self.leases
-                .get(&shard)
-                .inspect(|lease| lease.forget(WANTED));
+            if let Some(lease) = self.leases.get(&shard) {
+                lease.forget(WANTED);
+            }
             site.wishes().unpick(shard);
             refused.push((Subject::Shard(shard), error));
         }
         let mut picked: Option<i32> = None;
-        match reply
-            .picked
-            .map(|picked| picked.and_then(|shard| Ok((shard, site.lease(shard)?))))
-        {
-            Some(Ok((shard, lease))) => {
-                lease.want();
-                self.leases.insert(shard, lease);
-                picked = Some(shard);
-            }
+        match reply.picked {
+            Some(Ok(shard)) => match site.lease(shard) {
+                Ok(lease) => {
+                    lease.want();
+                    self.leases.insert(shard, lease);
+                    picked = Some(shard);
+                }
+                Err(error) => refused.push((Subject::Pick, error)),
+            },
             Some(Err(error)) => refused.push((Subject::Pick, error)),
             None => {}
         }
         for (shard, floor_ms) in reply.granted {
-            if let Some(lease) = self.leases.get(&shard).filter(|lease| lease.is_wanted()) {
+            if let Some(lease) = self.leases.get(&shard)
+                && lease.is_wanted()
+            {
                 // Counted from before the coordinator began to count, and a tenth short.
                 lease
                     .deadline_ms
@@ -288,7 +316,9 @@ impl<S: Site> Holder<S> {
         if request.pick_up_to.is_some() {
             site.wishes().pick_up_to.store(0, Release);
         }
-        refused.extend(reply.refusal.map(|error| (Subject::All, error)));
+        if let Some(error) = reply.refusal {
+            refused.push((Subject::All, error));
+        }
         refused
     }
 }

@@ -4,12 +4,14 @@
 //! holder starts above that bound, so uniqueness rests on no clock at all. Clocks only decide how
 //! soon a number changes hands.
 
+mod caller;
 mod holder;
 mod permit;
 mod registry;
 
 use serde::{Deserialize, Serialize};
 
+pub use caller::{CallLease, LeaseClient, release, with_lease};
 pub use holder::{Holder, Lease, Pending, Site, Subject, Wishes};
 pub use permit::Permit;
 pub use registry::{Entry, Registry, State};
@@ -40,7 +42,8 @@ pub struct Request {
     pub keep: Vec<i32>,
     /// Asks the coordinator to choose a number, no higher than this.
     pub pick_up_to: Option<i32>,
-    /// Numbers to hand back. No ID that this run issued is dated after `issued_through_ms`.
+    /// Numbers to hand back. No ID that this run issued for them is dated after
+    /// `issued_through_ms`.
     pub release: Vec<i32>,
     pub issued_through_ms: i64,
 }

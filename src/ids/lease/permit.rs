@@ -1,12 +1,15 @@
-//! The two words of a lease that the hot path reads.
+//! The part of a lease that the hot path uses.
 
 use crate::ids::atomic::{AtomicI64, Ordering::*};
 
 /// IDs may be dated after `floor_ms`, up to `bound_ms`. All zeroes is closed.
 #[derive(Default)]
+#[repr(C)]
 pub struct Permit {
     floor_ms: AtomicI64,
     bound_ms: AtomicI64,
+    /// The latest time that an ID has had under this permit, open or since closed.
+    issued_through_ms: AtomicI64,
 }
 
 impl Permit {
@@ -24,6 +27,24 @@ impl Permit {
     #[inline]
     pub fn covers(&self, at_ms: i64) -> bool {
         at_ms <= self.bound_ms() && at_ms > self.floor_ms()
+    }
+
+    /// Notes an ID that is about to be issued, and says whether it still may be.
+    ///
+    /// A release closes the permit and then reads the note. So either it counts this ID, or we see
+    /// here that the permit has closed.
+    #[inline]
+    pub fn confirm(&self, at_ms: i64) -> bool {
+        // All the IDs of a time unit but the first only read.
+        if self.issued_through_ms.load(Acquire) < at_ms {
+            self.issued_through_ms.fetch_max(at_ms, AcqRel);
+        }
+        self.covers(at_ms)
+    }
+
+    pub fn issued_through_ms(&self) -> i64 {
+        // A read-modify-write, to fall into one order with those in `confirm`.
+        self.issued_through_ms.fetch_add(0, AcqRel)
     }
 
     #[inline]

@@ -102,11 +102,12 @@ impl Registry {
                 None => self.grant(shard, false, request, now_ms, &mut reply),
             }
         }
-        reply.picked = request
-            .pick_up_to
-            .map(|max_shard| self.pick(max_shard, request, now_ms));
-        if let Some(Ok(shard)) = reply.picked {
-            self.grant(shard, true, request, now_ms, &mut reply);
+        if let Some(max_shard) = request.pick_up_to {
+            let picked = self.pick(max_shard, request, now_ms);
+            if let Ok(shard) = picked {
+                self.grant(shard, true, request, now_ms, &mut reply);
+            }
+            reply.picked = Some(picked);
         }
         Ok(reply)
     }
@@ -134,18 +135,27 @@ impl Registry {
 
     /// The number that this holder was last given, if it can have it, or else the lowest free one.
     fn pick(&self, max_shard: i32, request: &Request, now_ms: i64) -> Result<i32> {
-        let is_free = |shard: &i32| self.0.get(shard).is_none_or(|entry| !entry.is_live(now_ms));
-        let is_allowed = |shard: &i32| self.obstacle(*shard, request, now_ms).is_none();
-        let last = (self.0.range(..=max_shard).map(|(_, entry)| entry))
-            .filter(|entry| {
-                entry.picked && entry.holder == request.holder && is_allowed(&entry.shard_id)
-            })
-            .max_by_key(|entry| entry.expires_ms);
-        last.map(|entry| entry.shard_id).or_else(|| (0..=max_shard).filter(is_free).find(is_allowed)).ok_or_else(|| {
-            Code::NOT_SET_UP
-                .error(format!("no shard number is free: all from 0 to {max_shard} are leased"))
-                .hint("See idgen_leases on the coordinator. Release a number, or use a layout with more shard bits.")
-        })
+        let last = self
+            .0
+            .range(..=max_shard)
+            .filter(|(_, entry)| entry.picked && entry.holder == request.holder)
+            .filter(|(shard, _)| self.obstacle(**shard, request, now_ms).is_none())
+            .max_by_key(|(_, entry)| entry.expires_ms);
+        if let Some((shard, _)) = last {
+            return Ok(*shard);
+        }
+        for shard in 0..=max_shard {
+            let is_free = match self.0.get(&shard) {
+                Some(entry) => !entry.is_live(now_ms),
+                None => true,
+            };
+            if is_free && self.obstacle(shard, request, now_ms).is_none() {
+                return Ok(shard);
+            }
+        }
+        Err(Code::NOT_SET_UP
+            .error(format!("no shard number is free: all from 0 to {max_shard} are leased"))
+            .hint("See idgen_leases on the coordinator. Release a number, or use a layout with more shard bits."))
     }
 
     fn grant(
@@ -156,26 +166,32 @@ impl Registry {
         now_ms: i64,
         reply: &mut Reply,
     ) {
-        let old = self.0.get(&shard);
-        let watermark_ms = old.map_or(0, |entry| entry.watermark_ms);
-        // The number's latest holder is kept above its own IDs by its ceilings, and need not wait
-        // for the clock to pass the watermark. Anyone else must.
-        let continued = old.filter(|entry| entry.belongs_to(request));
-        let entry = Entry {
+        let mut entry = Entry {
             shard_id: shard,
             holder: request.holder.clone(),
             token: request.new_token,
             run: request.run,
             state: State::Held,
-            picked: picked
-                || old.is_some_and(|entry| entry.picked && entry.holder == request.holder),
-            expires_ms: continued
-                .map_or(0, |entry| entry.expires_ms)
-                .max(now_ms + request.duration_ms),
-            inherited_ms: continued.map_or(watermark_ms, |entry| entry.inherited_ms),
-            settled_ms: continued.map_or(watermark_ms, |entry| entry.settled_ms),
-            watermark_ms: watermark_ms.max(reply.bound_ms),
+            picked,
+            expires_ms: now_ms + request.duration_ms,
+            inherited_ms: 0,
+            settled_ms: 0,
+            watermark_ms: reply.bound_ms.max(0),
         };
+        if let Some(old) = self.0.get(&shard) {
+            entry.picked |= old.picked && old.holder == request.holder;
+            entry.watermark_ms = entry.watermark_ms.max(old.watermark_ms);
+            // The number's latest holder is kept above its own IDs by its ceilings, and need not
+            // wait for the clock to pass the watermark. Anyone else must.
+            if old.belongs_to(request) {
+                entry.expires_ms = entry.expires_ms.max(old.expires_ms);
+                entry.inherited_ms = old.inherited_ms;
+                entry.settled_ms = old.settled_ms;
+            } else {
+                entry.inherited_ms = old.watermark_ms;
+                entry.settled_ms = old.watermark_ms;
+            }
+        }
         reply.granted.push((shard, entry.inherited_ms));
         self.0.insert(shard, entry);
     }

@@ -26,6 +26,7 @@ pub enum Size {
 
 /// A range, with the counter's tuning for the shard's next claim.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[repr(C)]
 pub struct Grant {
     pub range: Range,
     pub step: u64,
@@ -60,7 +61,10 @@ impl Counter {
                     last: used.saturating_add_unsigned(values).min(self.max_value),
                 }),
             };
-            cut.as_ref().ok().map(|range| range.last)
+            match &cut {
+                Ok(range) => Some(range.last),
+                Err(_) => None,
+            }
         });
         let range = cut?;
         sequence.make_durable()?;
@@ -85,7 +89,11 @@ impl Counter {
         }
         // A counter that is past it already may not be durably so, and is written again.
         sequence.update(|found| {
-            (found.is_called || past > found.used()).then(|| found.used().max(past))
+            if found.is_called || past > found.used() {
+                Some(found.used().max(past))
+            } else {
+                None
+            }
         });
         sequence.make_durable()
     }
@@ -99,9 +107,24 @@ impl Counter {
     }
 }
 
+/// Shards tell this refusal from others by its text, so no release may reword it.
+fn gone_back_message(name: &str) -> String {
+    format!("counter {} has gone back", quoted(name))
+}
+
+pub(super) fn is_gone_back(name: &str, error: &Error) -> bool {
+    error.code == Code::NOT_SET_UP && error.message == gone_back_message(name)
+}
+
+pub(super) fn gone_back_under_ledger(name: &str, offered: i64, recorded: i64) -> Error {
+    gone_back(name, offered, recorded).detail(format!(
+        "Its next value is {offered}, but its ledger has values up to {recorded}."
+    ))
+}
+
 pub(super) fn gone_back(name: &str, offered: i64, had: i64) -> Error {
     Code::NOT_SET_UP
-        .error(format!("counter {} has gone back", quoted(name)))
+        .error(gone_back_message(name))
         .detail(format!("The coordinator's next value is {offered}, but this database has had values up to {had}."))
         .hint("Find the highest value that any shard or application has had, and pass it to range_advance() on the coordinator.")
 }

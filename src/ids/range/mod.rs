@@ -1,15 +1,18 @@
 //! Counting numbers, handed out by a coordinator in ranges and issued from memory.
 
+mod chain;
 mod counter;
 mod stock;
 
 use serde::{Deserialize, Serialize};
 
+pub use chain::{Chain, Cursor};
 pub use counter::{Counter, Grant, Size};
-pub use stock::{Chain, Cursor};
+pub use stock::{Guarded, LocalCounter, Stock};
 
 /// The values `first..=last`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[repr(C)]
 pub struct Range {
     pub first: i64,
     pub last: i64,

@@ -1,178 +1,240 @@
-//! A shard's side: the ranges in hand, and how far ahead to fetch.
-//!
-//! Callers take values from the [`Cursor`] without a lock. It spans one *portion* of a range. The
-//! caller that finds it empty locks the [`Chain`], opens the next portion, and so measures the load.
+//! What a database holds of one counter, and how a call gets more when its values run out.
 
-use super::counter::gone_back;
-use super::{Grant, Range, Size};
-use crate::ids::atomic::{AtomicU64, Ordering::*};
-use crate::ids::error::Result;
+use super::counter::{gone_back_under_ledger, is_gone_back};
+use super::{Chain, Cursor, Grant, Size};
+use crate::ids::atomic::{AtomicBool, AtomicI64, Ordering::*};
+use crate::ids::error::{Code, Result, quoted};
+use crate::ids::link::{Client, Failure, Mailbox, Patience, Topic, Waiter};
+use crate::ids::lock::Lock;
+use crate::ids::sequence::{Position, Sequence};
+use crate::ids::snowflake::Event;
+use crate::ids::stats::Stats;
 
-/// A shard aims to hold this much time's worth of values.
-const HORIZON_MS: u64 = 10_000;
-/// It holds at most this many times what it has just used, so that a short burst makes a small gap.
-const MAX_GROWTH: u64 = 4;
-const MAX_RANGES: usize = 8;
-
-/// Maps `i64` onto `u64` in order, so that a zeroed cursor is below every value.
-const BIAS: u64 = 1 << 63;
-
-/// Values above `last`, up to `stop`, are free to take. Neither word ever goes down.
-#[derive(Default)]
-pub struct Cursor {
-    last: AtomicU64,
-    stop: AtomicU64,
+/// `L` is a [`Lock`] around the [`Chain`].
+#[repr(C)]
+pub struct Stock<L> {
+    pub cursor: Cursor,
+    /// Where the database is the counter's coordinator: how far the counter has been handed out.
+    /// It changes only with the sequence, so a sequence that differs was changed by someone else.
+    ceiling: AtomicI64,
+    has_ceiling: AtomicBool,
+    /// Asks the worker for a range.
+    is_wanted: AtomicBool,
+    /// The coordinator's last answer was that the counter has gone back.
+    has_gone_back: AtomicBool,
+    pub stats: Stats,
+    pub chain: L,
 }
 
-impl Cursor {
-    #[inline(always)]
-    pub fn take(&self) -> Option<i64> {
-        let mut last = self.last.load(Acquire);
-        // Each turn means that another caller got a value, and the portion has only so many.
-        while last < self.stop.load(Acquire) {
-            match self.last.compare_exchange(last, last + 1, AcqRel, Acquire) {
-                Ok(_) => return Some(((last + 1) ^ BIAS) as i64),
-                Err(current) => last = current,
+/// A counter of this database, as one call sees it.
+pub trait LocalCounter {
+    /// The counter, while nobody else can claim from it.
+    type Locked;
+
+    fn monotonic_ms(&self) -> i64;
+    fn lock(&self) -> Result<Self::Locked>;
+    fn claim(&self, locked: &mut Self::Locked, size: Size) -> Result<Grant>;
+    /// Unlocks the counter, and writes the ledger.
+    fn record(&self, locked: Self::Locked, grant: Grant) -> Result<()>;
+}
+
+impl<L: Lock<Chain>> Stock<L> {
+    pub fn new(chain: L) -> Self {
+        Self {
+            cursor: Cursor::default(),
+            ceiling: AtomicI64::default(),
+            has_ceiling: AtomicBool::default(),
+            is_wanted: AtomicBool::default(),
+            has_gone_back: AtomicBool::default(),
+            stats: Stats::default(),
+            chain,
+        }
+    }
+
+    /// A value from the ranges in hand. Under the lock, so that the one who opens a portion gets
+    /// a value unless others have emptied it, and then the next portion is tried.
+    fn take(&self, monotonic_ms: i64) -> Option<i64> {
+        self.chain.with(|chain| {
+            while chain.refill(&self.cursor, monotonic_ms) {
+                if let Some(value) = self.cursor.take() {
+                    return Some(value);
+                }
             }
-        }
-        None
+            None
+        })
     }
 
-    fn left(&self) -> u64 {
-        self.stop
-            .load(Acquire)
-            .saturating_sub(self.last.load(Acquire))
+    /// The next value of a counter of this database, claiming a range if none is in hand.
+    pub fn next_local(&self, name: &str, counter: &impl LocalCounter) -> Result<i64> {
+        // Each turn means that others have used up a whole range since we claimed it.
+        loop {
+            if let Some(value) = self.take(counter.monotonic_ms()) {
+                return Ok(value);
+            }
+            let mut locked = counter.lock()?;
+            // Whoever had the lock before us may have claimed already.
+            if let Some(value) = self.take(counter.monotonic_ms()) {
+                return Ok(value);
+            }
+            let grant = counter.claim(&mut locked, self.next_claim());
+            self.receive(name, grant.clone())?;
+            counter.record(locked, grant?)?;
+        }
     }
 
-    /// `last` moves first. A caller that pairs the old `last` with the new `stop` then loses its
-    /// compare-and-swap, and cannot take a value from between two ranges.
-    fn open(&self, portion: Range) {
-        self.last
-            .fetch_max((portion.first as u64 ^ BIAS) - 1, AcqRel);
-        self.stop.fetch_max(portion.last as u64 ^ BIAS, AcqRel);
-    }
-}
-
-/// The ranges behind the cursor. Plain data, for use under a lock.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Chain {
-    ranges: [Range; MAX_RANGES],
-    len: usize,
-    /// The latest grant, whose range is the highest that we have had.
-    latest: Option<Grant>,
-    /// How many values to keep behind the cursor: from `step` to `max_claim`.
-    ahead: u64,
-    /// The values opened since `ahead` was last set, and when the first of them was.
-    opened: u64,
-    since_ms: i64,
-}
-
-impl Chain {
-    /// Makes sure that the cursor has values, if any are in hand.
-    pub fn refill(&mut self, cursor: &Cursor, monotonic_ms: i64) -> bool {
-        if cursor.left() > 0 {
-            return true;
-        }
-        self.retune(monotonic_ms);
-        if self.len == 0 {
-            return false;
-        }
-        let range = self.ranges[0];
-        let size = range.size().min(self.ahead.div_ceil(2));
-        let portion = Range {
-            first: range.first,
-            last: range.first.saturating_add_unsigned(size - 1),
+    /// The next value of a coordinator's counter, waiting for a range if none is in hand.
+    pub fn next_remote(&self, name: &str, topic: Topic, client: &impl Client) -> Result<i64> {
+        let take = || -> Option<i64> {
+            let value = self.take(client.monotonic_ms());
+            if self.want_more(client.mailbox()) {
+                // With no worker to be had, the call that runs dry will say so.
+                _ = client.wake_worker();
+            }
+            value
         };
-        self.drop_through(portion.last);
-        if self.opened == 0 {
-            self.since_ms = monotonic_ms;
+        if let Some(value) = take() {
+            return Ok(value);
         }
-        self.opened += size;
-        cursor.open(portion);
-        true
+        self.stats.count(Event::Wait);
+        match Waiter::new(client).wait(topic, Patience::UntilTimeout, take) {
+            Ok(value) => Ok(value),
+            Err(Failure::Refused(error)) => Err(error),
+            Err(Failure::Silent(why)) => Err(Code::NO_RESOURCES
+                .error(format!(
+                    "could not get a range of counter {} within idgen.coordinator_timeout",
+                    quoted(name)
+                ))
+                .detail(why)
+                .hint(
+                    "No value is left in hand. Calls succeed again once the coordinator answers.",
+                )),
+        }
     }
 
-    fn retune(&mut self, monotonic_ms: i64) {
-        let Some(latest) = self
-            .latest
-            .filter(|_| self.opened >= self.ahead.div_ceil(2))
-        else {
-            return;
+    /// Asks the worker for a range if it is time to fetch ahead, and says whether it is.
+    pub fn want_more<M>(&self, mailbox: &Mailbox<M>) -> bool {
+        let is_low = self.chain.with(|chain| chain.is_low());
+        if is_low {
+            self.is_wanted.store(true, SeqCst);
+            mailbox.ranges_wanted.store(true, SeqCst);
+        }
+        is_low
+    }
+
+    pub fn is_wanted(&self) -> bool {
+        self.is_wanted.load(SeqCst)
+    }
+
+    /// Drops a wish that an earlier range has met already, and says whether one is left.
+    pub fn is_still_wanted(&self) -> bool {
+        let is_low = self.chain.with(|chain| chain.is_low());
+        self.is_wanted.fetch_and(is_low, SeqCst) && is_low
+    }
+
+    pub fn next_claim(&self) -> Size {
+        self.chain.with(|chain| chain.next_claim())
+    }
+
+    /// Takes in the coordinator's answer to a claim.
+    pub fn receive(&self, name: &str, answer: Result<Grant>) -> Result<()> {
+        let result = match answer {
+            Ok(grant) => self.chain.with(|chain| chain.accept(name, grant)),
+            Err(error) => Err(error),
         };
-        let elapsed_ms = monotonic_ms.abs_diff(self.since_ms).max(1);
-        let at_this_rate = self.opened.saturating_mul(HORIZON_MS) / elapsed_ms;
-        self.ahead = at_this_rate
-            .min(self.opened.saturating_mul(MAX_GROWTH))
-            .clamp(latest.step, latest.max_claim);
-        self.opened = 0;
+        match &result {
+            Ok(()) => {
+                self.has_gone_back.store(false, Relaxed);
+                self.stats.count(Event::Reservation);
+            }
+            Err(error) => self.has_gone_back.store(is_gone_back(name, error), Relaxed),
+        }
+        self.is_wanted.store(false, SeqCst);
+        result
     }
 
-    fn drop_through(&mut self, value: i64) {
-        let gone = self.ranges[..self.len]
-            .iter()
-            .take_while(|range| range.last <= value)
-            .count();
-        self.ranges.copy_within(gone.., 0);
-        self.len -= gone;
-        if self.len > 0 {
-            self.ranges[0].first = self.ranges[0].first.max(value + 1);
-        }
+    pub fn has_gone_back(&self) -> bool {
+        self.has_gone_back.load(Relaxed)
     }
 
     /// Gives up the values in hand that are at or below `past`.
-    pub fn discard_through(&mut self, cursor: &Cursor, past: i64) {
-        self.drop_through(past);
-        cursor
-            .last
-            .fetch_max((past as u64 ^ BIAS).min(cursor.stop.load(Acquire)), AcqRel);
+    pub fn discard_through(&self, past: i64) {
+        self.chain
+            .with(|chain| chain.discard_through(&self.cursor, past));
     }
 
-    fn behind(&self) -> u64 {
-        self.ranges[..self.len]
-            .iter()
-            .fold(0, |sum, range| sum.saturating_add(range.size()))
+    /// Whether the counter's sequence still vouches for the values in hand, if there are any.
+    #[inline(always)]
+    pub fn rests_on(&self, found: Position) -> bool {
+        found.is_called && found.last_value == self.ceiling.load(Acquire)
     }
 
-    pub fn in_hand(&self, cursor: &Cursor) -> u64 {
-        self.behind().saturating_add(cursor.left())
-    }
-
-    pub fn latest(&self) -> Option<Grant> {
-        self.latest
-    }
-
-    /// Whether it is time to fetch ahead.
-    pub fn is_low(&self) -> bool {
-        self.len < MAX_RANGES && self.behind() < self.ahead.max(1)
-    }
-
-    /// What to ask the coordinator for.
-    pub fn next_claim(&self) -> Size {
-        Size::About {
-            values: self.ahead,
-            above: self.latest.map(|grant| grant.range.last),
+    /// What the counter's sequence should hold; `None` until it has been read.
+    pub fn ceiling(&self) -> Option<i64> {
+        if self.has_ceiling.load(Acquire) {
+            Some(self.ceiling.load(Acquire))
+        } else {
+            None
         }
     }
 
-    /// Adds a range, unless it reaches back into what we have had. With no room left it is a gap.
-    pub fn accept(&mut self, name: &str, grant: Grant) -> Result<()> {
-        if let Some(had) = self
-            .latest
-            .map(|latest| latest.range.last)
-            .filter(|&had| grant.range.first <= had)
-        {
-            return Err(gone_back(name, grant.range.first, had));
+    /// For a counter that has no ceiling yet: refuses a sequence that is below `recorded`, the
+    /// ledger's highest value. The ledger lacks the claims that rolled back, so it shows that a
+    /// counter has gone back, but not how far.
+    pub fn start_from_ledger(&self, name: &str, found: Position, recorded: i64) -> Result<()> {
+        if found.used() < recorded {
+            return Err(gone_back_under_ledger(name, found.used() + 1, recorded));
         }
-        match self.ranges[..self.len].last_mut() {
-            Some(newest) if newest.last + 1 == grant.range.first => newest.last = grant.range.last,
-            _ if self.len == MAX_RANGES => {}
-            _ => {
-                self.ranges[self.len] = grant.range;
-                self.len += 1;
-            }
-        }
-        self.ahead = self.ahead.clamp(grant.step, grant.max_claim);
-        self.latest = Some(grant);
+        self.set_ceiling(found.used());
         Ok(())
+    }
+
+    fn set_ceiling(&self, value: i64) {
+        self.ceiling.store(value, Release);
+        self.has_ceiling.store(true, Release);
+    }
+
+    /// The counter's sequence, kept from ever going below what this server has handed out.
+    pub fn guarded<'a, S: Sequence>(&'a self, sequence: &'a mut S) -> Guarded<'a, L, S> {
+        Guarded {
+            stock: self,
+            sequence,
+        }
+    }
+}
+
+/// See [`Stock::guarded`].
+pub struct Guarded<'a, L, S> {
+    stock: &'a Stock<L>,
+    sequence: &'a mut S,
+}
+
+impl<L: Lock<Chain>, S: Sequence> Sequence for Guarded<'_, L, S> {
+    fn update(&mut self, change: impl FnOnce(Position) -> Option<i64>) {
+        let stock = self.stock;
+        self.sequence.update(|found| {
+            let mut position = found;
+            let mut repair: Option<i64> = None;
+            if let Some(ceiling) = stock.ceiling()
+                && found.used() != ceiling
+            {
+                // A raised sequence says that the values in hand are taken. A lowered one no longer
+                // vouches for them, until its repair is durable.
+                stock.discard_through(found.used().max(ceiling));
+                if found.used() < ceiling {
+                    position = Position {
+                        last_value: ceiling,
+                        is_called: true,
+                    };
+                    repair = Some(ceiling);
+                }
+            }
+            let written = change(position).or(repair);
+            stock.set_ceiling(written.unwrap_or(position.used()));
+            written
+        });
+    }
+
+    fn make_durable(&mut self) -> Result<()> {
+        self.sequence.make_durable()
     }
 }

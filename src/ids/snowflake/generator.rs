@@ -95,15 +95,14 @@ impl Generator<'_> {
                     let now_ms = host.clock_ms();
                     let sleep_ms = at_ms - now_ms - rule.max_lead_ms;
                     if sleep_ms > 0 {
-                        let started = wait_until_ms.is_some();
                         let monotonic_ms = host.monotonic_ms();
-                        if monotonic_ms + sleep_ms
-                            > *wait_until_ms.get_or_insert(monotonic_ms + rule.max_wait_ms)
-                        {
+                        let until_ms = wait_until_ms.unwrap_or(monotonic_ms + rule.max_wait_ms);
+                        if monotonic_ms + sleep_ms > until_ms {
                             return Err(too_far_behind(at_ms, now_ms, rule, permit));
                         }
-                        if !started {
+                        if wait_until_ms.is_none() {
                             host.count(Event::Wait);
+                            wait_until_ms = Some(until_ms);
                         }
                         host.sleep(sleep_ms);
                         continue;
@@ -134,7 +133,7 @@ impl Generator<'_> {
         sequence.update(|found| {
             // If the guard has jumped, the clock rule must see the new tick before anything is
             // written, or each refusal would push the ceiling further.
-            if !self.follow(found.last_value) || guard.unit(layout) <= unit {
+            if !self.notice(found.last_value) || guard.unit(layout) <= unit {
                 raised = Some(self.raise_ceiling(layout.last_id_of(unit + self.block_units())));
             }
             raised
@@ -147,14 +146,19 @@ impl Generator<'_> {
         Ok(true)
     }
 
-    /// Moves the guard above a value that someone else put into the sequence, if this is one.
-    fn follow(&self, found: i64) -> bool {
-        let is_foreign = found > self.guard.ceiling.load(Acquire);
-        if is_foreign {
+    /// Takes note of the sequence's value, and says whether someone else has raised it.
+    ///
+    /// The guard moves above a raised value. A lowered one voids the block, so that the ceiling is
+    /// durably back before anything more is issued.
+    fn notice(&self, found: i64) -> bool {
+        let ceiling = self.guard.ceiling();
+        if found > ceiling {
             self.guard.pass(self.layout, found);
             self.guard.ceiling.store(found, Release);
+        } else if found < ceiling {
+            self.guard.limit.store(0, Release);
         }
-        is_foreign
+        found > ceiling
     }
 
     fn raise_ceiling(&self, value: i64) -> i64 {
@@ -166,22 +170,39 @@ impl Generator<'_> {
         found == self.guard.ceiling.load(Acquire)
     }
 
-    /// Catches up with a sequence that was changed behind our back. A lowered one voids the block,
-    /// so that the next call puts the ceiling back before it issues anything.
+    /// Catches up with a sequence that was changed behind our back. If it was lowered, the next
+    /// call puts the ceiling back before it issues anything.
     pub fn reconcile(&self, mut sequence: impl Sequence) {
         sequence.update(|found| {
-            if !self.follow(found.last_value) && !self.rests_on(found.last_value) {
-                self.guard.limit.store(0, Release);
-            }
+            self.notice(found.last_value);
             None
         });
+    }
+
+    /// As [`Self::reconcile`], but puts a lowered ceiling back at once, durably, for the sake of the
+    /// IDs that have been issued under it.
+    pub fn restore(&self, mut sequence: impl Sequence) -> Result<()> {
+        let mut repair: Option<i64> = None;
+        sequence.update(|found| {
+            self.notice(found.last_value);
+            let ceiling = self.guard.ceiling();
+            // An empty guard has no ceiling to put back.
+            if found.last_value < ceiling && ceiling > 0 {
+                repair = Some(ceiling);
+            }
+            repair
+        });
+        match repair {
+            Some(_) => sequence.make_durable(),
+            None => Ok(()),
+        }
     }
 
     /// Makes every later ID higher than `past`, durably.
     pub fn advance(&self, mut sequence: impl Sequence, past: i64) -> Result<()> {
         self.layout.check_id(past)?;
         sequence.update(|found| {
-            self.follow(found.last_value);
+            self.notice(found.last_value);
             self.guard.pass(self.layout, past);
             Some(self.raise_ceiling(past))
         });
@@ -198,7 +219,7 @@ impl Generator<'_> {
             .min(layout.max_unit());
         let mut old: i64 = 0;
         sequence.update(|found| {
-            self.follow(found.last_value);
+            self.notice(found.last_value);
             guard.limit.store(0, Release);
             if guard.next_ms(layout) - now_ms > ORDINARY_LEAD_MS {
                 guard.next.store((now + 1) << layout.sequence_bits, Release);

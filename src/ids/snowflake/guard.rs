@@ -7,6 +7,7 @@ use crate::ids::lease::Permit;
 /// What all connections share for one generator. All zeroes is an empty guard, which can issue
 /// nothing until a reservation has read the ceiling.
 #[derive(Default)]
+#[repr(C)]
 pub struct Guard {
     /// The lowest tick that has not been issued.
     pub(super) next: AtomicU64,
@@ -51,7 +52,9 @@ impl Guard {
         permit: Option<&Permit>,
     ) -> Result<u64, Blocked> {
         let mut lowest = layout.unit_at(now_ms).ok_or(Blocked::BeforeEpoch)?;
-        if let Some(inherited) = permit.and_then(|permit| layout.unit_at(permit.floor_ms())) {
+        if let Some(permit) = permit
+            && let Some(inherited) = layout.unit_at(permit.floor_ms())
+        {
             lowest = lowest.max(inherited + 1);
         }
         let mut next = self.next.load(Acquire);
@@ -68,8 +71,9 @@ impl Guard {
             if at_ms - now_ms > max_lead_ms {
                 return Err(Blocked::Ahead { at_ms });
             }
-            let unleased = || permit.is_some_and(|permit| !permit.covers(at_ms));
-            if unleased() {
+            if let Some(permit) = permit
+                && !permit.covers(at_ms)
+            {
                 return Err(Blocked::Unleased { at_ms });
             }
             // The last block of a layout cannot be renewed, so none of it is kept spare.
@@ -77,14 +81,22 @@ impl Guard {
                 return Err(Blocked::Unreserved { unit });
             }
             let tick = unit << layout.sequence_bits | next & layout.max_sequence();
-            match self.next.compare_exchange(next, tick + 1, AcqRel, Acquire) {
-                // A release closes the permit and then reads the guard. So either it counted this
-                // tick, or we see here that the permit has closed, and the tick becomes a gap.
-                Ok(_) if unleased() => return Err(Blocked::Unleased { at_ms }),
-                Ok(_) => return Ok(tick),
-                Err(current) => next = current,
+            if let Err(current) = self.next.compare_exchange(next, tick + 1, AcqRel, Acquire) {
+                next = current;
+                continue;
             }
+            // If the number has been released meanwhile, the tick becomes a gap.
+            return match permit {
+                Some(permit) if !permit.confirm(at_ms) => Err(Blocked::Unleased { at_ms }),
+                _ => Ok(tick),
+            };
         }
+    }
+
+    /// The value that the sequence should hold. 0 for an empty guard.
+    #[inline(always)]
+    pub fn ceiling(&self) -> i64 {
+        self.ceiling.load(Acquire)
     }
 
     /// The earliest time that the next tick can have.

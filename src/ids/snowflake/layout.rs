@@ -8,6 +8,7 @@ use crate::ids::time::iso;
 ///
 /// Every layout comes from [`Layout::parse`] or a preset, so its last time fits a `timestamptz`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(C)]
 pub struct Layout {
     pub(super) epoch_ms: i64,
     pub(super) unit_ms: u16,

@@ -1,4 +1,12 @@
 //! 64-bit IDs made of a time, a shard and a counter.
+//!
+//! ```
+//! use idgen::ids::snowflake::Layout;
+//!
+//! let layout = Layout::parse("discord").unwrap();
+//! assert_eq!(layout.time_ms_of(175_928_847_299_117_063), Ok(1_462_015_105_796));
+//! assert_eq!(layout.make(1_462_015_105_796, 32, 7), Ok(175_928_847_299_117_063));
+//! ```
 
 mod generator;
 mod guard;

@@ -40,10 +40,10 @@ impl Layout {
 
     /// The preset's name, or else the canonical form.
     pub fn name(&self) -> String {
-        PRESETS
-            .iter()
-            .find(|(_, layout)| layout == self)
-            .map_or_else(|| self.to_string(), |(name, _)| (*name).into())
+        match PRESETS.iter().find(|(_, layout)| layout == self) {
+            Some((name, _)) => (*name).into(),
+            None => self.to_string(),
+        }
     }
 }
 
@@ -133,7 +133,8 @@ fn parse(text: &str) -> std::result::Result<Layout, String> {
     }
     // With one of the two empty, their order changes no ID, and so must not make another layout.
     layout.shard_is_lowest &= layout.shard_bits > 0 && layout.sequence_bits > 0;
-    check_size(&layout).map(|()| layout)
+    check_size(&layout)?;
+    Ok(layout)
 }
 
 fn check_size(layout: &Layout) -> std::result::Result<(), String> {
@@ -162,12 +163,20 @@ fn unit_ms(value: &str) -> Option<u16> {
             .ok()?
             .checked_mul(1000)?,
     };
-    (1..=1000).contains(&ms).then_some(ms)
+    if (1..=1000).contains(&ms) {
+        Some(ms)
+    } else {
+        None
+    }
 }
 
 fn epoch_ms(value: &str) -> Option<i64> {
     let ms = value.parse::<i64>().ok().or_else(|| iso_ms(value))?;
-    EPOCHS_MS.contains(&ms).then_some(ms)
+    if EPOCHS_MS.contains(&ms) {
+        Some(ms)
+    } else {
+        None
+    }
 }
 
 fn iso_ms(value: &str) -> Option<i64> {
@@ -192,5 +201,10 @@ fn iso_ms(value: &str) -> Option<i64> {
             .to_timestamp(value.parse::<jiff::civil::DateTime>().ok()?)
             .ok()?,
     };
-    (time.subsec_nanosecond() % 1_000_000 == 0).then(|| time.as_millisecond())
+    let is_whole_ms = time.subsec_nanosecond() % 1_000_000 == 0;
+    if is_whole_ms {
+        Some(time.as_millisecond())
+    } else {
+        None
+    }
 }

@@ -1,12 +1,15 @@
-//! Results, written straight into PostgreSQL's memory.
+//! The types that a SQL function can return.
 
 use std::ffi::{c_int, c_void};
 
-use pgrx::pg_sys::{self, Datum};
+use pgrx::datum::Interval;
+use pgrx::heap_tuple::PgHeapTuple;
+use pgrx::pg_sys::{self, Datum, Oid};
+use pgrx::{IntoDatum, JsonB, PgTupleDesc};
 
 use super::{Call, POSTGRES_EPOCH_MS};
 use crate::ids::error::{Code, Result};
-use crate::pg::encoding::from_utf8;
+use crate::pg::encoding;
 
 unsafe extern "C" {
     /// Declared here to do without pgrx's `sigsetjmp`: as `allocate` calls it, it raises no error.
@@ -16,98 +19,156 @@ unsafe extern "C" {
 #[inline(always)]
 fn allocate(size: usize) -> Result<*mut u8> {
     const MAX_SIZE: usize = (1 << 30) - 1;
-    // SAFETY: the size is one that `palloc` allows, and with this flag it returns null on failure.
-    let memory = (size <= MAX_SIZE)
-        .then(|| unsafe { palloc_extended(size, pg_sys::MCXT_ALLOC_NO_OOM as c_int) });
-    memory
-        .filter(|memory| !memory.is_null())
-        .map(<*mut c_void>::cast)
-        .ok_or_else(|| Code::OUT_OF_MEMORY.error("out of memory"))
+    if size <= MAX_SIZE {
+        // SAFETY: the size is one that `palloc` allows, and with this flag a failure gives null.
+        let memory = unsafe { palloc_extended(size, pg_sys::MCXT_ALLOC_NO_OOM as c_int) };
+        if !memory.is_null() {
+            return Ok(memory.cast());
+        }
+    }
+    Err(Code::OUT_OF_MEMORY.error("out of memory"))
 }
 
+/// A value of one SQL type.
+pub trait Value {
+    const TYPE: Oid;
+
+    /// `None` is NULL.
+    fn into_value(self) -> Result<Option<Datum>>;
+}
+
+/// A value, or a tuple of them for a function's OUT parameters.
 pub trait Output {
-    fn into_datum(self, call: &Call) -> Result<Datum>;
+    fn into_result(self, call: &Call) -> Result<Datum>;
 }
 
-macro_rules! by_value {
-    ($($type:ty => $datum:expr),+ $(,)?) => {$(
-        impl Output for $type {
+impl<T: Value> Output for T {
+    #[inline(always)]
+    fn into_result(self, call: &Call) -> Result<Datum> {
+        if let Some(datum) = self.into_value()? {
+            return Ok(datum);
+        }
+        // SAFETY: the record is the function manager's, for this call.
+        unsafe { (*call.0).isnull = true };
+        Ok(Datum::null())
+    }
+}
+
+impl<T: Value> Value for Option<T> {
+    const TYPE: Oid = T::TYPE;
+
+    fn into_value(self) -> Result<Option<Datum>> {
+        match self {
+            Some(value) => value.into_value(),
+            None => Ok(None),
+        }
+    }
+}
+
+macro_rules! through_pgrx {
+    ($($type:ty => $oid:ident),+ $(,)?) => {$(
+        impl Value for $type {
+            const TYPE: Oid = pg_sys::$oid;
+
             #[inline(always)]
-            fn into_datum(self, _: &Call) -> Result<Datum> {
-                Ok(Datum::from($datum(self)))
+            fn into_value(self) -> Result<Option<Datum>> {
+                Ok(self.into_datum())
             }
         }
     )+};
 }
 
-/// A `timestamptz`, from microseconds since 1970.
-pub struct Timestamp(pub i64);
-
-impl Timestamp {
-    #[inline]
-    pub fn from_ms(unix_ms: i64) -> Self {
-        Self(unix_ms * 1000)
-    }
+through_pgrx! {
+    () => VOIDOID,
+    bool => BOOLOID,
+    i32 => INT4OID,
+    i64 => INT8OID,
+    f64 => FLOAT8OID,
+    Interval => INTERVALOID,
 }
 
-by_value! {
-    () => |()| 0_i64,
-    bool => i64::from,
-    i32 => i64::from,
-    i64 => i64::from,
-    f64 => f64::to_bits,
-    Timestamp => |Timestamp(unix_us)| unix_us - POSTGRES_EPOCH_MS * 1000,
-    Text => |Text(text)| text,
-}
+impl Value for JsonB {
+    const TYPE: Oid = pg_sys::JSONBOID;
 
-impl<T: Output> Output for Option<T> {
-    fn into_datum(self, call: &Call) -> Result<Datum> {
-        // SAFETY: the record is the function manager's, for this call.
-        unsafe { (*call.0).isnull = self.is_none() };
-        self.map_or(Ok(Datum::null()), |output| output.into_datum(call))
-    }
-}
-
-#[inline(always)]
-fn by_reference<T>(value: T) -> Result<Datum> {
-    let memory = allocate(size_of::<T>())?.cast::<T>();
-    // SAFETY: fresh memory of that size, aligned for any of PostgreSQL's types.
-    unsafe { memory.write(value) };
-    Ok(memory.into())
-}
-
-pub struct Uuid(pub u128);
-
-impl Output for Uuid {
-    #[inline(always)]
-    fn into_datum(self, _: &Call) -> Result<Datum> {
-        by_reference(self.0.to_be_bytes())
-    }
-}
-
-/// An `interval`, from milliseconds.
-pub struct Interval(pub i64);
-
-impl Output for Interval {
-    fn into_datum(self, _: &Call) -> Result<Datum> {
-        by_reference(pg_sys::Interval {
-            time: self.0 * 1000,
-            day: 0,
-            month: 0,
+    fn into_value(self) -> Result<Option<Datum>> {
+        if encoding::is_utf8() {
+            return Ok(self.into_datum());
+        }
+        // pgrx would pass UTF-8 to a database of any encoding.
+        let json = encoding::from_utf8(&self.0.to_string());
+        // SAFETY: `jsonb_in` takes one C string.
+        Ok(unsafe {
+            pgrx::direct_function_call_as_datum(pg_sys::jsonb_in, &[Some(json.as_ptr().into())])
         })
     }
 }
 
-pub struct Text(*mut pg_sys::varlena);
+/// A `timestamptz`, as PostgreSQL stores it.
+#[derive(Clone, Copy)]
+pub struct Timestamp(pub(super) i64);
 
-impl Text {
-    /// `fill` writes all `len` bytes, in the database's encoding, and reads none.
+impl Timestamp {
+    #[inline]
+    pub fn from_unix_us(unix_us: i64) -> Self {
+        Self(unix_us - POSTGRES_EPOCH_MS * 1000)
+    }
+
+    #[inline]
+    pub fn from_unix_ms(unix_ms: i64) -> Self {
+        Self::from_unix_us(unix_ms * 1000)
+    }
+
+    /// Rounded down. The infinities stay the extremes.
+    pub fn unix_ms(self) -> i64 {
+        match self.0 {
+            infinite @ (i64::MIN | i64::MAX) => infinite,
+            us => us.div_euclid(1000) + POSTGRES_EPOCH_MS,
+        }
+    }
+}
+
+impl Value for Timestamp {
+    const TYPE: Oid = pg_sys::TIMESTAMPTZOID;
+
+    #[inline(always)]
+    fn into_value(self) -> Result<Option<Datum>> {
+        Ok(Some(self.0.into()))
+    }
+}
+
+/// A `uuid`, as the number that it spells.
+#[derive(Clone, Copy)]
+pub struct Uuid(pub u128);
+
+impl Value for Uuid {
+    const TYPE: Oid = pg_sys::UUIDOID;
+
+    #[inline(always)]
+    fn into_value(self) -> Result<Option<Datum>> {
+        let memory = allocate(size_of::<u128>())?.cast::<[u8; 16]>();
+        // SAFETY: fresh memory of that size.
+        unsafe { memory.write(self.0.to_be_bytes()) };
+        Ok(Some(memory.into()))
+    }
+}
+
+/// A `text`, written straight into PostgreSQL's memory.
+pub struct NewText(*mut pg_sys::varlena);
+
+impl NewText {
+    /// `fill` writes `len` bytes, in the database's encoding.
     #[inline(always)]
     pub fn filled(len: usize, fill: impl FnOnce(&mut [u8])) -> Result<Self> {
-        let size = pg_sys::VARHDRSZ + len;
-        let memory = allocate(size)?;
-        // SAFETY: fresh memory for a header and `len` bytes.
+        // A short text is zeroed at a fixed size, which takes two stores in place of a call.
+        const SHORT_SIZE: usize = 32;
+        let size = len.saturating_add(pg_sys::VARHDRSZ);
+        let memory = allocate(size.max(SHORT_SIZE))?;
+        // SAFETY: fresh memory for a header and `len` bytes, which are zeroed before `fill` sees them.
         unsafe {
+            memory.write_bytes(0, SHORT_SIZE);
+            if size > SHORT_SIZE {
+                memory.write_bytes(0, size);
+            }
             pgrx::set_varsize_4b(memory.cast(), size as i32);
             fill(std::slice::from_raw_parts_mut(
                 memory.add(pg_sys::VARHDRSZ),
@@ -123,43 +184,50 @@ impl Text {
     }
 
     pub fn new(text: &str) -> Result<Self> {
-        Self::from_bytes(from_utf8(text).as_bytes())
+        Self::from_bytes(encoding::from_utf8(text).as_bytes())
     }
 }
 
-pub struct Jsonb<T>(pub T);
+impl Value for NewText {
+    const TYPE: Oid = pg_sys::TEXTOID;
 
-impl<T: serde::Serialize> Output for Jsonb<T> {
-    fn into_datum(self, _: &Call) -> Result<Datum> {
-        let json = from_utf8(&serde_json::json!(self.0).to_string());
-        // SAFETY: `jsonb_in` takes one C string.
-        let datum = unsafe {
-            pgrx::direct_function_call_as_datum(pg_sys::jsonb_in, &[Some(json.as_ptr().into())])
-        };
-        Ok(datum.unwrap_or(Datum::null()))
+    #[inline(always)]
+    fn into_value(self) -> Result<Option<Datum>> {
+        Ok(Some(self.0.into()))
     }
 }
 
-/// One row with no NULLs, of the function's OUT parameters. It also serves as a set of one row.
-pub struct Row<const N: usize>(pub [Datum; N]);
+/// One row of a function's OUT parameters. It also serves as a set of one row.
+fn row(call: &Call, types: &[Oid], values: Vec<Option<Datum>>) -> Datum {
+    let mut columns: pg_sys::TupleDesc = std::ptr::null_mut();
+    // SAFETY: the descriptor is a copy of our own, and is checked to have the values' types.
+    let tuple = unsafe {
+        pg_sys::get_call_result_type(call.0, std::ptr::null_mut(), &mut columns);
+        assert!(
+            !columns.is_null(),
+            "the install script declares OUT parameters"
+        );
+        let columns = PgTupleDesc::from_pg_unchecked(pg_sys::BlessTupleDesc(columns));
+        assert!(
+            columns
+                .iter()
+                .map(|column| column.atttypid)
+                .eq(types.iter().copied())
+        );
+        PgHeapTuple::from_datums(columns, values).expect("there is a value for each column")
+    };
+    tuple.into_composite_datum().expect("a row is not NULL")
+}
 
-impl<const N: usize> Output for Row<N> {
-    fn into_datum(mut self, call: &Call) -> Result<Datum> {
-        let mut columns: pg_sys::TupleDesc = std::ptr::null_mut();
-        // SAFETY: the descriptor is checked to have as many columns as there are values.
-        unsafe {
-            pg_sys::get_call_result_type(call.0, std::ptr::null_mut(), &mut columns);
-            assert!(
-                columns
-                    .as_ref()
-                    .is_some_and(|columns| columns.natts as usize == N)
-            );
-            let tuple = pg_sys::heap_form_tuple(
-                pg_sys::BlessTupleDesc(columns),
-                self.0.as_mut_ptr(),
-                [false; N].as_mut_ptr(),
-            );
-            Ok(pg_sys::HeapTupleHeaderGetDatum((*tuple).t_data))
+macro_rules! row_of {
+    ($($column:ident $position:tt),+) => {
+        impl<$($column: Value),+> Output for ($($column,)+) {
+            fn into_result(self, call: &Call) -> Result<Datum> {
+                Ok(row(call, &[$($column::TYPE),+], vec![$(self.$position.into_value()?),+]))
+            }
         }
-    }
+    };
 }
+
+row_of!(A 0, B 1);
+row_of!(A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7, I 8);

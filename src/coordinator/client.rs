@@ -1,0 +1,152 @@
+//! A backend's end of the link to its coordinator.
+
+use std::rc::Rc;
+
+use super::{route, worker};
+use crate::ids::error::Result;
+use crate::ids::inline::InlineStr;
+use crate::ids::lease::{Lease, LeaseClient};
+use crate::ids::link::{Client, Mailbox, Outcomes};
+use crate::ids::lock::Lock;
+use crate::pg::local::{Local, Once};
+use crate::pg::lock::Mutex;
+use crate::pg::shared_memory::Pinned;
+use crate::pg::{catalog, clock, events, process, wait};
+use crate::settings;
+use crate::shared::{self, LinkKey, LinkSlot, Name, Route};
+
+static CURRENT: Local<Option<Rc<CoordinatorClient>>> = Local::new(None);
+/// Counts the calls of `forget`, so that a look-up can tell if it raced one.
+static CHANGES: Local<u64> = Local::new(0);
+
+/// Calls `subscriber` when the coordinator, or the way to it, may have changed.
+pub fn on_change(subscriber: fn()) {
+    events::on_setting_change(subscriber);
+    events::on_foreign_server_change(subscriber);
+    // The password rule rests on whether the foreign server's owner is a superuser.
+    events::on_role_change(subscriber);
+}
+
+fn forget() {
+    CURRENT.replace(None);
+    CHANGES.with(|changes| *changes += 1);
+}
+
+pub struct CoordinatorClient {
+    pub link: Pinned<LinkSlot>,
+    route: Route,
+}
+
+impl CoordinatorClient {
+    /// `None` if this database is its own coordinator.
+    pub fn current() -> Result<Option<Rc<Self>>> {
+        if let Some(client) = CURRENT.get() {
+            return Ok(Some(client));
+        }
+        let Some(name) = settings::coordinator() else {
+            return Ok(None);
+        };
+        static SUBSCRIBED: Once = Once::new();
+        SUBSCRIBED.run(|| on_change(forget));
+
+        let changes_before = CHANGES.get();
+        let server = route::find_server(&name)?;
+        let route = route::through(&name, &server)?;
+        let holder = InlineStr::cut(&holder_name());
+        let link = shared::link_slot(&LinkKey {
+            database: catalog::database(),
+            server: server.oid,
+            namespace: Name::cut(&settings::namespace()),
+        })?;
+        link.state.with(|state| {
+            // A holder keeps its name for the run, even if its database is renamed.
+            if state.holder.as_str().is_empty() {
+                state.holder = holder;
+            }
+            state.lease_duration_ms = settings::lease_duration_ms();
+        });
+        let client = Rc::new(Self { link, route });
+        client.publish_route();
+        if CHANGES.get() == changes_before {
+            CURRENT.replace(Some(client.clone()));
+        }
+        Ok(Some(client))
+    }
+
+    /// Whether nothing has changed since it was made, so that it may go into a cache.
+    pub fn is_current(&self) -> bool {
+        CURRENT.with(|current| {
+            current
+                .as_deref()
+                .is_some_and(|current| std::ptr::eq(current, self))
+        })
+    }
+}
+
+/// A base backup has the original's settings and system identifier, but not all of these.
+fn holder_name() -> String {
+    let database = catalog::database();
+    format!(
+        "{}:{} {} (OID {}) in {}",
+        process::host_name(),
+        process::port(),
+        catalog::database_name(database).unwrap_or_default(),
+        database.to_u32(),
+        process::data_directory()
+    )
+}
+
+impl Client for CoordinatorClient {
+    type Lock = Mutex<Outcomes>;
+
+    fn mailbox(&self) -> &Mailbox<Self::Lock> {
+        &self.link.mailbox
+    }
+
+    fn coordinator_name(&self) -> &str {
+        self.route.server_name.as_str()
+    }
+
+    fn timeout_ms(&self) -> i64 {
+        settings::coordinator_timeout_ms()
+    }
+
+    fn monotonic_ms(&self) -> i64 {
+        clock::monotonic_ms()
+    }
+
+    /// Whoever has to wait does this again, since the last to do it may have been in a transaction
+    /// that rolled back.
+    fn publish_route(&self) {
+        route::publish(&self.link, &self.route);
+        self.link
+            .state
+            .with(|state| state.timeout_ms = self.timeout_ms());
+    }
+
+    fn wake_worker(&self) -> Result<()> {
+        worker::wake()
+    }
+
+    fn pause(&self, waited_ms: i64) {
+        wait::poll(worker::WAITING_FOR_COORDINATOR, waited_ms);
+    }
+}
+
+impl LeaseClient for CoordinatorClient {
+    type Lease = Pinned<Lease>;
+
+    fn clock_ms(&self) -> i64 {
+        clock::now_ms()
+    }
+
+    fn duration_ms(&self) -> i64 {
+        settings::lease_duration_ms()
+    }
+
+    fn lease(&self, shard: i32) -> Result<Pinned<Lease>> {
+        // If the worker has died, the leases that are open need it back before they run out.
+        worker::revive();
+        shared::lease_slot(&self.link, shard)
+    }
+}

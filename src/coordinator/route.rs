@@ -1,0 +1,92 @@
+//! How to reach a coordinator, read from a foreign server.
+
+use crate::ids::error::{Code, Error, Result, quoted};
+use crate::ids::inline::InlineStr;
+use crate::ids::lock::Lock;
+use crate::pg::catalog;
+use crate::pg::foreign_server::{ForeignServer, Options};
+use crate::shared::{LinkSlot, Name, Route};
+
+pub fn find_server(name: &str) -> Result<ForeignServer> {
+    ForeignServer::named(name).ok_or_else(|| not_set_up(name, "does not exist"))
+}
+
+pub fn through(name: &str, server: &ForeignServer) -> Result<Route> {
+    if server.wrapper != "postgres_fdw" && server.wrapper != "dblink_fdw" {
+        return Err(not_set_up(name, "is not a PostgreSQL server"));
+    }
+    let Some(mapping) = &server.public_options else {
+        return Err(not_set_up(name, "has no user mapping for PUBLIC"));
+    };
+
+    // postgres_fdw's rule. Without it, the server's owner could log in with whatever the operating
+    // system's user is trusted for. Only a superuser can set `password_required`.
+    let is_waived =
+        server.wrapper == "postgres_fdw" && is_off(option(mapping, "password_required"));
+    let needs_password = !catalog::is_superuser(server.owner) && !is_waived;
+    if needs_password && option(mapping, "password").is_empty() {
+        return Err(password_required(
+            name,
+            "Its user mapping for PUBLIC has none.",
+        ));
+    }
+
+    let options = serde_json::json!([server.options.as_slice(), mapping].concat()).to_string();
+    match InlineStr::whole(&options) {
+        Some(options) => Ok(Route {
+            server_name: Name::cut(name),
+            options,
+            needs_password,
+        }),
+        None => Err(Code::LIMIT.error(format!(
+            "the options of server {} are over 4 kB long",
+            quoted(name)
+        ))),
+    }
+}
+
+/// Gives the worker this route. What was learnt by another no longer counts.
+pub fn publish(link: &LinkSlot, route: &Route) {
+    let has_changed = link.state.with(|state| {
+        let has_changed = state.route != *route;
+        state.route = *route;
+        has_changed
+    });
+    if has_changed {
+        link.mailbox.outcomes.with(|outcomes| {
+            outcomes.contact.clear();
+            outcomes.failure.clear();
+        });
+    }
+}
+
+/// The value that counts for a keyword, or the empty string.
+pub fn option<'a>(options: &'a Options, keyword: &str) -> &'a str {
+    match options.iter().rfind(|(name, _)| name == keyword) {
+        Some((_, value)) => value,
+        None => "",
+    }
+}
+
+fn is_off(value: &str) -> bool {
+    value.eq_ignore_ascii_case("false") || value.eq_ignore_ascii_case("off")
+}
+
+pub fn password_required(name: &str, why: &str) -> Error {
+    Code::PASSWORD_REQUIRED
+        .error(format!("password is required for foreign server {}, whose owner is not a superuser", quoted(name)))
+        .detail(why)
+        .hint("Have the coordinator ask for a password, and put it in the user mapping; or give the server to a superuser.")
+}
+
+fn not_set_up(name: &str, problem: &str) -> Error {
+    let name = catalog::quote(name);
+    Code::NOT_SET_UP
+        .error(format!(
+            "idgen.coordinator names foreign server {name}, which {problem}"
+        ))
+        .hint(format!(
+            "It takes CREATE SERVER {name} FOREIGN DATA WRAPPER postgres_fdw (or dblink_fdw), \
+         and CREATE USER MAPPING FOR PUBLIC SERVER {name}."
+        ))
+}

@@ -1,0 +1,178 @@
+//! Counters: a row of `_idgen_counters`, and a sequence that says how far it has been handed out.
+
+use pgrx::pg_sys::Oid;
+
+use crate::extension_schema::ExtensionSchema;
+use crate::ids::error::{Code, Error, Result, quoted, within};
+use crate::ids::inline::InlineStr;
+use crate::ids::range::{Counter, Grant, Range, Size};
+use crate::pg::catalog;
+use crate::pg::sequence::{Open, Reserved};
+use crate::pg::shared_memory::Pinned;
+use crate::shared::{self, CounterKey, CounterSlot, MAX_COUNTER_NAME_LEN, Source};
+
+pub fn check_name(name: &str) -> Result<()> {
+    within(
+        "the length of a counter's name, in bytes,",
+        name.len() as i64,
+        1,
+        MAX_COUNTER_NAME_LEN as i64,
+    )?;
+    Ok(())
+}
+
+pub fn unknown(namespace: &str, name: &str) -> Error {
+    Code::UNKNOWN
+        .error(format!(
+            "counter {} does not exist in namespace {}",
+            quoted(name),
+            quoted(namespace)
+        ))
+        .hint("Create it with range_create() on the coordinator.")
+}
+
+pub fn dropped(namespace: &str, name: &str) -> Error {
+    unknown(namespace, name).detail("It was dropped during this statement.")
+}
+
+/// What this database holds of a counter that it gets from `source`.
+pub fn stock(source: Source, name: &str) -> Result<Pinned<CounterSlot>> {
+    shared::counter_slot(&CounterKey {
+        database: catalog::database(),
+        source,
+        name: InlineStr::cut(name),
+    })
+}
+
+/// How far the counter with this sequence has been handed out. `None` if that cannot be read now.
+pub fn used(schema: ExtensionSchema, sequence: Oid) -> Result<Option<i64>> {
+    if !schema.finds(
+        "SELECT FROM @extschema@._idgen_counters WHERE seq = $1",
+        &[sequence.into()],
+    )? {
+        return Ok(None);
+    }
+    let Ok(Some(open)) = Open::without_waiting(sequence) else {
+        return Ok(None);
+    };
+    match open.read() {
+        Ok(position) => Ok(Some(position.used())),
+        Err(_) => Ok(None),
+    }
+}
+
+/// A counter that cannot be altered or dropped while this lasts.
+pub struct OpenCounter {
+    schema: ExtensionSchema,
+    counter: Counter,
+    pub sequence: Open,
+}
+
+impl OpenCounter {
+    pub fn new(schema: ExtensionSchema, namespace: &str, name: &str) -> Result<Self> {
+        let load = || -> Result<(Oid, Counter)> {
+            let mut rows = schema.query(
+                include_str!("load_counter.sql"),
+                &[namespace.into(), name.into()],
+                |row| {
+                    let counter = Counter {
+                        name: name.into(),
+                        max_value: row.get(c"max_value"),
+                        step: row.get::<i32>(c"step").into(),
+                        max_claim: row.get(c"max_claim"),
+                    };
+                    Ok((row.get(c"seq"), counter))
+                },
+            )?;
+            rows.pop().ok_or_else(|| unknown(namespace, name))
+        };
+        let (oid, _) = load()?;
+        let sequence = Open::new(oid);
+        // Again, now that whoever was changing it has finished.
+        let (oid_now, counter) = load()?;
+        if oid_now != oid {
+            return Err(dropped(namespace, name));
+        }
+        Ok(Self {
+            schema,
+            counter,
+            sequence: sequence?,
+        })
+    }
+
+    pub fn reserve(self) -> Result<ReservedCounter> {
+        let stock = stock(Source::Sequence(self.sequence.oid()), &self.counter.name)?;
+        Ok(ReservedCounter {
+            schema: self.schema,
+            counter: self.counter,
+            stock,
+            sequence: self.sequence.reserved()?,
+        })
+    }
+}
+
+/// A counter that nobody else can claim from while this lasts.
+pub struct ReservedCounter {
+    schema: ExtensionSchema,
+    counter: Counter,
+    pub stock: Pinned<CounterSlot>,
+    sequence: Reserved,
+}
+
+impl ReservedCounter {
+    /// The ledger's highest value. Once the server has a ceiling for the counter, that covers it.
+    fn highest_recorded(&self) -> Result<Option<i64>> {
+        if self.stock.ceiling().is_some() {
+            return Ok(None);
+        }
+        let parameters = [self.sequence.open.oid().into()];
+        Ok(self
+            .schema
+            .query(include_str!("highest_recorded.sql"), &parameters, |row| {
+                Ok(row.get(c"last_id"))
+            })?
+            .pop())
+    }
+
+    pub fn claim(&mut self, size: Size) -> Result<Grant> {
+        // While a standby is down, each claim that timed out would otherwise burn a range.
+        self.sequence.standbys.confirm_flushed()?;
+        if let Some(recorded) = self.highest_recorded()? {
+            self.stock.start_from_ledger(
+                &self.counter.name,
+                self.sequence.open.read()?,
+                recorded,
+            )?;
+        }
+        self.counter
+            .claim(&mut self.stock.guarded(&mut self.sequence), size)
+    }
+
+    /// Releases the counter, and writes the ledger. No `holder` is this connection's client.
+    pub fn record(self, range: Range, holder: Option<&str>) -> Result<()> {
+        let oid = self.sequence.open.oid();
+        drop(self.sequence);
+        let parameters = [
+            oid.into(),
+            range.first.into(),
+            range.last.into(),
+            holder.unwrap_or_default().into(),
+        ];
+        self.schema.execute(
+            "SELECT @extschema@._idgen_record($1, $2, $3, $4)",
+            &parameters,
+        )
+    }
+
+    /// Makes every later range start above `past`, and above the ledger.
+    pub fn advance(&mut self, past: i64) -> Result<()> {
+        let recorded = self
+            .highest_recorded()?
+            .unwrap_or(past)
+            .min(self.counter.max_value);
+        self.counter.advance(
+            &mut self.stock.guarded(&mut self.sequence),
+            past.max(recorded),
+        )
+    }
+}

@@ -1,0 +1,123 @@
+//! Leases as rows of `_idgen_leases`.
+
+use crate::extension_schema::ExtensionSchema;
+use crate::ids::error::{Code, Result, quoted};
+use crate::ids::lease::{Entry, Registry, Reply, Request, State};
+use crate::pg::clock;
+use crate::pg::lock::Reservation;
+use crate::pg::spi::{Parameter, Row};
+
+pub(super) fn serve(schema: ExtensionSchema, namespace: &str, request: &Request) -> Result<Reply> {
+    // Picking a number takes a look at them all.
+    let shards = if request.pick_up_to.is_some() {
+        None
+    } else {
+        Some(request.keep.clone())
+    };
+    let holder = if request.only_adds() {
+        None
+    } else {
+        Some(request.holder.as_str())
+    };
+    update(schema, namespace, holder, shards, |registry| {
+        registry.serve(request, clock::now_ms())
+    })
+}
+
+pub fn revoke(schema: ExtensionSchema, namespace: &str, shard: i32) -> Result<()> {
+    update(schema, namespace, None, Some(vec![shard]), |registry| {
+        if registry.revoke(shard) {
+            return Ok(());
+        }
+        Err(Code::NOT_SET_UP
+            .error(format!(
+                "shard {shard} has never been leased in namespace {}",
+                quoted(namespace)
+            ))
+            .hint("The view idgen_leases lists the numbers that have."))
+    })
+}
+
+/// Runs `change` on the entries of `holder` and of `shards`, or on all if that is `None`, and
+/// stores what it changed. One transaction at a time gets this far.
+fn update<T>(
+    schema: ExtensionSchema,
+    namespace: &str,
+    holder: Option<&str>,
+    shards: Option<Vec<i32>>,
+    change: impl FnOnce(&mut Registry) -> Result<T>,
+) -> Result<T> {
+    if let Some(lock) = Reservation::acquire(schema.relation(c"_idgen_leases")?, true) {
+        lock.keep_until_commit();
+    }
+    let parameters = [namespace.into(), holder.into(), shards.into()];
+    let entries = schema.query(include_str!("load_leases.sql"), &parameters, |row| {
+        Ok(read_entry(row))
+    })?;
+    let before = Registry(
+        entries
+            .into_iter()
+            .map(|entry| (entry.shard_id, entry))
+            .collect(),
+    );
+    let mut after = before.clone();
+    let result = change(&mut after)?;
+    let changed: Vec<&Entry> = after
+        .0
+        .values()
+        .filter(|entry| before.0.get(&entry.shard_id) != Some(entry))
+        .collect();
+    store(schema, namespace, &changed)?;
+    Ok(result)
+}
+
+fn read_entry(row: &Row) -> Entry {
+    Entry {
+        shard_id: row.get(c"shard_id"),
+        holder: row.get(c"holder"),
+        token: row.get(c"token"),
+        run: row.get(c"run"),
+        state: match row.get::<String>(c"state").as_str() {
+            "released" => State::Released,
+            "revoked" => State::Revoked,
+            _ => State::Held,
+        },
+        picked: row.get(c"picked"),
+        expires_ms: row.get(c"expires_ms"),
+        inherited_ms: row.get(c"inherited_ms"),
+        settled_ms: row.get(c"settled_ms"),
+        watermark_ms: row.get(c"watermark_ms"),
+    }
+}
+
+fn store(schema: ExtensionSchema, namespace: &str, entries: &[&Entry]) -> Result<()> {
+    fn column<'a, T>(entries: &[&'a Entry], field: impl Fn(&'a Entry) -> T) -> Parameter
+    where
+        Vec<T>: Into<Parameter>,
+    {
+        entries
+            .iter()
+            .map(|entry| field(entry))
+            .collect::<Vec<T>>()
+            .into()
+    }
+
+    let parameters = [
+        namespace.into(),
+        column(entries, |entry| entry.shard_id),
+        column(entries, |entry| entry.holder.as_str()),
+        column(entries, |entry| entry.token),
+        column(entries, |entry| entry.run),
+        column(entries, |entry| match entry.state {
+            State::Held => "held",
+            State::Released => "released",
+            State::Revoked => "revoked",
+        }),
+        column(entries, |entry| entry.picked),
+        column(entries, |entry| entry.expires_ms),
+        column(entries, |entry| entry.inherited_ms),
+        column(entries, |entry| entry.settled_ms),
+        column(entries, |entry| entry.watermark_ms),
+    ];
+    schema.execute(include_str!("store_leases.sql"), &parameters)
+}

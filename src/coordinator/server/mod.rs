@@ -1,0 +1,110 @@
+//! This database as a coordinator.
+
+pub mod counters;
+pub mod leases;
+
+use super::CoordinatorClient;
+use crate::extension_schema::ExtensionSchema;
+use crate::ids::error::{Code, Result, quoted};
+use crate::ids::link::{Failure, Waiter};
+use crate::ids::wire::{About, Answer, Ask, Reply, Request};
+use crate::pg::call::{Call, NewText, Text, export};
+use crate::pg::transaction::check_writable;
+use crate::pg::wal::{self, StandbyWait};
+use crate::pg::{catalog, clock};
+use crate::{settings, shared};
+use counters::OpenCounter;
+
+/// Room for all the leases that a server can hold.
+const MAX_REQUEST_BYTES: usize = 512 * 1024;
+
+export!(serve, confirm);
+
+/// Answers a shard. The reply may leave only after the transaction has committed durably.
+fn serve(call: &Call, request: Text) -> Result<NewText> {
+    check_writable(call)?;
+    let schema = ExtensionSchema::of(call);
+    let request: Request = serde_json::from_str(&request.to_str_within(MAX_REQUEST_BYTES)?)
+        .map_err(|error| {
+            Code::INVALID_ARGUMENT
+                .error(format!("invalid request from a shard: {error}"))
+                .hint("Upgrade the coordinator before its shards.")
+        })?;
+    let answer = match request.ask {
+        Ask::Hello => Answer::Hello,
+        Ask::Claim {
+            holder,
+            counter,
+            size,
+        } => {
+            // A shard's other counters and its leases wait behind this request.
+            schema.execute("SELECT set_config('lock_timeout', '200ms', true)", &[])?;
+            let mut counter = OpenCounter::new(schema, &request.namespace, &counter)?.reserve()?;
+            let grant = counter.claim(size)?;
+            counter.record(grant.range, Some(&holder))?;
+            Answer::Claim(grant)
+        }
+        Ask::Lease(lease) => Answer::Lease(leases::serve(schema, &request.namespace, &lease)?),
+    };
+    NewText::new(
+        &serde_json::json!(Reply {
+            answer,
+            about: about(schema)?
+        })
+        .to_string(),
+    )
+}
+
+fn confirm(call: &Call) -> Result<()> {
+    check_writable(call)?;
+    StandbyWait::start().confirm_flushed()
+}
+
+fn instance() -> u64 {
+    shared::instance() ^ u64::from(catalog::database().to_u32())
+}
+
+pub fn about(schema: ExtensionSchema) -> Result<About> {
+    let asynchronous_standby =
+        !wal::waits_for_standbys() && schema.finds(include_str!("standbys.sql"), &[])?;
+    Ok(About {
+        instance: instance(),
+        fsync: wal::is_fsync_on(),
+        asynchronous_standby,
+        clock_ms: clock::now_ms(),
+    })
+}
+
+/// Whether this database has counters or leases to hand out.
+pub fn is_serving(schema: ExtensionSchema) -> Result<bool> {
+    schema.finds(include_str!("is_serving.sql"), &[])
+}
+
+/// Refuses `function` on a shard whose coordinator is another database, and gives the namespace.
+pub fn check_is_coordinator(function: &str) -> Result<String> {
+    settings::check_trusted()?;
+    let Some(server) = settings::coordinator() else {
+        return Ok(settings::namespace());
+    };
+    let detail = match is_own_coordinator() {
+        Ok(true) => return Ok(settings::namespace()),
+        Ok(false) => String::new(),
+        Err(failure) => failure.reason(),
+    };
+    Err(Code::NOT_SET_UP
+        .error(format!(
+            "cannot run {function}() on a shard: its coordinator is foreign server {}",
+            quoted(&server)
+        ))
+        .detail(detail)
+        .hint("Connect to the coordinator, and run it there."))
+}
+
+fn is_own_coordinator() -> std::result::Result<bool, Failure> {
+    /// How long the coordinator's word on who it is can be trusted.
+    const MAX_AGE_MS: i64 = 1000;
+    match CoordinatorClient::current().map_err(Failure::Refused)? {
+        Some(client) => Ok(Waiter::new(&*client).contact(MAX_AGE_MS)?.about.instance == instance()),
+        None => Ok(true),
+    }
+}

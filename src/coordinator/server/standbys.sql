@@ -1,0 +1,7 @@
+-- A row for each sign of a physical standby. One that is down is not streaming, but may have a slot.
+SELECT FROM pg_stat_replication r
+WHERE state <> 'backup'
+  AND NOT EXISTS (
+      SELECT FROM pg_replication_slots s WHERE s.active_pid = r.pid AND slot_type = 'logical')
+UNION ALL
+SELECT FROM pg_replication_slots WHERE slot_type = 'physical' AND NOT temporary

@@ -1,0 +1,175 @@
+//! Connecting to the first of a coordinator's hosts and addresses that answers.
+//!
+//! Connecting without blocking, libpq ignores `connect_timeout`, and so never moves on from an
+//! address that is silent. Here each is tried by itself, for its share of the time.
+//!
+//! These functions are `async` only so that they read from top to bottom. No runtime is behind
+//! them: the worker polls them on each turn of its loop.
+
+use std::cell::{Cell, RefCell};
+use std::future::poll_fn;
+use std::net::IpAddr;
+use std::task::Poll;
+
+use super::resolver::Resolver;
+use crate::coordinator::route::option;
+use crate::ids::error::{Code, Result};
+use crate::ids::time::span;
+use crate::pg::clock::monotonic_ms;
+use crate::pg::foreign_server::Options;
+use crate::pg::libpq::Connection;
+use crate::pg::wait::Socket;
+
+/// One item of each of libpq's lists `host`, `hostaddr` and `port`.
+#[derive(Clone, PartialEq)]
+struct Endpoint {
+    host: String,
+    address: String,
+    port: String,
+}
+
+#[derive(Default)]
+pub struct Dialer {
+    resolver: RefCell<Resolver>,
+    /// The last that answered, which is tried first.
+    favourite: RefCell<Option<Endpoint>>,
+    /// What the worker should sleep on, while it waits for a connection.
+    pub awaited: Cell<Option<Socket>>,
+}
+
+impl Dialer {
+    pub async fn connect(&self, options: &Options, timeout_ms: i64) -> Result<Connection> {
+        let mut hosts = endpoints(options)?;
+        let favourite = self.favourite.borrow().clone();
+        if let Some(favourite) = &favourite {
+            hosts.sort_by_key(|it| (&it.host, &it.port) != (&favourite.host, &favourite.port));
+        }
+        let host_ms = timeout_ms / hosts.len() as i64;
+        let mut problems: Vec<String> = Vec::new();
+        for host in hosts {
+            let mut addresses = match self.addresses_of(host, host_ms).await {
+                Ok(addresses) => addresses,
+                Err(error) => {
+                    problems.push(error.message.clone());
+                    continue;
+                }
+            };
+            addresses.sort_by_key(|it| Some(it) != favourite.as_ref());
+            let address_ms =
+                (host_ms / addresses.len().max(1) as i64).min(connect_timeout_ms(options));
+            for endpoint in addresses {
+                match self.connect_to(&endpoint, options, address_ms).await {
+                    Ok(connection) => {
+                        self.favourite.replace(Some(endpoint));
+                        return Ok(connection);
+                    }
+                    Err(error) => problems.push(error.message.clone()),
+                }
+            }
+        }
+        Err(Code::CONNECTION.error(problems.join("; ")))
+    }
+
+    async fn addresses_of(&self, endpoint: Endpoint, timeout_ms: i64) -> Result<Vec<Endpoint>> {
+        let host = endpoint.host.as_str();
+        let is_socket = host.is_empty() || host.starts_with(['/', '@']);
+        if is_socket || !endpoint.address.is_empty() || host.parse::<IpAddr>().is_ok() {
+            return Ok(vec![endpoint]);
+        }
+        let start_ms = monotonic_ms();
+        let addresses = poll_fn(|_| {
+            match self
+                .resolver
+                .borrow_mut()
+                .poll(host, monotonic_ms() - start_ms, timeout_ms)
+            {
+                Some(addresses) => Poll::Ready(addresses),
+                None => Poll::Pending,
+            }
+        })
+        .await?;
+        // The name stays, for the certificate and the password file.
+        Ok(addresses
+            .iter()
+            .map(|address| Endpoint {
+                address: address.to_string(),
+                ..endpoint.clone()
+            })
+            .collect())
+    }
+
+    async fn connect_to(
+        &self,
+        endpoint: &Endpoint,
+        options: &Options,
+        timeout_ms: i64,
+    ) -> Result<Connection> {
+        let mut options = options.clone();
+        options.retain(|(keyword, _)| !["host", "hostaddr", "port"].contains(&keyword.as_str()));
+        options.push(("host".into(), endpoint.host.clone()));
+        options.push(("hostaddr".into(), endpoint.address.clone()));
+        options.push(("port".into(), endpoint.port.clone()));
+        let mut connection = Connection::start(&options)?;
+        self.wait(&mut connection, || timeout_ms, Connection::poll_connected)
+            .await?;
+        Ok(connection)
+    }
+
+    /// Polls a connection until it is ready, or has had its time. That may change meanwhile.
+    pub async fn wait<T>(
+        &self,
+        connection: &mut Connection,
+        timeout_ms: impl Fn() -> i64,
+        poll: impl Fn(&mut Connection) -> Poll<Result<T>>,
+    ) -> Result<T> {
+        let start_ms = monotonic_ms();
+        poll_fn(|_| {
+            self.awaited.set(None);
+            if let Poll::Ready(result) = poll(connection) {
+                return Poll::Ready(result);
+            }
+            if monotonic_ms() - start_ms >= timeout_ms() {
+                return Poll::Ready(Err(
+                    Code::CONNECTION.error(format!("no answer in {}", span(timeout_ms())))
+                ));
+            }
+            self.awaited.set(connection.socket());
+            Poll::Pending
+        })
+        .await
+    }
+}
+
+/// Never empty. libpq takes an empty item for its default.
+fn endpoints(options: &Options) -> Result<Vec<Endpoint>> {
+    let list = |keyword: &str| -> Vec<&str> {
+        option(options, keyword).split(',').map(str::trim).collect()
+    };
+    let (hosts, addresses, ports) = (list("host"), list("hostaddr"), list("port"));
+    let count = hosts.len().max(addresses.len());
+    let item = |list: &[&str], at: usize| -> Result<String> {
+        match list {
+            [only] => Ok((*only).into()),
+            _ if list.len() == count => Ok(list[at].into()),
+            _ => Err(Code::CONNECTION
+                .error("the options host, hostaddr and port list different numbers of items")),
+        }
+    };
+    let mut endpoints: Vec<Endpoint> = Vec::new();
+    for at in 0..count {
+        endpoints.push(Endpoint {
+            host: item(&hosts, at)?,
+            address: item(&addresses, at)?,
+            port: item(&ports, at)?,
+        });
+    }
+    Ok(endpoints)
+}
+
+/// As libpq reads it: in seconds, and no limit unless it is above zero.
+fn connect_timeout_ms(options: &Options) -> i64 {
+    match option(options, "connect_timeout").trim().parse::<i32>() {
+        Ok(seconds @ 1..) => i64::from(seconds) * 1000,
+        _ => i64::MAX,
+    }
+}

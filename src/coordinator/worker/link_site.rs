@@ -1,0 +1,143 @@
+//! This server, as the worker's logic for one link sees it.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::atomic::Ordering::Acquire;
+
+use super::tokens;
+use crate::ids::error::{Code, Error, Result, quoted};
+use crate::ids::lease::{Lease, Site, Wishes};
+use crate::ids::link::{Mailbox, Outcomes, Topic, WantedCounter, WorkerSite};
+use crate::ids::lock::Lock;
+use crate::ids::range::Chain;
+use crate::pg::lock::Mutex;
+use crate::pg::shared_memory::Pinned;
+use crate::pg::{clock, report};
+use crate::random;
+use crate::shared::{self, CounterSlot, LinkKey, LinkSlot, Source, segment};
+
+/// A trouble that lasts is logged again after this long.
+const LOG_EVERY_MS: i64 = 60_000;
+
+pub struct LinkSite {
+    pub key: LinkKey,
+    pub link: Pinned<LinkSlot>,
+    /// The kinds of trouble that have been logged lately, and when.
+    logged: Vec<(Code, i64)>,
+}
+
+impl LinkSite {
+    pub fn new(key: LinkKey, link: Pinned<LinkSlot>) -> Self {
+        Self {
+            key,
+            link,
+            logged: Vec::new(),
+        }
+    }
+}
+
+impl Site for LinkSite {
+    type Lease = Pinned<Lease>;
+
+    fn clock_ms(&self) -> i64 {
+        clock::now_ms()
+    }
+
+    fn monotonic_ms(&self) -> i64 {
+        clock::monotonic_ms()
+    }
+
+    fn duration_ms(&self) -> i64 {
+        self.link.state.with(|state| state.lease_duration_ms)
+    }
+
+    fn wishes(&self) -> &Wishes {
+        &self.link.mailbox.wishes
+    }
+
+    fn lease(&mut self, shard: i32) -> Result<Pinned<Lease>> {
+        shared::lease_slot(&self.link, shard)
+    }
+
+    fn run(&self) -> i64 {
+        self.link.run
+    }
+
+    fn issued_through_ms(&self) -> i64 {
+        self.link.evicted_through_ms.load(Acquire)
+    }
+
+    fn new_token(&mut self) -> i64 {
+        random::word() as i64
+    }
+
+    fn save_tokens(&mut self, tokens: &[i64]) -> Result<()> {
+        tokens::save(&self.key, tokens)
+    }
+}
+
+impl WorkerSite for LinkSite {
+    type OutcomesLock = Mutex<Outcomes>;
+    type ChainLock = Mutex<Chain>;
+    type Stock = Pinned<CounterSlot>;
+
+    fn mailbox(&self) -> &Mailbox<Mutex<Outcomes>> {
+        &self.link.mailbox
+    }
+
+    fn leases(&self) -> BTreeMap<i32, Pinned<Lease>> {
+        let leases = segment().leases.each(|key| key.link == self.link.id);
+        leases.map(|(key, lease)| (key.shard, lease)).collect()
+    }
+
+    fn wanted_counters(&self) -> VecDeque<WantedCounter<Pinned<CounterSlot>>> {
+        /// Each stays pinned until its turn, and a silent coordinator must not pin the whole table.
+        const AT_ONCE: usize = 8;
+        let source = Source::Link(self.link.id);
+        let mut wanted: VecDeque<WantedCounter<Pinned<CounterSlot>>> = VecDeque::new();
+        for (key, stock) in segment().counters.each(|key| key.source == source) {
+            if stock.is_wanted() {
+                let topic = Topic::Counter(stock.unpinned().identity());
+                wanted.push_back(WantedCounter {
+                    name: key.name.as_str().into(),
+                    topic,
+                    stock,
+                });
+            }
+        }
+        if wanted.len() > AT_ONCE {
+            // From a random start, so that those which keep failing cannot shut the rest out.
+            wanted.rotate_left(random::word() as usize % wanted.len());
+            wanted.truncate(AT_ONCE);
+            self.link
+                .mailbox
+                .ranges_wanted
+                .store(true, std::sync::atomic::Ordering::SeqCst);
+        }
+        wanted
+    }
+
+    fn log(&mut self, trouble: &Error) {
+        let now_ms = clock::monotonic_ms();
+        self.logged
+            .retain(|(_, at_ms)| now_ms - at_ms < LOG_EVERY_MS);
+        if self.logged.iter().any(|(code, _)| *code == trouble.code) {
+            return;
+        }
+        self.logged.push((trouble.code, now_ms));
+        let name = self
+            .link
+            .state
+            .with(|state| quoted(state.route.server_name.as_str()));
+        let database = self.key.database.to_u32();
+        let message = format!(
+            "idgen coordinator {name} of database {database}: {}",
+            trouble.message
+        );
+        report::warn(
+            Code::WARNING
+                .error(message)
+                .detail(&*trouble.detail)
+                .hint(&*trouble.hint),
+        );
+    }
+}

@@ -1,0 +1,188 @@
+//! The background worker that talks to coordinators. A server has one, for all its links.
+//!
+//! It is connected to no database, so it holds up no DROP DATABASE, and it blocks on nothing but
+//! the disk. It starts on the first wish, and ends when no link has had work for a while.
+
+mod dial;
+mod link_site;
+mod resolver;
+mod review;
+mod served_link;
+mod session;
+mod tokens;
+
+use std::collections::BTreeMap;
+
+use pgrx::bgworkers::BackgroundWorker;
+
+use crate::ids::error::{Code, Result};
+use crate::ids::lock::Lock;
+use crate::pg::clock::monotonic_ms;
+use crate::pg::process::{self, export_worker};
+use crate::pg::wait::{self, Latch, Socket, WaitEvent};
+use crate::pg::{catalog, events};
+use crate::shared::segment;
+use served_link::ServedLink;
+
+pub const WAITING_FOR_COORDINATOR: WaitEvent = WaitEvent::Named(c"IdgenCoordinator");
+const IDLE: WaitEvent = WaitEvent::Named(c"IdgenIdle");
+
+/// The longest sleep, and so how late a permit may close.
+const TICK_MS: i64 = 50;
+/// The sleep while a name resolves, which has no socket to wait on.
+const SHORT_TICK_MS: i64 = 5;
+const LOOK_FOR_DROPPED_DATABASES_MS: i64 = 1000;
+/// A worker that has not come up in this time never will.
+const LAUNCH_MS: i64 = 5000;
+
+export_worker!(idgen_worker_main => run);
+
+/// Has the worker look at the wishes, and starts it if need be. Never waits.
+pub fn wake() -> Result<()> {
+    let now_ms = monotonic_ms();
+    let (latch, must_launch) = segment().worker.with(|state| {
+        let is_on_its_way = state
+            .launched_ms
+            .get()
+            .is_some_and(|at_ms| now_ms - at_ms <= LAUNCH_MS);
+        let must_launch = state.latch.get().is_none() && !is_on_its_way;
+        if must_launch {
+            state.launched_ms.set(now_ms);
+        }
+        (state.latch.get(), must_launch)
+    });
+    if let Some(latch) = latch {
+        latch.set();
+    }
+    if must_launch && !process::launch_worker("idgen worker", "idgen_worker_main", 0) {
+        segment().worker.with(|state| state.launched_ms.clear());
+        return Err(Code::NO_RESOURCES
+            .error("could not start the idgen worker: no background worker slot is free")
+            .hint("Raise max_worker_processes. idgen needs one for the whole server."));
+    }
+    Ok(())
+}
+
+/// Starts the worker if it is not running, and if that can be done.
+pub fn revive() {
+    if segment().worker.with(|state| state.latch.get().is_none()) {
+        _ = wake();
+    }
+}
+
+fn run(_: u32) {
+    process::start_worker_without_database();
+    if !take_office() {
+        return;
+    }
+    // An earlier worker may have left any link with leases to renew.
+    let mut links = Links::default();
+    links.adopt(|_| true);
+    while !links.served.is_empty() && !process::is_told_to_stop() {
+        process::reload_settings_if_told();
+        links.leave_dropped_databases();
+        links.review_one();
+        links.step_and_sleep();
+        links.adopt(|has_wishes| has_wishes);
+    }
+
+    // A clean end hands every number back, if that can be done quickly.
+    for link in links.served.values_mut() {
+        link.leave();
+    }
+    while links.served.values().any(ServedLink::is_leaving) {
+        links.step_and_sleep();
+    }
+}
+
+/// False if another worker got there first.
+fn take_office() -> bool {
+    let segment = segment();
+    events::on_exit(|| {
+        crate::shared::segment().worker.with(|state| {
+            if state.latch.get() == Some(Latch::own()) {
+                state.latch.clear();
+            }
+        });
+    });
+    segment.worker.with(|state| {
+        state.launched_ms.clear();
+        if state.latch.get().is_some() {
+            return false;
+        }
+        state.latch.set(Latch::own());
+        true
+    })
+}
+
+#[derive(Default)]
+struct Links {
+    /// By the links' IDs.
+    served: BTreeMap<u32, ServedLink>,
+    databases_seen_ms: i64,
+}
+
+impl Links {
+    /// Starts to serve the links that `is_wanted` picks, given whether each has wishes.
+    fn adopt(&mut self, is_wanted: fn(bool) -> bool) {
+        for (key, link) in segment().links.each(|_| true) {
+            // A link that a backend is still making has no holder yet.
+            if !self.served.contains_key(&link.id)
+                && is_wanted(link.mailbox.has_wishes())
+                && link.state.with(|state| !state.holder.as_str().is_empty())
+            {
+                self.served.insert(link.id, ServedLink::new(key, link));
+                process::report_activity(&format!("links to coordinators: {}", self.served.len()));
+            }
+        }
+    }
+
+    fn leave_dropped_databases(&mut self) {
+        if monotonic_ms() - self.databases_seen_ms < LOOK_FOR_DROPPED_DATABASES_MS {
+            return;
+        }
+        self.databases_seen_ms = monotonic_ms();
+        for link in self.served.values_mut() {
+            let database = link.key().database;
+            if BackgroundWorker::transaction(|| catalog::database_name(database)).is_none() {
+                link.leave_dropped_database();
+            }
+        }
+    }
+
+    fn review_one(&mut self) {
+        if let Some(link) = self
+            .served
+            .values_mut()
+            .filter(|link| link.is_due_for_review())
+            .min_by_key(|link| link.reviewed_ms)
+            && review::launch(link.id())
+        {
+            link.reviewed_ms = monotonic_ms();
+        }
+    }
+
+    fn step_and_sleep(&mut self) {
+        let mut sockets: Vec<Socket> = Vec::new();
+        let mut sleep_ms = TICK_MS;
+        for link in self.served.values_mut() {
+            if link.step() {
+                sleep_ms = 0;
+            }
+            match link.session.awaited_socket() {
+                Some(socket) => sockets.push(socket),
+                None if link.session.is_busy() => sleep_ms = sleep_ms.min(SHORT_TICK_MS),
+                None => {}
+            }
+        }
+        let event = if sockets.is_empty() {
+            IDLE
+        } else {
+            WAITING_FOR_COORDINATOR
+        };
+        wait::for_sockets(event, &sockets, sleep_ms);
+        for (_, link) in self.served.extract_if(.., |_, link| link.is_over()) {
+            link.finish();
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! Host names to addresses, without blocking. libpq would block for as long as the resolver takes.
+
+use std::collections::HashMap;
+use std::net::IpAddr;
+use std::thread::JoinHandle;
+
+use crate::ids::error::{Code, Error, Result, quoted};
+use crate::ids::time::span;
+use crate::pg::process;
+
+/// After this long, a slow look-up is left to finish, and the last one's answer is used.
+const PATIENCE_MS: i64 = 200;
+
+#[derive(Default)]
+struct Host {
+    /// At most one runs for a name, however often it is asked for.
+    look_up: Option<JoinHandle<std::io::Result<Vec<IpAddr>>>>,
+    addresses: Vec<IpAddr>,
+}
+
+#[derive(Default)]
+pub struct Resolver(HashMap<String, Host>);
+
+impl Resolver {
+    /// The addresses of a name. `None` while there is reason to wait, and `waited_ms` is within
+    /// `timeout_ms`.
+    pub fn poll(
+        &mut self,
+        name: &str,
+        waited_ms: i64,
+        timeout_ms: i64,
+    ) -> Option<Result<Vec<IpAddr>>> {
+        let host = self.0.entry(name.into()).or_default();
+        let look_up = match host.look_up.take() {
+            Some(look_up) => look_up,
+            None => match process::resolve(name) {
+                Ok(look_up) => look_up,
+                Err(error) => return Some(Err(unresolved(name, &error.to_string()))),
+            },
+        };
+        if look_up.is_finished() {
+            match look_up
+                .join()
+                .unwrap_or_else(|_| Err(std::io::Error::other("the look-up failed")))
+            {
+                Ok(addresses) => host.addresses = addresses,
+                // A name server that is down is no reason to forget where the coordinator was.
+                Err(_) if !host.addresses.is_empty() => {}
+                Err(error) => return Some(Err(unresolved(name, &error.to_string()))),
+            }
+            return Some(Ok(host.addresses.clone()));
+        }
+        host.look_up = Some(look_up);
+        if !host.addresses.is_empty() && waited_ms >= PATIENCE_MS.min(timeout_ms) {
+            Some(Ok(host.addresses.clone()))
+        } else if waited_ms >= timeout_ms {
+            Some(Err(unresolved(
+                name,
+                &format!("no answer in {}", span(timeout_ms)),
+            )))
+        } else {
+            None
+        }
+    }
+}
+
+fn unresolved(name: &str, why: &str) -> Error {
+    Code::CONNECTION.error(format!(
+        "could not translate host name {} to an address: {why}",
+        quoted(name)
+    ))
+}

@@ -1,0 +1,219 @@
+//! One link's connection to its coordinator, made when it is needed.
+
+use std::pin::Pin;
+use std::rc::Rc;
+use std::task::{Context, Poll, Waker, ready};
+
+use super::dial::Dialer;
+use crate::coordinator::route;
+use crate::ids::error::{Code, Error, Result};
+use crate::ids::link::Transport;
+use crate::ids::lock::Lock;
+use crate::ids::wire::{Ask, Reply, Request};
+use crate::pg::clock::monotonic_ms;
+use crate::pg::foreign_server::Options;
+use crate::pg::libpq::Connection;
+use crate::pg::shared_memory::Pinned;
+use crate::pg::wait::Socket;
+use crate::shared::{LinkSlot, Route};
+
+/// A connection is closed once it is this old. A lasting one would hold up DROP DATABASE and a
+/// smart shutdown on the coordinator, and would outlive a change of host or password.
+const MAX_AGE_MS: i64 = 2000;
+
+struct Established {
+    connection: Connection,
+    /// The statement that makes an exchange, which names the coordinator's schema.
+    call: String,
+    since_ms: i64,
+}
+
+/// What the steps under way share with the session.
+struct Line {
+    link: Pinned<LinkSlot>,
+    dialer: Dialer,
+}
+
+type Step<T> = Pin<Box<dyn Future<Output = Result<T>>>>;
+
+/// A step owns the connection. So after a failure it is closed, and no late reply can reach us.
+enum State {
+    Closed,
+    Connecting(Step<Established>),
+    Open(Established),
+    Exchanging(Step<(Established, Reply)>),
+}
+
+pub struct Session {
+    line: Rc<Line>,
+    namespace: String,
+    /// The one that the connection was begun by.
+    route: Route,
+    state: State,
+}
+
+impl Session {
+    pub fn new(link: Pinned<LinkSlot>, namespace: &str) -> Self {
+        Self {
+            line: Rc::new(Line {
+                link,
+                dialer: Dialer::default(),
+            }),
+            namespace: namespace.into(),
+            route: Route::default(),
+            state: State::Closed,
+        }
+    }
+
+    pub fn is_busy(&self) -> bool {
+        matches!(self.state, State::Connecting(_) | State::Exchanging(_))
+    }
+
+    pub fn awaited_socket(&self) -> Option<Socket> {
+        self.line.dialer.awaited.get()
+    }
+
+    fn close(&mut self) {
+        self.state = State::Closed;
+        self.line.dialer.awaited.set(None);
+    }
+
+    pub fn abandon_exchange(&mut self) {
+        if self.is_busy() {
+            self.close();
+        }
+    }
+
+    pub fn close_if_stale(&mut self) {
+        if matches!(&self.state, State::Open(open) if monotonic_ms() - open.since_ms > MAX_AGE_MS) {
+            self.close();
+        }
+    }
+}
+
+fn poll<T>(step: &mut Step<T>) -> Poll<Result<T>> {
+    step.as_mut().poll(&mut Context::from_waker(Waker::noop()))
+}
+
+impl Transport for Session {
+    fn connect(&mut self) -> Poll<Result<()>> {
+        let route = self.line.link.state.with(|state| state.route);
+        if route != self.route
+            || matches!(&self.state, State::Open(open) if !open.connection.is_alive())
+        {
+            self.route = route;
+            self.close();
+        }
+        if let State::Closed = self.state {
+            self.state = State::Connecting(Box::pin(self.line.clone().connect(route)));
+        }
+        if let State::Connecting(step) = &mut self.state {
+            let result = ready!(poll(step));
+            self.close();
+            self.state = State::Open(result?);
+        }
+        Poll::Ready(Ok(()))
+    }
+
+    fn exchange(&mut self, ask: &Ask) -> Poll<Result<Reply>> {
+        let mut step = match std::mem::replace(&mut self.state, State::Closed) {
+            State::Exchanging(step) => step,
+            State::Open(open) => {
+                let request = Request {
+                    namespace: self.namespace.clone(),
+                    ask: ask.clone(),
+                };
+                Box::pin(self.line.clone().exchange(open, request))
+            }
+            State::Closed | State::Connecting(_) => {
+                return Poll::Ready(Err(garbled("no connection")));
+            }
+        };
+        let Poll::Ready(result) = poll(&mut step) else {
+            self.state = State::Exchanging(step);
+            return Poll::Pending;
+        };
+        let (open, reply) = result?;
+        self.state = State::Open(open);
+        Poll::Ready(Ok(reply))
+    }
+}
+
+impl Line {
+    /// For connecting, and again for each statement.
+    fn timeout_ms(&self) -> i64 {
+        self.link.state.with(|state| state.timeout_ms)
+    }
+
+    async fn value(
+        &self,
+        connection: &mut Connection,
+        sql: &str,
+        parameter: &str,
+    ) -> Result<Option<String>> {
+        connection.send(sql, parameter)?;
+        self.dialer
+            .wait(connection, || self.timeout_ms(), Connection::poll_value)
+            .await
+    }
+
+    async fn connect(self: Rc<Self>, route: Route) -> Result<Established> {
+        let mut options: Options = vec![
+            ("fallback_application_name".into(), "idgen".into()),
+            ("target_session_attrs".into(), "read-write".into()),
+        ];
+        options.extend(serde_json::from_str::<Options>(route.options.as_str()).unwrap_or_default());
+        options.push(("client_encoding".into(), "UTF8".into()));
+
+        let mut connection = self.dialer.connect(&options, self.timeout_ms()).await?;
+        if route.needs_password && !connection.has_used_password() {
+            return Err(route::password_required(
+                route.server_name.as_str(),
+                "The coordinator did not ask for one.",
+            ));
+        }
+        let timeout = self.timeout_ms().to_string();
+        let Some(schema) = self
+            .value(&mut connection, include_str!("set_up.sql"), &timeout)
+            .await?
+        else {
+            return Err(Code::NOT_SET_UP
+                .error("extension idgen is not installed on the coordinator")
+                .hint(
+                    "Run CREATE EXTENSION idgen in the database that the foreign server names.",
+                ));
+        };
+        let call =
+            format!("CALL {schema}._idgen_exchange($1::pg_catalog.text, NULL::pg_catalog.text)");
+        Ok(Established {
+            connection,
+            call,
+            since_ms: monotonic_ms(),
+        })
+    }
+
+    async fn exchange(
+        self: Rc<Self>,
+        mut open: Established,
+        request: Request,
+    ) -> Result<(Established, Reply)> {
+        let request = serde_json::json!(request).to_string();
+        let reply = match self.value(&mut open.connection, &open.call, &request).await {
+            Ok(reply) => reply.unwrap_or_default(),
+            Err(error) if error.code == Code::PERMISSION => {
+                return Err(error.hint(
+                    "On the coordinator, run GRANT EXECUTE ON FUNCTION _idgen_serve(text) TO the role of the user mapping.",
+                ));
+            }
+            Err(error) => return Err(error),
+        };
+        match serde_json::from_str(&reply) {
+            Ok(reply) => Ok((open, reply)),
+            Err(error) => Err(garbled(&error.to_string())),
+        }
+    }
+}
+
+fn garbled(why: &str) -> Error {
+    Code::CONNECTION.error(format!("could not read the reply: {why}"))
+}

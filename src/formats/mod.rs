@@ -1,0 +1,4 @@
+//! The SQL functions for the IDs that need no coordination. Each converts, and calls the pure layer.
+
+mod text_ids;
+mod uuids;

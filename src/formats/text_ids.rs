@@ -1,0 +1,86 @@
+//! NanoIDs, base 62 and short codes.
+
+use crate::ids::alphabet::{self, Alphabet};
+use crate::ids::error::Result;
+use crate::ids::nanoid::{Sampler, check_len};
+use crate::ids::short_code::Cipher;
+use crate::ids::{base62, collision};
+use crate::pg::call::{Bytea, Call, NewText, Text, export};
+use crate::pg::encoding::Database;
+use crate::random;
+
+export!(
+    nanoid,
+    id_alphabet,
+    nanoid_collision_probability,
+    nanoid_length_needed
+);
+export!(base62_encode, base62_decode, short_code, short_code_decode);
+
+fn parse(alphabet: Text) -> Result<Alphabet> {
+    Alphabet::new(alphabet.bytes()?, &Database)
+}
+
+#[inline(always)]
+fn nanoid(call: &Call, len: i32, alphabet: Text) -> Result<NewText> {
+    let len = check_len(len)?;
+    call.with_cached(
+        [alphabet.0],
+        move || Ok(Sampler::new(parse(alphabet)?)),
+        #[inline(always)]
+        move |sampler| {
+            if sampler.is_narrow() {
+                NewText::filled(len, |out| {
+                    random::with_words(|words| sampler.fill(out, || words.take()))
+                })
+            } else {
+                NewText::from_bytes(&sampler.draw(len, random::word))
+            }
+        },
+    )
+}
+
+fn id_alphabet(_: &Call, name: Text) -> Result<NewText> {
+    NewText::new(alphabet::named(&name.to_str()?)?)
+}
+
+fn nanoid_collision_probability(_: &Call, ids: f64, len: i32, alphabet: Text) -> Result<f64> {
+    collision::probability(ids, check_len(len)?, parse(alphabet)?.radix())
+}
+
+fn nanoid_length_needed(_: &Call, ids: f64, probability: f64, alphabet: Text) -> Result<i32> {
+    collision::length_needed(ids, probability, parse(alphabet)?.radix())
+}
+
+fn base62_encode(_: &Call, n: i64, width: i32) -> Result<NewText> {
+    NewText::from_bytes(&base62::encode(n, width)?)
+}
+
+fn base62_decode(_: &Call, code: Text) -> Result<i64> {
+    base62::decode(&code.str_to_parse()?)
+}
+
+fn with_cipher<R>(
+    call: &Call,
+    key: Bytea,
+    alphabet: Text,
+    work: impl FnOnce(&mut Cipher) -> Result<R>,
+) -> Result<R> {
+    call.with_cached(
+        [key.0, alphabet.0],
+        || Cipher::new(key.bytes()?, parse(alphabet)?),
+        work,
+    )
+}
+
+fn short_code(call: &Call, n: i64, key: Bytea, len: i32, alphabet: Text) -> Result<NewText> {
+    with_cipher(call, key, alphabet, |cipher| {
+        NewText::from_bytes(&cipher.encode(n, len)?)
+    })
+}
+
+fn short_code_decode(call: &Call, code: Text, key: Bytea, alphabet: Text) -> Result<Option<i64>> {
+    with_cipher(call, key, alphabet, |cipher| {
+        cipher.decode(code.bytes_to_parse()?, &Database)
+    })
+}

@@ -1,0 +1,103 @@
+//! 128-bit IDs: UUIDs, and ULIDs and TypeIDs, which are UUIDs written another way.
+
+use crate::ids::error::Result;
+use crate::ids::typeid::{self, Prefix};
+use crate::ids::uuid::Stamp;
+use crate::ids::{shape, ulid, uuid};
+use crate::pg::call::{Call, NewText, Text, Timestamp, Uuid, export};
+use crate::pg::clock;
+use crate::{random, shared};
+
+export!(
+    uuidv7,
+    uuidv4,
+    uuidv7_at,
+    uuidv7_min,
+    uuid_floor,
+    timestamp_of_uuid,
+    timestamp_of_text
+);
+export!(ulid, ulid_at, ulid_min, ulid_to_uuid, uuid_to_ulid);
+export!(typeid, typeid_to_uuid, typeid_prefix, uuid_to_typeid);
+
+#[inline(always)]
+fn uuidv7(_: &Call) -> Result<Uuid> {
+    let stamp = shared::uuid_order().next(|| {
+        let (seconds, nanos) = clock::now();
+        Stamp::at(seconds, nanos)
+    });
+    Ok(Uuid(uuid::v7(stamp, random::word())))
+}
+
+#[inline(always)]
+fn uuidv4(_: &Call) -> Result<Uuid> {
+    Ok(Uuid(uuid::v4(random::double_word())))
+}
+
+fn uuidv7_at(_: &Call, ts: Timestamp) -> Result<Uuid> {
+    Ok(Uuid(uuid::v7_at(ts.unix_ms(), random::double_word())?))
+}
+
+fn uuidv7_min(_: &Call, ts: Timestamp) -> Result<Uuid> {
+    Ok(Uuid(uuid::v7_min(ts.unix_ms())))
+}
+
+fn uuid_floor(_: &Call, ts: Timestamp) -> Result<Uuid> {
+    Ok(Uuid(uuid::floor(ts.unix_ms())))
+}
+
+fn timestamp_of_uuid(_: &Call, id: Uuid) -> Result<Option<Timestamp>> {
+    Ok(uuid::time_us(id.0).map(Timestamp::from_unix_us))
+}
+
+fn timestamp_of_text(_: &Call, id: Text) -> Result<Option<Timestamp>> {
+    Ok(shape::time_us(&id.str_to_parse()?)?.map(Timestamp::from_unix_us))
+}
+
+#[inline(always)]
+fn ulid(call: &Call) -> Result<NewText> {
+    uuid_to_ulid(call, uuidv7(call)?)
+}
+
+fn ulid_at(call: &Call, ts: Timestamp) -> Result<NewText> {
+    uuid_to_ulid(call, uuidv7_at(call, ts)?)
+}
+
+fn ulid_min(call: &Call, ts: Timestamp) -> Result<NewText> {
+    uuid_to_ulid(call, uuid_floor(call, ts)?)
+}
+
+fn ulid_to_uuid(_: &Call, ulid: Text) -> Result<Uuid> {
+    Ok(Uuid(ulid::decode(&ulid.str_to_parse()?)?))
+}
+
+#[inline(always)]
+fn uuid_to_ulid(_: &Call, id: Uuid) -> Result<NewText> {
+    NewText::filled(ulid::LEN, |out| ulid::encode(id.0, out))
+}
+
+#[inline(always)]
+fn typeid(call: &Call, prefix: Text) -> Result<NewText> {
+    uuid_to_typeid(call, prefix, uuidv7(call)?)
+}
+
+#[inline(always)]
+fn uuid_to_typeid(call: &Call, prefix: Text, id: Uuid) -> Result<NewText> {
+    call.with_cached(
+        [prefix.0],
+        move || Prefix::new(&prefix.to_str()?),
+        #[inline(always)]
+        move |prefix| NewText::filled(prefix.id_len(), |out| prefix.encode(id.0, out)),
+    )
+}
+
+fn typeid_to_uuid(_: &Call, typeid: Text) -> Result<Uuid> {
+    let (_, id) = typeid::decode(&typeid.str_to_parse()?)?;
+    Ok(Uuid(id))
+}
+
+fn typeid_prefix(_: &Call, typeid: Text) -> Result<NewText> {
+    let text = typeid.str_to_parse()?;
+    let (prefix, _) = typeid::decode(&text)?;
+    NewText::new(prefix)
+}

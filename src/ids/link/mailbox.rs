@@ -1,0 +1,153 @@
+//! What a database's connections and its worker share.
+
+use crate::ids::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
+use crate::ids::error::{Code, Error};
+use crate::ids::inline::{InlineOption, InlineStr};
+use crate::ids::lease::{Subject, Wishes};
+use crate::ids::time::span;
+use crate::ids::wire::About;
+
+/// `L` is a [`Lock`](crate::ids::lock::Lock) around [`Outcomes`].
+#[repr(C)]
+pub struct Mailbox<L> {
+    pub wishes: Wishes,
+    /// Each says that there is something of its kind for the worker to ask.
+    pub leases_wanted: AtomicBool,
+    pub ranges_wanted: AtomicBool,
+    pub hello_wanted: AtomicBool,
+    /// How many exchanges the worker has begun. It reads the wishes after it raises this.
+    pub exchanges: AtomicU32,
+    pub outcomes: L,
+}
+
+impl<L> Mailbox<L> {
+    pub fn new(outcomes: L) -> Self {
+        Self {
+            wishes: Wishes::default(),
+            leases_wanted: AtomicBool::default(),
+            ranges_wanted: AtomicBool::default(),
+            hello_wanted: AtomicBool::default(),
+            exchanges: AtomicU32::default(),
+            outcomes,
+        }
+    }
+
+    pub fn has_wishes(&self) -> bool {
+        self.leases_wanted.load(SeqCst)
+            || self.ranges_wanted.load(SeqCst)
+            || self.hello_wanted.load(SeqCst)
+    }
+}
+
+/// How the latest exchanges ended.
+#[derive(Default)]
+#[repr(C)]
+pub struct Outcomes {
+    pub contact: InlineOption<Contact>,
+    /// Why the latest exchange came to nothing, unless it was answered.
+    pub failure: InlineOption<Notice>,
+    /// A ring of the latest refusals. A waiter whose own is overwritten asks again.
+    refusals: [InlineOption<Notice>; 8],
+    refusals_made: usize,
+}
+
+impl Outcomes {
+    pub fn add_refusal(&mut self, refusal: Notice) {
+        self.refusals[self.refusals_made % self.refusals.len()].set(refusal);
+        self.refusals_made += 1;
+    }
+
+    /// The latest refusal that `is_wanted`.
+    pub fn refusal(&self, is_wanted: impl Fn(&Notice) -> bool) -> Option<Error> {
+        let oldest = self.refusals_made.saturating_sub(self.refusals.len());
+        for number in (oldest..self.refusals_made).rev() {
+            if let Some(refusal) = self.refusals[number % self.refusals.len()].as_ref()
+                && is_wanted(refusal)
+            {
+                return Some(refusal.error());
+            }
+        }
+        None
+    }
+}
+
+/// The latest answer from the coordinator.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Contact {
+    pub about: About,
+    /// How far our clock is ahead of the coordinator's.
+    pub skew_ms: i64,
+    pub monotonic_ms: i64,
+}
+
+impl Contact {
+    pub fn describe_skew(&self) -> String {
+        let direction = if self.skew_ms > 0 {
+            "ahead of"
+        } else {
+            "behind"
+        };
+        format!(
+            "this server's clock is {} {direction} the coordinator's",
+            span(self.skew_ms.abs())
+        )
+    }
+}
+
+/// What an exchange is about, and what a connection waits for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(C)]
+pub enum Topic {
+    Hello,
+    /// By a number that tells the counter from the link's others.
+    Counter(usize),
+    Lease(Subject),
+}
+
+impl Topic {
+    /// Whether a refusal on this topic is an answer to someone who waits for `awaited`.
+    pub fn covers(self, awaited: Self) -> bool {
+        match (self, awaited) {
+            (Self::Lease(Subject::All), Self::Lease(_)) => true,
+            _ => self == awaited,
+        }
+    }
+}
+
+/// An error, and the exchange that it came from.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Notice {
+    exchange: u32,
+    pub topic: Topic,
+    code: Code,
+    message: InlineStr<640>,
+    detail: InlineStr<256>,
+    hint: InlineStr<256>,
+}
+
+impl Notice {
+    pub fn new(exchange: u32, topic: Topic, error: &Error) -> Self {
+        Self {
+            exchange,
+            topic,
+            code: error.code,
+            message: InlineStr::cut(&error.message),
+            detail: InlineStr::cut(&error.detail),
+            hint: InlineStr::cut(&error.hint),
+        }
+    }
+
+    /// Whether its exchange began after that one. The numbers wrap around.
+    pub fn is_after(&self, exchange: u32) -> bool {
+        self.exchange.wrapping_sub(exchange) as i32 > 0
+    }
+
+    pub fn error(&self) -> Error {
+        self.code
+            .error(self.message.as_str())
+            .detail(self.detail.as_str())
+            .hint(self.hint.as_str())
+    }
+}

@@ -1,0 +1,182 @@
+//! A shard's side: the ranges in hand, and how far ahead to fetch.
+//!
+//! Callers take values from the [`Cursor`] without a lock. It spans one *portion* of a range. The
+//! caller that finds it empty locks the [`Chain`], opens the next portion, and so measures the load.
+
+use super::counter::gone_back;
+use super::{Grant, Range, Size};
+use crate::ids::atomic::{AtomicU64, Ordering::*};
+use crate::ids::error::Result;
+use crate::ids::inline::InlineOption;
+
+/// A shard aims to hold this much time's worth of values.
+const HORIZON_MS: u64 = 10_000;
+/// It holds at most this many times what it has just used, so that a short burst makes a small gap.
+const MAX_GROWTH: u64 = 4;
+const MAX_RANGES: usize = 8;
+
+/// Maps `i64` onto `u64` in order, so that a zeroed cursor is below every value.
+const BIAS: u64 = 1 << 63;
+
+/// Values above `last`, up to `stop`, are free to take. Neither word ever goes down.
+#[derive(Default)]
+#[repr(C)]
+pub struct Cursor {
+    last: AtomicU64,
+    stop: AtomicU64,
+}
+
+impl Cursor {
+    #[inline(always)]
+    pub fn take(&self) -> Option<i64> {
+        let mut last = self.last.load(Acquire);
+        // Each turn means that another caller got a value, and the portion has only so many.
+        while last < self.stop.load(Acquire) {
+            match self.last.compare_exchange(last, last + 1, AcqRel, Acquire) {
+                Ok(_) => return Some(((last + 1) ^ BIAS) as i64),
+                Err(current) => last = current,
+            }
+        }
+        None
+    }
+
+    fn left(&self) -> u64 {
+        self.stop
+            .load(Acquire)
+            .saturating_sub(self.last.load(Acquire))
+    }
+
+    /// `last` moves first. A caller that pairs the old `last` with the new `stop` then loses its
+    /// compare-and-swap, and cannot take a value from between two ranges.
+    fn open(&self, portion: Range) {
+        self.last
+            .fetch_max((portion.first as u64 ^ BIAS) - 1, AcqRel);
+        self.stop.fetch_max(portion.last as u64 ^ BIAS, AcqRel);
+    }
+}
+
+/// The ranges behind the cursor. Plain data, for use under a lock.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct Chain {
+    ranges: [Range; MAX_RANGES],
+    len: usize,
+    /// The latest grant, whose range is the highest that we have had.
+    latest: InlineOption<Grant>,
+    /// How many values to keep behind the cursor: from `step` to `max_claim`.
+    ahead: u64,
+    /// The values opened since `ahead` was last set, and when the first of them was.
+    opened: u64,
+    since_ms: i64,
+}
+
+impl Chain {
+    /// Makes sure that the cursor has values, if any are in hand.
+    pub fn refill(&mut self, cursor: &Cursor, monotonic_ms: i64) -> bool {
+        if cursor.left() > 0 {
+            return true;
+        }
+        self.retune(monotonic_ms);
+        if self.len == 0 {
+            return false;
+        }
+        let range = self.ranges[0];
+        let size = range.size().min(self.ahead.div_ceil(2));
+        let portion = Range {
+            first: range.first,
+            last: range.first.saturating_add_unsigned(size - 1),
+        };
+        self.drop_through(portion.last);
+        if self.opened == 0 {
+            self.since_ms = monotonic_ms;
+        }
+        self.opened += size;
+        cursor.open(portion);
+        true
+    }
+
+    fn retune(&mut self, monotonic_ms: i64) {
+        let Some(latest) = self.latest() else { return };
+        // Too few values say nothing of the rate.
+        if self.opened < self.ahead.div_ceil(2) {
+            return;
+        }
+        let elapsed_ms = monotonic_ms.abs_diff(self.since_ms).max(1);
+        let at_this_rate = self.opened.saturating_mul(HORIZON_MS) / elapsed_ms;
+        self.ahead = at_this_rate
+            .min(self.opened.saturating_mul(MAX_GROWTH))
+            .clamp(latest.step, latest.max_claim);
+        self.opened = 0;
+    }
+
+    fn drop_through(&mut self, value: i64) {
+        let gone = self.ranges[..self.len]
+            .iter()
+            .take_while(|range| range.last <= value)
+            .count();
+        self.ranges.copy_within(gone.., 0);
+        self.len -= gone;
+        if self.len > 0 {
+            self.ranges[0].first = self.ranges[0].first.max(value + 1);
+        }
+    }
+
+    /// Gives up the values in hand that are at or below `past`.
+    pub fn discard_through(&mut self, cursor: &Cursor, past: i64) {
+        self.drop_through(past);
+        cursor
+            .last
+            .fetch_max((past as u64 ^ BIAS).min(cursor.stop.load(Acquire)), AcqRel);
+    }
+
+    fn behind(&self) -> u64 {
+        self.ranges[..self.len]
+            .iter()
+            .fold(0, |sum, range| sum.saturating_add(range.size()))
+    }
+
+    pub fn in_hand(&self, cursor: &Cursor) -> u64 {
+        self.behind().saturating_add(cursor.left())
+    }
+
+    pub fn latest(&self) -> Option<Grant> {
+        self.latest.get()
+    }
+
+    fn highest_had(&self) -> Option<i64> {
+        Some(self.latest()?.range.last)
+    }
+
+    /// Whether it is time to fetch ahead.
+    pub fn is_low(&self) -> bool {
+        self.len < MAX_RANGES && self.behind() < self.ahead.max(1)
+    }
+
+    /// What to ask the coordinator for.
+    pub fn next_claim(&self) -> Size {
+        Size::About {
+            values: self.ahead,
+            above: self.highest_had(),
+        }
+    }
+
+    /// Adds a range, unless it reaches back into what we have had. With no room left it is a gap.
+    pub fn accept(&mut self, name: &str, grant: Grant) -> Result<()> {
+        if let Some(had) = self.highest_had()
+            && grant.range.first <= had
+        {
+            return Err(gone_back(name, grant.range.first, had));
+        }
+        match self.ranges[..self.len].last_mut() {
+            Some(newest) if newest.last + 1 == grant.range.first => newest.last = grant.range.last,
+            _ if self.len == MAX_RANGES => {}
+            _ => {
+                self.ranges[self.len] = grant.range;
+                self.len += 1;
+            }
+        }
+        self.ahead = self.ahead.clamp(grant.step, grant.max_claim);
+        self.latest.set(grant);
+        Ok(())
+    }
+}

@@ -1,0 +1,39 @@
+//! The SQL functions for shard numbers.
+
+use super::cache;
+use super::shard::Shard;
+use crate::coordinator::server::{check_is_coordinator, leases};
+use crate::extension_schema::ExtensionSchema;
+use crate::ids::error::{Result, within};
+use crate::ids::lease;
+use crate::pg::call::{Call, export};
+use crate::pg::report;
+use crate::pg::transaction::check_writable;
+use crate::settings;
+
+export!(current_shard_id, shard_release, shard_revoke);
+
+fn current_shard_id(_: &Call) -> Result<Option<i32>> {
+    settings::check_trusted()?;
+    Ok(Shard::of_database().number()?.map(|shard| shard as i32))
+}
+
+fn checked_shard(call: &Call, shard_id: i64) -> Result<i32> {
+    check_writable(call)?;
+    settings::check_trusted()?;
+    Ok(within("shard_id", shard_id, 0, i32::MAX.into())? as i32)
+}
+
+fn shard_release(call: &Call, shard_id: i64) -> Result<()> {
+    let shard = checked_shard(call, shard_id)?;
+    if let Some(warning) = lease::release(&*cache::client()?, shard)? {
+        report::warn(warning);
+    }
+    Ok(())
+}
+
+fn shard_revoke(call: &Call, shard_id: i64) -> Result<()> {
+    let shard = checked_shard(call, shard_id)?;
+    let namespace = check_is_coordinator(&call.name())?;
+    leases::revoke(ExtensionSchema::of(call), &namespace, shard)
+}

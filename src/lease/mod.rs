@@ -1,0 +1,5 @@
+//! Shard numbers: which one a call issues for, and the leases on them.
+
+pub mod cache;
+mod functions;
+pub mod shard;

@@ -1,0 +1,72 @@
+//! Which shard a call issues for. This is the one place that decides it.
+
+use crate::coordinator::CoordinatorClient;
+use crate::ids::error::{Code, Error, Result};
+use crate::pg::catalog;
+use crate::settings;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Shard {
+    /// An administrator's choice: by a setting, or by granting the overload that takes a shard.
+    Given(i64),
+    /// The choice of a named generator's owner.
+    Registered(i32),
+    /// The coordinator's choice, which may be still to make.
+    Picked,
+    Unset,
+}
+
+impl Shard {
+    /// A call's argument comes first, then its generator's own number, then the database's.
+    #[inline(always)]
+    pub fn choose(argument: Option<i64>, registered: Option<i32>) -> Self {
+        if let Some(shard) = argument {
+            return Self::Given(shard);
+        }
+        match (registered, settings::shard_id()) {
+            (Some(own), database) if Some(own) != database => Self::Registered(own),
+            (_, Some(database)) => Self::Given(database.into()),
+            _ if settings::lease() => Self::Picked,
+            _ => Self::Unset,
+        }
+    }
+
+    /// The one that `snowflake_next()` issues for.
+    pub fn of_database() -> Self {
+        Self::choose(None, None)
+    }
+
+    /// `None` where it is unset, or the coordinator's to pick.
+    #[inline(always)]
+    pub fn fixed_number(self) -> Option<i64> {
+        match self {
+            Self::Given(shard) => Some(shard),
+            Self::Registered(shard) => Some(shard.into()),
+            Self::Picked | Self::Unset => None,
+        }
+    }
+
+    /// Also a picked number, while its lease lasts.
+    pub fn number(self) -> Result<Option<i64>> {
+        if self != Self::Picked {
+            return Ok(self.fixed_number());
+        }
+        let Some(client) = CoordinatorClient::current()? else {
+            return Ok(None);
+        };
+        match client.link.mailbox.wishes.picked() {
+            Some(shard) if super::cache::left_ms(&client, shard).is_some() => {
+                Ok(Some(shard.into()))
+            }
+            _ => Ok(None),
+        }
+    }
+}
+
+pub fn unset_error() -> Error {
+    Code::NOT_SET_UP.error("idgen.shard_id is not set").hint(format!(
+        "Run ALTER DATABASE {} SET idgen.shard_id = N, with a number from 0 to 8191 that no other database uses, \
+         and reconnect.",
+        catalog::quoted_database_name()
+    ))
+}

@@ -1,0 +1,306 @@
+//! The production checklist, as far as it rests on the running server. What rests on tables and
+//! their defaults is in `sql/native/71_schema_findings.sql`.
+
+use serde::Serialize;
+
+use super::snapshot::{CoordinatorStatus, CounterStatus, GeneratorStatus, Snapshot};
+use crate::extension_schema::ExtensionSchema;
+use crate::ids::error::{Error, Result};
+use crate::ids::lease::{MAX_SKEW_MS, WARN_SKEW_MS};
+use crate::ids::snowflake::BLOCK_MS;
+use crate::ids::time::{iso, span};
+use crate::ids::wire::About;
+use crate::pg::catalog::database_name;
+use crate::settings;
+
+/// Time enough to move to another layout.
+const LAYOUT_NOTICE_MS: i64 = 2 * 365 * 86_400_000;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Error,
+    Warning,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Finding {
+    pub severity: Severity,
+    object: String,
+    finding: String,
+    hint: String,
+}
+
+struct Findings(Vec<Finding>);
+
+/// Errors come first.
+pub fn all(schema: ExtensionSchema, snapshot: &Snapshot) -> Result<Vec<Finding>> {
+    let mut findings = Findings(in_schema(schema, snapshot)?);
+    findings.server(snapshot);
+    findings.other_databases(snapshot);
+    for generator in &snapshot.generators {
+        findings.generator(generator, snapshot.now_ms);
+    }
+    for counter in &snapshot.counters {
+        findings.counter(counter);
+    }
+    if let Some(coordinator) = &snapshot.coordinator {
+        findings.coordinator(coordinator, snapshot);
+    }
+    findings.0.sort();
+    Ok(findings.0)
+}
+
+fn in_schema(schema: ExtensionSchema, snapshot: &Snapshot) -> Result<Vec<Finding>> {
+    let no_shard_hint: Option<&str> = snapshot.no_shard.as_ref().map(|error| error.hint.as_str());
+    let (mut counters, mut reached): (Vec<&str>, Vec<i64>) = (Vec::new(), Vec::new());
+    for counter in &snapshot.counters {
+        if let Some((highest, _)) = counter.reached {
+            counters.push(&counter.name);
+            reached.push(highest);
+        }
+    }
+    let parameters = [no_shard_hint.into(), counters.into(), reached.into()];
+    schema.query(include_str!("schema_findings.sql"), &parameters, |row| {
+        Ok(Finding {
+            severity: error_if(row.get::<String>(c"severity") == "error"),
+            object: row.get::<Option<String>>(c"object").unwrap_or_default(),
+            finding: row.get::<Option<String>>(c"finding").unwrap_or_default(),
+            hint: row.get::<Option<String>>(c"hint").unwrap_or_default(),
+        })
+    })
+}
+
+fn error_if(is_error: bool) -> Severity {
+    if is_error {
+        Severity::Error
+    } else {
+        Severity::Warning
+    }
+}
+
+impl Findings {
+    fn add(&mut self, severity: Severity, object: &str, finding: impl Into<String>, hint: &str) {
+        self.0.push(Finding {
+            severity,
+            object: object.into(),
+            finding: finding.into(),
+            hint: hint.into(),
+        });
+    }
+
+    /// An error that a call would get.
+    fn add_error(&mut self, object: &str, error: &Error) {
+        self.add(Severity::Error, object, &*error.message, &error.hint);
+    }
+
+    fn server(&mut self, snapshot: &Snapshot) {
+        if let Some(error) = &snapshot.misconfiguration {
+            self.add_error("settings", error);
+        }
+        if !snapshot.is_fsync_on {
+            self.add(
+                Severity::Warning,
+                "fsync",
+                "fsync is off, so a power failure can lose a ceiling and repeat IDs",
+                "Set fsync = on.",
+            );
+        }
+        if let Some(about) = &snapshot.serving {
+            self.standby("this coordinator", about);
+        }
+    }
+
+    /// A row for each database that shares a shard number with this one, however many generators meet.
+    fn other_databases(&mut self, snapshot: &Snapshot) {
+        for rival in &snapshot.rivals {
+            // One that has been dropped issues no more.
+            let Some(name) = database_name(rival.database) else {
+                continue;
+            };
+            let mut finding = format!(
+                "database \"{name}\" on this server issues for the same shard number, in the same layout"
+            );
+            if rival.generators > 1 {
+                finding += &format!(", as this generator and {} more", rival.generators - 1);
+            }
+            self.add(Severity::Error, &rival.generator, finding, OWN_NUMBER);
+        }
+        for database in &snapshot.same_shard {
+            if let Some(name) = database_name(*database)
+                && !snapshot
+                    .rivals
+                    .iter()
+                    .any(|rival| rival.database == *database)
+            {
+                let finding =
+                    format!("database \"{name}\" on this server is set to the same shard number");
+                self.add(Severity::Error, "idgen.shard_id", finding, OWN_NUMBER);
+            }
+        }
+    }
+
+    fn standby(&mut self, object: &str, about: &About) {
+        if about.asynchronous_standby {
+            let finding = "the coordinator's standby is asynchronous, so a failover can hand out ranges and leases again";
+            self.add(
+                Severity::Warning,
+                object,
+                finding,
+                "Set synchronous_standby_names on the coordinator.",
+            );
+        }
+    }
+
+    fn generator(&mut self, generator: &GeneratorStatus, now_ms: i64) {
+        let GeneratorStatus { name, layout, .. } = generator;
+        if let Some(error) = &generator.defect {
+            self.add_error(name, error);
+        }
+        if let Some(shard) = generator.shard
+            && shard > layout.max_shard()
+        {
+            let finding = format!(
+                "shard {shard} does not fit its layout, whose highest is {}",
+                layout.max_shard()
+            );
+            self.add(
+                Severity::Error,
+                name,
+                finding,
+                "Give it a shard of its own with snowflake_register().",
+            );
+        }
+
+        let rule = settings::clock_rule();
+        // A ceiling is a block ahead of the last ID. With no limit set, a lead is still worth a word.
+        let lead_ms = match generator.position_ms {
+            Some(at_ms) if generator.is_live => at_ms - now_ms,
+            Some(at_ms) => at_ms - now_ms - BLOCK_MS,
+            None => 0,
+        };
+        if lead_ms > rule.max_lead_ms.min(WARN_SKEW_MS) + layout.unit_ms() {
+            self.add(
+                error_if(lead_ms - rule.max_wait_ms > rule.max_lead_ms),
+                name,
+                format!("the clock is {} behind the last ID", span(lead_ms)),
+                "If the clock is wrong, set it. If it was once ahead, see snowflake_rewind() and idgen.max_clock_lead.",
+            );
+        }
+        let left_ms = layout.ends_at_ms() - generator.position_ms.unwrap_or(now_ms).max(now_ms);
+        if now_ms < layout.epoch_ms() {
+            let finding = format!(
+                "the clock is before its layout's epoch, {}",
+                iso(layout.epoch_ms())
+            );
+            self.add(
+                Severity::Error,
+                name,
+                finding,
+                "Set the clock, or use a layout with an earlier epoch.",
+            );
+        } else if left_ms < LAYOUT_NOTICE_MS {
+            let finding = format!("its layout ends at {}", iso(layout.ends_at_ms()));
+            self.add(
+                error_if(left_ms <= layout.unit_ms()),
+                name,
+                finding,
+                "Move to a new generator with a layout that lasts longer.",
+            );
+        }
+    }
+
+    fn counter(&mut self, counter: &CounterStatus) {
+        if counter.has_gone_back {
+            let hint =
+                "Pass the highest value that anyone has had to range_advance() on the coordinator.";
+            self.add(
+                Severity::Error,
+                &counter.name,
+                "the counter has gone back to values that this database has had",
+                hint,
+            );
+        }
+        // A coordinator judges its own counters, with their `min_value` at hand.
+        if let Some((reached, max_value)) = counter.reached
+            && counter.is_remote
+            && max_value.abs_diff(reached) <= (max_value.unsigned_abs() % (1 << 56)) / 10
+        {
+            let finding = format!("the counter is at {reached}, near its end at {max_value}");
+            let hint = "Widen the columns that use it if need be, and raise max_value with range_alter() on the coordinator.";
+            self.add(
+                error_if(reached == max_value && counter.in_hand == 0),
+                &counter.name,
+                finding,
+                hint,
+            );
+        }
+    }
+
+    fn coordinator(&mut self, coordinator: &CoordinatorStatus, snapshot: &Snapshot) {
+        let object = &format!("coordinator {}", coordinator.server);
+        if let Some(error) = &coordinator.failure {
+            let is_dry = snapshot.counters.iter().any(|counter| counter.in_hand == 0);
+            let hint = if error.hint.is_empty() {
+                "Check the coordinator, the network and the foreign server's options."
+            } else {
+                &error.hint
+            };
+            self.add(
+                error_if(is_dry),
+                object,
+                format!("the coordinator is out of reach: {}", error.message),
+                hint,
+            );
+        }
+        if let Some(contact) = &coordinator.contact {
+            let about = &contact.about;
+            if contact.skew_ms.abs() > WARN_SKEW_MS {
+                let severity = error_if(settings::lease() && contact.skew_ms > MAX_SKEW_MS);
+                self.add(
+                    severity,
+                    object,
+                    contact.describe_skew(),
+                    "Set whichever clock is wrong.",
+                );
+            }
+            if !about.fsync {
+                self.add(
+                    Severity::Warning,
+                    object,
+                    "fsync is off on the coordinator",
+                    "Set fsync = on there.",
+                );
+            }
+            self.standby(object, about);
+        }
+        if let Some(error) = &coordinator.denial {
+            self.add_error("lease", error);
+        }
+        // A lease is renewed with two thirds of it left, so by now two renewals have failed.
+        let weakest = coordinator
+            .leases
+            .iter()
+            .min_by_key(|(_, left_ms)| *left_ms);
+        let hint = "The lease is renewed as soon as the coordinator grants it; the server's log says why it has not.";
+        match weakest {
+            Some((shard, Some(left_ms))) if *left_ms < coordinator.lease_duration_ms / 3 => {
+                self.add(
+                    Severity::Warning,
+                    "lease",
+                    format!("the lease on shard {shard} expires in {}", span(*left_ms)),
+                    hint,
+                );
+            }
+            Some((shard, None)) => self.add(
+                Severity::Error,
+                "lease",
+                format!("the lease on shard {shard} has expired"),
+                hint,
+            ),
+            _ => {}
+        }
+    }
+}
+
+const OWN_NUMBER: &str = "Give each database a number of its own, or set idgen.lease = on.";

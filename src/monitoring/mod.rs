@@ -1,0 +1,129 @@
+//! The status view, the checklist and the health document.
+
+mod findings;
+mod snapshot;
+
+use pgrx::JsonB;
+use serde::Serialize;
+use serde_json::json;
+
+use crate::extension_schema::ExtensionSchema;
+use crate::ids::error::Result;
+use crate::ids::stats::Counts;
+use crate::ids::time::iso;
+use crate::pg::call::{Call, export};
+use findings::{Finding, Severity};
+use snapshot::{CoordinatorStatus, Snapshot};
+
+export!(status, check, health);
+
+/// A row of `idgen_status`. IDs are strings, which JavaScript cannot round.
+#[derive(Default, Serialize)]
+struct StatusRow {
+    kind: &'static str,
+    name: String,
+    shard_id: Option<i64>,
+    layout: Option<String>,
+    clock_lead_ms: Option<i64>,
+    ceiling: Option<String>,
+    #[serde(flatten)]
+    counts: Counts,
+    values_in_hand: Option<u64>,
+    lease_left_ms: Option<i64>,
+}
+
+#[derive(Serialize)]
+struct CoordinatorHealth {
+    server: String,
+    /// `None` until it has been tried.
+    reachable: Option<bool>,
+    clock_skew_ms: Option<i64>,
+    leases_held: usize,
+}
+
+#[derive(Serialize)]
+struct Health {
+    status: &'static str,
+    checked_at: String,
+    standby: bool,
+    findings: Vec<Finding>,
+    coordinator: Option<CoordinatorHealth>,
+    in_use: Vec<StatusRow>,
+}
+
+fn status_rows(snapshot: Snapshot) -> Vec<StatusRow> {
+    let mut rows: Vec<StatusRow> = Vec::new();
+    for generator in snapshot.generators {
+        let position_ms = generator.position_ms.unwrap_or(snapshot.now_ms);
+        rows.push(StatusRow {
+            kind: "generator",
+            name: generator.name,
+            shard_id: generator.shard,
+            layout: Some(generator.layout.name()),
+            clock_lead_ms: Some((position_ms - snapshot.now_ms).max(0)),
+            ceiling: generator.ceiling.map(|ceiling| ceiling.to_string()),
+            counts: generator.counts,
+            lease_left_ms: generator.lease_left_ms,
+            ..StatusRow::default()
+        });
+    }
+    for counter in snapshot.counters {
+        rows.push(StatusRow {
+            kind: "counter",
+            name: counter.name,
+            ceiling: counter.reached.map(|(reached, _)| reached.to_string()),
+            counts: counter.counts,
+            values_in_hand: Some(counter.in_hand),
+            ..StatusRow::default()
+        });
+    }
+    rows
+}
+
+fn coordinator_health(coordinator: &CoordinatorStatus) -> CoordinatorHealth {
+    CoordinatorHealth {
+        server: coordinator.server.clone(),
+        reachable: match (&coordinator.failure, coordinator.contact) {
+            (Some(_), _) => Some(false),
+            (None, Some(_)) => Some(true),
+            (None, None) => None,
+        },
+        clock_skew_ms: coordinator.contact.map(|contact| contact.skew_ms),
+        leases_held: coordinator
+            .leases
+            .iter()
+            .filter(|(_, left_ms)| left_ms.is_some())
+            .count(),
+    }
+}
+
+fn status(call: &Call) -> Result<JsonB> {
+    let snapshot = Snapshot::take(ExtensionSchema::of(call))?;
+    Ok(JsonB(json!(status_rows(snapshot))))
+}
+
+fn check(call: &Call) -> Result<JsonB> {
+    let schema = ExtensionSchema::of(call);
+    Ok(JsonB(json!(findings::all(
+        schema,
+        &Snapshot::take(schema)?
+    )?)))
+}
+
+fn health(call: &Call) -> Result<JsonB> {
+    let schema = ExtensionSchema::of(call);
+    let snapshot = Snapshot::take(schema)?;
+    let findings = findings::all(schema, &snapshot)?;
+    Ok(JsonB(json!(Health {
+        status: match findings.first().map(|finding| finding.severity) {
+            None => "ok",
+            Some(Severity::Warning) => "warning",
+            Some(Severity::Error) => "error",
+        },
+        checked_at: iso(snapshot.now_ms),
+        standby: snapshot.is_standby,
+        findings,
+        coordinator: snapshot.coordinator.as_ref().map(coordinator_health),
+        in_use: status_rows(snapshot),
+    })))
+}

@@ -1,0 +1,319 @@
+//! What monitoring sees of this database at one moment. Taking it waits for nothing.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::atomic::Ordering::*;
+
+use pgrx::pg_sys::Oid;
+
+use crate::coordinator::{CoordinatorClient, server};
+use crate::extension_schema::ExtensionSchema;
+use crate::ids::error::{Error, Result};
+use crate::ids::lease::Subject;
+use crate::ids::link::{Client, Contact, Topic};
+use crate::ids::lock::Lock;
+use crate::ids::snowflake::Layout;
+use crate::ids::stats::Counts;
+use crate::ids::wire::About;
+use crate::lease::shard::{self, Shard};
+use crate::pg::clock::{self, monotonic_ms};
+use crate::pg::sequence::Open;
+use crate::pg::{catalog, transaction, wal};
+use crate::shared::{Source, segment};
+use crate::snowflake::{Registration, check_suitable};
+use crate::{lease, settings, tally};
+
+/// A coordinator that has not been heard from for this long is asked again, for the next snapshot.
+const ASK_AFTER_MS: i64 = 5000;
+
+pub struct GeneratorStatus {
+    pub name: String,
+    pub layout: Layout,
+    pub shard: Option<i64>,
+    /// Its sequence's value, unless DDL has that locked.
+    pub ceiling: Option<i64>,
+    /// The time of the last ID, or of the ceiling if none has been issued in this run.
+    pub position_ms: Option<i64>,
+    /// Whether `position_ms` is the guard's.
+    pub is_live: bool,
+    pub lease_left_ms: Option<i64>,
+    pub counts: Counts,
+    /// Why it cannot issue, if its sequence is to blame.
+    pub defect: Option<Error>,
+}
+
+/// Another database of this server that has issued for one of our shards, in one of our layouts.
+pub struct Rival {
+    pub database: Oid,
+    /// The first of our generators that it meets, and how many it does.
+    pub generator: String,
+    pub generators: usize,
+}
+
+pub struct CounterStatus {
+    pub name: String,
+    pub is_remote: bool,
+    pub in_hand: u64,
+    /// The highest value that this database has had, and the counter's `max_value` then.
+    pub reached: Option<(i64, i64)>,
+    pub has_gone_back: bool,
+    pub counts: Counts,
+}
+
+pub struct CoordinatorStatus {
+    pub server: String,
+    pub contact: Option<Contact>,
+    /// Why the latest attempt failed.
+    pub failure: Option<Error>,
+    /// The numbers that this database holds, and the time left on each; `None` if it has run out.
+    pub leases: Vec<(i32, Option<i64>)>,
+    pub lease_duration_ms: i64,
+    /// The latest refusal of a number that this database still does not hold.
+    pub denial: Option<Error>,
+}
+
+pub struct Snapshot {
+    pub now_ms: i64,
+    pub is_standby: bool,
+    pub is_fsync_on: bool,
+    /// Why this connection could not issue at all, whatever the generator.
+    pub misconfiguration: Option<Error>,
+    /// Why `snowflake_next()` has no shard, if it has none and will be given none.
+    pub no_shard: Option<Error>,
+    pub generators: Vec<GeneratorStatus>,
+    pub rivals: Vec<Rival>,
+    pub counters: Vec<CounterStatus>,
+    pub coordinator: Option<CoordinatorStatus>,
+    /// The other databases of this server that are set to this one's shard.
+    pub same_shard: Vec<Oid>,
+    /// This database as a coordinator, if it has counters or leases.
+    pub serving: Option<About>,
+}
+
+impl Snapshot {
+    pub fn take(schema: ExtensionSchema) -> Result<Self> {
+        tally::report();
+        let is_standby = transaction::is_on_standby();
+        let (client, misconfiguration) =
+            match settings::check_trusted().and_then(|()| CoordinatorClient::current()) {
+                Ok(None) if settings::lease() => (None, Some(lease::cache::no_coordinator())),
+                Ok(client) => (client, None),
+                Err(error) => (None, Some(error)),
+            };
+        let generators = generators(schema, client.as_deref())?;
+        let is_serving = !is_standby && server::is_serving(schema)?;
+        Ok(Self {
+            is_standby,
+            is_fsync_on: wal::is_fsync_on(),
+            misconfiguration,
+            no_shard: if Shard::of_database() == Shard::Unset {
+                Some(shard::unset_error())
+            } else {
+                None
+            },
+            rivals: rivals(&generators),
+            generators,
+            counters: counters(client.as_deref()),
+            coordinator: match client {
+                Some(client) if !is_standby => Some(coordinator(&client)),
+                _ => None,
+            },
+            same_shard: same_shard(schema)?,
+            serving: if is_serving {
+                Some(server::about(schema)?)
+            } else {
+                None
+            },
+            now_ms: clock::now_ms(),
+        })
+    }
+}
+
+fn same_shard(schema: ExtensionSchema) -> Result<Vec<Oid>> {
+    match Shard::of_database().fixed_number() {
+        Some(shard) if !settings::lease() => {
+            let parameters = [shard.into(), catalog::database().into()];
+            schema.query(include_str!("same_shard.sql"), &parameters, |row| {
+                Ok(row.get(c"database"))
+            })
+        }
+        _ => Ok(Vec::new()),
+    }
+}
+
+fn generators(
+    schema: ExtensionSchema,
+    client: Option<&CoordinatorClient>,
+) -> Result<Vec<GeneratorStatus>> {
+    let mut registrations = vec![Registration::own(schema)?];
+    registrations.extend(Registration::all_named(schema)?);
+    Ok(registrations
+        .iter()
+        .filter_map(|registration| generator(registration, client))
+        .collect())
+}
+
+/// `None` for one that has been dropped, and for one of the extension's that has never been used.
+fn generator(
+    registration: &Registration,
+    client: Option<&CoordinatorClient>,
+) -> Option<GeneratorStatus> {
+    let layout = registration.layout;
+    let mut ceiling: Option<i64> = None;
+    let mut defect: Option<Error> = None;
+    if let Some(open) = Open::without_waiting(registration.sequence).ok()? {
+        let position = open.read();
+        defect = check_suitable(&open, &layout).and(position.clone()).err();
+        if let Ok(position) = position
+            && position.is_called
+        {
+            ceiling = Some(position.last_value);
+        }
+    }
+    let slot = segment().generators.find(&registration.key());
+    if registration.is_the_extensions && slot.is_none() && ceiling.is_none() && defect.is_none() {
+        return None;
+    }
+
+    let mut counts = Counts::default();
+    let mut live_ms: Option<i64> = None;
+    if let Some(slot) = slot {
+        counts = slot.stats.counts();
+        if counts.issued > 0 {
+            live_ms = slot.guard.position_ms(&layout);
+        }
+    }
+    let shard = Shard::choose(None, registration.shard)
+        .number()
+        .unwrap_or_default();
+    Some(GeneratorStatus {
+        name: registration.name(),
+        layout,
+        shard,
+        ceiling,
+        position_ms: live_ms.or(ceiling.map(|ceiling| layout.ceiling_ms(ceiling))),
+        is_live: live_ms.is_some(),
+        lease_left_ms: match (client, shard) {
+            (Some(client), Some(shard)) if settings::lease() => {
+                lease::cache::left_ms(client, shard as i32)
+            }
+            _ => None,
+        },
+        counts,
+        defect,
+    })
+}
+
+fn rivals(generators: &[GeneratorStatus]) -> Vec<Rival> {
+    let mut issuers: HashMap<(Layout, i64), BTreeSet<u32>> = HashMap::new();
+    for (key, slot) in segment()
+        .generators
+        .each(|key| key.database != catalog::database())
+    {
+        let shard = i64::from(slot.unleased_shard.load(Relaxed)) - 1;
+        issuers
+            .entry((key.layout, shard))
+            .or_default()
+            .insert(key.database.to_u32());
+    }
+    let mut rivals: HashMap<u32, Rival> = HashMap::new();
+    for generator in generators {
+        let Some(shard) = generator.shard else {
+            continue;
+        };
+        for database in issuers
+            .get(&(generator.layout, shard))
+            .into_iter()
+            .flatten()
+        {
+            let first = || Rival {
+                database: Oid::from(*database),
+                generator: generator.name.clone(),
+                generators: 0,
+            };
+            rivals.entry(*database).or_insert_with(first).generators += 1;
+        }
+    }
+    rivals.into_values().collect()
+}
+
+fn counters(client: Option<&CoordinatorClient>) -> Vec<CounterStatus> {
+    let mut counters: Vec<CounterStatus> = Vec::new();
+    for (key, stock) in segment()
+        .counters
+        .each(|key| key.database == catalog::database())
+    {
+        let (in_hand, latest) = stock
+            .chain
+            .with(|chain| (chain.in_hand(&stock.cursor), chain.latest()));
+        let counts = stock.stats.counts();
+        let is_in_use = match (key.source, client) {
+            // A coordinator also has a slot for each counter that it only hands to others.
+            (Source::Sequence(sequence), None) => {
+                (latest.is_some() || counts.refusals > 0) && catalog::relation_exists(sequence)
+            }
+            (Source::Link(id), Some(client)) => {
+                id == client.link.id && (latest.is_some() || stock.is_wanted())
+            }
+            _ => false,
+        };
+        if is_in_use {
+            counters.push(CounterStatus {
+                name: key.name.as_str().into(),
+                is_remote: client.is_some(),
+                in_hand,
+                reached: latest.map(|grant| (grant.range.last, grant.max_value)),
+                has_gone_back: latest.is_some() && stock.has_gone_back(),
+                counts,
+            });
+        }
+    }
+    counters
+}
+
+fn coordinator(client: &CoordinatorClient) -> CoordinatorStatus {
+    let now_ms = monotonic_ms();
+    let mailbox = client.mailbox();
+    let refusal = |topic: Topic| {
+        mailbox
+            .outcomes
+            .with(|outcomes| outcomes.refusal(|it| it.topic == topic))
+    };
+    let (contact, failure) = mailbox
+        .outcomes
+        .with(|outcomes| (outcomes.contact.get(), outcomes.failure.get()));
+    let mut failure = failure.map(|notice| notice.error());
+    let is_recent = contact.is_some_and(|contact| now_ms - contact.monotonic_ms <= ASK_AFTER_MS);
+    if failure.is_some() || !is_recent {
+        mailbox.hello_wanted.store(true, SeqCst);
+        if let Err(error) = client.wake_worker() {
+            failure = Some(error);
+        }
+    }
+    // A coordinator that turns away even a greeting lacks the extension or a grant.
+    if failure.is_none() && contact.is_none() {
+        failure = refusal(Topic::Hello);
+    }
+
+    let mut denial: Option<Error> = None;
+    if let Some(shard) = Shard::of_database().fixed_number()
+        && settings::lease()
+        && lease::cache::left_ms(client, shard as i32).is_none()
+    {
+        denial = refusal(Topic::Lease(Subject::Shard(shard as i32)));
+    }
+    let mut leases: Vec<(i32, Option<i64>)> = Vec::new();
+    for (key, lease) in segment().leases.each(|key| key.link == client.link.id) {
+        let left_ms = lease.left_ms(now_ms);
+        if lease.is_wanted() && (left_ms.is_some() || lease.has_lapsed(now_ms)) {
+            leases.push((key.shard, left_ms));
+        }
+    }
+    CoordinatorStatus {
+        server: client.coordinator_name().into(),
+        contact,
+        failure,
+        leases,
+        lease_duration_ms: client.link.state.with(|state| state.lease_duration_ms),
+        denial,
+    }
+}

@@ -1,0 +1,181 @@
+//! The types that a SQL function can take.
+
+use std::borrow::Cow;
+
+use pgrx::pg_sys::{self, Datum, Oid};
+
+use super::{Call, Timestamp, Uuid};
+use crate::ids::error::{Code, Error, Result};
+use crate::pg::encoding;
+
+/// The longest `text` or `bytea` argument. It is measured first, so that no copy of one is large.
+const MAX_ARGUMENT_BYTES: usize = 128 * 1024;
+
+pub trait Argument<'a>: Sized {
+    /// # Safety
+    /// `datum` is the call's argument at `position`, and has this type's SQL type.
+    unsafe fn from_datum(call: &'a Call, position: usize, datum: Datum) -> Self;
+
+    fn from_null() -> Self {
+        unreachable!("the install script declares this argument, and STRICT")
+    }
+
+    /// # Safety
+    /// If the call has an argument at `position`, it has this type's SQL type.
+    #[inline(always)]
+    unsafe fn read(call: &'a Call, position: usize) -> Self {
+        // SAFETY: the function manager's record holds `nargs` arguments, of the promised types.
+        unsafe {
+            match (*call.0)
+                .args
+                .as_slice((*call.0).nargs as usize)
+                .get(position)
+            {
+                Some(argument) if !argument.isnull => {
+                    Self::from_datum(call, position, argument.value)
+                }
+                _ => Self::from_null(),
+            }
+        }
+    }
+}
+
+impl<'a, T: Argument<'a>> Argument<'a> for Option<T> {
+    #[inline(always)]
+    unsafe fn from_datum(call: &'a Call, position: usize, datum: Datum) -> Self {
+        // SAFETY: by the caller's promise.
+        Some(unsafe { T::from_datum(call, position, datum) })
+    }
+
+    #[inline(always)]
+    fn from_null() -> Self {
+        None
+    }
+}
+
+/// A relation's OID, which need not be that of any relation.
+#[derive(Clone, Copy)]
+pub struct Regclass(pub Oid);
+
+macro_rules! by_value {
+    ($($type:ty => $convert:expr),+ $(,)?) => {$(
+        impl Argument<'_> for $type {
+            #[inline(always)]
+            unsafe fn from_datum(_: &Call, _: usize, datum: Datum) -> Self {
+                $convert(datum.value() as i64)
+            }
+        }
+    )+};
+}
+
+by_value! {
+    bool => |word| word as u8 != 0,
+    i32 => |word| word as i32,
+    i64 => |word| word,
+    f64 => |word| f64::from_bits(word as u64),
+    Regclass => |word| Regclass(Oid::from(word as u32)),
+    Timestamp => Timestamp,
+}
+
+impl Argument<'_> for Uuid {
+    unsafe fn from_datum(_: &Call, _: usize, datum: Datum) -> Self {
+        // SAFETY: a `uuid` is a pointer to 16 bytes.
+        Self(u128::from_be_bytes(unsafe {
+            *datum.cast_mut_ptr::<[u8; 16]>()
+        }))
+    }
+}
+
+/// A `text` or a `bytea` that has not been read yet. It may be compressed, or stored out of line.
+#[derive(Clone, Copy)]
+pub struct Varlena<'a> {
+    call: &'a Call,
+    pub(super) position: usize,
+}
+
+impl<'a> Varlena<'a> {
+    #[inline]
+    pub(super) fn bytes_within(self, max_bytes: usize, code: Code) -> Result<&'a [u8]> {
+        // SAFETY: `from_datum` was promised a varlena at this position. It outlives the call, as
+        // does a detoasted copy.
+        unsafe {
+            let argument = (*self.call.0).args.as_ptr().add(self.position);
+            let mut value = (*argument).value.cast_mut_ptr::<pg_sys::varlena>();
+            if pgrx::varatt_is_1b_e(value) || pgrx::varatt_is_4b_c(value) {
+                let len = pg_sys::toast_raw_datum_size(value.into()) - pg_sys::VARHDRSZ;
+                if len > max_bytes {
+                    return Err(self.too_long(len, max_bytes, code));
+                }
+                value = pg_sys::pg_detoast_datum_packed(value);
+            }
+            let bytes = pgrx::varlena_to_byte_slice(value);
+            if bytes.len() > max_bytes {
+                return Err(self.too_long(bytes.len(), max_bytes, code));
+            }
+            Ok(bytes)
+        }
+    }
+
+    #[inline]
+    pub fn bytes(self) -> Result<&'a [u8]> {
+        self.bytes_within(MAX_ARGUMENT_BYTES, Code::INVALID_ARGUMENT)
+    }
+
+    #[cold]
+    fn too_long(self, len: usize, max_bytes: usize, code: Code) -> Error {
+        let (number, function) = (self.position + 1, self.call.name());
+        code.error(format!("argument {number} of {function}() is too long"))
+            .detail(format!("It has {len} bytes, and {max_bytes} is the most."))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Bytea<'a>(pub Varlena<'a>);
+
+#[derive(Clone, Copy)]
+pub struct Text<'a>(pub Varlena<'a>);
+
+impl<'a> Bytea<'a> {
+    pub fn bytes(self) -> Result<&'a [u8]> {
+        self.0.bytes()
+    }
+}
+
+impl<'a> Text<'a> {
+    /// In the database's encoding.
+    pub fn bytes(self) -> Result<&'a [u8]> {
+        self.0.bytes()
+    }
+
+    pub fn to_str(self) -> Result<Cow<'a, str>> {
+        Ok(encoding::to_utf8(self.bytes()?))
+    }
+
+    pub fn to_str_within(self, max_bytes: usize) -> Result<Cow<'a, str>> {
+        Ok(encoding::to_utf8(
+            self.0.bytes_within(max_bytes, Code::INVALID_ARGUMENT)?,
+        ))
+    }
+
+    /// As [`Self::bytes`], for a value to parse. One that is too long counts as malformed.
+    pub fn bytes_to_parse(self) -> Result<&'a [u8]> {
+        self.0.bytes_within(MAX_ARGUMENT_BYTES, Code::MALFORMED)
+    }
+
+    pub fn str_to_parse(self) -> Result<Cow<'a, str>> {
+        Ok(encoding::to_utf8(self.bytes_to_parse()?))
+    }
+}
+
+macro_rules! by_reference {
+    ($($type:ident),+) => {$(
+        impl<'a> Argument<'a> for $type<'a> {
+            #[inline(always)]
+            unsafe fn from_datum(call: &'a Call, position: usize, _: Datum) -> Self {
+                Self(Varlena { call, position })
+            }
+        }
+    )+};
+}
+
+by_reference!(Bytea, Text);

@@ -1,0 +1,153 @@
+//! PostgreSQL's calls back into us. Each cache subscribes to what can make it stale.
+//!
+//! A subscription lasts as long as the backend. Only [`before_commit`] may call into PostgreSQL.
+
+use std::ffi::{c_int, c_void};
+
+use pgrx::pg_guard;
+use pgrx::pg_sys::{self, Datum, Oid, SysCacheIdentifier, XactEvent};
+
+use super::local::{Local, Once};
+use super::report;
+use crate::ids::error::Result;
+
+struct Subscribers<F>(Local<Vec<F>>);
+
+impl<F: Copy> Subscribers<F> {
+    const fn new() -> Self {
+        Self(Local::new(Vec::new()))
+    }
+
+    fn add(&self, subscriber: F) {
+        self.0.with(|subscribers| subscribers.push(subscriber));
+    }
+
+    /// One at a time, since a subscriber may lead to another being added.
+    fn each(&self, mut call: impl FnMut(F)) {
+        let mut at: usize = 0;
+        while let Some(subscriber) = self.0.with(|subscribers| subscribers.get(at).copied()) {
+            call(subscriber);
+            at += 1;
+        }
+    }
+}
+
+static RELATION: Subscribers<fn(Option<Oid>)> = Subscribers::new();
+static ROLE: Subscribers<fn()> = Subscribers::new();
+static FOREIGN_SERVER: Subscribers<fn()> = Subscribers::new();
+static SETTING: Subscribers<fn()> = Subscribers::new();
+static BEFORE_COMMIT: Subscribers<fn() -> Result<()>> = Subscribers::new();
+static TRANSACTION_END: Subscribers<fn()> = Subscribers::new();
+static EXIT: Subscribers<fn()> = Subscribers::new();
+
+/// A relation's definition or privileges may have changed. `None` is every relation.
+pub fn on_relation_change(subscriber: fn(Option<Oid>)) {
+    register();
+    RELATION.add(subscriber);
+}
+
+/// A role may have gained or lost privileges through its attributes or memberships.
+pub fn on_role_change(subscriber: fn()) {
+    register();
+    ROLE.add(subscriber);
+}
+
+/// A foreign server or a user mapping may have changed.
+pub fn on_foreign_server_change(subscriber: fn()) {
+    register();
+    FOREIGN_SERVER.add(subscriber);
+}
+
+/// One of the settings that `guc` has defined is about to change.
+pub fn on_setting_change(subscriber: fn()) {
+    SETTING.add(subscriber);
+}
+
+pub(super) fn setting_changes() {
+    SETTING.each(|subscriber| subscriber());
+}
+
+/// The transaction is about to commit or be prepared. An error makes it roll back instead.
+pub fn before_commit(subscriber: fn() -> Result<()>) {
+    register();
+    BEFORE_COMMIT.add(subscriber);
+}
+
+pub fn on_transaction_end(subscriber: fn()) {
+    register();
+    TRANSACTION_END.add(subscriber);
+}
+
+/// The process is ending, and still has its shared memory. Nothing on its stack will be dropped.
+pub fn on_exit(subscriber: fn()) {
+    register();
+    EXIT.add(subscriber);
+}
+
+fn register() {
+    use SysCacheIdentifier::*;
+    static REGISTERED: Once = Once::new();
+    // SAFETY: the callbacks have the right types, and live as long as the process.
+    REGISTERED.run(|| unsafe {
+        pg_sys::CacheRegisterRelcacheCallback(Some(relation_changed), Datum::null());
+        for cache in [AUTHOID, AUTHMEMROLEMEM, DATABASEOID] {
+            pg_sys::CacheRegisterSyscacheCallback(
+                cache as c_int,
+                Some(role_changed),
+                Datum::null(),
+            );
+        }
+        for cache in [FOREIGNSERVEROID, USERMAPPINGOID] {
+            pg_sys::CacheRegisterSyscacheCallback(
+                cache as c_int,
+                Some(server_changed),
+                Datum::null(),
+            );
+        }
+        pg_sys::RegisterXactCallback(Some(transaction_event), std::ptr::null_mut());
+        pg_sys::before_shmem_exit(Some(exiting), Datum::null());
+    });
+}
+
+#[pg_guard]
+extern "C-unwind" fn relation_changed(_argument: Datum, relation: Oid) {
+    let relation = if relation == Oid::INVALID {
+        None
+    } else {
+        Some(relation)
+    };
+    RELATION.each(|subscriber| subscriber(relation));
+}
+
+#[pg_guard]
+extern "C-unwind" fn role_changed(_argument: Datum, _cache: c_int, _hash: u32) {
+    ROLE.each(|subscriber| subscriber());
+}
+
+#[pg_guard]
+extern "C-unwind" fn server_changed(_argument: Datum, _cache: c_int, _hash: u32) {
+    FOREIGN_SERVER.each(|subscriber| subscriber());
+}
+
+#[pg_guard]
+extern "C-unwind" fn transaction_event(event: XactEvent::Type, _argument: *mut c_void) {
+    match event {
+        XactEvent::XACT_EVENT_PRE_COMMIT | XactEvent::XACT_EVENT_PRE_PREPARE => {
+            BEFORE_COMMIT.each(|subscriber| {
+                if let Err(error) = subscriber() {
+                    report::throw(error);
+                }
+            });
+        }
+        XactEvent::XACT_EVENT_PARALLEL_PRE_COMMIT => {}
+        _ => TRANSACTION_END.each(|subscriber| subscriber()),
+    }
+}
+
+#[pg_guard]
+extern "C-unwind" fn exiting(_code: c_int, _argument: Datum) {
+    // SAFETY: after a FATAL error we may still hold locks that a subscriber takes. The abort that
+    // follows would release them too.
+    unsafe { pg_sys::LWLockReleaseAll() };
+    EXIT.each(|subscriber| subscriber());
+}

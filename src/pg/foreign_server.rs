@@ -1,0 +1,92 @@
+//! Foreign servers and their user mappings, read whoever asks.
+
+use std::ffi::c_int;
+
+use pgrx::pg_sys::{self, Datum, Oid};
+
+use super::encoding::{copy, from_utf8};
+
+pub type Options = Vec<(String, String)>;
+
+pub struct ForeignServer {
+    pub oid: Oid,
+    pub owner: Oid,
+    pub wrapper: String,
+    pub options: Options,
+    /// Those of its user mapping for PUBLIC, if it has one.
+    pub public_options: Option<Options>,
+}
+
+impl ForeignServer {
+    pub fn named(name: &str) -> Option<Self> {
+        // SAFETY: the look-up returns null or a fresh copy.
+        unsafe {
+            Self::read(pg_sys::GetForeignServerByName(
+                from_utf8(name).as_ptr(),
+                true,
+            ))
+        }
+    }
+
+    pub fn name_of(server: Oid) -> Option<String> {
+        // SAFETY: the look-up returns null or a fresh copy, with a name.
+        unsafe {
+            copy(
+                pg_sys::GetForeignServerExtended(server, pg_sys::FSV_MISSING_OK as u16)
+                    .as_ref()?
+                    .servername,
+            )
+        }
+    }
+
+    /// # Safety
+    /// `server` is null or valid.
+    unsafe fn read(server: *mut pg_sys::ForeignServer) -> Option<Self> {
+        let mappings = pg_sys::SysCacheIdentifier::USERMAPPINGUSERSERVER as c_int;
+        let (public, none) = (Oid::INVALID, Datum::null());
+        // SAFETY: by the caller's promise. Each look-up returns a fresh copy, or raises an error.
+        unsafe {
+            let server = server.as_ref()?;
+            let mut public_options: Option<Options> = None;
+            if pg_sys::SearchSysCacheExists(
+                mappings,
+                public.into(),
+                server.serverid.into(),
+                none,
+                none,
+            ) {
+                public_options = Some(options(
+                    (*pg_sys::GetUserMapping(public, server.serverid)).options,
+                ));
+            }
+            Some(Self {
+                oid: server.serverid,
+                owner: server.owner,
+                wrapper: copy((*pg_sys::GetForeignDataWrapper(server.fdwid)).fdwname)?,
+                options: options(server.options),
+                public_options,
+            })
+        }
+    }
+}
+
+/// # Safety
+/// `list` is null or a list of `DefElem`s.
+unsafe fn options(list: *mut pg_sys::List) -> Options {
+    let mut options: Options = Vec::new();
+    // SAFETY: by the caller's promise.
+    unsafe {
+        let Some(list) = list.as_ref() else {
+            return options;
+        };
+        for cell in std::slice::from_raw_parts(list.elements, list.length as usize) {
+            let option = cell.ptr_value.cast::<pg_sys::DefElem>();
+            if let (Some(name), Some(value)) =
+                (copy((*option).defname), copy(pg_sys::defGetString(option)))
+            {
+                options.push((name, value));
+            }
+        }
+    }
+    options
+}

@@ -1,0 +1,146 @@
+//! Defining and reading settings.
+
+use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::ops::RangeInclusive;
+
+use pgrx::guc::{GucContext, GucFlags, GucRegistry, GucSetting};
+use pgrx::pg_guard;
+use pgrx::pg_sys::{self, GucSource};
+
+use super::lost_settings::watch;
+use super::{encoding, events};
+
+/// The most bytes in a setting that holds a name, as in any of PostgreSQL's.
+pub const MAX_NAME_LEN: usize = pg_sys::NAMEDATALEN as usize - 1;
+
+/// `GUC_ALLOW_IN_PARALLEL`, without which a load during a parallel query loses every value. The
+/// minor releases from before August 2024 lack it, and ignore the bit.
+const ALLOW_IN_PARALLEL: c_int = if cfg!(feature = "pg15") {
+    0x40_0000
+} else {
+    0x8000
+};
+
+/// Reads a setting on the hot path, where `GucSetting::get` would check the thread each time.
+#[inline(always)]
+pub fn int(setting: &GucSetting<i32>) -> i32 {
+    // SAFETY: only this thread writes the variable.
+    unsafe { *setting.as_ptr() }
+}
+
+/// As [`int`].
+#[inline(always)]
+pub fn bool(setting: &GucSetting<bool>) -> bool {
+    // SAFETY: only this thread writes the variable.
+    unsafe { *setting.as_ptr() }
+}
+
+pub fn name(setting: &GucSetting<Option<CString>>) -> String {
+    encoding::to_utf8(setting.get().unwrap_or_default().as_bytes()).into_owned()
+}
+
+fn flags(others: GucFlags) -> GucFlags {
+    others | GucFlags::from_bits_retain(ALLOW_IN_PARALLEL)
+}
+
+pub fn define_int(
+    name: &'static CStr,
+    about: &'static CStr,
+    setting: &'static GucSetting<i32>,
+    range: RangeInclusive<i32>,
+    context: GucContext,
+    unit: GucFlags,
+) {
+    let (min, max) = range.into_inner();
+    // SAFETY: the hook is guarded.
+    watch(name, || unsafe {
+        GucRegistry::define_int_guc_with_hooks(
+            name,
+            about,
+            c"",
+            setting,
+            min,
+            max,
+            context,
+            flags(unit),
+            None,
+            Some(assign_int),
+            None,
+        );
+    });
+}
+
+pub fn define_bool(name: &'static CStr, about: &'static CStr, setting: &'static GucSetting<bool>) {
+    let flags = flags(GucFlags::empty());
+    // SAFETY: the hook is guarded.
+    watch(name, || unsafe {
+        GucRegistry::define_bool_guc_with_hooks(
+            name,
+            about,
+            c"",
+            setting,
+            GucContext::Suset,
+            flags,
+            None,
+            Some(assign_bool),
+            None,
+        );
+    });
+}
+
+pub fn define_name(
+    name: &'static CStr,
+    about: &'static CStr,
+    setting: &'static GucSetting<Option<CString>>,
+) {
+    let flags = flags(GucFlags::empty());
+    // SAFETY: the hooks are guarded.
+    watch(name, || unsafe {
+        GucRegistry::define_string_guc_with_hooks(
+            name,
+            about,
+            c"",
+            setting,
+            GucContext::Suset,
+            flags,
+            Some(check_name),
+            Some(assign_name),
+            None,
+        );
+    });
+}
+
+/// Has PostgreSQL refuse any other setting that starts with `prefix` and a dot.
+pub fn reserve_prefix(prefix: &CStr) {
+    // SAFETY: the string is copied.
+    unsafe { pg_sys::MarkGUCPrefixReserved(prefix.as_ptr()) };
+}
+
+#[pg_guard]
+extern "C-unwind" fn assign_int(_value: c_int, _extra: *mut c_void) {
+    events::setting_changes();
+}
+
+#[pg_guard]
+extern "C-unwind" fn assign_bool(_value: bool, _extra: *mut c_void) {
+    events::setting_changes();
+}
+
+#[pg_guard]
+extern "C-unwind" fn assign_name(_value: *const c_char, _extra: *mut c_void) {
+    events::setting_changes();
+}
+
+#[pg_guard]
+unsafe extern "C-unwind" fn check_name(
+    value: *mut *mut c_char,
+    _extra: *mut *mut c_void,
+    _source: GucSource::Type,
+) -> bool {
+    // SAFETY: PostgreSQL passes the new value, and copies the detail before it reports it.
+    unsafe {
+        pg_sys::GUC_check_errdetail_string =
+            c"It can be at most 63 bytes long.".as_ptr().cast_mut();
+        (*value).is_null() || CStr::from_ptr(*value).count_bytes() <= MAX_NAME_LEN
+    }
+}

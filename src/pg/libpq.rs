@@ -1,0 +1,324 @@
+//! As much of libpq as a worker needs. Nothing blocks, given addresses in place of host names.
+//!
+//! It is found at run time through the server's own `libpqwalreceiver`, so it is the very libpq
+//! that the server was built with, and no ordinary backend pays for loading it.
+
+use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::sync::OnceLock;
+use std::task::Poll;
+
+use pgrx::pg_sys::{self, WL_SOCKET_READABLE, WL_SOCKET_WRITEABLE};
+
+use super::encoding::c_string;
+use super::wait::Socket;
+use crate::ids::error::{Code, Error, Result};
+
+type Handle = *mut c_void;
+type Text = *const c_char;
+
+/// `PQconninfoOption`.
+#[repr(C)]
+struct Keyword {
+    name: Text,
+    other_texts: [Text; 5],
+    size: c_int,
+}
+
+macro_rules! functions {
+    ($($name:ident($($argument:ty),*) $(-> $result:ty)?;)+) => {
+        #[allow(non_snake_case)]
+        struct Library {
+            $($name: unsafe extern "C" fn($($argument),*) $(-> $result)?,)+
+        }
+
+        impl Library {
+            /// # Safety
+            /// `library` is from `dlopen`.
+            unsafe fn bind(library: Handle) -> Option<Self> {
+                // SAFETY: each symbol is libpq's function of that name, declared as in `libpq-fe.h`.
+                unsafe {
+                    Some(Self {$(
+                        $name: std::mem::transmute::<Handle, Option<unsafe extern "C" fn($($argument),*) $(-> $result)?>>(
+                            libc::dlsym(library, concat!(stringify!($name), "\0").as_ptr().cast()),
+                        )?,
+                    )+})
+                }
+            }
+        }
+    };
+}
+
+functions! {
+    PQconninfoParse(Text, *mut *mut c_char) -> *mut Keyword;
+    PQconninfoFree(*mut Keyword);
+    PQconnectStartParams(*const Text, *const Text, c_int) -> Handle;
+    PQconnectPoll(Handle) -> c_int;
+    PQstatus(Handle) -> c_int;
+    PQconnectionUsedPassword(Handle) -> c_int;
+    PQsocket(Handle) -> c_int;
+    PQerrorMessage(Handle) -> Text;
+    PQsetnonblocking(Handle, c_int) -> c_int;
+    PQfinish(Handle);
+    PQsendQueryParams(Handle, Text, c_int, *const u32, *const Text, *const c_int, *const c_int, c_int) -> c_int;
+    PQflush(Handle) -> c_int;
+    PQconsumeInput(Handle) -> c_int;
+    PQisBusy(Handle) -> c_int;
+    PQgetResult(Handle) -> Handle;
+    PQresultStatus(Handle) -> c_int;
+    PQntuples(Handle) -> c_int;
+    PQgetvalue(Handle, c_int, c_int) -> Text;
+    PQresultErrorField(Handle, c_int) -> Text;
+    PQclear(Handle);
+}
+
+const CONNECTION_BAD: c_int = 1;
+const POLLING_FAILED: c_int = 0;
+const POLLING_READING: c_int = 1;
+const POLLING_OK: c_int = 3;
+const TUPLES_OK: c_int = 2;
+
+fn library() -> Result<&'static Library> {
+    static LIBRARY: OnceLock<Library> = OnceLock::new();
+    if let Some(library) = LIBRARY.get() {
+        return Ok(library);
+    }
+    // SAFETY: `pkglib_path` is a string that is set at start-up. The library is never closed.
+    unsafe {
+        let directory = CStr::from_ptr((&raw const pg_sys::pkglib_path).cast()).to_bytes();
+        let path = c_string(&[directory, b"/libpqwalreceiver.so"].concat());
+        let handle = libc::dlopen(path.as_ptr(), libc::RTLD_NOW);
+        if !handle.is_null()
+            && let Some(library) = Library::bind(handle)
+        {
+            return Ok(LIBRARY.get_or_init(|| library));
+        }
+        Err(Code::NOT_SET_UP.error(format!("could not load libpq: {}", text(libc::dlerror()))))
+    }
+}
+
+/// # Safety
+/// `text` is null or ends in a NUL.
+unsafe fn text(text: Text) -> String {
+    if text.is_null() {
+        return String::new();
+    }
+    // SAFETY: by the caller's promise.
+    unsafe { CStr::from_ptr(text) }
+        .to_string_lossy()
+        .into_owned()
+}
+
+/// The options that libpq knows, of those of a foreign server.
+fn known_options<'a>(pq: &Library, options: &'a [(String, String)]) -> Vec<&'a (String, String)> {
+    let mut known: Vec<String> = Vec::new();
+    // SAFETY: parsing nothing gives null or all the keywords, up to one with no name.
+    unsafe {
+        let keywords = (pq.PQconninfoParse)(c"".as_ptr(), std::ptr::null_mut());
+        while !keywords.is_null() && !(*keywords.add(known.len())).name.is_null() {
+            known.push(text((*keywords.add(known.len())).name));
+        }
+        (pq.PQconninfoFree)(keywords);
+    }
+    options
+        .iter()
+        .filter(|(keyword, _)| known.contains(keyword))
+        .collect()
+}
+
+/// The array that libpq takes, which ends in null.
+fn pointers(texts: &[CString]) -> Vec<Text> {
+    texts
+        .iter()
+        .map(|text| text.as_ptr())
+        .chain([std::ptr::null()])
+        .collect()
+}
+
+pub struct Connection {
+    pq: &'static Library,
+    handle: Handle,
+    /// What the socket must be ready for before there is more to do.
+    awaited: u32,
+    /// What the statement under way has given so far.
+    outcome: Result<Option<String>>,
+}
+
+impl Connection {
+    /// Starts to connect. Each option is passed as a value of its own, and those that are not
+    /// libpq's are left out. Of two with one keyword the later counts.
+    pub fn start(options: &[(String, String)]) -> Result<Self> {
+        let pq = library()?;
+        let (mut keywords, mut values): (Vec<CString>, Vec<CString>) = (Vec::new(), Vec::new());
+        for (keyword, value) in known_options(pq, options) {
+            keywords.push(c_string(keyword.as_bytes()));
+            values.push(c_string(value.as_bytes()));
+        }
+        // SAFETY: both arrays end in null. libpq takes even a null handle, as a failed connection.
+        unsafe {
+            let handle = (pq.PQconnectStartParams)(
+                pointers(&keywords).as_ptr(),
+                pointers(&values).as_ptr(),
+                0,
+            );
+            let connection = Self {
+                pq,
+                handle,
+                awaited: WL_SOCKET_WRITEABLE,
+                outcome: Ok(None),
+            };
+            if (pq.PQstatus)(handle) == CONNECTION_BAD {
+                return Err(connection.broken());
+            }
+            Ok(connection)
+        }
+    }
+
+    pub fn socket(&self) -> Option<Socket> {
+        // SAFETY: the handle is open.
+        match unsafe { (self.pq.PQsocket)(self.handle) } {
+            ..0 => None,
+            descriptor => Some(Socket {
+                descriptor,
+                events: self.awaited,
+            }),
+        }
+    }
+
+    fn is_socket_ready(&self) -> bool {
+        let Some(socket) = self.socket() else {
+            return true;
+        };
+        let events = if socket.events == WL_SOCKET_READABLE {
+            libc::POLLIN
+        } else {
+            libc::POLLOUT
+        };
+        let mut request = libc::pollfd {
+            fd: socket.descriptor,
+            events,
+            revents: 0,
+        };
+        // SAFETY: one record, and no waiting.
+        unsafe { libc::poll(&mut request, 1, 0) > 0 }
+    }
+
+    /// Goes on from [`Self::start`].
+    pub fn poll_connected(&mut self) -> Poll<Result<()>> {
+        let pq = self.pq;
+        // Each turn takes one of the few steps of a handshake.
+        while self.is_socket_ready() {
+            // SAFETY: the handle is open, and its socket is ready as libpq asked.
+            self.awaited = match unsafe { (pq.PQconnectPoll)(self.handle) } {
+                // SAFETY: the handle is open.
+                POLLING_OK if unsafe { (pq.PQsetnonblocking)(self.handle, 1) } == 0 => {
+                    return Poll::Ready(Ok(()));
+                }
+                POLLING_OK | POLLING_FAILED => return Poll::Ready(Err(self.broken())),
+                POLLING_READING => WL_SOCKET_READABLE,
+                _ => WL_SOCKET_WRITEABLE,
+            };
+        }
+        Poll::Pending
+    }
+
+    /// Whether the other end asked for a password.
+    pub fn has_used_password(&self) -> bool {
+        // SAFETY: the handle is open.
+        unsafe { (self.pq.PQconnectionUsedPassword)(self.handle) == 1 }
+    }
+
+    /// False if the other end is known to have closed.
+    pub fn is_alive(&self) -> bool {
+        // SAFETY: the handle is open. The first read takes a last message, the second finds the end.
+        unsafe {
+            (self.pq.PQconsumeInput)(self.handle) == 1 && (self.pq.PQconsumeInput)(self.handle) == 1
+        }
+    }
+
+    /// Starts a statement with one parameter.
+    pub fn send(&mut self, sql: &str, parameter: &str) -> Result<()> {
+        let (sql, parameter) = (c_string(sql.as_bytes()), c_string(parameter.as_bytes()));
+        let (no_types, no_numbers) = (std::ptr::null(), std::ptr::null());
+        self.outcome = Ok(None);
+        // SAFETY: the handle is open, and the strings are copied.
+        let is_sent = unsafe {
+            (self.pq.PQsendQueryParams)(
+                self.handle,
+                sql.as_ptr(),
+                1,
+                no_types,
+                &parameter.as_ptr(),
+                no_numbers,
+                no_numbers,
+                0,
+            ) == 1
+        };
+        if is_sent { Ok(()) } else { Err(self.broken()) }
+    }
+
+    /// The first value that the statement gives.
+    pub fn poll_value(&mut self) -> Poll<Result<Option<String>>> {
+        let (pq, handle) = (self.pq, self.handle);
+        // Each turn takes one of a statement's few results.
+        loop {
+            // SAFETY: the handle is open, and each result is cleared once.
+            unsafe {
+                let unsent = (pq.PQflush)(handle);
+                if unsent < 0 || (pq.PQconsumeInput)(handle) == 0 {
+                    // The server's last words say more than libpq's.
+                    self.outcome.clone()?;
+                    return Poll::Ready(Err(self.broken()));
+                }
+                if (pq.PQisBusy)(handle) == 1 {
+                    self.awaited =
+                        WL_SOCKET_READABLE | if unsent > 0 { WL_SOCKET_WRITEABLE } else { 0 };
+                    return Poll::Pending;
+                }
+                let result = (pq.PQgetResult)(handle);
+                if result.is_null() {
+                    return Poll::Ready(self.outcome.clone());
+                }
+                if self.outcome.is_ok() {
+                    self.outcome = self.first_value(result);
+                }
+                (pq.PQclear)(result);
+            }
+        }
+    }
+
+    /// # Safety
+    /// `result` is one of this connection's.
+    unsafe fn first_value(&self, result: Handle) -> Result<Option<String>> {
+        let pq = self.pq;
+        // SAFETY: by the caller's promise. The statements have a column, and libpq checks for it.
+        unsafe {
+            if (pq.PQresultStatus)(result) == TUPLES_OK {
+                return match (pq.PQntuples)(result) {
+                    0 => Ok(None),
+                    _ => Ok(Some(text((pq.PQgetvalue)(result, 0, 0)))),
+                };
+            }
+            let field = |code: u8| text((pq.PQresultErrorField)(result, code.into()));
+            match field(b'C').as_bytes().try_into() {
+                Ok(code) => Err(Code(code)
+                    .error(field(b'M'))
+                    .detail(field(b'D'))
+                    .hint(field(b'H'))),
+                Err(_) => Err(self.broken()),
+            }
+        }
+    }
+
+    fn broken(&self) -> Error {
+        // SAFETY: libpq gives a message for any handle.
+        let message = unsafe { text((self.pq.PQerrorMessage)(self.handle)) };
+        Code::CONNECTION.error(message.split_whitespace().collect::<Vec<&str>>().join(" "))
+    }
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        // SAFETY: the handle is not used again.
+        unsafe { (self.pq.PQfinish)(self.handle) };
+    }
+}

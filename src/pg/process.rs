@@ -1,0 +1,139 @@
+//! This process: where it runs, and the life of a background worker.
+
+use std::ffi::c_int;
+use std::net::{IpAddr, ToSocketAddrs};
+use std::thread::JoinHandle;
+
+use pgrx::bgworkers::{BackgroundWorker, BackgroundWorkerBuilder};
+use pgrx::pg_sys::{self, Oid};
+
+use super::encoding::{c_string, copy};
+
+pub fn host_name() -> String {
+    let mut name = [0; 256];
+    // SAFETY: the buffer's last byte stays a NUL.
+    unsafe {
+        libc::gethostname(name.as_mut_ptr(), name.len() - 1);
+        copy(name.as_ptr()).unwrap_or_default()
+    }
+}
+
+pub fn port() -> i32 {
+    // SAFETY: it reads a global.
+    unsafe { pg_sys::PostPortNumber }
+}
+
+pub fn data_directory() -> String {
+    // SAFETY: the global is a string from start-up on.
+    unsafe { copy(pg_sys::DataDir) }.unwrap_or_default()
+}
+
+/// Gives a `fn(u32)` a C symbol that [`launch_worker`] can start it by.
+macro_rules! export_worker {
+    ($symbol:ident => $function:ident) => {
+        #[allow(unsafe_code)]
+        #[unsafe(no_mangle)]
+        #[pgrx::pg_guard]
+        extern "C-unwind" fn $symbol(argument: pgrx::pg_sys::Datum) {
+            $function(argument.value() as u32);
+        }
+    };
+}
+pub(crate) use export_worker;
+
+/// Asks the postmaster for a worker, from inside a transaction. False if no slot is free.
+pub fn launch_worker(name: &str, symbol: &str, argument: u32) -> bool {
+    BackgroundWorkerBuilder::new(name)
+        .set_library(env!("CARGO_PKG_NAME"))
+        .set_function(symbol)
+        .set_argument(Some(argument.into()))
+        // Even with no database, this lets it read the shared catalogs and show in pg_stat_activity.
+        .enable_spi_access()
+        .load_dynamic()
+        .is_ok()
+}
+
+// Declared here since pgrx wraps them, and a signal handler must be the bare function: the wrapper
+// changes PostgreSQL's error stack and may allocate. pgrx's own handlers go through one too.
+unsafe extern "C" {
+    fn SignalHandlerForShutdownRequest(signal: c_int);
+    fn SignalHandlerForConfigReload(signal: c_int);
+    fn die(signal: c_int);
+    #[cfg_attr(feature = "pg18", link_name = "pqsignal_be")]
+    fn pqsignal(signal: c_int, handler: unsafe extern "C" fn(c_int));
+}
+
+/// Starts a worker that is connected to no database, and that stops when [`is_told_to_stop`].
+pub fn start_worker_without_database() {
+    // SAFETY: the usual start of a worker, with PostgreSQL's own handlers.
+    unsafe {
+        pqsignal(libc::SIGTERM, SignalHandlerForShutdownRequest);
+        pqsignal(libc::SIGHUP, SignalHandlerForConfigReload);
+        pg_sys::BackgroundWorkerUnblockSignals();
+    }
+    BackgroundWorker::connect_worker_to_spi(None, None);
+}
+
+/// Starts a worker that any signal to stop ends at once. It has no database yet.
+pub fn start_brief_worker() {
+    // SAFETY: as above.
+    unsafe {
+        pqsignal(libc::SIGTERM, die);
+        pg_sys::BackgroundWorkerUnblockSignals();
+    }
+}
+
+/// Connects a worker as the bootstrap superuser, even to a database that allows no connections.
+pub fn connect_worker(database: Oid) {
+    // SAFETY: it ends the process if there is no such database.
+    unsafe {
+        pg_sys::BackgroundWorkerInitializeConnectionByOid(
+            database,
+            Oid::INVALID,
+            pg_sys::BGWORKER_BYPASS_ALLOWCONN,
+        )
+    };
+}
+
+pub fn is_told_to_stop() -> bool {
+    // SAFETY: a signal handler writes the flag, hence the volatile read.
+    unsafe { (&raw const pg_sys::ShutdownRequestPending).read_volatile() != 0 }
+}
+
+pub fn reload_settings_if_told() {
+    // SAFETY: as above; a worker calls this between transactions.
+    unsafe {
+        if (&raw const pg_sys::ConfigReloadPending).read_volatile() != 0 {
+            (&raw mut pg_sys::ConfigReloadPending).write_volatile(0);
+            pg_sys::ProcessConfigFile(pg_sys::GucContext::PGC_SIGHUP);
+        }
+    }
+}
+
+/// What `pg_stat_activity` shows as this worker's query.
+pub fn report_activity(activity: &str) {
+    let activity = c_string(activity.as_bytes());
+    // SAFETY: the string is copied.
+    unsafe { pg_sys::pgstat_report_activity(pg_sys::BackendState::STATE_IDLE, activity.as_ptr()) };
+}
+
+/// Looks a host up on a thread of its own, since the system's resolver cannot be interrupted.
+pub fn resolve(host: &str) -> std::io::Result<JoinHandle<std::io::Result<Vec<IpAddr>>>> {
+    let host = host.to_owned();
+    let look_up = move || {
+        Ok((host.as_str(), 0)
+            .to_socket_addrs()?
+            .map(|address| address.ip())
+            .collect())
+    };
+    // SAFETY: both sets are filled before they are read. The thread inherits a mask that blocks
+    // every signal, so PostgreSQL's handlers run on the main thread alone.
+    unsafe {
+        let (mut all, mut before): (libc::sigset_t, libc::sigset_t) = std::mem::zeroed();
+        libc::sigfillset(&mut all);
+        libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
+        let thread = std::thread::Builder::new().spawn(look_up);
+        libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut());
+        thread
+    }
+}

@@ -1,0 +1,302 @@
+//! Reading and writing a sequence's one row, as `sequence.c` does.
+//!
+//! `setval` will not do: it cannot compare and write in one step, so it could lower a value that
+//! someone has just raised; it changes `currval`; and it takes a transaction ID.
+
+mod page;
+
+use std::ffi::c_int;
+
+use pgrx::pg_sys::{self, Oid, Relation, XLogRecPtr};
+
+pub use page::Watch;
+
+use super::catalog::{self, no_relation, relation_name};
+use super::lock::Reservation;
+use super::report;
+use super::wal::StandbyWait;
+use crate::ids::error::{Code, Error, Result};
+use crate::ids::sequence::{Position, Sequence};
+use page::Page;
+
+#[cfg(not(feature = "pg15"))]
+use pg_sys::RelFileLocator as File;
+#[cfg(feature = "pg15")]
+use pg_sys::RelFileNode as File;
+
+/// The lock that `nextval` takes. It waits for ALTER SEQUENCE, and for nothing that only reads.
+const LOCK: c_int = pg_sys::RowExclusiveLock as c_int;
+
+/// `FormData_pg_sequence`.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Definition {
+    relation: Oid,
+    pub type_oid: Oid,
+    pub start: i64,
+    pub increment: i64,
+    pub max_value: i64,
+    pub min_value: i64,
+}
+
+/// A sequence, locked against DDL until this is dropped.
+pub struct Open(Relation);
+
+impl Open {
+    pub fn new(sequence: Oid) -> Result<Self> {
+        // SAFETY: any OID can be locked, and is unlocked again if there is no such relation.
+        let relation = unsafe { pg_sys::try_relation_open(sequence, LOCK) };
+        if relation.is_null() {
+            return Err(no_relation(sequence));
+        }
+        let open = Self(relation);
+        if open.class().relkind as u8 != pg_sys::RELKIND_SEQUENCE {
+            return Err(not_a_sequence(sequence));
+        }
+        Ok(open)
+    }
+
+    /// Takes no lock.
+    pub fn check_is_sequence(relation: Oid) -> Result<()> {
+        // SAFETY: any OID can be looked up.
+        match unsafe { pg_sys::get_rel_relkind(relation) } as u8 {
+            pg_sys::RELKIND_SEQUENCE => Ok(()),
+            0 => Err(no_relation(relation)),
+            _ => Err(not_a_sequence(relation)),
+        }
+    }
+
+    /// `None` if DDL has the sequence locked.
+    pub fn without_waiting(sequence: Oid) -> Result<Option<Self>> {
+        // SAFETY: any OID can be locked. Locks are counted, so `new` keeps one of its own.
+        unsafe {
+            if !pg_sys::ConditionalLockRelationOid(sequence, LOCK) {
+                return Ok(None);
+            }
+            let open = Self::new(sequence);
+            pg_sys::UnlockRelationOid(sequence, LOCK);
+            Ok(Some(open?))
+        }
+    }
+
+    fn relation(&self) -> &pg_sys::RelationData {
+        // SAFETY: an open relation stays in the cache.
+        unsafe { &*self.0 }
+    }
+
+    fn class(&self) -> &pg_sys::FormData_pg_class {
+        // SAFETY: an open relation has its `pg_class` row.
+        unsafe { &*self.relation().rd_rel }
+    }
+
+    pub fn oid(&self) -> Oid {
+        self.relation().rd_id
+    }
+
+    /// One of the `RELPERSISTENCE_*` letters.
+    pub fn persistence(&self) -> u8 {
+        self.class().relpersistence as u8
+    }
+
+    pub fn is_logged(&self) -> bool {
+        self.persistence() == pg_sys::RELPERSISTENCE_PERMANENT
+    }
+
+    pub fn definition(&self) -> Result<Definition> {
+        // SAFETY: that cache holds rows of `pg_sequence`.
+        unsafe {
+            catalog::cached(
+                pg_sys::SysCacheIdentifier::SEQRELID,
+                self.oid(),
+                |row: &Definition| *row,
+            )
+        }
+        .ok_or_else(|| no_relation(self.oid()))
+    }
+
+    /// Only a logged sequence is of use, and on a standby no other has a page.
+    fn check_logged(&self) -> Result<()> {
+        if self.is_logged() {
+            return Ok(());
+        }
+        let name = relation_name(self.oid());
+        Err(Code::NOT_SET_UP
+            .error(format!(
+                "sequence {name} is not logged, so a crash would reset it"
+            ))
+            .hint(format!("Run ALTER SEQUENCE {name} SET LOGGED.")))
+    }
+
+    /// `file` is the sequence's own, or one of its `replaced_files`.
+    fn page(&self, file: File) -> Result<Page> {
+        self.check_logged()?;
+        // SAFETY: the sequence is logged, and we have it locked.
+        unsafe { Page::lock(file) }.ok_or_else(|| {
+            Code::DAMAGED
+                .error(format!("bad magic number in sequence {}", relation_name(self.oid())))
+                .detail("Its page is damaged, so nothing says how far it had come.")
+                .hint("Restore it from a backup, or make it anew and advance it past the highest value in use.")
+        })
+    }
+
+    pub fn read(&self) -> Result<Position> {
+        Ok(self.page(self.file())?.position())
+    }
+
+    /// Shows `look` the position while nobody can change it.
+    pub fn read_with<R>(&self, look: impl FnOnce(Position) -> R) -> Result<R> {
+        let page = self.page(self.file())?;
+        Ok(look(page.position()))
+    }
+
+    pub fn watch(&self) -> Result<Watch> {
+        Ok(self.page(self.file())?.watch())
+    }
+
+    /// Takes the reservation lock as well. `None` if `wait` is false and someone else has it.
+    pub fn reserve(self, wait: bool) -> Result<Option<Reserved>> {
+        self.check_logged()?;
+        let standbys = StandbyWait::start();
+        match Reservation::acquire(self.oid(), wait) {
+            Some(lock) => Ok(Some(Reserved {
+                _lock: lock,
+                open: self,
+                standbys,
+                logged_to: 0,
+            })),
+            None => Ok(None),
+        }
+    }
+
+    /// Waits for the reservation lock.
+    pub fn reserved(self) -> Result<Reserved> {
+        Ok(self
+            .reserve(true)?
+            .expect("a wait for a lock ends with the lock"))
+    }
+
+    fn file(&self) -> File {
+        #[cfg(feature = "pg15")]
+        return self.relation().rd_node;
+        #[cfg(not(feature = "pg15"))]
+        return self.relation().rd_locator;
+    }
+
+    /// The files that DDL in this transaction has replaced, and that a rollback would bring back.
+    fn replaced_files(&self) -> Vec<File> {
+        #[cfg(feature = "pg15")]
+        let (replaced_in, file) = (self.relation().rd_firstRelfilenodeSubid, |number| File {
+            relNode: number,
+            ..self.file()
+        });
+        #[cfg(not(feature = "pg15"))]
+        let (replaced_in, file) = (self.relation().rd_firstRelfilelocatorSubid, |number| File {
+            relNumber: number,
+            ..self.file()
+        });
+        let mut files: Vec<File> = Vec::new();
+        if replaced_in == 0 {
+            return files;
+        }
+        // SAFETY: a scan of `pg_class` by OID, over all versions of the row. Those that this
+        // transaction has superseded name the files that it replaced, which last until it ends.
+        unsafe {
+            let catalog =
+                pg_sys::table_open(pg_sys::RelationRelationId, pg_sys::AccessShareLock as c_int);
+            let mut key = pg_sys::ScanKeyData::default();
+            let (column, equal) = (
+                pg_sys::Anum_pg_class_oid as i16,
+                pg_sys::BTEqualStrategyNumber as u16,
+            );
+            pg_sys::ScanKeyInit(
+                &mut key,
+                column,
+                equal,
+                pg_sys::F_OIDEQ.into(),
+                self.oid().into(),
+            );
+            let scan = pg_sys::systable_beginscan(
+                catalog,
+                pg_sys::ClassOidIndexId.into(),
+                true,
+                &raw mut pg_sys::SnapshotAnyData,
+                1,
+                &mut key,
+            );
+            while let Some(tuple) = pg_sys::systable_getnext(scan).as_mut() {
+                let (header, class) = (
+                    &*tuple.t_data,
+                    &*pg_sys::GETSTRUCT(tuple).cast::<pg_sys::FormData_pg_class>(),
+                );
+                let deleter = match u32::from(header.t_infomask) {
+                    flags if flags & pg_sys::HEAP_XMAX_INVALID != 0 => continue,
+                    flags if flags & pg_sys::HEAP_XMAX_IS_MULTI != 0 => {
+                        pg_sys::HeapTupleGetUpdateXid(tuple.t_data)
+                    }
+                    _ => header.t_choice.t_heap.t_xmax,
+                };
+                if pg_sys::TransactionIdIsCurrentTransactionId(deleter)
+                    && class.relfilenode != self.class().relfilenode
+                    && class.relpersistence as u8 == pg_sys::RELPERSISTENCE_PERMANENT
+                {
+                    files.push(file(class.relfilenode));
+                }
+            }
+            pg_sys::systable_endscan(scan);
+            pg_sys::table_close(catalog, pg_sys::AccessShareLock as c_int);
+        }
+        files
+    }
+}
+
+fn not_a_sequence(relation: Oid) -> Error {
+    Code::WRONG_TYPE.error(format!("{} is not a sequence", relation_name(relation)))
+}
+
+impl Drop for Open {
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            // SAFETY: it was opened with this lock. DDL that follows copies what we wrote.
+            unsafe { pg_sys::relation_close(self.0, LOCK) };
+        }
+    }
+}
+
+/// A logged sequence under its reservation lock.
+pub struct Reserved {
+    _lock: Reservation,
+    pub open: Open,
+    pub standbys: StandbyWait,
+    logged_to: XLogRecPtr,
+}
+
+impl Reserved {
+    /// ALTER SEQUENCE and TRUNCATE give a sequence a new file, which a rollback or a crash takes
+    /// away again. The value goes into every file that may be the one to survive, so IDs can be
+    /// issued under it whichever way the transaction ends.
+    fn try_update(&mut self, change: impl FnOnce(Position) -> Option<i64>) -> Result<()> {
+        let page = self.open.page(self.open.file())?;
+        let Some(value) = change(page.position()) else {
+            return Ok(());
+        };
+        self.logged_to = self.logged_to.max(page.write(value));
+        for file in self.open.replaced_files() {
+            let page = self.open.page(file)?;
+            let highest = page.position().used().max(value);
+            self.logged_to = self.logged_to.max(page.write(highest));
+        }
+        Ok(())
+    }
+}
+
+impl Sequence for Reserved {
+    fn update(&mut self, change: impl FnOnce(Position) -> Option<i64>) {
+        if let Err(error) = self.try_update(change) {
+            report::throw(error);
+        }
+    }
+
+    fn make_durable(&mut self) -> Result<()> {
+        self.standbys.make_durable(self.logged_to)
+    }
+}

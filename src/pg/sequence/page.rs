@@ -1,0 +1,207 @@
+//! A sequence's one page, and the one row on it.
+
+use std::ffi::c_int;
+use std::sync::atomic::{AtomicI64, AtomicU8, AtomicU32, Ordering::Relaxed};
+
+use pgrx::pg_sys::{self, Buffer, XLogRecPtr};
+
+use super::File;
+use crate::ids::sequence::Position;
+
+#[cfg(not(feature = "pg15"))]
+use pg_sys::RelFileLocatorSkippingWAL as skips_wal;
+#[cfg(feature = "pg15")]
+use pg_sys::RelFileNodeSkippingWAL as skips_wal;
+
+/// `SEQ_MAGIC`, which ends a sequence's page.
+const MAGIC: u32 = 0x1717;
+
+/// `FormData_pg_sequence_data`.
+#[repr(C)]
+struct Data {
+    last_value: i64,
+    log_count: i64,
+    is_called: bool,
+}
+
+/// Where the row lies on its page.
+struct Row {
+    start: *mut u8,
+    len: usize,
+    data: *mut Data,
+}
+
+/// A logged sequence's page, pinned, locked, and known to be sound.
+pub(super) struct Page {
+    file: File,
+    buffer: LockedBuffer,
+    row: Row,
+}
+
+struct LockedBuffer(Buffer);
+
+impl Drop for LockedBuffer {
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            // SAFETY: we hold its pin and its lock.
+            unsafe { pg_sys::UnlockReleaseBuffer(self.0) };
+        }
+    }
+}
+
+impl Page {
+    /// `None` if the page is not a sequence's. A page of zeroes passes PostgreSQL's checksum.
+    ///
+    /// # Safety
+    /// The file is a logged sequence's, and is kept by a lock on the sequence.
+    pub unsafe fn lock(file: File) -> Option<Self> {
+        let (fork, mode) = (
+            pg_sys::ForkNumber::MAIN_FORKNUM,
+            pg_sys::ReadBufferMode::RBM_NORMAL,
+        );
+        // SAFETY: by the caller's promise.
+        let buffer = unsafe {
+            let buffer =
+                pg_sys::ReadBufferWithoutRelcache(file, fork, 0, mode, std::ptr::null_mut(), true);
+            pg_sys::LockBuffer(buffer, pg_sys::BUFFER_LOCK_EXCLUSIVE as c_int);
+            LockedBuffer(buffer)
+        };
+        let row = find_row(&buffer)?;
+        Some(Self { file, buffer, row })
+    }
+
+    pub fn position(&self) -> Position {
+        let data = self.row.data;
+        // SAFETY: the page is locked. The flag is read as a byte, which may hold anything.
+        unsafe {
+            Position {
+                last_value: (*data).last_value,
+                is_called: *(&raw const (*data).is_called).cast::<u8>() != 0,
+            }
+        }
+    }
+
+    pub fn watch(&self) -> Watch {
+        // SAFETY: a logged relation's buffer is a shared one. The pool and its descriptors last as
+        // long as the process, and a descriptor starts with its tag.
+        unsafe {
+            let descriptor = pg_sys::BufferDescriptors.add(self.buffer.0 as usize - 1);
+            let tag = &*descriptor.cast::<WatchedTag>();
+            Watch {
+                tag,
+                database: tag.database.load(Relaxed),
+                file: tag.file.load(Relaxed),
+                data: &*self.row.data.cast::<WatchedData>(),
+            }
+        }
+    }
+
+    /// Returns the end of the WAL record. There is none under `wal_level = minimal` for a file that
+    /// is new in this transaction, which the commit will flush.
+    pub fn write(mut self, value: i64) -> XLogRecPtr {
+        const XLOG_SEQ_LOG: u8 = 0;
+        let (buffer, row) = (self.buffer.0, &self.row);
+        let mut end: XLogRecPtr = 0;
+        // SAFETY: the page is locked, and is changed and logged in one critical section, with the
+        // record that `do_setval` writes: the file, then the whole row.
+        unsafe {
+            let needs_wal = !skips_wal(self.file);
+            pg_sys::CritSectionCount += 1;
+            (*row.data).last_value = value;
+            (*row.data).log_count = 0;
+            (*row.data).is_called = true;
+            pg_sys::MarkBufferDirty(buffer);
+            if needs_wal {
+                pg_sys::XLogBeginInsert();
+                pg_sys::XLogRegisterBuffer(0, buffer, pg_sys::REGBUF_WILL_INIT as u8);
+                pg_sys::XLogRegisterData((&raw mut self.file).cast(), size_of::<File>() as _);
+                pg_sys::XLogRegisterData(row.start.cast(), row.len as _);
+                end = pg_sys::XLogInsert(pg_sys::RmgrIds::RM_SEQ_ID as u8, XLOG_SEQ_LOG);
+                (*pg_sys::BufferGetPage(buffer).cast::<pg_sys::PageHeaderData>()).pd_lsn =
+                    pg_sys::PageXLogRecPtr {
+                        xlogid: (end >> 32) as u32,
+                        xrecoff: end as u32,
+                    };
+            }
+            pg_sys::CritSectionCount -= 1;
+        }
+        end
+    }
+}
+
+/// Checks what `read_seq_tuple` does, and that the row lies whole and aligned within the page.
+fn find_row(buffer: &LockedBuffer) -> Option<Row> {
+    const ALIGN: usize = pg_sys::MAXIMUM_ALIGNOF as usize;
+    const SPECIAL: usize = pg_sys::BLCKSZ as usize - ALIGN;
+    const DATA_LEN: usize = std::mem::offset_of!(Data, is_called) + 1;
+    // SAFETY: the page is locked, and each offset is checked before it is followed.
+    unsafe {
+        let page = pg_sys::BufferGetPage(buffer.0).cast::<u8>();
+        let header = page.cast::<pg_sys::PageHeaderData>();
+        if usize::from((*header).pd_special) != SPECIAL || *page.add(SPECIAL).cast::<u32>() != MAGIC
+        {
+            return None;
+        }
+        let item = &*(&raw const (*header).pd_linp).cast::<pg_sys::ItemIdData>();
+        let (offset, len) = (item.lp_off() as usize, item.lp_len() as usize);
+        let is_within_page =
+            offset + len <= SPECIAL && len >= size_of::<pg_sys::HeapTupleHeaderData>();
+        if item.lp_flags() != pg_sys::LP_NORMAL || !offset.is_multiple_of(ALIGN) || !is_within_page
+        {
+            return None;
+        }
+        let start = page.add(offset);
+        let header_len = usize::from((*start.cast::<pg_sys::HeapTupleHeaderData>()).t_hoff);
+        if !header_len.is_multiple_of(ALIGN) || header_len + DATA_LEN != len {
+            return None;
+        }
+        Some(Row {
+            start,
+            len,
+            data: start.add(header_len).cast(),
+        })
+    }
+}
+
+/// The start of a `BufferTag`, which says what page a buffer holds.
+#[repr(C)]
+struct WatchedTag {
+    tablespace: AtomicU32,
+    database: AtomicU32,
+    file: AtomicU32,
+}
+
+/// [`Data`], for reading while others may write.
+#[repr(C)]
+struct WatchedData {
+    last_value: AtomicI64,
+    log_count: AtomicI64,
+    is_called: AtomicU8,
+}
+
+/// A look at a sequence's row where it lies in the buffer pool, with no lock and no pin.
+///
+/// `setval` tells nobody, so the only way to notice one is to look, and this is cheap enough to do
+/// on every call. The buffer may be given to another page at any time, and so this can confirm a
+/// value that the caller expects, but is no way to learn one.
+#[derive(Clone, Copy)]
+pub struct Watch {
+    tag: &'static WatchedTag,
+    database: u32,
+    file: u32,
+    data: &'static WatchedData,
+}
+
+impl Watch {
+    /// `None` if the page has left its buffer.
+    #[inline(always)]
+    pub fn position(&self) -> Option<Position> {
+        let position = Position {
+            last_value: self.data.last_value.load(Relaxed),
+            is_called: self.data.is_called.load(Relaxed) != 0,
+        };
+        let is_there = self.tag.file.load(Relaxed) == self.file
+            && self.tag.database.load(Relaxed) == self.database;
+        if is_there { Some(position) } else { None }
+    }
+}

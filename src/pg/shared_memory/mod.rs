@@ -1,0 +1,209 @@
+//! Shared memory, with or without preloading.
+//!
+//! A [`Named`] struct takes a few bytes of PostgreSQL's main segment: reserved for it if the
+//! library is preloaded, and else from the segment's slack. A large struct goes into a [`Dynamic`]
+//! segment, which is made on first use and lasts until the server stops or crashes.
+//!
+//! Backends with two builds of the library can run side by side. So every type in here is
+//! `repr(C)`, and holds no pointer into a backend's own memory.
+
+mod pins;
+mod table;
+
+use std::ffi::CStr;
+use std::sync::atomic::{AtomicU32, Ordering::*};
+
+use pgrx::pg_guard;
+use pgrx::pg_sys::{self, PgTryBuilder, errcodes::PgSqlErrorCode};
+
+pub use pins::{Pinned, Recent, Unpinned};
+pub use table::{Key, Occupant, StableHasher, Table};
+
+use super::local::Local;
+use super::lock::{Mutex, Tranche, with_builtin};
+use crate::ids::error::Code;
+
+/// `AddinShmemInitLock`, in `lwlocknames.h`.
+const ADDIN_SHMEM_INIT_LOCK: usize = 21;
+
+/// A struct in the main segment.
+///
+/// # Safety
+/// Every library that uses this name has this type under it.
+pub unsafe trait Named: Sized {
+    const NAME: &'static CStr;
+}
+
+/// Says that a struct is [`Named`]. The struct must never change.
+macro_rules! name_in_shared_memory {
+    ($type:ty, $name:literal) => {
+        #[allow(unsafe_code)]
+        // SAFETY: whoever uses this macro keeps the struct as it is.
+        unsafe impl $crate::pg::shared_memory::Named for $type {
+            const NAME: &'static std::ffi::CStr = $name;
+        }
+    };
+}
+pub(crate) use name_in_shared_memory;
+
+/// Finds the struct, or else puts `first` there. It lasts as long as any backend.
+pub fn attach<T: Named>(first: impl FnOnce() -> T) -> &'static T {
+    let mut found = false;
+    let address = with_builtin(ADDIN_SHMEM_INIT_LOCK, || {
+        let allocate = std::panic::AssertUnwindSafe(|| {
+            // SAFETY: the name is a string. It raises an error if there is no room.
+            unsafe { pg_sys::ShmemInitStruct(T::NAME.as_ptr(), size_of::<T>(), &mut found) }
+                .cast::<T>()
+        });
+        let address = PgTryBuilder::new(allocate)
+            .catch_when(PgSqlErrorCode::ERRCODE_OUT_OF_MEMORY, |_| no_room(T::NAME))
+            .execute();
+        if !found {
+            // SAFETY: the memory is new, aligned to a cache line, and under the lock.
+            unsafe { address.write(first()) };
+        }
+        address
+    });
+    // SAFETY: whoever found it missing has filled it in, and by `Named` it is a `T`.
+    unsafe { &*address }
+}
+
+/// Raises the error at once, since PostgreSQL's has left locks for the abort to release.
+fn no_room(name: &CStr) -> ! {
+    let name = name.to_string_lossy();
+    super::report::throw(
+        Code::OUT_OF_MEMORY
+            .error(format!("not enough shared memory for {name}"))
+            .detail("The server's spare shared memory is used up, as happens when its lock table overflows.")
+            .hint(format!("Restart the server. With {name} in shared_preload_libraries, this cannot happen again.")),
+    )
+}
+
+/// What the hooks below need: the hooks from before ours, a size, and what attaches the struct.
+#[derive(Clone, Copy)]
+struct Preload {
+    earlier_request: pg_sys::shmem_request_hook_type,
+    earlier_startup: pg_sys::shmem_startup_hook_type,
+    size: usize,
+    attach: fn(),
+}
+
+static PRELOAD: Local<Option<Preload>> = Local::new(None);
+
+/// If the library is being preloaded, reserves room for a `T`, and has `attach` take it whenever
+/// the postmaster has made shared memory. Whatever `attach` remembers, every backend inherits.
+pub fn reserve_if_preloading<T: Named>(attach: fn()) {
+    // SAFETY: they are globals, and our hooks call those that they replace.
+    unsafe {
+        if pg_sys::process_shared_preload_libraries_in_progress {
+            PRELOAD.replace(Some(Preload {
+                earlier_request: pg_sys::shmem_request_hook,
+                earlier_startup: pg_sys::shmem_startup_hook,
+                size: size_of::<T>().next_multiple_of(pg_sys::PG_CACHE_LINE_SIZE as usize),
+                attach,
+            }));
+            pg_sys::shmem_request_hook = Some(request_memory);
+            pg_sys::shmem_startup_hook = Some(take_memory);
+        }
+    }
+}
+
+#[pg_guard]
+extern "C-unwind" fn request_memory() {
+    let Some(preload) = PRELOAD.get() else { return };
+    // SAFETY: this is when both are meant to be called.
+    unsafe {
+        if let Some(earlier) = preload.earlier_request {
+            pg_sys::ffi::pg_guard_ffi_boundary(|| earlier());
+        }
+        pg_sys::RequestAddinShmemSpace(preload.size);
+    }
+}
+
+#[pg_guard]
+extern "C-unwind" fn take_memory() {
+    let Some(preload) = PRELOAD.get() else { return };
+    if let Some(earlier) = preload.earlier_startup {
+        // SAFETY: this is when it is meant to be called.
+        unsafe { pg_sys::ffi::pg_guard_ffi_boundary(|| earlier()) };
+    }
+    (preload.attach)();
+}
+
+/// A type that is set up where it lies, since it may be too large for the stack.
+///
+/// # Safety
+/// `initialise` leaves a valid value in memory that was all zeroes.
+pub unsafe trait InPlace {
+    /// # Safety
+    /// `place` is zeroed memory for a `Self`, which nobody else can see yet.
+    unsafe fn initialise(place: *mut Self, tranche: Tranche);
+}
+
+// SAFETY: zero is a valid number.
+unsafe impl InPlace for AtomicU32 {
+    unsafe fn initialise(_: *mut Self, _: Tranche) {}
+}
+
+// SAFETY: the whole value is written.
+unsafe impl<T: Default> InPlace for Mutex<T> {
+    unsafe fn initialise(place: *mut Self, tranche: Tranche) {
+        // SAFETY: by the caller's promise.
+        unsafe { place.write(Mutex::new(T::default(), tranche)) };
+    }
+}
+
+/// Implements [`InPlace`] for a struct whose fields, all of them listed, implement it.
+macro_rules! in_place {
+    ($type:ident { $($field:ident),+ $(,)? }) => {
+        #[allow(unsafe_code)]
+        // SAFETY: every field is initialised; the pattern does not compile if one is left out.
+        unsafe impl $crate::pg::shared_memory::InPlace for $type {
+            unsafe fn initialise(place: *mut Self, tranche: $crate::pg::lock::Tranche) {
+                let _ = |$type { $($field: _),+ }: &Self| ();
+                // SAFETY: by the caller's promise.
+                unsafe { $($crate::pg::shared_memory::InPlace::initialise(&raw mut (*place).$field, tranche);)+ }
+            }
+        }
+    };
+}
+pub(crate) use in_place;
+
+/// The handle of a dynamic segment that holds a `T`, or zero before there is one.
+#[repr(transparent)]
+pub struct Dynamic<T>(AtomicU32, std::marker::PhantomData<T>);
+
+impl<T: InPlace> Dynamic<T> {
+    pub const fn new() -> Self {
+        Self(AtomicU32::new(0), std::marker::PhantomData)
+    }
+
+    /// Maps the segment for good, making it if need be. Call it once in a process.
+    pub fn attach(&self, tranche: Tranche) -> &'static T {
+        // SAFETY: the segment is made once, under the lock, and is ready before its handle is
+        // known. It and our mapping are pinned.
+        with_builtin(ADDIN_SHMEM_INIT_LOCK, || unsafe {
+            let mapping = match self.0.load(Acquire) {
+                0 => self.create(tranche),
+                handle => pg_sys::dsm_attach(handle),
+            };
+            assert!(!mapping.is_null(), "a pinned segment cannot go away");
+            assert!(pg_sys::dsm_segment_map_length(mapping) >= size_of::<T>());
+            pg_sys::dsm_pin_mapping(mapping);
+            &*pg_sys::dsm_segment_address(mapping).cast::<T>()
+        })
+    }
+
+    fn create(&self, tranche: Tranche) -> *mut pg_sys::dsm_segment {
+        // SAFETY: the memory is new, aligned to a page, and large enough.
+        unsafe {
+            let mapping = pg_sys::dsm_create(size_of::<T>(), 0);
+            let address = pg_sys::dsm_segment_address(mapping).cast::<T>();
+            address.write_bytes(0, 1);
+            T::initialise(address, tranche);
+            pg_sys::dsm_pin_segment(mapping);
+            self.0.store(pg_sys::dsm_segment_handle(mapping), Release);
+            mapping
+        }
+    }
+}

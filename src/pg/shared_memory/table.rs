@@ -1,0 +1,245 @@
+//! A fixed hash table whose values stay where they are, so that backends can use them unlocked.
+
+use std::mem::MaybeUninit;
+use std::sync::atomic::{AtomicU32, Ordering::*};
+
+use super::InPlace;
+use super::pins::{self, Pinned, Slot, Unpinned};
+use crate::ids::lock::Lock;
+use crate::pg::lock::{Mutex, Tranche};
+
+/// FNV-1a. Written out, since every build of the library must look for a key in the same place.
+#[derive(Clone, Copy)]
+pub struct StableHasher(u64);
+
+impl StableHasher {
+    pub fn new() -> Self {
+        Self(0xcbf2_9ce4_8422_2325)
+    }
+
+    pub fn bytes(mut self, bytes: &[u8]) -> Self {
+        for byte in bytes {
+            self.0 = (self.0 ^ u64::from(*byte)).wrapping_mul(0x100_0000_01b3);
+        }
+        self
+    }
+
+    pub fn number(self, number: u32) -> Self {
+        self.bytes(&number.to_le_bytes())
+    }
+
+    pub fn finish(self) -> u64 {
+        self.0
+    }
+}
+
+pub trait Key: Copy + Eq {
+    fn hash(&self) -> StableHasher;
+}
+
+/// A slot's number plus one, so that zero ends a chain.
+type Link = u16;
+
+/// Which key each slot holds. All zeroes is empty.
+#[repr(C)]
+struct Directory<K, const N: usize> {
+    /// The first slot of each chain of keys with one hash.
+    buckets: [Link; N],
+    /// The next slot in its chain, or in the chain of freed slots.
+    next: [Link; N],
+    is_taken: [bool; N],
+    keys: [MaybeUninit<K>; N],
+    first_freed: Link,
+    /// Slots from this one on have never been taken.
+    high_water: usize,
+    len: usize,
+}
+
+impl<K: Key, const N: usize> Directory<K, N> {
+    fn bucket(key: &K) -> usize {
+        (key.hash().finish() >> 16) as usize % N
+    }
+
+    fn key(&self, slot: usize) -> Option<&K> {
+        // SAFETY: a taken slot's key was written when it was taken.
+        if self.is_taken[slot] {
+            Some(unsafe { self.keys[slot].assume_init_ref() })
+        } else {
+            None
+        }
+    }
+
+    fn find(&self, key: &K) -> Option<usize> {
+        let mut link = self.buckets[Self::bucket(key)];
+        while let Some(slot) = usize::from(link).checked_sub(1) {
+            if self.key(slot) == Some(key) {
+                return Some(slot);
+            }
+            link = self.next[slot];
+        }
+        None
+    }
+
+    /// There must be room.
+    fn add(&mut self, key: &K) -> usize {
+        let slot = match usize::from(self.first_freed).checked_sub(1) {
+            Some(freed) => {
+                self.first_freed = self.next[freed];
+                freed
+            }
+            None => {
+                self.high_water += 1;
+                self.high_water - 1
+            }
+        };
+        self.keys[slot].write(*key);
+        self.is_taken[slot] = true;
+        self.next[slot] = std::mem::replace(&mut self.buckets[Self::bucket(key)], slot as Link + 1);
+        self.len += 1;
+        slot
+    }
+
+    fn remove(&mut self, slot: usize, key: &K) {
+        let after = self.next[slot];
+        let mut link = &mut self.buckets[Self::bucket(key)];
+        while usize::from(*link) != slot + 1 {
+            let before = usize::from(*link) - 1;
+            link = &mut self.next[before];
+        }
+        *link = after;
+        self.is_taken[slot] = false;
+        self.next[slot] = std::mem::replace(&mut self.first_freed, slot as Link + 1);
+        self.len -= 1;
+    }
+}
+
+#[repr(C, align(64))]
+pub struct Table<K, V, const N: usize> {
+    slots: [Slot<V>; N],
+    /// For each slot, the clock when its value was last used.
+    last_used: [AtomicU32; N],
+    /// Counts the values that have been added.
+    clock: AtomicU32,
+    directory: Mutex<Directory<K, N>>,
+}
+
+// SAFETY: all zeroes is an empty table, whose keys and values are never read, but for its lock.
+unsafe impl<K, V, const N: usize> InPlace for Table<K, V, N> {
+    unsafe fn initialise(place: *mut Self, tranche: Tranche) {
+        const { assert!(N < Link::MAX as usize) };
+        // SAFETY: by the caller's promise.
+        unsafe { (*place).directory.initialise(tranche) };
+    }
+}
+
+/// A value in a table, as it was a moment ago.
+pub struct Occupant<K, V: 'static> {
+    pub key: K,
+    pub value: Unpinned<V>,
+    pub is_pinned: bool,
+    /// How many values have been added to the table since this one was last used.
+    pub age: u32,
+}
+
+impl<K: Key, V, const N: usize> Table<K, V, N> {
+    pub fn capacity(&self) -> usize {
+        N
+    }
+
+    fn locked<R>(&self, work: impl FnOnce(&mut Directory<K, N>) -> R) -> R {
+        pins::release_all_at_exit();
+        self.directory.with(work)
+    }
+
+    fn reference(&'static self, directory: &Directory<K, N>, slot: usize) -> Unpinned<V> {
+        assert!(directory.is_taken[slot]);
+        // SAFETY: a taken slot is filled, and having the directory shows that the table is locked.
+        unsafe {
+            Unpinned::new(
+                &self.slots[slot],
+                slot as u32,
+                &self.last_used[slot],
+                &self.clock,
+            )
+        }
+    }
+
+    /// Does not count as a use of the value.
+    pub fn find(&'static self, key: &K) -> Option<Pinned<V>> {
+        self.locked(|directory| self.reference(directory, directory.find(key)?).pin())
+    }
+
+    /// The value for `key`, added if need be. `None` if the table already has `limit` values.
+    /// `make` runs under the table's lock.
+    pub fn find_or_add(
+        &'static self,
+        key: &K,
+        limit: usize,
+        make: impl FnOnce() -> V,
+    ) -> Option<Pinned<V>> {
+        self.locked(|directory| {
+            if let Some(slot) = directory.find(key) {
+                return self.reference(directory, slot).pin_for_use();
+            }
+            if directory.len >= limit.min(N) {
+                return None;
+            }
+            let value = make();
+            let slot = directory.add(key);
+            // SAFETY: the slot was free, and the table is locked.
+            unsafe { self.slots[slot].fill(value) };
+            self.clock.fetch_add(1, Relaxed);
+            self.reference(directory, slot).pin_for_use()
+        })
+    }
+
+    /// Removes a value that nobody has pinned, if `may_go` agrees, and says whether it did.
+    /// `may_go` runs under the table's lock.
+    pub fn evict(&self, key: &K, may_go: impl FnOnce(&V) -> bool) -> bool {
+        self.locked(|directory| {
+            let Some(slot) = directory.find(key) else {
+                return false;
+            };
+            // Retired first, so that nobody can pin the value and change it after `may_go` has
+            // looked. If it stays, those who had it unpinned only have to find it again.
+            if !self.slots[slot].retire() {
+                return false;
+            }
+            // SAFETY: the slot is taken, and the table is locked.
+            if !may_go(unsafe { self.slots[slot].value() }) {
+                return false;
+            }
+            directory.remove(slot, key);
+            true
+        })
+    }
+
+    pub fn occupants(&'static self, is_wanted: impl Fn(&K) -> bool) -> Vec<Occupant<K, V>> {
+        self.locked(|directory| {
+            let now = self.clock.load(Relaxed);
+            let mut occupants: Vec<Occupant<K, V>> = Vec::new();
+            for slot in 0..directory.high_water {
+                if let Some(key) = directory.key(slot)
+                    && is_wanted(key)
+                {
+                    occupants.push(Occupant {
+                        key: *key,
+                        value: self.reference(directory, slot),
+                        is_pinned: self.slots[slot].is_pinned(),
+                        age: now.wrapping_sub(self.last_used[slot].load(Relaxed)),
+                    });
+                }
+            }
+            occupants
+        })
+    }
+
+    /// Pins one value at a time, so that a look at many keeps none from being evicted.
+    pub fn each(
+        &'static self,
+        is_wanted: impl Fn(&K) -> bool,
+    ) -> impl Iterator<Item = (K, Pinned<V>)> {
+        let occupants = self.occupants(is_wanted).into_iter();
+        occupants.filter_map(|occupant| Some((occupant.key, occupant.value.pin()?)))
+    }
+}

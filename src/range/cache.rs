@@ -1,0 +1,261 @@
+//! A backend's view of the ranges that its database holds of one counter.
+
+use std::cell::Cell;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use pgrx::pg_sys::Oid;
+
+use crate::coordinator::server::counters::{self, OpenCounter, ReservedCounter};
+use crate::coordinator::{self, CoordinatorClient};
+use crate::extension_schema::ExtensionSchema;
+use crate::ids::error::Result;
+use crate::ids::link::Topic;
+use crate::ids::range::{Grant, LocalCounter, Size};
+use crate::ids::sequence::{Position, Sequence};
+use crate::ids::snowflake::Event;
+use crate::pg::local::{Local, Once};
+use crate::pg::sequence::{Open, Watch};
+use crate::pg::shared_memory::{Pinned, Recent, Unpinned};
+use crate::pg::{catalog, clock, events, transaction};
+use crate::settings;
+use crate::shared::{CounterSlot, Source};
+use crate::tally::{self, Issuer, Tally};
+
+static BY_NAME: Local<BTreeMap<String, Rc<RangeCache>>> = Local::new(BTreeMap::new());
+static RECENT: Recent<CounterSlot> = Recent::new();
+
+/// Forgets the local counter with this sequence, or every counter.
+fn forget(sequence: Option<Oid>) {
+    BY_NAME.with(|caches| {
+        caches.retain(|_, cache| {
+            if sequence.is_none() || sequence == cache.local_sequence() {
+                cache.is_current.set(false);
+            }
+            cache.is_current.get()
+        });
+    });
+}
+
+enum Origin {
+    /// This database is the coordinator.
+    Local {
+        sequence: Oid,
+        watch: Cell<Option<Watch>>,
+    },
+    Remote(Rc<CoordinatorClient>),
+}
+
+pub struct RangeCache {
+    stock: Cell<Unpinned<CounterSlot>>,
+    is_current: Cell<bool>,
+    tally: Tally,
+    origin: Origin,
+    name: String,
+    schema: ExtensionSchema,
+}
+
+impl RangeCache {
+    pub fn get(schema: ExtensionSchema, name: &str) -> Result<Rc<Self>> {
+        if let Some(cache) = BY_NAME.with(|caches| caches.get(name).cloned()) {
+            return Ok(cache);
+        }
+        static SUBSCRIBED: Once = Once::new();
+        SUBSCRIBED.run(|| {
+            events::on_relation_change(forget);
+            coordinator::on_change(|| forget(None));
+            tally::subscribe();
+        });
+        transaction::check_not_parallel(c"a snowflake or range function");
+        counters::check_name(name)?;
+
+        // A local counter stays open until it is cached, so that no change to it goes unheard.
+        let (origin, is_current, _open) = match CoordinatorClient::current()? {
+            Some(client) => (Origin::Remote(client.clone()), client.is_current(), None),
+            None => {
+                let counter = OpenCounter::new(schema, &settings::namespace(), name)?;
+                (
+                    Origin::Local {
+                        sequence: counter.sequence.oid(),
+                        watch: Cell::new(None),
+                    },
+                    true,
+                    Some(counter),
+                )
+            }
+        };
+        let cache = Rc::new(Self {
+            stock: Cell::new(counters::stock(origin.source(), name)?.into_unpinned()),
+            is_current: Cell::new(is_current),
+            tally: Tally::default(),
+            origin,
+            name: name.into(),
+            schema,
+        });
+        if is_current {
+            BY_NAME.with(|caches| caches.insert(name.into(), cache.clone()));
+        }
+        Ok(cache)
+    }
+
+    #[inline(always)]
+    pub fn is_current(&self) -> bool {
+        self.is_current.get()
+    }
+
+    fn local_sequence(&self) -> Option<Oid> {
+        match self.origin {
+            Origin::Local { sequence, .. } => Some(sequence),
+            Origin::Remote(_) => None,
+        }
+    }
+
+    #[inline(always)]
+    pub fn next(self: &Rc<Self>) -> Result<i64> {
+        let in_hand = RECENT.with(
+            &self.stock,
+            #[inline(always)]
+            |stock| {
+                if self.is_seen_to_rest(stock) {
+                    stock.cursor.take()
+                } else {
+                    None
+                }
+            },
+        );
+        let value = match in_hand {
+            Some(value) => value,
+            None => self.next_slowly()?,
+        };
+        tally::count(self);
+        Ok(value)
+    }
+
+    /// Whether a glance shows that nobody has changed a local counter's sequence.
+    #[inline(always)]
+    fn is_seen_to_rest(&self, stock: &CounterSlot) -> bool {
+        let Origin::Local { watch, .. } = &self.origin else {
+            return true;
+        };
+        match watch.get().and_then(|watch| watch.position()) {
+            Some(position) => stock.rests_on(position),
+            None => false,
+        }
+    }
+
+    /// Finds the stock again, or starts an empty one, if its slot has been taken back.
+    fn pin_stock(&self) -> Result<Pinned<CounterSlot>> {
+        if let Some(stock) = self.stock.get().pin_for_use() {
+            return Ok(stock);
+        }
+        let stock = counters::stock(self.origin.source(), &self.name)?;
+        self.stock.set(stock.unpinned());
+        Ok(stock)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn next_slowly(&self) -> Result<i64> {
+        let stock = self.pin_stock()?;
+        let result = match &self.origin {
+            Origin::Remote(client) => stock.next_remote(
+                &self.name,
+                Topic::Counter(stock.unpinned().identity()),
+                &**client,
+            ),
+            Origin::Local { .. } => self
+                .catch_up(&stock)
+                .and_then(|()| stock.next_local(&self.name, self)),
+        };
+        if result.is_err() {
+            stock.stats.count(Event::Refusal);
+            // The next call looks everything up again, and an unknown name takes no memory.
+            self.is_current.set(false);
+            BY_NAME.with(|caches| caches.remove(&self.name));
+        }
+        result
+    }
+
+    /// Follows a sequence that someone has raised, and repairs one that someone has lowered.
+    fn catch_up(&self, stock: &CounterSlot) -> Result<()> {
+        let Origin::Local { sequence, watch } = &self.origin else {
+            return Ok(());
+        };
+        if self.is_current() && self.is_seen_to_rest(stock) {
+            return Ok(());
+        }
+        let open = match Open::new(*sequence) {
+            Ok(open) => open,
+            // The counter has been dropped, as the next claim will say.
+            Err(_) if !catalog::relation_exists(*sequence) => return Ok(()),
+            Err(error) => return Err(error),
+        };
+        watch.set(Some(open.watch()?));
+        // With no ceiling, nothing is in hand, and the first claim checks the ledger.
+        let rests = |found: Position| {
+            stock
+                .ceiling()
+                .is_none_or(|ceiling| ceiling == found.used())
+        };
+        if open.read_with(rests)? {
+            return Ok(());
+        }
+        let mut reserved = open.reserved()?;
+        let mut guarded = stock.guarded(&mut reserved);
+        guarded.update(|_| None);
+        guarded.make_durable()
+    }
+}
+
+impl Origin {
+    fn source(&self) -> Source {
+        match self {
+            Self::Local { sequence, .. } => Source::Sequence(*sequence),
+            Self::Remote(client) => Source::Link(client.link.id),
+        }
+    }
+}
+
+impl LocalCounter for RangeCache {
+    type Locked = ReservedCounter;
+
+    fn monotonic_ms(&self) -> i64 {
+        clock::monotonic_ms()
+    }
+
+    fn lock(&self) -> Result<ReservedCounter> {
+        let namespace = settings::namespace();
+        let counter = OpenCounter::new(self.schema, &namespace, &self.name)?;
+        if Some(counter.sequence.oid()) != self.local_sequence() {
+            return Err(counters::dropped(&namespace, &self.name));
+        }
+        counter.reserve()
+    }
+
+    fn claim(&self, counter: &mut ReservedCounter, size: Size) -> Result<Grant> {
+        counter.claim(size)
+    }
+
+    fn record(&self, counter: ReservedCounter, grant: Grant) -> Result<()> {
+        counter.record(grant.range, None)
+    }
+}
+
+impl Issuer for RangeCache {
+    fn tally(&self) -> &Tally {
+        &self.tally
+    }
+
+    fn report(&self, issued: u64) {
+        if let Some(stock) = self.stock.get().pin() {
+            stock.stats.add_issued(issued);
+        }
+    }
+
+    fn before_commit(&self) -> Result<()> {
+        match self.stock.get().pin() {
+            Some(stock) => self.catch_up(&stock),
+            None => Ok(()),
+        }
+    }
+}

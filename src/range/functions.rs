@@ -1,0 +1,88 @@
+//! The SQL functions for counters and ranges. Creating, altering and dropping a counter is DDL, and
+//! is done in PL/pgSQL with the help of the internal functions here.
+
+use std::rc::Rc;
+
+use super::cache::RangeCache;
+use crate::coordinator::server::check_is_coordinator;
+use crate::coordinator::server::counters::{self, OpenCounter, ReservedCounter};
+use crate::extension_schema::{EXTENSION, ExtensionSchema};
+use crate::ids::error::Result;
+use crate::ids::range::Size;
+use crate::pg::call::{Call, NewText, Regclass, Text, export};
+use crate::pg::catalog;
+use crate::pg::transaction::{self, check_writable};
+use crate::settings;
+
+export!(range_next, range_claim, range_advance);
+export!(counter_namespace, counter_used, counter_hold, counter_bind);
+
+#[inline(always)]
+fn range_next(call: &Call, name: Text) -> Result<i64> {
+    check_writable(call)?;
+    settings::check_trusted()?;
+    call.with_cached(
+        [name.0],
+        move || find(call, name),
+        #[inline(always)]
+        move |cache: &mut Rc<RangeCache>| {
+            if !cache.is_current() {
+                *cache = find(call, name)?;
+            }
+            cache.next()
+        },
+    )
+}
+
+#[cold]
+fn find(call: &Call, name: Text) -> Result<Rc<RangeCache>> {
+    RangeCache::get(ExtensionSchema::of(call), &name.to_str()?)
+}
+
+fn reserve(call: &Call, name: Text) -> Result<ReservedCounter> {
+    check_writable(call)?;
+    let name = name.to_str()?;
+    let namespace = check_is_coordinator(&call.name())?;
+    OpenCounter::new(ExtensionSchema::of(call), &namespace, &name)?.reserve()
+}
+
+fn range_claim(call: &Call, name: Text, size: i64) -> Result<(i64, i64)> {
+    let mut counter = reserve(call, name)?;
+    let range = counter.claim(Size::Exactly(size))?.range;
+    counter.record(range, None)?;
+    Ok((range.first, range.last))
+}
+
+fn range_advance(call: &Call, name: Text, past: i64) -> Result<()> {
+    let mut counter = reserve(call, name)?;
+    counter.advance(past)?;
+    counter.stock.discard_through(past);
+    Ok(())
+}
+
+/// The checks that every administrative function starts with, for the one named `caller`.
+fn counter_namespace(_: &Call, caller: Text, name: Text) -> Result<NewText> {
+    let caller = caller.to_str()?;
+    if transaction::is_read_only() {
+        return Err(transaction::read_only_error(&caller));
+    }
+    let namespace = check_is_coordinator(&caller)?;
+    counters::check_name(&name.to_str()?)?;
+    NewText::new(&namespace)
+}
+
+fn counter_used(call: &Call, seq: Regclass) -> Result<Option<i64>> {
+    counters::used(ExtensionSchema::of(call), seq.0)
+}
+
+fn counter_hold(_: &Call, seq: Regclass) -> Result<()> {
+    catalog::hold_and_invalidate(seq.0);
+    Ok(())
+}
+
+fn counter_bind(_: &Call, seq: Regclass) -> Result<()> {
+    if let Some(extension) = catalog::extension(EXTENSION) {
+        catalog::drop_with_extension(seq.0, extension);
+    }
+    Ok(())
+}

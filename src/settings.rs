@@ -1,0 +1,143 @@
+//! The `idgen.*` settings.
+
+use std::ffi::CString;
+
+use pgrx::guc::{GucContext, GucFlags, GucSetting};
+
+use crate::ids::error::{Code, Result};
+use crate::ids::snowflake::{ClockRule, Layout};
+use crate::pg::{guc, lost_settings};
+
+const DAY_MS: i32 = 86_400_000;
+
+static SHARD_ID: GucSetting<i32> = GucSetting::<i32>::new(-1);
+static MAX_CLOCK_LEAD_MS: GucSetting<i32> = GucSetting::<i32>::new(1000);
+static MAX_CLOCK_WAIT_MS: GucSetting<i32> = GucSetting::<i32>::new(2000);
+static COORDINATOR: GucSetting<Option<CString>> = GucSetting::<Option<CString>>::new(Some(c""));
+static COORDINATOR_TIMEOUT_MS: GucSetting<i32> = GucSetting::<i32>::new(5000);
+static NAMESPACE: GucSetting<Option<CString>> =
+    GucSetting::<Option<CString>>::new(Some(c"default"));
+static LEASE: GucSetting<bool> = GucSetting::<bool>::new(false);
+static LEASE_DURATION_MS: GucSetting<i32> = GucSetting::<i32>::new(60_000);
+
+pub fn define() {
+    use GucContext::{Suset, Userset};
+    const MS: GucFlags = GucFlags::UNIT_MS;
+
+    let about = c"This database's logical shard; -1 is unset.";
+    let shards = -1..=Layout::DEFAULT.max_shard() as i32;
+    guc::define_int(
+        c"idgen.shard_id",
+        about,
+        &SHARD_ID,
+        shards,
+        Suset,
+        GucFlags::empty(),
+    );
+
+    let about = c"How far a snowflake's time may be ahead of the clock; -1 is no limit.";
+    guc::define_int(
+        c"idgen.max_clock_lead",
+        about,
+        &MAX_CLOCK_LEAD_MS,
+        -1..=i32::MAX,
+        Suset,
+        MS,
+    );
+
+    let about = c"How long a call may sleep for the clock.";
+    guc::define_int(
+        c"idgen.max_clock_wait",
+        about,
+        &MAX_CLOCK_WAIT_MS,
+        0..=i32::MAX,
+        Userset,
+        MS,
+    );
+
+    let about = c"The foreign server that hands out ranges and leases; empty for this database.";
+    guc::define_name(c"idgen.coordinator", about, &COORDINATOR);
+
+    let about = c"How long a call waits for the coordinator.";
+    guc::define_int(
+        c"idgen.coordinator_timeout",
+        about,
+        &COORDINATOR_TIMEOUT_MS,
+        1..=DAY_MS,
+        Suset,
+        MS,
+    );
+
+    let about = c"Keeps applications that share a coordinator apart.";
+    guc::define_name(c"idgen.namespace", about, &NAMESPACE);
+
+    let about = c"Issue snowflakes only under a lease on the shard number.";
+    guc::define_bool(c"idgen.lease", about, &LEASE);
+
+    let about = c"How long a lease lasts unless it is renewed.";
+    guc::define_int(
+        c"idgen.lease_duration",
+        about,
+        &LEASE_DURATION_MS,
+        1000..=DAY_MS,
+        Suset,
+        MS,
+    );
+
+    guc::reserve_prefix(c"idgen");
+}
+
+/// Refuses to go on with a value that nobody chose, where PostgreSQL dropped the chosen one.
+#[inline(always)]
+pub fn check_trusted() -> Result<()> {
+    match lost_settings::any() {
+        None => Ok(()),
+        Some(name) => Err(Code::NOT_SET_UP
+            .error(format!("this connection has no valid value for {}", name.to_string_lossy()))
+            .detail("Before idgen was loaded it was given a value that is invalid, or that its role may not set.")
+            .hint("Correct the value, or take it out of the connection's options, and reconnect.")),
+    }
+}
+
+#[inline(always)]
+pub fn shard_id() -> Option<i32> {
+    match guc::int(&SHARD_ID) {
+        ..0 => None,
+        shard => Some(shard),
+    }
+}
+
+#[inline(always)]
+pub fn clock_rule() -> ClockRule {
+    let max_lead_ms = match guc::int(&MAX_CLOCK_LEAD_MS) {
+        ..0 => i64::MAX,
+        ms => ms.into(),
+    };
+    ClockRule {
+        max_lead_ms,
+        max_wait_ms: guc::int(&MAX_CLOCK_WAIT_MS).into(),
+    }
+}
+
+/// The foreign server's name, or `None` if this database is its own coordinator.
+pub fn coordinator() -> Option<String> {
+    let name = guc::name(&COORDINATOR);
+    if name.is_empty() { None } else { Some(name) }
+}
+
+pub fn coordinator_timeout_ms() -> i64 {
+    COORDINATOR_TIMEOUT_MS.get().into()
+}
+
+pub fn namespace() -> String {
+    guc::name(&NAMESPACE)
+}
+
+#[inline(always)]
+pub fn lease() -> bool {
+    guc::bool(&LEASE)
+}
+
+pub fn lease_duration_ms() -> i64 {
+    LEASE_DURATION_MS.get().into()
+}

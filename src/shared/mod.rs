@@ -1,0 +1,122 @@
+//! All that idgen keeps in shared memory.
+//!
+//! A few bytes lie in PostgreSQL's main segment. They hold the UUID order and the handle of a
+//! dynamic segment, made on first use, which has everything else. After a crash or a restart both
+//! are gone, and the ceilings take over.
+
+mod room;
+mod slots;
+
+use std::sync::atomic::AtomicU32;
+
+pub use room::{counter_slot, generator_slot, lease_slot, link_slot};
+pub use slots::*;
+
+use crate::ids::error::Code;
+use crate::ids::lease::Lease;
+use crate::ids::uuid::Order;
+use crate::pg::local::Local;
+use crate::pg::lock::{Mutex, Tranche};
+use crate::pg::report;
+use crate::pg::shared_memory::{self, Dynamic, Table, in_place, name_in_shared_memory};
+use crate::random;
+
+/// Raised whenever a type in [`Segment`] changes, since backends with an old and a new library can
+/// run side by side.
+const LAYOUT_VERSION: u32 = 2;
+
+// A change of size is the usual sign that the version must be raised.
+const _: () = assert!(
+    size_of::<Segment>() < 8_000_000,
+    "the docs promise under 8 MB"
+);
+
+/// This never changes. PostgreSQL aligns it to a cache line, and only `order` is ever busy.
+#[repr(C)]
+struct Root {
+    order: Order,
+    instance: u64,
+    tranche: Tranche,
+    segment: Dynamic<Segment>,
+    layout_version: u32,
+}
+
+name_in_shared_memory!(Root, c"idgen");
+
+#[repr(C)]
+pub struct Segment {
+    pub generators: Table<GeneratorKey, GeneratorSlot, 16_384>,
+    pub leases: Table<LeaseKey, Lease, 32_768>,
+    pub counters: Table<CounterKey, CounterSlot, 2_048>,
+    pub links: Table<LinkKey, LinkSlot, 128>,
+    pub worker: Mutex<WorkerState>,
+    links_made: AtomicU32,
+}
+
+in_place!(Segment {
+    generators,
+    leases,
+    counters,
+    links,
+    worker,
+    links_made
+});
+
+static ROOT: Local<Option<&Root>> = Local::new(None);
+static SEGMENT: Local<Option<&Segment>> = Local::new(None);
+
+/// With preloading, the root cannot find the server's spare memory used up.
+pub fn reserve_if_preloading() {
+    shared_memory::reserve_if_preloading::<Root>(|| _ = attach_root());
+}
+
+fn attach_root() -> &'static Root {
+    shared_memory::attach(|| Root {
+        order: Order::default(),
+        instance: random::word_from_the_system(),
+        tranche: Tranche::allocate(),
+        segment: Dynamic::new(),
+        layout_version: LAYOUT_VERSION,
+    })
+}
+
+#[inline(always)]
+fn root() -> &'static Root {
+    #[cold]
+    fn first_use() -> &'static Root {
+        let root = attach_root();
+        ROOT.replace(Some(root));
+        root
+    }
+    ROOT.get().unwrap_or_else(first_use)
+}
+
+#[inline(always)]
+pub fn uuid_order() -> &'static Order {
+    &root().order
+}
+
+/// A random number for this run of the server.
+pub fn instance() -> u64 {
+    root().instance
+}
+
+pub fn segment() -> &'static Segment {
+    if let Some(segment) = SEGMENT.get() {
+        return segment;
+    }
+    let root = root();
+    if root.layout_version != LAYOUT_VERSION {
+        let error = Code::NOT_SET_UP
+            .error("another release of idgen has been in use since the server started");
+        report::throw(error.hint("Restart the server."));
+    }
+    root.tranche.set_name(c"idgen");
+    let segment = root.segment.attach(root.tranche);
+    SEGMENT.replace(Some(segment));
+    segment
+}
+
+fn mutex<T: Default>() -> Mutex<T> {
+    Mutex::new(T::default(), root().tranche)
+}

@@ -1,0 +1,12 @@
+//! Snowflakes: issuing them, looking after their generators, and reading them.
+//!
+//! A call goes from `functions` to `cache`, which finds its `generator`. There `try_next` is a
+//! clock read and a compare-and-swap. When that cannot issue, `next` waits, reserves or leases.
+
+mod cache;
+mod functions;
+mod generator;
+mod reading;
+mod registration;
+
+pub use registration::{Registration, check_suitable};

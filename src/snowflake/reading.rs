@@ -1,0 +1,87 @@
+//! The SQL functions that read snowflakes, and build them from their fields.
+
+use pgrx::datum::Interval;
+
+use crate::ids::error::Result;
+use crate::ids::snowflake::Layout;
+use crate::pg::call::{Call, NewText, Text, Timestamp, export};
+
+export!(shard_id_of, sequence_of, timestamp_of_bigint);
+export!(snowflake_make, snowflake_min, snowflake_layout);
+
+/// Runs `work` with a layout argument, or with the default where the overload has none.
+#[inline(always)]
+fn with_layout<R>(
+    call: &Call,
+    layout: Option<Text>,
+    work: impl Fn(&Layout) -> Result<R>,
+) -> Result<R> {
+    match layout {
+        None => work(&Layout::DEFAULT),
+        Some(text) => call.with_cached(
+            [text.0],
+            || Layout::parse(&text.to_str()?),
+            |layout| work(layout),
+        ),
+    }
+}
+
+#[inline(always)]
+fn shard_id_of(call: &Call, id: i64, layout: Option<Text>) -> Result<i32> {
+    with_layout(call, layout, |layout| layout.shard_of(id))
+}
+
+#[inline(always)]
+fn sequence_of(call: &Call, id: i64, layout: Option<Text>) -> Result<i32> {
+    with_layout(call, layout, |layout| layout.sequence_of(id))
+}
+
+#[inline(always)]
+fn timestamp_of_bigint(call: &Call, id: i64, layout: Option<Text>) -> Result<Timestamp> {
+    let unix_ms = with_layout(call, layout, |layout| layout.time_ms_of(id))?;
+    Ok(Timestamp::from_unix_ms(unix_ms))
+}
+
+fn snowflake_make(
+    call: &Call,
+    ts: Timestamp,
+    shard_id: i64,
+    sequence: i64,
+    layout: Option<Text>,
+) -> Result<i64> {
+    with_layout(call, layout, |layout| {
+        layout.make(ts.unix_ms(), shard_id, sequence)
+    })
+}
+
+fn snowflake_min(call: &Call, ts: Timestamp, layout: Option<Text>) -> Result<i64> {
+    with_layout(call, layout, |layout| Ok(layout.min_id(ts.unix_ms())))
+}
+
+type LayoutRow = (
+    NewText,
+    Timestamp,
+    Interval,
+    i32,
+    i32,
+    i32,
+    i64,
+    Timestamp,
+    bool,
+);
+
+fn snowflake_layout(_: &Call, layout: Text) -> Result<LayoutRow> {
+    let layout = Layout::parse(&layout.to_str()?)?;
+    let [time_bits, shard_bits, sequence_bits] = layout.bits().map(i32::from);
+    Ok((
+        NewText::new(&layout.to_string())?,
+        Timestamp::from_unix_ms(layout.epoch_ms()),
+        Interval::from_micros(layout.unit_ms() * 1000),
+        time_bits,
+        shard_bits,
+        sequence_bits,
+        layout.ids_per_second(),
+        Timestamp::from_unix_ms(layout.ends_at_ms()),
+        layout.is_javascript_safe(),
+    ))
+}

@@ -1,0 +1,72 @@
+//! What a transaction has issued. Counting in the backend costs a call nothing; the counts reach
+//! shared memory when the transaction ends.
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use crate::ids::error::Result;
+use crate::pg::events;
+use crate::pg::local::{Local, Once};
+
+/// Those that have issued in this transaction.
+static ISSUERS: Local<Vec<Rc<dyn Issuer>>> = Local::new(Vec::new());
+
+/// A generator or a counter, as this backend sees it.
+pub trait Issuer: 'static {
+    fn tally(&self) -> &Tally;
+    fn report(&self, issued: u64);
+    /// Makes sure that what it has issued in this transaction still rests on its sequence.
+    fn before_commit(&self) -> Result<()>;
+}
+
+/// In this transaction.
+#[derive(Default)]
+pub struct Tally {
+    issued: Cell<u64>,
+    reported: Cell<u64>,
+}
+
+#[inline(always)]
+pub fn count<T: Issuer>(issuer: &Rc<T>) {
+    let issued = &issuer.tally().issued;
+    if issued.replace(issued.get() + 1) == 0 {
+        enlist(issuer.clone());
+    }
+}
+
+#[cold]
+fn enlist(issuer: Rc<dyn Issuer>) {
+    ISSUERS.with(|issuers| issuers.push(issuer));
+}
+
+/// Comes before a backend's first [`count`].
+pub fn subscribe() {
+    static SUBSCRIBED: Once = Once::new();
+    SUBSCRIBED.run(|| {
+        events::before_commit(before_commit);
+        events::on_transaction_end(|| {
+            report();
+            for issuer in ISSUERS.replace(Vec::new()) {
+                issuer.tally().issued.set(0);
+                issuer.tally().reported.set(0);
+            }
+        });
+    });
+}
+
+fn before_commit() -> Result<()> {
+    for issuer in ISSUERS.get() {
+        issuer.before_commit()?;
+    }
+    Ok(())
+}
+
+/// Adds to shared memory what has not been added yet.
+pub fn report() {
+    ISSUERS.with(|issuers| {
+        for issuer in issuers {
+            let Tally { issued, reported } = issuer.tally();
+            issuer.report(issued.get() - reported.replace(issued.get()));
+        }
+    });
+}
