@@ -5,7 +5,7 @@
 
 use std::ffi::CStr;
 
-use pgrx::pg_sys::Oid;
+use pgrx::pg_sys::{NamespaceRelationId, Oid, RelationRelationId};
 
 use crate::ids::error::{Code, Result};
 use crate::pg::call::Call;
@@ -13,6 +13,8 @@ use crate::pg::catalog;
 use crate::pg::spi::{self, Parameter, Row};
 
 pub const EXTENSION: &CStr = c"idgen";
+/// Holds the extension's tables and sequences, out of the way of tools that walk a user's schema.
+const STATE_SCHEMA: &CStr = c"_idgen";
 
 /// The schema that the extension was created in.
 #[derive(Clone, Copy)]
@@ -27,36 +29,83 @@ impl ExtensionSchema {
         catalog::quote(&catalog::schema_name(self.0).unwrap_or_default())
     }
 
-    pub fn relation(self, name: &CStr) -> Result<Oid> {
-        catalog::relation(self.0, name).ok_or_else(|| {
+    /// `None` under the script of 0.1.0, where anyone may have made a schema of that name.
+    pub fn state_schema(self) -> Option<Oid> {
+        let schema = catalog::schema(STATE_SCHEMA)?;
+        if catalog::is_in_extension(NamespaceRelationId, schema, EXTENSION) {
+            Some(schema)
+        } else {
+            None
+        }
+    }
+
+    pub fn is_of_0_1_0(self) -> bool {
+        self.state_schema().is_none()
+    }
+
+    /// One of our tables or sequences: `_idgen.name`, or else `_idgen_name` where 0.1.0 had it.
+    /// Others can create in both schemas, so only a member of the extension counts.
+    pub fn relation(self, name: &str) -> Result<Oid> {
+        let member = |schema: Oid, name: &str| -> Option<Oid> {
+            let relation = catalog::relation(schema, name)?;
+            if catalog::is_in_extension(RelationRelationId, relation, EXTENSION) {
+                Some(relation)
+            } else {
+                None
+            }
+        };
+        if let Some(schema) = catalog::schema(STATE_SCHEMA)
+            && let Some(relation) = member(schema, name)
+        {
+            return Ok(relation);
+        }
+        member(self.0, &format!("_idgen_{name}")).ok_or_else(|| {
             Code::NOT_SET_UP
-                .error(format!(
-                    "relation \"{}\" of extension idgen is missing",
-                    name.to_string_lossy()
-                ))
+                .error(format!("relation \"{name}\" of extension idgen is missing"))
                 .hint("If it was renamed or moved, put it back.")
         })
     }
 
     /// The sequence behind `snowflake_next()`.
     pub fn own_sequence(self) -> Result<Oid> {
-        self.relation(c"_idgen_ceiling")
+        self.relation("ceiling")
     }
 
     /// Runs one statement as the superuser who installed the extension, on the latest committed
-    /// state. `@extschema@` stands for the schema, outside quotes and comments.
+    /// state. `@extschema@` stands for the schema, and `@state@.name` for one of our tables.
     pub fn query<T>(
         self,
         sql: &str,
         parameters: &[Parameter],
         read: impl FnMut(&Row) -> Result<T>,
     ) -> Result<Vec<T>> {
-        let owner = catalog::relation_owner(self.own_sequence()?)?;
-        spi::run_as(
-            owner,
-            &sql.replace("@extschema@", &self.quoted_name()),
-            parameters,
-            read,
+        let state = if self.is_of_0_1_0() {
+            "@extschema@._idgen_"
+        } else {
+            "_idgen."
+        };
+        let sql = sql
+            .replace("@state@.", state)
+            .replace("@extschema@", &self.quoted_name());
+        spi::run_as(self.owner()?, &sql, parameters, read)
+    }
+
+    /// For a statement with a user's names in it, where nothing may be taken for a placeholder.
+    pub fn execute_as_written(self, sql: &str) -> Result<()> {
+        spi::run_as(self.owner()?, sql, &[], |_| Ok(()))?;
+        Ok(())
+    }
+
+    fn owner(self) -> Result<Oid> {
+        catalog::relation_owner(self.relation("generators")?)
+    }
+
+    /// Whether a role may call one of our functions, given as its name and argument types.
+    pub fn may_call(self, role: Oid, signature: &str) -> Result<bool> {
+        let function = format!("{}.{signature}", self.quoted_name());
+        self.finds(
+            "SELECT WHERE has_function_privilege($1, $2, 'EXECUTE')",
+            &[role.into(), function.as_str().into()],
         )
     }
 

@@ -5,6 +5,8 @@
 #![deny(unsafe_code)]
 
 #[cfg(feature = "extension")]
+mod install_script;
+#[cfg(feature = "extension")]
 mod monitoring;
 
 #[cfg(feature = "extension")]
@@ -47,84 +49,6 @@ pub extern "C-unwind" fn _PG_init() {
     pg::report::keep_backtraces_for_bugs();
     settings::define();
     shared::reserve_if_preloading();
-}
-
-// The install script, for cargo pgrx. `make install` joins the same files in the same order.
-#[cfg(feature = "extension")]
-mod install_script {
-    use pgrx::extension_sql_file;
-
-    extension_sql_file!("../sql/native/00_start.sql", name = "start", bootstrap);
-    extension_sql_file!(
-        "../sql/native/05_state.sql",
-        name = "state",
-        requires = ["start"]
-    );
-    extension_sql_file!(
-        "../sql/native/10_snowflakes.sql",
-        name = "snowflakes",
-        requires = ["state"]
-    );
-    extension_sql_file!(
-        "../sql/native/20_reading.sql",
-        name = "reading",
-        requires = ["snowflakes"]
-    );
-    extension_sql_file!(
-        "../sql/native/30_uuids.sql",
-        name = "uuids",
-        requires = ["reading"]
-    );
-    extension_sql_file!(
-        "../sql/native/40_text_ids.sql",
-        name = "text_ids",
-        requires = ["uuids"]
-    );
-    extension_sql_file!(
-        "../sql/native/50_ranges.sql",
-        name = "ranges",
-        requires = ["text_ids"]
-    );
-    extension_sql_file!(
-        "../sql/native/51_counter_admin.sql",
-        name = "counter_admin",
-        requires = ["ranges"]
-    );
-    extension_sql_file!(
-        "../sql/native/52_leases.sql",
-        name = "leases",
-        requires = ["counter_admin"]
-    );
-    extension_sql_file!(
-        "../sql/common/60_live_tables.sql",
-        name = "live_tables",
-        requires = ["leases"]
-    );
-    extension_sql_file!(
-        "../sql/common/61_adopt.sql",
-        name = "adopt",
-        requires = ["live_tables"]
-    );
-    extension_sql_file!(
-        "../sql/native/62_interleave.sql",
-        name = "interleave",
-        requires = ["adopt"]
-    );
-    extension_sql_file!(
-        "../sql/native/70_monitoring.sql",
-        name = "monitoring",
-        requires = ["interleave"]
-    );
-    extension_sql_file!(
-        "../sql/native/71_schema_findings.sql",
-        name = "schema_findings",
-        requires = ["monitoring"]
-    );
-    extension_sql_file!(
-        "../sql/native/90_privileges.sql",
-        name = "privileges",
-        requires = ["schema_findings"]
-    );
 }
 
 /// `cargo pgrx test` calls these.

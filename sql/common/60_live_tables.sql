@@ -10,29 +10,35 @@ DECLARE
     class pg_class;
 BEGIN
     IF current_setting('transaction_read_only')::boolean THEN
-        RAISE read_only_sql_transaction USING MESSAGE = format('cannot execute %s() in a read-only transaction', caller);
+        RAISE read_only_sql_transaction USING
+            MESSAGE = format('cannot execute %s() in a read-only transaction', caller);
     END IF;
     SELECT * INTO class FROM pg_class WHERE oid = relation;
     IF class.relkind IS NULL OR class.relkind <> ALL (kinds) THEN
         RAISE wrong_object_type USING MESSAGE = format('%s is not a %s', relation, kind_name);
     ELSIF NOT pg_has_role(class.relowner, 'USAGE') THEN
-        RAISE insufficient_privilege USING MESSAGE = format('must be owner of %s %s', kind_name, relation);
+        RAISE insufficient_privilege USING
+            MESSAGE = format('must be owner of %s %s', kind_name, relation);
     END IF;
     RETURN class;
 END
 $$;
 
 -- The column to move. Outside a dry run its table is locked, so that what we read stays true.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_live_column(caller text, tbl regclass, col name, dry_run boolean,
-    OUT attnum smallint, OUT is_identity boolean, OUT expression text, OUT source regclass, OUT highest numeric)
+CREATE OR REPLACE FUNCTION @extschema@._idgen_live_column(
+    caller text, tbl regclass, col name, dry_run boolean,
+    OUT attnum smallint, OUT is_identity boolean, OUT expression text, OUT source regclass,
+    OUT highest numeric)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET row_security = off AS $$
 DECLARE
+    class pg_class;
     is_number boolean;
 BEGIN
     IF num_nulls(tbl, col, dry_run) > 0 THEN
         RAISE invalid_parameter_value USING MESSAGE = 'tbl, col and dry_run must not be null';
     END IF;
-    IF (@extschema@._idgen_check_owner(caller, tbl, '{r,p}'::"char"[], 'table'::text)).relispartition THEN
+    class := @extschema@._idgen_check_owner(caller, tbl, '{r,p}'::"char"[], 'table'::text);
+    IF class.relispartition THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('%s is a partition', tbl),
             HINT = format('Pass %s, which covers all its partitions.', pg_partition_root(tbl));
@@ -42,23 +48,39 @@ BEGIN
     END IF;
     SELECT a.attnum, a.attidentity <> '', pg_get_expr(d.adbin, d.adrelid), t.typcategory = 'N',
            CASE WHEN a.attidentity <> '' THEN pg_get_serial_sequence(tbl::text, col)::regclass
-                ELSE (SELECT min(seqrelid)::regclass FROM pg_depend JOIN pg_sequence ON seqrelid = refobjid
-                      WHERE classid = 'pg_attrdef'::regclass AND objid = d.oid AND refclassid = 'pg_class'::regclass) END
+                ELSE (SELECT min(seqrelid)::regclass
+                      FROM pg_depend JOIN pg_sequence ON seqrelid = refobjid
+                      WHERE (classid, objid) = (d.tableoid, d.oid)
+                        AND refclassid = 'pg_class'::regclass) END
     INTO attnum, is_identity, expression, is_number, source
     FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid
     LEFT JOIN pg_attrdef d ON (d.adrelid, d.adnum) = (a.attrelid, a.attnum)
     WHERE a.attrelid = tbl AND a.attname = col AND a.attnum > 0 AND NOT a.attisdropped;
     IF NOT FOUND THEN
-        RAISE undefined_column USING MESSAGE = format('column "%s" of relation %s does not exist', col, tbl);
+        RAISE undefined_column USING
+            MESSAGE = format('column "%s" of relation %s does not exist', col, tbl);
     ELSIF NOT is_number THEN
-        RAISE object_not_in_prerequisite_state USING MESSAGE = format('column %s.%I does not hold numbers', tbl, col);
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('column %s.%I does not hold numbers', tbl, col);
     END IF;
     EXECUTE format('SELECT max(%I) FROM %s', col, tbl) INTO highest;
 END
 $$;
 
+-- The call that a column's default consists of, casts aside; NULL if it is anything else.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_default_call(
+    tbl regclass, attnum smallint, OUT function pg_proc, OUT call jsonb)
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    call := (SELECT @extschema@._idgen_uncast(@extschema@._idgen_tree(adbin::text))
+             FROM pg_attrdef WHERE (adrelid, adnum) = (tbl, attnum));
+    function := (SELECT p FROM pg_proc p WHERE oid = (call ->> 'funcid')::oid);
+END
+$$;
+
 -- The statements that make a sequence for a column, with a name that is free.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_new_sequence(tbl regclass, col name, suffix text, OUT name text, OUT statements text[])
+CREATE OR REPLACE FUNCTION @extschema@._idgen_new_sequence(
+    tbl regclass, col name, suffix text, OUT name text, OUT statements text[])
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     class constant pg_class := (SELECT c FROM pg_class c WHERE oid = tbl);
@@ -69,7 +91,8 @@ BEGIN
     END LOOP;
     SELECT candidate INTO STRICT name
     FROM generate_series(0, 999) AS n,
-         format('%s.%I', class.relnamespace::regnamespace, concat(stem, '_', suffix, nullif(n, 0))) AS candidate
+         format('%s.%I', class.relnamespace::regnamespace,
+                concat(stem, '_', suffix, nullif(n, 0))) AS candidate
     WHERE to_regclass(candidate) IS NULL AND to_regtype(candidate) IS NULL
     ORDER BY n LIMIT 1;
     statements := ARRAY[
@@ -94,17 +117,19 @@ BEGIN ATOMIC
             SELECT inhrelid FROM pg_inherits WHERE inhparent = w.oid
             UNION ALL
             SELECT ev_class FROM pg_depend JOIN pg_rewrite r ON r.oid = objid
-            WHERE classid = 'pg_rewrite'::regclass AND refclassid = 'pg_class'::regclass AND refobjid = w.oid
-              AND old_sequence IS NULL) AS children (child)
+            WHERE classid = 'pg_rewrite'::regclass AND refclassid = 'pg_class'::regclass
+              AND refobjid = w.oid AND old_sequence IS NULL) AS children (child)
     ), acls (acl) AS (
         SELECT coalesce(relacl, acldefault('r', relowner)) FROM writable JOIN pg_class USING (oid)
         UNION ALL
         SELECT attacl FROM writable JOIN pg_attribute ON attrelid = oid
     )
     SELECT ARRAY(
-        SELECT format('GRANT USAGE ON SEQUENCE %s TO %s', sequence, string_agg(DISTINCT role, ', ' ORDER BY role))
+        SELECT format('GRANT USAGE ON SEQUENCE %s TO %s',
+                      sequence, string_agg(DISTINCT role, ', ' ORDER BY role))
         FROM acls, aclexplode(acl), coalesce(nullif(grantee, 0)::regrole::text, 'PUBLIC') AS role
-        WHERE privilege_type IN ('INSERT', 'UPDATE', 'USAGE') AND grantee <> (SELECT relowner FROM pg_class WHERE oid = tbl)
+        WHERE privilege_type IN ('INSERT', 'UPDATE', 'USAGE')
+          AND grantee <> (SELECT relowner FROM pg_class WHERE oid = tbl)
         HAVING count(*) > 0);
 END;
 
@@ -123,31 +148,3 @@ BEGIN
     END LOOP;
 END
 $$;
-
--- A type with its domains taken off.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_base_type(INOUT type oid, INOUT modifier int)
-    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
-BEGIN ATOMIC
-    WITH RECURSIVE chain (oid, modifier, depth) AS (
-        SELECT $1, $2, 0
-        UNION ALL
-        SELECT typbasetype, typtypmod, depth + 1 FROM chain JOIN pg_type USING (oid) WHERE typtype = 'd'
-    )
-    SELECT oid, chain.modifier FROM chain ORDER BY depth DESC LIMIT 1;
-END;
-
--- The highest whole number that a type holds exactly; NULL if that is no limit to a bigint.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_type_limit(type oid, modifier int) RETURNS numeric
-    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
-BEGIN ATOMIC
-    SELECT CASE base.type
-        WHEN 'int2'::regtype THEN 32767
-        WHEN 'int4'::regtype THEN 2147483647
-        WHEN 'float4'::regtype THEN 16777216
-        WHEN 'float8'::regtype THEN 9007199254740992
-        WHEN 'numeric'::regtype THEN
-            (SELECT 10::numeric ^ digits - 1 FROM int4mi((base.modifier - 4) >> 16, (base.modifier - 4) & 2047) AS digits
-             WHERE base.modifier >= 4 AND digits < 19)
-    END
-    FROM @extschema@._idgen_base_type($1, $2) AS base;
-END;

@@ -5,13 +5,16 @@
 -- anything is called, and each call to a function of ours has arguments of exactly its types.
 SET LOCAL search_path = pg_catalog, pg_temp;
 
--- A session's settings must not change what is made. No string in these files holds a backslash,
--- since the script has been parsed, under standard_conforming_strings, before it starts.
+-- A session's settings must not change what is made. Only E'' strings hold a backslash in these
+-- files, since the script has been parsed, under standard_conforming_strings, before it starts.
 SET LOCAL default_tablespace = '';
 SET LOCAL default_table_access_method = heap;
 SET LOCAL transform_null_equals = off;
 SET LOCAL array_nulls = on;
 SET LOCAL quote_all_identifiers = off;
+
+-- pg_dump would repeat the control file's comment, which only a superuser can restore.
+COMMENT ON EXTENSION idgen IS NULL;
 
 -- A second function with one of our names would make calls to both ambiguous. In an update, only
 -- the names that are new count.
@@ -19,12 +22,14 @@ DO $$
 DECLARE
     public_names constant name[] := ARRAY[
         'base62_decode', 'base62_encode', 'created_between', 'current_shard_id', 'id_alphabet',
-        'idgen_check', 'idgen_health', 'idgen_uuidv4', 'idgen_uuidv7', 'interleave_sequence',
+        'idgen_catch_up', 'idgen_check', 'idgen_health', 'idgen_set_shard', 'idgen_uuidv4',
+        'idgen_uuidv7', 'idgen_version', 'interleave_sequence',
         'nanoid', 'nanoid_collision_probability', 'nanoid_length_needed', 'range_advance',
         'range_alter', 'range_claim', 'range_create', 'range_drop', 'range_next', 'sequence_of',
         'shard_id_of', 'shard_release', 'shard_revoke', 'short_code', 'short_code_decode',
         'snowflake_adopt', 'snowflake_advance', 'snowflake_layout', 'snowflake_make',
-        'snowflake_min', 'snowflake_next', 'snowflake_nextval', 'snowflake_register',
+        'snowflake_min', 'snowflake_next', 'snowflake_next_as', 'snowflake_nextval',
+        'snowflake_register',
         'snowflake_revert', 'snowflake_rewind', 'timestamp_of', 'typeid', 'typeid_prefix',
         'typeid_to_uuid', 'ulid', 'ulid_at', 'ulid_min', 'ulid_to_uuid', 'uuid_to_typeid',
         'uuid_to_ulid', 'uuidv4', 'uuidv7', 'uuidv7_at', 'uuidv7_min'];

@@ -1,23 +1,22 @@
--- What idgen stores. The update script has a file of its own in place of this one.
+-- The state that 0.1.0 had too. The update script has a file of its own in place of this one.
+--
+-- pg_dump takes none of it directly; see 54_dumps.sql. A sequence is named by a plain oid, since
+-- logical replication would stop at a regclass that the subscriber does not have.
 
 -- Its value is the ceiling of snowflake_next(): no ID that has been issued is above it.
-CREATE SEQUENCE @extschema@._idgen_ceiling AS bigint MINVALUE 0;
-SELECT pg_extension_config_dump('@extschema@._idgen_ceiling', '');
+CREATE SEQUENCE _idgen.ceiling AS bigint MINVALUE 0;
 
-CREATE TABLE @extschema@._idgen_generators (
-    seq      regclass PRIMARY KEY,
+CREATE TABLE _idgen.generators (
+    seq      oid PRIMARY KEY,
     layout   text NOT NULL,  -- in canonical form
     shard_id int             -- NULL follows idgen.shard_id
 );
-SELECT pg_extension_config_dump('@extschema@._idgen_generators',
-    'WHERE EXISTS (SELECT FROM pg_catalog.pg_sequence WHERE seqrelid = seq)');
 
--- How far a counter has been handed out is kept in its sequence, which no rollback takes back. The
--- sequence is no member of the extension, so that pg_dump dumps it like any other.
-CREATE TABLE @extschema@._idgen_counters (
+-- How far a counter has been handed out is kept in its sequence, which no rollback takes back.
+CREATE TABLE _idgen.counters (
     namespace  text COLLATE "C",
     name       text COLLATE "C",
-    seq        regclass NOT NULL UNIQUE,
+    seq        oid NOT NULL UNIQUE,
     min_value  bigint NOT NULL,
     max_value  bigint NOT NULL,
     step       int NOT NULL,
@@ -25,24 +24,20 @@ CREATE TABLE @extschema@._idgen_counters (
     datacenter int,
     PRIMARY KEY (namespace, name)
 );
-SELECT pg_extension_config_dump('@extschema@._idgen_counters',
-    'WHERE EXISTS (SELECT FROM pg_catalog.pg_sequence WHERE seqrelid = seq)');
 
 -- A record and not the truth: it lacks the claims whose transactions rolled back.
-CREATE TABLE @extschema@._idgen_ledger (
-    seq        regclass NOT NULL,
+CREATE TABLE _idgen.ledger (
+    seq        oid NOT NULL,
     first_id   bigint NOT NULL,
     last_id    bigint NOT NULL,
     holder     text NOT NULL,
     claimed_at timestamptz NOT NULL
 );
-CREATE INDEX _idgen_ledger_order ON @extschema@._idgen_ledger (seq, first_id);
-ALTER TABLE @extschema@._idgen_ledger REPLICA IDENTITY FULL;
-SELECT pg_extension_config_dump('@extschema@._idgen_ledger',
-    'WHERE EXISTS (SELECT FROM pg_catalog.pg_sequence WHERE seqrelid = seq)');
+CREATE INDEX ledger_order ON _idgen.ledger (seq, first_id);
+ALTER TABLE _idgen.ledger REPLICA IDENTITY FULL;
 
 -- The columns are those of `Entry` in src/ids/lease/registry.rs. Times are Unix milliseconds.
-CREATE TABLE @extschema@._idgen_leases (
+CREATE TABLE _idgen.leases (
     namespace    text COLLATE "C",
     shard_id     int,
     holder       text COLLATE "C" NOT NULL,
@@ -56,5 +51,4 @@ CREATE TABLE @extschema@._idgen_leases (
     watermark_ms bigint NOT NULL,
     PRIMARY KEY (namespace, shard_id)
 ) WITH (fillfactor = 50);
-CREATE INDEX _idgen_leases_holder ON @extschema@._idgen_leases (namespace, holder);
-SELECT pg_extension_config_dump('@extschema@._idgen_leases', '');
+CREATE INDEX leases_holder ON _idgen.leases (namespace, holder);

@@ -80,7 +80,8 @@ CREATE OR REPLACE FUNCTION @extschema@._idgen_uuid_floor(ts timestamptz) RETURNS
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_layout(layout text DEFAULT 'idgen',
     OUT spec text, OUT epoch timestamptz, OUT unit interval, OUT time_bits int, OUT shard_bits int,
-    OUT sequence_bits int, OUT ids_per_second bigint, OUT ends_at timestamptz, OUT javascript_safe boolean)
+    OUT sequence_bits int, OUT ids_per_second bigint, OUT ends_at timestamptz,
+    OUT javascript_safe boolean)
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_snowflake_layout';
 COMMENT ON FUNCTION @extschema@.snowflake_layout(text) IS
     'What a layout is and can hold';
@@ -98,9 +99,10 @@ CREATE OR REPLACE FUNCTION @extschema@.created_between(
     id bigint, since timestamptz, until timestamptz, layout text)
     RETURNS boolean
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
-    RETURN id >= @extschema@.snowflake_min(since, layout) AND id < @extschema@.snowflake_min(until, layout);
+    RETURN id >= @extschema@.snowflake_min(since, layout)
+       AND id < @extschema@.snowflake_min(until, layout);
 COMMENT ON FUNCTION @extschema@.created_between(bigint, timestamptz, timestamptz, text) IS
-    'Whether a snowflake of a given layout is dated from one time up to another; uses an index on the ID';
+    'Whether a snowflake of a given layout is dated from one time up to another; uses an index';
 
 CREATE OR REPLACE FUNCTION @extschema@.created_between(
     id uuid, since timestamptz, until timestamptz)

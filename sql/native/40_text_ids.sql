@@ -1,7 +1,8 @@
 -- Text IDs. The default alphabets are id_alphabet('url') and id_alphabet('base62').
 
 CREATE OR REPLACE FUNCTION @extschema@.nanoid(len int DEFAULT 21,
-    alphabet text DEFAULT '-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz') RETURNS text
+    alphabet text DEFAULT '-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz')
+    RETURNS text
     LANGUAGE c VOLATILE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_nanoid';
 COMMENT ON FUNCTION @extschema@.nanoid(int, text) IS
     'Uniformly random text';
@@ -11,15 +12,18 @@ CREATE OR REPLACE FUNCTION @extschema@.id_alphabet(name text) RETURNS text
 COMMENT ON FUNCTION @extschema@.id_alphabet(text) IS
     'The characters of url, base62, base58, base36, crockford32, hex or digits';
 
-CREATE OR REPLACE FUNCTION @extschema@.nanoid_collision_probability(ids float8, len int DEFAULT 21,
-    alphabet text DEFAULT '-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz') RETURNS float8
+CREATE OR REPLACE FUNCTION @extschema@.nanoid_collision_probability(
+    ids float8, len int DEFAULT 21,
+    alphabet text DEFAULT '-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz')
+    RETURNS float8
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE
     AS 'MODULE_PATHNAME', 'idgen_nanoid_collision_probability';
 COMMENT ON FUNCTION @extschema@.nanoid_collision_probability(float8, int, text) IS
     'The chance that any two of this many NanoIDs are equal';
 
 CREATE OR REPLACE FUNCTION @extschema@.nanoid_length_needed(ids float8, probability float8,
-    alphabet text DEFAULT '-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz') RETURNS int
+    alphabet text DEFAULT '-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz')
+    RETURNS int
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_nanoid_length_needed';
 COMMENT ON FUNCTION @extschema@.nanoid_length_needed(float8, float8, text) IS
     'The shortest NanoID whose chance of a collision stays within a budget';
@@ -35,13 +39,15 @@ COMMENT ON FUNCTION @extschema@.base62_decode(text) IS
     'The number that base 62 text stands for';
 
 CREATE OR REPLACE FUNCTION @extschema@.short_code(n bigint, key bytea, len int DEFAULT 7,
-    alphabet text DEFAULT '0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz') RETURNS text
+    alphabet text DEFAULT '0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz')
+    RETURNS text
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_short_code';
 COMMENT ON FUNCTION @extschema@.short_code(bigint, bytea, int, text) IS
     'A number enciphered with FF1 into a code that no other number has';
 
 CREATE OR REPLACE FUNCTION @extschema@.short_code_decode(code text, key bytea,
-    alphabet text DEFAULT '0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz') RETURNS bigint
+    alphabet text DEFAULT '0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz')
+    RETURNS bigint
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_short_code_decode';
 COMMENT ON FUNCTION @extschema@.short_code_decode(text, bytea, text) IS
     'The number that a short code stands for';

@@ -13,17 +13,37 @@ COMMENT ON FUNCTION @extschema@.idgen_health() IS
 
 CREATE OR REPLACE VIEW @extschema@.idgen_status AS
 SELECT kind, name, shard_id, layout, clock_lead_ms * interval '1 ms' AS clock_lead, ceiling,
-       issued, waits, refusals, reservations, values_in_hand, lease_left_ms * interval '1 ms' AS lease_left
+       issued, waits, refusals, reservations, values_in_hand,
+       lease_left_ms * interval '1 ms' AS lease_left
 FROM jsonb_to_recordset(@extschema@._idgen_status()) AS (
-    kind text, name text, shard_id int, layout text, clock_lead_ms bigint, ceiling bigint, issued bigint,
-    waits bigint, refusals bigint, reservations bigint, values_in_hand numeric, lease_left_ms bigint);
+    kind text, name text, shard_id int, layout text, clock_lead_ms bigint, ceiling bigint,
+    issued bigint, waits bigint, refusals bigint, reservations bigint, values_in_hand numeric,
+    lease_left_ms bigint);
 COMMENT ON VIEW @extschema@.idgen_status IS 'Each generator and counter that this database uses';
 
 CREATE OR REPLACE FUNCTION @extschema@.idgen_check()
     RETURNS TABLE (severity text, object text, finding text, hint text)
     LANGUAGE sql VOLATILE ROWS 5
 BEGIN ATOMIC
-    SELECT * FROM jsonb_to_recordset(@extschema@._idgen_check()) AS (severity text, object text, finding text, hint text);
+    SELECT * FROM jsonb_to_recordset(@extschema@._idgen_check())
+        AS (severity text, object text, finding text, hint text);
 END;
 COMMENT ON FUNCTION @extschema@.idgen_check() IS
     'What is wrong or about to be; no rows when all is well';
+
+CREATE OR REPLACE FUNCTION @extschema@.idgen_version() RETURNS text
+    LANGUAGE c STABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_version';
+COMMENT ON FUNCTION @extschema@.idgen_version() IS 'The release of idgen that is running';
+
+-- The column "value" of a query's one row, with the rights of the relation's owner and no more.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_read_as_owner(relation regclass, query text)
+    RETURNS bigint
+    LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_read_as_owner';
+
+-- The latest time that a generator can be advanced to and still issue.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_clock_reach() RETURNS timestamptz
+    LANGUAGE sql VOLATILE SET search_path = pg_catalog, pg_temp
+RETURN CASE current_setting('idgen.max_clock_lead')
+    WHEN '-1' THEN 'infinity'
+    ELSE clock_timestamp() + current_setting('idgen.max_clock_lead')::interval
+                           + current_setting('idgen.max_clock_wait')::interval END;

@@ -22,22 +22,45 @@ RETURN CASE
     -- Decoders, encoders, bounds, and the generators that need no coordination.
     WHEN function.proparallel = 's' THEN 'PUBLIC'
     -- Choosing a shard takes a grant.
-    WHEN function.proname IN ('snowflake_next', 'snowflake_nextval')
+    WHEN function.proname IN ('snowflake_next', 'snowflake_next_as', 'snowflake_nextval')
         THEN CASE WHEN 'shard_id' = ANY (function.proargnames) THEN NULL ELSE 'PUBLIC' END
     -- These check the caller's rights on the sequence that they are given.
     WHEN function.proname IN ('snowflake_advance', 'snowflake_rewind')
         THEN CASE WHEN 'seq' = ANY (function.proargnames) THEN 'PUBLIC' END
     WHEN function.proname IN (
         'snowflake_register', 'snowflake_adopt', 'snowflake_revert', 'interleave_sequence',
-        'current_shard_id',
+        'current_shard_id', 'idgen_set_shard',
+        -- For pg_dump and snowflake_revert(). They tell no more than the next ID would.
+        '_idgen_registration', '_idgen_ceiling_of', '_idgen_pooled_layout',
+        '_idgen_overflow_ceiling',
         -- These run with their caller's own rights.
         '_idgen_check_owner', '_idgen_live_column', '_idgen_new_sequence', '_idgen_grant_usage',
         '_idgen_run', '_idgen_base_type', '_idgen_type_limit', '_idgen_check_wide',
-        '_idgen_exchange', '_idgen_confirm') THEN 'PUBLIC'
+        '_idgen_default_call', '_idgen_tree', '_idgen_uncast', '_idgen_argument',
+        '_idgen_text_in', '_idgen_bytes_in', '_idgen_leave_replica_role',
+        '_idgen_dump_rows', '_idgen_exchange', '_idgen_confirm') THEN 'PUBLIC'
     WHEN function.proname IN (
         'idgen_check', 'idgen_health', '_idgen_check', '_idgen_status', '_idgen_counter_used')
         THEN 'pg_monitor'
 END;
+
+-- A record of our functions, by which idgen_check() tells if one has been replaced. It is a
+-- function, since a table's rows would be replicated.
+DO $$
+BEGIN
+    EXECUTE format(
+        'CREATE OR REPLACE FUNCTION %s._idgen_installed() RETURNS jsonb
+             LANGUAGE sql IMMUTABLE RETURN %L::jsonb',
+        '@extschema@',
+        (SELECT jsonb_object_agg(signature, jsonb_build_object(
+                    'digest', digest,
+                    'definition', CASE WHEN probin IS NOT NULL THEN pg_get_functiondef(oid) END))
+         FROM @extschema@._idgen_functions_here() JOIN pg_proc p USING (oid)
+         JOIN pg_depend ON (classid, objid, deptype) = (p.tableoid, p.oid, 'e')
+         WHERE refobjid = (SELECT e.oid FROM pg_extension e WHERE extname = 'idgen')
+           AND name <> '_idgen_installed'));
+END
+$$;
 
 -- Everything is taken back first, since ALTER DEFAULT PRIVILEGES may have given each new object
 -- to an application's role.
@@ -65,11 +88,28 @@ BEGIN
     FOR relation IN SELECT * FROM pg_class WHERE oid = ANY (members) LOOP
         PERFORM @extschema@._idgen_revoke_all(relation.oid::regclass);
         role := CASE
-            WHEN relation.relkind = 'v' THEN 'pg_monitor'
-            -- For snowflake_revert(); they and the rest also for pg_dump.
-            WHEN relation.relname IN ('_idgen_ceiling', '_idgen_generators') THEN 'PUBLIC'
-            ELSE 'pg_database_owner' END;
+            WHEN starts_with(relation.relname, 'idgen_') THEN 'pg_monitor'
+            WHEN relation.relname IN ('ceiling', 'generators', '_idgen_generators') THEN 'PUBLIC'
+            ELSE 'pg_database_owner' END;  -- for pg_dump
         EXECUTE format('GRANT SELECT ON %s TO %s', relation.oid::regclass, role);
+        -- It allows nothing on a view. But GRANT ... ON ALL TABLES IN SCHEMA fails, where it would
+        -- otherwise warn, for a role that has no privilege at all on one of them.
+        IF relation.relkind = 'v' THEN
+            EXECUTE format('GRANT REFERENCES ON %s TO PUBLIC', relation.oid::regclass);
+        END IF;
+    END LOOP;
+
+    FOR role IN
+        SELECT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END
+        FROM pg_namespace, aclexplode(nspacl) WHERE nspname = '_idgen' AND grantee <> nspowner
+    LOOP
+        EXECUTE format('REVOKE ALL ON SCHEMA _idgen FROM %s', role);
     END LOOP;
 END
 $$;
+
+-- The database's owner can restore a dump, which creates the counters' sequences. Others cannot
+-- even name what is in the schema: any role that can, can queue for a lock that stops all IDs.
+GRANT USAGE, CREATE ON SCHEMA _idgen TO pg_database_owner;
+GRANT INSERT ON _idgen.dump, @extschema@._idgen_generators, @extschema@._idgen_counters,
+    @extschema@._idgen_ledger, @extschema@._idgen_leases TO pg_database_owner;

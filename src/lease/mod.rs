@@ -2,4 +2,5 @@
 
 pub mod cache;
 mod functions;
+mod set_shard;
 pub mod shard;

@@ -1,6 +1,7 @@
 //! Which shard a call issues for. This is the one place that decides it.
 
 use crate::coordinator::CoordinatorClient;
+use crate::extension_schema::ExtensionSchema;
 use crate::ids::error::{Code, Error, Result};
 use crate::pg::catalog;
 use crate::settings;
@@ -63,10 +64,18 @@ impl Shard {
     }
 }
 
-pub fn unset_error() -> Error {
-    Code::NOT_SET_UP.error("idgen.shard_id is not set").hint(format!(
-        "Run ALTER DATABASE {} SET idgen.shard_id = N, with a number from 0 to 8191 that no other database uses, \
-         and reconnect.",
-        catalog::quoted_database_name()
-    ))
+pub fn unset_error(schema: ExtensionSchema) -> Error {
+    const NUMBER: &str = "a number from 0 to 8191 that no other database uses";
+    let hint = if schema.is_of_0_1_0() {
+        let database = catalog::quoted_database_name();
+        format!(
+            "Run ALTER DATABASE {database} SET idgen.shard_id = N, with {NUMBER}, and reconnect."
+        )
+    } else {
+        let schema = schema.quoted_name();
+        format!("Run SELECT {schema}.idgen_set_shard(N), with {NUMBER}.")
+    };
+    Code::NOT_SET_UP
+        .error("idgen.shard_id is not set")
+        .hint(hint)
 }

@@ -1,5 +1,5 @@
 //! The production checklist, as far as it rests on the running server. What rests on tables and
-//! their defaults is in `sql/native/71_schema_findings.sql`.
+//! their defaults is in the files under `sql/` that are numbered from 71.
 
 use serde::Serialize;
 
@@ -11,7 +11,9 @@ use crate::ids::snowflake::BLOCK_MS;
 use crate::ids::time::{iso, span};
 use crate::ids::wire::About;
 use crate::pg::catalog::database_name;
+use crate::pg::guc;
 use crate::settings;
+use crate::snowflake::Kind;
 
 /// Time enough to move to another layout.
 const LAYOUT_NOTICE_MS: i64 = 2 * 365 * 86_400_000;
@@ -60,8 +62,17 @@ fn in_schema(schema: ExtensionSchema, snapshot: &Snapshot) -> Result<Vec<Finding
             reached.push(highest);
         }
     }
-    let parameters = [no_shard_hint.into(), counters.into(), reached.into()];
-    schema.query(include_str!("schema_findings.sql"), &parameters, |row| {
+    let parameters = [
+        no_shard_hint.into(),
+        counters.into(),
+        reached.into(),
+        guc::show(c"search_path").as_str().into(),
+    ];
+    let mut sql = include_str!("schema_findings.sql").to_owned();
+    if !schema.is_of_0_1_0() {
+        sql += "UNION ALL SELECT * FROM @extschema@._idgen_function_findings($4)";
+    }
+    schema.query(&sql, &parameters, |row| {
         Ok(Finding {
             severity: error_if(row.get::<String>(c"severity") == "error"),
             object: row.get::<Option<String>>(c"object").unwrap_or_default(),
@@ -153,12 +164,24 @@ impl Findings {
     }
 
     fn generator(&mut self, generator: &GeneratorStatus, now_ms: i64) {
-        let GeneratorStatus { name, layout, .. } = generator;
+        let (name, layout) = (&generator.label, &generator.layout);
+        if let Some(call) = &generator.call_to_mark {
+            self.add(
+                Severity::Warning,
+                name,
+                "its sequence's bounds do not say its layout, so a dump of the schema would lose it",
+                &format!("Run SELECT {call}."),
+            );
+        }
         if let Some(error) = &generator.defect {
             self.add_error(name, error);
         }
+        // Anyone can make a generator for a layout, and nobody can drop one. So the defaults that
+        // use it are judged, and not it.
+        let is_for_a_layout = matches!(generator.kind, Kind::Pooled | Kind::Overflow);
         if let Some(shard) = generator.shard
             && shard > layout.max_shard()
+            && !is_for_a_layout
         {
             let finding = format!(
                 "shard {shard} does not fit its layout, whose highest is {}",
@@ -186,6 +209,9 @@ impl Findings {
                 format!("the clock is {} behind the last ID", span(lead_ms)),
                 "If the clock is wrong, set it. If it was once ahead, see snowflake_rewind() and idgen.max_clock_lead.",
             );
+        }
+        if is_for_a_layout {
+            return;
         }
         let left_ms = layout.ends_at_ms() - generator.position_ms.unwrap_or(now_ms).max(now_ms);
         if now_ms < layout.epoch_ms() {

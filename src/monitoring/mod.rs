@@ -11,11 +11,12 @@ use crate::extension_schema::ExtensionSchema;
 use crate::ids::error::Result;
 use crate::ids::stats::Counts;
 use crate::ids::time::iso;
-use crate::pg::call::{Call, export};
+use crate::pg::call::{Call, NewText, Regclass, Text, export};
+use crate::pg::{catalog, spi};
 use findings::{Finding, Severity};
 use snapshot::{CoordinatorStatus, Snapshot};
 
-export!(status, check, health);
+export!(status, check, health, version, read_as_owner);
 
 /// A row of `idgen_status`. IDs are strings, which JavaScript cannot round.
 #[derive(Default, Serialize)]
@@ -126,4 +127,16 @@ fn health(call: &Call) -> Result<JsonB> {
         coordinator: snapshot.coordinator.as_ref().map(coordinator_health),
         in_use: status_rows(snapshot),
     })))
+}
+
+fn version(_: &Call) -> Result<NewText> {
+    NewText::new(env!("CARGO_PKG_VERSION"))
+}
+
+/// The column `value` of a query on a user's table, for findings that are made as a superuser.
+fn read_as_owner(call: &Call, relation: Regclass, query: Text) -> Result<Option<i64>> {
+    catalog::check_superuser(&call.name())?;
+    let owner = catalog::relation_owner(relation.0)?;
+    let mut values = spi::read_as_owner(owner, &query.to_str()?, |row| Ok(row.get(c"value")))?;
+    Ok(values.pop().flatten())
 }

@@ -19,7 +19,7 @@ use crate::pg::clock::{self, monotonic_ms};
 use crate::pg::sequence::Open;
 use crate::pg::{catalog, transaction, wal};
 use crate::shared::{Source, segment};
-use crate::snowflake::{Registration, check_suitable};
+use crate::snowflake::{Kind, Registration, check_suitable, named, pool};
 use crate::{lease, settings, tally};
 
 /// A coordinator that has not been heard from for this long is asked again, for the next snapshot.
@@ -27,6 +27,11 @@ const ASK_AFTER_MS: i64 = 5000;
 
 pub struct GeneratorStatus {
     pub name: String,
+    /// What a finding calls it.
+    pub label: String,
+    pub kind: Kind,
+    /// The call that would mark a named generator's sequence, if that lacks its mark.
+    pub call_to_mark: Option<String>,
     pub layout: Layout,
     pub shard: Option<i64>,
     /// Its sequence's value, unless DDL has that locked.
@@ -106,7 +111,7 @@ impl Snapshot {
             is_fsync_on: wal::is_fsync_on(),
             misconfiguration,
             no_shard: if Shard::of_database() == Shard::Unset {
-                Some(shard::unset_error())
+                Some(shard::unset_error(schema))
             } else {
                 None
             },
@@ -145,10 +150,13 @@ fn generators(
     client: Option<&CoordinatorClient>,
 ) -> Result<Vec<GeneratorStatus>> {
     let mut registrations = vec![Registration::own(schema)?];
-    registrations.extend(Registration::all_named(schema)?);
+    registrations.extend(pool::in_use(schema)?);
+    registrations.extend(pool::overflow_in_use(schema)?);
+    registrations.extend(named::all(schema)?);
+    let needs_marks = !schema.is_of_0_1_0();
     Ok(registrations
         .iter()
-        .filter_map(|registration| generator(registration, client))
+        .filter_map(|registration| generator(registration, client, needs_marks))
         .collect())
 }
 
@@ -156,6 +164,7 @@ fn generators(
 fn generator(
     registration: &Registration,
     client: Option<&CoordinatorClient>,
+    needs_marks: bool,
 ) -> Option<GeneratorStatus> {
     let layout = registration.layout;
     let mut ceiling: Option<i64> = None;
@@ -165,12 +174,17 @@ fn generator(
         defect = check_suitable(&open, &layout).and(position.clone()).err();
         if let Ok(position) = position
             && position.is_called
+            && position.last_value > 0
         {
-            ceiling = Some(position.last_value);
+            ceiling = Some(match registration.kind {
+                Kind::Overflow => layout.last_id_at(position.last_value),
+                _ => position.last_value,
+            });
         }
     }
     let slot = segment().generators.find(&registration.key());
-    if registration.is_the_extensions && slot.is_none() && ceiling.is_none() && defect.is_none() {
+    if registration.kind == Kind::Default && slot.is_none() && ceiling.is_none() && defect.is_none()
+    {
         return None;
     }
 
@@ -185,8 +199,17 @@ fn generator(
     let shard = Shard::choose(None, registration.shard)
         .number()
         .unwrap_or_default();
+    let lacks_mark =
+        needs_marks && registration.kind == Kind::Named && !named::is_marked(registration);
     Some(GeneratorStatus {
         name: registration.name(),
+        label: registration.label(),
+        kind: registration.kind,
+        call_to_mark: if lacks_mark && defect.is_none() {
+            Some(call_to_register(registration))
+        } else {
+            None
+        },
         layout,
         shard,
         ceiling,
@@ -201,6 +224,15 @@ fn generator(
         counts,
         defect,
     })
+}
+
+fn call_to_register(generator: &Registration) -> String {
+    let name = generator.name().replace('\'', "''");
+    let layout = generator.layout.name();
+    match generator.shard {
+        Some(shard) => format!("snowflake_register('{name}', '{layout}', {shard})"),
+        None => format!("snowflake_register('{name}', '{layout}')"),
+    }
 }
 
 fn rivals(generators: &[GeneratorStatus]) -> Vec<Rival> {
@@ -227,7 +259,7 @@ fn rivals(generators: &[GeneratorStatus]) -> Vec<Rival> {
         {
             let first = || Rival {
                 database: Oid::from(*database),
-                generator: generator.name.clone(),
+                generator: generator.label.clone(),
                 generators: 0,
             };
             rivals.entry(*database).or_insert_with(first).generators += 1;

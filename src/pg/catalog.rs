@@ -94,9 +94,37 @@ pub fn schema_name(schema: Oid) -> Option<String> {
     unsafe { copy(pg_sys::get_namespace_name(schema)) }
 }
 
-pub fn relation(schema: Oid, name: &CStr) -> Option<Oid> {
+pub fn schema(name: &CStr) -> Option<Oid> {
     // SAFETY: the name is a string.
-    if_valid(unsafe { pg_sys::get_relname_relid(name.as_ptr(), schema) })
+    if_valid(unsafe { pg_sys::get_namespace_oid(name.as_ptr(), true) })
+}
+
+pub fn relation(schema: Oid, name: &str) -> Option<Oid> {
+    // SAFETY: the name is a string.
+    if_valid(unsafe { pg_sys::get_relname_relid(from_utf8(name).as_ptr(), schema) })
+}
+
+/// Whether an object, which is a row of the catalog `class`, is a member of an extension.
+pub fn is_in_extension(class: Oid, object: Oid, name: &CStr) -> bool {
+    // SAFETY: any OIDs can be looked up.
+    let owner = if_valid(unsafe { pg_sys::getExtensionOfObject(class, object) });
+    owner.is_some() && owner == extension(name)
+}
+
+/// For an internal function that only our SECURITY DEFINER functions may call, whatever is granted.
+pub fn check_superuser(function: &str) -> Result<()> {
+    if is_superuser(user()) {
+        return Ok(());
+    }
+    Err(Code::PERMISSION.error(format!("permission denied for function {function}")))
+}
+
+/// Keeps others who take this lock from changing this database's settings until the transaction
+/// ends. Two ALTER DATABASE at once would fail with an internal error.
+pub fn lock_database_settings() {
+    let mode = pg_sys::ShareUpdateExclusiveLock as c_int;
+    // SAFETY: any object can be locked. Connecting takes a lock that this one lets through.
+    unsafe { pg_sys::LockSharedObject(pg_sys::DatabaseRelationId, database(), 0, mode) };
 }
 
 fn class<R>(relation: Oid, read: impl FnOnce(&pg_sys::FormData_pg_class) -> R) -> Result<R> {
@@ -107,6 +135,10 @@ fn class<R>(relation: Oid, read: impl FnOnce(&pg_sys::FormData_pg_class) -> R) -
 
 pub fn relation_owner(relation: Oid) -> Result<Oid> {
     class(relation, |row| row.relowner)
+}
+
+pub fn relation_schema(relation: Oid) -> Result<Oid> {
+    class(relation, |row| row.relnamespace)
 }
 
 pub fn relation_exists(relation: Oid) -> bool {

@@ -1,6 +1,6 @@
 //! PostgreSQL's calls back into us. Each cache subscribes to what can make it stale.
 //!
-//! A subscription lasts as long as the backend. Only [`before_commit`] may call into PostgreSQL.
+//! A subscription lasts as long as the backend. Only [`before_commit`] may read the catalogs.
 
 use std::ffi::{c_int, c_void};
 
@@ -37,6 +37,7 @@ static ROLE: Subscribers<fn()> = Subscribers::new();
 static FOREIGN_SERVER: Subscribers<fn()> = Subscribers::new();
 static SETTING: Subscribers<fn()> = Subscribers::new();
 static BEFORE_COMMIT: Subscribers<fn() -> Result<()>> = Subscribers::new();
+static COMMIT: Subscribers<fn()> = Subscribers::new();
 static TRANSACTION_END: Subscribers<fn()> = Subscribers::new();
 static EXIT: Subscribers<fn()> = Subscribers::new();
 
@@ -71,6 +72,12 @@ pub(super) fn setting_changes() {
 pub fn before_commit(subscriber: fn() -> Result<()>) {
     register();
     BEFORE_COMMIT.add(subscriber);
+}
+
+/// Comes before [`on_transaction_end`], once nothing can make the commit fail.
+pub fn on_commit(subscriber: fn()) {
+    register();
+    COMMIT.add(subscriber);
 }
 
 pub fn on_transaction_end(subscriber: fn()) {
@@ -140,6 +147,10 @@ extern "C-unwind" fn transaction_event(event: XactEvent::Type, _argument: *mut c
             });
         }
         XactEvent::XACT_EVENT_PARALLEL_PRE_COMMIT => {}
+        XactEvent::XACT_EVENT_COMMIT => {
+            COMMIT.each(|subscriber| subscriber());
+            TRANSACTION_END.each(|subscriber| subscriber());
+        }
         _ => TRANSACTION_END.each(|subscriber| subscriber()),
     }
 }

@@ -39,6 +39,13 @@ pub fn name(setting: &GucSetting<Option<CString>>) -> String {
     encoding::to_utf8(setting.get().unwrap_or_default().as_bytes()).into_owned()
 }
 
+/// The value of one of PostgreSQL's own settings, as SHOW gives it.
+pub fn show(name: &CStr) -> String {
+    // SAFETY: the name is a string, and the value is null or one.
+    unsafe { encoding::copy(pg_sys::GetConfigOption(name.as_ptr(), true, false)) }
+        .unwrap_or_default()
+}
+
 fn flags(others: GucFlags) -> GucFlags {
     others | GucFlags::from_bits_retain(ALLOW_IN_PARALLEL)
 }

@@ -9,6 +9,7 @@ pub mod allocator;
 pub mod call;
 pub mod catalog;
 pub mod clock;
+pub mod database_default;
 pub mod encoding;
 pub mod events;
 pub mod foreign_server;

@@ -53,6 +53,7 @@ parameters!(
     i64,
     Oid,
     Option<i32>,
+    Option<i64>,
     Vec<bool>,
     Vec<i32>,
     Vec<i64>,
@@ -157,6 +158,22 @@ pub fn run_as<T>(
     parameters: &[Parameter],
     read: impl FnMut(&Row) -> Result<T>,
 ) -> Result<Vec<T>> {
+    switch_to(role, 0, || run(sql, parameters, read))
+}
+
+/// Runs a query as a table's owner, the way that ANALYZE does, and with no row security. Planning
+/// it can run functions of the owner's, from an index or a constraint, which must gain nothing.
+pub fn read_as_owner<T>(
+    owner: Oid,
+    sql: &str,
+    read: impl FnMut(&Row) -> Result<T>,
+) -> Result<Vec<T>> {
+    let restrictions = pg_sys::SECURITY_RESTRICTED_OPERATION | pg_sys::SECURITY_NOFORCE_RLS;
+    switch_to(owner, restrictions, || run(sql, &[], read))
+}
+
+/// With any `restrictions`, the settings that `work` changes are put back too.
+fn switch_to<R>(role: Oid, restrictions: u32, work: impl FnOnce() -> R) -> R {
     let mut user = Oid::INVALID;
     let mut context: c_int = 0;
     // SAFETY: the steps of a SECURITY DEFINER function with a SET clause. An error leaves them
@@ -165,7 +182,7 @@ pub fn run_as<T>(
         pg_sys::GetUserIdAndSecContext(&mut user, &mut context);
         pg_sys::SetUserIdAndSecContext(
             role,
-            context | pg_sys::SECURITY_LOCAL_USERID_CHANGE as c_int,
+            context | (pg_sys::SECURITY_LOCAL_USERID_CHANGE | restrictions) as c_int,
         );
         let level = pg_sys::NewGUCNestLevel();
         pg_sys::set_config_option(
@@ -178,10 +195,10 @@ pub fn run_as<T>(
             0,
             false,
         );
-        let rows = run(sql, parameters, read);
-        pg_sys::AtEOXact_GUC(true, level);
+        let result = work();
+        pg_sys::AtEOXact_GUC(restrictions == 0, level);
         pg_sys::SetUserIdAndSecContext(user, context);
-        rows
+        result
     }
 }
 

@@ -8,14 +8,17 @@ use crate::coordinator::server::check_is_coordinator;
 use crate::coordinator::server::counters::{self, OpenCounter, ReservedCounter};
 use crate::extension_schema::{EXTENSION, ExtensionSchema};
 use crate::ids::error::Result;
+use crate::ids::lock::Lock;
 use crate::ids::range::Size;
 use crate::pg::call::{Call, NewText, Regclass, Text, export};
 use crate::pg::catalog;
 use crate::pg::transaction::{self, check_writable};
 use crate::settings;
+use crate::shared::{Source, segment};
 
 export!(range_next, range_claim, range_advance);
 export!(counter_namespace, counter_used, counter_hold, counter_bind);
+export!(next_in_hand);
 
 #[inline(always)]
 fn range_next(call: &Call, name: Text) -> Result<i64> {
@@ -75,12 +78,27 @@ fn counter_used(call: &Call, seq: Regclass) -> Result<Option<i64>> {
     counters::used(ExtensionSchema::of(call), seq.0)
 }
 
-fn counter_hold(_: &Call, seq: Regclass) -> Result<()> {
+fn next_in_hand(_: &Call, seq: Regclass, value: i64) -> Result<Option<i64>> {
+    let (database, source) = (catalog::database(), Source::Sequence(seq.0));
+    let mut stocks = segment()
+        .counters
+        .each(|key| key.database == database && key.source == source);
+    match stocks.next() {
+        Some((_, stock)) => Ok(stock
+            .chain
+            .with(|chain| chain.next_if_in_hand(&stock.cursor, value))),
+        None => Ok(None),
+    }
+}
+
+fn counter_hold(call: &Call, seq: Regclass) -> Result<()> {
+    catalog::check_superuser(&call.name())?;
     catalog::hold_and_invalidate(seq.0);
     Ok(())
 }
 
-fn counter_bind(_: &Call, seq: Regclass) -> Result<()> {
+fn counter_bind(call: &Call, seq: Regclass) -> Result<()> {
+    catalog::check_superuser(&call.name())?;
     if let Some(extension) = catalog::extension(EXTENSION) {
         catalog::drop_with_extension(seq.0, extension);
     }

@@ -19,7 +19,7 @@ pub const MAX_COUNTER_NAME_LEN: usize = 127;
 pub type Name = InlineStr<{ 4 * MAX_NAME_LEN }>;
 
 /// With the layout in the key, a sequence that gets a dropped one's OID never reads its ticks in
-/// another layout.
+/// another layout. A generator of `snowflake_next_as` has no sequence here: its layout names it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(C)]
 pub struct GeneratorKey {
@@ -33,6 +33,8 @@ impl Key for GeneratorKey {
         StableHasher::new()
             .number(self.database.to_u32())
             .number(self.sequence.to_u32())
+            .bytes(&self.layout.epoch_ms().to_le_bytes())
+            .bytes(&self.layout.packed_fields().to_le_bytes())
     }
 }
 

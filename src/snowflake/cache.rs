@@ -6,7 +6,8 @@ use pgrx::pg_sys::Oid;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::generator::GeneratorHandle;
-use super::registration::{Registration, unregistered};
+use super::registration::Registration;
+use super::{named, pool};
 use crate::extension_schema::ExtensionSchema;
 use crate::ids::error::Result;
 use crate::ids::snowflake::Layout;
@@ -16,10 +17,15 @@ use crate::pg::sequence::Open;
 use crate::pg::{catalog, events, transaction};
 use crate::tally;
 
-/// The generator behind `snowflake_next()`, and the named ones by their sequences.
+/// The generator behind `snowflake_next()`, the named ones, and those of `snowflake_next_as`.
 static OWN: Local<Option<Rc<GeneratorHandle>>> = Local::new(None);
 static NAMED: Local<FxHashMap<Oid, Rc<GeneratorHandle>>> =
     Local::new(FxHashMap::with_hasher(FxBuildHasher));
+static BY_LAYOUT: Local<FxHashMap<Layout, Rc<GeneratorHandle>>> =
+    Local::new(FxHashMap::with_hasher(FxBuildHasher));
+
+/// A caller can think up any number of layouts, and each would stay in memory.
+const MAX_LAYOUTS: usize = 256;
 
 /// Forgets the generator with this sequence, or every generator.
 fn forget(sequence: Option<Oid>) {
@@ -30,6 +36,12 @@ fn forget(sequence: Option<Oid>) {
     NAMED.with(|named| match sequence {
         Some(sequence) => forgotten.extend(named.remove(&sequence)),
         None => forgotten.extend(std::mem::take(named).into_values()),
+    });
+    BY_LAYOUT.with(|generators| {
+        let changed = generators.extract_if(|_, generator| {
+            sequence.is_none() || sequence == Some(generator.sequence())
+        });
+        forgotten.extend(changed.map(|(_, generator)| generator));
     });
     for generator in forgotten {
         generator.mark_stale();
@@ -96,9 +108,15 @@ pub fn next_named(call: &Call, sequence: Oid, shard: Option<i64>) -> Result<i64>
     }
 }
 
-/// Looks a generator up afresh: a named one, or else the extension's own.
-#[cold]
-pub fn attach(call: &Call, named: Option<Oid>) -> Result<Rc<GeneratorHandle>> {
+/// The database's generator for a layout.
+pub fn of_layout(call: &Call, layout: &Layout) -> Result<Rc<GeneratorHandle>> {
+    match BY_LAYOUT.with(|generators| generators.get(layout).cloned()) {
+        Some(generator) if !generator.is_stale() => Ok(generator),
+        _ => attach_layout(call, layout),
+    }
+}
+
+fn prepare_to_attach() {
     static SUBSCRIBED: Once = Once::new();
     SUBSCRIBED.run(|| {
         events::on_relation_change(forget);
@@ -106,19 +124,42 @@ pub fn attach(call: &Call, named: Option<Oid>) -> Result<Rc<GeneratorHandle>> {
         tally::subscribe();
     });
     transaction::check_not_parallel(c"a snowflake or range function");
+}
 
+#[cold]
+fn attach_layout(call: &Call, layout: &Layout) -> Result<Rc<GeneratorHandle>> {
+    prepare_to_attach();
+    if BY_LAYOUT.with(|generators| generators.len()) >= MAX_LAYOUTS {
+        forget(None);
+    }
     let schema = ExtensionSchema::of(call);
-    let sequence = match named {
-        Some(sequence) => sequence,
-        None => schema.own_sequence()?,
-    };
+    let registration = pool::find_or_add(schema, layout)?;
     // It stays open until the generator is cached, so that no change to it goes unheard.
-    let open = Open::new(sequence)?;
-    let registration =
-        Registration::find(schema, sequence)?.ok_or_else(|| unregistered(sequence))?;
+    let open = Open::new(registration.sequence)?;
     let generator = Rc::new(GeneratorHandle::new(schema, registration, &open)?);
-    let replaced = match named {
-        Some(_) => NAMED.with(|named| named.insert(sequence, generator.clone())),
+    BY_LAYOUT.with(|generators| generators.insert(*layout, generator.clone()));
+    Ok(generator)
+}
+
+/// Looks a generator up afresh: by its sequence, or else the one behind `snowflake_next()`.
+#[cold]
+pub fn attach(call: &Call, sequence: Option<Oid>) -> Result<Rc<GeneratorHandle>> {
+    prepare_to_attach();
+    let schema = ExtensionSchema::of(call);
+    // As above.
+    let open = match sequence {
+        Some(sequence) => Open::new(sequence)?,
+        None => Open::new(schema.own_sequence()?)?,
+    };
+    let registration = match sequence {
+        Some(sequence) => {
+            named::find(schema, sequence)?.ok_or_else(|| named::unregistered(sequence))?
+        }
+        None => Registration::own(schema)?,
+    };
+    let generator = Rc::new(GeneratorHandle::new(schema, registration, &open)?);
+    let replaced = match sequence {
+        Some(sequence) => NAMED.with(|named| named.insert(sequence, generator.clone())),
         None => OWN.replace(Some(generator.clone())),
     };
     if let Some(replaced) = replaced {

@@ -6,19 +6,19 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use pgrx::pg_sys::Oid;
 
-use super::registration::{Registration, check_suitable};
+use super::caller::Caller;
+use super::pool;
+use super::registration::{Kind, Registration, check_suitable};
 use crate::coordinator::CoordinatorClient;
 use crate::extension_schema::ExtensionSchema;
 use crate::ids::error::{Code, Result};
 use crate::ids::lease::{CallLease, Permit};
-use crate::ids::snowflake::{Event, Generator, Guard, Host, Layout};
+use crate::ids::snowflake::{Ceiling, Event, Generator, Guard, Layout};
 use crate::lease;
 use crate::lease::shard::{self, Shard};
-use crate::pg::catalog::{self, relation_name};
 use crate::pg::clock;
 use crate::pg::sequence::{Open, Reserved, Watch};
 use crate::pg::shared_memory::{Pinned, Recent, Unpinned};
-use crate::pg::wait::{self, WaitEvent};
 use crate::settings;
 use crate::shared::{self, GeneratorSlot};
 use crate::tally::{self, Issuer, Tally};
@@ -28,7 +28,10 @@ static RECENT: Recent<GeneratorSlot> = Recent::new();
 pub struct GeneratorHandle {
     slot: Cell<Unpinned<GeneratorSlot>>,
     watch: Cell<Watch>,
-    registration: Registration,
+    /// Its layout and shard never change, and the hot path has copies of them.
+    registration: Cell<Registration>,
+    layout: Layout,
+    own_shard: Option<i32>,
     has_default_layout: bool,
     spare_units: u64,
     /// The role last found to have USAGE.
@@ -51,7 +54,7 @@ impl GeneratorHandle {
         let layout = registration.layout;
         check_suitable(sequence, &layout)?;
         let watch = sequence.watch()?;
-        let slot = shared::generator_slot(&registration.key(), registration.is_the_extensions)?;
+        let slot = shared::generator_slot(&registration.key(), registration.has_room_kept())?;
         Ok(Self {
             spare_units: Generator {
                 guard: &slot.guard,
@@ -60,7 +63,9 @@ impl GeneratorHandle {
             .spare_units(),
             slot: Cell::new(slot.into_unpinned()),
             watch: Cell::new(watch),
-            registration,
+            registration: Cell::new(registration),
+            layout,
+            own_shard: registration.shard,
             has_default_layout: layout == Layout::DEFAULT,
             allowed: Cell::new(Oid::INVALID),
             is_in_burst: Cell::new(false),
@@ -72,11 +77,16 @@ impl GeneratorHandle {
     }
 
     pub fn sequence(&self) -> Oid {
-        self.registration.sequence
+        self.registration.get().sequence
     }
 
     pub fn layout(&self) -> &Layout {
-        &self.registration.layout
+        &self.layout
+    }
+
+    #[inline(always)]
+    pub fn is_stale(&self) -> bool {
+        self.is_stale.get()
     }
 
     pub fn mark_stale(&self) {
@@ -88,32 +98,50 @@ impl GeneratorHandle {
         if let Some(slot) = self.slot.get().pin_for_use() {
             return Ok(slot);
         }
-        let slot = shared::generator_slot(
-            &self.registration.key(),
-            self.registration.is_the_extensions,
-        )?;
+        let registration = self.registration.get();
+        let slot = shared::generator_slot(&registration.key(), registration.has_room_kept())?;
         self.slot.set(slot.unpinned());
         Ok(slot)
     }
 
+    fn generator<'a>(&'a self, guard: &'a Guard) -> Generator<'a> {
+        Generator {
+            guard,
+            layout: &self.layout,
+        }
+    }
+
+    fn is_overflow(&self) -> bool {
+        self.registration.get().kind == Kind::Overflow
+    }
+
+    fn reserve<'a>(&self, generator: Generator<'a>, open: Open) -> Result<Ceiling<'a, Reserved>> {
+        Ok(Ceiling {
+            generator,
+            sequence: open.reserved()?,
+            is_shared: self.is_overflow(),
+        })
+    }
+
     /// Runs `work` under the reservation lock.
-    pub fn with_lock<R>(&self, work: impl FnOnce(Generator, Reserved) -> Result<R>) -> Result<R> {
+    pub fn with_lock<R>(
+        &self,
+        work: impl FnOnce(Generator, Ceiling<Reserved>) -> Result<R>,
+    ) -> Result<R> {
         let slot = self.pin_slot()?;
+        let generator = self.generator(&slot.guard);
         work(
-            Generator {
-                guard: &slot.guard,
-                layout: self.layout(),
-            },
-            Open::new(self.sequence())?.reserved()?,
+            generator,
+            self.reserve(generator, Open::new(self.sequence())?)?,
         )
     }
 
     #[inline(always)]
     pub fn try_next_in_its_layout(self: &Rc<Self>, argument: Option<i64>) -> Option<i64> {
         if self.has_default_layout {
-            self.try_next(&Layout::DEFAULT, self.registration.shard, argument)
+            self.try_next(&Layout::DEFAULT, self.own_shard, argument)
         } else {
-            self.try_next(self.layout(), self.registration.shard, argument)
+            self.try_next(self.layout(), self.own_shard, argument)
         }
     }
 
@@ -171,8 +199,17 @@ impl GeneratorHandle {
     #[inline(always)]
     fn is_seen_to_rest(&self, guard: &Guard) -> bool {
         match self.watch.get().position() {
-            Some(position) => position.last_value == guard.ceiling(),
+            Some(position) => self.rests_on(guard, position.last_value),
             None => false,
+        }
+    }
+
+    #[inline(always)]
+    fn rests_on(&self, guard: &Guard, found: i64) -> bool {
+        if self.is_overflow() {
+            self.generator(guard).view_of_shared(found) == guard.ceiling()
+        } else {
+            found == guard.ceiling()
         }
     }
 
@@ -195,23 +232,23 @@ impl GeneratorHandle {
     /// Does whatever it takes: checks, waits, reserves, leases.
     #[cold]
     pub fn next(self: &Rc<Self>, argument: Option<i64>) -> Result<i64> {
-        let shard = Shard::choose(argument, self.registration.shard);
+        let shard = Shard::choose(argument, self.own_shard);
         let number = match shard.fixed_number() {
             Some(number) => Some(self.layout().check_shard(number)? as i32),
             None => None,
         };
         let slot = self.pin_slot()?;
         let issue = |number: i32, lease: Option<&CallLease<CoordinatorClient>>| -> Result<i64> {
+            self.check_place()?;
             self.catch_up(&slot.guard)?;
+            let generator = self.generator(&slot.guard);
             let mut caller = Caller {
-                handle: self,
-                slot: &slot,
+                schema: self.schema,
+                registration: self.registration.get(),
+                generator,
+                stats: &slot.stats,
                 lease,
                 shard,
-            };
-            let generator = Generator {
-                guard: &slot.guard,
-                layout: self.layout(),
             };
             let tick = generator.next(
                 &mut caller,
@@ -235,7 +272,7 @@ impl GeneratorHandle {
                 })
             }
             Some(number) => issue(number, None),
-            None => Err(shard::unset_error()),
+            None => Err(shard::unset_error(self.schema)),
         };
         match result {
             Ok(_) => tally::count(self),
@@ -246,11 +283,23 @@ impl GeneratorHandle {
 
     /// Lets other databases' monitoring see the shard. A named generator may yet be rolled back.
     fn note_shard(&self, slot: &GeneratorSlot, unleased_shard: i32) {
-        if self.registration.is_the_extensions {
-            slot.unleased_shard.store(unleased_shard, Relaxed);
-        } else {
+        if self.registration.get().kind == Kind::Named {
             self.shard_to_publish.set(Some(unleased_shard));
+        } else {
+            slot.unleased_shard.store(unleased_shard, Relaxed);
         }
+    }
+
+    /// Takes a place in the pool anew if a reset of its sequences has lost the old one. The guard
+    /// then puts its ceiling there.
+    fn check_place(&self) -> Result<()> {
+        if matches!(self.registration.get().kind, Kind::Pooled | Kind::Overflow) {
+            let current = pool::find_or_add(self.schema, &self.layout)?;
+            if current.sequence != self.registration.replace(current).sequence {
+                self.mark_stale();
+            }
+        }
+        Ok(())
     }
 
     /// Follows a sequence that someone has raised, and repairs one that someone has lowered. That
@@ -259,16 +308,14 @@ impl GeneratorHandle {
         if !self.is_stale.get() && self.is_seen_to_rest(guard) {
             return Ok(());
         }
+        self.check_place()?;
         let open = Open::new(self.sequence())?;
         self.watch.set(open.watch()?);
-        let generator = Generator {
-            guard,
-            layout: self.layout(),
-        };
-        if open.read_with(|found| generator.rests_on(found.last_value))? {
+        if open.read_with(|found| self.rests_on(guard, found.last_value))? {
             return Ok(());
         }
-        generator.restore(open.reserved()?)
+        let generator = self.generator(guard);
+        generator.restore(self.reserve(generator, open)?)
     }
 }
 
@@ -297,78 +344,4 @@ impl Issuer for GeneratorHandle {
         }
         Ok(())
     }
-}
-
-/// The server, as one slow call sees it.
-struct Caller<'a> {
-    handle: &'a GeneratorHandle,
-    slot: &'a GeneratorSlot,
-    lease: Option<&'a CallLease<'a, CoordinatorClient>>,
-    shard: Shard,
-}
-
-impl Host for Caller<'_> {
-    type Sequence = Reserved;
-
-    fn clock_ms(&self) -> i64 {
-        clock::now_ms()
-    }
-
-    fn monotonic_ms(&self) -> i64 {
-        clock::monotonic_ms()
-    }
-
-    fn sleep(&mut self, ms: i64) {
-        // No longer at a time, so that a clock that is put right ends the wait.
-        const MAX_SLEEP_MS: i64 = 100;
-        wait::sleep(WaitEvent::Named(c"IdgenClock"), ms.min(MAX_SLEEP_MS));
-    }
-
-    fn lock(&mut self, wait: bool) -> Result<Option<Reserved>> {
-        let sequence = self.handle.sequence();
-        let open = if wait {
-            Some(Open::new(sequence)?)
-        } else {
-            Open::without_waiting(sequence)?
-        };
-        let Some(open) = open else { return Ok(None) };
-        check_suitable(&open, self.handle.layout())?;
-        open.reserve(wait)
-    }
-
-    fn lease(&mut self, at_ms: i64) -> Result<()> {
-        if let Shard::Registered(_) = self.shard {
-            check_owner_may_lease(self.handle.schema, self.handle.sequence())?;
-        }
-        self.count(Event::Wait);
-        match self.lease {
-            Some(lease) => lease.renew(at_ms),
-            None => Ok(()),
-        }
-    }
-
-    fn count(&mut self, event: Event) {
-        self.slot.stats.count(event);
-    }
-}
-
-/// Anyone can own a sequence and register it for any shard, but may not thereby take a lease.
-fn check_owner_may_lease(schema: ExtensionSchema, sequence: Oid) -> Result<()> {
-    let function = format!(
-        "{}.snowflake_nextval(regclass, bigint)",
-        schema.quoted_name()
-    );
-    let parameters = [
-        catalog::relation_owner(sequence)?.into(),
-        function.as_str().into(),
-    ];
-    if schema.finds(
-        "SELECT WHERE has_function_privilege($1, $2, 'EXECUTE')",
-        &parameters,
-    )? {
-        return Ok(());
-    }
-    Err(Code::PERMISSION
-        .error(format!("permission denied to lease the shard of generator {}", relation_name(sequence)))
-        .hint("Run GRANT EXECUTE ON FUNCTION snowflake_nextval(regclass, bigint) TO the sequence's owner."))
 }

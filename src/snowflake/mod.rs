@@ -4,9 +4,13 @@
 //! clock read and a compare-and-swap. When that cannot issue, `next` waits, reserves or leases.
 
 mod cache;
+mod caller;
 mod functions;
 mod generator;
+mod internal;
+pub mod named;
+pub mod pool;
 mod reading;
 mod registration;
 
-pub use registration::{Registration, check_suitable};
+pub use registration::{Kind, Registration, check_suitable};

@@ -163,3 +163,30 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_mark_is_read_back_and_is_written_as_users_dumps_have_it() {
+    use idgen::ids::snowflake::Mark;
+    let widest = "epoch=9998-12-31, unit=1s, time=1, sequence=31, shard=31";
+    let earliest = "epoch=0001-01-01, time=45, shard=0, sequence=0";
+    for text in ["idgen", "sonyflake", "js53", widest, earliest] {
+        let layout = Layout::parse(text).unwrap();
+        for shard in [None, Some(0), Some(layout.max_shard() as i32)] {
+            let (min, max) = Mark { layout, shard }.bounds();
+            assert_eq!(Mark::from_bounds(min, max), Some(Mark { layout, shard }));
+            assert!(min < 0 && max >= Mark::LOWEST_MAX_VALUE);
+            assert_eq!(Mark::from_bounds(min, i64::MAX), None);
+        }
+    }
+    for min in [i64::MIN, i64::MIN + 1, -1, 0, 1] {
+        assert_eq!(Mark::from_bounds(min, i64::MAX - 1), None);
+    }
+    let js53 = Mark {
+        layout: Layout::parse("js53").unwrap(),
+        shard: Some(3),
+    };
+    assert_eq!(
+        js53.bounds(),
+        (-4_611_686_018_964_472_144, 9_223_308_165_568_375_806)
+    );
+}

@@ -10,11 +10,11 @@ fn a_refusal_for_the_clock_changes_nothing() {
     server.set_clock("-0.3s");
     ids.extend(db.ids(NEXT, 100));
     server.set_clock("-60s");
-    let ceiling = db.id("last_value FROM _idgen_ceiling");
+    let ceiling = db.id("last_value FROM _idgen.ceiling");
     for _ in 0..5 {
         db.fails("SELECT snowflake_next()", "58000");
     }
-    assert_eq!(db.id("last_value FROM _idgen_ceiling"), ceiling);
+    assert_eq!(db.id("last_value FROM _idgen.ceiling"), ceiling);
     server.set_clock("+0");
     ids.extend(db.ids(NEXT, 100));
     assert!(ids.is_sorted_by(|a, b| a < b));

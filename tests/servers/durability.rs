@@ -144,8 +144,8 @@ fn a_dump_by_the_owner_and_a_restore_never_repeat() {
     inserter.run("INSERT INTO t DEFAULT VALUES");
     for db in [&mut owner, &mut inserter] {
         for attempt in [
-            "setval('_idgen_ceiling', 1)",
-            "nextval('_idgen_ceiling')",
+            "setval('_idgen.ceiling', 1)",
+            "nextval('_idgen.ceiling')",
             "snowflake_advance(1)",
             "snowflake_rewind()",
         ] {
@@ -245,7 +245,7 @@ fn a_sequence_that_is_reset_gets_its_ceiling_back_with_the_next_id() {
     let mut server = clocked().clock("2030-01-01 00:00:00").start();
     let mut db = server.db();
     let first = db.id(NEXT);
-    server.db().run("ALTER SEQUENCE _idgen_ceiling RESTART");
+    server.db().run("ALTER SEQUENCE _idgen.ceiling RESTART");
     let last = db.id(NEXT);
     assert!(last > first);
     server.crash();
@@ -264,7 +264,7 @@ fn a_database_that_gets_a_dropped_ones_oid_does_not_get_its_block() {
             .run("DROP DATABASE IF EXISTS again WITH (FORCE)")
             .run("CREATE DATABASE again TEMPLATE model OID 50000");
         let mut db = server.connect("again", "postgres");
-        assert!(db.id(NEXT) <= db.id("last_value FROM _idgen_ceiling"));
+        assert!(db.id(NEXT) <= db.id("last_value FROM _idgen.ceiling"));
     }
 }
 
@@ -273,7 +273,7 @@ fn a_value_that_someone_put_into_the_sequence_is_passed() {
     let server = clocked().set("idgen.max_clock_lead = -1").start();
     let mut db = server.db();
     db.id(NEXT);
-    let put = db.id("setval('_idgen_ceiling', snowflake_min(now() + interval '1 day'))");
+    let put = db.id("setval('_idgen.ceiling', snowflake_min(now() + interval '1 day'))");
     server.set_clock("+5s");
     assert!(db.id(NEXT) > put);
 }

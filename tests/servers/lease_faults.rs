@@ -181,7 +181,7 @@ fn a_clock_far_ahead_is_warned_of_and_then_refused_before_it_spoils_the_ceiling(
     wait_until("the warning", || {
         shard.log().contains("ahead of the coordinator's")
     });
-    let ceiling = db.id("last_value FROM _idgen_ceiling");
+    let ceiling = db.id("last_value FROM _idgen.ceiling");
     for clock in ["+240s", "+1y"] {
         shard.set_clock(clock);
         assert!(
@@ -189,7 +189,7 @@ fn a_clock_far_ahead_is_warned_of_and_then_refused_before_it_spoils_the_ceiling(
                 .contains("ahead of the coordinator's")
         );
     }
-    assert_eq!(db.id("last_value FROM _idgen_ceiling"), ceiling);
+    assert_eq!(db.id("last_value FROM _idgen.ceiling"), ceiling);
     shard.set_clock("+20s");
     assert!(db.id(NEXT) > before);
     hq.db()

@@ -2,7 +2,9 @@
 
 mod clock;
 mod concurrency;
+mod dumps;
 mod durability;
+mod layouts;
 mod lease_faults;
 mod leases;
 mod migration;
@@ -10,6 +12,7 @@ mod monitoring;
 mod ranges;
 mod released;
 mod remote_ranges;
+mod replication;
 mod settings;
 mod sharded;
 

@@ -19,13 +19,9 @@ fn a_logical_shard_moves_to_a_server_whose_clock_is_behind() {
     let last = db.id("snowflake_nextval('shard7.ids')");
 
     new.psql("postgres", &old.dump("postgres", &["-n", "shard7"]));
-    assert!(
-        new.db()
-            .fails("INSERT INTO shard7.photo DEFAULT VALUES", "55000")
-            .contains("snowflake_register")
-    );
-    new.db().run(register);
     assert_goes_on_above(&new, "snowflake_nextval('shard7.ids')", last);
+    new.db()
+        .holds("layout = 'instagram' AND shard_id = 7 FROM idgen_status");
 }
 
 #[test]

@@ -10,14 +10,9 @@ pub fn with_options(server: &Server, user: &str, options: &str) -> Db {
 fn an_unset_shard_is_refused_with_the_statement_that_sets_it() {
     let server = Server::builder().start();
     let report = server.db().fails("SELECT snowflake_next()", "55000");
-    let statement = report
-        .split("Run ")
-        .nth(1)
-        .unwrap()
-        .split(',')
-        .next()
-        .unwrap();
-    server.db().run(&statement.replace("= N", "= 8191"));
+    let (_, hint) = report.split_once("Run ").unwrap();
+    let statement = hint.split(',').next().unwrap();
+    server.db().run(&statement.replace("(N)", "(8191)"));
     server.db().holds("shard_id_of(snowflake_next()) = 8191");
 }
 

@@ -1,11 +1,13 @@
 //! What can be shown in SQL on one running server. These run on every supported version.
 //! With `UPDATE_EXPECTED=1`, the files that hold expected output are written instead of compared.
 
+mod application;
 mod docs;
 mod privileges;
 mod regress;
 mod released;
 mod scripts;
+mod set_shard;
 mod signatures;
 mod surface;
 
@@ -34,4 +36,12 @@ fn files(folder: &str, extension: &str) -> Vec<PathBuf> {
     files.sort();
     assert!(!files.is_empty());
     files
+}
+
+/// Names the first line that differs, where `assert_eq!` would print both texts whole.
+#[track_caller]
+fn assert_same_text(found: &str, expected: &str) {
+    let mut pairs = found.lines().zip(expected.lines());
+    assert_eq!(pairs.find(|(found, expected)| found != expected), None);
+    assert_eq!(found.len(), expected.len());
 }

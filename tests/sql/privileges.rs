@@ -24,14 +24,14 @@ fn server() -> Server {
 
 #[test]
 fn an_ordinary_role_can_change_nothing_and_read_no_secret_through_any_function() {
-    const STATE: &str = "SELECT (SELECT last_value FROM theirs), (SELECT array_agg(g::text) FROM _idgen_generators g),
+    const STATE: &str = "SELECT (SELECT last_value FROM theirs), (SELECT array_agg(g::text) FROM _idgen.generators g),
         (SELECT array_agg(c::text) FROM idgen_counters c), (SELECT array_agg((shard_id, state)::text) FROM idgen_leases),
         (SELECT array_agg(pg_get_expr(adbin, adrelid)) FROM pg_attrdef), (SELECT array_agg(s::text) FROM pg_sequence s)";
     // Each function with every mix of arguments that would do harm if it were let through.
     const CALLS: &str = r#"
         WITH RECURSIVE sample (type, value) AS (VALUES
-            ('regclass'::regtype, '''theirs'''), ('regclass', '''_idgen_ceiling'''), ('regclass', '''t'''), ('regclass', '999999'),
-            ('regclass', (SELECT quote_literal(seq) FROM _idgen_counters)), ('oid', '''theirs''::regclass'),
+            ('regclass'::regtype, '''theirs'''), ('regclass', '_idgen.ceiling'::regclass::oid::text), ('regclass', '''t'''), ('regclass', '999999'),
+            ('regclass', (SELECT quote_literal(seq) FROM _idgen.counters)), ('oid', '''theirs''::regclass'),
             ('text', '''orders'''), ('text', '''idgen'''), ('name', '''id'''), ('int8', '5'), ('int8', '7'), ('int4', '1'), ('bool', 'false'),
             ('text', '''{"namespace": "default", "ask": {"claim": {"holder": "x", "counter": "orders", "size": {"exactly": 5}}}}''')
         ), call (oid, arguments) AS (
@@ -48,12 +48,13 @@ fn an_ordinary_role_can_change_nothing_and_read_no_secret_through_any_function()
     let (mut admin, mut ordinary) = (server.db(), server.connect("postgres", "ordinary"));
     let (before, ceiling) = (
         admin.text(STATE),
-        admin.id("last_value FROM _idgen_ceiling"),
+        admin.id("last_value FROM _idgen.ceiling"),
     );
     let mut attempts: Vec<String> = admin.all(CALLS);
     assert!(attempts.len() > 300);
     for relation in admin.all::<String>(
-        "SELECT relname::text FROM pg_class WHERE relname ~ '^_?idgen_' AND relkind <> 'i'",
+        "SELECT oid::regclass::text FROM pg_class
+         WHERE oid::regclass::text ~ '^_?idgen[_.]' AND relkind <> 'i'",
     ) {
         let statements = [
             "TABLE @",
@@ -92,7 +93,7 @@ fn an_ordinary_role_can_change_nothing_and_read_no_secret_through_any_function()
         assert!(!rows.contains(PASSWORD), "{attempt}");
     }
     assert_eq!(admin.text(STATE), before);
-    assert!(admin.id("last_value FROM _idgen_ceiling") >= ceiling);
+    assert!(admin.id("last_value FROM _idgen.ceiling") >= ceiling);
 }
 
 #[test]

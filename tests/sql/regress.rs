@@ -5,7 +5,7 @@ use std::process::Command;
 
 use harness::{Installation, Server, output};
 
-use crate::{in_repository, is_updating};
+use crate::{in_repository, is_updating, read};
 
 /// Runs the scripts that a schedule names, in a database that has the extension at `version`.
 fn run_schedule(server: &Server, schedule: &str, version: &str) -> Result<(), String> {
@@ -62,9 +62,30 @@ fn results_and_error_texts_are_as_expected() {
     }
 }
 
+/// A hint is advice, and may get better. All else is as the release expected it, which is in
+/// `tests/released/` where it is no longer what this release expects.
 #[test]
 fn the_library_passes_the_tests_of_0_1_0_under_its_script() {
-    if let Err(report) = run_schedule(&Server::builder().start(), "schedule-0.1.0", "0.1.0") {
-        panic!("{report}");
+    let server = Server::builder().start();
+    let report = run_schedule(&server, "schedule-0.1.0", "0.1.0").err();
+    let without_hints = |file: &Path| -> Vec<String> {
+        let text = std::fs::read_to_string(file).unwrap_or_else(|_| panic!("{report:?}"));
+        let lines = text.lines().filter(|line| !line.starts_with("HINT:"));
+        lines.map(String::from).collect()
+    };
+    for line in read("tests/sql/regress/schedule-0.1.0").lines() {
+        let Some(test) = line.strip_prefix("test: ") else {
+            continue;
+        };
+        let mut expected = in_repository(&format!("tests/released/0.1.0/expected/{test}.out"));
+        if !expected.exists() {
+            expected = in_repository(&format!("tests/sql/regress/expected/{test}.out"));
+        }
+        let result = Path::new(server.host()).join(format!("results/{test}.out"));
+        assert!(
+            without_hints(&result) == without_hints(&expected),
+            "{test}: {}",
+            report.unwrap_or_default()
+        );
     }
 }

@@ -5,8 +5,8 @@ use std::path::Path;
 use harness::{Db, Server, output};
 use serde_json::Value;
 
-use crate::read;
 use crate::surface::surface;
+use crate::{assert_same_text, read};
 
 const ROLES: &str = "CREATE ROLE app LOGIN; CREATE ROLE watcher LOGIN";
 
@@ -60,6 +60,15 @@ fn assert_goes_on(server: &Server, ceilings: &[i64]) {
         .holds("count(*) = 2 FROM idgen_leases");
 }
 
+/// The application's schema has nothing of ours that a tool would take for its own.
+#[track_caller]
+fn assert_is_put_away(db: &mut Db) {
+    let ours = "SELECT relname FROM pg_class
+        WHERE relnamespace = 'public'::regnamespace AND relname ~ 'idgen' AND relkind <> 'v'";
+    assert_eq!(db.text(ours), "");
+    db.holds("obj_description(oid) IS NULL FROM pg_extension WHERE extname = 'idgen'");
+}
+
 /// Moves every ceiling an hour ahead, where no clock can stand in for it, and returns them.
 fn advance_ceilings(db: &mut Db) -> Vec<i64> {
     const LATER: &str = "snowflake_min(now() + interval '1 hour', layout)";
@@ -81,6 +90,7 @@ fn a_database_of_0_1_0_is_whole_after_the_update() {
     let before = db.text(STORED);
     db.run("ALTER EXTENSION idgen UPDATE");
     assert_eq!(db.text(STORED), before);
+    assert_is_put_away(&mut db);
     server.crash();
     server.start();
     assert_eq!(server.db().text(STORED), before);
@@ -99,11 +109,11 @@ fn the_update_gives_the_objects_and_privileges_of_a_new_install() {
         ));
     }
     db.run("ALTER EXTENSION idgen UPDATE");
-    assert_eq!(surface(&server, "postgres"), surface(&server, "fresh"));
+    assert_same_text(&surface(&server, "postgres"), &surface(&server, "fresh"));
     let definitions = read("tests/sql/definitions.sql");
-    assert_eq!(
-        server.psql("postgres", &definitions),
-        server.psql("fresh", &definitions)
+    assert_same_text(
+        &server.psql("postgres", &definitions),
+        &server.psql("fresh", &definitions),
     );
 }
 
@@ -143,6 +153,115 @@ fn a_dump_under_the_script_of_0_1_0_restores_with_pg_restore() {
         assert_eq!(new.db().text(STORED), old.db().text(STORED));
         assert_goes_on(&new, &ceilings);
     }
+}
+
+#[test]
+fn an_updated_database_dumps_and_restores_with_its_grants_and_as_a_schema_alone() {
+    let old = server_of_0_1_0();
+    let mut db = old.db();
+    let ceilings = advance_ceilings(&mut db);
+    db.run("GRANT SELECT ON ALL TABLES IN SCHEMA public TO watcher");
+    db.run("ALTER EXTENSION idgen UPDATE");
+    old.connect("postgres", "watcher")
+        .holds("count(*) > 0 FROM _idgen.dump RIGHT JOIN _idgen_dump_rows() USING (kind)");
+
+    let new = empty_server();
+    new.psql("postgres", &old.dump("postgres", &[]));
+    assert_eq!(new.db().text(STORED), db.text(STORED));
+    assert_goes_on(&new, &ceilings);
+
+    let bare = empty_server();
+    bare.psql("postgres", &old.dump("postgres", &["-s"]));
+    let definitions =
+        "SELECT name, shard_id, layout FROM idgen_status WHERE name ~ '[.]' ORDER BY 1;
+        SELECT namespace, name, min_value, max_value, step FROM idgen_counters ORDER BY 1, 2";
+    assert_eq!(bare.db().text(definitions), db.text(definitions));
+    db.run("DROP OWNED BY watcher; DROP ROLE watcher");
+}
+
+#[test]
+fn a_dump_of_0_1_0_restores_in_the_ways_that_people_run_restores() {
+    let old = server_of_0_1_0();
+    let ceilings = advance_ceilings(&mut old.db());
+    let stored = old.db().text(STORED);
+    let replica = "SET session_replication_role = replica;";
+    for (before, options) in [
+        ("", &["--inserts"][..]),
+        ("", &["--no-comments"]),
+        (replica, &[]),
+        (replica, &["--column-inserts", "--no-comments"]),
+    ] {
+        let new = empty_server();
+        let dump = old.dump("postgres", options);
+        let role = new.psql(
+            "postgres",
+            &format!("{before}\n{dump}\nSHOW session_replication_role"),
+        );
+        assert_eq!(role.trim_end().ends_with("replica"), before == replica);
+        let mut db = new.db();
+        assert_eq!(db.text(STORED), stored, "{options:?}");
+
+        // Until it is put away, a dump of it restores too.
+        let next = empty_server();
+        next.psql("postgres", &new.dump("postgres", &[]));
+        assert_goes_on(&next, &ceilings);
+        db.run("SET idgen.max_clock_lead = -1; SELECT idgen_catch_up()");
+        assert_is_put_away(&mut db);
+        assert_goes_on(&new, &ceilings);
+    }
+}
+
+#[test]
+fn a_dump_of_0_1_0_that_grants_on_every_object_restores() {
+    let old = server_of_0_1_0();
+    for kind in ["TABLES", "SEQUENCES", "ROUTINES"] {
+        old.db().run(&format!(
+            "GRANT ALL ON ALL {kind} IN SCHEMA public TO watcher"
+        ));
+    }
+    let new = empty_server();
+    new.psql("postgres", &old.dump("postgres", &[]));
+    assert_eq!(new.db().text(STORED), old.db().text(STORED));
+    new.db()
+        .holds("count(*) = 2 FROM idgen_check() WHERE object = 'role watcher'");
+}
+
+#[test]
+fn the_data_of_0_1_0_restores_into_a_database_that_this_release_built() {
+    const MIGRATION: &str =
+        "CREATE SEQUENCE s; SELECT snowflake_register('s', 'js53'), range_create('c');
+        CREATE TABLE t (id bigint PRIMARY KEY DEFAULT range_next('c'))";
+    let old = empty_server();
+    let mut db = old.db();
+    db.run("CREATE EXTENSION idgen VERSION '0.1.0'")
+        .run(MIGRATION);
+    db.run("INSERT INTO t SELECT FROM generate_series(1, 5); SELECT snowflake_next(), snowflake_nextval('s')");
+    let ceilings = advance_ceilings(&mut db);
+
+    let new = empty_server();
+    let mut db = new.db();
+    db.run("CREATE EXTENSION idgen").run(MIGRATION);
+    new.psql("postgres", &old.dump("postgres", &["-a"]));
+    db.run("SET idgen.max_clock_lead = -1");
+    assert_eq!(db.id("range_next('c')"), 1001);
+    assert!(
+        db.id("snowflake_next()") > ceilings[0] && db.id("snowflake_nextval('s')") > ceilings[1]
+    );
+}
+
+#[test]
+fn a_schema_called_idgen_means_nothing_under_the_script_of_0_1_0() {
+    let server = server_of_0_1_0();
+    let mut db = server.db();
+    db.run(
+        "CREATE SCHEMA _idgen; CREATE SEQUENCE _idgen.ceiling; CREATE TABLE _idgen.generators ()",
+    );
+    server
+        .db()
+        .holds("snowflake_next() <= (SELECT last_value FROM _idgen_ceiling)")
+        .id("snowflake_nextval('shard7.ids')");
+    db.holds("NOT is_called FROM _idgen.ceiling");
+    db.fails("ALTER EXTENSION idgen UPDATE", "42P06");
 }
 
 /// A later release may add fields to an answer, and reword an error, but nothing else.

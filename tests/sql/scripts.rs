@@ -39,7 +39,7 @@ fn the_update_script_is_made_of_the_current_files() {
 
 #[test]
 fn the_library_embeds_every_file_of_the_install_script_in_order() {
-    let library = read("src/lib.rs");
+    let library = read("src/install_script.rs");
     let embedded = library
         .split('"')
         .filter_map(|text| text.strip_prefix("../"));
@@ -47,4 +47,17 @@ fn the_library_embeds_every_file_of_the_install_script_in_order() {
         embedded.collect::<Vec<&str>>(),
         sources(&["common", "native"])
     );
+}
+
+#[test]
+fn no_line_of_sql_is_over_100_columns() {
+    let mut too_long: Vec<String> = Vec::new();
+    for path in sources(&["common", "native", "update"]) {
+        for (at, line) in read(&path).lines().enumerate() {
+            if line.chars().count() > 100 {
+                too_long.push(format!("{path}:{}", at + 1));
+            }
+        }
+    }
+    assert_eq!(too_long, [""; 0]);
 }

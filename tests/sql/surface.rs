@@ -1,6 +1,6 @@
 use harness::Server;
 
-use crate::{in_repository, is_updating};
+use crate::{assert_same_text, in_repository, is_updating};
 
 const MEMBERS: &str = "
     CREATE TEMP VIEW member AS
@@ -9,7 +9,7 @@ const MEMBERS: &str = "
 
 const SURFACE: &str = r#"
     WITH grants (object, grants) AS (
-        SELECT oid, string_agg(privilege_type || ' to ' || coalesce(nullif(grantee, 0)::regrole::text, 'PUBLIC'), ', ' ORDER BY grantee)
+        SELECT oid, string_agg(privilege_type || ' to ' || coalesce(nullif(grantee, 0)::regrole::text, 'PUBLIC'), ', ' ORDER BY grantee, privilege_type)
         FROM (SELECT oid, proowner, coalesce(proacl, acldefault('f', proowner)) FROM pg_proc
               UNION ALL SELECT oid, relowner, relacl FROM pg_class) AS o (oid, owner, acl), aclexplode(acl)
         WHERE grantee <> owner GROUP BY oid)
@@ -53,15 +53,7 @@ fn the_public_surface_is_the_pinned_one() {
     if is_updating() {
         std::fs::write(&file, &found).unwrap();
     }
-    let pinned = std::fs::read_to_string(file).unwrap();
-    assert_eq!(
-        found
-            .lines()
-            .zip(pinned.lines())
-            .find(|(found, pinned)| found != pinned),
-        None
-    );
-    assert_eq!(found.len(), pinned.len());
+    assert_same_text(&found, &std::fs::read_to_string(file).unwrap());
 }
 
 #[test]
@@ -79,7 +71,7 @@ fn default_privileges_add_nothing_to_the_surface() {
     }
     db.run("CREATE EXTENSION idgen; SELECT range_create('orders')");
     assert_eq!(surface(&server, "lavish"), surface(&server, "postgres"));
-    db.holds("NOT has_sequence_privilege('app', seq, 'USAGE, UPDATE') FROM _idgen_counters");
+    db.holds("NOT has_sequence_privilege('app', seq, 'USAGE, UPDATE') FROM _idgen.counters");
 }
 
 #[test]
@@ -88,7 +80,7 @@ fn every_public_object_has_a_comment_and_every_definer_a_search_path() {
     let mut db = server.db();
     db.run(MEMBERS);
     let uncommented = "SELECT pg_describe_object(classid, objid, 0) FROM member
-        WHERE classid <> 'pg_type'::regclass AND pg_describe_object(classid, objid, 0) !~ '_idgen_'
+        WHERE classid <> 'pg_type'::regclass AND pg_describe_object(classid, objid, 0) !~ '_idgen'
           AND obj_description(objid, classid::regclass::name) IS NULL";
     assert_eq!(db.text(uncommented), "");
     db.holds("bool_and(coalesce('search_path=pg_catalog, pg_temp' = ANY (proconfig), false)) FROM pg_proc JOIN member ON objid = oid WHERE prosecdef");

@@ -1,4 +1,4 @@
-//! Counters: a row of `_idgen_counters`, and a sequence that says how far it has been handed out.
+//! Counters: a row of `_idgen.counters`, and a sequence that says how far it has been handed out.
 
 use pgrx::pg_sys::Oid;
 
@@ -47,7 +47,7 @@ pub fn stock(source: Source, name: &str) -> Result<Pinned<CounterSlot>> {
 /// How far the counter with this sequence has been handed out. `None` if that cannot be read now.
 pub fn used(schema: ExtensionSchema, sequence: Oid) -> Result<Option<i64>> {
     if !schema.finds(
-        "SELECT FROM @extschema@._idgen_counters WHERE seq = $1",
+        "SELECT FROM @state@.counters WHERE seq = $1",
         &[sequence.into()],
     )? {
         return Ok(None);
@@ -92,6 +92,11 @@ impl OpenCounter {
         let (oid_now, counter) = load()?;
         if oid_now != oid {
             return Err(dropped(namespace, name));
+        }
+        if !catalog::relation_exists(oid) {
+            return Err(Code::NOT_SET_UP
+                .error(format!("the sequence of counter {} is gone", quoted(name)))
+                .hint("Call range_drop(), and then range_create() with a min_value above every value in use."));
         }
         Ok(Self {
             schema,

@@ -1,2 +1,2 @@
-SELECT WHERE EXISTS (SELECT FROM @extschema@._idgen_counters)
-          OR EXISTS (SELECT FROM @extschema@._idgen_leases)
+SELECT WHERE EXISTS (SELECT FROM @state@.counters)
+          OR EXISTS (SELECT FROM @state@.leases)

@@ -1,4 +1,4 @@
-//! Leases as rows of `_idgen_leases`.
+//! Leases as rows of `_idgen.leases`.
 
 use crate::extension_schema::ExtensionSchema;
 use crate::ids::error::{Code, Result, quoted};
@@ -47,7 +47,7 @@ fn update<T>(
     shards: Option<Vec<i32>>,
     change: impl FnOnce(&mut Registry) -> Result<T>,
 ) -> Result<T> {
-    if let Some(lock) = Reservation::acquire(schema.relation(c"_idgen_leases")?, true) {
+    if let Some(lock) = Reservation::acquire(schema.relation("leases")?, true) {
         lock.keep_until_commit();
     }
     let parameters = [namespace.into(), holder.into(), shards.into()];

@@ -1,3 +1,3 @@
 -- The entries of namespace $1 that are holder $2's or for the shards $3; all of them if $3 is NULL.
-SELECT * FROM @extschema@._idgen_leases
+SELECT * FROM @state@.leases
 WHERE namespace = $1 AND (holder = $2 OR $3 IS NULL OR shard_id = ANY ($3))

@@ -1,4 +1,4 @@
--- A row for each sign of a physical standby. One that is down is not streaming, but may have a slot.
+-- A row for each sign of a physical standby. One that is down may still have a slot.
 SELECT FROM pg_stat_replication r
 WHERE state <> 'backup'
   AND NOT EXISTS (

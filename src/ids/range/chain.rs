@@ -139,6 +139,27 @@ impl Chain {
         self.behind().saturating_add(cursor.left())
     }
 
+    /// If `value` is in hand: the lowest value in hand.
+    pub fn next_if_in_hand(&self, cursor: &Cursor, value: i64) -> Option<i64> {
+        let (last, stop) = (cursor.last.load(Acquire), cursor.stop.load(Acquire));
+        let mut ranges: Vec<Range> = Vec::new();
+        if last < stop {
+            ranges.push(Range {
+                first: ((last + 1) ^ BIAS) as i64,
+                last: (stop ^ BIAS) as i64,
+            });
+        }
+        ranges.extend(&self.ranges[..self.len]);
+        if ranges
+            .iter()
+            .any(|range| (range.first..=range.last).contains(&value))
+        {
+            Some(ranges[0].first)
+        } else {
+            None
+        }
+    }
+
     pub fn latest(&self) -> Option<Grant> {
         self.latest.get()
     }

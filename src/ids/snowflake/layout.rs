@@ -203,6 +203,14 @@ impl Layout {
         }
     }
 
+    /// The highest ID that is dated no later than a time; 0 before the epoch.
+    pub fn last_id_at(&self, unix_ms: i64) -> i64 {
+        match self.unit_at(unix_ms) {
+            Some(unit) => self.last_id_of(unit),
+            None => 0,
+        }
+    }
+
     /// The lowest ID of the unit that holds a time, clamped to the layout's ends.
     pub fn min_id(&self, unix_ms: i64) -> i64 {
         match self.unit_at(unix_ms) {

@@ -11,8 +11,12 @@
 mod generator;
 mod guard;
 mod layout;
+mod packed;
+mod shared_ceiling;
 mod spec;
 
 pub use generator::{BLOCK_MS, ClockRule, Event, Generator, Host};
 pub use guard::{Blocked, Guard};
 pub use layout::Layout;
+pub use packed::Mark;
+pub use shared_ceiling::Ceiling;

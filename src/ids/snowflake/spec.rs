@@ -24,7 +24,7 @@ const PRESETS: [(&str, Layout); 7] = [
 ];
 
 /// The years 1 to 9998, which ISO 8601 can write at any offset.
-const EPOCHS_MS: std::ops::Range<i64> = -62_135_596_800_000..253_370_764_800_000;
+pub(super) const EPOCHS_MS: std::ops::Range<i64> = -62_135_596_800_000..253_370_764_800_000;
 /// Late in the last years of `timestamptz`, where a count of microseconds still fits 64 bits.
 const LATEST_END_MS: i128 = 9_200_000_000_000_000;
 /// A shard and a counter are read back as `int`.

@@ -39,6 +39,16 @@ pub struct Definition {
     pub min_value: i64,
 }
 
+impl Definition {
+    /// Takes no lock.
+    pub fn of(sequence: Oid) -> Result<Self> {
+        let cache = pg_sys::SysCacheIdentifier::SEQRELID;
+        // SAFETY: that cache holds rows of `pg_sequence`.
+        unsafe { catalog::cached(cache, sequence, |row: &Self| *row) }
+            .ok_or_else(|| no_relation(sequence))
+    }
+}
+
 /// A sequence, locked against DDL until this is dropped.
 pub struct Open(Relation);
 
@@ -103,15 +113,7 @@ impl Open {
     }
 
     pub fn definition(&self) -> Result<Definition> {
-        // SAFETY: that cache holds rows of `pg_sequence`.
-        unsafe {
-            catalog::cached(
-                pg_sys::SysCacheIdentifier::SEQRELID,
-                self.oid(),
-                |row: &Definition| *row,
-            )
-        }
-        .ok_or_else(|| no_relation(self.oid()))
+        Definition::of(self.oid())
     }
 
     /// Only a logged sequence is of use, and on a standby no other has a page.

@@ -2,6 +2,7 @@
 //! on a Unix socket there, and stops when it is dropped. Whatever goes wrong here panics.
 
 mod client;
+mod findings;
 mod installation;
 mod proxy;
 mod server;

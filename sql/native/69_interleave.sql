@@ -10,16 +10,20 @@ DECLARE
     first_value numeric;
 BEGIN
     IF num_nulls(seq, server, servers, above) > 0 THEN
-        RAISE invalid_parameter_value USING MESSAGE = 'seq, server, servers and above must not be null';
+        RAISE invalid_parameter_value USING
+            MESSAGE = 'seq, server, servers and above must not be null';
     END IF;
-    PERFORM @extschema@._idgen_check_owner('interleave_sequence'::text, seq, '{S}'::"char"[], 'sequence'::text);
+    PERFORM @extschema@._idgen_check_owner(
+        'interleave_sequence'::text, seq, '{S}'::"char"[], 'sequence'::text);
     IF server NOT BETWEEN 1 AND servers THEN
-        RAISE invalid_parameter_value USING MESSAGE = format('server must be between 1 and servers, %s, not %s', servers, server);
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('server must be between 1 and servers, %s, not %s', servers, server);
     END IF;
     SELECT * INTO definition FROM pg_sequence WHERE seqrelid = seq;
     IF definition.seqincrement < 0 THEN
-        RAISE object_not_in_prerequisite_state USING MESSAGE = format('sequence %s counts down', seq);
-    ELSIF EXISTS (SELECT FROM @extschema@._idgen_generators g WHERE g.seq = interleave_sequence.seq) THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('sequence %s counts down', seq);
+    ELSIF (@extschema@._idgen_registration(seq)).layout IS NOT NULL THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('sequence %s is a snowflake generator', seq),
             HINT = 'Generators are kept apart by their shards.';
@@ -32,11 +36,12 @@ BEGIN
     first_value := used + 1 + mod(mod(server - used - 1, servers) + servers, servers);
     IF first_value > definition.seqmax THEN
         RAISE sequence_generator_limit_exceeded USING
-            MESSAGE = format('sequence %s would go on from %s, which is above its maximum, %s', seq, first_value, definition.seqmax);
+            MESSAGE = format('sequence %s would go on from %s, which is above its maximum, %s',
+                             seq, first_value, definition.seqmax);
     END IF;
     -- START too, so that a RESTART stays in the lane.
     EXECUTE format('ALTER SEQUENCE %s START WITH %s RESTART', seq, first_value);
 END
 $$;
 COMMENT ON FUNCTION @extschema@.interleave_sequence(regclass, int, int, bigint) IS
-    'Makes a sequence count server, server + servers, ... so that it never meets those of other servers';
+    'Makes a sequence count server, server + servers, ... so that it never meets another server''s';

@@ -2,10 +2,12 @@
 
 CREATE OR REPLACE VIEW @extschema@.idgen_leases AS
 SELECT namespace, shard_id, holder,
-       CASE WHEN state = 'held' AND to_timestamp(expires_ms / 1000.0) <= clock_timestamp() THEN 'expired' ELSE state END AS state,
+       CASE WHEN state = 'held' AND to_timestamp(expires_ms / 1000.0) <= clock_timestamp()
+            THEN 'expired' ELSE state END AS state,
        to_timestamp(expires_ms / 1000.0) AS expires_at,
        to_timestamp(watermark_ms / 1000.0) AS watermark
-FROM @extschema@._idgen_leases;
+FROM _idgen.leases
+OFFSET 0;  -- so that nobody can update the table through it
 COMMENT ON VIEW @extschema@.idgen_leases IS 'The holder, expiry and watermark of each shard number';
 
 CREATE OR REPLACE FUNCTION @extschema@.current_shard_id() RETURNS int
@@ -35,7 +37,8 @@ CREATE OR REPLACE FUNCTION @extschema@._idgen_confirm() RETURNS void
 -- What a shard's worker calls. A commit's own wait for the standby ends without an error when it is
 -- cancelled, so the waiting is done afterwards, and the reply leaves only if that succeeds. A
 -- procedure that commits can have no SET clause, so every name is qualified.
-CREATE OR REPLACE PROCEDURE @extschema@._idgen_exchange(request text, INOUT reply text) LANGUAGE plpgsql AS $$
+CREATE OR REPLACE PROCEDURE @extschema@._idgen_exchange(request text, INOUT reply text)
+    LANGUAGE plpgsql AS $$
 BEGIN
     reply := @extschema@._idgen_serve(request);
     SET LOCAL synchronous_commit = local;

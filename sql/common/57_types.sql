@@ -1,0 +1,31 @@
+-- What a column can hold.
+
+-- A type with its domains taken off.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_base_type(INOUT type oid, INOUT modifier int)
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
+BEGIN ATOMIC
+    WITH RECURSIVE chain (oid, modifier, depth) AS (
+        SELECT $1, $2, 0
+        UNION ALL
+        SELECT typbasetype, typtypmod, depth + 1
+        FROM chain JOIN pg_type USING (oid) WHERE typtype = 'd'
+    )
+    SELECT oid, chain.modifier FROM chain ORDER BY depth DESC LIMIT 1;
+END;
+
+-- The highest whole number that a type holds exactly; NULL if that is no limit to a bigint.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_type_limit(type oid, modifier int) RETURNS numeric
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
+BEGIN ATOMIC
+    SELECT CASE base.type
+        WHEN 'int2'::regtype THEN 32767
+        WHEN 'int4'::regtype THEN 2147483647
+        WHEN 'float4'::regtype THEN 16777216
+        WHEN 'float8'::regtype THEN 9007199254740992
+        WHEN 'numeric'::regtype THEN
+            (SELECT 10::numeric ^ digits - 1
+             FROM int4mi((base.modifier - 4) >> 16, (base.modifier - 4) & 2047) AS digits
+             WHERE base.modifier >= 4 AND digits < 19)
+    END
+    FROM @extschema@._idgen_base_type($1, $2) AS base;
+END;

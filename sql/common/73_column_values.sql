@@ -1,0 +1,185 @@
+-- The values that columns hold, against the generators that their defaults use. After a cut-over,
+-- a restore or an import, the rows can be ahead.
+
+-- A column's highest value up to `at_most`, in a table and all its partitions. Unless `may_scan`,
+-- it reads only through an index or in a small table, and passes over what it cannot read at once.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_highest(d record, at_most bigint, may_scan boolean)
+    RETURNS bigint
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off SET enable_seqscan = off
+    SET constraint_exclusion = off SET max_parallel_workers_per_gather = 0 AS $$
+DECLARE
+    small_bytes constant bigint := 1024 * 1024;
+    part pg_class;
+    part_name text;
+    highest bigint;
+BEGIN
+    IF d.type NOT IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype, 'numeric'::regtype,
+                      'float8'::regtype) THEN
+        RETURN NULL;
+    END IF;
+    FOR part IN SELECT * FROM @extschema@._idgen_tables_under(d.relation) LOOP
+        CONTINUE WHEN part.relpersistence = 't';
+        part_name := @extschema@._idgen_name_of(part.oid);
+        -- The block always rolls back, so that the locks of thousands of tables do not add up.
+        BEGIN
+            IF NOT may_scan THEN
+                EXECUTE format('LOCK TABLE ONLY %s IN ACCESS SHARE MODE NOWAIT', part_name);
+                PERFORM set_config('lock_timeout', '100ms', true);
+            END IF;
+            IF may_scan OR NOT @extschema@._idgen_is_distributed(part.oid) AND (
+                pg_relation_size(part.oid) <= small_bytes OR EXISTS (
+                    SELECT FROM pg_index
+                    JOIN pg_attribute ON (attrelid, attnum) = (indrelid, indkey[0])
+                    JOIN pg_opclass c ON c.oid = indclass[0] JOIN pg_am m ON m.oid = opcmethod
+                    WHERE indrelid = part.oid AND attname = d.column_name AND indisvalid
+                      AND indpred IS NULL AND opcdefault AND amname = 'btree'
+                      AND indoption[0] IN (0, 3)))  -- the usual order, or its reverse
+            THEN
+                highest := greatest(highest, @extschema@._idgen_read_as_owner(
+                    part.oid::regclass,
+                    format('SELECT %1$I::bigint AS value FROM ONLY %2$s AS t
+                            WHERE t.%1$I <= %3$s ORDER BY t.%1$I DESC LIMIT 1',
+                           d.column_name, part_name, at_most)));
+            END IF;
+            RAISE SQLSTATE 'IDGEN';
+        EXCEPTION
+            WHEN SQLSTATE 'IDGEN' THEN
+                NULL;
+            WHEN OTHERS THEN
+                IF may_scan THEN
+                    RAISE;
+                END IF;
+        END;
+    END LOOP;
+    RETURN highest;
+END
+$$;
+
+-- No ID of the generator that a default uses is above this; NULL if that cannot be read at once.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_ceiling_for(d record, layout text) RETURNS bigint
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '100ms' AS $$
+DECLARE
+    ceiling bigint;
+BEGIN
+    IF d.function = 'snowflake_nextval' THEN
+        ceiling := coalesce(pg_sequence_last_value(d.sequence::regclass), 0);
+    ELSE
+        ceiling := @extschema@._idgen_ceiling_of(layout);
+    END IF;
+    RAISE SQLSTATE 'IDGEN';  -- to let go of the sequence's lock
+EXCEPTION WHEN OTHERS THEN
+    RETURN ceiling;
+END
+$$;
+
+-- The highest ID that a generator can be advanced past and still issue.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_highest_in_reach(layout text) RETURNS bigint
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN least(@extschema@.snowflake_min(@extschema@._idgen_clock_reach(), layout),
+                 (SELECT @extschema@.snowflake_min(ends_at - unit, layout)
+                  FROM @extschema@.snowflake_layout(layout))) - 1;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION @extschema@._idgen_snowflake_value_findings(d record)
+    RETURNS TABLE (severity text, object text, finding text, hint text)
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET client_min_messages = error AS $$
+DECLARE
+    generator record := @extschema@._idgen_generator_of(d);
+    highest bigint;
+    is_own_shard boolean;
+BEGIN
+    IF NOT d.is_whole OR generator.layout IS NULL
+       OR @extschema@._idgen_argument_problem(d, generator) IS NOT NULL THEN
+        RETURN;
+    END IF;
+    highest := @extschema@._idgen_highest(d, 9223372036854775807, false);
+    -- The generator never goes below the clock, nor back below its ceiling.
+    IF (highest >= @extschema@.snowflake_min(clock_timestamp(), generator.layout)
+        AND highest > @extschema@._idgen_ceiling_for(d, generator.layout)) IS NOT TRUE THEN
+        RETURN;
+    END IF;
+
+    IF highest > greatest(
+        @extschema@._idgen_highest_in_reach(generator.layout),
+        @extschema@.snowflake_min(clock_timestamp() + interval '1 day', generator.layout) - 1)
+    THEN
+        RETURN QUERY SELECT 'warning', d.object,
+            format('it holds %s, far above its generator, so new IDs sort below old ones: '
+                   'its layout seems to have changed', highest),
+            'Give the default the layout that those IDs have, with snowflake_next_as().';
+        RETURN;
+    END IF;
+    -- Another shard's IDs cannot be issued again here, and may well be a little ahead.
+    is_own_shard := @extschema@.shard_id_of(highest, generator.layout)
+        = coalesce(generator.shard_id, @extschema@._idgen_database_shard(), 0);
+    IF is_own_shard OR @extschema@.timestamp_of(highest, generator.layout)
+                       > clock_timestamp() + interval '5 s' THEN
+        RETURN QUERY SELECT CASE WHEN is_own_shard THEN 'error' ELSE 'warning' END, d.object,
+            format('it holds %s, which is above its generator', highest),
+            CASE WHEN highest > @extschema@._idgen_highest_in_reach(generator.layout)
+                 THEN 'If the clock is behind, set it. Otherwise raise idgen.max_clock_lead, '
+                      'and run SELECT * FROM idgen_catch_up().'
+                 ELSE 'Run SELECT * FROM idgen_catch_up().' END;
+    END IF;
+END
+$$;
+
+-- For each column that takes snowflakes: its generator, and the value to advance that past.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_generator_targets()
+    RETURNS TABLE (layout text, sequence regclass, ceiling bigint, highest bigint)
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    d record;
+    generator record;
+    reach bigint;
+BEGIN
+    FOR d IN SELECT * FROM @extschema@._idgen_defaults() WHERE is_whole LOOP
+        generator := @extschema@._idgen_generator_of(d);
+        CONTINUE WHEN generator.layout IS NULL
+                   OR @extschema@._idgen_argument_problem(d, generator) IS NOT NULL;
+        layout := (@extschema@.snowflake_layout(generator.layout)).spec;
+        sequence := CASE WHEN d.function = 'snowflake_nextval' THEN d.sequence END;
+        highest := @extschema@._idgen_highest(d, 9223372036854775807, true);
+        ceiling := coalesce(@extschema@._idgen_ceiling_for(d, layout), 0);
+        reach := greatest(@extschema@._idgen_highest_in_reach(layout), ceiling);
+        IF highest > reach THEN
+            RAISE WARNING 'column % holds %, which is too far ahead to advance to',
+                d.object, highest USING
+                DETAIL = 'Its generator would refuse until the clock had caught up.',
+                HINT = 'If the ID is in the default''s layout, set the clock or raise '
+                       'idgen.max_clock_lead, and call this again.';
+            highest := @extschema@._idgen_highest(d, reach, true);
+        END IF;
+        IF highest >= 0 THEN
+            RETURN NEXT;
+        END IF;
+    END LOOP;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION @extschema@._idgen_catch_up_generators(dry_run boolean)
+    RETURNS TABLE (object text, was bigint, advanced_to bigint)
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    layout text;
+    sequence regclass;
+BEGIN
+    FOR layout, sequence, was, advanced_to IN
+        SELECT t.layout, t.sequence, min(ceiling), max(highest)
+        FROM @extschema@._idgen_generator_targets() t GROUP BY 1, 2 ORDER BY 2 NULLS FIRST, 1
+    LOOP
+        -- Also under the ceiling, since the generator may not have come that far yet.
+        IF NOT dry_run AND sequence IS NULL THEN
+            PERFORM @extschema@._idgen_advance_layout(layout, advanced_to);
+        ELSIF NOT dry_run THEN
+            PERFORM @extschema@.snowflake_advance(advanced_to, sequence);
+        END IF;
+        IF advanced_to > was THEN
+            object := coalesce(sequence::text, @extschema@._idgen_layout_label(layout));
+            RETURN NEXT;
+        END IF;
+    END LOOP;
+END
+$$;

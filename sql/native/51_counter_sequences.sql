@@ -1,0 +1,105 @@
+-- A counter's sequence. It is no member of the extension, so pg_dump dumps it like any other, and
+-- its comment has the counter's definition, which thus reaches a dump of the schema alone.
+
+-- Holds claims back until this transaction ends.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_counter_hold(seq regclass) RETURNS void
+    LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_counter_hold';
+
+-- Has DROP EXTENSION take a counter's sequence with it.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_counter_bind(seq regclass) RETURNS void
+    LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_counter_bind';
+
+CREATE OR REPLACE FUNCTION @extschema@._idgen_counter_added() RETURNS trigger
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM @extschema@._idgen_counter_bind(NEW.seq::regclass);
+    RETURN NULL;
+END
+$$;
+CREATE OR REPLACE TRIGGER _idgen_counter_added AFTER INSERT ON _idgen.counters
+    FOR EACH ROW EXECUTE FUNCTION @extschema@._idgen_counter_added();
+
+-- pg_upgrade loses the bonds, and a dump can bring a sequence without its counter.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_bind_counters() RETURNS event_trigger
+    LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF current_setting('transaction_read_only')::boolean THEN
+        RETURN;
+    END IF;
+    PERFORM @extschema@._idgen_counter_bind(c.oid::regclass)
+    FROM pg_class c
+    WHERE relkind = 'S'
+      AND (relnamespace = '_idgen'::regnamespace OR c.oid IN (SELECT seq FROM _idgen.counters))
+      AND NOT EXISTS (SELECT FROM pg_depend
+                      WHERE (classid, objid) = ('pg_class'::regclass, c.oid)
+                        AND refclassid = 'pg_extension'::regclass);
+END
+$$;
+CREATE EVENT TRIGGER _idgen_bind_counters ON ddl_command_start WHEN TAG IN ('DROP EXTENSION')
+    EXECUTE FUNCTION @extschema@._idgen_bind_counters();
+ALTER EVENT TRIGGER _idgen_bind_counters ENABLE ALWAYS;
+
+-- The same in every database, since a dump of the data alone sets the sequence by its name.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_counter_sequence_name(namespace text, counter text)
+    RETURNS text
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
+RETURN '_idgen.counter_' || left(encode(sha256(
+    convert_to(namespace, 'UTF8') || decode('00', 'hex') || convert_to(counter, 'UTF8')
+), 'hex'), 24);
+
+-- Gives a sequence another schema and name, which come as one qualified name.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_move_sequence(seq regclass, destination text)
+    RETURNS void
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    parts constant text[] := parse_ident(destination);
+BEGIN
+    EXECUTE format('ALTER SEQUENCE %s SET SCHEMA %I', seq, parts[1]);
+    IF to_regclass(destination) IS DISTINCT FROM seq THEN
+        EXECUTE format('ALTER SEQUENCE %s RENAME TO %I', seq, parts[2]);
+    END IF;
+END
+$$;
+
+-- Writes the comment, and lets the database's owner dump and restore the value.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_counter_describe(counter regclass) RETURNS void
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    EXECUTE format('COMMENT ON SEQUENCE %s IS %L', counter, (
+        SELECT 'idgen counter ' || (to_jsonb(c) - 'seq')::text
+        FROM _idgen.counters c WHERE seq = counter));
+    EXECUTE format('GRANT SELECT, UPDATE ON SEQUENCE %s TO pg_database_owner', counter);
+END
+$$;
+
+-- Raises a counter's sequence, if it is lower. The next claim follows it.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_counter_raise(seq regclass, past bigint) RETURNS void
+    LANGUAGE plpgsql STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM @extschema@._idgen_counter_hold(seq);
+    IF @extschema@._idgen_counter_used(seq) < past THEN
+        PERFORM setval(seq, past);
+    END IF;
+END
+$$;
+
+-- Adds a counter. If its sequence is there already, as in a restore, it goes on from that.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_counter_add(c @extschema@._idgen_counters)
+    RETURNS void
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    sequence regclass := to_regclass(c.seq);
+BEGIN
+    IF sequence IS NULL THEN
+        EXECUTE format('CREATE SEQUENCE %s AS bigint MINVALUE -9223372036854775808 START %s',
+                       c.seq, c.min_value);
+        sequence := c.seq::regclass;
+    END IF;
+    PERFORM @extschema@._idgen_revoke_all(sequence);
+    INSERT INTO _idgen.counters
+    VALUES (c.namespace, c.name, sequence, c.min_value, c.max_value, c.step, c.max_claim,
+            c.datacenter);
+    PERFORM @extschema@._idgen_counter_describe(sequence);
+    PERFORM @extschema@._idgen_counter_raise(sequence, c.min_value - 1);
+END
+$$;

@@ -1,0 +1,225 @@
+-- idgen's state in a dump.
+--
+-- Rows that were simply copied back would name sequences that a partial dump lacks, clash with
+-- those that migrations have made, and need a superuser. So pg_dump is given one table that is
+-- always empty, with a condition that adds the state to it, and a trigger merges each row that is
+-- restored. The kinds of row and their fields are in users' dumps, and may only be added to.
+
+CREATE TABLE _idgen.dump (kind text NOT NULL, item jsonb NOT NULL);
+ALTER TABLE _idgen.dump REPLICA IDENTITY FULL;
+
+-- It runs with the rights of whoever dumps, and uses no view, since pg_dump forbids that.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_dump_rows() RETURNS TABLE (kind text, item jsonb)
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    -- First, so that it is not applied to the layouts that follow, which have their own.
+    RETURN QUERY
+    SELECT 'other layouts', jsonb_build_object('unix_ms', unix_ms)
+    FROM @extschema@._idgen_overflow_ceiling() AS unix_ms WHERE unix_ms > 0;
+
+    RETURN QUERY
+    SELECT 'ceiling', jsonb_build_object('layout', layout, 'id', id)
+    FROM (SELECT 'idgen' UNION ALL
+          SELECT @extschema@._idgen_pooled_layout(place) FROM generate_series(1, 16) AS place
+         ) AS layouts (layout), @extschema@._idgen_ceiling_of(layout) AS id
+    WHERE id > 0;
+
+    RETURN QUERY
+    SELECT 'generator', to_jsonb(g) || jsonb_build_object('seq', seq::regclass)
+    FROM _idgen.generators g JOIN pg_sequence ON seqrelid = seq;
+
+    RETURN QUERY
+    SELECT 'counter', to_jsonb(c) || jsonb_build_object(
+        'seq', seq::regclass, 'used', pg_sequence_last_value(seq::regclass))
+    FROM _idgen.counters c JOIN pg_sequence ON seqrelid = seq;
+
+    RETURN QUERY
+    SELECT 'claim', to_jsonb(l) || jsonb_build_object('seq', seq::regclass)
+    FROM _idgen.ledger l JOIN pg_sequence ON seqrelid = seq;
+
+    RETURN QUERY SELECT 'lease', to_jsonb(l) FROM _idgen.leases l;
+END
+$$;
+SELECT pg_extension_config_dump('_idgen.dump',
+    'WHERE false UNION ALL SELECT * FROM @extschema@._idgen_dump_rows()');
+
+-- A registration that is there already stays, with its own shard.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_restore_generator(g @extschema@._idgen_generators)
+    RETURNS void
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    sequence constant pg_class :=
+        (SELECT c FROM pg_class c WHERE oid = to_regclass(g.seq) AND relkind = 'S');
+    dumped record := @extschema@.snowflake_layout(g.layout);
+    here record;
+BEGIN
+    IF sequence.oid IS NULL THEN
+        RETURN;  -- The dump left it out.
+    ELSIF NOT pg_has_role(session_user, sequence.relowner, 'MEMBER') THEN
+        RAISE WARNING 'generator % was not registered, since another role owns it', g.seq;
+        RETURN;
+    END IF;
+    here := @extschema@._idgen_registration(sequence.oid::regclass);
+    IF here.layout <> dumped.spec THEN
+        RAISE WARNING 'generator % has another layout here than in the dump', g.seq
+            USING DETAIL = format('It keeps "%s", and the dump has "%s".', here.layout, g.layout);
+        RETURN;
+    ELSIF here.layout IS NOT NULL THEN
+        g.shard_id := here.shard_id;
+    END IF;
+    -- This refuses a shard that does not fit.
+    PERFORM @extschema@.snowflake_make(dumped.epoch, g.shard_id::bigint, 0::bigint, dumped.spec);
+    INSERT INTO _idgen.generators VALUES (sequence.oid, dumped.spec, g.shard_id)
+    ON CONFLICT DO NOTHING;
+    IF here.layout IS NULL THEN
+        PERFORM @extschema@._idgen_mark_if_room(sequence.oid::regclass);
+    END IF;
+END
+$$;
+
+-- `used` is how far the counter had come, where the dump's row says so.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_restore_counter(
+    c @extschema@._idgen_counters, used bigint) RETURNS void
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    parts constant text[] := parse_ident(c.seq);
+    here regclass;
+BEGIN
+    IF cardinality(parts) <> 2 OR parts[2] !~ '^(_idgen_)?counter_[0-9a-f]+$'
+       OR parts[1] NOT IN ('_idgen', (parse_ident('@extschema@'))[1]) THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('%s is not the name of a counter''s sequence', c.seq);
+    END IF;
+    c.seq := format('%I.%I', parts[1], parts[2]);
+    DELETE FROM _idgen.counters
+    WHERE (namespace, name) = (c.namespace, c.name)
+      AND NOT EXISTS (SELECT FROM pg_sequence WHERE seqrelid = seq);
+    here := (SELECT seq FROM _idgen.counters WHERE (namespace, name) = (c.namespace, c.name));
+
+    IF here IS NULL THEN
+        PERFORM @extschema@._idgen_counter_add(@extschema@._idgen_counter_checked(c));
+        here := c.seq::regclass;
+    ELSIF to_regclass(c.seq) IS NULL THEN
+        -- The dump goes on to set the sequence by the name that it had.
+        PERFORM @extschema@._idgen_move_sequence(here, c.seq);
+    ELSIF here <> to_regclass(c.seq) AND used IS NULL THEN
+        RAISE duplicate_object USING MESSAGE = format(
+            'counter "%s" already exists in namespace "%s"', c.name, c.namespace);
+    END IF;
+    UPDATE _idgen.counters SET max_value = c.max_value WHERE seq = here AND max_value < c.max_value;
+    IF FOUND THEN
+        PERFORM @extschema@._idgen_counter_describe(here);
+    END IF;
+    PERFORM @extschema@._idgen_counter_raise(here, used);
+END
+$$;
+
+CREATE OR REPLACE FUNCTION @extschema@._idgen_restore(kind text, item jsonb) RETURNS void
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    CASE kind
+    WHEN 'ceiling' THEN
+        PERFORM @extschema@._idgen_advance_layout(item ->> 'layout', (item ->> 'id')::bigint);
+    WHEN 'other layouts' THEN
+        PERFORM @extschema@._idgen_advance_overflow((item ->> 'unix_ms')::bigint);
+    WHEN 'generator' THEN
+        PERFORM @extschema@._idgen_restore_generator(
+            jsonb_populate_record(NULL::@extschema@._idgen_generators, item));
+    WHEN 'counter' THEN
+        PERFORM @extschema@._idgen_restore_counter(
+            jsonb_populate_record(NULL::@extschema@._idgen_counters, item),
+            (item ->> 'used')::bigint);
+    WHEN 'claim' THEN
+        INSERT INTO _idgen.ledger
+        SELECT sequence, c.first_id, c.last_id, c.holder, c.claimed_at
+        FROM jsonb_populate_record(NULL::@extschema@._idgen_ledger, item) AS c,
+             to_regclass(c.seq) AS sequence
+        WHERE sequence IS NOT NULL AND NOT EXISTS (
+            SELECT FROM _idgen.ledger l WHERE (l.seq, l.first_id) = (sequence::oid, c.first_id));
+    WHEN 'lease' THEN
+        -- The number's holder here keeps it, above all that the dump's was allowed.
+        INSERT INTO _idgen.leases AS l
+        SELECT * FROM jsonb_populate_record(NULL::_idgen.leases, item)
+        ON CONFLICT (namespace, shard_id) DO UPDATE
+        SET watermark_ms = greatest(l.watermark_ms, excluded.watermark_ms),
+            settled_ms = greatest(l.settled_ms, excluded.watermark_ms),
+            inherited_ms = CASE WHEN l.holder = excluded.holder THEN l.inherited_ms
+                                ELSE greatest(l.inherited_ms, excluded.watermark_ms) END;
+    WHEN 'from 0.1.0' THEN
+        PERFORM @extschema@._idgen_bring_ceiling_out();
+    ELSE
+        RAISE feature_not_supported USING
+            MESSAGE = format('this release of idgen cannot restore a row of kind "%s"', kind),
+            HINT = 'Install the release that made the dump, or a later one.';
+    END CASE;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION @extschema@._idgen_restore_row() RETURNS trigger
+    LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    -- Whoever may call this could put it on a table of their own.
+    IF TG_RELID = '_idgen.dump'::regclass THEN
+        PERFORM @extschema@._idgen_restore(NEW.kind, NEW.item);
+    END IF;
+    RETURN NULL;
+END
+$$;
+CREATE TRIGGER restore_row BEFORE INSERT ON _idgen.dump
+    FOR EACH ROW EXECUTE FUNCTION @extschema@._idgen_restore_row();
+ALTER TABLE _idgen.dump ENABLE ALWAYS TRIGGER restore_row;
+
+-- Under --disable-triggers the rows do land in the table. Enabling the triggers again merges them.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_restore_kept_rows() RETURNS event_trigger
+    LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF NOT EXISTS (SELECT FROM pg_event_trigger_ddl_commands() JOIN pg_trigger ON tgrelid = objid
+                   WHERE object_identity = '_idgen.dump' AND tgenabled = 'O') THEN
+        RETURN;
+    END IF;
+    ALTER TABLE _idgen.dump ENABLE ALWAYS TRIGGER restore_row;
+    PERFORM @extschema@._idgen_restore(kind, item)
+    FROM (SELECT * FROM _idgen.dump ORDER BY ctid) AS kept;
+    DELETE FROM _idgen.dump;
+END
+$$;
+CREATE EVENT TRIGGER _idgen_restore_kept_rows ON ddl_command_end WHEN TAG IN ('ALTER TABLE')
+    EXECUTE FUNCTION @extschema@._idgen_restore_kept_rows();
+ALTER EVENT TRIGGER _idgen_restore_kept_rows ENABLE ALWAYS;
+
+-- Two comments tell of a restore: that on a counter's sequence, and that of 0.1.0 on the extension.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_restore_comment() RETURNS event_trigger
+    LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    command record;
+    words text;
+    c @extschema@._idgen_counters;
+BEGIN
+    IF NOT pg_has_role(session_user, 'pg_database_owner', 'MEMBER') THEN
+        RETURN;
+    END IF;
+    FOR command IN SELECT objid, object_type, object_identity FROM pg_event_trigger_ddl_commands()
+    LOOP
+        IF (command.object_type, command.object_identity) = ('extension', 'idgen') THEN
+            IF obj_description(command.objid, 'pg_extension') = @extschema@._idgen_old_comment()
+            THEN
+                PERFORM @extschema@._idgen_bring_ceiling_out();
+            END IF;
+        ELSIF command.object_type = 'sequence' AND (
+            starts_with(command.object_identity, '_idgen.counter_')
+            OR starts_with(command.object_identity, '@extschema@._idgen_counter_')) THEN
+            words := obj_description(command.objid, 'pg_class');
+            CONTINUE WHEN starts_with(words, 'idgen counter {') IS NOT TRUE;
+            c := jsonb_populate_record(c, substr(words, length('idgen counter '))::jsonb);
+            c.seq := command.object_identity;
+            IF NOT EXISTS (SELECT FROM _idgen.counters JOIN pg_sequence ON seqrelid = seq
+                           WHERE (namespace, name) = (c.namespace, c.name)) THEN
+                PERFORM @extschema@._idgen_restore_counter(c, NULL::bigint);
+            END IF;
+        END IF;
+    END LOOP;
+END
+$$;
+CREATE EVENT TRIGGER _idgen_restore_comment ON ddl_command_end WHEN TAG IN ('COMMENT')
+    EXECUTE FUNCTION @extschema@._idgen_restore_comment();
+ALTER EVENT TRIGGER _idgen_restore_comment ENABLE ALWAYS;

@@ -1,0 +1,169 @@
+-- The findings that rest on the catalog and on our tables. The rest are in src/monitoring.
+
+CREATE OR REPLACE FUNCTION @extschema@._idgen_is_distributed(relation oid) RETURNS boolean
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF to_regclass('pg_catalog.pg_dist_partition') IS NULL THEN
+        RETURN false;
+    END IF;
+    RETURN EXISTS (SELECT FROM pg_catalog.pg_dist_partition WHERE logicalrelid = relation);
+END
+$$;
+
+-- For a default that calls range_next(). `reached` has how far each counter in use has come.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_counter_column_findings(d record, reached jsonb)
+    RETURNS TABLE (severity text, object text, finding text, hint text)
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    wanted constant text := @extschema@._idgen_text_in(@extschema@._idgen_argument(d.call, 0));
+    counter constant _idgen.counters := @extschema@._idgen_counter_of(d);
+    at constant numeric := coalesce((reached ->> wanted)::numeric,
+                                    @extschema@._idgen_counter_used(counter.seq::regclass));
+    max_number constant numeric := @extschema@._idgen_type_limit(d.type, d.modifier);
+    highest bigint;
+BEGIN
+    IF at > 0.9 * max_number THEN
+        RETURN QUERY SELECT CASE WHEN at >= max_number THEN 'error' ELSE 'warning' END, d.object,
+            format('type %s is too narrow for counter "%s", which is at %s',
+                   format_type(d.type, d.modifier), wanted, at),
+            'Change the column to bigint.';
+    END IF;
+
+    IF counter.seq IS NOT NULL AND d.is_whole THEN
+        highest := @extschema@._idgen_highest(d, counter.max_value, false);
+        IF @extschema@._idgen_counter_below(counter, highest) IS NOT NULL THEN
+            RETURN QUERY SELECT 'error', d.object,
+                format('it holds %s, which is above counter "%s"', highest, wanted),
+                'Run SELECT * FROM idgen_catch_up().';
+        END IF;
+    -- A role that inserts may have a namespace or a coordinator of its own.
+    ELSIF counter.seq IS NULL AND wanted IS NOT NULL AND @extschema@._idgen_is_own_coordinator()
+      AND NOT EXISTS (
+        SELECT FROM pg_db_role_setting, unnest(setconfig) AS item
+        WHERE setrole <> 0 AND item ~ '^idgen[.](namespace|coordinator)='
+          AND setdatabase IN (0, (SELECT oid FROM pg_database WHERE datname = current_database())))
+    THEN
+        RETURN QUERY SELECT 'error', d.object,
+            format('its default can only fail: counter "%s" does not exist in namespace "%s"',
+                   wanted, current_setting('idgen.namespace')),
+            format('If it is another database''s, set idgen.coordinator. Otherwise run '
+                   'SELECT range_create(%L), and then SELECT * FROM idgen_catch_up().', wanted);
+    END IF;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION @extschema@._idgen_is_own_coordinator() RETURNS boolean
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
+RETURN current_setting('idgen.coordinator') = '';
+
+CREATE OR REPLACE FUNCTION @extschema@._idgen_state_findings()
+    RETURNS TABLE (severity text, object text, finding text, hint text)
+    LANGUAGE sql VOLATILE SET search_path = pg_catalog, pg_temp SET jit = off
+BEGIN ATOMIC
+    WITH counters AS MATERIALIZED (
+        -- The ledger is read at the snapshot, and so before the sequence.
+        SELECT c.*, EXISTS (SELECT FROM pg_sequence WHERE seqrelid = seq) AS has_sequence,
+               (SELECT last_id FROM _idgen.ledger l WHERE l.seq = c.seq
+                ORDER BY first_id DESC LIMIT 1) AS recorded,
+               @extschema@._idgen_counter_used(seq::regclass) AS used
+        FROM _idgen.counters c)
+    SELECT 'error', name, format('the counter''s sequence is gone, in namespace "%s"', namespace),
+           'Call range_drop(), and then range_create() with a min_value above every value in use.'
+    FROM counters WHERE NOT has_sequence
+
+    UNION ALL
+    SELECT 'error', name,
+           format('the counter''s sequence has gone back to %s, under its ledger', used),
+           format('Run SELECT range_advance(%L, %s), or with any higher value that anyone has had.',
+                  name, recorded)
+    FROM counters WHERE used < recorded
+
+    UNION ALL
+    SELECT CASE WHEN used >= max_value THEN 'error' ELSE 'warning' END, name,
+           format('the counter is near its end: %s values are left in namespace "%s"',
+                  max_value::numeric - used, namespace),
+           'Widen the columns that use it if need be, and raise max_value with range_alter().'
+    FROM counters WHERE max_value::numeric - used <= 0.1 * (max_value::numeric - min_value)
+
+    UNION ALL
+    SELECT 'warning', format('sequence with OID %s', seq),
+           'it is registered as a generator, but is gone',
+           format('Run DELETE FROM _idgen.generators WHERE seq = %s.', seq)
+    FROM (SELECT seq FROM _idgen.generators EXCEPT SELECT seqrelid FROM pg_sequence) AS orphans;
+END;
+
+-- A grant of one function is taken to be meant. An internal one gives away a grant on them all.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_grant_findings()
+    RETURNS TABLE (severity text, object text, finding text, hint text)
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+BEGIN
+    RETURN QUERY
+    WITH roles (grantee, role) AS (
+        SELECT oid, quote_ident(rolname) FROM pg_roles WHERE NOT rolsuper
+        UNION ALL
+        SELECT 0, 'PUBLIC'
+    ), function_grants AS MATERIALIZED (
+        SELECT grantee, p.oid,
+               starts_with(proname, '_idgen_') AND proname <> '_idgen_serve'
+               OR grantee = 0 AND proname !~ '^(snowflake_next|range_claim)' AS is_telltale
+        FROM pg_extension e
+        JOIN pg_depend ON (refclassid, refobjid, deptype) = (e.tableoid, e.oid, 'e')
+        JOIN pg_proc p ON (p.tableoid, p.oid) = (classid, objid), aclexplode(proacl)
+        WHERE extname = 'idgen' AND proname <> 'range_next'
+          AND proname ~ '^(_idgen_|range_|shard_re|snowflake_(next|adv|rew)|idgen_catch_up)'
+          AND @extschema@._idgen_default_caller(p) IS NULL
+    ), relation_grants AS MATERIALIZED (
+        SELECT DISTINCT grantee, c.oid
+        FROM pg_class c, aclexplode(relacl)
+        WHERE (relnamespace = '_idgen'::regnamespace
+               OR relnamespace = '@extschema@'::regnamespace AND relkind = 'S'
+                  AND starts_with(relname, '_idgen_'))
+          AND privilege_type <> 'SELECT' AND grantee NOT IN (relowner, 'pg_database_owner'::regrole)
+    )
+    SELECT 'warning', 'role ' || role,
+           'it may call the functions that rewind generators, drop counters or take leases',
+           format('Run REVOKE EXECUTE ON FUNCTION %s FROM %s; then grant what it needs by name.',
+                  string_agg(oid::regprocedure::text, ', ' ORDER BY oid), role)
+    FROM function_grants JOIN roles USING (grantee)
+    GROUP BY role HAVING bool_or(is_telltale)
+
+    UNION ALL
+    SELECT 'warning', 'role ' || role, 'it may change idgen''s own tables or sequences',
+           format('Run REVOKE ALL ON %s FROM %s;',
+                  string_agg(@extschema@._idgen_name_of(oid), ', ' ORDER BY oid), role)
+    FROM relation_grants JOIN roles USING (grantee)
+    GROUP BY role;
+END
+$$;
+
+-- `no_shard_hint` is NULL if a shard is set. `reached` has how far each counter in use has come.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_schema_findings(no_shard_hint text, reached jsonb)
+    RETURNS TABLE (severity text, object text, finding text, hint text)
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+DECLARE
+    d record;
+    sequence_name text;
+BEGIN
+    FOR d IN SELECT * FROM @extschema@._idgen_defaults() LOOP
+        RETURN QUERY SELECT * FROM @extschema@._idgen_default_findings(d, no_shard_hint);
+        IF d.function = 'range_next' THEN
+            RETURN QUERY SELECT * FROM @extschema@._idgen_counter_column_findings(d, reached);
+        ELSIF starts_with(d.function, 'snowflake_next') THEN
+            RETURN QUERY SELECT * FROM @extschema@._idgen_snowflake_value_findings(d);
+        END IF;
+        CONTINUE WHEN d.function <> 'snowflake_nextval'
+                   OR (@extschema@._idgen_generator_of(d)).layout IS NOT NULL;
+        -- NULL if the sequence has been dropped since the defaults were read.
+        sequence_name := @extschema@._idgen_name_of(d.sequence);
+        RETURN QUERY SELECT 'error', d.object,
+            format('its default uses sequence %s, which is not registered as a generator',
+                   sequence_name),
+            format('Run SELECT snowflake_register(%L, LAYOUT), with the layout that its IDs have.',
+                   sequence_name)
+        WHERE sequence_name IS NOT NULL;
+    END LOOP;
+    RETURN QUERY SELECT * FROM @extschema@._idgen_collation_findings();
+    RETURN QUERY SELECT * FROM @extschema@._idgen_state_findings();
+    RETURN QUERY SELECT * FROM @extschema@._idgen_grant_findings();
+END
+$$;

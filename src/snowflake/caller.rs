@@ -1,0 +1,86 @@
+//! What the pure layer needs from the server while a call waits, reserves or leases.
+
+use pgrx::pg_sys::Oid;
+
+use super::registration::{Kind, Registration, check_suitable};
+use crate::coordinator::CoordinatorClient;
+use crate::extension_schema::ExtensionSchema;
+use crate::ids::error::{Code, Result};
+use crate::ids::lease::CallLease;
+use crate::ids::snowflake::{Ceiling, Event, Generator, Host};
+use crate::ids::stats::Stats;
+use crate::lease::shard::Shard;
+use crate::pg::catalog::{self, relation_name};
+use crate::pg::clock;
+use crate::pg::sequence::{Open, Reserved};
+use crate::pg::wait::{self, WaitEvent};
+
+/// The server, as one slow call sees it.
+pub struct Caller<'a> {
+    pub schema: ExtensionSchema,
+    pub registration: Registration,
+    pub generator: Generator<'a>,
+    pub stats: &'a Stats,
+    pub lease: Option<&'a CallLease<'a, CoordinatorClient>>,
+    pub shard: Shard,
+}
+
+impl<'a> Host for Caller<'a> {
+    type Sequence = Ceiling<'a, Reserved>;
+
+    fn clock_ms(&self) -> i64 {
+        clock::now_ms()
+    }
+
+    fn monotonic_ms(&self) -> i64 {
+        clock::monotonic_ms()
+    }
+
+    fn sleep(&mut self, ms: i64) {
+        // No longer at a time, so that a clock that is put right ends the wait.
+        const MAX_SLEEP_MS: i64 = 100;
+        wait::sleep(WaitEvent::Named(c"IdgenClock"), ms.min(MAX_SLEEP_MS));
+    }
+
+    fn lock(&mut self, wait: bool) -> Result<Option<Self::Sequence>> {
+        let sequence = self.registration.sequence;
+        let open = if wait {
+            Some(Open::new(sequence)?)
+        } else {
+            Open::without_waiting(sequence)?
+        };
+        let Some(open) = open else { return Ok(None) };
+        check_suitable(&open, self.generator.layout)?;
+        Ok(open.reserve(wait)?.map(|sequence| Ceiling {
+            generator: self.generator,
+            sequence,
+            is_shared: self.registration.kind == Kind::Overflow,
+        }))
+    }
+
+    fn lease(&mut self, at_ms: i64) -> Result<()> {
+        if let Shard::Registered(_) = self.shard {
+            check_owner_may_lease(self.schema, self.registration.sequence)?;
+        }
+        self.count(Event::Wait);
+        match self.lease {
+            Some(lease) => lease.renew(at_ms),
+            None => Ok(()),
+        }
+    }
+
+    fn count(&mut self, event: Event) {
+        self.stats.count(event);
+    }
+}
+
+/// Anyone can own a sequence and register it for any shard, but may not thereby take a lease.
+fn check_owner_may_lease(schema: ExtensionSchema, sequence: Oid) -> Result<()> {
+    let owner = catalog::relation_owner(sequence)?;
+    if schema.may_call(owner, "snowflake_nextval(regclass, bigint)")? {
+        return Ok(());
+    }
+    Err(Code::PERMISSION
+        .error(format!("permission denied to lease the shard of generator {}", relation_name(sequence)))
+        .hint("Run GRANT EXECUTE ON FUNCTION snowflake_nextval(regclass, bigint) TO the sequence's owner."))
+}

@@ -1,0 +1,169 @@
+//! The registrations of named generators.
+//!
+//! One is kept twice. Its row in `_idgen.generators` outlasts any ALTER SEQUENCE, and comes first.
+//! Its [`Mark`] is in every dump that has the sequence, also one that has no rows.
+
+use pgrx::pg_sys::Oid;
+
+use super::pool;
+use super::registration::{Kind, Registration, check_suitable};
+use crate::extension_schema::ExtensionSchema;
+use crate::ids::error::{Code, Error, Result};
+use crate::ids::snowflake::{Layout, Mark};
+use crate::pg::catalog::{self, relation_name};
+use crate::pg::sequence::{Definition, Open};
+use crate::pg::spi::{self, Row};
+
+const ROWS: &str = "SELECT seq::oid, layout, shard_id FROM @state@.generators";
+
+fn named(sequence: Oid, mark: Mark) -> Registration {
+    Registration {
+        kind: Kind::Named,
+        sequence,
+        layout: mark.layout,
+        shard: mark.shard,
+    }
+}
+
+fn read(row: &Row) -> Result<Registration> {
+    let mark = Mark {
+        layout: Layout::parse(&row.get::<String>(c"layout"))?,
+        shard: row.get(c"shard_id"),
+    };
+    Ok(named(row.get(c"seq"), mark))
+}
+
+fn mark_on(sequence: Oid) -> Option<Mark> {
+    let definition = Definition::of(sequence).ok()?;
+    Mark::from_bounds(definition.min_value, definition.max_value)
+}
+
+/// The generator that a sequence stands for, be it a named one or one of the extension's.
+pub fn find(schema: ExtensionSchema, sequence: Oid) -> Result<Option<Registration>> {
+    if sequence == schema.own_sequence()? {
+        return Ok(Some(Registration::own(schema)?));
+    }
+    if is_the_extensions(schema, sequence) {
+        let mut pooled = pool::in_use(schema)?.into_iter();
+        return Ok(pooled.find(|generator| generator.sequence == sequence));
+    }
+    let sql = format!("{ROWS} WHERE seq = $1");
+    if let Some(registration) = schema.query(&sql, &[sequence.into()], read)?.pop() {
+        return Ok(Some(registration));
+    }
+    Ok(mark_on(sequence).map(|mark| named(sequence, mark)))
+}
+
+fn is_the_extensions(schema: ExtensionSchema, sequence: Oid) -> bool {
+    match catalog::relation_schema(sequence) {
+        Ok(found) => Some(found) == schema.state_schema(),
+        Err(_) => false,
+    }
+}
+
+pub fn all(schema: ExtensionSchema) -> Result<Vec<Registration>> {
+    let mut registrations = schema.query(ROWS, &[], read)?;
+    let lowest = [Mark::LOWEST_MAX_VALUE.into()];
+    for sequence in schema.query(include_str!("only_marked.sql"), &lowest, |row| {
+        Ok(row.get::<Oid>(c"seqrelid"))
+    })? {
+        if let Some(mark) = mark_on(sequence) {
+            registrations.push(named(sequence, mark));
+        }
+    }
+    Ok(registrations)
+}
+
+pub fn register(schema: ExtensionSchema, sequence: Oid, mark: Mark) -> Result<()> {
+    // Before the lock, which only the owner may queue for.
+    Open::check_is_sequence(sequence)?;
+    catalog::check_owner(sequence)?;
+    catalog::hold_and_invalidate(sequence);
+    if sequence == schema.own_sequence()? {
+        return Err(
+            Code::INVALID_ARGUMENT.error("cannot register the sequence behind snowflake_next()")
+        );
+    }
+    if is_the_extensions(schema, sequence) {
+        return Err(Code::INVALID_ARGUMENT.error("cannot register a sequence of idgen's own"));
+    }
+    check_suitable(&Open::new(sequence)?, &mark.layout)?;
+    if let Some(old) = find(schema, sequence)?
+        && old.layout != mark.layout
+    {
+        return Err(Code::NOT_SET_UP
+            .error(format!(
+                "cannot change the layout of generator {}",
+                relation_name(sequence)
+            ))
+            .detail(format!(
+                "It is \"{}\", and IDs in \"{}\" could equal ones that it has issued.",
+                old.layout.name(),
+                mark.layout.name()
+            ))
+            .hint(
+                "Register a new sequence, and move it above the old IDs with snowflake_advance().",
+            ));
+    }
+    let parameters = [
+        sequence.into(),
+        mark.layout.to_string().as_str().into(),
+        mark.shard.into(),
+    ];
+    schema.execute(include_str!("store_registration.sql"), &parameters)?;
+    // Until the update, the library of 0.1.0 may come back, and it would find the bounds too narrow.
+    if schema.is_of_0_1_0() {
+        return Ok(());
+    }
+    put_mark(&named(sequence, mark))
+}
+
+/// Whether a dump with no rows would have this registration.
+pub fn is_marked(generator: &Registration) -> bool {
+    mark_on(generator.sequence)
+        .is_some_and(|mark| (mark.layout, mark.shard) == (generator.layout, generator.shard))
+}
+
+/// Alters the sequence, with the caller's rights. Leaves one alone that could not be a generator.
+pub fn put_mark(generator: &Registration) -> Result<()> {
+    if is_marked(generator) {
+        return Ok(());
+    }
+    let mark = Mark {
+        layout: generator.layout,
+        shard: generator.shard,
+    };
+    let (min_value, max_value) = mark.bounds();
+    let open = Open::new(generator.sequence)?;
+    if check_suitable(&open, &mark.layout).is_err() {
+        return Ok(());
+    }
+    // ALTER SEQUENCE refuses bounds that leave out the start or the value.
+    let (start, value) = (open.definition()?.start, open.read()?.last_value);
+    drop(open);
+    if start.min(value) < min_value || start.max(value) > max_value {
+        return Ok(());
+    }
+    let name = relation_name(generator.sequence);
+    let sql = format!("ALTER SEQUENCE {name} MINVALUE {min_value} MAXVALUE {max_value}");
+    spi::run_as(catalog::user(), &sql, &[], |_| Ok(()))?;
+    Ok(())
+}
+
+/// Deletes a dropped sequence's row, even one that is newer than the transaction's snapshot.
+pub fn forget(schema: ExtensionSchema, sequence: Oid) -> Result<()> {
+    schema.execute(
+        "DELETE FROM @state@.generators WHERE seq = $1",
+        &[sequence.into()],
+    )
+}
+
+pub fn unregistered(sequence: Oid) -> Error {
+    let name = relation_name(sequence);
+    Code::NOT_SET_UP
+        .error(format!("sequence {name} is not registered as a generator"))
+        .hint(format!(
+            "Run SELECT snowflake_register('{}', LAYOUT), with the layout that its IDs have.",
+            name.replace('\'', "''")
+        ))
+}
