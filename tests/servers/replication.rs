@@ -148,8 +148,8 @@ fn a_blue_green_upgrade_from_15_to_18_under_writes_repeats_nothing() {
         "error|public.t.named|it holds",
     ]);
     assert_eq!(
-        db.text("SELECT object FROM idgen_catch_up()"),
-        "snowflake_next()\nsnowflake_next_as('js53')\npublic.g\nc"
+        db.text("SELECT object FROM idgen_catch_up() ORDER BY 1"),
+        "c\npublic.g\nsnowflake_next()\nsnowflake_next_as('js53')"
     );
     db.run("SET idgen.max_clock_lead = '5s'").finds(&[]);
     let first = db.id("add()");
