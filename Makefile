@@ -4,6 +4,7 @@ PG_CONFIG ?= pg_config
 MAJOR = $(or $(PG),18)
 SECONDS ?= 60
 
+.PHONY: test-citus
 .PHONY: all help demo psql demo-shards install uninstall installcheck package sql
 .PHONY: test test-sql test-cassert test-clients test-pgrx test-packages loom chaos fuzz bench lint
 
@@ -54,6 +55,9 @@ test-pgrx: ## check that the commands of cargo pgrx work, and give what make ins
 
 test-clients: ## test with real drivers, PgBouncer and Prometheus
 	@scripts/test-clients $(MAJOR)
+
+test-citus: ## install into PG_CONFIG, which must have Citus, and test in clusters of it
+	@scripts/test-citus '$(PG_CONFIG)'
 
 test-packages: ## install the .deb on this machine and remove it; install from a clone
 	@packaging/test

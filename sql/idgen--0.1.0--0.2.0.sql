@@ -1271,6 +1271,33 @@ BEGIN
 END
 $$;
 
+-- What Citus has made of a table, where the database has Citus.
+
+-- Whether its rows lie on other nodes, or its defaults may be evaluated there.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_is_distributed(relation oid) RETURNS boolean
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF to_regclass('pg_catalog.pg_dist_partition') IS NULL THEN
+        RETURN false;
+    END IF;
+    RETURN EXISTS (SELECT FROM pg_catalog.pg_dist_partition WHERE logicalrelid = relation);
+END
+$$;
+
+-- Whether it holds a part of such a table. Citus's own test would wait for the table's lock.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_is_citus_shard(relation oid) RETURNS boolean
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF to_regclass('pg_catalog.pg_dist_shard') IS NULL THEN
+        RETURN false;
+    END IF;
+    RETURN EXISTS (
+        SELECT FROM pg_class c JOIN pg_catalog.pg_dist_shard
+          ON shardid = substring(relname::text, '_([0-9]{1,18})$')::bigint
+        WHERE c.oid = relation);
+END
+$$;
+
 -- What a column can hold.
 
 -- A type with its domains taken off.
@@ -1489,7 +1516,7 @@ BEGIN
         WHERE attrelid = source.adrelid AND a.attnum = source.adnum AND c.oid = source.adrelid
           AND attgenerated = '' AND NOT relispartition
           AND (source.classid = 'pg_attrdef'::regclass OR NOT atthasdef AND relkind IN ('r', 'p'));
-        CONTINUE WHEN NOT FOUND;
+        CONTINUE WHEN NOT FOUND OR @extschema@._idgen_is_citus_shard(relation);
         SELECT * INTO type, modifier FROM @extschema@._idgen_base_type(type, modifier);
         sequence := (
             SELECT min(seqrelid) FROM pg_depend JOIN pg_sequence ON seqrelid = refobjid
@@ -2278,7 +2305,8 @@ BEGIN
         RETURN NULL;
     END IF;
     FOR part IN SELECT * FROM @extschema@._idgen_tables_under(d.relation) LOOP
-        CONTINUE WHEN part.relpersistence = 't';
+        CONTINUE WHEN part.relpersistence = 't'
+                   OR NOT may_scan AND @extschema@._idgen_is_distributed(part.oid);
         part_name := @extschema@._idgen_name_of(part.oid);
         -- The block always rolls back, so that the locks of thousands of tables do not add up.
         BEGIN
@@ -2286,14 +2314,13 @@ BEGIN
                 EXECUTE format('LOCK TABLE ONLY %s IN ACCESS SHARE MODE NOWAIT', part_name);
                 PERFORM set_config('lock_timeout', '100ms', true);
             END IF;
-            IF may_scan OR NOT @extschema@._idgen_is_distributed(part.oid) AND (
-                pg_relation_size(part.oid) <= small_bytes OR EXISTS (
-                    SELECT FROM pg_index
-                    JOIN pg_attribute ON (attrelid, attnum) = (indrelid, indkey[0])
-                    JOIN pg_opclass c ON c.oid = indclass[0] JOIN pg_am m ON m.oid = opcmethod
-                    WHERE indrelid = part.oid AND attname = d.column_name AND indisvalid
-                      AND indpred IS NULL AND opcdefault AND amname = 'btree'
-                      AND indoption[0] IN (0, 3)))  -- the usual order, or its reverse
+            IF may_scan OR pg_relation_size(part.oid) <= small_bytes OR EXISTS (
+                SELECT FROM pg_index
+                JOIN pg_attribute ON (attrelid, attnum) = (indrelid, indkey[0])
+                JOIN pg_opclass c ON c.oid = indclass[0] JOIN pg_am m ON m.oid = opcmethod
+                WHERE indrelid = part.oid AND attname = d.column_name AND indisvalid
+                  AND indpred IS NULL AND opcdefault AND amname = 'btree'
+                  AND indoption[0] IN (0, 3))  -- the usual order, or its reverse
             THEN
                 highest := greatest(highest, @extschema@._idgen_read_as_owner(
                     part.oid::regclass,
@@ -2545,16 +2572,6 @@ COMMENT ON FUNCTION @extschema@.idgen_catch_up(boolean) IS
 
 -- The findings that rest on the catalog and on our tables. The rest are in src/monitoring.
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_is_distributed(relation oid) RETURNS boolean
-    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    IF to_regclass('pg_catalog.pg_dist_partition') IS NULL THEN
-        RETURN false;
-    END IF;
-    RETURN EXISTS (SELECT FROM pg_catalog.pg_dist_partition WHERE logicalrelid = relation);
-END
-$$;
-
 -- For a default that calls range_next(). `reached` has how far each counter in use has come.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_counter_column_findings(d record, reached jsonb)
     RETURNS TABLE (severity text, object text, finding text, hint text)
@@ -2582,7 +2599,7 @@ BEGIN
                 'Run SELECT * FROM idgen_catch_up().';
         END IF;
     -- A role that inserts may have a namespace or a coordinator of its own.
-    ELSIF counter.seq IS NULL AND wanted IS NOT NULL AND @extschema@._idgen_is_own_coordinator()
+    ELSIF counter.seq IS NULL AND wanted IS NOT NULL AND @extschema@._idgen_has_own_counters()
       AND NOT EXISTS (
         SELECT FROM pg_db_role_setting, unnest(setconfig) AS item
         WHERE setrole <> 0 AND item ~ '^idgen[.](namespace|coordinator)='
@@ -2597,9 +2614,8 @@ BEGIN
 END
 $$;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_is_own_coordinator() RETURNS boolean
-    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
-RETURN current_setting('idgen.coordinator') = '';
+CREATE OR REPLACE FUNCTION @extschema@._idgen_has_own_counters() RETURNS boolean
+    LANGUAGE c VOLATILE AS 'MODULE_PATHNAME', 'idgen_has_own_counters';
 
 CREATE OR REPLACE FUNCTION @extschema@._idgen_state_findings()
     RETURNS TABLE (severity text, object text, finding text, hint text)
@@ -2696,6 +2712,10 @@ BEGIN
         ELSIF starts_with(d.function, 'snowflake_next') THEN
             RETURN QUERY SELECT * FROM @extschema@._idgen_snowflake_value_findings(d);
         END IF;
+        IF @extschema@._idgen_is_distributed(d.relation) THEN
+            RETURN QUERY SELECT * FROM @extschema@._idgen_distributed_default_findings(d);
+            CONTINUE;
+        END IF;
         CONTINUE WHEN d.function <> 'snowflake_nextval'
                    OR (@extschema@._idgen_generator_of(d)).layout IS NOT NULL;
         -- NULL if the sequence has been dropped since the defaults were read.
@@ -2712,6 +2732,134 @@ BEGIN
     RETURN QUERY SELECT * FROM @extschema@._idgen_grant_findings();
 END
 $$;
+
+-- The findings for a Citus cluster as a whole.
+
+-- For a default of a distributed table, which any node may evaluate.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_distributed_default_findings(d record)
+    RETURNS TABLE (severity text, object text, finding text, hint text)
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF d.function = 'snowflake_nextval' THEN
+        RETURN QUERY SELECT 'error', d.object,
+            'its default uses a named generator, which Citus does not copy to other nodes',
+            'Change the default to snowflake_next_as(LAYOUT), with the layout that its IDs have.';
+    ELSIF (@extschema@._idgen_generator_of(d)).shard_id IS NOT NULL
+          AND NOT current_setting('idgen.lease')::boolean THEN
+        RETURN QUERY SELECT 'error', d.object,
+            'its default names a shard, for which every node of the cluster would issue',
+            'Take the shard out of the default.';
+    END IF;
+END
+$$;
+
+-- Of the functions that a default can call, those that take a grant.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_granted_generators() RETURNS oid[]
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
+RETURN ARRAY[to_regprocedure('@extschema@.range_next(text)'),
+             to_regprocedure('@extschema@.snowflake_next(bigint)'),
+             to_regprocedure('@extschema@.snowflake_next_as(text, bigint)')]::oid[];
+
+-- What the coordinator asks each node for.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_node_report() RETURNS jsonb
+    LANGUAGE sql VOLATILE SET search_path = pg_catalog, pg_temp
+RETURN jsonb_build_object(
+    'shard', @extschema@._idgen_database_shard(),
+    'is_leased', current_setting('idgen.lease')::boolean,
+    'grants', ARRAY(
+        SELECT format('EXECUTE ON FUNCTION %s TO %s', oid::regprocedure,
+                      CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END)
+        FROM pg_proc, aclexplode(proacl)
+        WHERE oid = ANY (@extschema@._idgen_granted_generators()) AND grantee <> proowner));
+
+-- No rows on a worker. `node` is NULL for a finding that is no single node's.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_cluster_findings()
+    RETURNS TABLE (severity text, node text, object text, finding text, hint text)
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    here constant jsonb := @extschema@._idgen_node_report();
+    question constant text := format(
+        'SELECT pg_catalog.jsonb_set(%1$s._idgen_node_report(), ''{findings}'',
+                                     %1$s._idgen_check())', '@extschema@');
+    timeout constant text := current_setting('citus.node_connection_timeout');
+BEGIN
+    IF (SELECT groupid FROM pg_dist_local_group) <> 0 THEN
+        RETURN;
+    END IF;
+    PERFORM set_config('citus.node_connection_timeout', '5s', true);
+    RETURN QUERY
+    WITH workers AS (
+        SELECT array_agg(nodename) AS names, array_agg(nodeport) AS ports,
+               array_agg(question) AS questions
+        FROM pg_dist_node WHERE noderole = 'primary' AND isactive AND groupid <> 0
+    ), answers AS MATERIALIZED (
+        SELECT node_name || ':' || node_port AS address, result,
+               CASE WHEN success THEN result::jsonb END AS report
+        FROM workers, master_run_on_worker(names, ports, questions, true)
+    )
+    SELECT 'warning', NULL, 'node ' || address, 'it could not be checked: ' || result,
+           'Bring it back, or install this release of idgen there.'
+    FROM answers WHERE report IS NULL
+
+    UNION ALL
+    SELECT f.severity, address, f.object, f.finding, f.hint
+    FROM answers, jsonb_to_recordset(report -> 'findings')
+        AS f (severity text, object text, finding text, hint text)
+
+    UNION ALL
+    SELECT 'error', NULL, 'shard ' || (report ->> 'shard'),
+           'several nodes issue for it: ' || string_agg(address, ', ' ORDER BY address),
+           'Unset idgen.shard_id on every node, so that each takes its group''s number; '
+           'or give each a number of its own.'
+    FROM (SELECT address, report FROM answers UNION ALL SELECT 'the coordinator', here) AS nodes
+    WHERE report ->> 'shard' IS NOT NULL
+    GROUP BY report ->> 'shard'
+    HAVING count(*) > 1 AND NOT bool_and((report ->> 'is_leased')::boolean)
+
+    UNION ALL
+    SELECT 'warning', NULL, 'grants',
+           format('the grant of %s is missing on %s', granted, string_agg(address, ', ')),
+           format('Run SELECT run_command_on_workers(%L).', 'GRANT ' || granted)
+    FROM answers, jsonb_array_elements_text(here -> 'grants') AS granted
+    WHERE NOT report -> 'grants' ? granted
+    GROUP BY granted;
+    PERFORM set_config('citus.node_connection_timeout', timeout, true);
+END
+$$;
+
+-- Citus passes a GRANT on to its workers only for a function that it has been told to distribute.
+-- A default is evaluated there, so the first grant of a function that one can call tells it to.
+
+CREATE OR REPLACE FUNCTION @extschema@._idgen_distribute_grants() RETURNS event_trigger
+    LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    function regprocedure;
+    roles text;
+BEGIN
+    IF to_regclass('pg_catalog.pg_dist_object') IS NULL THEN
+        RETURN;
+    ELSIF (SELECT groupid FROM pg_dist_local_group) <> 0
+          OR NOT EXISTS (SELECT FROM pg_dist_node WHERE groupid <> 0) THEN
+        RETURN;
+    END IF;
+    FOR function, roles IN
+        SELECT oid, string_agg(
+            CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END, ', ')
+        FROM pg_proc p, aclexplode(proacl)
+        WHERE oid = ANY (@extschema@._idgen_granted_generators()) AND grantee <> proowner
+          AND NOT EXISTS (SELECT FROM pg_dist_object WHERE (classid, objid) = (p.tableoid, p.oid))
+        GROUP BY oid
+    LOOP
+        PERFORM create_distributed_function(function);
+        EXECUTE format('GRANT EXECUTE ON FUNCTION %s TO %s', function, roles);
+    END LOOP;
+EXCEPTION WHEN OTHERS THEN
+    RAISE WARNING 'could not pass the grants on idgen''s functions on to Citus''s workers: %',
+        SQLERRM USING HINT = 'idgen_check() gives the statements.';
+END
+$$;
+CREATE EVENT TRIGGER _idgen_distribute_grants ON ddl_command_end WHEN TAG IN ('GRANT')
+    EXECUTE FUNCTION @extschema@._idgen_distribute_grants();
 
 -- Who may use what. What is not granted here, an administrator grants on purpose.
 
@@ -2753,7 +2901,7 @@ RETURN CASE
         '_idgen_run', '_idgen_base_type', '_idgen_type_limit', '_idgen_check_wide',
         '_idgen_default_call', '_idgen_tree', '_idgen_uncast', '_idgen_argument',
         '_idgen_text_in', '_idgen_bytes_in', '_idgen_leave_replica_role',
-        '_idgen_dump_rows', '_idgen_exchange', '_idgen_confirm') THEN 'PUBLIC'
+        '_idgen_is_distributed', '_idgen_dump_rows', '_idgen_exchange', '_idgen_confirm') THEN 'PUBLIC'
     WHEN function.proname IN (
         'idgen_check', 'idgen_health', '_idgen_check', '_idgen_status', '_idgen_counter_used')
         THEN 'pg_monitor'

@@ -17,7 +17,8 @@ sql! { "../sql/native/52_counter_admin.sql", name = "52", requires = ["51"] }
 sql! { "../sql/native/53_leases.sql", name = "53", requires = ["52"] }
 sql! { "../sql/native/54_dumps.sql", name = "54", requires = ["53"] }
 sql! { "../sql/native/55_dumps_of_0_1_0.sql", name = "55", requires = ["54"] }
-sql! { "../sql/common/57_types.sql", name = "57", requires = ["55"] }
+sql! { "../sql/common/56_citus_tables.sql", name = "56", requires = ["55"] }
+sql! { "../sql/common/57_types.sql", name = "57", requires = ["56"] }
 sql! { "../sql/common/58_expressions.sql", name = "58", requires = ["57"] }
 sql! { "../sql/common/59_defaults.sql", name = "59", requires = ["58"] }
 sql! { "../sql/common/60_live_tables.sql", name = "60", requires = ["59"] }
@@ -29,4 +30,6 @@ sql! { "../sql/common/72_function_findings.sql", name = "72", requires = ["71"] 
 sql! { "../sql/common/73_column_values.sql", name = "73", requires = ["72"] }
 sql! { "../sql/native/74_catch_up.sql", name = "74", requires = ["73"] }
 sql! { "../sql/native/75_schema_findings.sql", name = "75", requires = ["74"] }
-sql! { "../sql/native/90_privileges.sql", name = "90", requires = ["75"] }
+sql! { "../sql/native/76_citus_findings.sql", name = "76", requires = ["75"] }
+sql! { "../sql/native/77_citus_grants.sql", name = "77", requires = ["76"] }
+sql! { "../sql/native/90_privileges.sql", name = "90", requires = ["77"] }

@@ -23,6 +23,8 @@ mod lease;
 mod coordinator;
 
 #[cfg(feature = "extension")]
+mod citus;
+#[cfg(feature = "extension")]
 mod extension_schema;
 #[cfg(feature = "extension")]
 mod shared;

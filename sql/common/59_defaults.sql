@@ -62,7 +62,7 @@ BEGIN
         WHERE attrelid = source.adrelid AND a.attnum = source.adnum AND c.oid = source.adrelid
           AND attgenerated = '' AND NOT relispartition
           AND (source.classid = 'pg_attrdef'::regclass OR NOT atthasdef AND relkind IN ('r', 'p'));
-        CONTINUE WHEN NOT FOUND;
+        CONTINUE WHEN NOT FOUND OR @extschema@._idgen_is_citus_shard(relation);
         SELECT * INTO type, modifier FROM @extschema@._idgen_base_type(type, modifier);
         sequence := (
             SELECT min(seqrelid) FROM pg_depend JOIN pg_sequence ON seqrelid = refobjid

@@ -18,7 +18,8 @@ BEGIN
         RETURN NULL;
     END IF;
     FOR part IN SELECT * FROM @extschema@._idgen_tables_under(d.relation) LOOP
-        CONTINUE WHEN part.relpersistence = 't';
+        CONTINUE WHEN part.relpersistence = 't'
+                   OR NOT may_scan AND @extschema@._idgen_is_distributed(part.oid);
         part_name := @extschema@._idgen_name_of(part.oid);
         -- The block always rolls back, so that the locks of thousands of tables do not add up.
         BEGIN
@@ -26,14 +27,13 @@ BEGIN
                 EXECUTE format('LOCK TABLE ONLY %s IN ACCESS SHARE MODE NOWAIT', part_name);
                 PERFORM set_config('lock_timeout', '100ms', true);
             END IF;
-            IF may_scan OR NOT @extschema@._idgen_is_distributed(part.oid) AND (
-                pg_relation_size(part.oid) <= small_bytes OR EXISTS (
-                    SELECT FROM pg_index
-                    JOIN pg_attribute ON (attrelid, attnum) = (indrelid, indkey[0])
-                    JOIN pg_opclass c ON c.oid = indclass[0] JOIN pg_am m ON m.oid = opcmethod
-                    WHERE indrelid = part.oid AND attname = d.column_name AND indisvalid
-                      AND indpred IS NULL AND opcdefault AND amname = 'btree'
-                      AND indoption[0] IN (0, 3)))  -- the usual order, or its reverse
+            IF may_scan OR pg_relation_size(part.oid) <= small_bytes OR EXISTS (
+                SELECT FROM pg_index
+                JOIN pg_attribute ON (attrelid, attnum) = (indrelid, indkey[0])
+                JOIN pg_opclass c ON c.oid = indclass[0] JOIN pg_am m ON m.oid = opcmethod
+                WHERE indrelid = part.oid AND attname = d.column_name AND indisvalid
+                  AND indpred IS NULL AND opcdefault AND amname = 'btree'
+                  AND indoption[0] IN (0, 3))  -- the usual order, or its reverse
             THEN
                 highest := greatest(highest, @extschema@._idgen_read_as_owner(
                     part.oid::regclass,

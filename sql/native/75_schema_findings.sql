@@ -1,15 +1,5 @@
 -- The findings that rest on the catalog and on our tables. The rest are in src/monitoring.
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_is_distributed(relation oid) RETURNS boolean
-    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    IF to_regclass('pg_catalog.pg_dist_partition') IS NULL THEN
-        RETURN false;
-    END IF;
-    RETURN EXISTS (SELECT FROM pg_catalog.pg_dist_partition WHERE logicalrelid = relation);
-END
-$$;
-
 -- For a default that calls range_next(). `reached` has how far each counter in use has come.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_counter_column_findings(d record, reached jsonb)
     RETURNS TABLE (severity text, object text, finding text, hint text)
@@ -37,7 +27,7 @@ BEGIN
                 'Run SELECT * FROM idgen_catch_up().';
         END IF;
     -- A role that inserts may have a namespace or a coordinator of its own.
-    ELSIF counter.seq IS NULL AND wanted IS NOT NULL AND @extschema@._idgen_is_own_coordinator()
+    ELSIF counter.seq IS NULL AND wanted IS NOT NULL AND @extschema@._idgen_has_own_counters()
       AND NOT EXISTS (
         SELECT FROM pg_db_role_setting, unnest(setconfig) AS item
         WHERE setrole <> 0 AND item ~ '^idgen[.](namespace|coordinator)='
@@ -52,9 +42,8 @@ BEGIN
 END
 $$;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_is_own_coordinator() RETURNS boolean
-    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
-RETURN current_setting('idgen.coordinator') = '';
+CREATE OR REPLACE FUNCTION @extschema@._idgen_has_own_counters() RETURNS boolean
+    LANGUAGE c VOLATILE AS 'MODULE_PATHNAME', 'idgen_has_own_counters';
 
 CREATE OR REPLACE FUNCTION @extschema@._idgen_state_findings()
     RETURNS TABLE (severity text, object text, finding text, hint text)
@@ -150,6 +139,10 @@ BEGIN
             RETURN QUERY SELECT * FROM @extschema@._idgen_counter_column_findings(d, reached);
         ELSIF starts_with(d.function, 'snowflake_next') THEN
             RETURN QUERY SELECT * FROM @extschema@._idgen_snowflake_value_findings(d);
+        END IF;
+        IF @extschema@._idgen_is_distributed(d.relation) THEN
+            RETURN QUERY SELECT * FROM @extschema@._idgen_distributed_default_findings(d);
+            CONTINUE;
         END IF;
         CONTINUE WHEN d.function <> 'snowflake_nextval'
                    OR (@extschema@._idgen_generator_of(d)).layout IS NOT NULL;

@@ -38,7 +38,7 @@ RETURN CASE
         '_idgen_run', '_idgen_base_type', '_idgen_type_limit', '_idgen_check_wide',
         '_idgen_default_call', '_idgen_tree', '_idgen_uncast', '_idgen_argument',
         '_idgen_text_in', '_idgen_bytes_in', '_idgen_leave_replica_role',
-        '_idgen_dump_rows', '_idgen_exchange', '_idgen_confirm') THEN 'PUBLIC'
+        '_idgen_is_distributed', '_idgen_dump_rows', '_idgen_exchange', '_idgen_confirm') THEN 'PUBLIC'
     WHEN function.proname IN (
         'idgen_check', 'idgen_health', '_idgen_check', '_idgen_status', '_idgen_counter_used')
         THEN 'pg_monitor'

@@ -12,8 +12,8 @@ use crate::pg::local::{Local, Once};
 use crate::pg::lock::Mutex;
 use crate::pg::shared_memory::Pinned;
 use crate::pg::{catalog, clock, events, process, wait};
-use crate::settings;
 use crate::shared::{self, LinkKey, LinkSlot, Name, Route};
+use crate::{citus, settings};
 
 static CURRENT: Local<Option<Rc<CoordinatorClient>>> = Local::new(None);
 /// Counts the calls of `forget`, so that a look-up can tell if it raced one.
@@ -23,6 +23,7 @@ static CHANGES: Local<u64> = Local::new(0);
 pub fn on_change(subscriber: fn()) {
     events::on_setting_change(subscriber);
     events::on_foreign_server_change(subscriber);
+    citus::on_change(subscriber);
     // The password rule rests on whether the foreign server's owner is a superuser.
     events::on_role_change(subscriber);
 }
@@ -43,19 +44,17 @@ impl CoordinatorClient {
         if let Some(client) = CURRENT.get() {
             return Ok(Some(client));
         }
-        let Some(name) = settings::coordinator() else {
-            return Ok(None);
-        };
         static SUBSCRIBED: Once = Once::new();
         SUBSCRIBED.run(|| on_change(forget));
 
         let changes_before = CHANGES.get();
-        let server = route::find_server(&name)?;
-        let route = route::through(&name, &server)?;
+        let Some((server, route)) = route::current()? else {
+            return Ok(None);
+        };
         let holder = InlineStr::cut(&holder_name());
         let link = shared::link_slot(&LinkKey {
             database: catalog::database(),
-            server: server.oid,
+            server,
             namespace: Name::cut(&settings::namespace()),
         })?;
         link.state.with(|state| {

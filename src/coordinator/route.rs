@@ -1,4 +1,6 @@
-//! How to reach a coordinator, read from a foreign server.
+//! How to reach a coordinator, read from a foreign server or from Citus.
+
+use pgrx::pg_sys::Oid;
 
 use crate::ids::error::{Code, Error, Result, quoted};
 use crate::ids::inline::InlineStr;
@@ -6,12 +8,49 @@ use crate::ids::lock::Lock;
 use crate::pg::catalog;
 use crate::pg::foreign_server::{ForeignServer, Options};
 use crate::shared::{LinkSlot, Name, Route};
+use crate::{citus, settings};
 
-pub fn find_server(name: &str) -> Result<ForeignServer> {
+/// Stands for Citus's coordinator, where a foreign server's OID would.
+pub const CITUS: Oid = Oid::INVALID;
+
+/// This connection's coordinator and the way to it. `None` if this database is its own.
+pub fn current() -> Result<Option<(Oid, Route)>> {
+    if let Some(name) = settings::coordinator() {
+        let server = find_server(&name)?;
+        return Ok(Some((server.oid, through(&name, &server)?)));
+    }
+    match citus::node()? {
+        Some(node) if node.asks_the_coordinator(settings::lease()) => {
+            Ok(Some((CITUS, through_citus()?)))
+        }
+        _ => Ok(None),
+    }
+}
+
+/// The value of `idgen.coordinator` that leads to a server, and the way. `None` if there is none.
+pub fn to(server: Oid) -> Option<(String, Route)> {
+    if server == CITUS {
+        return Some((String::new(), through_citus().ok()?));
+    }
+    let name = ForeignServer::name_of(server)?;
+    let route = through(&name, &find_server(&name).ok()?).ok()?;
+    Some((name, route))
+}
+
+fn through_citus() -> Result<Route> {
+    match citus::way_to_coordinator()? {
+        Some(options) => route("Citus", &options, false),
+        None => Err(Code::NOT_SET_UP
+            .error("this Citus node does not know where its coordinator is")
+            .hint("On the coordinator, run SELECT citus_set_coordinator_host(HOST, PORT).")),
+    }
+}
+
+fn find_server(name: &str) -> Result<ForeignServer> {
     ForeignServer::named(name).ok_or_else(|| not_set_up(name, "does not exist"))
 }
 
-pub fn through(name: &str, server: &ForeignServer) -> Result<Route> {
+fn through(name: &str, server: &ForeignServer) -> Result<Route> {
     if server.wrapper != "postgres_fdw" && server.wrapper != "dblink_fdw" {
         return Err(not_set_up(name, "is not a PostgreSQL server"));
     }
@@ -31,7 +70,15 @@ pub fn through(name: &str, server: &ForeignServer) -> Result<Route> {
         ));
     }
 
-    let options = serde_json::json!([server.options.as_slice(), mapping].concat()).to_string();
+    route(
+        name,
+        &[server.options.as_slice(), mapping].concat(),
+        needs_password,
+    )
+}
+
+fn route(name: &str, options: &Options, needs_password: bool) -> Result<Route> {
+    let options = serde_json::json!(options).to_string();
     match InlineStr::whole(&options) {
         Some(options) => Ok(Route {
             server_name: Name::cut(name),

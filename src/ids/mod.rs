@@ -4,6 +4,7 @@
 
 pub mod alphabet;
 pub mod base62;
+pub mod cluster;
 pub mod collision;
 mod crockford;
 pub mod error;

@@ -15,7 +15,7 @@ export!(current_shard_id, shard_release, shard_revoke);
 
 fn current_shard_id(_: &Call) -> Result<Option<i32>> {
     settings::check_trusted()?;
-    Ok(Shard::of_database().number()?.map(|shard| shard as i32))
+    Ok(Shard::of_database()?.number()?.map(|shard| shard as i32))
 }
 
 fn checked_shard(call: &Call, shard_id: i64) -> Result<i32> {

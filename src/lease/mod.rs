@@ -2,5 +2,6 @@
 
 pub mod cache;
 mod functions;
+mod own_number;
 mod set_shard;
 pub mod shard;

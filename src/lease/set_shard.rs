@@ -1,12 +1,13 @@
 //! `idgen_set_shard`: ALTER DATABASE for the database's owner, and SET for the caller, in one.
 
 use crate::extension_schema::ExtensionSchema;
+use crate::ids::cluster::Node;
 use crate::ids::error::{Code, Result};
 use crate::ids::snowflake::Layout;
 use crate::pg::call::{Call, export};
 use crate::pg::transaction::check_writable;
 use crate::pg::{catalog, database_default};
-use crate::settings;
+use crate::{citus, settings};
 
 export!(set_shard);
 
@@ -20,6 +21,13 @@ fn set_shard(call: &Call, shard_id: Option<i64>) -> Result<()> {
         Some(shard) => Layout::DEFAULT.check_shard(shard)?,
         None => UNSET,
     };
+
+    if value != UNSET && !settings::lease() && citus::node()?.is_some_and(Node::is_one_of_several) {
+        return Err(Code::NOT_SET_UP
+            .error("cannot set one shard number for all the nodes of a Citus cluster")
+            .detail("They would issue the same IDs.")
+            .hint("Leave it unset: each node takes its group's number."));
+    }
 
     catalog::lock_database_settings();
     // With a number for the whole server, RESET would give later connections that one.

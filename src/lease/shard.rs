@@ -1,8 +1,10 @@
 //! Which shard a call issues for. This is the one place that decides it.
 
+use super::own_number;
 use crate::coordinator::CoordinatorClient;
 use crate::extension_schema::ExtensionSchema;
 use crate::ids::error::{Code, Error, Result};
+use crate::ids::snowflake::Layout;
 use crate::pg::catalog;
 use crate::settings;
 
@@ -20,11 +22,11 @@ pub enum Shard {
 impl Shard {
     /// A call's argument comes first, then its generator's own number, then the database's.
     #[inline(always)]
-    pub fn choose(argument: Option<i64>, registered: Option<i32>) -> Self {
+    fn among(argument: Option<i64>, registered: Option<i32>, database: Option<i32>) -> Self {
         if let Some(shard) = argument {
             return Self::Given(shard);
         }
-        match (registered, settings::shard_id()) {
+        match (registered, database) {
             (Some(own), database) if Some(own) != database => Self::Registered(own),
             (_, Some(database)) => Self::Given(database.into()),
             _ if settings::lease() => Self::Picked,
@@ -32,9 +34,28 @@ impl Shard {
         }
     }
 
+    /// For the hot path. It says `Unset` also where [`Self::choose`] has yet to look.
+    #[inline(always)]
+    pub fn known(argument: Option<i64>, registered: Option<i32>, layout: &Layout) -> Self {
+        if settings::lease() {
+            Self::among(argument, registered, settings::shard_id())
+        } else if layout.max_shard() == 0 {
+            Self::among(argument, registered, Some(0))
+        } else {
+            Self::among(argument, registered, own_number::known())
+        }
+    }
+
+    pub fn choose(argument: Option<i64>, registered: Option<i32>, layout: &Layout) -> Result<Self> {
+        match Self::known(argument, registered, layout) {
+            Self::Unset => Ok(Self::among(None, None, own_number::find()?)),
+            shard => Ok(shard),
+        }
+    }
+
     /// The one that `snowflake_next()` issues for.
-    pub fn of_database() -> Self {
-        Self::choose(None, None)
+    pub fn of_database() -> Result<Self> {
+        Self::choose(None, None, &Layout::DEFAULT)
     }
 
     /// `None` where it is unset, or the coordinator's to pick.

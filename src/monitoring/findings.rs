@@ -1,6 +1,8 @@
 //! The production checklist, as far as it rests on the running server. What rests on tables and
 //! their defaults is in the files under `sql/` that are numbered from 71.
 
+use std::collections::HashSet;
+
 use serde::Serialize;
 
 use super::snapshot::{CoordinatorStatus, CounterStatus, GeneratorStatus, Snapshot};
@@ -12,8 +14,9 @@ use crate::ids::time::{iso, span};
 use crate::ids::wire::About;
 use crate::pg::catalog::database_name;
 use crate::pg::guc;
-use crate::settings;
+use crate::pg::spi::Row;
 use crate::snowflake::Kind;
+use crate::{citus, settings};
 
 /// Time enough to move to another layout.
 const LAYOUT_NOTICE_MS: i64 = 2 * 365 * 86_400_000;
@@ -49,6 +52,9 @@ pub fn all(schema: ExtensionSchema, snapshot: &Snapshot) -> Result<Vec<Finding>>
     if let Some(coordinator) = &snapshot.coordinator {
         findings.coordinator(coordinator, snapshot);
     }
+    if !schema.is_of_0_1_0() && citus::is_installed() {
+        findings.other_nodes(schema)?;
+    }
     findings.0.sort();
     Ok(findings.0)
 }
@@ -72,14 +78,16 @@ fn in_schema(schema: ExtensionSchema, snapshot: &Snapshot) -> Result<Vec<Finding
     if !schema.is_of_0_1_0() {
         sql += "UNION ALL SELECT * FROM @extschema@._idgen_function_findings($4)";
     }
-    schema.query(&sql, &parameters, |row| {
-        Ok(Finding {
-            severity: error_if(row.get::<String>(c"severity") == "error"),
-            object: row.get::<Option<String>>(c"object").unwrap_or_default(),
-            finding: row.get::<Option<String>>(c"finding").unwrap_or_default(),
-            hint: row.get::<Option<String>>(c"hint").unwrap_or_default(),
-        })
-    })
+    schema.query(&sql, &parameters, |row| Ok(read_finding(row)))
+}
+
+fn read_finding(row: &Row) -> Finding {
+    Finding {
+        severity: error_if(row.get::<String>(c"severity") == "error"),
+        object: row.get::<Option<String>>(c"object").unwrap_or_default(),
+        finding: row.get::<Option<String>>(c"finding").unwrap_or_default(),
+        hint: row.get::<Option<String>>(c"hint").unwrap_or_default(),
+    }
 }
 
 fn error_if(is_error: bool) -> Severity {
@@ -151,6 +159,25 @@ impl Findings {
         }
     }
 
+    /// On Citus's coordinator: what its workers find that it has not, and what is wrong between them.
+    fn other_nodes(&mut self, schema: ExtensionSchema) -> Result<()> {
+        let found_here: HashSet<(String, String)> = (self.0.iter())
+            .map(|it| (it.object.clone(), it.finding.clone()))
+            .collect();
+        let sql = "SELECT * FROM @extschema@._idgen_cluster_findings()";
+        let read = |row: &Row| Ok((row.get::<Option<String>>(c"node"), read_finding(row)));
+        for (node, mut finding) in schema.query(sql, &[], read)? {
+            if found_here.contains(&(finding.object.clone(), finding.finding.clone())) {
+                continue;
+            }
+            if let Some(node) = node {
+                finding.object = format!("{} on node {node}", finding.object);
+            }
+            self.0.push(finding);
+        }
+        Ok(())
+    }
+
     fn standby(&mut self, object: &str, about: &About) {
         if about.asynchronous_standby {
             let finding = "the coordinator's standby is asynchronous, so a failover can hand out ranges and leases again";
@@ -181,6 +208,7 @@ impl Findings {
         let is_for_a_layout = matches!(generator.kind, Kind::Pooled | Kind::Overflow);
         if let Some(shard) = generator.shard
             && shard > layout.max_shard()
+            && layout.max_shard() > 0
             && !is_for_a_layout
         {
             let finding = format!(

@@ -98,19 +98,27 @@ impl Snapshot {
     pub fn take(schema: ExtensionSchema) -> Result<Self> {
         tally::report();
         let is_standby = transaction::is_on_standby();
-        let (client, misconfiguration) =
+        let (client, mut misconfiguration) =
             match settings::check_trusted().and_then(|()| CoordinatorClient::current()) {
                 Ok(None) if settings::lease() => (None, Some(lease::cache::no_coordinator())),
                 Ok(client) => (client, None),
                 Err(error) => (None, Some(error)),
             };
+        // Once, since under Citus it may ask the other nodes.
+        let shard = match Shard::of_database() {
+            Ok(shard) => Some(shard),
+            Err(error) => {
+                misconfiguration.get_or_insert(error);
+                None
+            }
+        };
         let generators = generators(schema, client.as_deref())?;
         let is_serving = !is_standby && server::is_serving(schema)?;
         Ok(Self {
             is_standby,
             is_fsync_on: wal::is_fsync_on(),
             misconfiguration,
-            no_shard: if Shard::of_database() == Shard::Unset {
+            no_shard: if shard == Some(Shard::Unset) {
                 Some(shard::unset_error(schema))
             } else {
                 None
@@ -134,9 +142,9 @@ impl Snapshot {
 }
 
 fn same_shard(schema: ExtensionSchema) -> Result<Vec<Oid>> {
-    match Shard::of_database().fixed_number() {
+    match settings::shard_id() {
         Some(shard) if !settings::lease() => {
-            let parameters = [shard.into(), catalog::database().into()];
+            let parameters = [Some(shard).into(), catalog::database().into()];
             schema.query(include_str!("same_shard.sql"), &parameters, |row| {
                 Ok(row.get(c"database"))
             })
@@ -196,7 +204,7 @@ fn generator(
             live_ms = slot.guard.position_ms(&layout);
         }
     }
-    let shard = Shard::choose(None, registration.shard)
+    let shard = Shard::known(None, registration.shard, &layout)
         .number()
         .unwrap_or_default();
     let lacks_mark =
@@ -327,11 +335,11 @@ fn coordinator(client: &CoordinatorClient) -> CoordinatorStatus {
     }
 
     let mut denial: Option<Error> = None;
-    if let Some(shard) = Shard::of_database().fixed_number()
+    if let Some(shard) = settings::shard_id()
         && settings::lease()
-        && lease::cache::left_ms(client, shard as i32).is_none()
+        && lease::cache::left_ms(client, shard).is_none()
     {
-        denial = refusal(Topic::Lease(Subject::Shard(shard as i32)));
+        denial = refusal(Topic::Lease(Subject::Shard(shard)));
     }
     let mut leases: Vec<(i32, Option<i64>)> = Vec::new();
     for (key, lease) in segment().leases.each(|key| key.link == client.link.id) {

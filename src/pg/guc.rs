@@ -46,6 +46,27 @@ pub fn show(name: &CStr) -> String {
         .unwrap_or_default()
 }
 
+/// Runs `work` as a function with a SET clause runs. After an error, the abort puts the value back.
+pub fn with_value<R>(name: &CStr, value: &CStr, work: impl FnOnce() -> R) -> R {
+    // SAFETY: both are strings, and the level is the one that we opened.
+    unsafe {
+        let level = pg_sys::NewGUCNestLevel();
+        pg_sys::set_config_option(
+            name.as_ptr(),
+            value.as_ptr(),
+            pg_sys::GucContext::PGC_USERSET,
+            GucSource::PGC_S_SESSION,
+            pg_sys::GucAction::GUC_ACTION_SAVE,
+            true,
+            0,
+            false,
+        );
+        let result = work();
+        pg_sys::AtEOXact_GUC(true, level);
+        result
+    }
+}
+
 fn flags(others: GucFlags) -> GucFlags {
     others | GucFlags::from_bits_retain(ALLOW_IN_PARALLEL)
 }

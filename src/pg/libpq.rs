@@ -96,6 +96,30 @@ fn library() -> Result<&'static Library> {
     }
 }
 
+/// The keywords and values of a connection string. The error leaves it out: it may hold a password.
+pub fn parse_options(conninfo: &str) -> Result<Vec<(String, String)>> {
+    const VALUE: usize = 2;
+    let (library, conninfo) = (library()?, c_string(conninfo.as_bytes()));
+    let mut options: Vec<(String, String)> = Vec::new();
+    // SAFETY: the result is null, or an array that ends in a null name and is ours to free.
+    unsafe {
+        let first = (library.PQconninfoParse)(conninfo.as_ptr(), std::ptr::null_mut());
+        if first.is_null() {
+            return Err(Code::NOT_SET_UP.error("a connection string is not valid"));
+        }
+        let mut keyword = first;
+        while !(*keyword).name.is_null() {
+            let value = text((*keyword).other_texts[VALUE]);
+            if !value.is_empty() {
+                options.push((text((*keyword).name), value));
+            }
+            keyword = keyword.add(1);
+        }
+        (library.PQconninfoFree)(first);
+    }
+    Ok(options)
+}
+
 /// # Safety
 /// `text` is null or ends in a NUL.
 unsafe fn text(text: Text) -> String {

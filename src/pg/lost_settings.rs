@@ -159,6 +159,11 @@ fn sources(name: &CStr) -> Sources {
     .unwrap_or_default()
 }
 
+/// Where a setting has its current value from.
+pub fn source(name: &CStr) -> GucSource::Type {
+    sources(name).current
+}
+
 fn is_for_superusers(name: &CStr) -> bool {
     // SAFETY: the record is not null.
     with_record(name, |record| unsafe { (*record).context }) == Some(GucContext::PGC_SUSET)

@@ -7,7 +7,7 @@
 mod room;
 mod slots;
 
-use std::sync::atomic::AtomicU32;
+use std::sync::atomic::{AtomicI64, AtomicU32};
 
 pub use room::{counter_slot, generator_slot, lease_slot, link_slot};
 pub use slots::*;
@@ -49,6 +49,8 @@ pub struct Segment {
     pub leases: Table<LeaseKey, Lease, 32_768>,
     pub counters: Table<CounterKey, CounterSlot, 2_048>,
     pub links: Table<LinkKey, LinkSlot, 128>,
+    /// When each was found so, on the monotonic clock.
+    pub vetted_shards: Table<VettedKey, AtomicI64, 256>,
     pub worker: Mutex<WorkerState>,
     links_made: AtomicU32,
 }
@@ -58,6 +60,7 @@ in_place!(Segment {
     leases,
     counters,
     links,
+    vetted_shards,
     worker,
     links_made
 });

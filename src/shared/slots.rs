@@ -67,6 +67,20 @@ impl Key for LeaseKey {
     }
 }
 
+/// A shard number that the other nodes of a Citus cluster have been found not to have.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(C)]
+pub struct VettedKey {
+    pub database: Oid,
+    pub shard: i32,
+}
+
+impl Key for VettedKey {
+    fn hash(&self) -> StableHasher {
+        StableHasher::new().number(self.database.to_u32())
+    }
+}
+
 /// Where a database gets the ranges of a counter.
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(C)]
@@ -95,7 +109,7 @@ impl Key for CounterKey {
 pub type CounterSlot = Stock<Mutex<Chain>>;
 
 /// The worker sees no connection's settings, so they key what it works on. The server is keyed by
-/// its OID, so that a link outlasts a renaming.
+/// its OID, so that a link outlasts a renaming. The link to Citus's coordinator has none.
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(C)]
 pub struct LinkKey {

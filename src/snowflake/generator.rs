@@ -154,7 +154,7 @@ impl GeneratorHandle {
         registered: Option<i32>,
         argument: Option<i64>,
     ) -> Option<i64> {
-        let shard = Shard::choose(argument, registered).fixed_number();
+        let shard = Shard::known(argument, registered, layout).fixed_number();
         let id = if settings::lease() {
             let shard = match shard {
                 Some(shard) => Some(i32::try_from(shard).ok()?),
@@ -163,7 +163,7 @@ impl GeneratorHandle {
             lease::cache::with_cached(
                 shard,
                 #[inline(always)]
-                |shard, permit| self.take(layout, shard.into(), Some(permit)),
+                |shard, permit| self.take(layout, in_id(layout, argument, shard), Some(permit)),
             )?
         } else {
             self.take(layout, shard?, None)?
@@ -232,9 +232,12 @@ impl GeneratorHandle {
     /// Does whatever it takes: checks, waits, reserves, leases.
     #[cold]
     pub fn next(self: &Rc<Self>, argument: Option<i64>) -> Result<i64> {
-        let shard = Shard::choose(argument, self.own_shard);
+        let shard = Shard::choose(argument, self.own_shard, &self.layout)?;
         let number = match shard.fixed_number() {
-            Some(number) => Some(self.layout().check_shard(number)? as i32),
+            Some(number) if argument.is_none() && self.layout.max_shard() == 0 => {
+                Some(number as i32)
+            }
+            Some(number) => Some(self.layout.check_shard(number)? as i32),
             None => None,
         };
         let slot = self.pin_slot()?;
@@ -263,7 +266,7 @@ impl GeneratorHandle {
                     number.wrapping_add(1)
                 },
             );
-            Ok(self.layout().id(tick, number.into()))
+            Ok(self.layout.id(tick, in_id(&self.layout, argument, number)))
         };
         let result = match number {
             _ if settings::lease() => {
@@ -316,6 +319,17 @@ impl GeneratorHandle {
         }
         let generator = self.generator(guard);
         generator.restore(self.reserve(generator, open)?)
+    }
+}
+
+/// What goes into an ID for a shard number. A layout with no shard bits takes any database's, and
+/// leaves it out: under leases the database must still hold its number, which keeps a clone out.
+#[inline(always)]
+fn in_id(layout: &Layout, argument: Option<i64>, number: i32) -> i64 {
+    if argument.is_none() && layout.max_shard() == 0 {
+        0
+    } else {
+        number.into()
     }
 }
 

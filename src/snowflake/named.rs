@@ -7,6 +7,7 @@ use pgrx::pg_sys::Oid;
 
 use super::pool;
 use super::registration::{Kind, Registration, check_suitable};
+use crate::citus;
 use crate::extension_schema::ExtensionSchema;
 use crate::ids::error::{Code, Error, Result};
 use crate::ids::snowflake::{Layout, Mark};
@@ -146,7 +147,8 @@ pub fn put_mark(generator: &Registration) -> Result<()> {
     }
     let name = relation_name(generator.sequence);
     let sql = format!("ALTER SEQUENCE {name} MINVALUE {min_value} MAXVALUE {max_value}");
-    spi::run_as(catalog::user(), &sql, &[], |_| Ok(()))?;
+    // Citus refuses to alter a sequence that it has copied to its workers.
+    citus::on_this_node_only(|| spi::run_as(catalog::user(), &sql, &[], |_| Ok(())))?;
     Ok(())
 }
 
@@ -160,10 +162,18 @@ pub fn forget(schema: ExtensionSchema, sequence: Oid) -> Result<()> {
 
 pub fn unregistered(sequence: Oid) -> Error {
     let name = relation_name(sequence);
-    Code::NOT_SET_UP
-        .error(format!("sequence {name} is not registered as a generator"))
-        .hint(format!(
+    let hint = match citus::node() {
+        Ok(Some(node)) if node.is_worker() => {
+            "Citus does not copy a generator to its workers. Change the default to \
+             snowflake_next_as(LAYOUT), with the layout that its IDs have."
+                .to_owned()
+        }
+        _ => format!(
             "Run SELECT snowflake_register('{}', LAYOUT), with the layout that its IDs have.",
             name.replace('\'', "''")
-        ))
+        ),
+    };
+    Code::NOT_SET_UP
+        .error(format!("sequence {name} is not registered as a generator"))
+        .hint(hint)
 }

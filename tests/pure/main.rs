@@ -1,5 +1,6 @@
 //! Unit and property tests of the pure layer.
 
+mod cluster;
 mod coordination;
 mod formats;
 mod random;

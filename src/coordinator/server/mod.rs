@@ -5,6 +5,7 @@ pub mod leases;
 
 use super::CoordinatorClient;
 use crate::extension_schema::ExtensionSchema;
+use crate::ids::cluster::Node;
 use crate::ids::error::{Code, Result, quoted};
 use crate::ids::link::{Failure, Waiter};
 use crate::ids::wire::{About, Answer, Ask, Reply, Request};
@@ -12,13 +13,13 @@ use crate::pg::call::{Call, NewText, Text, export};
 use crate::pg::transaction::check_writable;
 use crate::pg::wal::{self, StandbyWait};
 use crate::pg::{catalog, clock};
-use crate::{settings, shared};
+use crate::{citus, settings, shared};
 use counters::OpenCounter;
 
 /// Room for all the leases that a server can hold.
 const MAX_REQUEST_BYTES: usize = 512 * 1024;
 
-export!(serve, confirm);
+export!(serve, confirm, has_own_counters);
 
 /// Answers a shard. The reply may leave only after the transaction has committed durably.
 fn serve(call: &Call, request: Text) -> Result<NewText> {
@@ -84,6 +85,11 @@ pub fn is_serving(schema: ExtensionSchema) -> Result<bool> {
 pub fn check_is_coordinator(function: &str) -> Result<String> {
     settings::check_trusted()?;
     let Some(server) = settings::coordinator() else {
+        if is_citus_worker()? {
+            return Err(Code::NOT_SET_UP
+                .error(format!("cannot run {function}() on a Citus worker"))
+                .hint("Connect to the coordinator, and run it there."));
+        }
         return Ok(settings::namespace());
     };
     let detail = match is_own_coordinator() {
@@ -98,6 +104,15 @@ pub fn check_is_coordinator(function: &str) -> Result<String> {
         ))
         .detail(detail)
         .hint("Connect to the coordinator, and run it there."))
+}
+
+fn is_citus_worker() -> Result<bool> {
+    Ok(citus::node()?.is_some_and(Node::is_worker))
+}
+
+/// Whether `range_next` takes from this database's own counters, by no link.
+fn has_own_counters(_: &Call) -> Result<bool> {
+    Ok(settings::coordinator().is_none() && !is_citus_worker()?)
 }
 
 fn is_own_coordinator() -> std::result::Result<bool, Failure> {

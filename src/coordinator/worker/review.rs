@@ -9,7 +9,6 @@ use crate::coordinator::route;
 use crate::ids::error::Result;
 use crate::ids::lock::Lock;
 use crate::pg::clock::monotonic_ms;
-use crate::pg::foreign_server::ForeignServer;
 use crate::pg::process::{self, export_worker};
 use crate::pg::{catalog, events, spi};
 use crate::shared::{LinkKey, LinkSlot, Verdict, segment};
@@ -66,10 +65,7 @@ fn judge(key: &LinkKey, link: &LinkSlot) -> Result<Verdict> {
     if catalog::extension(crate::extension_schema::EXTENSION).is_none() {
         return Ok(Verdict::Gone);
     }
-    let Some(name) = ForeignServer::name_of(key.server) else {
-        return Ok(Verdict::Gone);
-    };
-    let Ok(route) = route::through(&name, &route::find_server(&name)?) else {
+    let Some((name, route)) = route::to(key.server) else {
         return Ok(Verdict::Gone);
     };
     // A host or a password may have changed while no connection was looking.

@@ -1,0 +1,26 @@
+-- What Citus has made of a table, where the database has Citus.
+
+-- Whether its rows lie on other nodes, or its defaults may be evaluated there.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_is_distributed(relation oid) RETURNS boolean
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF to_regclass('pg_catalog.pg_dist_partition') IS NULL THEN
+        RETURN false;
+    END IF;
+    RETURN EXISTS (SELECT FROM pg_catalog.pg_dist_partition WHERE logicalrelid = relation);
+END
+$$;
+
+-- Whether it holds a part of such a table. Citus's own test would wait for the table's lock.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_is_citus_shard(relation oid) RETURNS boolean
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF to_regclass('pg_catalog.pg_dist_shard') IS NULL THEN
+        RETURN false;
+    END IF;
+    RETURN EXISTS (
+        SELECT FROM pg_class c JOIN pg_catalog.pg_dist_shard
+          ON shardid = substring(relname::text, '_([0-9]{1,18})$')::bigint
+        WHERE c.oid = relation);
+END
+$$;

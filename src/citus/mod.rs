@@ -1,0 +1,119 @@
+//! What Citus's catalogs say of this node, where the database has Citus. idgen is not linked to it.
+
+use pgrx::pg_sys::{self, Oid};
+
+use crate::ids::cluster::{Census, Node};
+use crate::ids::error::Result;
+use crate::pg::foreign_server::Options;
+use crate::pg::local::{Local, Once};
+use crate::pg::spi::{self, Parameter, Row};
+use crate::pg::{catalog, events, guc, libpq};
+
+/// Citus announces each change to these as if it had altered them.
+const WATCHED_TABLES: [&str; 3] = ["pg_dist_local_group", "pg_dist_node", "pg_dist_authinfo"];
+
+/// The OIDs of those tables, if the database had them at the last look.
+static WATCHED: Local<Vec<Oid>> = Local::new(Vec::new());
+static SUBSCRIBERS: Local<Vec<fn()>> = Local::new(Vec::new());
+
+/// Calls `subscriber` when what [`node`] or [`way_to_coordinator`] gave may have changed.
+pub fn on_change(subscriber: fn()) {
+    static SUBSCRIBED: Once = Once::new();
+    SUBSCRIBED.run(|| {
+        events::on_relation_change(|relation| {
+            let is_watched = WATCHED.with(|watched| match relation {
+                Some(relation) => watched.contains(&relation),
+                None => !watched.is_empty(),
+            });
+            if is_watched {
+                for subscriber in SUBSCRIBERS.get() {
+                    subscriber();
+                }
+            }
+        });
+    });
+    SUBSCRIBERS.with(|subscribers| subscribers.push(subscriber));
+}
+
+/// Only a superuser can make a table in `pg_catalog`.
+fn table(name: &str) -> Option<Oid> {
+    catalog::relation(pg_sys::PG_CATALOG_NAMESPACE.into(), name)
+}
+
+pub fn is_installed() -> bool {
+    table(WATCHED_TABLES[0]).is_some()
+}
+
+/// Runs a statement as Citus's owner, whom Citus's own background work connects as.
+fn query<T>(
+    sql: &str,
+    parameters: &[Parameter],
+    read: impl FnMut(&Row) -> Result<T>,
+) -> Result<Option<T>> {
+    let tables: Vec<Oid> = WATCHED_TABLES.into_iter().filter_map(table).collect();
+    WATCHED.replace(tables.clone());
+    let Some(first) = tables.first() else {
+        return Ok(None);
+    };
+    let owner = catalog::relation_owner(*first)?;
+    Ok(spi::run_as(owner, sql, parameters, read)?.pop())
+}
+
+/// `None` without Citus, and while `pg_upgrade` has its tables empty.
+pub fn node() -> Result<Option<Node>> {
+    query(include_str!("node.sql"), &[], |row| {
+        Ok(Node {
+            group: row.get(c"groupid"),
+            is_listed: row.get(c"is_listed"),
+            has_peers: row.get(c"has_peers"),
+        })
+    })
+}
+
+/// Whether this connection was made by another node.
+pub fn is_called_by_another_node() -> bool {
+    guc::show(c"application_name").starts_with("citus_")
+}
+
+/// Asks the other nodes whether ALTER DATABASE or ALTER ROLE has given them a shard number.
+pub fn census(shard: i32) -> Result<Option<Census>> {
+    let setting = format!("idgen.shard_id={shard}");
+    guc::with_value(c"citus.node_connection_timeout", c"5s", || {
+        query(
+            include_str!("census.sql"),
+            &[setting.as_str().into()],
+            |row| {
+                Ok(Census {
+                    is_stored_here: row.get(c"is_stored_here"),
+                    peers_answered: row.get(c"answered"),
+                    peers_with_it: row.get(c"with_it"),
+                })
+            },
+        )
+    })
+}
+
+/// libpq's options for the coordinator, as Citus puts them together. `None` if it is not listed.
+pub fn way_to_coordinator() -> Result<Option<Options>> {
+    query(include_str!("coordinator.sql"), &[], |row| {
+        let mut options = libpq::parse_options(&row.get::<String>(c"conninfo"))?;
+        // Then `host` is the name for the certificate, and the node's name its address.
+        let has_host = options.iter().any(|(keyword, _)| keyword == "host");
+        let host_keyword = if has_host { "hostaddr" } else { "host" };
+        options.push((host_keyword.into(), row.get(c"nodename")));
+        options.push(("port".into(), row.get::<i32>(c"nodeport").to_string()));
+        options.push(("dbname".into(), row.get(c"database")));
+        options.push(("user".into(), row.get(c"role")));
+        options.extend(libpq::parse_options(&row.get::<String>(c"authinfo"))?);
+        Ok(options)
+    })
+}
+
+/// Runs DDL on this node alone.
+pub fn on_this_node_only<R>(work: impl FnOnce() -> R) -> R {
+    if is_installed() {
+        guc::with_value(c"citus.enable_ddl_propagation", c"off", work)
+    } else {
+        work()
+    }
+}

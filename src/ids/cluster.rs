@@ -1,0 +1,106 @@
+//! The rules for a node's shard number in a Citus cluster, which runs one statement on many nodes.
+//!
+//! ```
+//! use idgen::ids::cluster::{Decision, Node, decide};
+//!
+//! let worker = Node { group: 3, is_listed: true, has_peers: true };
+//! assert_eq!(decide(Some(worker), None), Decision::Use(3));
+//! assert_eq!(decide(None, None), Decision::Unset);
+//! ```
+
+/// A database that has Citus.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Node {
+    /// A primary and its standbys are one group. The coordinator's is 0.
+    pub group: i32,
+    /// Whether its list of nodes has any. Citus alone, unused, has none, and says group 0.
+    pub is_listed: bool,
+    /// Whether that list has a node of another group.
+    pub has_peers: bool,
+}
+
+impl Node {
+    pub fn is_worker(self) -> bool {
+        self.group > 0
+    }
+
+    pub fn is_one_of_several(self) -> bool {
+        self.is_worker() || self.has_peers
+    }
+
+    /// Whether it gets its ranges and leases from Citus's coordinator, where no other is named.
+    /// That node has the counters itself, but must ask for a lease as any other does.
+    pub fn asks_the_coordinator(self, is_leasing: bool) -> bool {
+        self.is_worker() || (is_leasing && self.has_peers)
+    }
+}
+
+/// Where `idgen.shard_id` has its value from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// The server's files or command line, which Citus never copies.
+    Server,
+    /// ALTER DATABASE or ALTER ROLE, which Citus copies unless it is told not to.
+    Catalog,
+    /// A client of this node, for its own connection.
+    Client,
+    /// Another node, which passes a SET on to all the nodes that a statement reaches.
+    OtherNode,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Decision {
+    Use(i32),
+    /// Only if [`vet`] finds it this node's alone.
+    UseIfVetted(i32),
+    /// Other nodes have been given it too.
+    Copied(i32),
+    Unset,
+}
+
+/// The number that a database issues for without a lease.
+pub fn decide(node: Option<Node>, setting: Option<(i32, Origin)>) -> Decision {
+    match (node, setting) {
+        (Some(node), Some((shard, origin))) if node.is_one_of_several() => match origin {
+            Origin::Server | Origin::Client => Decision::Use(shard),
+            Origin::Catalog => Decision::UseIfVetted(shard),
+            Origin::OtherNode => Decision::Copied(shard),
+        },
+        (_, Some((shard, _))) => Decision::Use(shard),
+        // Unset is never taken for 0, or every forgotten server would be shard 0.
+        (Some(node), None) if node.is_worker() || node.is_listed => Decision::Use(node.group),
+        (_, None) => Decision::Unset,
+    }
+}
+
+/// Whether the nodes' catalogs hold a number, as far as the nodes answer.
+#[derive(Clone, Copy, Debug)]
+pub struct Census {
+    pub is_stored_here: bool,
+    pub peers_answered: i64,
+    pub peers_with_it: i64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Own,
+    Copied,
+    /// It has been taken back since this connection started, and other nodes' connections from
+    /// that time may have it too.
+    Outdated,
+    Unknown,
+}
+
+/// A copy goes to every node, so one that lacks it shows that there was none. `was_own` says that
+/// the number has been found this node's own since the server started.
+pub fn vet(census: Census, was_own: bool) -> Verdict {
+    if census.peers_with_it > 0 {
+        Verdict::Copied
+    } else if !census.is_stored_here {
+        Verdict::Outdated
+    } else if census.peers_answered > 0 || was_own {
+        Verdict::Own
+    } else {
+        Verdict::Unknown
+    }
+}

@@ -1,0 +1,127 @@
+//! The number that this database issues for without a lease: the setting's, or under Citus its
+//! group's. It is worked out on the slow path, and kept for the hot one.
+
+use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+
+use pgrx::pg_sys::GucSource;
+
+use crate::ids::cluster::{Decision, Origin, Verdict, decide, vet};
+use crate::ids::error::{Code, Error, Result};
+use crate::pg::local::{Local, Once};
+use crate::pg::{catalog, clock, events, lost_settings};
+use crate::shared::{VettedKey, segment};
+use crate::{citus, settings};
+
+/// For this long, the other nodes' word on a number serves all this server's connections.
+const VETTED_FOR_MS: i64 = 60_000;
+
+static KNOWN: Local<Option<i32>> = Local::new(None);
+/// Counts the calls of `forget`, so that a look-up can tell if it raced one.
+static CHANGES: Local<u64> = Local::new(0);
+static HAS_CITUS: Local<bool> = Local::new(false);
+
+/// `None` until [`find`] has found one, and after anything that may have changed it.
+#[inline(always)]
+pub fn known() -> Option<i32> {
+    KNOWN.get()
+}
+
+fn forget() {
+    KNOWN.replace(None);
+    CHANGES.with(|changes| *changes += 1);
+}
+
+/// `None` if there is none.
+pub fn find() -> Result<Option<i32>> {
+    if let Some(shard) = known() {
+        return Ok(Some(shard));
+    }
+    static SUBSCRIBED: Once = Once::new();
+    SUBSCRIBED.run(|| {
+        events::on_setting_change(forget);
+        citus::on_change(forget);
+        // Any new table may be the first of Citus's.
+        events::on_relation_change(|_| {
+            if !HAS_CITUS.get() {
+                forget();
+            }
+        });
+    });
+    let changes_before = CHANGES.get();
+    let node = citus::node()?;
+    HAS_CITUS.replace(node.is_some());
+    let setting = settings::shard_id().map(|shard| (shard, origin()));
+    let shard = match decide(node, setting) {
+        Decision::Unset => return Ok(None),
+        Decision::Copied(shard) => return Err(copied(shard)),
+        Decision::Use(shard) => shard,
+        Decision::UseIfVetted(shard) => vetted(shard)?,
+    };
+    if CHANGES.get() == changes_before {
+        KNOWN.replace(Some(shard));
+    }
+    Ok(Some(shard))
+}
+
+fn origin() -> Origin {
+    match lost_settings::source(c"idgen.shard_id") {
+        ..=GucSource::PGC_S_ARGV => Origin::Server,
+        GucSource::PGC_S_GLOBAL..=GucSource::PGC_S_DATABASE_USER => Origin::Catalog,
+        _ if citus::is_called_by_another_node() => Origin::OtherNode,
+        _ => Origin::Client,
+    }
+}
+
+fn vetted(shard: i32) -> Result<i32> {
+    let table = &segment().vetted_shards;
+    let key = VettedKey {
+        database: catalog::database(),
+        shard,
+    };
+    let vetted_ms = table.find(&key).map(|at_ms| at_ms.load(Relaxed));
+    if vetted_ms.is_some_and(|at_ms| clock::monotonic_ms() - at_ms < VETTED_FOR_MS) {
+        return Ok(shard);
+    }
+    let verdict = match citus::census(shard)? {
+        Some(census) => vet(census, vetted_ms.is_some()),
+        None => Verdict::Own,
+    };
+    if verdict != Verdict::Own {
+        table.evict(&key, |_| true);
+    }
+    match verdict {
+        Verdict::Own => {
+            // With no room, each new connection asks.
+            if let Some(at_ms) = table.find_or_add(&key, table.capacity(), AtomicI64::default) {
+                at_ms.store(clock::monotonic_ms(), Relaxed);
+            }
+            Ok(shard)
+        }
+        Verdict::Copied => Err(copied(shard)),
+        Verdict::Outdated => Err(Code::NOT_SET_UP
+            .error(format!(
+                "this connection still has idgen.shard_id = {shard}, which has since been changed"
+            ))
+            .detail("Connections to other nodes of this Citus cluster may still have it too.")
+            .hint("Reconnect.")),
+        Verdict::Unknown => Err(Code::NOT_SET_UP
+            .error(format!(
+                "could not tell whether Citus has copied idgen.shard_id = {shard} to other nodes"
+            ))
+            .detail("No other node answered.")
+            .hint("Set a node's own number with ALTER SYSTEM, which needs no such check.")),
+    }
+}
+
+fn copied(shard: i32) -> Error {
+    let database = catalog::quoted_database_name();
+    Code::NOT_SET_UP
+        .error(format!(
+            "Citus has copied idgen.shard_id = {shard} to several nodes"
+        ))
+        .detail("They would issue the same IDs. With no number set, each node takes its group's.")
+        .hint(format!(
+            "Run ALTER DATABASE {database} RESET idgen.shard_id on the coordinator, and reconnect. \
+             If it was set for a role or by SET, take it back there."
+        ))
+}

@@ -1,0 +1,294 @@
+//! idgen in real Citus clusters. `make test-citus` runs these on an installation that has Citus.
+
+mod cluster;
+
+use cluster::Cluster;
+use harness::{Db, wait_until};
+
+const TABLES: &str = "
+    SELECT range_create('c');
+    CREATE TABLE source (k int); SELECT create_distributed_table('source', 'k');
+    INSERT INTO source SELECT generate_series(1, 30000);
+    CREATE TABLE t (k int, a bigint DEFAULT snowflake_next(), b bigint DEFAULT snowflake_next_as('js53'),
+                    c bigint DEFAULT range_next('c'));
+    SELECT create_distributed_table('t', 'k')";
+/// Citus runs this on the workers, side by side.
+const FILL: &str = "INSERT INTO t (k) SELECT k FROM source";
+
+fn with_tables() -> Cluster {
+    let cluster = Cluster::start();
+    for statement in TABLES.split(';') {
+        cluster.db().run(statement);
+    }
+    cluster
+}
+
+#[track_caller]
+fn assert_no_repeats(db: &mut Db, table: &str) {
+    for column in ["a", "b", "c"] {
+        db.holds(&format!(
+            "count(*) > 0 AND count(DISTINCT {column}) = count(*) FROM {table}"
+        ));
+    }
+}
+
+fn write_through_every_node(cluster: &Cluster) {
+    for node in cluster.nodes() {
+        node.db()
+            .run(FILL)
+            .run("INSERT INTO t (k) VALUES (1), (2), (3)");
+        node.psql("postgres", "COPY t (k) FROM stdin;\n1\n2\n3\n\\.\n");
+    }
+}
+
+fn shards_in_use(cluster: &Cluster) -> String {
+    cluster
+        .db()
+        .text("SELECT string_agg(DISTINCT shard_id_of(a)::text, ' ') FROM t")
+}
+
+#[test]
+fn with_nothing_set_no_way_of_writing_repeats() {
+    let cluster = with_tables();
+    write_through_every_node(&cluster);
+    let mut db = cluster.db();
+    assert_no_repeats(&mut db, "t");
+    assert_eq!(shards_in_use(&cluster), "0 1 2");
+
+    for (column, default) in [
+        ("a", "snowflake_next()"),
+        ("b", "snowflake_next_as('js53')"),
+        ("c", "range_next('c')"),
+    ] {
+        db.run(&format!(
+            "ALTER TABLE source ADD COLUMN {column} bigint DEFAULT {default}"
+        ));
+    }
+    assert_no_repeats(
+        &mut db,
+        "(SELECT a, b, c FROM t UNION ALL SELECT a, b, c FROM source) AS rows",
+    );
+
+    db.run("SET citus.enable_schema_based_sharding = on");
+    for schema in ["one", "two"] {
+        db.run(&format!("CREATE SCHEMA {schema}")).run(&format!(
+            "CREATE TABLE {schema}.t (LIKE t INCLUDING DEFAULTS)"
+        ));
+        for node in cluster.nodes() {
+            node.db().run(&format!("INSERT INTO {schema}.t (k) VALUES (1); INSERT INTO {schema}.t (k) SELECT k FROM {schema}.t"));
+        }
+    }
+    assert_no_repeats(
+        &mut db,
+        "(TABLE one.t UNION ALL TABLE two.t UNION ALL TABLE t) AS rows",
+    );
+    db.finds(&[]);
+}
+
+#[test]
+fn a_new_node_a_rebalance_and_a_promoted_clone_repeat_nothing() {
+    let mut cluster = with_tables();
+    cluster.db().run(FILL);
+    cluster.add_worker();
+    cluster
+        .db()
+        .run("SELECT rebalance_table_shards(shard_transfer_mode => 'block_writes')");
+    write_through_every_node(&cluster);
+    cluster.promote_a_clone();
+    write_through_every_node(&cluster);
+    assert_no_repeats(&mut cluster.db(), "t");
+    assert_eq!(shards_in_use(&cluster), "0 1 2 3 4");
+    assert!(!cluster.db().findings().contains("error|"));
+}
+
+#[test]
+fn a_number_that_citus_has_copied_is_refused_with_a_way_out() {
+    const COPIED: &str = "Citus has copied idgen.shard_id = 5";
+    let cluster = with_tables();
+    cluster
+        .db()
+        .refuses("SELECT idgen_set_shard(5)", "each node takes its group's");
+    cluster
+        .db()
+        .run("ALTER DATABASE postgres SET idgen.shard_id = 5");
+    for node in cluster.nodes() {
+        node.db().refuses("SELECT snowflake_next()", COPIED);
+    }
+    let mut stale = cluster.db();
+    let report = stale.refuses(FILL, COPIED);
+    cluster.db().finds(&["error|settings|Citus has copied"]);
+    let (_, statement) = report.split_once("Run ").unwrap();
+    cluster
+        .db()
+        .run(statement.split(" on the coordinator").next().unwrap());
+    // Its connections to the workers may be from before, too.
+    stale.refuses("SELECT snowflake_next()", "has since been changed");
+    cluster.db().run(FILL).finds(&[]);
+
+    cluster
+        .db()
+        .run("CREATE ROLE app LOGIN SUPERUSER")
+        .run("ALTER ROLE app SET idgen.shard_id = 5");
+    cluster
+        .coordinator
+        .connect("postgres", "app")
+        .refuses(FILL, COPIED);
+    let mut db = cluster.db();
+    db.run("BEGIN").run("SET LOCAL citus.propagate_set_commands = local");
+    db.run("SET LOCAL idgen.shard_id = 5").refuses(FILL, COPIED);
+    assert_no_repeats(&mut cluster.db(), "t");
+}
+
+#[test]
+fn numbers_set_for_each_node_go_on_working_and_two_with_one_are_found() {
+    let mut cluster = with_tables();
+    for (node, shard) in cluster.nodes().zip([10, 11]) {
+        node.db()
+            .run("SET citus.enable_ddl_propagation = off")
+            .run(&format!(
+                "ALTER DATABASE postgres SET idgen.shard_id = {shard}"
+            ));
+    }
+    cluster.workers[1].configure("idgen.shard_id", "12");
+    write_through_every_node(&cluster);
+    assert_eq!(shards_in_use(&cluster), "10 11 12");
+    cluster.db().finds(&[]);
+
+    cluster.workers.swap(0, 1);
+    cluster.promote_a_clone();
+    assert!(
+        cluster
+            .db()
+            .findings()
+            .contains("error|shard 12|several nodes issue for it")
+    );
+}
+
+#[test]
+fn under_leases_from_the_coordinator_a_copied_number_has_one_holder() {
+    let cluster = with_tables();
+    cluster
+        .db()
+        .run("ALTER DATABASE postgres SET idgen.lease = on");
+    write_through_every_node(&cluster);
+    cluster
+        .db()
+        .holds("count(*) = 3 FROM idgen_leases")
+        .finds(&[]);
+
+    cluster
+        .db()
+        .run("ALTER DATABASE postgres SET idgen.shard_id = 9");
+    cluster.workers[0].db().run("INSERT INTO t (k) VALUES (1)");
+    cluster.workers[1]
+        .db()
+        .refuses("INSERT INTO t (k) VALUES (1)", "shard 9 is leased to");
+    assert_no_repeats(&mut cluster.db(), "t");
+}
+
+#[test]
+fn workers_reach_the_coordinator_with_citus_own_password_and_administer_nothing() {
+    let cluster = with_tables();
+    let mut db = cluster.db();
+    db.run("ALTER ROLE postgres PASSWORD 'it is secret'");
+    let worker = &cluster.workers[0];
+    worker
+        .db()
+        .refuses("SELECT range_create('d')", "on a Citus worker");
+
+    let rules = cluster.coordinator.data().join("pg_hba.conf");
+    std::fs::write(rules, "local all all scram-sha-256\n").unwrap();
+    db.run("SELECT pg_reload_conf()");
+    wait_until("the reload", || {
+        Db::connect(&mut cluster.coordinator.config()).is_err()
+    });
+    let mut shard = worker.db();
+    shard
+        .run("SET idgen.coordinator_timeout = '1s'")
+        .fails("SELECT range_next('c')", "53000");
+    shard.run("INSERT INTO pg_dist_authinfo VALUES (0, 'postgres', $$password='it is secret'$$)");
+    assert_eq!(
+        shard
+            .run("SET idgen.coordinator_timeout = '20s'")
+            .id("range_next('c')"),
+        1
+    );
+}
+
+#[test]
+fn a_grant_reaches_the_workers_and_one_that_a_new_node_lacks_is_found() {
+    let mut cluster = with_tables();
+    cluster
+        .db()
+        .run("CREATE ROLE app LOGIN")
+        .run("GRANT ALL ON t, source TO app");
+    cluster
+        .db()
+        .run("GRANT EXECUTE ON FUNCTION range_next(text) TO app");
+    cluster.coordinator.connect("postgres", "app").run(FILL);
+    cluster.db().finds(&[]);
+
+    cluster.add_worker();
+    let mut db = cluster.db();
+    assert!(db.findings().contains(
+        "warning|grants|the grant of EXECUTE ON FUNCTION public.range_next(text) TO app"
+    ));
+    db.follow_hints().finds(&[]);
+    cluster.workers[2]
+        .connect("postgres", "app")
+        .run("INSERT INTO t (k) VALUES (1)");
+}
+
+#[test]
+fn the_check_on_the_coordinator_looks_at_every_node() {
+    let mut cluster = with_tables();
+    cluster.workers[0].configure("fsync", "off");
+    cluster.workers[1].stop();
+    cluster
+        .db()
+        .finds(&["warning|fsync on node ", "warning|node "]);
+}
+
+#[test]
+fn catching_up_on_the_coordinator_reads_a_distributed_table() {
+    let cluster = with_tables();
+    let mut db = cluster.db();
+    db.run("INSERT INTO t (k, c) VALUES (1, 700000)");
+    assert_eq!(
+        db.text("SELECT object, advanced_to FROM idgen_catch_up()"),
+        "c|700000"
+    );
+    assert!(cluster.workers[0].db().id("range_next('c')") > 700_000);
+}
+
+#[test]
+fn a_named_generator_is_refused_on_a_worker_with_a_way_out() {
+    let cluster = with_tables();
+    let mut db = cluster.db();
+    db.run("CREATE SEQUENCE s")
+        .run("SELECT snowflake_register('s', 'js53')");
+    db.run("ALTER TABLE t ALTER b SET DEFAULT snowflake_nextval('s')");
+    db.finds(&["error|public.t.b|its default uses a named generator"]);
+    db.refuses(FILL, "snowflake_next_as");
+    db.run("SELECT snowflake_register('s', 'js53', 3)");
+    db.run("ALTER TABLE t ALTER b SET DEFAULT snowflake_next_as('js53')")
+        .run(FILL);
+    assert_no_repeats(&mut db, "t");
+}
+
+#[test]
+fn a_cluster_of_0_1_0_is_updated_from_its_coordinator() {
+    let cluster = Cluster::start();
+    let mut db = cluster.db();
+    db.run("DROP EXTENSION idgen")
+        .run("CREATE EXTENSION idgen VERSION '0.1.0'");
+    db.run("CREATE SEQUENCE s")
+        .run("SELECT snowflake_register('s', 'js53'), range_create('c')");
+    db.run("CREATE TABLE old (k int, id bigint DEFAULT snowflake_nextval('s'))");
+    db.run("SELECT create_distributed_table('old', 'k')")
+        .run("ALTER EXTENSION idgen UPDATE");
+    for node in cluster.nodes() {
+        node.db()
+            .holds("snowflake_next_as('js53') > 0 AND range_next('c') > 0");
+    }
+}
