@@ -66,6 +66,16 @@ impl ExtensionSchema {
         })
     }
 
+    /// A relation that 0.1.0 did not have, for code that serves no call.
+    pub fn newer_relation(name: &str) -> Option<Oid> {
+        let relation = catalog::relation(catalog::schema(STATE_SCHEMA)?, name)?;
+        if catalog::is_in_extension(RelationRelationId, relation, EXTENSION) {
+            Some(relation)
+        } else {
+            None
+        }
+    }
+
     /// The sequence behind `snowflake_next()`.
     pub fn own_sequence(self) -> Result<Oid> {
         self.relation("ceiling")

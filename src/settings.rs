@@ -19,6 +19,7 @@ static NAMESPACE: GucSetting<Option<CString>> =
     GucSetting::<Option<CString>>::new(Some(c"default"));
 static LEASE: GucSetting<bool> = GucSetting::<bool>::new(false);
 static LEASE_DURATION_MS: GucSetting<i32> = GucSetting::<i32>::new(60_000);
+static HOLDER_NAME: GucSetting<Option<CString>> = GucSetting::<Option<CString>>::new(Some(c""));
 
 pub fn define() {
     use GucContext::{Suset, Userset};
@@ -84,6 +85,9 @@ pub fn define() {
         MS,
     );
 
+    let about = c"Stands for the host name and port in a lease holder's identity.";
+    guc::define_name(c"idgen.holder_name", about, &HOLDER_NAME);
+
     guc::reserve_prefix(c"idgen");
 }
 
@@ -140,4 +144,9 @@ pub fn lease() -> bool {
 
 pub fn lease_duration_ms() -> i64 {
     LEASE_DURATION_MS.get().into()
+}
+
+pub fn holder_name() -> Option<String> {
+    let name = guc::name(&HOLDER_NAME);
+    if name.is_empty() { None } else { Some(name) }
 }

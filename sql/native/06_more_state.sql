@@ -14,6 +14,11 @@ END
 $$;
 CREATE SEQUENCE _idgen.other_layouts AS bigint MINVALUE 0;
 
+-- How a server that shuts down leaves its leases to a standby; see src/coordinator/handover.rs. It
+-- vouches for the WAL before it, so no dump may carry it.
+CREATE SEQUENCE _idgen.handover AS bigint MINVALUE 0;
+CREATE INDEX leases_run ON _idgen.leases (namespace, run);
+
 -- A publication FOR ALL TABLES takes in ours, but another server's generators, counters and
 -- leases are not this one's. Replication writes with no query, unlike a connection that has only
 -- set session_replication_role, and from outside any trigger.

@@ -83,13 +83,15 @@ impl CoordinatorClient {
     }
 }
 
-/// A base backup has the original's settings and system identifier, but not all of these.
+/// A snapshot of the server's files has its tokens, but seldom all of these.
 fn holder_name() -> String {
     let database = catalog::database();
+    let server = match settings::holder_name() {
+        Some(name) => name,
+        None => format!("{}:{}", process::host_name(), process::port()),
+    };
     format!(
-        "{}:{} {} (OID {}) in {}",
-        process::host_name(),
-        process::port(),
+        "{server} {} (OID {}) in {}",
         catalog::database_name(database).unwrap_or_default(),
         database.to_u32(),
         process::data_directory()

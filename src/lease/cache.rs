@@ -4,9 +4,10 @@ use std::rc::Rc;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use crate::coordinator::{self, CoordinatorClient};
+use crate::coordinator::{self, CoordinatorClient, handover};
 use crate::ids::error::{Code, Error, Result};
 use crate::ids::lease::{self, CallLease, Lease, Permit};
+use crate::ids::lock::Lock;
 use crate::pg::local::{Local, Once};
 use crate::pg::shared_memory::Pinned;
 use crate::pg::{catalog, clock};
@@ -105,8 +106,17 @@ pub fn left_ms(client: &CoordinatorClient, shard: i32) -> Option<i64> {
     find(client, shard)?.left_ms(clock::monotonic_ms())
 }
 
+/// For a call that may write, and is about to ask for a lease or to hand one back.
 pub(super) fn client() -> Result<Rc<CoordinatorClient>> {
-    CoordinatorClient::current()?.ok_or_else(no_coordinator)
+    let client = CoordinatorClient::current()?.ok_or_else(no_coordinator)?;
+    if client
+        .link
+        .state
+        .with(|state| state.handover.get().is_none())
+    {
+        handover::publish(&client.link);
+    }
+    Ok(client)
 }
 
 pub fn no_coordinator() -> Error {

@@ -18,7 +18,6 @@ use crate::ids::link::Mailbox;
 use crate::ids::lock::Lock;
 use crate::pg::clock;
 use crate::pg::shared_memory::{Key, Occupant, Pinned, Table};
-use crate::random;
 
 /// The slots that named generators leave to the extension's own.
 const KEPT_FOR_OWN_GENERATORS: usize = 1024;
@@ -144,7 +143,6 @@ pub fn link_slot(key: &LinkKey) -> Result<Pinned<LinkSlot>> {
     let segment = segment();
     let make = || LinkSlot {
         id: segment.links_made.fetch_add(1, Relaxed),
-        run: random::word() as i64,
         evicted_through_ms: AtomicI64::default(),
         mailbox: Mailbox::new(mutex()),
         state: mutex(),

@@ -11,6 +11,7 @@ use crate::ids::snowflake::{Guard, Layout};
 use crate::ids::stats::Stats;
 use crate::pg::guc::MAX_NAME_LEN;
 use crate::pg::lock::Mutex;
+use crate::pg::sequence::Location;
 use crate::pg::shared_memory::{Key, StableHasher};
 use crate::pg::wait::Latch;
 
@@ -117,8 +118,6 @@ impl Key for LinkKey {
 pub struct LinkSlot {
     /// Never used again for another link.
     pub id: u32,
-    /// Tells the coordinator that this link knows nothing of the IDs issued before it was made.
-    pub run: i64,
     /// The latest time in an ID issued under any of its leases whose slot has been taken back.
     pub evicted_through_ms: AtomicI64,
     pub mailbox: Mailbox<Mutex<Outcomes>>,
@@ -143,8 +142,19 @@ pub struct LinkState {
     pub holder: InlineStr<512>,
     pub timeout_ms: i64,
     pub lease_duration_ms: i64,
+    /// Looked up before the link's first lease, and again at each review.
+    pub handover: InlineOption<Handover>,
     /// What the latest review of the link found, until the worker has acted on it.
     pub verdict: InlineOption<Verdict>,
+}
+
+/// The sequence that a database's leases are handed over through.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Handover {
+    pub sequence: Location,
+    /// The tenure that it names.
+    pub retired: InlineOption<i64>,
 }
 
 /// Whether a link's database still has a reason for it.

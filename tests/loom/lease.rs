@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use idgen::ids::error::Result;
 use idgen::ids::lease::{Holder, Lease, Reply, Site, Wishes};
+use idgen::ids::sequence::Sequence;
 
 use crate::fixture::Fixture;
 use crate::race;
@@ -173,5 +174,40 @@ fn a_grant_that_races_a_release_does_not_outlast_the_handing_back() {
         holder.leases.insert(SHARD, &database.lease);
         assert_eq!(holder.ask(&mut &*database).unwrap().request.keep, [0; 0]);
         assert_eq!(database.take_ms(), None);
+    });
+}
+
+#[test]
+fn the_ceiling_that_precedes_a_retirement_covers_every_id_that_races_it() {
+    loom::model(|| {
+        let database = Database {
+            fixture: Fixture::restarted(0),
+            lease: Lease::default(),
+            wishes: Wishes::default(),
+        };
+        database.lease.want();
+        database.exchange(Some(0));
+        let issue = |database: &Database| {
+            // For the block that it reserves.
+            database.fixture.next(200);
+            database.take_ms()
+        };
+        let retire = |database: &Database| {
+            let mut holder: Holder<&Database> = Holder::new(String::new(), Vec::new());
+            holder.leases.insert(SHARD, &database.lease);
+            holder.retire();
+            // The sequence's lock stands for the order of the WAL.
+            let mut ceiling: i64 = 0;
+            database.fixture.lock().update(|found| {
+                ceiling = found.last_value;
+                None
+            });
+            database.fixture.time_ms(ceiling)
+        };
+        let (taken_ms, ceiling_ms) = race(&Arc::new(database), issue, retire);
+        assert!(
+            taken_ms <= Some(ceiling_ms),
+            "{taken_ms:?} is above {ceiling_ms}"
+        );
     });
 }

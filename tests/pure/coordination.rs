@@ -1,4 +1,4 @@
-use idgen::ids::lease::{Registry, Reply, Request};
+use idgen::ids::lease::{Registry, Reply, Request, heirs_token};
 use idgen::ids::range::{Chain, Counter, Cursor, Size};
 
 use crate::snowflakes::Number;
@@ -217,4 +217,66 @@ fn a_release_that_is_delivered_twice_does_not_undo_a_pick_made_with_it() {
     );
     serve(&mut registry, release);
     assert_eq!(registry.0[&0].watermark_ms, first.bound_ms);
+}
+
+#[test]
+fn a_pick_passes_over_numbers_that_cannot_issue_yet_and_else_takes_the_soonest() {
+    let mut registry = Registry::default();
+    for (shard, need_ms) in [(0, 50_000), (1, 30_000), (2, 40_000)] {
+        let request = request("gone", &[], shard.into(), 10_000);
+        serve(
+            &mut registry,
+            Request {
+                keep: vec![shard],
+                need_ms,
+                ..request
+            },
+        );
+    }
+    let mut pick = |holder: &str, max_shard: i32| {
+        let request = request(holder, &[], 9, 20_000);
+        serve(
+            &mut registry,
+            Request {
+                keep: vec![],
+                pick_up_to: Some(max_shard),
+                ..request
+            },
+        )
+        .granted
+    };
+    assert_eq!(pick("a", 3), [(3, 0)]);
+    assert_eq!(pick("b", 3), [(1, 31_000)]);
+    // Nor does a holder go back to its last number while another would serve it sooner.
+    assert_eq!(pick("b", 4), [(4, 0)]);
+}
+
+#[test]
+fn the_first_heir_of_a_run_takes_its_lease_and_not_its_revocation() {
+    const RETIRED: i64 = 77;
+    let mut registry = Registry::default();
+    let heir = |holder: &str, token: i64| Request {
+        run: 100 + token,
+        ..request(holder, &[heirs_token(RETIRED)], token, 10_100)
+    };
+    serve(
+        &mut registry,
+        Request {
+            run: RETIRED,
+            ..request("a", &[], 1, 10_000)
+        },
+    );
+    let mut revoked = registry.clone();
+
+    assert_eq!(serve(&mut registry, heir("b", 2)).granted, [(5, 0)]);
+    assert_eq!(serve(&mut registry, heir("c", 3)).denied.len(), 1);
+    assert_eq!(
+        serve(&mut registry, request("a", &[1], 4, 10_100))
+            .denied
+            .len(),
+        1
+    );
+
+    revoked.revoke(5);
+    assert_eq!(serve(&mut revoked, heir("b", 2)).granted, [(5, 11_000)]);
 }

@@ -4,6 +4,8 @@ mod clock;
 mod concurrency;
 mod dumps;
 mod durability;
+mod handover;
+mod holders;
 mod layouts;
 mod lease_faults;
 mod leases;

@@ -9,6 +9,7 @@ pub enum Violation {
     NotIncreasing { id: i64, after: i64 },
     TooFarAhead { id: i64, lead_ms: i64 },
     AboveWatermark { shard: i32, by_ms: i64 },
+    HeirKeptWaiting { shard: i32 },
     UnexpectedError(String),
     NotResumed(String),
 }
@@ -30,8 +31,9 @@ seen! {
     ClockWait, ClockRefusal, LeaseRefusal, SkewRefusal, NoRangeInHand, Reservation, Advance, Takeover, AddedUnderOldToken,
     SnowflakeDuringReservation, LockContended, FlushCancelled,
     ClockForward, ClockBack, ClockDrift,
-    Crash, CrashBeforeFlush, Failover, FailoverBeforeReplication, SplitBrain, BaseBackup, CleanRestart,
-    WorkerKilled, WorkerFrozen, Release, Revoke,
+    Crash, CrashBeforeFlush, Failover, FailoverBeforeReplication, SplitBrain, BaseBackup, Snapshot, CleanRestart,
+    Switchover, Inheritance, InheritanceOfHeldLease, LateHeirRefused,
+    WorkerStopped, WorkerKilled, WorkerFrozen, Release, Revoke,
     CoordinatorCrash, CoordinatorFailover, CoordinatorLostWrite, CoordinatorOutage,
     RequestLost, RequestLate, RequestDuplicated, ReplyLost, ReplyLate, ReplyDuplicated,
 }

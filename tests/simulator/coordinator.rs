@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 use idgen::ids::error::{Code, Result};
-use idgen::ids::lease::{Registry, Reply, Request};
+use idgen::ids::lease::{Registry, Reply, Request, State, heirs_token};
 use idgen::ids::range::{Grant, Size};
 use idgen::ids::sequence::Position;
 use idgen::ids::wire::{Answer, Ask};
@@ -100,7 +100,11 @@ impl Coordinator {
                 .values()
                 .filter(|entry| entry.holder != request.holder);
             let others: Vec<i32> = others.map(|entry| entry.shard_id).collect();
+            let before = registry.clone();
             let reply = registry.serve(request, self.clock.wall_ms(world));
+            if let Ok(reply) = &reply {
+                check_heir(world, &before, request, reply);
+            }
             if reply.as_ref().is_ok_and(|reply| {
                 reply
                     .granted
@@ -136,5 +140,32 @@ impl Coordinator {
             return false;
         };
         table.change(|registry| registry.revoke(shard)) && table.commit().is_ok()
+    }
+}
+
+/// An heir gets what its predecessor had, on the same terms, unless another has come first.
+fn check_heir(world: &World, before: &Registry, request: &Request, reply: &Reply) {
+    if reply.refusal.is_some() {
+        return;
+    }
+    let retired_runs = world.retired_runs.borrow();
+    let is_heir = request
+        .tokens
+        .iter()
+        .any(|it| retired_runs.contains(&heirs_token(*it)));
+    for entry in request.keep.iter().filter_map(|shard| before.0.get(shard)) {
+        let shard = entry.shard_id;
+        if !request.tokens.contains(&heirs_token(entry.run)) || entry.state == State::Revoked {
+            if is_heir && reply.denied.iter().any(|(denied, _)| *denied == shard) {
+                world.see(Seen::LateHeirRefused);
+            }
+        } else if !reply.granted.contains(&(shard, entry.inherited_ms)) {
+            world.violate(Violation::HeirKeptWaiting { shard });
+        } else if entry.holder != request.holder {
+            world.see(match entry.state {
+                State::Held => Seen::InheritanceOfHeldLease,
+                _ => Seen::Inheritance,
+            });
+        }
     }
 }

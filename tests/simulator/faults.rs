@@ -7,7 +7,7 @@ use crate::checker::Seen;
 use crate::machine::{Clock, Level};
 use crate::server::{Role, Server};
 use crate::worker::{self, Process};
-use crate::world::World;
+use crate::world::{Plant, World};
 
 const MAX_SERVERS: usize = 6;
 
@@ -23,12 +23,12 @@ impl World {
             .cloned();
         let victim = writer.unwrap_or_else(|| server.clone());
         let is_leased = server.role != Role::Unleased;
-        match self.dice.below(20) {
+        match self.dice.below(26) {
             0..=3 => self.disturb(&server.clock),
             4 => self.disturb(&coordinator.clock),
             5..=7 => self.crash(&victim),
             8 | 9 => self.fail_over(&victim),
-            10 if is_leased => self.copy(&server, Seen::BaseBackup, Level::Disk),
+            10 if is_leased => self.copy(&server, Seen::Snapshot, Level::Disk),
             11 if is_leased => self.copy(&server, Seen::SplitBrain, Level::Standby),
             12 => self.restart(&server),
             13 if is_leased => self.hurt_worker(&server),
@@ -42,6 +42,9 @@ impl World {
                     .set(self.elapsed_ms() + self.dice.below(2 * self.lease_duration_ms));
                 self.see(Seen::CoordinatorOutage);
             }
+            20 if is_leased => self.copy(&server, Seen::BaseBackup, Level::Disk),
+            21..=23 if is_leased => self.switch_over(&server),
+            24 | 25 if is_leased => self.stop_worker_alone(&server),
             _ => {}
         }
     }
@@ -112,25 +115,95 @@ impl World {
         self.replace(server, self.new_name(), Level::Standby);
     }
 
-    /// Starts a copy beside its original, which only a lease makes safe.
+    /// Starts a copy beside its original, which only a lease makes safe. A base backup has the
+    /// original's name, and the others have its tokens.
     fn copy(&self, server: &Server, seen: Seen, level: Level) {
         let mut servers = self.servers.borrow_mut();
         if servers.len() == MAX_SERVERS {
             servers.remove(MAX_SERVERS - 2).is_up.set(false);
         }
-        let copy = server.successor(self.new_name(), level);
+        let is_base_backup = matches!(seen, Seen::BaseBackup);
+        let name = if is_base_backup {
+            server.name.clone()
+        } else {
+            self.new_name()
+        };
+        let copy = server.successor(name, level);
+        if is_base_backup && self.plant != Some(Plant::BackupHasTokens) {
+            copy.saved_tokens.take();
+        }
         self.trace(format_args!("{} starts beside {}", copy.name, server.name));
         self.boot(&copy.clock);
         servers.push(Rc::new(copy));
         self.see(seen);
     }
 
-    /// The worker has one try at handing the numbers back.
-    fn restart(self: &Rc<Self>, server: &Rc<Server>) {
+    /// The worker has one try at handing the numbers back, which fails if the coordinator is going
+    /// down too.
+    fn stop_worker(self: &Rc<Self>, server: &Rc<Server>) {
+        if self.dice.one_in(2) {
+            let until_ms = &self.coordinator().unreachable_until_ms;
+            until_ms.update(|until_ms| until_ms.max(self.elapsed_ms() + 1));
+        }
         worker::release_all(self, server);
         self.deliver_due();
+        worker::work(self, server);
+        worker::retire(self, server);
+    }
+
+    fn restart(self: &Rc<Self>, server: &Rc<Server>) {
+        self.stop_worker(server);
         self.see(Seen::CleanRestart);
         self.replace(server, server.name.clone(), Level::Memory);
+    }
+
+    /// Mostly as planned. But the standby may lag, and a second standby or the old primary itself
+    /// may come up beside the new one.
+    fn switch_over(self: &Rc<Self>, server: &Rc<Server>) {
+        self.stop_worker(server);
+        if !server.is_up.get() {
+            return;
+        }
+        if !self.dice.one_in(4) {
+            server.catch_up();
+        }
+        self.see(Seen::Switchover);
+        match self.dice.below(4) {
+            0 => self.replace(server, server.name.clone(), Level::Memory),
+            1 => self.replace(server, self.new_name(), Level::Standby),
+            _ => return self.replace(server, self.new_name(), Level::Standby),
+        }
+        self.copy(server, Seen::SplitBrain, Level::Standby);
+    }
+
+    /// `pg_terminate_backend` on the worker. The record of its run is no proof that the server has
+    /// stopped, so this is the time for a standby to be promoted beside it.
+    fn stop_worker_alone(self: &Rc<Self>, server: &Rc<Server>) {
+        let caller = Caller {
+            world: self,
+            server,
+        };
+        worker::release_all(self, server);
+        // What is asked for while the worker takes its leave may yet be granted.
+        if self.dice.one_in(2) {
+            caller.snowflake(self.dice.index(2));
+        }
+        worker::retire(self, server);
+        self.see(Seen::WorkerStopped);
+        if server.is_up.get() && self.dice.one_in(2) {
+            server.catch_up();
+            self.copy(server, Seen::SplitBrain, Level::Standby);
+            let heir = self.servers.borrow().last().cloned().unwrap();
+            let generator = self.dice.index(2);
+            for server in [&heir, server, &heir, server] {
+                Caller {
+                    world: self,
+                    server,
+                }
+                .snowflake(generator);
+                self.pass(self.dice.below(500));
+            }
+        }
     }
 
     fn hurt_worker(&self, server: &Server) {

@@ -81,6 +81,11 @@ impl<T: Clone> Stored<T> {
         read(&self.copies.borrow()[level as usize])
     }
 
+    /// A write that waits for nothing.
+    pub fn set(&self, value: T) {
+        self.copies.borrow_mut()[Level::Memory as usize] = value;
+    }
+
     /// What a server finds that starts from `level`. Its standby is no further than before.
     pub fn recover(&self, level: Level) -> Rc<Self> {
         let recovered = Self::new(self.at(level), self.waits_for);

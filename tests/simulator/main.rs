@@ -53,6 +53,10 @@ fn a_seed_always_gives_the_same_run() {
     assert_ne!(World::run(7, None, false), World::run(8, None, false));
 }
 
+fn is_snowflake_repeated(violation: &Violation) -> bool {
+    matches!(violation, Violation::SnowflakeRepeated { .. })
+}
+
 /// Not one lucky seed but several, so that the campaign is known to have room to spare.
 #[track_caller]
 fn assert_caught(plant: Plant, is_repeat: fn(&Violation) -> bool) {
@@ -69,16 +73,27 @@ fn assert_caught(plant: Plant, is_repeat: fn(&Violation) -> bool) {
 
 #[test]
 fn a_block_published_before_it_is_durable_is_caught() {
-    assert_caught(Plant::BlockNotDurable, |violation| {
-        matches!(violation, Violation::SnowflakeRepeated { .. })
-    });
+    assert_caught(Plant::BlockNotDurable, is_snowflake_repeated);
 }
 
 #[test]
 fn a_takeover_that_ignores_the_watermark_is_caught() {
-    assert_caught(Plant::WatermarkIgnored, |violation| {
-        matches!(violation, Violation::SnowflakeRepeated { .. })
-    });
+    assert_caught(Plant::WatermarkIgnored, is_snowflake_repeated);
+}
+
+#[test]
+fn a_base_backup_that_has_the_tokens_is_caught() {
+    assert_caught(Plant::BackupHasTokens, is_snowflake_repeated);
+}
+
+#[test]
+fn a_run_recorded_as_retired_while_its_permits_are_open_is_caught() {
+    assert_caught(Plant::RetiredWithOpenPermits, is_snowflake_repeated);
+}
+
+#[test]
+fn a_retired_run_that_is_used_again_is_caught() {
+    assert_caught(Plant::RetiredRunGoesOn, is_snowflake_repeated);
 }
 
 #[test]

@@ -6,7 +6,6 @@
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
-use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
 use idgen::ids::lease::Lease;
 use idgen::ids::link::{Mailbox, Outcomes};
@@ -68,7 +67,8 @@ pub struct Server {
     pub stock: Rc<Stock<RefCell<Chain>>>,
     pub leases: RefCell<BTreeMap<i32, Rc<Lease>>>,
     pub mailbox: Mailbox<RefCell<Outcomes>>,
-    pub run: i64,
+    /// It lies in the WAL with the ceilings, so it gets no further than they have.
+    pub retired_run: Rc<Stored<Option<i64>>>,
     pub saved_tokens: RefCell<Vec<i64>>,
     pub process: RefCell<Process>,
 }
@@ -101,8 +101,7 @@ impl Server {
         )
     }
 
-    /// A server that starts from this one's storage at `level`. Each kind of copy has the tokens,
-    /// which is the worst case: a standby's are usually stale.
+    /// A server that starts from this one's storage at `level`, with its tokens.
     pub fn successor(&self, name: String, level: Level) -> Self {
         let recover = |slot: &Slot| Slot {
             layout: slot.layout,
@@ -124,6 +123,7 @@ impl Server {
         );
         Self {
             clock: self.clock.clone(),
+            retired_run: self.retired_run.recover(level),
             ..server
         }
     }
@@ -136,9 +136,8 @@ impl Server {
         counter: Rc<Stored<Position>>,
         tokens: Vec<i64>,
     ) -> Self {
-        static RUNS: AtomicI64 = AtomicI64::new(0);
         Self {
-            run: RUNS.fetch_add(1, Relaxed),
+            retired_run: Stored::new(None, Level::Standby),
             process: RefCell::default(),
             saved_tokens: RefCell::new(tokens),
             name,
@@ -159,6 +158,12 @@ impl Server {
             .iter()
             .map(|slot| &slot.ceiling)
             .chain([&self.counter])
+    }
+
+    /// The standby gets all the WAL that there is.
+    pub fn catch_up(&self) {
+        self.sequences().for_each(|stored| stored.catch_up());
+        self.retired_run.catch_up();
     }
 
     pub fn lease(&self, shard: i32) -> Rc<Lease> {

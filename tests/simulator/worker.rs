@@ -12,6 +12,7 @@ use idgen::ids::range::{Chain, Stock};
 use idgen::ids::wire::{About, Answer, Ask, Reply};
 
 use crate::checker::{Seen, Violation};
+use crate::machine::Level;
 use crate::server::Server;
 use crate::world::{Plant, World};
 
@@ -30,6 +31,8 @@ struct InFlight {
 pub struct Process {
     /// `None` until it first runs.
     worker: Option<Worker<Link>>,
+    /// Drawn as it first runs.
+    run: Option<i64>,
     in_flight: Option<InFlight>,
     /// Until then it closes no permit, and reads no reply.
     pub frozen_until_ms: i64,
@@ -54,11 +57,15 @@ fn with_worker(
         return;
     };
     let Process {
-        worker, in_flight, ..
+        worker,
+        run,
+        in_flight,
+        ..
     } = &mut *process;
     let mut site = Link {
         world: world.clone(),
         server: server.clone(),
+        run: *run.get_or_insert_with(|| world.dice.word() as i64),
     };
     let start = || {
         Worker::new(
@@ -87,13 +94,45 @@ pub fn work(world: &Rc<World>, server: &Rc<Server>) {
     );
 }
 
-/// What the worker does at a clean shutdown.
+/// What the worker does first when it is told to stop.
 pub fn release_all(world: &Rc<World>, server: &Rc<Server>) {
     with_worker(world, server, |worker, site, connection| {
         *connection.in_flight = None;
         worker.release_all(site);
         worker.step(site, connection);
     });
+}
+
+/// What it does last. Connections may still be at work, and start another worker.
+pub fn retire(world: &Rc<World>, server: &Rc<Server>) {
+    let Some(mut process) = runnable(world, server).filter(|_| server.is_up.get()) else {
+        return;
+    };
+    let Process {
+        worker: Some(worker),
+        run: Some(run),
+        ..
+    } = std::mem::take(&mut *process)
+    else {
+        return;
+    };
+    let site = Link {
+        world: world.clone(),
+        server: server.clone(),
+        run,
+    };
+    let has_asked = worker.has_asked_for_leases();
+    if world.plant != Some(Plant::RetiredWithOpenPermits) {
+        worker.retire(&site);
+    }
+    world.interleave();
+    if has_asked {
+        server.retired_run.set(Some(run));
+        world.retired_runs.borrow_mut().push(run);
+    }
+    if world.plant == Some(Plant::RetiredRunGoesOn) {
+        process.run = Some(run);
+    }
 }
 
 /// Hands the worker a reply. False if it cannot read one yet.
@@ -179,6 +218,7 @@ impl Transport for Connection<'_> {
 pub struct Link {
     world: Rc<World>,
     server: Rc<Server>,
+    run: i64,
 }
 
 impl Site for Link {
@@ -206,7 +246,11 @@ impl Site for Link {
     }
 
     fn run(&self) -> i64 {
-        self.server.run
+        self.run
+    }
+
+    fn retired_run(&self) -> Option<i64> {
+        self.server.retired_run.at(Level::Memory)
     }
 
     /// A server keeps every lease for its whole run.

@@ -36,6 +36,9 @@ pub enum Plant {
     BlockNotDurable,
     WatermarkIgnored,
     ClaimNotReplicated,
+    BackupHasTokens,
+    RetiredWithOpenPermits,
+    RetiredRunGoesOn,
 }
 
 pub struct World {
@@ -49,6 +52,7 @@ pub struct World {
     pub servers: RefCell<Vec<Rc<Server>>>,
     pub coordinator: RefCell<Rc<Coordinator>>,
     pub in_flight: RefCell<Vec<Message>>,
+    pub retired_runs: RefCell<Vec<i64>>,
     elapsed_ms: Cell<i64>,
     /// The latest time that any clock has shown or any ID has had.
     latest_ms: Cell<i64>,
@@ -82,6 +86,7 @@ impl World {
             servers: RefCell::default(),
             coordinator: RefCell::new(Rc::new(Coordinator::new(plant))),
             in_flight: RefCell::default(),
+            retired_runs: RefCell::default(),
             elapsed_ms: Cell::new(0),
             latest_ms: Cell::new(0),
             names: Cell::new(0),
@@ -126,7 +131,7 @@ impl World {
             16..=21 => _ = (0..burst).all(|_| caller.value()),
             22..=28 => self.run_workers(),
             29..=35 => self.pass(self.dice.below(self.dice.pick(&[2, 20, 200, 1000]))),
-            36 => server.sequences().for_each(|stored| stored.catch_up()),
+            36 => server.catch_up(),
             37 => self.coordinator().claim_for_an_application(self),
             38 if self.dice.one_in(3) => caller.advance_generator(generator),
             39 if server.role == Role::Unleased => caller.advance_counter(),

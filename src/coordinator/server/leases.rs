@@ -2,7 +2,7 @@
 
 use crate::extension_schema::ExtensionSchema;
 use crate::ids::error::{Code, Result, quoted};
-use crate::ids::lease::{Entry, Registry, Reply, Request, State};
+use crate::ids::lease::{Entry, Registry, Reply, Request, State, heirs_token};
 use crate::pg::clock;
 use crate::pg::lock::Reservation;
 use crate::pg::spi::{Parameter, Row};
@@ -14,12 +14,12 @@ pub(super) fn serve(schema: ExtensionSchema, namespace: &str, request: &Request)
     } else {
         Some(request.keep.clone())
     };
-    let holder = if request.only_adds() {
+    let asker = if request.only_adds() {
         None
     } else {
-        Some(request.holder.as_str())
+        Some(request)
     };
-    update(schema, namespace, holder, shards, |registry| {
+    update(schema, namespace, asker, shards, |registry| {
         registry.serve(request, clock::now_ms())
     })
 }
@@ -38,19 +38,25 @@ pub fn revoke(schema: ExtensionSchema, namespace: &str, shard: i32) -> Result<()
     })
 }
 
-/// Runs `change` on the entries of `holder` and of `shards`, or on all if that is `None`, and
-/// stores what it changed. One transaction at a time gets this far.
+/// Runs `change` on the entries that may be `asker`'s and on those of `shards`, or on all if that
+/// is `None`, and stores what it changed. One transaction at a time gets this far.
 fn update<T>(
     schema: ExtensionSchema,
     namespace: &str,
-    holder: Option<&str>,
+    asker: Option<&Request>,
     shards: Option<Vec<i32>>,
     change: impl FnOnce(&mut Registry) -> Result<T>,
 ) -> Result<T> {
     if let Some(lock) = Reservation::acquire(schema.relation("leases")?, true) {
         lock.keep_until_commit();
     }
-    let parameters = [namespace.into(), holder.into(), shards.into()];
+    let holder = asker.map(|request| request.holder.as_str());
+    // Any of its tokens may be an heir's.
+    let runs: Vec<i64> = match asker {
+        Some(request) => request.tokens.iter().copied().map(heirs_token).collect(),
+        None => Vec::new(),
+    };
+    let parameters = [namespace.into(), holder.into(), shards.into(), runs.into()];
     let entries = schema.query(include_str!("load_leases.sql"), &parameters, |row| {
         Ok(read_entry(row))
     })?;

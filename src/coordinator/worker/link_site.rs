@@ -1,9 +1,11 @@
 //! This server, as the worker's logic for one link sees it.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::rc::Rc;
 use std::sync::atomic::Ordering::Acquire;
 
-use super::tokens;
+use super::tokens::TokenFile;
+use crate::coordinator::handover::{Tenure, run_of};
 use crate::ids::error::{Code, Error, Result, quoted};
 use crate::ids::lease::{Lease, Site, Wishes};
 use crate::ids::link::{Mailbox, Outcomes, Topic, WantedCounter, WorkerSite};
@@ -21,15 +23,19 @@ const LOG_EVERY_MS: i64 = 60_000;
 pub struct LinkSite {
     pub key: LinkKey,
     pub link: Pinned<LinkSlot>,
+    pub tenure: Rc<Tenure>,
+    pub tokens: TokenFile,
     /// The kinds of trouble that have been logged lately, and when.
     logged: Vec<(Code, i64)>,
 }
 
 impl LinkSite {
-    pub fn new(key: LinkKey, link: Pinned<LinkSlot>) -> Self {
+    pub fn new(key: LinkKey, link: Pinned<LinkSlot>, tenure: Rc<Tenure>) -> Self {
         Self {
             key,
             link,
+            tenure,
+            tokens: TokenFile::of(&key),
             logged: Vec::new(),
         }
     }
@@ -59,7 +65,12 @@ impl Site for LinkSite {
     }
 
     fn run(&self) -> i64 {
-        self.link.run
+        run_of(self.tenure.number(), &self.key)
+    }
+
+    fn retired_run(&self) -> Option<i64> {
+        let handover = self.link.state.with(|state| state.handover.get())?;
+        Some(run_of(handover.retired.get()?, &self.key))
     }
 
     fn issued_through_ms(&self) -> i64 {
@@ -71,7 +82,7 @@ impl Site for LinkSite {
     }
 
     fn save_tokens(&mut self, tokens: &[i64]) -> Result<()> {
-        tokens::save(&self.key, tokens)
+        self.tokens.save(tokens)
     }
 }
 

@@ -12,13 +12,16 @@ mod session;
 mod tokens;
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use pgrx::bgworkers::BackgroundWorker;
 
+use super::handover::Tenure;
 use crate::ids::error::{Code, Result};
 use crate::ids::lock::Lock;
 use crate::pg::clock::monotonic_ms;
 use crate::pg::process::{self, export_worker};
+use crate::pg::sequence::Location;
 use crate::pg::wait::{self, Latch, Socket, WaitEvent};
 use crate::pg::{catalog, events};
 use crate::shared::segment;
@@ -83,6 +86,7 @@ fn run(_: u32) {
         links.leave_dropped_databases();
         links.review_one();
         links.step_and_sleep();
+        links.finish(ServedLink::is_over);
         links.adopt(|has_wishes| has_wishes);
     }
 
@@ -93,6 +97,8 @@ fn run(_: u32) {
     while links.served.values().any(ServedLink::is_leaving) {
         links.step_and_sleep();
     }
+    links.finish(ServedLink::is_database_dropped);
+    links.hand_over();
 }
 
 /// False if another worker got there first.
@@ -131,7 +137,16 @@ impl Links {
                 && is_wanted(link.mailbox.has_wishes())
                 && link.state.with(|state| !state.holder.as_str().is_empty())
             {
-                self.served.insert(link.id, ServedLink::new(key, link));
+                let sibling = self
+                    .served
+                    .values()
+                    .find(|it| it.key().database == key.database);
+                let tenure = match sibling {
+                    Some(sibling) => sibling.tenure().clone(),
+                    None => Rc::new(Tenure::new()),
+                };
+                self.served
+                    .insert(link.id, ServedLink::new(key, link, tenure));
                 process::report_activity(&format!("links to coordinators: {}", self.served.len()));
             }
         }
@@ -181,8 +196,24 @@ impl Links {
             WAITING_FOR_COORDINATOR
         };
         wait::for_sockets(event, &sockets, sleep_ms);
-        for (_, link) in self.served.extract_if(.., |_, link| link.is_over()) {
+    }
+
+    fn finish(&mut self, is_over: fn(&ServedLink) -> bool) {
+        for (_, link) in self.served.extract_if(.., |_, link| is_over(link)) {
             link.finish();
+        }
+    }
+
+    /// The tenures end with this process, so no permit is ever opened under one again.
+    fn hand_over(self) {
+        // A database's links share one tenure, so all must be retired before any is written.
+        let handovers: Vec<(Location, i64)> = self
+            .served
+            .into_values()
+            .filter_map(ServedLink::retire)
+            .collect();
+        for (sequence, tenure) in handovers {
+            BackgroundWorker::transaction(|| sequence.try_write(tenure));
         }
     }
 }

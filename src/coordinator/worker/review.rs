@@ -5,7 +5,7 @@
 
 use pgrx::bgworkers::BackgroundWorker;
 
-use crate::coordinator::route;
+use crate::coordinator::{handover, route};
 use crate::ids::error::Result;
 use crate::ids::lock::Lock;
 use crate::pg::clock::monotonic_ms;
@@ -74,6 +74,8 @@ fn judge(key: &LinkKey, link: &LinkSlot) -> Result<Verdict> {
     };
     // A host or a password may have changed while no connection was looking.
     route::publish(link, &route);
+    // And ALTER SEQUENCE, or making the extension anew, moves the sequence.
+    handover::publish(link);
 
     let parameters = [name.as_str().into(), key.namespace.as_str().into()];
     let mut verdicts = spi::run_as(

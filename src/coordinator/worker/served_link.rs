@@ -1,13 +1,16 @@
 //! One link in the worker's care, from its first wish until it has no more work, or no reason.
 
+use std::rc::Rc;
 use std::sync::atomic::Ordering::SeqCst;
 
 use super::link_site::LinkSite;
 use super::session::Session;
 use super::tokens;
+use crate::coordinator::handover::Tenure;
 use crate::ids::link::Worker;
 use crate::ids::lock::Lock;
 use crate::pg::clock::monotonic_ms;
+use crate::pg::sequence::Location;
 use crate::pg::shared_memory::Pinned;
 use crate::shared::{LinkKey, LinkSlot, Verdict, segment};
 
@@ -35,14 +38,14 @@ pub struct ServedLink {
 }
 
 impl ServedLink {
-    pub fn new(key: LinkKey, link: Pinned<LinkSlot>) -> Self {
+    pub fn new(key: LinkKey, link: Pinned<LinkSlot>, tenure: Rc<Tenure>) -> Self {
         let holder = link.state.with(|state| {
             state.verdict.clear();
             state.holder.as_str().to_owned()
         });
-        let site = LinkSite::new(key, link);
+        let site = LinkSite::new(key, link, tenure);
         Self {
-            worker: Worker::new(&site, holder, tokens::load(&key)),
+            worker: Worker::new(&site, holder, site.tokens.load()),
             session: Session::new(site.link.clone(), key.namespace.as_str()),
             site,
             stage: Stage::Serving,
@@ -59,6 +62,10 @@ impl ServedLink {
         self.site.link.id
     }
 
+    pub fn tenure(&self) -> &Rc<Tenure> {
+        &self.site.tenure
+    }
+
     pub fn is_due_for_review(&self) -> bool {
         let has_work = self.worker.idle_since_ms().is_none() || self.site.link.mailbox.has_wishes();
         self.stage == Stage::Serving
@@ -72,6 +79,9 @@ impl ServedLink {
 
     /// Says whether there may be more to do at once.
     pub fn step(&mut self) -> bool {
+        if self.stage == Stage::Left {
+            return false;
+        }
         if self.stage == Stage::Serving && self.has_lost_its_reason() {
             self.leave();
         }
@@ -138,16 +148,15 @@ impl ServedLink {
         }
     }
 
+    /// Lets the link go, while the worker goes on.
     pub fn finish(self) {
+        // Its slot may now be taken back, and with it all that is known of the IDs issued under it.
+        // The coordinator must take whatever comes next for another run.
+        if self.worker.has_asked_for_leases() {
+            self.site.tenure.begin_anew();
+        }
         if self.stage == Stage::Left {
-            // A release that failed is not tried again: the lease runs out. But a connection may
-            // have been granted a number anew, and then the link is adopted again.
-            let is_wanted_again = self.worker.leases().any(|lease| lease.is_wanted());
-            self.site
-                .link
-                .mailbox
-                .leases_wanted
-                .store(is_wanted_again, SeqCst);
+            self.withdraw_wishes();
         }
         let (key, is_database_dropped) = (self.site.key, self.is_database_dropped);
         drop(self);
@@ -155,5 +164,31 @@ impl ServedLink {
             tokens::remove_all(key.database);
             segment().links.evict(&key, |_| true);
         }
+    }
+
+    pub fn is_database_dropped(&self) -> bool {
+        self.is_database_dropped
+    }
+
+    /// Ends the link's run as the worker ends. Gives the sequence and the tenure to write into it,
+    /// if the run has anything to hand over.
+    pub fn retire(self) -> Option<(Location, i64)> {
+        self.withdraw_wishes();
+        let has_asked = self.worker.has_asked_for_leases();
+        self.worker.retire(&self.site);
+        let handover = self.site.link.state.with(|state| state.handover.get());
+        // Otherwise an earlier tenure is the one that the coordinator knows, and it stays there.
+        if !has_asked {
+            return None;
+        }
+        Some((handover?.sequence, self.site.tenure.number()))
+    }
+
+    /// A release that failed is not tried again: the lease runs out. But a connection may have been
+    /// granted a number anew, and then the link is adopted again.
+    fn withdraw_wishes(&self) {
+        let is_wanted_again = self.worker.leases().any(|lease| lease.is_wanted());
+        let mailbox = &self.site.link.mailbox;
+        mailbox.leases_wanted.store(is_wanted_again, SeqCst);
     }
 }

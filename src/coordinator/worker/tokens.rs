@@ -1,35 +1,122 @@
 //! The files that keep a lease holder's tokens over a restart: a JSON array of numbers each.
 //!
-//! Files and not a table, since the worker is in no database, and a standby must not have the
-//! primary's latest token.
+//! Files and not a table, since the worker is in no database, and no copy of a server may have its
+//! latest token: a copy lacks the ceilings that were raised after it was made.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use pgrx::pg_sys::Oid;
 
 use crate::ids::error::{Code, Result};
-use crate::pg::shared_memory::Key;
+use crate::pg::shared_memory::{Key, StableHasher};
+use crate::random;
 use crate::shared::LinkKey;
 
-/// In the data directory, which is the worker's current one.
-const DIRECTORY: &str = "idgen";
+/// In the data directory, which is the worker's current one. 0.1.0 kept its files right here.
+const PARENT: &str = "idgen";
+/// A base backup leaves out a folder of this name wherever it lies, and pg_rewind removes it. The
+/// server itself clears only those beside the databases' folders.
+const DIRECTORY: &str = "idgen/pgsql_tmp";
+/// What a server renames a backup's label to, as it starts from the backup or from pg_rewind.
+const USED_BACKUP_LABEL: &str = "backup_label.old";
 /// Tokens from other links' files are added up to this many in all.
 const MAX_LOADED: usize = 48;
 
-fn file_of(link: &LinkKey) -> PathBuf {
-    Path::new(DIRECTORY).join(format!(
-        "{}-{:016x}.json",
-        link.database.to_u32(),
-        link.hash().finish()
-    ))
+pub struct TokenFile {
+    database: Oid,
+    /// How the names of this server's own files end.
+    ending: String,
+    path: PathBuf,
+}
+
+impl TokenFile {
+    pub fn of(link: &LinkKey) -> Self {
+        let ending = format!(".{:016x}.json", origin());
+        let name = format!(
+            "{}-{:016x}{ending}",
+            link.database.to_u32(),
+            link.hash().finish()
+        );
+        Self {
+            database: link.database,
+            ending,
+            path: Path::new(DIRECTORY).join(name),
+        }
+    }
+
+    /// The link's own tokens, and those of its database's other files. One of them may hold its
+    /// leases under a foreign server that has been made anew, or under the name that 0.1.0 gave the
+    /// file. A token means nothing to a coordinator that does not have it.
+    pub fn load(&self) -> Vec<i64> {
+        self.move_in_files_of_0_1_0();
+        let mut tokens = read(&self.path);
+        for file in files_of(DIRECTORY, self.database) {
+            if !file.to_string_lossy().ends_with(&self.ending) {
+                _ = fs::remove_file(file);
+                continue;
+            }
+            for token in read(&file) {
+                if tokens.len() < MAX_LOADED && !tokens.contains(&token) {
+                    tokens.push(token);
+                }
+            }
+        }
+        tokens
+    }
+
+    /// Base backups have these files, so one counts only if it was written here.
+    fn move_in_files_of_0_1_0(&self) {
+        for file in files_of(PARENT, self.database) {
+            if may_be_from_a_backup(&file) {
+                _ = fs::remove_file(file);
+            } else if make_directory().is_ok() {
+                let stem = file.file_stem().unwrap_or_default().to_string_lossy();
+                let name = format!("{stem}{}", self.ending);
+                _ = fs::rename(&file, Path::new(DIRECTORY).join(name));
+            }
+        }
+    }
+
+    /// Returns once the tokens would outlive a crash.
+    pub fn save(&self, tokens: &[i64]) -> Result<()> {
+        write(&self.path, tokens).map_err(|error| {
+            Code::IO.error(format!(
+                "could not write file \"{}\": {error}",
+                self.path.display()
+            ))
+        })
+    }
+}
+
+/// Stands for the backup that this data directory last started from. One that was taken between
+/// `pg_backup_start` and `pg_backup_stop`, as a volume's snapshot is, has all the original's files,
+/// but a label of its own.
+fn origin() -> u64 {
+    match fs::read(USED_BACKUP_LABEL) {
+        Ok(label) => StableHasher::new().bytes(&label).finish(),
+        Err(error) if error.kind() == ErrorKind::NotFound => 0,
+        Err(_) => random::word(),
+    }
+}
+
+/// Renaming the label set its time of change, and whatever came with it was written before that.
+fn may_be_from_a_backup(file: &Path) -> bool {
+    match (fs::metadata(USED_BACKUP_LABEL), fs::metadata(file)) {
+        (Err(error), _) => error.kind() != ErrorKind::NotFound,
+        (Ok(label), Ok(file)) => {
+            (file.mtime(), file.mtime_nsec()) <= (label.ctime(), label.ctime_nsec())
+        }
+        (Ok(_), Err(_)) => true,
+    }
 }
 
 /// The most recently written come first.
-fn files_of(database: Oid) -> Vec<PathBuf> {
+fn files_of(directory: &str, database: Oid) -> Vec<PathBuf> {
     let prefix = format!("{}-", database.to_u32());
-    let Ok(entries) = fs::read_dir(DIRECTORY) else {
+    let Ok(entries) = fs::read_dir(directory) else {
         return Vec::new();
     };
     let mut files: Vec<PathBuf> = Vec::new();
@@ -50,35 +137,17 @@ fn read(file: &Path) -> Vec<i64> {
     serde_json::from_slice(&fs::read(file).unwrap_or_default()).unwrap_or_default()
 }
 
-/// The link's own tokens, and those of its database's other files. One of them may hold its leases
-/// under a foreign server that has been made anew, or under the name that 0.1.0 gave the file. A
-/// token means nothing to a coordinator that does not have it.
-pub fn load(link: &LinkKey) -> Vec<i64> {
-    let mut tokens = read(&file_of(link));
-    for token in files_of(link.database).iter().flat_map(|file| read(file)) {
-        if tokens.len() < MAX_LOADED && !tokens.contains(&token) {
-            tokens.push(token);
-        }
+fn make_directory() -> io::Result<()> {
+    if !Path::new(DIRECTORY).is_dir() {
+        fs::create_dir_all(DIRECTORY)?;
+        File::open(PARENT)?.sync_all()?;
+        File::open(".")?.sync_all()?;
     }
-    tokens
-}
-
-/// Returns once the tokens would outlive a crash.
-pub fn save(link: &LinkKey, tokens: &[i64]) -> Result<()> {
-    let file = file_of(link);
-    write(&file, tokens).map_err(|error| {
-        Code::IO.error(format!(
-            "could not write file \"{}\": {error}",
-            file.display()
-        ))
-    })
+    Ok(())
 }
 
 fn write(file: &Path, tokens: &[i64]) -> io::Result<()> {
-    if !Path::new(DIRECTORY).is_dir() {
-        fs::create_dir_all(DIRECTORY)?;
-        File::open(".")?.sync_all()?;
-    }
+    make_directory()?;
     let draft = file.with_extension("tmp");
     let mut out = File::create(&draft)?;
     out.write_all(&serde_json::to_vec(tokens)?)?;
@@ -88,7 +157,7 @@ fn write(file: &Path, tokens: &[i64]) -> io::Result<()> {
 }
 
 pub fn remove_all(database: Oid) {
-    for file in files_of(database) {
+    for file in files_of(DIRECTORY, database) {
         _ = fs::remove_file(file);
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Deref;
 
-use super::{Permit, Reply, Request};
+use super::{Permit, Reply, Request, heirs_token};
 use crate::ids::atomic::{AtomicI32, AtomicI64, AtomicU8, Ordering::*};
 use crate::ids::error::{Error, Result};
 
@@ -128,6 +128,10 @@ pub trait Site {
     fn lease(&mut self, shard: i32) -> Result<Self::Lease>;
     /// Differs after each restart of the server.
     fn run(&self) -> i64;
+    /// The latest run that this database has a record of [`Holder::retire`] for.
+    fn retired_run(&self) -> Option<i64> {
+        None
+    }
     /// A time that no ID is dated after that this run issued under a [`Lease`] which the site has
     /// since dropped. Those that it still has know their own.
     fn issued_through_ms(&self) -> i64;
@@ -158,6 +162,7 @@ pub struct Holder<S: Site> {
     tokens: Vec<i64>,
     /// The coordinator has answered the latest request that carried a new token.
     is_confirmed: bool,
+    has_asked: bool,
     pub leases: BTreeMap<i32, S::Lease>,
     renew_at_ms: i64,
 }
@@ -169,6 +174,7 @@ impl<S: Site> Holder<S> {
             name,
             tokens,
             is_confirmed: false,
+            has_asked: false,
             leases: BTreeMap::new(),
             renew_at_ms: 0,
         }
@@ -188,6 +194,19 @@ impl<S: Site> Holder<S> {
             None
         } else {
             Some(self.renew_at_ms)
+        }
+    }
+
+    /// Whether the coordinator may know of the site's run.
+    pub fn has_asked(&self) -> bool {
+        self.has_asked
+    }
+
+    /// Closes the permits, with no holder left to open them again. After this the site may record
+    /// its run as retired, provided that it never uses that run again.
+    pub fn retire(self) {
+        for lease in self.leases.values() {
+            lease.permit.close();
         }
     }
 
@@ -214,10 +233,15 @@ impl<S: Site> Holder<S> {
         let is_between_renewals =
             self.is_confirmed && asked_ms < self.renew_at_ms && unheld.len() < keep.len();
         let only_adds = is_between_renewals && release.is_empty() && !unheld.is_empty();
+        let mut tokens = self.tokens.clone();
+        if !only_adds {
+            tokens.extend(site.retired_run().map(heirs_token));
+        }
+        self.has_asked = true;
         let request = Request {
             holder: self.name.clone(),
             run: site.run(),
-            tokens: self.tokens.clone(),
+            tokens,
             new_token: if only_adds {
                 self.tokens[0]
             } else {

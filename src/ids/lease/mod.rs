@@ -3,6 +3,13 @@
 //! A lease grants a number and a bound on the times that its holder may put into IDs. The next
 //! holder starts above that bound, so uniqueness rests on no clock at all. Clocks only decide how
 //! soon a number changes hands.
+//!
+//! One holder need not wait for the bound: a database whose ceilings cover every ID that was issued
+//! under the lease. That is the holder itself after a crash, which shows it by its token, and its
+//! *heir*. A run that ends in good order closes its permits for good, and then writes its own number
+//! into the database's WAL. Whoever has replayed that far has all the run's ceilings, and shows it
+//! by that number. The first to show either gets the lease under a new token and a new run, so every
+//! other claim is void from then on: that of a second heir, and that of the old server, started again.
 
 mod caller;
 mod holder;
@@ -23,13 +30,21 @@ pub const MAX_SKEW_MS: i64 = 60_000;
 /// A clock this far off, either way, is worth a warning.
 pub const WARN_SKEW_MS: i64 = 5_000;
 
+/// The token by which an heir of `run` claims its leases. It also turns such a token back into the
+/// run.
+pub fn heirs_token(run: i64) -> i64 {
+    // So that a site which counts both its runs and its tokens from 1 makes no claim by accident.
+    run ^ 0x5d3a_91c4_7be2_068f
+}
+
 /// All that one holder wants, in one exchange.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Request {
     pub holder: String,
-    /// Differs after each restart of the holder's server.
+    /// Differs after each restart of the holder's server, and may at other times.
     pub run: i64,
-    /// The token last confirmed, and those sent since whose replies were lost.
+    /// The token last confirmed, and those sent since whose replies were lost. An heir adds its
+    /// [`heirs_token`], which to a coordinator of 0.1.0 is just a token that it does not have.
     pub tokens: Vec<i64>,
     /// Replaces them. It is new in each attempt to renew or release, so a request that arrives
     /// late changes nothing that a later one has touched.

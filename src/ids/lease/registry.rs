@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{MAX_SKEW_MS, Reply, Request};
+use super::{MAX_SKEW_MS, Reply, Request, heirs_token};
 use crate::ids::error::{Code, Error, Result, within};
 use crate::ids::time::span;
 
@@ -43,10 +43,28 @@ pub struct Entry {
 }
 
 impl Entry {
-    /// A copy of a server has its name or its old tokens, but not both its name and its latest.
     fn belongs_to(&self, request: &Request) -> bool {
+        self.is_held_by(request) || self.is_left_to(request)
+    }
+
+    /// A copy of a server has its name or its old tokens, but not both its name and its latest.
+    fn is_held_by(&self, request: &Request) -> bool {
         self.holder == request.holder
             && (self.token == request.new_token || request.tokens.contains(&self.token))
+    }
+
+    /// A revocation is meant for the holder, so to an heir the number is free as it is to anyone.
+    fn is_left_to(&self, request: &Request) -> bool {
+        self.state != State::Revoked && request.tokens.contains(&heirs_token(self.run))
+    }
+
+    /// What the IDs of whoever makes this request must be dated after.
+    fn floor_ms(&self, request: &Request) -> i64 {
+        if self.belongs_to(request) {
+            self.inherited_ms
+        } else {
+            self.watermark_ms
+        }
     }
 
     fn is_live(&self, now_ms: i64) -> bool {
@@ -81,6 +99,7 @@ impl Registry {
                     .max(entry.settled_ms);
             }
             entry.token = request.new_token;
+            entry.holder.clone_from(&request.holder);
         }
         if request.clock_ms > now_ms + MAX_SKEW_MS {
             return Ok(Reply {
@@ -120,38 +139,36 @@ impl Registry {
                     .error(format!("the lease on shard {shard} was revoked"))
                     .hint(format!("If this database is to have the number again, call shard_release({shard}) here first.")),
             ),
-            (State::Held, false) if entry.is_live(now_ms) => Some(
-                Code::NOT_SET_UP
-                    .error(format!(
-                        "shard {shard} is leased to \"{}\" for another {}",
-                        entry.holder,
-                        span(entry.expires_ms - now_ms)
-                    ))
-                    .hint("Give this database a number of its own, or have the holder call shard_release(). If the holder is gone, wait."),
-            ),
+            (State::Held, false) if entry.is_live(now_ms) => Some(taken(entry, request, now_ms)),
             _ => None,
         }
     }
 
-    /// The number that this holder was last given, if it can have it, or else the lowest free one.
+    /// A number that the holder can issue for at once: the one that it was last given, or else the
+    /// lowest free one. Failing both, the one that its clock will reach first.
     fn pick(&self, max_shard: i32, request: &Request, now_ms: i64) -> Result<i32> {
         let last = self
             .0
             .range(..=max_shard)
             .filter(|(_, entry)| entry.picked && entry.holder == request.holder)
             .filter(|(shard, _)| self.obstacle(**shard, request, now_ms).is_none())
-            .max_by_key(|(_, entry)| entry.expires_ms);
-        if let Some((shard, _)) = last {
-            return Ok(*shard);
-        }
-        for shard in 0..=max_shard {
-            let is_free = match self.0.get(&shard) {
-                Some(entry) => !entry.is_live(now_ms),
-                None => true,
-            };
-            if is_free && self.obstacle(shard, request, now_ms).is_none() {
-                return Ok(shard);
+            .max_by_key(|(_, entry)| entry.expires_ms)
+            .map(|(shard, _)| *shard);
+        let free = (0..=max_shard).filter(|shard| match self.0.get(shard) {
+            Some(entry) => {
+                !entry.is_live(now_ms) && self.obstacle(*shard, request, now_ms).is_none()
             }
+            None => true,
+        });
+        let mut waits: Vec<(i64, i32)> = Vec::new();
+        for shard in last.into_iter().chain(free) {
+            match self.0.get(&shard).map(|entry| entry.floor_ms(request)) {
+                Some(floor_ms) if floor_ms > request.clock_ms => waits.push((floor_ms, shard)),
+                _ => return Ok(shard),
+            }
+        }
+        if let Some((_, shard)) = waits.into_iter().min() {
+            return Ok(shard);
         }
         Err(Code::NOT_SET_UP
             .error(format!("no shard number is free: all from 0 to {max_shard} are leased"))
@@ -207,6 +224,23 @@ impl Registry {
         }
         true
     }
+}
+
+fn taken(entry: &Entry, request: &Request, now_ms: i64) -> Error {
+    let error = Code::NOT_SET_UP
+        .error(format!(
+            "shard {} is leased to \"{}\" for another {}",
+            entry.shard_id,
+            entry.holder,
+            span(entry.expires_ms - now_ms)
+        ))
+        .hint("Give this database a number of its own, or have the holder call shard_release(). If the holder is gone, wait.");
+    if entry.holder == request.holder {
+        return error.detail(
+            "This server has that name too, but not the holder's token. A server that starts from a backup is a new holder.",
+        );
+    }
+    error
 }
 
 fn clock_ahead(skew_ms: i64) -> Error {

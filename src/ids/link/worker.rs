@@ -129,6 +129,17 @@ impl<S: WorkerSite> Worker<S> {
         site.mailbox().hello_wanted.store(false, SeqCst);
     }
 
+    /// See [`Holder::has_asked`].
+    pub fn has_asked_for_leases(&self) -> bool {
+        self.holder.has_asked()
+    }
+
+    /// See [`Holder::retire`].
+    pub fn retire(mut self, site: &S) {
+        self.holder.leases = site.leases();
+        self.holder.retire();
+    }
+
     /// Does what can be done without waiting. Says whether it ended an exchange, and so may have
     /// more to do at once.
     pub fn step(&mut self, site: &mut S, transport: &mut impl Transport) -> bool {

@@ -3,12 +3,14 @@
 //! `setval` will not do: it cannot compare and write in one step, so it could lower a value that
 //! someone has just raised; it changes `currval`; and it takes a transaction ID.
 
+mod location;
 mod page;
 
 use std::ffi::c_int;
 
 use pgrx::pg_sys::{self, Oid, Relation, XLogRecPtr};
 
+pub use location::Location;
 pub use page::Watch;
 
 use super::catalog::{self, no_relation, relation_name};
