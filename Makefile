@@ -5,7 +5,7 @@ MAJOR = $(or $(PG),18)
 SECONDS ?= 60
 
 .PHONY: all help demo psql demo-shards install uninstall installcheck package sql
-.PHONY: test test-sql test-cassert test-clients test-pgrx test-packages loom chaos fuzz bench lint
+.PHONY: test test-sql test-cassert test-clients test-failover test-pgrx test-packages loom chaos fuzz bench lint
 
 all: ## build for PG_CONFIG
 	@scripts/build '$(PG_CONFIG)'
@@ -54,6 +54,9 @@ test-pgrx: ## check that the commands of cargo pgrx work, and give what make ins
 
 test-clients: ## test with real drivers, PgBouncer and Prometheus
 	@scripts/test-clients $(MAJOR)
+
+test-failover: ## test switchovers and a failover under real Patroni and etcd, and print the gaps
+	@scripts/test-failover $(MAJOR)
 
 test-packages: ## install the .deb on this machine and remove it; install from a clone
 	@packaging/test
