@@ -4,9 +4,8 @@ PG_CONFIG ?= pg_config
 MAJOR = $(or $(PG),18)
 SECONDS ?= 60
 
-.PHONY: test-citus
-.PHONY: all help demo psql demo-shards install uninstall installcheck package sql
-.PHONY: test test-sql test-cassert test-clients test-pgrx test-packages loom chaos fuzz bench lint
+.PHONY: all help demo psql demo-shards install uninstall installcheck package sql portable test-citus
+.PHONY: test test-sql test-cassert test-clients test-failover test-pgrx test-packages loom chaos fuzz bench lint
 
 all: ## build for PG_CONFIG
 	@scripts/build '$(PG_CONFIG)'
@@ -58,6 +57,9 @@ test-clients: ## test with real drivers, PgBouncer and Prometheus
 
 test-citus: ## install into PG_CONFIG, which must have Citus, and test in clusters of it
 	@scripts/test-citus '$(PG_CONFIG)'
+
+test-failover: ## test switchovers and a failover under real Patroni and etcd, and print the gaps
+	@scripts/test-failover $(MAJOR)
 
 test-packages: ## install the .deb on this machine and remove it; install from a clone
 	@packaging/test

@@ -21,7 +21,10 @@ BEGIN
           AND NOT EXISTS (SELECT FROM pg_dist_object WHERE (classid, objid) = (p.tableoid, p.oid))
         GROUP BY oid
     LOOP
-        PERFORM create_distributed_function(function);
+        -- For an extension's function, this row is all that create_distributed_function() makes.
+        -- It insists on a distribution argument, which would send each call to a worker.
+        INSERT INTO pg_dist_object (classid, objid, objsubid)
+        VALUES ('pg_proc'::regclass, function, 0);
         EXECUTE format('GRANT EXECUTE ON FUNCTION %s TO %s', function, roles);
     END LOOP;
 EXCEPTION WHEN OTHERS THEN

@@ -210,8 +210,8 @@ fn session_values(name: &CStr) -> Vec<SessionValue> {
                    context: GucContext::Type,
                    role: Oid| {
         if source == GucSource::PGC_S_SESSION && !text.is_null() {
-            // SAFETY: it is one of the placeholder's strings.
             values.push(SessionValue {
+                // SAFETY: it is one of the placeholder's strings.
                 text: unsafe { CStr::from_ptr(text) }.to_owned(),
                 scope,
                 context,

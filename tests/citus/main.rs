@@ -134,7 +134,8 @@ fn a_number_that_citus_has_copied_is_refused_with_a_way_out() {
         .connect("postgres", "app")
         .refuses(FILL, COPIED);
     let mut db = cluster.db();
-    db.run("BEGIN").run("SET LOCAL citus.propagate_set_commands = local");
+    db.run("BEGIN")
+        .run("SET LOCAL citus.propagate_set_commands = local");
     db.run("SET LOCAL idgen.shard_id = 5").refuses(FILL, COPIED);
     assert_no_repeats(&mut cluster.db(), "t");
 }
@@ -237,6 +238,13 @@ fn a_grant_reaches_the_workers_and_one_that_a_new_node_lacks_is_found() {
     cluster.workers[2]
         .connect("postgres", "app")
         .run("INSERT INTO t (k) VALUES (1)");
+
+    db.run("REVOKE EXECUTE ON FUNCTION range_next(text) FROM app");
+    cluster.workers[0]
+        .connect("postgres", "app")
+        .fails("SELECT range_next('c')", "42501");
+    db.run("DROP EXTENSION idgen CASCADE");
+    cluster.add_worker();
 }
 
 #[test]

@@ -61,8 +61,8 @@ impl<K: Key, const N: usize> Directory<K, N> {
     }
 
     fn key(&self, slot: usize) -> Option<&K> {
-        // SAFETY: a taken slot's key was written when it was taken.
         if self.is_taken[slot] {
+            // SAFETY: a taken slot's key was written when it was taken.
             Some(unsafe { self.keys[slot].assume_init_ref() })
         } else {
             None
