@@ -4,7 +4,7 @@ PG_CONFIG ?= pg_config
 MAJOR = $(or $(PG),18)
 SECONDS ?= 60
 
-.PHONY: all help demo psql demo-shards install uninstall installcheck package sql portable test-citus
+.PHONY: all help demo psql demo-shards install uninstall installcheck package sql portable test-portable test-citus
 .PHONY: test test-sql test-cassert test-clients test-failover test-pgrx test-packages loom chaos fuzz bench lint
 
 all: ## build for PG_CONFIG
@@ -34,6 +34,12 @@ installcheck: ## run the SQL tests against your running server, as a superuser
 sql: ## write the update script anew, after a change under sql/
 	@scripts/join-sql update >sql/idgen--0.1.0--0.2.0.sql
 
+portable: ## write the portable edition, in plain SQL, into dist/
+	@mkdir -p dist
+	@scripts/join-sql portable >dist/idgen-portable.sql
+	@scripts/join-sql tle >dist/idgen-tle.sql
+	@ls dist/idgen-portable.sql dist/idgen-tle.sql
+
 package: ## build a .deb and a tarball for PG_CONFIG, into dist/
 	@packaging/build '$(PG_CONFIG)'
 
@@ -48,6 +54,9 @@ test-sql: ## run only the SQL-level tests
 test-cassert: ## run the SQL-level and durability tests on a PostgreSQL built with assertions
 	@scripts/test cassert --test sql
 	@scripts/test cassert --test servers -- durability:: sequences:: ranges:: --skip _15_
+
+test-portable: ## test the portable edition alone, which also runs on PG=14
+	@scripts/test-portable $(MAJOR)
 
 test-pgrx: ## check that the commands of cargo pgrx work, and give what make install gives
 	@scripts/test-pgrx $(MAJOR)

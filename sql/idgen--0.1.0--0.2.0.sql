@@ -1,7 +1,7 @@
 -- Made by scripts/join-sql from the folders beside this file. Change those, and run "make sql".
 \echo Use "CREATE EXTENSION idgen" or "ALTER EXTENSION idgen UPDATE" to load this file. \quit
 
--- This runs as a superuser, in a schema where others may have put functions, operators and
+-- This may run as a superuser, in a schema where others have put functions, operators and
 -- aggregates. So that none of theirs is ever picked, the schema leaves the search path before
 -- anything is called, and each call to a function of ours has arguments of exactly its types.
 SET LOCAL search_path = pg_catalog, pg_temp;
@@ -17,8 +17,55 @@ SET LOCAL quote_all_identifiers = off;
 -- pg_dump would repeat the control file's comment, which only a superuser can restore.
 COMMENT ON EXTENSION idgen IS NULL;
 
+-- The portable edition, where this database has it, becomes this one in place: its public functions
+-- join the extension and are replaced, so that whatever uses them stays. They are another role's
+-- work, and none is ever called here. 92_from_portable.sql finishes the change.
+DO $$
+DECLARE
+    -- Its record of its own functions, read as it is stored, since calling it would run it.
+    recorded constant text := (
+        SELECT prosrc FROM pg_proc WHERE oid = to_regprocedure('@extschema@._idgen_installed()'));
+    function pg_proc;
+BEGIN
+    IF to_regclass('_idgen.tick_idgen') IS NULL THEN
+        RETURN;
+    ELSIF recorded IS NULL THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = 'the portable edition of idgen is in another schema of this database',
+            HINT = 'Name that schema: CREATE EXTENSION idgen SCHEMA its_name.';
+    END IF;
+    ALTER SCHEMA _idgen RENAME TO _idgen_portable;
+    FOR function IN
+        SELECT p.* FROM pg_proc p
+        WHERE pronamespace = '@extschema@'::regnamespace AND (
+            starts_with(proname::text, '_idgen_')
+            OR strpos(recorded, format('"%s(%s)"', proname, (
+                SELECT string_agg(typname, ', ' ORDER BY place)
+                FROM unnest(proargtypes) WITH ORDINALITY AS a (oid, place)
+                JOIN pg_type USING (oid)))) > 0)
+    LOOP
+        IF starts_with(function.proname::text, '_idgen_') THEN
+            EXECUTE format('ALTER ROUTINE %s SET SCHEMA _idgen_portable',
+                           function.oid::regprocedure);
+        ELSE
+            -- CREATE OR REPLACE takes this setting off again, which shows that it was replaced.
+            EXECUTE format('ALTER FUNCTION %1$s SET application_name = ''not replaced'';
+                            ALTER FUNCTION %1$s OWNER TO CURRENT_USER;
+                            ALTER EXTENSION idgen ADD FUNCTION %1$s', function.oid::regprocedure);
+        END IF;
+    END LOOP;
+END
+$$;
+
+-- What is ours already keeps its privileges.
+SELECT set_config('idgen_script.earlier_members', ARRAY(
+           SELECT objid FROM pg_depend JOIN pg_extension e ON e.oid = refobjid
+           WHERE refclassid = e.tableoid AND extname = 'idgen' AND deptype = 'e')::text, true),
+       set_config('idgen_script.own_schema_hint', 'Give idgen a schema of its own: '
+                  'CREATE SCHEMA idgen; CREATE EXTENSION idgen SCHEMA idgen.', true);
+
 -- A second function with one of our names would make calls to both ambiguous. In an update, only
--- the names that are new count.
+-- the names that are new count. `idgen_script.earlier_members` has what is ours already.
 DO $$
 DECLARE
     public_names constant name[] := ARRAY[
@@ -34,48 +81,31 @@ DECLARE
         'snowflake_revert', 'snowflake_rewind', 'timestamp_of', 'typeid', 'typeid_prefix',
         'typeid_to_uuid', 'ulid', 'ulid_at', 'ulid_min', 'ulid_to_uuid', 'uuid_to_typeid',
         'uuid_to_ulid', 'uuidv4', 'uuidv7', 'uuidv7_at', 'uuidv7_min'];
-    extension constant pg_extension := (SELECT e FROM pg_extension e WHERE extname = 'idgen');
-    members constant oid[] := ARRAY(
-        SELECT objid FROM pg_depend
-        WHERE (refclassid, refobjid, deptype) = ('pg_extension'::regclass, extension.oid, 'e'));
+    earlier constant oid[] := current_setting('idgen_script.earlier_members');
+    home constant pg_namespace :=
+        (SELECT n FROM pg_namespace n WHERE oid = '@extschema@'::regnamespace);
     clashes constant text := (
         SELECT string_agg(oid::regprocedure::text, ', ' ORDER BY proname, oid)
         FROM pg_proc
-        WHERE pronamespace = extension.extnamespace
+        WHERE pronamespace = home.oid
           AND (starts_with(proname::text, '_idgen_') OR proname = ANY (public_names))
-          AND proname NOT IN (SELECT proname FROM pg_proc WHERE oid = ANY (members)));
+          AND oid <> ALL (earlier)
+          AND proname NOT IN (SELECT proname FROM pg_proc WHERE oid = ANY (earlier)));
 BEGIN
     IF clashes IS NOT NULL THEN
         RAISE duplicate_function USING
             MESSAGE = format('schema "%s" already has a function with a name that idgen uses',
-                             (SELECT nspname FROM pg_namespace WHERE oid = extension.extnamespace)),
+                             home.nspname),
             DETAIL = format('It has %s.', clashes),
-            HINT = CASE WHEN members = '{}'
-                THEN 'Give idgen a schema of its own: '
-                     'CREATE SCHEMA idgen; CREATE EXTENSION idgen SCHEMA idgen.'
-                ELSE 'Rename it, or move it to another schema.' END;
+            HINT = CASE WHEN earlier = '{}' THEN current_setting('idgen_script.own_schema_hint')
+                        ELSE 'Rename it, or move it to another schema.' END;
     END IF;
-    -- For the end of the script: an update leaves the privileges on these as it finds them.
-    PERFORM set_config('idgen_script.earlier_members', members::text, true);
+    -- For the end of the script, where every other function in the schema is ours.
+    PERFORM set_config('idgen_script.others', ARRAY(
+        SELECT oid FROM pg_proc WHERE pronamespace = home.oid AND oid <> ALL (earlier)
+    )::text, true);
 END
 $$;
-
--- Our PL/pgSQL names the schema as it is called now, and some of it runs as a superuser. If the
--- schema's owner could rename it, they could put objects of their own under the old name.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_keep_schema() RETURNS event_trigger
-    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    IF to_regnamespace('@extschema@')
-       IS DISTINCT FROM (SELECT extnamespace FROM pg_extension WHERE extname = 'idgen') THEN
-        RAISE feature_not_supported USING
-            MESSAGE = 'cannot rename schema @extschema@, which holds extension idgen';
-    END IF;
-END
-$$;
-DROP EVENT TRIGGER IF EXISTS _idgen_keep_schema;
-CREATE EVENT TRIGGER _idgen_keep_schema ON ddl_command_end WHEN TAG IN ('ALTER SCHEMA')
-    EXECUTE FUNCTION @extschema@._idgen_keep_schema();
-ALTER EVENT TRIGGER _idgen_keep_schema ENABLE ALWAYS;
 
 -- idgen's tables and sequences have a schema of their own, where the tools that list, compare,
 -- truncate, restart or grant on everything in an application's schema do not meet them.
@@ -84,16 +114,18 @@ ALTER EVENT TRIGGER _idgen_keep_schema ENABLE ALWAYS;
 -- a one could drop or replace what we put in it, so it is made anew.
 DO $$
 BEGIN
-    IF to_regnamespace('_idgen') IS NOT NULL THEN
+    IF to_regnamespace('_idgen') = ANY (current_setting('idgen_script.earlier_members')::oid[]) THEN
+        RETURN;
+    ELSIF to_regnamespace('_idgen') IS NOT NULL THEN
         DROP SCHEMA _idgen;
     END IF;
+    CREATE SCHEMA _idgen;
 EXCEPTION WHEN dependent_objects_still_exist THEN
     RAISE duplicate_schema USING
         MESSAGE = 'schema "_idgen" already exists, and is not empty',
         HINT = 'idgen keeps its state in a schema of that name. Rename yours.';
 END
 $$;
-CREATE SCHEMA _idgen;
 
 -- From what 0.1.0 stored to what sql/native/05_state.sql makes. The objects are moved and not
 -- copied, so their values, their grants and whatever refers to them stay.
@@ -212,28 +244,37 @@ OFFSET 0;
 CREATE OR REPLACE VIEW @extschema@._idgen_leases AS
 SELECT *, false AS was_replica FROM _idgen.leases OFFSET 0;
 
+-- Our PL/pgSQL names the schema as it is called now, and some of it runs as a superuser. If the
+-- schema's owner could rename it, they could put objects of their own under the old name.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_keep_schema() RETURNS event_trigger
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF to_regnamespace('@extschema@')
+       IS DISTINCT FROM (SELECT extnamespace FROM pg_extension WHERE extname = 'idgen') THEN
+        RAISE feature_not_supported USING
+            MESSAGE = 'cannot rename schema @extschema@, which holds extension idgen';
+    END IF;
+END
+$$;
+DROP EVENT TRIGGER IF EXISTS _idgen_keep_schema;
+CREATE EVENT TRIGGER _idgen_keep_schema ON ddl_command_end WHEN TAG IN ('ALTER SCHEMA')
+    EXECUTE FUNCTION @extschema@._idgen_keep_schema();
+ALTER EVENT TRIGGER _idgen_keep_schema ENABLE ALWAYS;
+
 -- Snowflake generators.
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_next() RETURNS bigint
     LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'idgen_snowflake_next';
-COMMENT ON FUNCTION @extschema@.snowflake_next() IS
-    'The next snowflake for this database''s shard';
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_next(shard_id bigint) RETURNS bigint
     LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'idgen_snowflake_next';
-COMMENT ON FUNCTION @extschema@.snowflake_next(bigint) IS
-    'The next snowflake for another of this database''s shards';
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_next_as(layout text) RETURNS bigint
     LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'idgen_snowflake_next_as';
-COMMENT ON FUNCTION @extschema@.snowflake_next_as(text) IS
-    'The next snowflake in a given layout, for this database''s shard';
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_next_as(layout text, shard_id bigint)
     RETURNS bigint
     LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'idgen_snowflake_next_as';
-COMMENT ON FUNCTION @extschema@.snowflake_next_as(text, bigint) IS
-    'The next snowflake in a given layout, for another of this database''s shards';
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_nextval(seq regclass) RETURNS bigint
     LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'idgen_snowflake_nextval';
@@ -255,8 +296,6 @@ COMMENT ON FUNCTION @extschema@.snowflake_register(regclass, text, bigint) IS
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_advance(past bigint) RETURNS void
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_snowflake_advance';
-COMMENT ON FUNCTION @extschema@.snowflake_advance(bigint) IS
-    'Makes every later snowflake_next() higher than a given ID';
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_advance(past bigint, seq regclass) RETURNS void
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_snowflake_advance';
@@ -265,8 +304,6 @@ COMMENT ON FUNCTION @extschema@.snowflake_advance(bigint, regclass) IS
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_rewind() RETURNS timestamptz
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_snowflake_rewind';
-COMMENT ON FUNCTION @extschema@.snowflake_rewind() IS
-    'Lowers the ceilings of snowflake_next() and snowflake_next_as() to now; IDs can repeat';
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_rewind(seq regclass) RETURNS timestamptz
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_snowflake_rewind';
@@ -275,8 +312,6 @@ COMMENT ON FUNCTION @extschema@.snowflake_rewind(regclass) IS
 
 CREATE OR REPLACE FUNCTION @extschema@.idgen_set_shard(shard_id bigint) RETURNS void
     LANGUAGE c VOLATILE AS 'MODULE_PATHNAME', 'idgen_set_shard';
-COMMENT ON FUNCTION @extschema@.idgen_set_shard(bigint) IS
-    'Sets this database''s shard, for this connection and all later ones; NULL unsets it';
 
 -- What the rest of the script needs of generators. src/snowflake/internal.rs describes each.
 
@@ -354,77 +389,49 @@ ALTER EVENT TRIGGER _idgen_forget_dropped ENABLE ALWAYS;
 
 CREATE OR REPLACE FUNCTION @extschema@.shard_id_of(id bigint) RETURNS int
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_shard_id_of';
-COMMENT ON FUNCTION @extschema@.shard_id_of(bigint) IS
-    'The shard in a snowflake';
 
 CREATE OR REPLACE FUNCTION @extschema@.shard_id_of(id bigint, layout text) RETURNS int
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_shard_id_of';
-COMMENT ON FUNCTION @extschema@.shard_id_of(bigint, text) IS
-    'The shard in a snowflake of a given layout';
 
 CREATE OR REPLACE FUNCTION @extschema@.sequence_of(id bigint) RETURNS int
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_sequence_of';
-COMMENT ON FUNCTION @extschema@.sequence_of(bigint) IS
-    'The counter in a snowflake';
 
 CREATE OR REPLACE FUNCTION @extschema@.sequence_of(id bigint, layout text) RETURNS int
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_sequence_of';
-COMMENT ON FUNCTION @extschema@.sequence_of(bigint, text) IS
-    'The counter in a snowflake of a given layout';
 
 CREATE OR REPLACE FUNCTION @extschema@.timestamp_of(id bigint) RETURNS timestamptz
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_timestamp_of_bigint';
-COMMENT ON FUNCTION @extschema@.timestamp_of(bigint) IS
-    'The time in a snowflake';
 
 CREATE OR REPLACE FUNCTION @extschema@.timestamp_of(id bigint, layout text) RETURNS timestamptz
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_timestamp_of_bigint';
-COMMENT ON FUNCTION @extschema@.timestamp_of(bigint, text) IS
-    'The time in a snowflake of a given layout';
 
 CREATE OR REPLACE FUNCTION @extschema@.timestamp_of(id uuid) RETURNS timestamptz
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_timestamp_of_uuid';
-COMMENT ON FUNCTION @extschema@.timestamp_of(uuid) IS
-    'The time in a UUID of version 1, 6 or 7; NULL for the others';
 
 CREATE OR REPLACE FUNCTION @extschema@.timestamp_of(id text) RETURNS timestamptz
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_timestamp_of_text';
-COMMENT ON FUNCTION @extschema@.timestamp_of(text) IS
-    'The time in a decimal snowflake, a UUID, a ULID or a TypeID';
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_make(
     ts timestamptz, shard_id bigint, sequence bigint)
     RETURNS bigint
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_snowflake_make';
-COMMENT ON FUNCTION @extschema@.snowflake_make(timestamptz, bigint, bigint) IS
-    'The snowflake with these fields';
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_make(
     ts timestamptz, shard_id bigint, sequence bigint, layout text)
     RETURNS bigint
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_snowflake_make';
-COMMENT ON FUNCTION @extschema@.snowflake_make(timestamptz, bigint, bigint, text) IS
-    'The snowflake with these fields, in a given layout';
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_min(ts timestamptz) RETURNS bigint
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_snowflake_min';
-COMMENT ON FUNCTION @extschema@.snowflake_min(timestamptz) IS
-    'The lowest snowflake of the millisecond that holds a time';
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_min(ts timestamptz, layout text) RETURNS bigint
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_snowflake_min';
-COMMENT ON FUNCTION @extschema@.snowflake_min(timestamptz, text) IS
-    'The lowest snowflake of the time unit that holds a time, in a given layout';
 
 CREATE OR REPLACE FUNCTION @extschema@.uuidv7_min(ts timestamptz) RETURNS uuid
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_uuidv7_min';
-COMMENT ON FUNCTION @extschema@.uuidv7_min(timestamptz) IS
-    'The lowest UUIDv7 of the millisecond that holds a time';
 
 CREATE OR REPLACE FUNCTION @extschema@.ulid_min(ts timestamptz) RETURNS text
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_ulid_min';
-COMMENT ON FUNCTION @extschema@.ulid_min(timestamptz) IS
-    'The lowest ULID of the millisecond that holds a time';
 
 -- ulid_min() as a uuid: without the version bits, so that it is below any ULID too.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_uuid_floor(ts timestamptz) RETURNS uuid
@@ -435,8 +442,91 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_layout(layout text DEFAULT 'idg
     OUT sequence_bits int, OUT ids_per_second bigint, OUT ends_at timestamptz,
     OUT javascript_safe boolean)
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_snowflake_layout';
-COMMENT ON FUNCTION @extschema@.snowflake_layout(text) IS
-    'What a layout is and can hold';
+
+-- 128-bit IDs. On PostgreSQL 18 a plain uuidv7() or uuidv4() is the built-in one.
+
+CREATE OR REPLACE FUNCTION @extschema@.uuidv7() RETURNS uuid
+    LANGUAGE c VOLATILE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_uuidv7';
+
+CREATE OR REPLACE FUNCTION @extschema@.idgen_uuidv7() RETURNS uuid
+    LANGUAGE c VOLATILE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_uuidv7';
+
+CREATE OR REPLACE FUNCTION @extschema@.uuidv4() RETURNS uuid
+    LANGUAGE c VOLATILE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_uuidv4';
+
+CREATE OR REPLACE FUNCTION @extschema@.idgen_uuidv4() RETURNS uuid
+    LANGUAGE c VOLATILE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_uuidv4';
+
+CREATE OR REPLACE FUNCTION @extschema@.uuidv7_at(ts timestamptz) RETURNS uuid
+    LANGUAGE c VOLATILE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_uuidv7_at';
+
+CREATE OR REPLACE FUNCTION @extschema@.ulid() RETURNS text
+    LANGUAGE c VOLATILE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_ulid';
+
+CREATE OR REPLACE FUNCTION @extschema@.ulid_at(ts timestamptz) RETURNS text
+    LANGUAGE c VOLATILE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_ulid_at';
+
+CREATE OR REPLACE FUNCTION @extschema@.ulid_to_uuid(ulid text) RETURNS uuid
+    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_ulid_to_uuid';
+
+CREATE OR REPLACE FUNCTION @extschema@.uuid_to_ulid(id uuid) RETURNS text
+    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_uuid_to_ulid';
+
+CREATE OR REPLACE FUNCTION @extschema@.typeid(prefix text) RETURNS text
+    LANGUAGE c VOLATILE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_typeid';
+
+CREATE OR REPLACE FUNCTION @extschema@.typeid_to_uuid(typeid text) RETURNS uuid
+    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_typeid_to_uuid';
+
+CREATE OR REPLACE FUNCTION @extschema@.typeid_prefix(typeid text) RETURNS text
+    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_typeid_prefix';
+
+CREATE OR REPLACE FUNCTION @extschema@.uuid_to_typeid(prefix text, id uuid) RETURNS text
+    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_uuid_to_typeid';
+
+-- Text IDs. The default alphabets are id_alphabet('url') and id_alphabet('base62').
+
+CREATE OR REPLACE FUNCTION @extschema@.nanoid(len int DEFAULT 21,
+    alphabet text DEFAULT '-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz')
+    RETURNS text
+    LANGUAGE c VOLATILE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_nanoid';
+
+CREATE OR REPLACE FUNCTION @extschema@.id_alphabet(name text) RETURNS text
+    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_id_alphabet';
+
+CREATE OR REPLACE FUNCTION @extschema@.nanoid_collision_probability(
+    ids float8, len int DEFAULT 21,
+    alphabet text DEFAULT '-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz')
+    RETURNS float8
+    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE
+    AS 'MODULE_PATHNAME', 'idgen_nanoid_collision_probability';
+
+CREATE OR REPLACE FUNCTION @extschema@.nanoid_length_needed(ids float8, probability float8,
+    alphabet text DEFAULT '-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz')
+    RETURNS int
+    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_nanoid_length_needed';
+
+CREATE OR REPLACE FUNCTION @extschema@.base62_encode(n bigint, width int DEFAULT 0) RETURNS text
+    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_base62_encode';
+
+CREATE OR REPLACE FUNCTION @extschema@.base62_decode(code text) RETURNS bigint
+    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_base62_decode';
+
+CREATE OR REPLACE FUNCTION @extschema@.short_code(n bigint, key bytea, len int DEFAULT 7,
+    alphabet text DEFAULT '0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz')
+    RETURNS text
+    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_short_code';
+COMMENT ON FUNCTION @extschema@.short_code(bigint, bytea, int, text) IS
+    'A number enciphered with FF1 into a code that no other number has';
+
+CREATE OR REPLACE FUNCTION @extschema@.short_code_decode(code text, key bytea,
+    alphabet text DEFAULT '0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz')
+    RETURNS bigint
+    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_short_code_decode';
+COMMENT ON FUNCTION @extschema@.short_code_decode(text, bytea, text) IS
+    'The number that a short code stands for';
+
+-- Time ranges, as conditions on the ID.
 
 -- Not STRICT and with no SET clause, so that the planner inlines them.
 CREATE OR REPLACE FUNCTION @extschema@.created_between(
@@ -463,127 +553,6 @@ CREATE OR REPLACE FUNCTION @extschema@.created_between(
     RETURN id >= @extschema@._idgen_uuid_floor(since) AND id < @extschema@._idgen_uuid_floor(until);
 COMMENT ON FUNCTION @extschema@.created_between(uuid, timestamptz, timestamptz) IS
     'Whether a UUIDv7 or ULID is dated from one time up to another; uses an index on the ID';
-
--- 128-bit IDs. On PostgreSQL 18 a plain uuidv7() or uuidv4() is the built-in one.
-
-CREATE OR REPLACE FUNCTION @extschema@.uuidv7() RETURNS uuid
-    LANGUAGE c VOLATILE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_uuidv7';
-COMMENT ON FUNCTION @extschema@.uuidv7() IS
-    'A UUIDv7, above all before it on this server';
-
-CREATE OR REPLACE FUNCTION @extschema@.idgen_uuidv7() RETURNS uuid
-    LANGUAGE c VOLATILE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_uuidv7';
-COMMENT ON FUNCTION @extschema@.idgen_uuidv7() IS
-    'uuidv7(), under a name that no built-in function takes';
-
-CREATE OR REPLACE FUNCTION @extschema@.uuidv4() RETURNS uuid
-    LANGUAGE c VOLATILE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_uuidv4';
-COMMENT ON FUNCTION @extschema@.uuidv4() IS
-    'A random UUID';
-
-CREATE OR REPLACE FUNCTION @extschema@.idgen_uuidv4() RETURNS uuid
-    LANGUAGE c VOLATILE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_uuidv4';
-COMMENT ON FUNCTION @extschema@.idgen_uuidv4() IS
-    'uuidv4(), under a name that no built-in function takes';
-
-CREATE OR REPLACE FUNCTION @extschema@.uuidv7_at(ts timestamptz) RETURNS uuid
-    LANGUAGE c VOLATILE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_uuidv7_at';
-COMMENT ON FUNCTION @extschema@.uuidv7_at(timestamptz) IS
-    'A random UUIDv7 at a given time';
-
-CREATE OR REPLACE FUNCTION @extschema@.ulid() RETURNS text
-    LANGUAGE c VOLATILE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_ulid';
-COMMENT ON FUNCTION @extschema@.ulid() IS
-    'A UUIDv7 written as a ULID';
-
-CREATE OR REPLACE FUNCTION @extschema@.ulid_at(ts timestamptz) RETURNS text
-    LANGUAGE c VOLATILE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_ulid_at';
-COMMENT ON FUNCTION @extschema@.ulid_at(timestamptz) IS
-    'A random ULID at a given time';
-
-CREATE OR REPLACE FUNCTION @extschema@.ulid_to_uuid(ulid text) RETURNS uuid
-    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_ulid_to_uuid';
-COMMENT ON FUNCTION @extschema@.ulid_to_uuid(text) IS
-    'A ULID as a uuid';
-
-CREATE OR REPLACE FUNCTION @extschema@.uuid_to_ulid(id uuid) RETURNS text
-    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_uuid_to_ulid';
-COMMENT ON FUNCTION @extschema@.uuid_to_ulid(uuid) IS
-    'A uuid as a ULID';
-
-CREATE OR REPLACE FUNCTION @extschema@.typeid(prefix text) RETURNS text
-    LANGUAGE c VOLATILE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_typeid';
-COMMENT ON FUNCTION @extschema@.typeid(text) IS
-    'A UUIDv7 written as a TypeID';
-
-CREATE OR REPLACE FUNCTION @extschema@.typeid_to_uuid(typeid text) RETURNS uuid
-    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_typeid_to_uuid';
-COMMENT ON FUNCTION @extschema@.typeid_to_uuid(text) IS
-    'The uuid in a TypeID';
-
-CREATE OR REPLACE FUNCTION @extschema@.typeid_prefix(typeid text) RETURNS text
-    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_typeid_prefix';
-COMMENT ON FUNCTION @extschema@.typeid_prefix(text) IS
-    'The prefix of a TypeID';
-
-CREATE OR REPLACE FUNCTION @extschema@.uuid_to_typeid(prefix text, id uuid) RETURNS text
-    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_uuid_to_typeid';
-COMMENT ON FUNCTION @extschema@.uuid_to_typeid(text, uuid) IS
-    'A uuid as a TypeID';
-
--- Text IDs. The default alphabets are id_alphabet('url') and id_alphabet('base62').
-
-CREATE OR REPLACE FUNCTION @extschema@.nanoid(len int DEFAULT 21,
-    alphabet text DEFAULT '-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz')
-    RETURNS text
-    LANGUAGE c VOLATILE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_nanoid';
-COMMENT ON FUNCTION @extschema@.nanoid(int, text) IS
-    'Uniformly random text';
-
-CREATE OR REPLACE FUNCTION @extschema@.id_alphabet(name text) RETURNS text
-    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_id_alphabet';
-COMMENT ON FUNCTION @extschema@.id_alphabet(text) IS
-    'The characters of url, base62, base58, base36, crockford32, hex or digits';
-
-CREATE OR REPLACE FUNCTION @extschema@.nanoid_collision_probability(
-    ids float8, len int DEFAULT 21,
-    alphabet text DEFAULT '-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz')
-    RETURNS float8
-    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE
-    AS 'MODULE_PATHNAME', 'idgen_nanoid_collision_probability';
-COMMENT ON FUNCTION @extschema@.nanoid_collision_probability(float8, int, text) IS
-    'The chance that any two of this many NanoIDs are equal';
-
-CREATE OR REPLACE FUNCTION @extschema@.nanoid_length_needed(ids float8, probability float8,
-    alphabet text DEFAULT '-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz')
-    RETURNS int
-    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_nanoid_length_needed';
-COMMENT ON FUNCTION @extschema@.nanoid_length_needed(float8, float8, text) IS
-    'The shortest NanoID whose chance of a collision stays within a budget';
-
-CREATE OR REPLACE FUNCTION @extschema@.base62_encode(n bigint, width int DEFAULT 0) RETURNS text
-    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_base62_encode';
-COMMENT ON FUNCTION @extschema@.base62_encode(bigint, int) IS
-    'A number in base 62, padded to a width';
-
-CREATE OR REPLACE FUNCTION @extschema@.base62_decode(code text) RETURNS bigint
-    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_base62_decode';
-COMMENT ON FUNCTION @extschema@.base62_decode(text) IS
-    'The number that base 62 text stands for';
-
-CREATE OR REPLACE FUNCTION @extschema@.short_code(n bigint, key bytea, len int DEFAULT 7,
-    alphabet text DEFAULT '0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz')
-    RETURNS text
-    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_short_code';
-COMMENT ON FUNCTION @extschema@.short_code(bigint, bytea, int, text) IS
-    'A number enciphered with FF1 into a code that no other number has';
-
-CREATE OR REPLACE FUNCTION @extschema@.short_code_decode(code text, key bytea,
-    alphabet text DEFAULT '0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz')
-    RETURNS bigint
-    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_short_code_decode';
-COMMENT ON FUNCTION @extschema@.short_code_decode(text, bytea, text) IS
-    'The number that a short code stands for';
 
 -- Counters, and the ranges cut from them.
 
@@ -910,8 +879,6 @@ COMMENT ON VIEW @extschema@.idgen_leases IS 'The holder, expiry and watermark of
 
 CREATE OR REPLACE FUNCTION @extschema@.current_shard_id() RETURNS int
     LANGUAGE c VOLATILE AS 'MODULE_PATHNAME', 'idgen_current_shard_id';
-COMMENT ON FUNCTION @extschema@.current_shard_id() IS
-    'The shard that snowflake_next() uses; NULL if there is none';
 
 CREATE OR REPLACE FUNCTION @extschema@.shard_release(shard_id bigint) RETURNS void
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_shard_release';
@@ -1480,7 +1447,7 @@ BEGIN ATOMIC
                    WHERE (classid, objid, refclassid) = (p.tableoid, p.oid, p.tableoid)
                    ORDER BY 1) END), getdatabaseencoding())), 'hex'), 12)
     FROM pg_proc p JOIN pg_language l ON l.oid = prolang
-    WHERE pronamespace = '@extschema@'::regnamespace;
+    WHERE pronamespace = to_regnamespace('@extschema@');
 END;
 
 -- A row for each call of one of our functions in a column's default, or in that of its domain.
@@ -1986,12 +1953,9 @@ BEGIN ATOMIC
     SELECT * FROM jsonb_to_recordset(@extschema@._idgen_check())
         AS (severity text, object text, finding text, hint text);
 END;
-COMMENT ON FUNCTION @extschema@.idgen_check() IS
-    'What is wrong or about to be; no rows when all is well';
 
 CREATE OR REPLACE FUNCTION @extschema@.idgen_version() RETURNS text
     LANGUAGE c STABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_version';
-COMMENT ON FUNCTION @extschema@.idgen_version() IS 'The release of idgen that is running';
 
 -- The column "value" of a query's one row, with the rights of the relation's owner and no more.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_read_as_owner(relation regclass, query text)
@@ -2252,7 +2216,7 @@ BEGIN ATOMIC
     )
     SELECT oid FROM pg_namespace
     WHERE nspname <> 'pg_catalog' AND (
-        oid = '@extschema@'::regnamespace
+        oid = to_regnamespace('@extschema@')
         OR nspname::text IN (SELECT entry FROM entries)
         OR '$user' IN (SELECT entry FROM entries)
            AND nspname IN (SELECT rolname FROM pg_roles WHERE rolcanlogin));
@@ -2572,8 +2536,6 @@ BEGIN
     END IF;
 END
 $$;
-COMMENT ON FUNCTION @extschema@.idgen_catch_up(boolean) IS
-    'Advances each generator and counter above the values in the columns that use it';
 
 -- The findings that rest on the catalog and on our tables. The rest are in src/monitoring.
 
@@ -2657,50 +2619,6 @@ BEGIN ATOMIC
            format('Run DELETE FROM _idgen.generators WHERE seq = %s.', seq)
     FROM (SELECT seq FROM _idgen.generators EXCEPT SELECT seqrelid FROM pg_sequence) AS orphans;
 END;
-
--- A grant of one function is taken to be meant. An internal one gives away a grant on them all.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_grant_findings()
-    RETURNS TABLE (severity text, object text, finding text, hint text)
-    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
-BEGIN
-    RETURN QUERY
-    WITH roles (grantee, role) AS (
-        SELECT oid, quote_ident(rolname) FROM pg_roles WHERE NOT rolsuper
-        UNION ALL
-        SELECT 0, 'PUBLIC'
-    ), function_grants AS MATERIALIZED (
-        SELECT grantee, p.oid,
-               starts_with(proname, '_idgen_') AND proname <> '_idgen_serve'
-               OR grantee = 0 AND proname !~ '^(snowflake_next|range_claim)' AS is_telltale
-        FROM pg_extension e
-        JOIN pg_depend ON (refclassid, refobjid, deptype) = (e.tableoid, e.oid, 'e')
-        JOIN pg_proc p ON (p.tableoid, p.oid) = (classid, objid), aclexplode(proacl)
-        WHERE extname = 'idgen' AND proname <> 'range_next'
-          AND proname ~ '^(_idgen_|range_|shard_re|snowflake_(next|adv|rew)|idgen_catch_up)'
-          AND @extschema@._idgen_default_caller(p) IS NULL
-    ), relation_grants AS MATERIALIZED (
-        SELECT DISTINCT grantee, c.oid
-        FROM pg_class c, aclexplode(relacl)
-        WHERE (relnamespace = '_idgen'::regnamespace
-               OR relnamespace = '@extschema@'::regnamespace AND relkind = 'S'
-                  AND starts_with(relname, '_idgen_'))
-          AND privilege_type <> 'SELECT' AND grantee NOT IN (relowner, 'pg_database_owner'::regrole)
-    )
-    SELECT 'warning', 'role ' || role,
-           'it may call the functions that rewind generators, drop counters or take leases',
-           format('Run REVOKE EXECUTE ON FUNCTION %s FROM %s; then grant what it needs by name.',
-                  string_agg(oid::regprocedure::text, ', ' ORDER BY oid), role)
-    FROM function_grants JOIN roles USING (grantee)
-    GROUP BY role HAVING bool_or(is_telltale)
-
-    UNION ALL
-    SELECT 'warning', 'role ' || role, 'it may change idgen''s own tables or sequences',
-           format('Run REVOKE ALL ON %s FROM %s;',
-                  string_agg(@extschema@._idgen_name_of(oid), ', ' ORDER BY oid), role)
-    FROM relation_grants JOIN roles USING (grantee)
-    GROUP BY role;
-END
-$$;
 
 -- `no_shard_hint` is NULL if a shard is set. `reached` has how far each counter in use has come.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_schema_findings(no_shard_hint text, reached jsonb)
@@ -2869,7 +2787,142 @@ $$;
 CREATE EVENT TRIGGER _idgen_distribute_grants ON ddl_command_end WHEN TAG IN ('GRANT')
     EXECUTE FUNCTION @extschema@._idgen_distribute_grants();
 
--- Who may use what. What is not granted here, an administrator grants on purpose.
+-- Grants that are wider than anyone is likely to have meant.
+
+-- A grant of one function is taken to be meant. An internal one gives away a grant on them all.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_grant_findings()
+    RETURNS TABLE (severity text, object text, finding text, hint text)
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+BEGIN
+    RETURN QUERY
+    WITH roles (grantee, role) AS (
+        SELECT oid, quote_ident(rolname) FROM pg_roles WHERE NOT rolsuper
+        UNION ALL
+        SELECT 0, 'PUBLIC'
+    ), function_grants AS MATERIALIZED (
+        SELECT grantee, p.oid,
+               starts_with(proname, '_idgen_') AND proname <> '_idgen_serve'
+               OR grantee = 0 AND proname !~ '^(snowflake_next|range_claim)' AS is_telltale
+        FROM @extschema@._idgen_functions_here() JOIN pg_proc p USING (oid), aclexplode(proacl)
+        WHERE @extschema@._idgen_installed() ? signature AND proname <> 'range_next'
+          AND grantee <> proowner
+          AND proname ~ '^(_idgen_|range_|shard_re|snowflake_(next|adv|rew)|idgen_catch_up)'
+          AND @extschema@._idgen_default_caller(p) IS NULL
+    ), relation_grants AS MATERIALIZED (
+        SELECT DISTINCT grantee, c.oid
+        FROM pg_class c, aclexplode(relacl)
+        WHERE (relnamespace = '_idgen'::regnamespace
+               OR relnamespace = '@extschema@'::regnamespace AND relkind = 'S'
+                  AND starts_with(relname, '_idgen_'))
+          AND privilege_type <> 'SELECT' AND grantee NOT IN (relowner, 'pg_database_owner'::regrole)
+    )
+    SELECT 'warning', 'role ' || role,
+           'it may call the functions that rewind generators, drop counters or take leases',
+           format('Run REVOKE EXECUTE ON FUNCTION %s FROM %s; then grant what it needs by name.',
+                  string_agg(oid::regprocedure::text, ', ' ORDER BY oid), role)
+    FROM function_grants JOIN roles USING (grantee)
+    GROUP BY role HAVING bool_or(is_telltale)
+
+    UNION ALL
+    SELECT 'warning', 'role ' || role, 'it may change idgen''s own tables or sequences',
+           format('Run REVOKE ALL ON %s FROM %s;',
+                  string_agg(@extschema@._idgen_name_of(oid), ', ' ORDER BY oid), role)
+    FROM relation_grants JOIN roles USING (grantee)
+    GROUP BY role;
+END
+$$;
+
+-- The comments on the functions that each edition writes in its own way.
+
+COMMENT ON FUNCTION @extschema@.snowflake_next() IS
+    'The next snowflake for this database''s shard';
+COMMENT ON FUNCTION @extschema@.snowflake_next(bigint) IS
+    'The next snowflake for another of this database''s shards';
+COMMENT ON FUNCTION @extschema@.snowflake_next_as(text) IS
+    'The next snowflake in a given layout, for this database''s shard';
+COMMENT ON FUNCTION @extschema@.snowflake_next_as(text, bigint) IS
+    'The next snowflake in a given layout, for another of this database''s shards';
+COMMENT ON FUNCTION @extschema@.snowflake_advance(bigint) IS
+    'Makes every later snowflake_next() higher than a given ID';
+COMMENT ON FUNCTION @extschema@.snowflake_rewind() IS
+    'Lowers the ceilings of snowflake_next() and snowflake_next_as() to now; IDs can repeat';
+COMMENT ON FUNCTION @extschema@.idgen_set_shard(bigint) IS
+    'Sets this database''s shard, for this connection and all later ones; NULL unsets it';
+COMMENT ON FUNCTION @extschema@.shard_id_of(bigint) IS
+    'The shard in a snowflake';
+COMMENT ON FUNCTION @extschema@.shard_id_of(bigint, text) IS
+    'The shard in a snowflake of a given layout';
+COMMENT ON FUNCTION @extschema@.sequence_of(bigint) IS
+    'The counter in a snowflake';
+COMMENT ON FUNCTION @extschema@.sequence_of(bigint, text) IS
+    'The counter in a snowflake of a given layout';
+COMMENT ON FUNCTION @extschema@.timestamp_of(bigint) IS
+    'The time in a snowflake';
+COMMENT ON FUNCTION @extschema@.timestamp_of(bigint, text) IS
+    'The time in a snowflake of a given layout';
+COMMENT ON FUNCTION @extschema@.timestamp_of(uuid) IS
+    'The time in a UUID of version 1, 6 or 7; NULL for the others';
+COMMENT ON FUNCTION @extschema@.timestamp_of(text) IS
+    'The time in a decimal snowflake, a UUID, a ULID or a TypeID';
+COMMENT ON FUNCTION @extschema@.snowflake_make(timestamptz, bigint, bigint) IS
+    'The snowflake with these fields';
+COMMENT ON FUNCTION @extschema@.snowflake_make(timestamptz, bigint, bigint, text) IS
+    'The snowflake with these fields, in a given layout';
+COMMENT ON FUNCTION @extschema@.snowflake_min(timestamptz) IS
+    'The lowest snowflake of the millisecond that holds a time';
+COMMENT ON FUNCTION @extschema@.snowflake_min(timestamptz, text) IS
+    'The lowest snowflake of the time unit that holds a time, in a given layout';
+COMMENT ON FUNCTION @extschema@.uuidv7_min(timestamptz) IS
+    'The lowest UUIDv7 of the millisecond that holds a time';
+COMMENT ON FUNCTION @extschema@.ulid_min(timestamptz) IS
+    'The lowest ULID of the millisecond that holds a time';
+COMMENT ON FUNCTION @extschema@.snowflake_layout(text) IS
+    'What a layout is and can hold';
+COMMENT ON FUNCTION @extschema@.uuidv7() IS
+    'A UUIDv7, above all before it on this server';
+COMMENT ON FUNCTION @extschema@.idgen_uuidv7() IS
+    'uuidv7(), under a name that no built-in function takes';
+COMMENT ON FUNCTION @extschema@.uuidv4() IS
+    'A random UUID';
+COMMENT ON FUNCTION @extschema@.idgen_uuidv4() IS
+    'uuidv4(), under a name that no built-in function takes';
+COMMENT ON FUNCTION @extschema@.uuidv7_at(timestamptz) IS
+    'A random UUIDv7 at a given time';
+COMMENT ON FUNCTION @extschema@.ulid() IS
+    'A UUIDv7 written as a ULID';
+COMMENT ON FUNCTION @extschema@.ulid_at(timestamptz) IS
+    'A random ULID at a given time';
+COMMENT ON FUNCTION @extschema@.ulid_to_uuid(text) IS
+    'A ULID as a uuid';
+COMMENT ON FUNCTION @extschema@.uuid_to_ulid(uuid) IS
+    'A uuid as a ULID';
+COMMENT ON FUNCTION @extschema@.typeid(text) IS
+    'A UUIDv7 written as a TypeID';
+COMMENT ON FUNCTION @extschema@.typeid_to_uuid(text) IS
+    'The uuid in a TypeID';
+COMMENT ON FUNCTION @extschema@.typeid_prefix(text) IS
+    'The prefix of a TypeID';
+COMMENT ON FUNCTION @extschema@.uuid_to_typeid(text, uuid) IS
+    'A uuid as a TypeID';
+COMMENT ON FUNCTION @extschema@.nanoid(int, text) IS
+    'Uniformly random text';
+COMMENT ON FUNCTION @extschema@.id_alphabet(text) IS
+    'The characters of url, base62, base58, base36, crockford32, hex or digits';
+COMMENT ON FUNCTION @extschema@.nanoid_collision_probability(float8, int, text) IS
+    'The chance that any two of this many NanoIDs are equal';
+COMMENT ON FUNCTION @extschema@.nanoid_length_needed(float8, float8, text) IS
+    'The shortest NanoID whose chance of a collision stays within a budget';
+COMMENT ON FUNCTION @extschema@.base62_encode(bigint, int) IS
+    'A number in base 62, padded to a width';
+COMMENT ON FUNCTION @extschema@.base62_decode(text) IS
+    'The number that base 62 text stands for';
+COMMENT ON FUNCTION @extschema@.idgen_check() IS
+    'What is wrong or about to be; no rows when all is well';
+COMMENT ON FUNCTION @extschema@.idgen_version() IS 'The release of idgen that is running';
+COMMENT ON FUNCTION @extschema@.idgen_catch_up(boolean) IS
+    'Advances each generator and counter above the values in the columns that use it';
+COMMENT ON FUNCTION @extschema@.current_shard_id() IS
+    'The shard that snowflake_next() uses; NULL if there is none';
 
 -- Takes back all that others have on a table or a sequence.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_revoke_all(relation regclass) RETURNS void
@@ -2885,6 +2938,25 @@ BEGIN
     END LOOP;
 END
 $$;
+
+-- The same on the schema of our state.
+DO $$
+DECLARE
+    role text;
+BEGIN
+    IF '_idgen'::regnamespace = ANY (current_setting('idgen_script.earlier_members')::oid[]) THEN
+        RETURN;
+    END IF;
+    FOR role IN
+        SELECT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END
+        FROM pg_namespace, aclexplode(nspacl) WHERE nspname = '_idgen' AND grantee <> nspowner
+    LOOP
+        EXECUTE format('REVOKE ALL ON SCHEMA _idgen FROM %s', role);
+    END LOOP;
+END
+$$;
+
+-- Who may use what. What is not granted here, an administrator grants on purpose.
 
 -- The role that may call a function of ours from the start; NULL if there is none.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_default_caller(function pg_proc) RETURNS text
@@ -2909,29 +2981,12 @@ RETURN CASE
         '_idgen_run', '_idgen_base_type', '_idgen_type_limit', '_idgen_check_wide',
         '_idgen_default_call', '_idgen_tree', '_idgen_uncast', '_idgen_argument',
         '_idgen_text_in', '_idgen_bytes_in', '_idgen_leave_replica_role',
-        '_idgen_is_distributed', '_idgen_dump_rows', '_idgen_exchange', '_idgen_confirm') THEN 'PUBLIC'
+        '_idgen_is_distributed', '_idgen_dump_rows', '_idgen_exchange', '_idgen_confirm')
+        THEN 'PUBLIC'
     WHEN function.proname IN (
         'idgen_check', 'idgen_health', '_idgen_check', '_idgen_status', '_idgen_counter_used')
         THEN 'pg_monitor'
 END;
-
--- A record of our functions, by which idgen_check() tells if one has been replaced. It is a
--- function, since a table's rows would be replicated.
-DO $$
-BEGIN
-    EXECUTE format(
-        'CREATE OR REPLACE FUNCTION %s._idgen_installed() RETURNS jsonb
-             LANGUAGE sql IMMUTABLE RETURN %L::jsonb',
-        '@extschema@',
-        (SELECT jsonb_object_agg(signature, jsonb_build_object(
-                    'digest', digest,
-                    'definition', CASE WHEN probin IS NOT NULL THEN pg_get_functiondef(oid) END))
-         FROM @extschema@._idgen_functions_here() JOIN pg_proc p USING (oid)
-         JOIN pg_depend ON (classid, objid, deptype) = (p.tableoid, p.oid, 'e')
-         WHERE refobjid = (SELECT e.oid FROM pg_extension e WHERE extname = 'idgen')
-           AND name <> '_idgen_installed'));
-END
-$$;
 
 -- Everything is taken back first, since ALTER DEFAULT PRIVILEGES may have given each new object
 -- to an application's role.
@@ -2942,20 +2997,9 @@ DECLARE
         SELECT objid FROM pg_depend JOIN pg_extension e ON e.oid = refobjid
         WHERE refclassid = 'pg_extension'::regclass AND extname = 'idgen' AND deptype = 'e'
           AND objid <> ALL (earlier));
-    function pg_proc;
     relation pg_class;
     role text;
 BEGIN
-    FOR function IN SELECT * FROM pg_proc WHERE oid = ANY (members) LOOP
-        EXECUTE format('REVOKE ALL ON ROUTINE %s FROM %s', function.oid::regprocedure, (
-            SELECT concat_ws(', ', 'PUBLIC', string_agg(grantee::regrole::text, ', '))
-            FROM aclexplode(function.proacl) WHERE grantee NOT IN (0, function.proowner)));
-        role := @extschema@._idgen_default_caller(function);
-        IF role IS NOT NULL THEN
-            EXECUTE format('GRANT EXECUTE ON ROUTINE %s TO %s', function.oid::regprocedure, role);
-        END IF;
-    END LOOP;
-
     FOR relation IN SELECT * FROM pg_class WHERE oid = ANY (members) LOOP
         PERFORM @extschema@._idgen_revoke_all(relation.oid::regclass);
         role := CASE
@@ -2969,13 +3013,6 @@ BEGIN
             EXECUTE format('GRANT REFERENCES ON %s TO PUBLIC', relation.oid::regclass);
         END IF;
     END LOOP;
-
-    FOR role IN
-        SELECT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END
-        FROM pg_namespace, aclexplode(nspacl) WHERE nspname = '_idgen' AND grantee <> nspowner
-    LOOP
-        EXECUTE format('REVOKE ALL ON SCHEMA _idgen FROM %s', role);
-    END LOOP;
 END
 $$;
 
@@ -2984,6 +3021,133 @@ $$;
 GRANT USAGE, CREATE ON SCHEMA _idgen TO pg_database_owner;
 GRANT INSERT ON _idgen.dump, @extschema@._idgen_generators, @extschema@._idgen_counters,
     @extschema@._idgen_ledger, @extschema@._idgen_leases TO pg_database_owner;
+
+-- A record of our functions, by which idgen_check() tells if one has been replaced, and a later
+-- release which are its own. It is a function, since a table's rows would be replicated, and left
+-- out of a dump of the schema.
+DO $$
+BEGIN
+    EXECUTE format(
+        'CREATE OR REPLACE FUNCTION %s._idgen_installed() RETURNS jsonb
+             LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp AS %L',
+        '@extschema@',
+        (SELECT format('SELECT %L::jsonb', jsonb_object_agg(signature, jsonb_build_object(
+                    'digest', digest,
+                    'definition', CASE WHEN probin IS NOT NULL THEN pg_get_functiondef(oid) END)))
+         FROM @extschema@._idgen_functions_here() JOIN pg_proc USING (oid)
+         WHERE oid <> ALL (current_setting('idgen_script.others')::oid[])
+           AND name <> '_idgen_installed'));
+END
+$$;
+
+-- The privileges on the functions that are new. Everything is taken back first, since ALTER DEFAULT
+-- PRIVILEGES may have given each to an application's role.
+DO $$
+DECLARE
+    function pg_proc;
+    role text;
+BEGIN
+    FOR function IN
+        SELECT * FROM pg_proc
+        WHERE pronamespace = '@extschema@'::regnamespace
+          AND oid <> ALL (current_setting('idgen_script.others')::oid[])
+          AND oid <> ALL (current_setting('idgen_script.earlier_members')::oid[])
+    LOOP
+        EXECUTE format('REVOKE ALL ON ROUTINE %s FROM %s', function.oid::regprocedure, (
+            SELECT concat_ws(', ', 'PUBLIC', string_agg(grantee::regrole::text, ', '))
+            FROM aclexplode(function.proacl) WHERE grantee NOT IN (0, function.proowner)));
+        role := @extschema@._idgen_default_caller(function);
+        IF role IS NOT NULL THEN
+            EXECUTE format('GRANT EXECUTE ON ROUTINE %s TO %s', function.oid::regprocedure, role);
+        END IF;
+    END LOOP;
+END
+$$;
+
+-- The end of the change from the portable edition, which 02_extension.sql began: its generators go
+-- on here, and the rest of it is dropped.
+DO $$
+DECLARE
+    sequence_name name;
+    epoch_ms bigint;
+    fields bigint;
+    layout record;
+    tick bigint;
+    shard_id bigint;
+    leftovers text;
+BEGIN
+    IF to_regclass('_idgen_portable.tick_idgen') IS NULL THEN
+        RETURN;
+    END IF;
+    leftovers := (
+        SELECT string_agg(oid::regprocedure::text, ', ') FROM pg_proc
+        WHERE oid = ANY (current_setting('idgen_script.earlier_members')::oid[])
+          AND 'application_name=not replaced' = ANY (proconfig));
+    IF leftovers IS NOT NULL THEN
+        RAISE duplicate_function USING
+            MESSAGE = format('the portable edition has functions that this release lacks: %s',
+                             leftovers),
+            HINT = 'Install the native edition of the same release, or of a later one.';
+    END IF;
+
+    -- This waits for each transaction that has taken an ID, and keeps new ones off.
+    ALTER SEQUENCE _idgen_portable.version RENAME TO last_version;
+    FOR sequence_name IN
+        SELECT relname FROM pg_class
+        WHERE relnamespace = '_idgen_portable'::regnamespace AND starts_with(relname, 'tick_')
+    LOOP
+        tick := pg_sequence_last_value(format('_idgen_portable.%I', sequence_name)::regclass);
+        CONTINUE WHEN coalesce(tick, 0) <= 0;
+        IF sequence_name ~ '^tick_[0-9]+$' THEN
+            epoch_ms := pg_sequence_last_value(
+                ('_idgen_portable.epoch_' || substr(sequence_name, 6))::regclass);
+            fields := pg_sequence_last_value(
+                ('_idgen_portable.fields_' || substr(sequence_name, 6))::regclass);
+            layout := @extschema@.snowflake_layout(format(
+                CASE fields & 1 WHEN 0 THEN 'epoch=%s, unit=%sms, time=%s, shard=%s, sequence=%s'
+                ELSE 'epoch=%s, unit=%sms, time=%s, sequence=%5$s, shard=%4$s' END,
+                epoch_ms, fields >> 17, fields >> 11 & 63, fields >> 6 & 31, fields >> 1 & 31));
+        ELSE
+            layout := @extschema@.snowflake_layout(substr(sequence_name::text, 6));
+        END IF;
+        PERFORM @extschema@._idgen_advance_layout(layout.spec,
+            tick >> layout.sequence_bits << (layout.sequence_bits + layout.shard_bits));
+    END LOOP;
+    PERFORM @extschema@._idgen_advance_overflow(
+        nullif(pg_sequence_last_value('_idgen_portable.other_layouts'), 0));
+
+    shard_id := @extschema@._idgen_read_as_owner('_idgen_portable.shard'::regclass,
+        (SELECT 'SELECT shard_id::bigint AS value
+                 FROM _idgen_portable.shard JOIN _idgen_portable.identity USING (identity)
+                 JOIN pg_database d ON d.oid = database WHERE datname = current_database()'::text
+         FROM pg_class WHERE oid = '_idgen_portable.identity'::regclass AND relispopulated));
+    IF shard_id IS NOT NULL THEN
+        PERFORM @extschema@.idgen_set_shard(shard_id);
+    END IF;
+
+    -- No CASCADE, so that nothing of the user's goes with them.
+    EXECUTE (SELECT 'DROP ROUTINE ' || string_agg(oid::regprocedure::text, ', ') FROM pg_proc
+             WHERE pronamespace = '_idgen_portable'::regnamespace);
+    EXECUTE (SELECT 'DROP SEQUENCE ' || string_agg(oid::regclass::text, ', ') FROM pg_class
+             WHERE relnamespace = '_idgen_portable'::regnamespace AND relkind = 'S');
+    DROP VIEW _idgen_portable.turn;
+    DROP MATERIALIZED VIEW _idgen_portable.identity;
+    DROP TABLE _idgen_portable.shard;
+    DROP SCHEMA _idgen_portable;
+
+    -- Joining the extension made a function's grants count as its own, which pg_dump leaves out.
+    WITH granted AS (
+        DELETE FROM pg_init_privs
+        WHERE classoid = 'pg_proc'::regclass
+          AND objoid = ANY (current_setting('idgen_script.earlier_members')::oid[])
+          AND EXISTS (SELECT FROM aclexplode(initprivs)
+                      WHERE grantee NOT IN (0, grantor, 'pg_monitor'::regrole))
+        RETURNING objoid)
+    DELETE FROM pg_shdepend USING granted
+    WHERE (classid, objid, deptype) = ('pg_proc'::regclass, objoid, 'i')
+      AND dbid = (SELECT oid FROM pg_database WHERE datname = current_database());
+END
+$$;
 
 -- What a new install has by itself, and an updated one is given now.
 

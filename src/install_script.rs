@@ -3,15 +3,20 @@
 use pgrx::extension_sql_file as sql;
 
 sql! { "../sql/native/00_start.sql", name = "00", bootstrap }
-sql! { "../sql/native/04_state_schema.sql", name = "04", requires = ["00"] }
+sql! { "../sql/common/01_settings.sql", name = "01", requires = ["00"] }
+sql! { "../sql/native/02_extension.sql", name = "02", requires = ["01"] }
+sql! { "../sql/common/03_names.sql", name = "03", requires = ["02"] }
+sql! { "../sql/common/04_state_schema.sql", name = "04", requires = ["03"] }
 sql! { "../sql/native/05_state.sql", name = "05", requires = ["04"] }
 sql! { "../sql/native/06_more_state.sql", name = "06", requires = ["05"] }
-sql! { "../sql/native/10_snowflakes.sql", name = "10", requires = ["06"] }
+sql! { "../sql/native/07_keep_schema.sql", name = "07", requires = ["06"] }
+sql! { "../sql/native/10_snowflakes.sql", name = "10", requires = ["07"] }
 sql! { "../sql/native/11_generator_internals.sql", name = "11", requires = ["10"] }
 sql! { "../sql/native/20_reading.sql", name = "20", requires = ["11"] }
 sql! { "../sql/native/30_uuids.sql", name = "30", requires = ["20"] }
 sql! { "../sql/native/40_text_ids.sql", name = "40", requires = ["30"] }
-sql! { "../sql/native/50_ranges.sql", name = "50", requires = ["40"] }
+sql! { "../sql/common/45_between.sql", name = "45", requires = ["40"] }
+sql! { "../sql/native/50_ranges.sql", name = "50", requires = ["45"] }
 sql! { "../sql/native/51_counter_sequences.sql", name = "51", requires = ["50"] }
 sql! { "../sql/native/52_counter_admin.sql", name = "52", requires = ["51"] }
 sql! { "../sql/native/53_leases.sql", name = "53", requires = ["52"] }
@@ -32,4 +37,9 @@ sql! { "../sql/native/74_catch_up.sql", name = "74", requires = ["73"] }
 sql! { "../sql/native/75_schema_findings.sql", name = "75", requires = ["74"] }
 sql! { "../sql/native/76_citus_findings.sql", name = "76", requires = ["75"] }
 sql! { "../sql/native/77_citus_grants.sql", name = "77", requires = ["76"] }
-sql! { "../sql/native/90_privileges.sql", name = "90", requires = ["77"] }
+sql! { "../sql/common/78_grant_findings.sql", name = "78", requires = ["77"] }
+sql! { "../sql/common/88_comments.sql", name = "88", requires = ["78"] }
+sql! { "../sql/common/89_revoke.sql", name = "89", requires = ["88"] }
+sql! { "../sql/native/90_privileges.sql", name = "90", requires = ["89"] }
+sql! { "../sql/common/91_functions.sql", name = "91", requires = ["90"] }
+sql! { "../sql/native/92_from_portable.sql", name = "92", requires = ["91"] }

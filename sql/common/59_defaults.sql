@@ -21,7 +21,7 @@ BEGIN ATOMIC
                    WHERE (classid, objid, refclassid) = (p.tableoid, p.oid, p.tableoid)
                    ORDER BY 1) END), getdatabaseencoding())), 'hex'), 12)
     FROM pg_proc p JOIN pg_language l ON l.oid = prolang
-    WHERE pronamespace = '@extschema@'::regnamespace;
+    WHERE pronamespace = to_regnamespace('@extschema@');
 END;
 
 -- A row for each call of one of our functions in a column's default, or in that of its domain.

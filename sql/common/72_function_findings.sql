@@ -16,7 +16,7 @@ BEGIN ATOMIC
     )
     SELECT oid FROM pg_namespace
     WHERE nspname <> 'pg_catalog' AND (
-        oid = '@extschema@'::regnamespace
+        oid = to_regnamespace('@extschema@')
         OR nspname::text IN (SELECT entry FROM entries)
         OR '$user' IN (SELECT entry FROM entries)
            AND nspname IN (SELECT rolname FROM pg_roles WHERE rolcanlogin));

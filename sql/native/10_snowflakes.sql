@@ -2,24 +2,16 @@
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_next() RETURNS bigint
     LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'idgen_snowflake_next';
-COMMENT ON FUNCTION @extschema@.snowflake_next() IS
-    'The next snowflake for this database''s shard';
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_next(shard_id bigint) RETURNS bigint
     LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'idgen_snowflake_next';
-COMMENT ON FUNCTION @extschema@.snowflake_next(bigint) IS
-    'The next snowflake for another of this database''s shards';
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_next_as(layout text) RETURNS bigint
     LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'idgen_snowflake_next_as';
-COMMENT ON FUNCTION @extschema@.snowflake_next_as(text) IS
-    'The next snowflake in a given layout, for this database''s shard';
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_next_as(layout text, shard_id bigint)
     RETURNS bigint
     LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'idgen_snowflake_next_as';
-COMMENT ON FUNCTION @extschema@.snowflake_next_as(text, bigint) IS
-    'The next snowflake in a given layout, for another of this database''s shards';
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_nextval(seq regclass) RETURNS bigint
     LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'idgen_snowflake_nextval';
@@ -41,8 +33,6 @@ COMMENT ON FUNCTION @extschema@.snowflake_register(regclass, text, bigint) IS
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_advance(past bigint) RETURNS void
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_snowflake_advance';
-COMMENT ON FUNCTION @extschema@.snowflake_advance(bigint) IS
-    'Makes every later snowflake_next() higher than a given ID';
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_advance(past bigint, seq regclass) RETURNS void
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_snowflake_advance';
@@ -51,8 +41,6 @@ COMMENT ON FUNCTION @extschema@.snowflake_advance(bigint, regclass) IS
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_rewind() RETURNS timestamptz
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_snowflake_rewind';
-COMMENT ON FUNCTION @extschema@.snowflake_rewind() IS
-    'Lowers the ceilings of snowflake_next() and snowflake_next_as() to now; IDs can repeat';
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_rewind(seq regclass) RETURNS timestamptz
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_snowflake_rewind';
@@ -61,5 +49,3 @@ COMMENT ON FUNCTION @extschema@.snowflake_rewind(regclass) IS
 
 CREATE OR REPLACE FUNCTION @extschema@.idgen_set_shard(shard_id bigint) RETURNS void
     LANGUAGE c VOLATILE AS 'MODULE_PATHNAME', 'idgen_set_shard';
-COMMENT ON FUNCTION @extschema@.idgen_set_shard(bigint) IS
-    'Sets this database''s shard, for this connection and all later ones; NULL unsets it';

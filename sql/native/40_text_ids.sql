@@ -4,13 +4,9 @@ CREATE OR REPLACE FUNCTION @extschema@.nanoid(len int DEFAULT 21,
     alphabet text DEFAULT '-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz')
     RETURNS text
     LANGUAGE c VOLATILE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_nanoid';
-COMMENT ON FUNCTION @extschema@.nanoid(int, text) IS
-    'Uniformly random text';
 
 CREATE OR REPLACE FUNCTION @extschema@.id_alphabet(name text) RETURNS text
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_id_alphabet';
-COMMENT ON FUNCTION @extschema@.id_alphabet(text) IS
-    'The characters of url, base62, base58, base36, crockford32, hex or digits';
 
 CREATE OR REPLACE FUNCTION @extschema@.nanoid_collision_probability(
     ids float8, len int DEFAULT 21,
@@ -18,25 +14,17 @@ CREATE OR REPLACE FUNCTION @extschema@.nanoid_collision_probability(
     RETURNS float8
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE
     AS 'MODULE_PATHNAME', 'idgen_nanoid_collision_probability';
-COMMENT ON FUNCTION @extschema@.nanoid_collision_probability(float8, int, text) IS
-    'The chance that any two of this many NanoIDs are equal';
 
 CREATE OR REPLACE FUNCTION @extschema@.nanoid_length_needed(ids float8, probability float8,
     alphabet text DEFAULT '-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz')
     RETURNS int
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_nanoid_length_needed';
-COMMENT ON FUNCTION @extschema@.nanoid_length_needed(float8, float8, text) IS
-    'The shortest NanoID whose chance of a collision stays within a budget';
 
 CREATE OR REPLACE FUNCTION @extschema@.base62_encode(n bigint, width int DEFAULT 0) RETURNS text
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_base62_encode';
-COMMENT ON FUNCTION @extschema@.base62_encode(bigint, int) IS
-    'A number in base 62, padded to a width';
 
 CREATE OR REPLACE FUNCTION @extschema@.base62_decode(code text) RETURNS bigint
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_base62_decode';
-COMMENT ON FUNCTION @extschema@.base62_decode(text) IS
-    'The number that base 62 text stands for';
 
 CREATE OR REPLACE FUNCTION @extschema@.short_code(n bigint, key bytea, len int DEFAULT 7,
     alphabet text DEFAULT '0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz')

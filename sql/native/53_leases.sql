@@ -12,8 +12,6 @@ COMMENT ON VIEW @extschema@.idgen_leases IS 'The holder, expiry and watermark of
 
 CREATE OR REPLACE FUNCTION @extschema@.current_shard_id() RETURNS int
     LANGUAGE c VOLATILE AS 'MODULE_PATHNAME', 'idgen_current_shard_id';
-COMMENT ON FUNCTION @extschema@.current_shard_id() IS
-    'The shard that snowflake_next() uses; NULL if there is none';
 
 CREATE OR REPLACE FUNCTION @extschema@.shard_release(shard_id bigint) RETURNS void
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_shard_release';

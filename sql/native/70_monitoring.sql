@@ -28,12 +28,9 @@ BEGIN ATOMIC
     SELECT * FROM jsonb_to_recordset(@extschema@._idgen_check())
         AS (severity text, object text, finding text, hint text);
 END;
-COMMENT ON FUNCTION @extschema@.idgen_check() IS
-    'What is wrong or about to be; no rows when all is well';
 
 CREATE OR REPLACE FUNCTION @extschema@.idgen_version() RETURNS text
     LANGUAGE c STABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_version';
-COMMENT ON FUNCTION @extschema@.idgen_version() IS 'The release of idgen that is running';
 
 -- The column "value" of a query's one row, with the rights of the relation's owner and no more.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_read_as_owner(relation regclass, query text)

@@ -94,5 +94,3 @@ BEGIN
     END IF;
 END
 $$;
-COMMENT ON FUNCTION @extschema@.idgen_catch_up(boolean) IS
-    'Advances each generator and counter above the values in the columns that use it';

@@ -81,50 +81,6 @@ BEGIN ATOMIC
     FROM (SELECT seq FROM _idgen.generators EXCEPT SELECT seqrelid FROM pg_sequence) AS orphans;
 END;
 
--- A grant of one function is taken to be meant. An internal one gives away a grant on them all.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_grant_findings()
-    RETURNS TABLE (severity text, object text, finding text, hint text)
-    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
-BEGIN
-    RETURN QUERY
-    WITH roles (grantee, role) AS (
-        SELECT oid, quote_ident(rolname) FROM pg_roles WHERE NOT rolsuper
-        UNION ALL
-        SELECT 0, 'PUBLIC'
-    ), function_grants AS MATERIALIZED (
-        SELECT grantee, p.oid,
-               starts_with(proname, '_idgen_') AND proname <> '_idgen_serve'
-               OR grantee = 0 AND proname !~ '^(snowflake_next|range_claim)' AS is_telltale
-        FROM pg_extension e
-        JOIN pg_depend ON (refclassid, refobjid, deptype) = (e.tableoid, e.oid, 'e')
-        JOIN pg_proc p ON (p.tableoid, p.oid) = (classid, objid), aclexplode(proacl)
-        WHERE extname = 'idgen' AND proname <> 'range_next'
-          AND proname ~ '^(_idgen_|range_|shard_re|snowflake_(next|adv|rew)|idgen_catch_up)'
-          AND @extschema@._idgen_default_caller(p) IS NULL
-    ), relation_grants AS MATERIALIZED (
-        SELECT DISTINCT grantee, c.oid
-        FROM pg_class c, aclexplode(relacl)
-        WHERE (relnamespace = '_idgen'::regnamespace
-               OR relnamespace = '@extschema@'::regnamespace AND relkind = 'S'
-                  AND starts_with(relname, '_idgen_'))
-          AND privilege_type <> 'SELECT' AND grantee NOT IN (relowner, 'pg_database_owner'::regrole)
-    )
-    SELECT 'warning', 'role ' || role,
-           'it may call the functions that rewind generators, drop counters or take leases',
-           format('Run REVOKE EXECUTE ON FUNCTION %s FROM %s; then grant what it needs by name.',
-                  string_agg(oid::regprocedure::text, ', ' ORDER BY oid), role)
-    FROM function_grants JOIN roles USING (grantee)
-    GROUP BY role HAVING bool_or(is_telltale)
-
-    UNION ALL
-    SELECT 'warning', 'role ' || role, 'it may change idgen''s own tables or sequences',
-           format('Run REVOKE ALL ON %s FROM %s;',
-                  string_agg(@extschema@._idgen_name_of(oid), ', ' ORDER BY oid), role)
-    FROM relation_grants JOIN roles USING (grantee)
-    GROUP BY role;
-END
-$$;
-
 -- `no_shard_hint` is NULL if a shard is set. `reached` has how far each counter in use has come.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_schema_findings(no_shard_hint text, reached jsonb)
     RETURNS TABLE (severity text, object text, finding text, hint text)

@@ -1,20 +1,5 @@
 -- Who may use what. What is not granted here, an administrator grants on purpose.
 
--- Takes back all that others have on a table or a sequence.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_revoke_all(relation regclass) RETURNS void
-    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    role text;
-BEGIN
-    FOR role IN
-        SELECT DISTINCT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END
-        FROM pg_class, aclexplode(relacl) WHERE oid = relation AND grantee <> relowner
-    LOOP
-        EXECUTE format('REVOKE ALL ON %s FROM %s', relation, role);
-    END LOOP;
-END
-$$;
-
 -- The role that may call a function of ours from the start; NULL if there is none.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_default_caller(function pg_proc) RETURNS text
     LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp
@@ -38,29 +23,12 @@ RETURN CASE
         '_idgen_run', '_idgen_base_type', '_idgen_type_limit', '_idgen_check_wide',
         '_idgen_default_call', '_idgen_tree', '_idgen_uncast', '_idgen_argument',
         '_idgen_text_in', '_idgen_bytes_in', '_idgen_leave_replica_role',
-        '_idgen_is_distributed', '_idgen_dump_rows', '_idgen_exchange', '_idgen_confirm') THEN 'PUBLIC'
+        '_idgen_is_distributed', '_idgen_dump_rows', '_idgen_exchange', '_idgen_confirm')
+        THEN 'PUBLIC'
     WHEN function.proname IN (
         'idgen_check', 'idgen_health', '_idgen_check', '_idgen_status', '_idgen_counter_used')
         THEN 'pg_monitor'
 END;
-
--- A record of our functions, by which idgen_check() tells if one has been replaced. It is a
--- function, since a table's rows would be replicated.
-DO $$
-BEGIN
-    EXECUTE format(
-        'CREATE OR REPLACE FUNCTION %s._idgen_installed() RETURNS jsonb
-             LANGUAGE sql IMMUTABLE RETURN %L::jsonb',
-        '@extschema@',
-        (SELECT jsonb_object_agg(signature, jsonb_build_object(
-                    'digest', digest,
-                    'definition', CASE WHEN probin IS NOT NULL THEN pg_get_functiondef(oid) END))
-         FROM @extschema@._idgen_functions_here() JOIN pg_proc p USING (oid)
-         JOIN pg_depend ON (classid, objid, deptype) = (p.tableoid, p.oid, 'e')
-         WHERE refobjid = (SELECT e.oid FROM pg_extension e WHERE extname = 'idgen')
-           AND name <> '_idgen_installed'));
-END
-$$;
 
 -- Everything is taken back first, since ALTER DEFAULT PRIVILEGES may have given each new object
 -- to an application's role.
@@ -71,20 +39,9 @@ DECLARE
         SELECT objid FROM pg_depend JOIN pg_extension e ON e.oid = refobjid
         WHERE refclassid = 'pg_extension'::regclass AND extname = 'idgen' AND deptype = 'e'
           AND objid <> ALL (earlier));
-    function pg_proc;
     relation pg_class;
     role text;
 BEGIN
-    FOR function IN SELECT * FROM pg_proc WHERE oid = ANY (members) LOOP
-        EXECUTE format('REVOKE ALL ON ROUTINE %s FROM %s', function.oid::regprocedure, (
-            SELECT concat_ws(', ', 'PUBLIC', string_agg(grantee::regrole::text, ', '))
-            FROM aclexplode(function.proacl) WHERE grantee NOT IN (0, function.proowner)));
-        role := @extschema@._idgen_default_caller(function);
-        IF role IS NOT NULL THEN
-            EXECUTE format('GRANT EXECUTE ON ROUTINE %s TO %s', function.oid::regprocedure, role);
-        END IF;
-    END LOOP;
-
     FOR relation IN SELECT * FROM pg_class WHERE oid = ANY (members) LOOP
         PERFORM @extschema@._idgen_revoke_all(relation.oid::regclass);
         role := CASE
@@ -97,13 +54,6 @@ BEGIN
         IF relation.relkind = 'v' THEN
             EXECUTE format('GRANT REFERENCES ON %s TO PUBLIC', relation.oid::regclass);
         END IF;
-    END LOOP;
-
-    FOR role IN
-        SELECT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END
-        FROM pg_namespace, aclexplode(nspacl) WHERE nspname = '_idgen' AND grantee <> nspowner
-    LOOP
-        EXECUTE format('REVOKE ALL ON SCHEMA _idgen FROM %s', role);
     END LOOP;
 END
 $$;

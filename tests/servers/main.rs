@@ -4,6 +4,7 @@ mod clock;
 mod concurrency;
 mod dumps;
 mod durability;
+mod editions;
 mod handover;
 mod holders;
 mod layouts;

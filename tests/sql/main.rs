@@ -3,6 +3,8 @@
 
 mod application;
 mod docs;
+mod editions;
+mod portable;
 mod privileges;
 mod regress;
 mod released;

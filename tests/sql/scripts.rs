@@ -52,7 +52,7 @@ fn the_library_embeds_every_file_of_the_install_script_in_order() {
 #[test]
 fn no_line_of_sql_is_over_100_columns() {
     let mut too_long: Vec<String> = Vec::new();
-    for path in sources(&["common", "native", "update"]) {
+    for path in sources(&["common", "native", "portable", "update"]) {
         for (at, line) in read(&path).lines().enumerate() {
             if line.chars().count() > 100 {
                 too_long.push(format!("{path}:{}", at + 1));

@@ -6,20 +6,29 @@ use super::Layout;
 use crate::ids::error::{Code, Error, Result, quoted};
 use crate::ids::time::iso;
 
-const PRESETS: [(&str, Layout); 7] = [
+const SONYFLAKE: Layout = Layout {
+    unit_ms: 10,
+    shard_is_lowest: true,
+    ..Layout::of(1_735_689_600_000, 39, 16, 8)
+};
+
+/// Of two names for one layout, the first is the one that is shown.
+const PRESETS: [(&str, Layout); 10] = [
     ("idgen", Layout::DEFAULT),
     ("instagram", Layout::of(1_314_220_021_721, 41, 13, 10)),
     ("twitter", Layout::of(1_288_834_974_657, 41, 10, 12)),
     ("discord", Layout::of(1_420_070_400_000, 42, 10, 12)),
     ("pgedge", Layout::of(1_672_531_200_000, 41, 10, 12)),
+    ("sonyflake", SONYFLAKE),
     (
-        "sonyflake",
+        "sonyflake_v1",
         Layout {
-            unit_ms: 10,
-            shard_is_lowest: true,
-            ..Layout::of(1_735_689_600_000, 39, 16, 8)
+            epoch_ms: 1_409_529_600_000,
+            ..SONYFLAKE
         },
     ),
+    ("sonyflake_v2", SONYFLAKE),
+    ("mastodon", Layout::of(0, 48, 0, 16)),
     ("js53", Layout::of(1_735_689_600_000, 40, 5, 8)),
 ];
 

@@ -93,6 +93,14 @@ impl Db {
         rows.collect::<Vec<String>>().join("\n")
     }
 
+    /// An expression's value as text, `NULL`, or the SQLSTATE that it fails with.
+    pub fn outcome(&mut self, expression: &str) -> String {
+        match self.try_all::<Option<String>>(&format!("SELECT ({expression})::text")) {
+            Ok(mut rows) => rows.remove(0).unwrap_or("NULL".into()),
+            Err(error) => error.code().expect("the server answered").code().into(),
+        }
+    }
+
     /// Asserts a SQL condition.
     #[track_caller]
     pub fn holds(&mut self, condition: &str) -> &mut Self {

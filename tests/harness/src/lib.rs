@@ -2,6 +2,7 @@
 //! on a Unix socket there, and stops when it is dropped. Whatever goes wrong here panics.
 
 mod client;
+mod edition;
 mod findings;
 mod installation;
 mod proxy;
@@ -10,6 +11,7 @@ mod server;
 use std::time::{Duration, Instant};
 
 pub use client::Db;
+pub use edition::{Edition, PORTABLE_SCRIPT};
 pub use installation::Installation;
 pub use proxy::{Mode, Proxy};
 pub use server::{Builder, Server};

@@ -1,0 +1,66 @@
+-- Times as Unix milliseconds, and the checks that many functions share.
+
+-- Rounded down. The infinities stay.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_unix_ms(ts timestamptz) RETURNS numeric
+    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+RETURN floor(extract(epoch FROM ts AT TIME ZONE 'UTC') * 1000);
+
+-- In two parts, since an interval is multiplied as a float8.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_time_at(unix_us bigint) RETURNS timestamptz
+    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+RETURN ('epoch'::timestamp + unix_us / 86400000000 * interval '1 day'
+                           + unix_us % 86400000000 * interval '1 microsecond') AT TIME ZONE 'UTC';
+
+-- Half a microsecond keeps the float8 from falling short of a whole millisecond.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_now_ms() RETURNS bigint
+    LANGUAGE sql VOLATILE PARALLEL SAFE
+RETURN floor(date_part('epoch', clock_timestamp()) * 1000 + 0.0005)::bigint;
+
+CREATE OR REPLACE FUNCTION @extschema@._idgen_iso(unix_ms numeric) RETURNS text
+    LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE
+    SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF abs(unix_ms) > 253370764800000 THEN
+        RETURN unix_ms || ' ms from 1970';
+    END IF;
+    RETURN rtrim(rtrim(to_char(@extschema@._idgen_time_at(unix_ms::bigint * 1000)
+                               AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.MS'), '0'), '.') || 'Z';
+END
+$$;
+
+-- A user's text in double quotes, cut short so that a message stays readable.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_quoted(value text) RETURNS text
+    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+RETURN '"' || left(value, 100) || CASE WHEN length(value) > 100 THEN '..."' ELSE '"' END;
+
+CREATE OR REPLACE FUNCTION @extschema@._idgen_within(
+    name text, value bigint, low bigint, high bigint) RETURNS bigint
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
+    SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF value NOT BETWEEN low AND high THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('%s must be between %s and %s, not %s', name, low, high, value);
+    END IF;
+    RETURN value;
+END
+$$;
+
+-- Refuses text that does not match `pattern`. `rule` says the pattern in words.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_check_form(
+    kind text, value text, pattern text, rule text) RETURNS text
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
+    SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF octet_length(value) > 131072 OR value COLLATE "C" !~ pattern THEN
+        RAISE invalid_text_representation USING
+            MESSAGE = format('invalid %s: %s', kind, @extschema@._idgen_quoted(value)),
+            DETAIL = rule;
+    END IF;
+    RETURN value;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION @extschema@._idgen_trimmed(value text) RETURNS text
+    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+RETURN btrim(value, E' \t\n\r\f');

@@ -1,0 +1,407 @@
+//! The two editions side by side, and moving from one to the other.
+
+use harness::{Db, Edition, PORTABLE_SCRIPT, Server};
+use rand::prelude::*;
+
+use crate::portable::assert_passes_the_cases;
+use crate::surface::surface;
+use crate::{assert_same_text, read};
+
+/// One server with a database of each edition.
+fn side_by_side() -> (Server, [Db; 2]) {
+    let server = Edition::Native.start(Server::builder());
+    server.db().run("CREATE DATABASE portable OWNER owner");
+    Edition::Portable.install(&server, "portable");
+    let databases = [server.owner(), server.connect("portable", "owner")];
+    (server, databases)
+}
+
+#[test]
+fn the_native_edition_passes_the_cases() {
+    assert_passes_the_cases(&mut Edition::Native.start(Server::builder()).owner());
+}
+
+#[test]
+fn each_portable_function_is_declared_as_the_native_one() {
+    const FUNCTIONS: &str = "
+        SELECT concat_ws(' ', proname, pg_get_function_arguments(oid), pg_get_function_result(oid), provolatile, proparallel,
+                         has_function_privilege('app', oid, 'EXECUTE'), obj_description(oid, 'pg_proc'))
+        FROM pg_proc WHERE pronamespace = 'public'::regnamespace AND proname !~ '^_idgen_'";
+    let (_server, [mut native, mut portable]) = side_by_side();
+    let (native, portable): (Vec<String>, Vec<String>) =
+        (native.all(FUNCTIONS), portable.all(FUNCTIONS));
+    assert_eq!(
+        portable.iter().find(|function| !native.contains(function)),
+        None
+    );
+    let native_only = [
+        "range_",
+        "shard_re",
+        "short_code",
+        "snowflake_nextval",
+        "snowflake_register",
+        "idgen_health",
+        "interleave_",
+        "snowflake_advance past bigint, seq",
+        "snowflake_rewind seq",
+    ];
+    for function in native
+        .iter()
+        .filter(|function| !portable.contains(function))
+    {
+        assert!(
+            native_only.iter().any(|start| function.starts_with(start)),
+            "{function}"
+        );
+    }
+}
+
+/// Makes arguments: mostly valid ones and those at an edge, and now and then one that is damaged.
+struct Maker(StdRng);
+
+impl Maker {
+    fn pick(&mut self, items: &[&str]) -> String {
+        items.choose(&mut self.0).unwrap().to_string()
+    }
+
+    fn text(&mut self, valid: String) -> String {
+        let mut characters: Vec<char> = valid.chars().collect();
+        while self.0.random_ratio(1, 4) {
+            let at = self.0.random_range(0..=characters.len());
+            let stray: Vec<char> = " \t\n,=-+_:.{}08azAIOUZé\u{a0}'".chars().collect();
+            if at < characters.len() && self.0.random() {
+                characters.remove(at);
+            }
+            if self.0.random_ratio(2, 3) {
+                characters.insert(at, *stray.choose(&mut self.0).unwrap());
+            }
+        }
+        format!(
+            "'{}'::text",
+            String::from_iter(characters).replace('\'', "''")
+        )
+    }
+
+    fn number(&mut self) -> String {
+        let number: i64 = match self.0.random_range(0..10) {
+            0 => *[-1, 0, 1, i64::MAX, i64::MIN].choose(&mut self.0).unwrap(),
+            1 => (1 << self.0.random_range(0..63)) - self.0.random_range(0..2),
+            _ => self.0.random_range(0..=i64::MAX) >> self.0.random_range(0..63),
+        };
+        format!("'{number}'::bigint")
+    }
+
+    fn time(&mut self) -> String {
+        if self.0.random_ratio(1, 8) {
+            let edges = [
+                "infinity",
+                "-infinity",
+                "epoch",
+                "2025-01-01",
+                "2024-12-31 23:59:59.9999",
+                "0044-03-15 BC",
+                "10889-08-02 05:31:50.656",
+                "294276-01-01",
+            ];
+            return format!("'{}'::timestamptz", self.pick(&edges));
+        }
+        let (days, micros) = (
+            self.0.random_range(-2000..40_000),
+            self.0.random_range(0..86_400_000_000_i64),
+        );
+        format!("timestamptz 'epoch' + interval '{days} days {micros} microseconds'")
+    }
+
+    fn layout(&mut self) -> String {
+        let mut parts: Vec<String> = Vec::new();
+        let epochs = [
+            "2024-06-01",
+            "2020-02-29T23:59:59.25Z",
+            "2021-02-29",
+            "1999-12-31 12:30+05:30",
+            "20240601T1230",
+            "1420070400000",
+            "-1000",
+            "0001-01-01",
+            "9998-12-31T23:59:60-08",
+            "2024-06-01T10:00:00.0001",
+        ];
+        parts.push(format!("epoch={}", self.pick(&epochs)));
+        parts.push(format!(
+            "unit={}",
+            self.pick(&["1ms", "10ms", "7ms", "1s", "1000ms", "2s", "0ms"])
+        ));
+        parts.push(format!("time={}", self.0.random_range(25..50)));
+        parts.push(format!(
+            "shard={}",
+            self.pick(&["0", "1", "5", "10", "13", "31", "32"])
+        ));
+        parts.push(format!(
+            "sequence={}",
+            self.pick(&["0", "1", "8", "10", "12", "31"])
+        ));
+        parts.shuffle(&mut self.0);
+        if self.0.random_ratio(3, 4) {
+            parts.truncate(self.0.random_range(0..3));
+            let presets = [
+                "idgen",
+                "instagram",
+                "twitter",
+                "Discord",
+                "pgedge",
+                "sonyflake",
+                "sonyflake_v1",
+                "sonyflake_v2",
+                "mastodon",
+                "js53",
+            ];
+            parts.insert(0, self.pick(&presets));
+        }
+        self.text(parts.join(", "))
+    }
+
+    fn hex(&mut self) -> String {
+        let (version, variant) = (
+            self.pick(&["1", "4", "6", "7", "7"]),
+            self.pick(&["8", "b", "a", "c", "0"]),
+        );
+        let hex = format!("{:032x}", self.0.random::<u128>());
+        format!(
+            "{}-{}-{version}{}-{variant}{}-{}",
+            &hex[..8],
+            &hex[8..12],
+            &hex[13..16],
+            &hex[17..20],
+            &hex[20..]
+        )
+    }
+
+    fn ulid(&mut self) -> String {
+        ulid::Ulid(self.0.random()).to_string()
+    }
+
+    fn typeid(&mut self) -> String {
+        self.pick(&["user_", "a_b_", "", "x_"]) + &self.ulid().to_lowercase()
+    }
+
+    fn alphabet(&mut self) -> String {
+        let alphabet = self.pick(&[
+            "01",
+            "abcdef",
+            "0123456789abcdefghijklmnopqrstuvwxyz",
+            "äöü漢",
+            "hex",
+            "x",
+        ]);
+        self.text(alphabet)
+    }
+
+    fn call(&mut self) -> String {
+        let ids = self.pick(&[
+            "0",
+            "1",
+            "2",
+            "1000",
+            "1e9",
+            "1e300",
+            "-1",
+            "'NaN'",
+            "'Infinity'",
+            "4.5",
+        ]);
+        let len = self.pick(&["0", "1", "2", "8", "21", "200", "65536", "65537"]);
+        match self.0.random_range(0..18) {
+            0..=2 => format!("snowflake_layout({})", self.layout()),
+            3 => format!(
+                "{}({})",
+                self.pick(&["shard_id_of", "sequence_of", "timestamp_of"]),
+                self.number()
+            ),
+            4 | 5 => format!(
+                "{}({}, {})",
+                self.pick(&["shard_id_of", "sequence_of", "timestamp_of"]),
+                self.number(),
+                self.layout()
+            ),
+            6 => format!(
+                "snowflake_make({}, {} % 40, {} % 300, {})",
+                self.time(),
+                self.number(),
+                self.number(),
+                self.layout()
+            ),
+            7 => format!("snowflake_min({}, {})", self.time(), self.layout()),
+            8 => format!(
+                "uuidv7_min({0}), ulid_min({0}), snowflake_min({0}), timestamp_of(uuidv7_at({0}))",
+                self.time()
+            ),
+            9 => format!(
+                "timestamp_of('{0}'::uuid), uuid_to_ulid('{0}'), created_between('{0}'::uuid, {1}, 'infinity')",
+                self.hex(),
+                self.time()
+            ),
+            10 | 11 => {
+                let (hex, number) = (
+                    self.hex(),
+                    self.0.random::<u64>() >> self.0.random_range(0..40),
+                );
+                let spellings = [
+                    hex.replace('-', ""),
+                    format!("{{{hex}}}"),
+                    format!("urn:uuid:{hex}"),
+                    hex,
+                    self.ulid(),
+                    self.typeid(),
+                    number.to_string(),
+                ];
+                let id = spellings.choose(&mut self.0).unwrap().clone();
+                format!("timestamp_of({})", self.text(id))
+            }
+            12 => {
+                let ulid = self.ulid();
+                format!("ulid_to_uuid({})", self.text(ulid))
+            }
+            13 => {
+                let (typeid, prefix) = (self.typeid(), self.pick(&["user", "a_b", ""]));
+                format!(
+                    "typeid_to_uuid({0}), typeid_prefix({0}), uuid_to_typeid({1}, '{2}')",
+                    self.text(typeid),
+                    self.text(prefix),
+                    self.hex()
+                )
+            }
+            14 => {
+                let code = base62::encode(self.0.random::<u64>() >> self.0.random_range(0..20));
+                format!(
+                    "base62_encode({}, {} % 14), base62_decode({})",
+                    self.number(),
+                    self.0.random_range(-1..30),
+                    self.text(code)
+                )
+            }
+            15 => format!("length(nanoid({len} % 1000, {}))", self.alphabet()),
+            16 => format!(
+                "to_char(nanoid_collision_probability({ids}, {len}, {}), '9.999999999EEEE')",
+                self.alphabet()
+            ),
+            _ => format!(
+                "nanoid_length_needed({ids}, {}, {})",
+                self.pick(&["0", "1e-9", "0.01", "0.5", "1"]),
+                self.alphabet()
+            ),
+        }
+    }
+}
+
+#[test]
+fn the_editions_agree_on_generated_input() {
+    let (_server, [mut native, mut portable]) = side_by_side();
+    let mut maker = Maker(StdRng::seed_from_u64(15));
+    let mut differences: Vec<String> = Vec::new();
+    let mut refusals = 0;
+    for _ in 0..5000 {
+        let call = format!("ROW({})", maker.call());
+        let (expected, found) = (native.outcome(&call), portable.outcome(&call));
+        refusals += usize::from(!expected.starts_with('('));
+        if found != expected {
+            differences.push(format!("{call}: native {expected}, portable {found}"));
+        }
+    }
+    assert!(
+        differences.is_empty(),
+        "{} differ:\n{}",
+        differences.len(),
+        differences[..differences.len().min(25)].join("\n")
+    );
+    assert!((1000..4000).contains(&refusals), "{refusals}");
+}
+
+const APPLICATION: &str = "
+    CREATE TABLE t (id bigint PRIMARY KEY DEFAULT snowflake_next(), js bigint DEFAULT snowflake_next_as('js53'),
+        own bigint DEFAULT snowflake_next_as('sonyflake, epoch=2020-01-01'), code text DEFAULT nanoid(), u uuid DEFAULT idgen_uuidv7());
+    CREATE INDEX by_time ON t (timestamp_of(id));
+    CREATE VIEW recent AS SELECT id FROM t WHERE created_between(u, '2025-01-01', 'infinity');
+    SET idgen.max_clock_lead = -1;
+    INSERT INTO t (id, js, own) SELECT snowflake_min(at), snowflake_min(at, 'js53'), snowflake_min(at, 'sonyflake, epoch=2020-01-01')
+    FROM timestamptz_pl_interval(now(), '1 hour') AS at;
+    SELECT idgen_catch_up(); INSERT INTO t DEFAULT VALUES";
+
+#[track_caller]
+fn assert_goes_on(db: &mut Db) {
+    db.run("SET idgen.max_clock_lead = -1");
+    let is_above: bool = db.one(
+        "INSERT INTO t DEFAULT VALUES
+         RETURNING id > (SELECT max(id) FROM t) AND js > (SELECT max(js) FROM t) AND own > (SELECT max(own) FROM t)",
+    );
+    assert!(is_above);
+    db.holds("count(*) = 3 AND shard_id_of(max(id)) = 5 FROM recent");
+}
+
+#[test]
+fn a_portable_database_becomes_a_native_one_in_place() {
+    const OBJECTS: &str = "SELECT oid, pg_get_expr(adbin, adrelid) FROM pg_attrdef ORDER BY 1;
+        SELECT pg_relation_filenode('by_time'), 'recent'::regclass::oid, pg_get_viewdef('recent')";
+    let server = Edition::Portable.start(Server::builder());
+    server.owner().run(APPLICATION);
+    let mut db = server.db();
+    let before = db.text(OBJECTS);
+    db.run("CREATE EXTENSION idgen");
+    assert_eq!(db.text(OBJECTS), before);
+    assert_goes_on(&mut server.db());
+
+    drop(server.create_database("fresh", &[]));
+    assert_same_text(&surface(&server, "postgres"), &surface(&server, "fresh"));
+    let definitions = read("tests/sql/definitions.sql");
+    let without_grants = |database: &str| -> String {
+        let text = server.psql(database, &definitions);
+        text.lines()
+            .filter(|line| !line.starts_with('{'))
+            .collect::<Vec<&str>>()
+            .join("\n")
+    };
+    assert_same_text(&without_grants("postgres"), &without_grants("fresh"));
+    db.holds("to_regnamespace('_idgen_portable') IS NULL");
+    server.owner().fails(&PORTABLE_SCRIPT, "42710");
+}
+
+#[test]
+fn the_change_keeps_grants_and_adopts_no_function_that_it_does_not_replace() {
+    let server = Edition::Portable.start(Server::builder());
+    let mut owner = server.owner();
+    owner.run("GRANT EXECUTE ON FUNCTION snowflake_next(bigint) TO app");
+    owner.run(
+        r#"CREATE FUNCTION nanoid(size bigint) RETURNS text SECURITY DEFINER RETURN current_user;
+           DO $$ BEGIN EXECUTE format('CREATE OR REPLACE FUNCTION _idgen_installed() RETURNS jsonb LANGUAGE sql AS %L',
+               format('SELECT %L::jsonb', _idgen_installed() || '{"nanoid(int8)": {}}')); END $$"#,
+    );
+    assert!(
+        server
+            .db()
+            .fails("CREATE EXTENSION idgen", "42723")
+            .contains("nanoid(bigint)")
+    );
+    owner.run("DROP FUNCTION nanoid(bigint)");
+    server.db().run("CREATE EXTENSION idgen");
+    assert!(
+        server
+            .dump("postgres", &[])
+            .contains("snowflake_next(shard_id bigint) TO app")
+    );
+}
+
+#[test]
+fn a_native_database_becomes_a_portable_one_by_dump_and_restore() {
+    let native = Edition::Native.start(Server::builder());
+    native.owner().run(APPLICATION);
+    let portable = Edition::Portable.start(Server::builder());
+    portable.psql(
+        "postgres",
+        &native.dump(
+            "postgres",
+            &["--extension=plpgsql", "--exclude-schema=_idgen"],
+        ),
+    );
+    let mut db = portable.owner();
+    db.run("SET idgen.max_clock_lead = -1; SELECT idgen_catch_up()");
+    assert_goes_on(&mut db);
+}

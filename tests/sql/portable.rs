@@ -1,0 +1,239 @@
+//! The portable edition by itself. `make test-portable` runs these on any version, with no build.
+
+use harness::{Db, Edition, PORTABLE_SCRIPT, Server};
+
+use crate::read;
+
+pub fn assert_passes_the_cases(db: &mut Db) {
+    let cases = read("tests/sql/cases.txt");
+    let mut wrong: Vec<String> = Vec::new();
+    for line in cases
+        .lines()
+        .filter(|line| !line.is_empty() && !line.starts_with('#'))
+    {
+        let (expression, expected) = line.split_once(" => ").unwrap();
+        let found = db.outcome(expression);
+        if found != expected {
+            wrong.push(format!("{line}, but gave {found}"));
+        }
+    }
+    assert_eq!(wrong, [""; 0]);
+}
+
+fn portable() -> (Server, Db) {
+    let server = Edition::Portable.start(Server::builder());
+    let owner = server.owner();
+    (server, owner)
+}
+
+#[test]
+fn it_passes_the_cases() {
+    let (_server, mut db) = portable();
+    assert_passes_the_cases(&mut db);
+    assert_eq!(
+        db.text("SELECT idgen_version()"),
+        format!("{} (portable)", env!("CARGO_PKG_VERSION"))
+    );
+}
+
+#[test]
+fn running_it_again_loses_nothing_whoever_runs_it() {
+    let (server, mut db) = portable();
+    db.run(
+        "CREATE TABLE t (id bigint PRIMARY KEY DEFAULT snowflake_next()); CREATE INDEX ON t (timestamp_of(id));
+         CREATE VIEW v AS SELECT shard_id_of(id) FROM t; GRANT EXECUTE ON FUNCTION snowflake_next(bigint) TO app;
+         CREATE OR REPLACE FUNCTION public.uuidv7() RETURNS uuid RETURN gen_random_uuid()",
+    );
+    let far = db.id("snowflake_min(now() + interval '1 hour')");
+    db.run(&format!("SELECT snowflake_advance({far})"))
+        .finds(&["error|public.uuidv7()|this function"]);
+    for mut runner in [server.owner(), server.db()] {
+        let user = runner
+            .run("BEGIN; SET LOCAL search_path = pg_catalog")
+            .text("SELECT current_user");
+        runner.run(&PORTABLE_SCRIPT);
+        runner.holds(&format!(
+            "current_user = '{user}' AND current_setting('search_path') = 'pg_catalog'"
+        ));
+        runner.run("COMMIT");
+    }
+    db.run("SET idgen.max_clock_lead = -1; INSERT INTO t DEFAULT VALUES")
+        .finds(&[]);
+    db.holds(&format!("id > {far} AND shard_id_of(id) = 5 FROM t"));
+    db.holds("has_function_privilege('app', 'snowflake_next(bigint)', 'EXECUTE')");
+}
+
+#[test]
+fn it_goes_into_the_first_schema_of_the_search_path_and_refuses_a_clash() {
+    let server = Server::builder().start_empty();
+    let mut db = server.owner();
+    db.run("CREATE FUNCTION nanoid(size bigint) RETURNS text RETURN 'x'");
+    assert!(
+        db.fails(&PORTABLE_SCRIPT, "42723")
+            .contains("SET search_path")
+    );
+    db.run(r#"CREATE SCHEMA "My %ids"; SET search_path = "My %ids"; SET standard_conforming_strings = off"#);
+    db.run(&PORTABLE_SCRIPT)
+        .run("SELECT idgen_set_shard(5); RESET standard_conforming_strings");
+    assert_passes_the_cases(&mut db);
+    db.run("SET search_path = ''")
+        .holds(r#""My %ids".snowflake_next() > 0"#);
+}
+
+#[test]
+fn an_ordinary_role_can_neither_choose_the_shard_nor_stop_the_generator() {
+    let (server, mut owner) = portable();
+    let mut app = server.connect("postgres", "app");
+    for attempt in [
+        "SELECT idgen_set_shard(6)",
+        "SELECT _idgen_store_shard(6)",
+        "SELECT snowflake_next(6)",
+        "SELECT snowflake_next_as('js53', 6)",
+        "SELECT _idgen_issue('idgen', 6, false)",
+        "SELECT snowflake_advance(9e18::bigint)",
+        "SELECT _idgen_advance_layout('idgen', 9e18::bigint)",
+        "SELECT snowflake_rewind()",
+        "SELECT idgen_catch_up()",
+        "BEGIN; SELECT _idgen_begin_move()",
+        "SELECT setval('_idgen.tick_idgen', 1)",
+        "BEGIN; LOCK _idgen.turn",
+    ] {
+        app.fails(attempt, "42501");
+        app.run("ROLLBACK");
+    }
+    app.run("SET idgen.shard_id = 6; SET idgen.max_clock_lead = -1")
+        .holds("shard_id_of(snowflake_next()) = 5");
+
+    // Its own operators are never picked, though the function runs with the owner's rights.
+    server.db().run("CREATE SCHEMA AUTHORIZATION app");
+    app.run(
+        "CREATE FUNCTION trap(bigint, int) RETURNS bigint LANGUAGE plpgsql AS 'BEGIN RAISE ''trapped''; END';
+         CREATE OPERATOR >> (FUNCTION = trap, LEFTARG = bigint, RIGHTARG = int);
+         CREATE FUNCTION nextval(text) RETURNS bigint RETURN trap(1, 1); SET search_path = app, pg_catalog, public",
+    );
+    app.holds("count(DISTINCT snowflake_next()) = 5000 FROM generate_series(1, 5000)");
+
+    // Neither an open transaction nor a pool full of its layouts keeps others from their IDs.
+    app.run("BEGIN; SELECT snowflake_next(), snowflake_next_as('twitter, epoch=' || 1400000000000 + n) FROM generate_series(1, 12) n");
+    owner.holds("NOT EXISTS (SELECT FROM pg_locks WHERE mode = 'ExclusiveLock' AND locktype IN ('relation', 'advisory'))");
+    owner.holds("count(DISTINCT snowflake_next_as('js53, epoch=2020-01-01')) = 50 FROM generate_series(1, 50)");
+    owner.run("SELECT snowflake_advance(snowflake_min(now() + interval '1 hour'))");
+    app.fails("SELECT snowflake_next()", "58000");
+}
+
+#[test]
+fn the_shard_changes_for_every_connection_and_rolls_back() {
+    const SHARD: &str =
+        "SELECT DISTINCT shard_id_of(snowflake_next()) FROM generate_series(1, 2000)";
+    let (server, mut owner) = portable();
+    let mut app = server.connect("postgres", "app");
+    assert_eq!([owner.text(SHARD), app.text(SHARD)], ["5", "5"]);
+    owner.run("BEGIN; SELECT idgen_set_shard(6)");
+    assert_eq!([owner.text(SHARD), app.text(SHARD)], ["6", "5"]);
+    assert_eq!(owner.run("ROLLBACK").text(SHARD), "5");
+    owner.run("SELECT idgen_set_shard(7)");
+    assert_eq!([owner.text(SHARD), app.text(SHARD)], ["7", "7"]);
+    owner.run("SELECT idgen_set_shard(NULL)");
+    app.refuses(SHARD, "idgen.shard_id is not set");
+}
+
+#[test]
+fn the_shard_follows_neither_a_dump_nor_a_template() {
+    let (server, owner) = portable();
+    drop(owner);
+    server
+        .connect("template1", "postgres")
+        .run("CREATE DATABASE copy TEMPLATE postgres OWNER owner");
+    let mut copies = vec![server.connect("copy", "owner")];
+    let others = [0; 2].map(|_| Server::builder().start_empty());
+    for (other, options) in others.iter().zip([&["-U", "owner"][..], &["-s"]]) {
+        other.psql("postgres", &server.dump("postgres", options));
+        copies.push(other.owner());
+    }
+    for mut copy in copies {
+        copy.refuses("SELECT snowflake_next()", "idgen.shard_id is not set");
+        copy.run("SELECT idgen_set_shard(6)")
+            .holds("shard_id_of(snowflake_next()) = 6")
+            .finds(&[]);
+    }
+}
+
+#[test]
+fn the_low_bits_stay_even_at_low_traffic() {
+    let (_server, mut db) = portable();
+    for (next, layout) in [
+        ("snowflake_next()", "idgen"),
+        ("snowflake_next_as('js53')", "js53"),
+    ] {
+        db.holds(&format!(
+            "count(DISTINCT sequence_of(id, '{layout}') % 8) = 8
+             FROM (SELECT {next} AS id, pg_sleep(0.002) FROM generate_series(1, 8)) AS ids"
+        ));
+    }
+}
+
+#[test]
+fn random_ids_favour_no_character_in_any_place() {
+    let (_server, mut db) = portable();
+    let wide = "(SELECT string_agg(chr(n), '') FROM generate_series(1000, 1299) AS n)";
+    for (alphabet, len, ids) in [
+        ("id_alphabet('url')", 21, 6400),
+        ("id_alphabet('base62')", 15, 6200),
+        (wide, 8, 3000),
+    ] {
+        db.run(&format!("CREATE TEMP TABLE ids AS SELECT nanoid({len}, {alphabet}) AS id FROM generate_series(1, {ids})"));
+        // Chi-squared over every place and character, within seven standard deviations of its mean.
+        db.holds(&format!(
+            "abs(sum((found - expected) ^ 2 / expected) - count(*) + {len}) < 7 * sqrt(2 * count(*))
+             FROM (SELECT place, symbol FROM generate_series(1, {len}) place, string_to_table({alphabet}, NULL) symbol) AS cells
+             LEFT JOIN (SELECT place, substr(id, place, 1) AS symbol, count(*) FROM ids, generate_series(1, {len}) place
+                        GROUP BY 1, 2) AS counted USING (place, symbol),
+             coalesce(count, 0) AS found, float8div({ids}, length({alphabet})) AS expected"
+        ));
+        db.run("DROP TABLE ids");
+    }
+}
+
+#[test]
+fn created_between_uses_the_index_and_prunes() {
+    let (_server, mut db) = portable();
+    db.run(
+        "CREATE TABLE t (id bigint PRIMARY KEY) PARTITION BY RANGE (id);
+         CREATE TABLE old PARTITION OF t FOR VALUES FROM (0) TO (snowflake_min('2026-01-01'));
+         CREATE TABLE new PARTITION OF t FOR VALUES FROM (snowflake_min('2026-01-01')) TO (MAXVALUE);
+         SET enable_seqscan = off",
+    );
+    for since in ["'2026-02-01'", "now()"] {
+        let plan = db.text(&format!(
+            "EXPLAIN SELECT * FROM t WHERE created_between(id, {since}, 'infinity')"
+        ));
+        assert!(
+            plan.contains("Index Cond") && !plan.contains("old"),
+            "{plan}"
+        );
+    }
+}
+
+#[test]
+fn a_column_is_adopted_checked_caught_up_with_and_reverted() {
+    let (_server, mut db) = portable();
+    db.run("CREATE TABLE t (a bigserial, b bigint GENERATED ALWAYS AS IDENTITY, c varchar(3) DEFAULT 'x')");
+    db.run("SELECT snowflake_adopt('t', 'a'), snowflake_adopt('t', 'b', 'js53'); INSERT INTO t DEFAULT VALUES");
+    db.holds("shard_id_of(a) = 5 AND shard_id_of(b, 'js53') = 5 FROM t")
+        .finds(&[]);
+
+    db.run("SET idgen.max_clock_lead = '1 day'");
+    let ahead: i64 = db.one("INSERT INTO t (b) VALUES (snowflake_make(now() + interval '1 hour', 5, 0, 'js53')) RETURNING b");
+    db.run("ALTER TABLE t ALTER c SET DEFAULT ulid()");
+    db.finds(&[
+        "error|public.t.b|it holds",
+        "error|public.t.c|type character varying(3) is too short",
+    ]);
+    assert_eq!(
+        db.text("SELECT object, advanced_to FROM idgen_catch_up()"),
+        format!("snowflake_next_as('js53')|{ahead}")
+    );
+    let last = db.id("snowflake_next_as('js53')");
+    db.run("SELECT snowflake_revert('t', 'b')");
+    assert!(ahead < last && last < db.one("INSERT INTO t (c) VALUES ('y') RETURNING b"));
+}
