@@ -66,6 +66,19 @@ fn a_killed_backend_never_repeats() {
 
 #[test]
 fn a_restart_with_the_right_clock_goes_on_at_once() {
+    let mut server = clocked().clock("2030-01-01 00:00:00").start();
+    let last = server.db().id(NEXT);
+    server.crash();
+    // The clock stands still, so a call that had to wait for it could never succeed.
+    server.set_clock("2030-01-01 00:00:01");
+    server.start();
+    let mut db = server.db();
+    assert!(db.run("SET idgen.max_clock_wait = 0").id(NEXT) > last);
+    db.holds("waits = 0 FROM idgen_status");
+}
+
+#[test]
+fn crashes_in_the_middle_of_bursts_cost_no_more_than_the_wait_that_is_allowed() {
     let mut server = Server::shard(5);
     let mut last = 0;
     for _ in 0..4 {

@@ -1,15 +1,42 @@
 //! Leases through clones, partitions, freezes and bad clocks. In each, every ID is gathered.
 
-use harness::{Mode, Proxy, Server, assert_distinct, signal, wait_for, wait_until};
+use harness::{Builder, Mode, Proxy, Server, assert_distinct, signal, wait_for, wait_until};
 
 use crate::sharded::{coordinator, first_id, leasing, shard_of, worker};
-use crate::{NEXT, clients, in_background, under_load};
+use crate::{NEXT, clients, under_load};
 
 /// Waits until a server has issued IDs, or more of them.
 fn wait_for_issue(server: &Server) {
     let issued = || server.db().id("coalesce(max(issued), 0) FROM idgen_status");
     let before = issued();
     wait_until("IDs to be issued", || issued() > before);
+}
+
+/// An heir whose clock is behind, so that only the watermark can put its IDs above the old holder's.
+fn behind(builder: Builder) -> Builder {
+    builder.set("idgen.max_clock_lead = -1").clock("-30s")
+}
+
+/// Keeps both servers under load during `work`, in which the number passes from one to the other.
+#[track_caller]
+fn assert_handed_over(old: &Server, heir: &Server, work: impl FnOnce()) {
+    let mut later: Vec<i64> = Vec::new();
+    let earlier = under_load(clients(&[old]), NEXT, || {
+        later = under_load(clients(&[heir]), NEXT, work);
+    });
+    assert!(earlier.iter().max().unwrap() < later.iter().min().unwrap());
+    assert_distinct([earlier, later].concat());
+}
+
+/// A copy starts above the ceiling that came with it, which must not be what saves it.
+fn wait_to_pass_ceiling(original: &Server, copy: &Server) {
+    let ceiling = copy.db().id("last_value FROM _idgen_ceiling");
+    wait_until("the original to pass its copy's ceiling", || {
+        original.db().one(&format!(
+            "SELECT timestamp_of({ceiling}) + interval '500 ms' < now()"
+        ))
+    });
+    wait_for_issue(original);
 }
 
 fn wait_for_renewals(hq: &Server, count: usize) {
@@ -24,22 +51,19 @@ fn wait_for_renewals(hq: &Server, count: usize) {
 #[test]
 fn a_clone_beside_its_original_gets_no_id_until_the_original_is_gone() {
     let hq = coordinator(Server::builder());
-    let mut original = shard_of(leasing(5, 6), &[hq.host()]);
-    let mut ids = original.db().ids(NEXT, 1000);
-    let clone = Server::builder().copy_of(&original, &[]);
-    assert!(
-        clone
-            .db()
-            .fails("SELECT snowflake_next()", "55000")
-            .contains(original.host())
-    );
-    ids.extend(under_load(clients(&[&original, &clone]), NEXT, || {
+    let original = shard_of(leasing(5, 6), &[hq.host()]);
+    original.db().id(NEXT);
+    let clone = behind(Server::builder()).copy_of(&original, &[]);
+    clone
+        .db()
+        .refuses("SELECT snowflake_next()", original.host());
+    assert_handed_over(&original, &clone, || {
+        wait_to_pass_ceiling(&original, &clone);
         wait_for_renewals(&hq, 1);
         clone.db().holds("issued = 0 FROM idgen_status");
-        original.crash();
+        signal("QUIT", &original.pids()[..1]);
         wait_for_issue(&clone);
-    }));
-    assert_distinct(ids);
+    });
 }
 
 #[test]
@@ -47,7 +71,7 @@ fn a_standby_promoted_beside_its_live_primary_waits_out_the_lease() {
     let hq = coordinator(Server::builder());
     let network = Proxy::to(&hq);
     let primary = shard_of(leasing(5, 4), &[network.host()]);
-    let standby = Server::builder().copy_of(&primary, &["-R"]);
+    let standby = behind(Server::builder()).copy_of(&primary, &["-R"]);
     first_id(&primary);
     standby.promote();
     standby
@@ -56,13 +80,12 @@ fn a_standby_promoted_beside_its_live_primary_waits_out_the_lease() {
             "ALTER SERVER hq OPTIONS (SET host '{}')",
             hq.host()
         ))
-        .fails("SELECT snowflake_next()", "55000");
-    let ids = under_load(clients(&[&primary, &standby]), NEXT, || {
-        wait_for_issue(&primary);
+        .refuses("SELECT snowflake_next()", primary.host());
+    assert_handed_over(&primary, &standby, || {
+        wait_to_pass_ceiling(&primary, &standby);
         network.set(Mode::Cut);
         wait_for_issue(&standby);
     });
-    assert_distinct(ids);
 }
 
 #[test]
@@ -77,9 +100,9 @@ fn a_holder_that_is_cut_off_stops_in_mid_statement_before_its_lease_ends_and_res
     first_id(&shard);
     db.run("CREATE SEQUENCE last_id");
     network.set(Mode::Silent);
-    db.fails(
+    db.refuses(
         "SELECT count(setval('last_id', snowflake_next())), count(pg_sleep(0.001)) FROM generate_series(1, 100000)",
-        "55000",
+        "could not get a lease on shard 5",
     );
     let last = db.id("last_value FROM last_id");
     hq.db().holds(&format!(
@@ -101,13 +124,16 @@ fn a_lease_runs_out_on_the_monotonic_clock_when_the_wall_clock_stands_still() {
     network.set(Mode::Cut);
     let mut db = shard.db();
     wait_until("the holder to stop", || db.try_id(NEXT).is_err());
-    db.fails("SELECT snowflake_next()", "55000");
+    db.refuses(
+        "SELECT snowflake_next()",
+        "could not get a lease on shard 5",
+    );
 }
 
 #[test]
 fn a_holder_frozen_past_its_lease_with_a_transaction_open_issues_no_more() {
     let hq = coordinator(Server::builder());
-    let shards = [0; 2].map(|_| shard_of(leasing(5, 2), &[hq.host()]));
+    let shards = [leasing(5, 2), behind(leasing(5, 2))].map(|it| shard_of(it, &[hq.host()]));
     first_id(&shards[0]);
     let mut open = shards[0].db();
     let old = open.run("BEGIN").ids(NEXT, 500_000);
@@ -117,7 +143,7 @@ fn a_holder_frozen_past_its_lease_with_a_transaction_open_issues_no_more() {
     let new = under_load(clients(&[&shards[1]]), NEXT, || {
         wait_for_issue(&shards[1]);
         shards[0].thaw();
-        open.fails("SELECT snowflake_next()", "55000");
+        open.refuses("SELECT snowflake_next()", "shard 5 is leased to");
     });
     assert_distinct([old, vec![first], new].concat());
 }
@@ -125,13 +151,13 @@ fn a_holder_frozen_past_its_lease_with_a_transaction_open_issues_no_more() {
 #[test]
 fn a_holder_whose_worker_is_frozen_stays_under_its_bound() {
     let hq = coordinator(Server::builder());
-    let shards = [0; 2].map(|_| {
+    let shards = [leasing(5, 2), behind(leasing(5, 2))].map(|builder| {
         shard_of(
-            leasing(5, 2).set("idgen.coordinator_timeout = 500ms"),
+            builder.set("idgen.coordinator_timeout = 500ms"),
             &[hq.host()],
         )
     });
-    first_id(&shards[0]);
+    let first = first_id(&shards[0]);
     // It is stopped while it sleeps, so that it holds no lock.
     let pid = worker(&shards[0]);
     wait_until("the worker to idle", || {
@@ -141,11 +167,16 @@ fn a_holder_whose_worker_is_frozen_stays_under_its_bound() {
             "SELECT wait_event_type IS NOT DISTINCT FROM 'Extension' FROM pg_stat_activity WHERE pid = {pid}"
         ))
     });
-    let ids = under_load(clients(&[&shards[0], &shards[1]]), NEXT, || {
-        wait_for_issue(&shards[1])
+    let mut later: Vec<i64> = Vec::new();
+    let mut earlier = under_load(clients(&[&shards[0]]), NEXT, || {
+        later = under_load(clients(&[&shards[1]]), NEXT, || wait_for_issue(&shards[1]));
     });
-    shards[0].db().fails("SELECT snowflake_next()", "55000");
-    assert_distinct(ids);
+    shards[0].db().refuses(
+        "SELECT snowflake_next()",
+        "could not get a lease on shard 5",
+    );
+    earlier.push(first);
+    assert!(earlier.iter().max() < later.iter().min());
 }
 
 #[test]
@@ -221,12 +252,18 @@ fn no_lease_is_granted_that_the_standby_lacks() {
         &[primary.host()],
     );
     standby.stop();
-    let caller = in_background(shard.db(), "SELECT snowflake_next()");
+    let mut db = shard.db();
+    let caller = std::thread::spawn(move || {
+        db.refuses(
+            "SELECT snowflake_next()",
+            "could not get a lease on shard 5",
+        )
+    });
     primary.db().holds(&format!(
         "pg_cancel_backend({})",
         primary.wait_for_waiter("SyncRep")
     ));
-    assert_eq!(caller.join().unwrap(), "55000");
+    caller.join().unwrap();
     standby.start();
     first_id(&shard);
 }
@@ -238,7 +275,10 @@ fn lost_replies_do_not_cost_a_holder_its_number() {
     let mut shard = shard_of(leasing(5, 600), &[network.host()]);
     network.set(Mode::LoseReplies);
     for _ in 0..3 {
-        shard.db().fails("SELECT snowflake_next()", "55000");
+        shard.db().refuses(
+            "SELECT snowflake_next()",
+            "could not get a lease on shard 5",
+        );
     }
     hq.db().holds("state = 'held' FROM idgen_leases");
     shard.crash();
@@ -250,15 +290,19 @@ fn lost_replies_do_not_cost_a_holder_its_number() {
 #[test]
 fn a_killed_worker_comes_back_and_nothing_repeats() {
     let hq = coordinator(Server::builder());
-    let shards = [0; 2].map(|_| shard_of(leasing(5, 3), &[hq.host()]));
-    let issued = || {
-        shards
-            .iter()
-            .map(|shard| shard.db().id("coalesce(max(issued), 0) FROM idgen_status"))
-            .sum::<i64>()
-    };
+    // Both clocks stand at one time, so without a watermark both would start with the same ID.
+    let shards = [0; 2].map(|_| {
+        let builder = leasing(5, 3).set("idgen.max_clock_lead = -1");
+        shard_of(builder.clock("2026-01-01 00:00:00"), &[hq.host()])
+    });
+    let issued_by = |shard: &Server| shard.db().id("coalesce(max(issued), 0) FROM idgen_status");
+    let issued = || shards.iter().map(issued_by).sum::<i64>();
     let mut ids = under_load(clients(&[&shards[0], &shards[1]]), NEXT, || {
-        for stop in ["pg_terminate_backend", "pg_cancel_backend"].repeat(3) {
+        let stops = ["pg_terminate_backend", "pg_cancel_backend"].repeat(30);
+        for (round, stop) in stops.into_iter().enumerate() {
+            if round >= 6 && shards.iter().all(|shard| issued_by(shard) > 0) {
+                return;
+            }
             for shard in &shards {
                 shard.db().run(&format!(
                     "SELECT {stop}(pid) FROM pg_stat_activity WHERE backend_type = 'idgen worker'"
@@ -267,6 +311,7 @@ fn a_killed_worker_comes_back_and_nothing_repeats() {
             let before = issued();
             wait_until("IDs to be issued", || issued() > before + 2000);
         }
+        panic!("the number never changed hands");
     });
     let holder = wait_for("a holder", || {
         shards

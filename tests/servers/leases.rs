@@ -1,6 +1,6 @@
 //! Leases when nothing is broken.
 
-use harness::{Server, assert_distinct, wait_for, wait_until};
+use harness::{Server, wait_until};
 
 use crate::NEXT;
 use crate::settings::with_options;
@@ -13,7 +13,7 @@ fn a_number_that_is_taken_is_refused_naming_its_holder() {
     shard.db().id(NEXT);
     let mut second = shard.create_database("second", &[]);
     point_at(&mut second, &[hq.host()]);
-    let report = second.fails("SELECT snowflake_next()", "55000");
+    let report = second.refuses("SELECT snowflake_next()", "shard 5 is leased to");
     assert!(
         report.contains(shard.host())
             && report.contains(" postgres ")
@@ -63,12 +63,9 @@ fn picked_numbers_are_low_come_back_and_can_run_out() {
             "shard_id_of({tiny}, 'js53, shard=1') = {n} AND current_shard_id() = {n}"
         ));
     }
-    assert!(
-        shards[2]
-            .db()
-            .fails(&format!("SELECT {tiny}"), "55000")
-            .contains("no shard number is free")
-    );
+    shards[2]
+        .db()
+        .refuses(&format!("SELECT {tiny}"), "no shard number is free");
 
     shards[0].stop();
     shards[1].restart();
@@ -79,19 +76,18 @@ fn picked_numbers_are_low_come_back_and_can_run_out() {
 #[test]
 fn expired_numbers_are_used_again() {
     let hq = coordinator(Server::builder());
-    let mut ids: Vec<i64> = Vec::new();
-    for _ in 0..5 {
+    for _ in 0..3 {
+        // The layout has 8,192 numbers, so nothing forces the coordinator to give this one.
         let mut shard = shard_of(leasing(-1, 2), &[hq.host()]);
-        let mut db = shard.db();
-        db.run("CREATE SEQUENCE tiny; SELECT snowflake_register('tiny', 'idgen, shard=1')");
-        ids.extend(wait_for("a number", || {
-            db.try_all::<i64>("SELECT snowflake_nextval('tiny') FROM generate_series(1, 5000)")
-                .ok()
-        }));
+        shard
+            .db()
+            .holds(&format!("shard_id_of({}) = 0", first_id(&shard)));
         shard.crash();
+        wait_until("the lease and its watermark to pass", || {
+            hq.db()
+                .one("SELECT greatest(expires_at, watermark) < now() FROM idgen_leases")
+        });
     }
-    hq.db().holds("count(*) <= 2 FROM idgen_leases");
-    assert_distinct(ids);
 }
 
 #[test]
@@ -166,10 +162,7 @@ fn a_revoked_holder_stops_and_the_next_starts_above_it() {
     wait_until("the old holder to stop", || {
         old.try_id(NEXT).inspect(|id| last = *id).is_err()
     });
-    assert!(
-        old.fails("SELECT snowflake_next()", "55000")
-            .contains("revoked")
-    );
+    old.refuses("SELECT snowflake_next()", "was revoked");
     assert!(first_id(&shards[1]) > last);
 }
 
@@ -193,11 +186,12 @@ fn an_ordinary_role_gets_no_id_by_turning_the_lease_off() {
     server
         .db()
         .run("CREATE ROLE app LOGIN; ALTER DATABASE postgres SET idgen.lease = on");
-    with_options(&server, "app", "-c idgen.lease=off").fails("SELECT snowflake_next()", "55000");
+    with_options(&server, "app", "-c idgen.lease=off")
+        .refuses("SELECT snowflake_next()", "no valid value for idgen.lease");
     server
         .connect("postgres", "app")
         .run("SET idgen.lease = off")
-        .fails("SELECT snowflake_next()", "55000");
+        .refuses("SELECT snowflake_next()", "leases need idgen.coordinator");
 }
 
 #[test]

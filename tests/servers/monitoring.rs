@@ -204,7 +204,9 @@ fn a_number_held_by_another_is_found() {
     let hq = coordinator(Server::builder());
     let shards = [0; 2].map(|_| shard_of(leasing(5, 600), &[hq.host()]));
     first_id(&shards[0]);
-    shards[1].db().fails("SELECT snowflake_next()", "55000");
+    shards[1]
+        .db()
+        .refuses("SELECT snowflake_next()", "shard 5 is leased to");
     assert_findings(&mut shards[1].db(), &["error|lease|shard 5 is leased to"]);
 }
 

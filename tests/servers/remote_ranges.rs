@@ -60,9 +60,9 @@ fn a_shard_refuses_administration_and_passes_on_the_coordinators_errors() {
         "range_drop('c')",
         "shard_revoke(1)",
     ] {
-        assert!(
-            db.fails(&format!("SELECT {call}"), "55000")
-                .contains("\"hq\"")
+        db.refuses(
+            &format!("SELECT {call}"),
+            "its coordinator is foreign server \"hq\"",
         );
     }
     db.fails("SELECT range_next('x''; --')", "42704");
@@ -204,8 +204,8 @@ fn a_counter_that_has_gone_back_is_refused_until_it_is_advanced() {
     hq.stop();
     restored.start();
 
-    let (rest, report) = drain(&mut db, "55000");
-    values.extend(rest);
+    values.extend((0..10_000).map_while(|_| db.try_id(VALUE).ok()));
+    let report = db.refuses("SELECT range_next('c')", "has gone back");
     assert!(report.contains("range_advance"), "{report}");
     assert_eq!(handed_out(&restored), 0);
     assert!(

@@ -9,7 +9,7 @@ pub fn with_options(server: &Server, user: &str, options: &str) -> Db {
 #[test]
 fn an_unset_shard_is_refused_with_the_statement_that_sets_it() {
     let server = Server::builder().start();
-    let report = server.db().fails("SELECT snowflake_next()", "55000");
+    let report = server.db().refuses("SELECT snowflake_next()", "idgen.shard_id is not set");
     let (_, hint) = report.split_once("Run ").unwrap();
     let statement = hint.split(',').next().unwrap();
     server.db().run(&statement.replace("(N)", "(8191)"));
@@ -29,7 +29,10 @@ fn a_shard_that_is_set_before_the_library_loads_is_honoured_or_refused() {
         .db()
         .run("ALTER DATABASE postgres SET idgen.shard_id = 8192");
     let mut db = server.db();
-    db.fails("SELECT snowflake_next()", "55000");
+    db.refuses(
+        "SELECT snowflake_next()",
+        "no valid value for idgen.shard_id",
+    );
     db.run("SET idgen.shard_id = 3")
         .holds("shard_id_of(snowflake_next()) = 3");
 }
@@ -55,10 +58,14 @@ fn an_ordinary_role_cannot_change_or_shed_the_administrators_settings() {
         "namespace=default",
     ] {
         let mut db = with_options(&server, "app", &format!("-c idgen.{option}"));
-        db.fails("SELECT snowflake_next()", "55000");
-        db.fails("SELECT range_next('c')", "55000");
+        let cause = format!(
+            "no valid value for idgen.{}",
+            option.split('=').next().unwrap()
+        );
+        db.refuses("SELECT snowflake_next()", &cause);
+        db.refuses("SELECT range_next('c')", &cause);
         db.run("RESET ALL")
-            .fails("SELECT snowflake_next()", "55000");
+            .refuses("SELECT snowflake_next()", &cause);
     }
     with_options(&server, "app", "-c idgen.max_clock_wait=0").id(NEXT);
 }
