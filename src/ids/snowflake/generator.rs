@@ -148,14 +148,16 @@ impl Generator<'_> {
 
     /// Takes note of the sequence's value, and says whether someone else has raised it.
     ///
-    /// The guard moves above a raised value. A lowered one voids the block, so that the ceiling is
-    /// durably back before anything more is issued.
+    /// The guard moves above any value that someone has put there: one below the ceiling may still
+    /// be an imported ID that the guard has not reached. A lowered one also voids the block, so
+    /// that the ceiling is durably back before anything more is issued.
     fn notice(&self, found: i64) -> bool {
         let ceiling = self.guard.ceiling();
         if found > ceiling {
             self.guard.pass(self.layout, found);
             self.guard.ceiling.store(found, Release);
         } else if found < ceiling {
+            self.guard.pass(self.layout, found);
             self.guard.limit.store(0, Release);
         }
         found > ceiling
