@@ -84,9 +84,17 @@ pub fn start_brief_worker() {
 }
 
 /// Connects a worker as the bootstrap superuser, even to a database that allows no connections.
+/// It ends if it has to wait long for a lock, whatever the database's settings say, since a
+/// database that someone keeps locked must not tie up a worker slot.
 pub fn connect_worker(database: Oid) {
-    // SAFETY: it ends the process if there is no such database.
+    // SAFETY: both are strings. The connection ends the process if there is no such database.
     unsafe {
+        pg_sys::SetConfigOption(
+            c"lock_timeout".as_ptr(),
+            c"1s".as_ptr(),
+            pg_sys::GucContext::PGC_SUSET,
+            pg_sys::GucSource::PGC_S_OVERRIDE,
+        );
         pg_sys::BackgroundWorkerInitializeConnectionByOid(
             database,
             Oid::INVALID,

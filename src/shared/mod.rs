@@ -31,6 +31,11 @@ const _: () = assert!(
     "the docs promise under 8 MB"
 );
 
+/// Never called. It fails to compile if a type in shared memory, however deep, lacks `repr(C)`, and
+/// so could be laid out otherwise by another compiler.
+#[deny(improper_ctypes_definitions)]
+extern "C" fn _every_type_has_a_fixed_layout(_: Root, _: Segment) {}
+
 /// This never changes. PostgreSQL aligns it to a cache line, and only `order` is ever busy.
 #[repr(C)]
 struct Root {

@@ -9,14 +9,20 @@ mod holders;
 mod layouts;
 mod lease_faults;
 mod leases;
+mod loading;
+mod memory;
 mod migration;
 mod monitoring;
 mod ranges;
 mod released;
 mod remote_ranges;
 mod replication;
+mod sequences;
 mod settings;
 mod sharded;
+mod standbys;
+mod tenants;
+mod workers;
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 

@@ -6,6 +6,8 @@ use postgres::error::DbError;
 use postgres::types::FromSqlOwned;
 use postgres::{Client, Config, NoTls, SimpleQueryMessage};
 
+use crate::{Installation, output};
+
 pub struct Db {
     pub client: Client,
     notices: Arc<Mutex<Vec<DbError>>>,
@@ -137,6 +139,18 @@ impl Db {
             .drain(..)
             .map(|notice| format!("{notice}\n"))
             .collect()
+    }
+
+    /// Lets the backend's address space grow by only this much from now on.
+    pub fn cap_memory(&mut self, spare_kb: u64) {
+        let pid = self.pid();
+        let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
+        let size = status.split("VmSize:").nth(1).unwrap();
+        let used_kb: u64 = size.split_whitespace().next().unwrap().parse().unwrap();
+        output(Installation::as_server_user("prlimit").args([
+            format!("--pid={pid}"),
+            format!("--as={}:", (used_kb + spare_kb) * 1024),
+        ]));
     }
 
     pub fn pid(&mut self) -> i32 {

@@ -6,6 +6,7 @@ mod findings;
 mod installation;
 mod proxy;
 mod server;
+mod two_addresses;
 
 use std::time::{Duration, Instant};
 
@@ -13,6 +14,7 @@ pub use client::Db;
 pub use installation::Installation;
 pub use proxy::{Mode, Proxy};
 pub use server::{Builder, Server};
+pub use two_addresses::TwoAddresses;
 
 pub fn sleep_ms(ms: u64) {
     std::thread::sleep(Duration::from_millis(ms));

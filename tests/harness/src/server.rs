@@ -239,6 +239,26 @@ impl Server {
         self.write_clock(time);
     }
 
+    fn names(&self) -> PathBuf {
+        self.folder.path().join("names")
+    }
+
+    /// From its next start, the server's look-ups of names in `.test` hang until [`Self::resolve`].
+    pub fn take_over_names(&self) {
+        output(Installation::as_server_user("mkdir").arg(self.names()));
+    }
+
+    /// Gives a name its addresses, as the last numbers of 127.0.0.x with spaces between.
+    pub fn resolve(&self, name: &str, addresses: &str) {
+        let draft = self.names().join("draft");
+        std::fs::write(&draft, addresses).unwrap();
+        std::fs::rename(draft, self.names().join(name)).unwrap();
+    }
+
+    pub fn has_looked_up(&self, name: &str) -> bool {
+        self.names().join(format!("{name}.asked")).exists()
+    }
+
     pub fn start(&mut self) {
         let log = std::fs::File::options()
             .create(true)
@@ -253,7 +273,11 @@ impl Server {
             .stdout(log.try_clone().unwrap())
             .stderr(log);
         postgres.env("RUST_BACKTRACE", "1");
-        if self.clock_file().exists() {
+        if self.names().exists() {
+            postgres
+                .env("LD_PRELOAD", Installation::home().join("test_names.so"))
+                .env("IDGEN_TEST_NAMES", self.names());
+        } else if self.clock_file().exists() {
             let library = format!(
                 "/usr/lib/{}-linux-gnu/faketime/libfaketime.so.1",
                 std::env::consts::ARCH
