@@ -149,3 +149,14 @@ fn uuids_keep_their_order_over_a_small_step_and_follow_a_large_one() {
         .db()
         .holds("timestamp_of(idgen_uuidv7()) <= clock_timestamp()");
 }
+
+/// Of the harness, not of idgen: libfaketime in a signal handler used to crash a backend now and then.
+#[test]
+fn a_server_with_a_stepped_clock_survives_timeouts() {
+    let server = clocked().clock("-60s").start();
+    let mut db = server.db();
+    let sql = "SET LOCAL statement_timeout = 1; SELECT count(clock_timestamp()) FROM generate_series(1, 1000) a, generate_series(1, 1000) b";
+    for _ in 0..1000 {
+        db.fails(sql, "57014");
+    }
+}

@@ -285,7 +285,7 @@ impl Server {
             assert!(Path::new(&library).exists(), "{library} is missing");
             let preload = format!(
                 "{} {library}",
-                Installation::home().join("real_select.so").display()
+                Installation::home().join("before_faketime.so").display()
             );
             postgres
                 .env("LD_PRELOAD", preload)
