@@ -10,6 +10,7 @@ use harness::sleep_ms;
 use rand::prelude::*;
 
 use crate::cluster::{Cluster, DATABASES, Database, Number, Service, Source};
+use crate::meddling;
 use crate::record::Record;
 
 pub const APPLICATION: &str = "chaos";
@@ -80,6 +81,7 @@ impl Client {
         // What a caller will settle for must not weaken a block or a claim, which serves everyone.
         let level = ["on", "local", "off"].choose(&mut self.rng).unwrap();
         connection.batch_execute(&format!("SET synchronous_commit = {level}"))?;
+        connection.batch_execute(meddling::FIRST_STATEMENTS)?;
         while !must_stop.load(Relaxed) {
             connection.batch_execute("BEGIN")?;
             let service = *self.database.services().choose(&mut self.rng).unwrap();

@@ -2,6 +2,7 @@
 
 use harness::{Installation, Server};
 
+use crate::meddling;
 use crate::pair::Pair;
 
 /// Two databases want this number, so that it changes hands.
@@ -20,7 +21,7 @@ pub struct Database {
     pub pair: usize,
     pub name: &'static str,
     pub number: Number,
-    is_own_coordinator: bool,
+    pub is_own_coordinator: bool,
 }
 
 pub const DATABASES: [Database; 6] = [
@@ -112,6 +113,7 @@ impl Database {
             server.create_database(self.name, &[])
         };
         db.run("CREATE TABLE kept (id bigint); CREATE SEQUENCE tweets; SELECT snowflake_register('tweets', 'twitter')");
+        db.run(meddling::SET_UP);
         let mut settings = match self.number {
             Number::Unleased(shard) => vec![format!("shard_id = {shard}")],
             Number::Contested => vec![format!("shard_id = {CONTESTED_SHARD}"), "lease = on".into()],

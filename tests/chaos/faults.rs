@@ -5,6 +5,7 @@ use rand::prelude::*;
 
 use crate::clients::APPLICATION;
 use crate::cluster::{CONTESTED_SHARD, Cluster, DATABASES, Number};
+use crate::meddling;
 use crate::pair::Pair;
 
 /// How far a clock stays off. Whatever it has been ahead, its server must later wait out.
@@ -29,12 +30,17 @@ pub enum Fault {
     CoordinatorPromotion,
     Release,
     Revoke,
+    Setval,
+    SequenceRestart,
+    ParallelFirstLoad,
+    SlotsTakenBack,
+    ServerRenamed,
 }
 
 use Fault::*;
 
 impl Fault {
-    pub const DECK: [Self; 20] = [
+    pub const DECK: [Self; 25] = [
         Crash,
         Crash,
         CleanRestart,
@@ -55,6 +61,11 @@ impl Fault {
         CoordinatorPromotion,
         Release,
         Revoke,
+        Setval,
+        SequenceRestart,
+        ParallelFirstLoad,
+        SlotsTakenBack,
+        ServerRenamed,
     ];
 
     pub fn strike(self, cluster: &mut Cluster, rng: &mut StdRng) {
@@ -62,9 +73,17 @@ impl Fault {
             .iter()
             .filter(|database| !matches!(database.number, Number::Unleased(_)));
         let holder = leased.choose(rng).unwrap();
+        // With no watermark, these have only their ceilings.
+        let unleased = DATABASES
+            .iter()
+            .filter(|database| matches!(database.number, Number::Unleased(_)));
+        let unleased = unleased.choose(rng).unwrap();
+        let any = DATABASES.choose(rng).unwrap();
         let target = match self {
             CoordinatorCrash | CoordinatorFreeze | CoordinatorPromotion | Revoke => 0,
-            Release => holder.pair,
+            Release | ServerRenamed => holder.pair,
+            Setval | SequenceRestart | SlotsTakenBack => unleased.pair,
+            ParallelFirstLoad => any.pair,
             Crash | Freeze | Promotion | PromotionBesideLivePrimary => {
                 rng.random_range(1..cluster.pairs.len())
             }
@@ -134,6 +153,26 @@ impl Fault {
                 );
                 pair.primary.db().run(&sql);
             }
+            Setval | SequenceRestart => {
+                let reset = match self {
+                    Setval => "SELECT setval('@', 1)",
+                    _ => "ALTER SEQUENCE @ RESTART",
+                };
+                meddling::reset_sequences(&pair.primary, unleased, reset);
+                // Before the next reservation can raise the ceilings in any case.
+                pair.primary.crash();
+                pair.set_clock(behind_ms);
+                pair.primary.start();
+            }
+            ParallelFirstLoad => meddling::load_in_parallel(&pair.primary, any),
+            SlotsTakenBack => {
+                // The leased servers stand still, or the filling would get too little of the processor.
+                let (busy, leased) = cluster.pairs.split_at_mut(target + 1);
+                leased.iter().for_each(|pair| pair.primary.freeze());
+                meddling::take_slots_back(&mut busy[target], unleased, behind_ms, rng);
+                leased.iter().for_each(|pair| pair.primary.thaw());
+            }
+            ServerRenamed => meddling::rename_server(&pair.primary, holder),
         }
     }
 }

@@ -7,6 +7,7 @@
 mod clients;
 mod cluster;
 mod faults;
+mod meddling;
 mod pair;
 mod record;
 

@@ -138,12 +138,11 @@ fn check_log(server: &Server, kills: usize) {
         .any(|it| line.contains(it))
             || line.contains("was terminated by signal") && !line.contains(KILLED)
     };
-    assert_eq!(
-        log.lines().find(is_bad),
-        None,
-        "in the log of {}",
-        server.host()
-    );
+    let lines: Vec<&str> = log.lines().collect();
+    if let Some(at) = lines.iter().position(is_bad) {
+        let around = &lines[at.saturating_sub(40)..lines.len().min(at + 3)];
+        panic!("in the log of {}:\n{}", server.host(), around.join("\n"));
+    }
     let restarts = log
         .matches("all server processes terminated; reinitializing")
         .count();

@@ -66,7 +66,13 @@ impl Record {
         let kind = match error.code().map(|code| code.code()) {
             None | Some("57P01" | "57P02" | "57P03") => "connection lost or refused",
             Some("53000") => "53000 no range in hand",
-            Some("55000") if text.contains("lease") => "55000 no lease",
+            Some("55000") if text.contains("not currently accepting") => {
+                "connection lost or refused"
+            }
+            Some("55000") if text.contains("names foreign server") => "55000 server renamed",
+            Some("55000") if text.contains("lease") && !text.contains("no valid value") => {
+                "55000 no lease"
+            }
             Some("57014") => "57014 cancelled",
             Some("58000") => "58000 clock",
             Some(code) => return self.fail(format!("{service:?} failed with {code}: {text}")),
