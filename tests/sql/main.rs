@@ -2,7 +2,9 @@
 //! With `UPDATE_EXPECTED=1`, the files that hold expected output are written instead of compared.
 
 mod application;
+mod arguments;
 mod docs;
+mod installing;
 mod privileges;
 mod regress;
 mod released;
