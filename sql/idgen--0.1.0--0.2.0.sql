@@ -8,6 +8,9 @@ SET LOCAL search_path = pg_catalog, pg_temp;
 
 -- A session's settings must not change what is made. Only E'' strings hold a backslash in these
 -- files, since the script has been parsed, under standard_conforming_strings, before it starts.
+SELECT set_config('idgen_script.callers_settings', jsonb_object_agg(name, setting)::text, true)
+FROM pg_settings WHERE name IN ('default_tablespace', 'default_table_access_method',
+                                'transform_null_equals', 'array_nulls', 'quote_all_identifiers');
 SET LOCAL default_tablespace = '';
 SET LOCAL default_table_access_method = heap;
 SET LOCAL transform_null_equals = off;
@@ -3031,3 +3034,7 @@ BEGIN
     END LOOP;
 END
 $$;
+
+-- The caller's transaction goes on, perhaps with a migration, and gets its own settings back.
+SELECT set_config(key, value, true)
+FROM jsonb_each_text(current_setting('idgen_script.callers_settings')::jsonb);

@@ -33,3 +33,4 @@ sql! { "../sql/native/75_schema_findings.sql", name = "75", requires = ["74"] }
 sql! { "../sql/native/76_citus_findings.sql", name = "76", requires = ["75"] }
 sql! { "../sql/native/77_citus_grants.sql", name = "77", requires = ["76"] }
 sql! { "../sql/native/90_privileges.sql", name = "90", requires = ["77"] }
+sql! { "../sql/native/99_end.sql", name = "99", requires = ["90"] }

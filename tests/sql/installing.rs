@@ -103,6 +103,8 @@ fn the_scripts_make_the_same_objects_whatever_the_sessions_settings() {
     let server = Server::shard(1);
     server
         .db()
+        // PostgreSQL itself then quotes the schema that it puts into a script, which is harmless.
+        .run("DROP EXTENSION idgen; SET quote_all_identifiers = on; CREATE EXTENSION idgen")
         .run("SET allow_in_place_tablespaces = on")
         .run("CREATE TABLESPACE elsewhere LOCATION ''");
     let odd = "
@@ -127,6 +129,8 @@ fn the_scripts_make_the_same_objects_whatever_the_sessions_settings() {
         db.run("BEGIN").run(&step.replace('@', "public"));
         assert_eq!(db.text(settings), before);
         db.run("COMMIT; DROP ACCESS METHOD other");
+        let findings = "SELECT finding FROM idgen_check() WHERE finding !~ 'shard number'";
+        assert_eq!(server.connect(&name, "postgres").text(findings), "");
         assert_as_in_a_plain_install(&server, &name);
     }
     server.db().run("DROP TABLESPACE elsewhere");
