@@ -13,8 +13,8 @@ use crate::ids::snowflake::BLOCK_MS;
 use crate::ids::time::{iso, span};
 use crate::ids::wire::About;
 use crate::pg::catalog::database_name;
-use crate::pg::guc;
 use crate::pg::spi::Row;
+use crate::pg::{encoding, guc};
 use crate::snowflake::Kind;
 use crate::{citus, settings};
 
@@ -54,6 +54,12 @@ pub fn all(schema: ExtensionSchema, snapshot: &Snapshot) -> Result<Vec<Finding>>
     }
     if !schema.is_of_0_1_0() && citus::is_installed() {
         findings.other_nodes(schema)?;
+    }
+    // The name of a role or a database may have been written in another encoding than ours.
+    for finding in &mut findings.0 {
+        for text in [&mut finding.object, &mut finding.finding, &mut finding.hint] {
+            *text = encoding::readable(text);
+        }
     }
     findings.0.sort();
     Ok(findings.0)

@@ -146,6 +146,12 @@ pub fn from_utf8(text: &str) -> CString {
     c_string(&out)
 }
 
+/// For text that is only to be read: without the characters that Unicode lacks, which PostgreSQL
+/// would refuse to send to a client of another encoding.
+pub fn readable(text: &str) -> String {
+    text.replace(|character| u32::from(character) >= CARRIED_BYTES, "?")
+}
+
 /// `text` up to its first NUL, if it has one.
 pub fn c_string(text: &[u8]) -> CString {
     let before_nul = text.split(|byte| *byte == 0).next().unwrap_or_default();

@@ -353,7 +353,10 @@ impl Issuer for GeneratorHandle {
             let is_no_generator = error.code == Code::NO_RELATION || error.code == Code::NOT_SET_UP;
             return if is_no_generator { Ok(()) } else { Err(error) };
         }
-        if let Some(unleased_shard) = self.shard_to_publish.take() {
+        // A stale handle's registration may have gone with a savepoint.
+        if let Some(unleased_shard) = self.shard_to_publish.take()
+            && !self.is_stale()
+        {
             slot.unleased_shard.store(unleased_shard, Relaxed);
         }
         Ok(())

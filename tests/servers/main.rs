@@ -1,5 +1,6 @@
 //! Real servers, through real crashes, failovers and clock steps.
 
+mod busy_catalogs;
 mod clock;
 mod concurrency;
 mod dumps;

@@ -11,7 +11,10 @@ const GENERATORS: usize = 16_500;
 const COUNTERS: usize = 2_200;
 const LEASES: usize = 33_000;
 
-fn quick(builder: Builder) -> Builder {
+/// No mark's bounds hold this start, so registering leaves the sequence's file alone, and is quick.
+const UNMARKABLE: &str = "START 9223372036854775807 RESTART 1";
+
+pub fn quick(builder: Builder) -> Builder {
     builder.set("fsync = off\nautovacuum = off\nlog_min_messages = fatal")
 }
 
@@ -24,7 +27,7 @@ fn tenant(server: &Server) -> Db {
 }
 
 /// Runs PL/pgSQL for each `n` from 1 to `count`. Now and then it commits, to give up its locks.
-fn repeat(db: &mut Db, count: usize, body: &str) {
+pub fn repeat(db: &mut Db, count: usize, body: &str) {
     db.run(&format!(
         "DO $$ BEGIN FOR n IN 1..{count} LOOP {body}; IF n % 100 = 0 THEN COMMIT; END IF; END LOOP; END $$"
     ));
@@ -60,8 +63,11 @@ fn more_generators_than_there_are_slots_all_work_and_leave_other_databases_alone
     repeat(
         &mut db,
         GENERATORS,
-        "EXECUTE 'CREATE SEQUENCE s' || n; PERFORM snowflake_register(('s' || n)::regclass);
-         INSERT INTO issued VALUES (('s' || n)::regclass, snowflake_nextval(('s' || n)::regclass))",
+        &format!(
+            "EXECUTE 'CREATE SEQUENCE s' || n || ' {UNMARKABLE}';
+         PERFORM snowflake_register(('s' || n)::regclass);
+         INSERT INTO issued VALUES (('s' || n)::regclass, snowflake_nextval(('s' || n)::regclass))"
+        ),
     );
     // The first have lost their slots, and the last have not. Both go on, in either connection.
     let again = "SELECT seq, id, snowflake_nextval(seq) AS next FROM
@@ -73,6 +79,10 @@ fn more_generators_than_there_are_slots_all_work_and_leave_other_databases_alone
         ));
     }
     assert!((4_000_000..8_000_000).contains(&segment_bytes(&mut db)));
+
+    server
+        .db()
+        .holds(&format!("count(*) = {GENERATORS} FROM idgen_status"));
 
     server
         .connect("neighbour", "postgres")
@@ -87,11 +97,11 @@ fn more_generators_than_there_are_slots_all_work_and_leave_other_databases_alone
 fn generators_that_roll_back_leave_room_for_others() {
     let server = quick(Server::builder().set("idgen.shard_id = 5")).start();
     let mut db = tenant(&server);
-    db.run("CREATE SEQUENCE s");
+    db.run(&format!("CREATE SEQUENCE s {UNMARKABLE}"));
     // A sequence takes a slot for each layout that it is used in, which is quicker than making one.
     let use_one =
         "PERFORM snowflake_register('s', 'idgen, epoch=' || 1700000000000 - n * 2000::bigint);
-                   PERFORM snowflake_nextval('s')";
+         PERFORM snowflake_nextval('s')";
     repeat(&mut db, GENERATORS, &undone(use_one));
     server.db().id(NEXT);
     server
@@ -132,7 +142,7 @@ fn a_role_that_may_lease_nothing_takes_no_room_from_those_that_may() {
     let shard = shard_of(quick(leasing(5, 600)), &[hq.host()]);
     shard.db().id("snowflake_next(7)");
     let mut db = tenant(&shard);
-    db.run("CREATE SEQUENCE s");
+    db.run(&format!("CREATE SEQUENCE s {UNMARKABLE}"));
     repeat(
         &mut db,
         LEASES,
@@ -195,4 +205,39 @@ fn a_generator_that_rolled_back_is_no_rival_of_another_database() {
     }
     db.run(&issue("old"));
     neighbour.holds("idgen_health() ->> 'status' = 'error'");
+}
+
+/// CREATE RULE queues for its lock before it checks who asks, and all later callers queue behind it.
+#[test]
+fn a_role_cannot_queue_for_a_lock_on_what_ids_rest_on() {
+    let server = Server::shard(5);
+    let mut db = tenant(&server);
+    let mut holder = server.db();
+    let relations: Vec<String> = holder.run("SELECT range_create('c')").all(
+        "SELECT oid::regclass::text FROM pg_class
+         WHERE relkind IN ('r', 'S') AND oid IN (
+             SELECT objid FROM pg_depend JOIN pg_extension e ON e.oid = refobjid WHERE extname = 'idgen'
+             UNION SELECT seq FROM _idgen.counters) AND relnamespace = '_idgen'::regnamespace",
+    );
+    assert!(relations.iter().any(|name| name == "_idgen.ceiling"));
+    holder.run("BEGIN");
+    db.run("SET lock_timeout = '10s'");
+    for name in relations {
+        holder.run(&format!("TABLE {name}"));
+        let rule = format!("CREATE RULE r AS ON INSERT TO {name} DO INSTEAD NOTHING");
+        db.fails(&rule, "42501");
+    }
+
+    // What a role can name, it can lock, and nothing there is needed for an ID.
+    let mut locker = server.db();
+    let visible: Vec<String> = locker
+        .all("SELECT relname::text FROM pg_class WHERE relkind = 'S' AND relname ~ '^_idgen_'");
+    locker.run("BEGIN");
+    for name in visible {
+        locker.run(&format!("ALTER SEQUENCE {name} OWNER TO tenant"));
+    }
+    server
+        .db()
+        .run("SET lock_timeout = '10s'")
+        .run("SELECT snowflake_next(), snowflake_next_as('js53'), range_next('c')");
 }
