@@ -9,7 +9,6 @@ use crate::pair::Pair;
 
 /// What each database needs for these faults.
 pub const SET_UP: &str = "
-    CREATE SEQUENCE filler;
     CREATE TABLE spread WITH (parallel_workers = 1) AS SELECT generate_series(1, 1000)::bigint AS id;
     CREATE FUNCTION made(id bigint) RETURNS timestamptz LANGUAGE plpgsql STRICT PARALLEL SAFE
         AS 'BEGIN RETURN timestamp_of(id); END'";
@@ -32,11 +31,11 @@ pub fn reset_sequences(server: &Server, database: &Database, reset: &str) {
     let mut taker = server.connect(database.name, "postgres");
     let mut resetter = server.connect(database.name, "postgres");
     let mut sequences: Vec<(Source, String)> = vec![
-        (Source::DefaultGenerator, "_idgen_ceiling".into()),
+        (Source::DefaultGenerator, "_idgen.ceiling".into()),
         (Source::NamedGenerator, "tweets".into()),
     ];
     if database.is_own_coordinator {
-        let sequence = resetter.one("SELECT seq::text FROM _idgen_counters");
+        let sequence = resetter.one("SELECT seq::regclass::text FROM _idgen.counters");
         sequences.push((Source::LocalCounter, sequence));
     }
     taker.run("SET idgen.max_clock_lead = -1; BEGIN");
@@ -67,16 +66,15 @@ pub fn take_slots_back(pair: &mut Pair, database: &Database, clock_ms: i64, rng:
     while db.one("SELECT EXISTS (SELECT FROM idgen_status WHERE kind = 'generator' AND issued > 0)")
     {
         rounds += 1;
-        assert!(rounds < 200, "the slots were not taken back");
+        assert!(rounds < 20, "the slots were not taken back");
         disconnect_clients(&mut db);
         // Each layout takes a slot. No shard is -1, so nothing waits for the standby.
         db.run(&format!(
-            "DO $$ BEGIN FOR n IN 1..500 LOOP BEGIN
-                 PERFORM snowflake_register('filler', 'idgen, epoch=' || {epoch_ms} + n);
-                 PERFORM snowflake_nextval('filler', -1);
+            "DO $$ BEGIN FOR n IN 1..4000 LOOP BEGIN
+                 PERFORM snowflake_next_as('idgen, epoch=' || {epoch_ms} + n, -1);
              EXCEPTION WHEN invalid_parameter_value THEN END; END LOOP; END $$"
         ));
-        epoch_ms += 500;
+        epoch_ms += 4000;
     }
     pair.set_clock(clock_ms);
     outside.run(&format!("{allow} true"));

@@ -30,7 +30,7 @@ fn assert_handed_over(old: &Server, heir: &Server, work: impl FnOnce()) {
 
 /// A copy starts above the ceiling that came with it, which must not be what saves it.
 fn wait_to_pass_ceiling(original: &Server, copy: &Server) {
-    let ceiling = copy.db().id("last_value FROM _idgen_ceiling");
+    let ceiling = copy.db().id("last_value FROM _idgen.ceiling");
     wait_until("the original to pass its copy's ceiling", || {
         original.db().one(&format!(
             "SELECT timestamp_of({ceiling}) + interval '500 ms' < now()"
@@ -139,12 +139,12 @@ fn a_holder_frozen_past_its_lease_with_a_transaction_open_issues_no_more() {
     let old = open.run("BEGIN").ids(NEXT, 500_000);
     shards[0].freeze();
     let first = first_id(&shards[1]);
-    assert!(first > old[old.len() - 1]);
     let new = under_load(clients(&[&shards[1]]), NEXT, || {
         wait_for_issue(&shards[1]);
         shards[0].thaw();
         open.refuses("SELECT snowflake_next()", "shard 5 is leased to");
     });
+    assert!(first > old[old.len() - 1]);
     assert_distinct([old, vec![first], new].concat());
 }
 

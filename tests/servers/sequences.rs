@@ -32,14 +32,15 @@ fn server() -> Server {
 
 /// The sequence of a database's only counter.
 pub fn counter_sequence(db: &mut Db) -> String {
-    db.one("SELECT seq::text FROM _idgen_counters")
+    db.one("SELECT seq::regclass::text FROM _idgen.counters")
 }
 
 /// Each call that issues, with the sequence that it rests on.
-fn issuers(server: &Server) -> [(&'static str, String); 3] {
+fn issuers(server: &Server) -> [(&'static str, String); 4] {
     [
-        (NEXT, "_idgen_ceiling".into()),
+        (NEXT, "_idgen.ceiling".into()),
         (NAMED, "s".into()),
+        ("snowflake_next_as('twitter')", "_idgen.layout_1".into()),
         (VALUE, counter_sequence(&mut server.db())),
     ]
 }
@@ -113,7 +114,7 @@ fn a_reset_in_the_middle_of_a_transaction_is_repaired_before_it_commits() {
 #[test]
 fn a_reset_is_repaired_before_a_transaction_is_prepared() {
     let mut server = server();
-    server.append("postgresql.conf", "max_prepared_transactions = 3");
+    server.append("postgresql.conf", "max_prepared_transactions = 4");
     server.restart();
     let mut last: Vec<i64> = Vec::new();
     for (next, sequence) in issuers(&server) {

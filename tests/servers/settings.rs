@@ -9,7 +9,9 @@ pub fn with_options(server: &Server, user: &str, options: &str) -> Db {
 #[test]
 fn an_unset_shard_is_refused_with_the_statement_that_sets_it() {
     let server = Server::builder().start();
-    let report = server.db().refuses("SELECT snowflake_next()", "idgen.shard_id is not set");
+    let report = server
+        .db()
+        .refuses("SELECT snowflake_next()", "idgen.shard_id is not set");
     let (_, hint) = report.split_once("Run ").unwrap();
     let statement = hint.split(',').next().unwrap();
     server.db().run(&statement.replace("(N)", "(8191)"));

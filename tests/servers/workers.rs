@@ -227,12 +227,18 @@ fn the_server_of_an_ordinary_role_needs_a_password_that_the_coordinator_asks_for
 #[test]
 fn another_refusal_of_the_coordinator_is_not_taken_for_a_counter_that_has_gone_back() {
     let hq = hq();
+    hq.db()
+        .run("SELECT range_alter('c', step => 1, max_claim => 1)");
+    let shard = shard_of(Server::builder(), &[hq.host()]);
+    let mut db = shard.db();
+    db.id(VALUE);
     let sequence = counter_sequence(&mut hq.db());
     hq.db()
         .run(&format!("ALTER SEQUENCE {sequence} SET UNLOGGED"));
-    let shard = shard_of(Server::builder(), &[hq.host()]);
-    let mut db = shard.db();
-    db.refuses("SELECT range_next('c')", "is not logged");
+    db.refuses(
+        "SELECT range_next('c') FROM generate_series(1, 100)",
+        "is not logged",
+    );
     let findings = db.text("SELECT finding FROM idgen_check()");
     assert!(!findings.contains("gone back"), "{findings}");
 }

@@ -26,10 +26,13 @@ const ORDINARY: &[(&str, &[&str])] = &[
     ),
     ("current_shard_id()", &[]),
     ("id_alphabet(text)", &["'base62'"]),
+    ("idgen_catch_up(bool)", &["false"]),
     ("idgen_check()", &[]),
     ("idgen_health()", &[]),
+    ("idgen_set_shard(int8)", &["1"]),
     ("idgen_uuidv4()", &[]),
     ("idgen_uuidv7()", &[]),
+    ("idgen_version()", &[]),
     (
         "interleave_sequence(regclass, int4, int4, int8)",
         &["'plain'", "1", "2", "0"],
@@ -85,6 +88,8 @@ const ORDINARY: &[(&str, &[&str])] = &[
     ("snowflake_min(timestamptz, text)", &[NOW, "'js53'"]),
     ("snowflake_next()", &[]),
     ("snowflake_next(int8)", &["1"]),
+    ("snowflake_next_as(text)", &["'js53'"]),
+    ("snowflake_next_as(text, int8)", &["'js53'", "1"]),
     ("snowflake_nextval(regclass)", &["'generator'"]),
     ("snowflake_nextval(regclass, int8)", &["'generator'", "1"]),
     (
@@ -281,6 +286,8 @@ fn every_public_function_answers_odd_arguments_from_a_role_with_no_grants() {
         let is_granted: bool = db.one(&format!(
             "SELECT has_function_privilege('public.{signature}', 'EXECUTE')"
         ));
+        // This one checks for the database's owner itself.
+        let is_granted = is_granted && !signature.starts_with("idgen_set_shard");
         let expected = if is_granted { "" } else { "42501" };
         assert_eq!(call(&mut db, signature, ordinary), expected, "{signature}");
     }
