@@ -9,11 +9,8 @@ DECLARE
     setting pg_catalog.text;
     before pg_catalog.jsonb := '{}';
 BEGIN
-    -- The script's settings are for the transaction, in which the caller may have more to do.
-    FOREACH setting IN ARRAY
-        '{search_path, role, default_tablespace, default_table_access_method, check_function_bodies,
-          transform_null_equals, array_nulls, quote_all_identifiers}'::pg_catalog.text[]
-    LOOP
+    -- What is set here is for the transaction, in which the caller may have more to do.
+    FOREACH setting IN ARRAY '{search_path, role, check_function_bodies}'::pg_catalog.text[] LOOP
         before := pg_catalog.jsonb_set(before, ARRAY[setting],
                                        pg_catalog.to_jsonb(pg_catalog.current_setting(setting)));
     END LOOP;

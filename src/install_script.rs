@@ -43,3 +43,4 @@ sql! { "../sql/common/89_revoke.sql", name = "89", requires = ["88"] }
 sql! { "../sql/native/90_privileges.sql", name = "90", requires = ["89"] }
 sql! { "../sql/common/91_functions.sql", name = "91", requires = ["90"] }
 sql! { "../sql/native/92_from_portable.sql", name = "92", requires = ["91"] }
+sql! { "../sql/common/99_end.sql", name = "99", requires = ["92"] }

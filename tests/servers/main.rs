@@ -1,5 +1,6 @@
 //! Real servers, through real crashes, failovers and clock steps.
 
+mod busy_catalogs;
 mod clock;
 mod concurrency;
 mod dumps;
@@ -10,14 +11,20 @@ mod holders;
 mod layouts;
 mod lease_faults;
 mod leases;
+mod loading;
+mod memory;
 mod migration;
 mod monitoring;
 mod ranges;
 mod released;
 mod remote_ranges;
 mod replication;
+mod sequences;
 mod settings;
 mod sharded;
+mod standbys;
+mod tenants;
+mod workers;
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 

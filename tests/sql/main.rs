@@ -2,8 +2,10 @@
 //! With `UPDATE_EXPECTED=1`, the files that hold expected output are written instead of compared.
 
 mod application;
+mod arguments;
 mod docs;
 mod editions;
+mod installing;
 mod portable;
 mod privileges;
 mod regress;
