@@ -24,7 +24,7 @@ DECLARE
     public_names constant name[] := ARRAY[
         'base62_decode', 'base62_encode', 'created_between', 'current_shard_id', 'id_alphabet',
         'idgen_catch_up', 'idgen_check', 'idgen_health', 'idgen_set_shard', 'idgen_uuidv4',
-        'idgen_uuidv7', 'idgen_version', 'interleave_sequence',
+        'idgen_migration_plan', 'idgen_uuidv7', 'idgen_version', 'interleave_sequence',
         'nanoid', 'nanoid_collision_probability', 'nanoid_length_needed', 'range_advance',
         'range_alter', 'range_claim', 'range_create', 'range_drop', 'range_next', 'sequence_of',
         'shard_id_of', 'shard_release', 'shard_revoke', 'short_code', 'short_code_decode',
@@ -1276,32 +1276,53 @@ BEGIN
 END
 $$;
 
--- What Citus has made of a table, where the database has Citus.
+-- Ticket servers: plain sequences that count in separate lanes.
 
--- Whether its rows lie on other nodes, or its defaults may be evaluated there.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_is_distributed(relation oid) RETURNS boolean
-    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION @extschema@.interleave_sequence(
+    seq regclass, server int, servers int, above bigint DEFAULT 0)
+    RETURNS void
+    LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    definition pg_sequence;
+    used numeric;
+    first_value numeric;
 BEGIN
-    IF to_regclass('pg_catalog.pg_dist_partition') IS NULL THEN
-        RETURN false;
+    IF num_nulls(seq, server, servers, above) > 0 THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = 'seq, server, servers and above must not be null';
     END IF;
-    RETURN EXISTS (SELECT FROM pg_catalog.pg_dist_partition WHERE logicalrelid = relation);
+    PERFORM @extschema@._idgen_check_owner(
+        'interleave_sequence'::text, seq, '{S}'::"char"[], 'sequence'::text);
+    IF server NOT BETWEEN 1 AND servers THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('server must be between 1 and servers, %s, not %s', servers, server);
+    END IF;
+    SELECT * INTO definition FROM pg_sequence WHERE seqrelid = seq;
+    IF definition.seqincrement < 0 THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('sequence %s counts down', seq);
+    ELSIF (@extschema@._idgen_registration(seq)).layout IS NOT NULL THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('sequence %s is a snowflake generator', seq),
+            HINT = 'Generators are kept apart by their shards.';
+    END IF;
+
+    -- This also holds nextval() back, so that the value read next is the last.
+    EXECUTE format('ALTER SEQUENCE %s INCREMENT BY %s NO CYCLE', seq, servers);
+    EXECUTE format('SELECT last_value::numeric - (NOT is_called)::int FROM %s', seq) INTO used;
+    used := greatest(used, above, 0);
+    first_value := used + 1 + mod(mod(server - used - 1, servers) + servers, servers);
+    IF first_value > definition.seqmax THEN
+        RAISE sequence_generator_limit_exceeded USING
+            MESSAGE = format('sequence %s would go on from %s, which is above its maximum, %s',
+                             seq, first_value, definition.seqmax);
+    END IF;
+    -- START too, so that a RESTART stays in the lane.
+    EXECUTE format('ALTER SEQUENCE %s START WITH %s RESTART', seq, first_value);
 END
 $$;
-
--- Whether it holds a part of such a table. Citus's own test would wait for the table's lock.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_is_citus_shard(relation oid) RETURNS boolean
-    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    IF to_regclass('pg_catalog.pg_dist_shard') IS NULL THEN
-        RETURN false;
-    END IF;
-    RETURN EXISTS (
-        SELECT FROM pg_class c JOIN pg_catalog.pg_dist_shard
-          ON shardid = substring(relname::text, '_([0-9]{1,18})$')::bigint
-        WHERE c.oid = relation);
-END
-$$;
+COMMENT ON FUNCTION @extschema@.interleave_sequence(regclass, int, int, bigint) IS
+    'Makes a sequence count server, server + servers, ... so that it never meets another server''s';
 
 -- What a column can hold.
 
@@ -1749,37 +1770,68 @@ $$;
 CREATE OR REPLACE FUNCTION @extschema@._idgen_check_wide(tbl regclass, key smallint) RETURNS void
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    columns text;
-    fixes text;
+    columns constant text := (
+        SELECT string_agg(format('%s.%I (%s)', attrelid::regclass, attname,
+                                 format_type(atttypid, atttypmod)), ', ' ORDER BY attrelid, attnum)
+        FROM @extschema@._idgen_topmost(
+            ARRAY(SELECT h FROM @extschema@._idgen_holders(tbl::oid, key) h))
+        WHERE @extschema@._idgen_type_limit(atttypid, atttypmod) IS NOT NULL);
 BEGIN
-    WITH RECURSIVE holders (attrelid, attnum) AS (
-        SELECT tbl::oid, key
-        UNION
-        SELECT next.* FROM holders h JOIN pg_attribute a USING (attrelid, attnum), LATERAL (
-            SELECT conrelid, conkey[array_position(confkey, h.attnum)] FROM pg_constraint
-            WHERE contype = 'f' AND confrelid = h.attrelid AND h.attnum = ANY (confkey)
-            UNION ALL
-            SELECT c.attrelid, c.attnum
-            FROM pg_inherits JOIN pg_attribute c ON c.attrelid = inhrelid
-            WHERE inhparent = h.attrelid AND c.attname = a.attname) AS next
-    )
-    SELECT string_agg(format('%s.%I (%s)', attrelid::regclass, attname,
-                             format_type(atttypid, atttypmod)), ', ' ORDER BY attrelid, attnum),
-           string_agg(format('ALTER TABLE %s ALTER COLUMN %I TYPE bigint;',
-                             attrelid::regclass, attname), ' ' ORDER BY attrelid, attnum)
-    INTO columns, fixes
-    FROM holders JOIN pg_attribute USING (attrelid, attnum)
-    WHERE @extschema@._idgen_type_limit(atttypid, atttypmod) IS NOT NULL
-      -- An inherited column is widened through its parent.
-      AND NOT EXISTS (
-          SELECT FROM pg_inherits i JOIN holders p ON p.attrelid = i.inhparent
-          WHERE i.inhrelid = pg_attribute.attrelid AND attinhcount > 0);
     IF columns IS NOT NULL THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('a snowflake needs bigint, and does not fit %s', columns),
             DETAIL = 'Widening a column rewrites its table.',
-            HINT = format('Run this first: %s', fixes);
+            HINT = format('SELECT * FROM idgen_migration_plan(ARRAY[%L]::regclass[]) has the '
+                          'statements. With online => true, they do not stop writes.', tbl);
     END IF;
+END
+$$;
+
+-- Refuses a key whose next snowflake a constraint, an expression or the partitions would turn away.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_check_room(tbl regclass, key smallint, id bigint)
+    RETURNS void
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    obstacles text;
+    cures text;
+BEGIN
+    SELECT string_agg(obstacle, ', and by '), string_agg(DISTINCT cure, ' ') INTO obstacles, cures
+    FROM @extschema@._idgen_obstacles(
+        ARRAY(SELECT h FROM @extschema@._idgen_holders(tbl::oid, key) h), id::numeric);
+    IF obstacles IS NOT NULL THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('the next snowflake, %s, would be refused by %s', id, obstacles),
+            HINT = format('%s SELECT * FROM idgen_migration_plan(ARRAY[%L]::regclass[]) lists '
+                          'all that is left to do.', cures, tbl);
+    END IF;
+END
+$$;
+
+-- Whether a default's function may be another maker's snowflake generator, such as Instagram's
+-- recipe, Mastodon's timestamp_id() or pgEdge's snowflake.nextval().
+CREATE OR REPLACE FUNCTION @extschema@._idgen_is_other_generator(function pg_proc) RETURNS boolean
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN (function.prorettype = 'int8'::regtype AND function.provolatile = 'v'
+            AND function.pronamespace <> 'pg_catalog'::regnamespace
+            AND NOT (function.pronamespace = '@extschema@'::regnamespace
+                     AND function.proname ~ '^(snowflake_next(val|_as)?|range_next)$')) IS TRUE;
+END
+$$;
+
+-- How a column takes snowflakes in a layout: the statements that come first, and its default.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_layout_default(
+    tbl regclass, col name, layout text, old_sequence regclass,
+    OUT statements text[], OUT expression text)
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    generator record := @extschema@._idgen_new_sequence(tbl, col, 'snowflake'::text);
+BEGIN
+    statements := generator.statements
+        || @extschema@._idgen_grant_usage(generator.name, tbl, old_sequence)
+        || format('SELECT %s.snowflake_register(%L::regclass, %L::text, NULL::bigint)',
+                  '@extschema@', generator.name, layout);
+    expression := format('%s.snowflake_nextval(%L::regclass)', '@extschema@', generator.name);
 END
 $$;
 
@@ -1787,28 +1839,47 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_adopt(
     tbl regclass, col name, layout text DEFAULT NULL, dry_run boolean DEFAULT false)
     RETURNS SETOF text LANGUAGE plpgsql VOLATILE ROWS 5 SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
+    -- How far another generator may have run ahead of the clock.
+    longest_wait constant interval := '5 s';
     old record;
     old_function pg_proc;
-    generator record;
+    is_serial boolean;
+    is_takeover boolean;
     statements text[] := '{}';
     next_id bigint;
     new_default text := '@extschema@.snowflake_next()';
 BEGIN
     old := @extschema@._idgen_live_column('snowflake_adopt'::text, tbl, col, dry_run);
     old_function := (@extschema@._idgen_default_call(tbl, old.attnum)).function;
-    IF old.source IS NULL
-       OR NOT old.is_identity AND old_function.oid IS DISTINCT FROM 'nextval'::regproc THEN
+    is_serial := old.source IS NOT NULL
+                 AND old_function.oid IS NOT DISTINCT FROM 'nextval'::regproc;
+    is_takeover := @extschema@._idgen_is_other_generator(old_function);
+    IF NOT (is_serial OR old.is_identity OR is_takeover) THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('column %s.%I is neither a serial nor an identity column', tbl, col),
             DETAIL = coalesce('Its default is ' || old.expression || '.', 'It has no default.');
+    ELSIF is_takeover AND layout IS NULL THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('column %s.%I is neither a serial nor an identity column', tbl, col),
+            DETAIL = format('Its default is %s.', old.expression),
+            HINT = 'If that makes snowflakes, pass their layout, such as instagram, mastodon or '
+                   'pgedge. The column then goes on above them.';
     END IF;
     PERFORM @extschema@._idgen_check_wide(tbl, old.attnum);
 
     -- Taking an ID also shows that inserts will work: the shard is set, and the clock is right.
     next_id := CASE WHEN layout IS NULL THEN @extschema@.snowflake_next()
                     ELSE @extschema@.snowflake_min(clock_timestamp(), layout) END;
+    PERFORM @extschema@._idgen_check_room(tbl, old.attnum, next_id);
     IF has_sequence_privilege(old.source, 'SELECT, USAGE') THEN
         old.highest := greatest(old.highest, pg_sequence_last_value(old.source));
+    END IF;
+    IF is_takeover THEN
+        -- Rows of this instant may be gone already, and some recipes round the time up.
+        old.highest := greatest(
+            old.highest, @extschema@.snowflake_min(clock_timestamp() + interval '1 ms', layout));
+        next_id := @extschema@.snowflake_min(
+            clock_timestamp() + longest_wait + (@extschema@.snowflake_layout(layout)).unit, layout);
     END IF;
     IF old.highest >= next_id THEN
         RAISE object_not_in_prerequisite_state USING
@@ -1817,15 +1888,14 @@ BEGIN
             HINT = 'Choose a layout whose IDs are higher today. '
                    'If the value is a snowflake from just now, wait a moment.';
     END IF;
+    IF is_takeover AND NOT dry_run THEN
+        PERFORM pg_sleep_until(@extschema@.timestamp_of(old.highest::bigint, layout)
+                               + (@extschema@.snowflake_layout(layout)).unit);
+    END IF;
 
     IF layout IS NOT NULL THEN
-        generator := @extschema@._idgen_new_sequence(tbl, col, 'snowflake'::text);
-        statements := generator.statements
-            || @extschema@._idgen_grant_usage(
-                   generator.name, tbl, CASE WHEN NOT old.is_identity THEN old.source END)
-            || format('SELECT %s.snowflake_register(%L::regclass, %L::text, NULL::bigint)',
-                      '@extschema@', generator.name, layout);
-        new_default := format('%s.snowflake_nextval(%L::regclass)', '@extschema@', generator.name);
+        SELECT * INTO statements, new_default FROM @extschema@._idgen_layout_default(
+            tbl, col, layout, CASE WHEN is_serial THEN old.source END);
     END IF;
     IF old.is_identity THEN
         statements :=
@@ -1908,53 +1978,2344 @@ $$;
 COMMENT ON FUNCTION @extschema@.snowflake_revert(regclass, name, boolean) IS
     'Moves a column from snowflakes back to a plain sequence, and returns the statements';
 
--- Ticket servers: plain sequences that count in separate lanes.
+-- What the catalog shows would turn a snowflake away: for snowflake_adopt(), idgen_check() and the
+-- plan. Nothing here runs a user's expression, takes a lock on a user's table, or fails under DDL.
 
-CREATE OR REPLACE FUNCTION @extschema@.interleave_sequence(
-    seq regclass, server int, servers int, above bigint DEFAULT 0)
-    RETURNS void
-    LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+-- What an expression gives when a column holds `id`: 1 or 0 for a condition, NaN for an overflow,
+-- and NULL if its tree does not tell. Only PostgreSQL's own arithmetic is followed.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_value_of(node jsonb, place smallint, id numeric)
+    RETURNS numeric
+    LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    definition pg_sequence;
-    used numeric;
-    first_value numeric;
+    first_user_oid constant oid := 16384;
+    kind constant text := node ->> 'node';
+    result_type constant oid := coalesce(node ->> 'funcresulttype', node ->> 'opresulttype');
+    is_whole constant boolean := result_type = ANY ('{int2,int4,int8}'::regtype[]);
+    args numeric[] := '{}';
+    symbol name;
+    result numeric;
 BEGIN
-    IF num_nulls(seq, server, servers, above) > 0 THEN
-        RAISE invalid_parameter_value USING
-            MESSAGE = 'seq, server, servers and above must not be null';
+    IF kind = 'COERCETODOMAINVALUE' OR kind = 'VAR' AND node ->> 'varattno' = place::text THEN
+        RETURN id;
+    ELSIF kind = 'CONST' THEN
+        RETURN @extschema@._idgen_number_in(node);
+    ELSIF kind IN ('RELABELTYPE', 'COERCETODOMAIN') THEN
+        RETURN @extschema@._idgen_value_of(node -> 'arg', place, id);
+    ELSIF kind = 'NULLTEST' THEN  -- The test 0 is IS NULL, and 1 is IS NOT NULL.
+        result := @extschema@._idgen_value_of(node -> 'arg', place, id);
+        RETURN result * 0 + (node ->> 'nulltesttype')::int;
+    ELSIF kind NOT IN ('BOOLEXPR', 'OPEXPR', 'FUNCEXPR') OR jsonb_typeof(node -> 'args') <> 'array'
+    THEN
+        RETURN NULL;
     END IF;
-    PERFORM @extschema@._idgen_check_owner(
-        'interleave_sequence'::text, seq, '{S}'::"char"[], 'sequence'::text);
-    IF server NOT BETWEEN 1 AND servers THEN
-        RAISE invalid_parameter_value USING
-            MESSAGE = format('server must be between 1 and servers, %s, not %s', servers, server);
-    END IF;
-    SELECT * INTO definition FROM pg_sequence WHERE seqrelid = seq;
-    IF definition.seqincrement < 0 THEN
-        RAISE object_not_in_prerequisite_state USING
-            MESSAGE = format('sequence %s counts down', seq);
-    ELSIF (@extschema@._idgen_registration(seq)).layout IS NOT NULL THEN
-        RAISE object_not_in_prerequisite_state USING
-            MESSAGE = format('sequence %s is a snowflake generator', seq),
-            HINT = 'Generators are kept apart by their shards.';
+    args := ARRAY(SELECT @extschema@._idgen_value_of(argument, place, id)
+                  FROM jsonb_array_elements(node -> 'args') AS argument);
+
+    IF node ->> 'boolop' = 'or' THEN
+        RETURN CASE WHEN 1 = ANY (args) THEN 1 WHEN 1 <> ALL (args) THEN 0 END;
+    ELSIF 'NaN' = ANY (args) THEN
+        RETURN 'NaN';
+    ELSIF node ->> 'boolop' = 'and' THEN
+        RETURN (1 = ALL (args))::int;
+    ELSIF node ->> 'boolop' = 'not' THEN
+        RETURN 1 - args[1];
+    ELSIF kind = 'FUNCEXPR' THEN
+        -- The formats 1 and 2 are an explicit cast and an implicit one.
+        IF node ->> 'funcformat' NOT IN ('1', '2') OR (node ->> 'funcid')::oid >= first_user_oid
+           OR result_type <> ALL ('{int2,int4,int8,numeric,float8}'::regtype[]) THEN
+            RETURN NULL;
+        ELSIF is_whole AND node ->> 'funcformat' = '1'
+              AND abs(args[1]) > @extschema@._idgen_type_limit(result_type, -1) THEN
+            RETURN 'NaN';
+        END IF;
+        RETURN args[1];
     END IF;
 
-    -- This also holds nextval() back, so that the value read next is the last.
-    EXECUTE format('ALTER SEQUENCE %s INCREMENT BY %s NO CYCLE', seq, servers);
-    EXECUTE format('SELECT last_value::numeric - (NOT is_called)::int FROM %s', seq) INTO used;
-    used := greatest(used, above, 0);
-    first_value := used + 1 + mod(mod(server - used - 1, servers) + servers, servers);
-    IF first_value > definition.seqmax THEN
-        RAISE sequence_generator_limit_exceeded USING
-            MESSAGE = format('sequence %s would go on from %s, which is above its maximum, %s',
-                             seq, first_value, definition.seqmax);
-    END IF;
-    -- START too, so that a RESTART stays in the lane.
-    EXECUTE format('ALTER SEQUENCE %s START WITH %s RESTART', seq, first_value);
+    symbol := (SELECT oprname FROM pg_operator
+               WHERE oid = (node ->> 'opno')::oid AND oid < first_user_oid);
+    result := CASE symbol
+        WHEN '<' THEN (args[1] < args[2])::int WHEN '<=' THEN (args[1] <= args[2])::int
+        WHEN '>' THEN (args[1] > args[2])::int WHEN '>=' THEN (args[1] >= args[2])::int
+        WHEN '=' THEN (args[1] = args[2])::int WHEN '<>' THEN (args[1] <> args[2])::int
+        WHEN '+' THEN args[1] + args[2] WHEN '*' THEN args[1] * args[2]
+        WHEN '-' THEN CASE cardinality(args) WHEN 1 THEN -args[1] ELSE args[1] - args[2] END
+        WHEN '/' THEN CASE WHEN is_whole THEN div(args[1], args[2]) ELSE args[1] / args[2] END
+        WHEN '%' THEN args[1] % args[2] WHEN '^' THEN args[1] ^ args[2] END;
+    -- Arithmetic on integer counts as that on bigint, which it is once the column has been widened.
+    RETURN CASE WHEN is_whole AND abs(result) > 9223372036854775807 THEN 'NaN' ELSE result END;
+EXCEPTION WHEN data_exception OR program_limit_exceeded THEN
+    RETURN NULL;
 END
 $$;
-COMMENT ON FUNCTION @extschema@.interleave_sequence(regclass, int, int, bigint) IS
-    'Makes a sequence count server, server + servers, ... so that it never meets another server''s';
+
+-- The columns that come to hold a key's values: the key, those that refer to it however
+-- indirectly, those generated from them, and the same columns of partitions and children. A narrow
+-- column that is inherited brings its parent's along, since only that one can be widened.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_holders(tbl oid, key smallint)
+    RETURNS SETOF pg_attribute
+    LANGUAGE plpgsql STABLE
+    SET search_path = pg_catalog, pg_temp SET jit = off SET enable_seqscan = off AS $$
+BEGIN
+    RETURN QUERY
+    WITH RECURSIVE holders (relation, place) AS (
+        SELECT tbl, key
+        UNION
+        SELECT next.* FROM holders,
+        LATERAL (SELECT * FROM pg_attribute
+                 WHERE attrelid = relation AND attnum = place OFFSET 0) AS a,
+        LATERAL (
+            -- Through pg_depend, since pg_constraint has no index on the table referred to.
+            SELECT conrelid, conkey[array_position(confkey, place)]
+            FROM pg_depend, LATERAL (SELECT * FROM pg_constraint WHERE oid = objid OFFSET 0) AS c
+            WHERE refclassid = 'pg_class'::regclass AND refobjid = relation AND refobjsubid = place
+              AND classid = 'pg_constraint'::regclass
+              AND confrelid = relation AND place = ANY (confkey)
+            UNION ALL
+            SELECT kin.* FROM (
+                SELECT inhrelid FROM pg_inherits WHERE inhparent = relation
+                UNION ALL
+                SELECT inhparent FROM pg_inherits
+                WHERE inhrelid = relation AND a.attinhcount > 0
+                  AND @extschema@._idgen_type_limit(a.atttypid, a.atttypmod) IS NOT NULL
+            ) AS family (member), LATERAL (
+                SELECT attrelid, attnum FROM pg_attribute
+                WHERE attrelid = member AND attname = a.attname OFFSET 0) AS kin
+            UNION ALL
+            SELECT adrelid, adnum
+            FROM pg_attribute g JOIN pg_attrdef ON adrelid = relation AND adnum = g.attnum
+            WHERE g.attrelid = relation AND CASE WHEN g.attgenerated <> '' THEN
+                abs(nullif(@extschema@._idgen_value_of(
+                    @extschema@._idgen_tree(adbin::text), place, 1e15), 'NaN')) > 2147483647 END
+        ) AS next)
+    SELECT a.* FROM holders, LATERAL (
+        SELECT * FROM pg_attribute WHERE attrelid = relation AND attnum = place OFFSET 0) AS a;
+END
+$$;
+
+-- Whether a partition's bounds take a value in the first column of the key. True if in doubt.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_bounds_take(bounds jsonb, value numeric)
+    RETURNS boolean
+    LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    low constant jsonb := bounds -> 'lowerdatums' -> 0;
+    high constant jsonb := bounds -> 'upperdatums' -> 0;
+    high_value constant bigint := @extschema@._idgen_number_in(high -> 'value');
+BEGIN
+    IF jsonb_typeof(bounds -> 'listdatums') = 'array' THEN
+        RETURN EXISTS (
+            SELECT FROM jsonb_array_elements(bounds -> 'listdatums') AS listed
+            WHERE listed ->> 'constisnull' = 'false'
+              AND (@extschema@._idgen_number_in(listed) <> value) IS NOT TRUE);
+    END IF;
+    -- MINVALUE and MAXVALUE have no value. A second column can take in the upper bound itself.
+    RETURN (value < @extschema@._idgen_number_in(low -> 'value') OR value > high_value
+            OR value = high_value AND bounds -> 'upperdatums' -> 1 IS NULL) IS NOT TRUE;
+END
+$$;
+
+-- What, in one table's own definition, refuses `id` in a column.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_own_obstacles(col pg_attribute, id numeric)
+    RETURNS TABLE (obstacle text, cure text)
+    LANGUAGE plpgsql STABLE
+    SET search_path = pg_catalog, pg_temp SET jit = off SET enable_seqscan = off AS $$
+DECLARE
+    table_name constant text := @extschema@._idgen_name_of(col.attrelid);
+BEGIN
+    RETURN QUERY
+    SELECT format('check constraint %I of %s', conname, table_name),
+           'Drop the constraint, or make it take any bigint.'
+    FROM pg_constraint c
+    WHERE conrelid = col.attrelid AND CASE
+        WHEN contype = 'c' AND col.attnum = ANY (conkey) AND conislocal
+             AND to_jsonb(c) ->> 'conenforced' IS DISTINCT FROM 'false'
+        THEN @extschema@._idgen_value_of(@extschema@._idgen_tree(conbin::text), col.attnum, id)
+             IN (0, 'NaN') END
+    UNION ALL
+    SELECT format('an expression in index %s', @extschema@._idgen_name_of(indexrelid)),
+           'Make the index anew, with an expression that does not overflow.'
+    FROM pg_index
+    WHERE indrelid = col.attrelid AND indpred IS NULL AND indexprs IS NOT NULL AND EXISTS (
+        SELECT FROM jsonb_array_elements(@extschema@._idgen_tree(indexprs::text)) AS expression
+        WHERE @extschema@._idgen_value_of(expression, col.attnum, id) = 'NaN')
+    UNION ALL
+    SELECT format('the expression of generated column %s.%I', table_name, attname),
+           'Make the column anew, with an expression that does not overflow.'
+    FROM pg_attribute JOIN pg_attrdef ON adrelid = col.attrelid AND adnum = attnum
+    WHERE attrelid = col.attrelid AND CASE WHEN attgenerated <> '' THEN
+        @extschema@._idgen_value_of(@extschema@._idgen_tree(adbin::text), col.attnum, id) = 'NaN'
+        END;
+
+    -- A narrow domain is given up when the column is widened.
+    IF col.attinhcount = 0 AND @extschema@._idgen_type_limit(col.atttypid, col.atttypmod) IS NULL
+    THEN
+        RETURN QUERY
+        WITH RECURSIVE types (type) AS (
+            SELECT col.atttypid
+            UNION
+            SELECT typbasetype FROM types JOIN pg_type ON oid = type WHERE typtype = 'd')
+        SELECT format('check constraint %I of the domain of %s.%I',
+                      conname, table_name, col.attname),
+               'Drop the constraint, or make it take any bigint.'
+        FROM types, LATERAL (SELECT * FROM pg_constraint WHERE contypid = type OFFSET 0) AS c
+        WHERE @extschema@._idgen_value_of(@extschema@._idgen_tree(conbin::text), col.attnum, id)
+              IN (0, 'NaN');
+    END IF;
+END
+$$;
+
+-- The same for a table and those under it that a new row can reach.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_table_obstacles(tbl oid, col name, id numeric)
+    RETURNS TABLE (obstacle text, cure text)
+    LANGUAGE plpgsql STABLE
+    SET search_path = pg_catalog, pg_temp SET jit = off SET enable_seqscan = off AS $$
+DECLARE
+    own constant pg_attribute :=
+        (SELECT a FROM pg_attribute a WHERE attrelid = tbl AND attname = col);
+    key constant pg_partitioned_table :=
+        (SELECT p FROM pg_partitioned_table p WHERE partrelid = tbl);
+    children oid[] := ARRAY(SELECT inhrelid FROM pg_inherits WHERE inhparent = tbl ORDER BY 1);
+    key_value numeric;
+    -- Whether some children may be closed for good, as last year's partitions are.
+    needs_one_child boolean;
+BEGIN
+    RETURN QUERY SELECT * FROM @extschema@._idgen_own_obstacles(own, id);
+    IF children = '{}' THEN
+        RETURN;
+    END IF;
+
+    key_value := CASE key.partattrs[0]
+        WHEN own.attnum THEN id
+        WHEN 0 THEN @extschema@._idgen_value_of(
+            @extschema@._idgen_tree(key.partexprs::text) -> 0, own.attnum, id) END;
+    IF key_value = 'NaN' OR key_value IS NOT NULL AND key.partstrat <> 'h' THEN
+        children := ARRAY(
+            SELECT oid FROM pg_class
+            WHERE oid = ANY (children) AND oid <> key.partdefid AND @extschema@._idgen_bounds_take(
+                @extschema@._idgen_tree(relpartbound::text), key_value));
+        IF children = '{}' AND key.partdefid <> 0 THEN
+            children := ARRAY[key.partdefid];
+        END IF;
+        IF children = '{}' OR key_value = 'NaN' THEN
+            RETURN QUERY SELECT format('the partitions of %s', @extschema@._idgen_name_of(tbl)),
+                'Add a partition that takes it, such as one up to MAXVALUE or a default one.';
+            RETURN;
+        END IF;
+    END IF;
+
+    -- Under plain inheritance, it is a trigger or a rule that picks the child.
+    needs_one_child := coalesce(
+        key.partstrat = 'r',
+        EXISTS (SELECT FROM pg_trigger WHERE tgrelid = tbl AND tgtype & 7 = 7)  -- before insert
+        OR EXISTS (SELECT FROM pg_rewrite WHERE ev_class = tbl));
+    RETURN QUERY
+    WITH below AS MATERIALIZED (
+        SELECT child, o.*
+        FROM unnest(children) AS child, @extschema@._idgen_table_obstacles(child, col, id) AS o)
+    SELECT below.obstacle, below.cure FROM below
+    WHERE NOT needs_one_child OR (SELECT count(DISTINCT child) FROM below) = cardinality(children);
+END
+$$;
+
+-- Of some columns, those that are not inherited from another of them.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_topmost(columns pg_attribute[])
+    RETURNS SETOF pg_attribute
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+BEGIN
+    -- Not a join, which the planner might run for each pair of a thousand partitions.
+    RETURN QUERY
+    SELECT a.* FROM (
+        SELECT attrelid, attname FROM unnest(columns)
+        EXCEPT
+        SELECT inhrelid, attname FROM unnest(columns), LATERAL (
+            SELECT inhrelid FROM pg_inherits WHERE inhparent = attrelid OFFSET 0) AS children
+    ) AS top, LATERAL (
+        SELECT * FROM pg_attribute
+        WHERE attrelid = top.attrelid AND attname = top.attname OFFSET 0) AS a
+    ORDER BY a.attrelid, a.attnum;
+END
+$$;
+
+-- All that refuses `id` in a key or in what refers to it, narrow types aside.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_obstacles(holders pg_attribute[], id numeric)
+    RETURNS TABLE (obstacle text, cure text)
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+BEGIN
+    RETURN QUERY
+    SELECT DISTINCT o.* FROM @extschema@._idgen_topmost(holders),
+                             @extschema@._idgen_table_obstacles(attrelid, attname, id) AS o
+    ORDER BY 1;
+END
+$$;
+
+-- For a row of _idgen_defaults() that makes snowflakes: what snowflake_adopt() would refuse.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_obstacle_findings(d record)
+    RETURNS TABLE (severity text, object text, finding text, hint text)
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off
+    SET client_min_messages = error AS $$
+DECLARE
+    generator record := @extschema@._idgen_generator_of(d);
+    holders pg_attribute[];
+    next_id numeric;
+BEGIN
+    IF NOT d.is_whole OR generator.layout IS NULL
+       OR @extschema@._idgen_argument_problem(d, generator) IS NOT NULL THEN
+        RETURN;
+    END IF;
+    holders := ARRAY(SELECT h FROM @extschema@._idgen_holders(d.relation, d.attnum) h);
+    next_id := @extschema@.snowflake_min(clock_timestamp(), generator.layout);
+
+    -- A key that is narrow itself has a finding of its own.
+    RETURN QUERY
+    SELECT 'error', d.object,
+           format('its snowflakes do not fit %s.%I (%s)', table_name, attname,
+                  format_type(base.type, base.modifier)),
+           format('See SELECT * FROM idgen_migration_plan(ARRAY[%L]::regclass[]).',
+                  @extschema@._idgen_name_of(d.relation))
+    FROM @extschema@._idgen_topmost(holders), @extschema@._idgen_name_of(attrelid) AS table_name,
+         @extschema@._idgen_base_type(atttypid, atttypmod) AS base
+    WHERE (attrelid, attnum) <> (d.relation, d.attnum) AND table_name IS NOT NULL
+      AND @extschema@._idgen_type_limit(atttypid, atttypmod) < next_id;
+
+    RETURN QUERY
+    SELECT 'error', d.object, format('its next snowflake would be refused by %s', obstacle), cure
+    FROM @extschema@._idgen_obstacles(holders, next_id);
+END
+$$;
+
+-- What a migration plan has to do with: the keys, and the objects that are in the way of widening.
+-- In the plan's files, `columns` are the narrow columns to widen, those of partitions included.
+
+-- The name of something that lasts only while an online plan runs. A later plan finds it by it.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_name(prefix text, subject text) RETURNS text
+    LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    result text := prefix || subject;
+BEGIN
+    IF octet_length(result) <= 63 THEN
+        RETURN result;
+    END IF;
+    result := left(result, 50);
+    WHILE octet_length(result) > 50 LOOP
+        result := left(result, -1);
+    END LOOP;
+    RETURN result || '_' || left(encode(sha256(convert_to(subject, 'UTF8')), 'hex'), 12);
+END
+$$;
+
+-- The wide column that takes a narrow one's place in an online plan, and what keeps it up to date.
+-- Triggers fire in the order of their names, and ours must see what the user's have done.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_shadow(col pg_attribute,
+    OUT shadow text, OUT copy_trigger text, OUT copy_function text,
+    OUT equal_check text, OUT filled_check text, OUT is_added boolean)
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    subject constant text := col.attname;
+BEGIN
+    shadow := @extschema@._idgen_plan_name('idgen_new_'::text, subject);
+    copy_trigger := @extschema@._idgen_plan_name('~idgen_copy_'::text, subject);
+    equal_check := @extschema@._idgen_plan_name('idgen_new_equal_'::text, subject);
+    filled_check := @extschema@._idgen_plan_name('idgen_new_filled_'::text, subject);
+    SELECT tgfoid::regprocedure::text INTO copy_function
+    FROM pg_trigger WHERE tgrelid = col.attrelid AND tgname = copy_trigger::name;
+    is_added := FOUND;
+    IF NOT is_added THEN
+        SELECT format('%s.%I()', relnamespace::regnamespace,
+                      @extschema@._idgen_plan_name('idgen_copy_'::text, relname || '.' || subject))
+        INTO copy_function FROM pg_class WHERE oid = col.attrelid;
+    END IF;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_wide_type(col pg_attribute) RETURNS text
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    base record := @extschema@._idgen_base_type(col.atttypid, col.atttypmod);
+    scale constant int := (base.modifier - 4) & 2047;
+BEGIN
+    -- A numeric column cannot refer to a bigint one, so a numeric key stays numeric.
+    IF base.type = 'numeric'::regtype THEN
+        RETURN format('numeric(%s,%s)', 19 + scale, scale);
+    END IF;
+    RETURN 'bigint';
+END
+$$;
+
+-- How many tables there are above a partition or a child.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_level(tbl oid) RETURNS int
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN (SELECT coalesce(max(@extschema@._idgen_plan_level(inhparent)) + 1, 0)
+            FROM pg_inherits WHERE inhrelid = tbl);
+END
+$$;
+
+-- Where a column's values come from. `source` is serial, identity, ours, other (a function that
+-- may be another maker's generator), or NULL. `layout` is that of a default of ours.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_source(col pg_attribute,
+    OUT source text, OUT sequence regclass, OUT layout text)
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    old record := @extschema@._idgen_default_call(col.attrelid::regclass, col.attnum);
+    d record;
+BEGIN
+    sequence := (SELECT min(seqrelid) FROM pg_attrdef a
+                 JOIN pg_depend ON (classid, objid) = (a.tableoid, a.oid)
+                 JOIN pg_sequence ON (refclassid, refobjid) = ('pg_class'::regclass, seqrelid)
+                 WHERE (adrelid, adnum) = (col.attrelid, col.attnum));
+    IF col.attidentity <> '' THEN
+        source := 'identity';
+        sequence := pg_get_serial_sequence(col.attrelid::regclass::text, col.attname);
+    ELSIF (old.function).oid = 'nextval'::regproc THEN
+        source := 'serial';
+    ELSIF @extschema@._idgen_is_other_generator(old.function) THEN
+        source := 'other';
+    ELSIF (old.function).pronamespace = '@extschema@'::regnamespace
+          AND starts_with((old.function).proname, 'snowflake_next') THEN
+        source := 'ours';
+        SELECT (old.function).proname AS function, old.call AS call, sequence::oid AS sequence
+        INTO d;
+        layout := (@extschema@._idgen_generator_of(d)).layout;
+    END IF;
+END
+$$;
+
+-- The columns of a table that number themselves. One is a key if it is in the primary key, if a
+-- foreign key refers to it, or if the table has no primary key and no other such column.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_numbered(tbl oid)
+    RETURNS TABLE (col pg_attribute, source text, layout text, is_key boolean)
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    family constant oid[] := tbl || ARRAY(SELECT inhrelid FROM pg_inherits WHERE inhparent = tbl);
+    primary_key constant name[] := ARRAY(
+        SELECT attname FROM pg_constraint
+        JOIN pg_attribute ON attrelid = conrelid AND attnum = ANY (conkey)
+        WHERE conrelid = ANY (family) AND contype = 'p');
+BEGIN
+    RETURN QUERY
+    WITH candidates AS MATERIALIZED (
+        SELECT a FROM pg_attribute a JOIN pg_type t ON t.oid = atttypid
+        WHERE attrelid = tbl AND (atthasdef OR attidentity <> '') AND attgenerated = ''
+          AND typcategory = 'N')
+    SELECT a, s.source, s.layout,
+           s.source = 'ours' OR (a).attname = ANY (primary_key)
+           OR primary_key = '{}' AND count(*) OVER () = 1 AND s.source <> 'other'
+           OR EXISTS (SELECT FROM pg_constraint
+                      WHERE confrelid = tbl AND confkey = ARRAY[(a).attnum])
+    FROM candidates, @extschema@._idgen_plan_source(a) AS s
+    WHERE s.source IS NOT NULL
+      -- A child follows its parent.
+      AND NOT EXISTS (
+          SELECT FROM pg_inherits JOIN pg_attribute p ON attrelid = inhparent
+          WHERE inhrelid = tbl AND attname = (a).attname AND (atthasdef OR attidentity <> ''))
+    ORDER BY (a).attnum;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_is_partition_key(col pg_attribute)
+    RETURNS boolean
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    -- PostgreSQL records such a column, also one in an expression, as a part of its table.
+    RETURN EXISTS (
+        SELECT FROM pg_depend
+        WHERE classid = 'pg_class'::regclass AND objid = col.attrelid AND objsubid = col.attnum
+          AND refclassid = classid AND refobjid = objid AND refobjsubid = 0 AND deptype = 'i');
+END
+$$;
+
+-- The partitioned tables that must be made anew, since a partition key's type cannot be altered.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_rebuilt(columns pg_attribute[]) RETURNS oid[]
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN ARRAY(
+        SELECT DISTINCT relid::oid
+        FROM unnest(columns) AS col, pg_partition_tree(pg_partition_root(attrelid))
+        WHERE @extschema@._idgen_plan_is_partition_key(col) AND NOT isleaf);
+END
+$$;
+
+-- What must go before an object can. `place` is a column's number, or 0. A view stands for its
+-- rule, a constraint for its index, and a generated column for its expression.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_users(catalog oid, object oid, place int)
+    RETURNS TABLE (user_catalog oid, user_object oid, user_place int)
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    classes constant oid := 'pg_class'::regclass;
+    d pg_depend;
+    is_skipped boolean;
+    owning_constraint oid;
+BEGIN
+    FOR d IN
+        SELECT dependency.* FROM (
+            SELECT catalog, object
+            UNION ALL
+            SELECT t.tableoid, unnest(ARRAY[t.oid, typarray])
+            FROM pg_class c JOIN pg_type t ON t.oid = reltype
+            WHERE catalog = classes AND c.oid = object AND place = 0
+            UNION ALL
+            SELECT classes, conindid FROM pg_constraint
+            WHERE catalog = tableoid AND oid = object AND contype IN ('p', 'u', 'x')
+        ) AS used (class, id), LATERAL (
+            SELECT * FROM pg_depend WHERE refclassid = class AND refobjid = id OFFSET 0
+        ) AS dependency
+        WHERE place IN (0, refobjsubid) AND deptype <> 'i'
+    LOOP
+        SELECT d.classid, d.objid, d.objsubid, false
+        INTO user_catalog, user_object, user_place, is_skipped;
+        CASE d.classid::regclass::text
+        WHEN 'pg_rewrite' THEN
+            IF EXISTS (SELECT FROM pg_rewrite WHERE oid = d.objid AND rulename = '_RETURN') THEN
+                SELECT classes, ev_class INTO user_catalog, user_object
+                FROM pg_rewrite WHERE oid = d.objid;
+            END IF;
+        WHEN 'pg_attrdef' THEN  -- A column's own default comes back with the column.
+            is_skipped := d.deptype = 'a';
+            SELECT classes, adrelid, adnum INTO user_catalog, user_object, user_place
+            FROM pg_attrdef WHERE oid = d.objid;
+        WHEN 'pg_class' THEN  -- Sequences and partitions stay.
+            is_skipped := (SELECT d.objsubid = 0 AND relkind NOT IN ('i', 'I')
+                                  OR relkind = 'i' AND starts_with(relname, 'idgen_new_')
+                           FROM pg_class WHERE oid = d.objid);
+            owning_constraint := (
+                SELECT refobjid FROM pg_depend
+                WHERE classid = classes AND objid = d.objid AND deptype = 'i'
+                  AND refclassid = 'pg_constraint'::regclass);
+            IF owning_constraint IS NOT NULL THEN
+                user_catalog := 'pg_constraint'::regclass;
+                user_object := owning_constraint;
+            END IF;
+        WHEN 'pg_constraint' THEN  -- A foreign key has a hidden copy for each partition it meets.
+            is_skipped := (
+                SELECT c.contype IN ('n', 't') OR starts_with(c.conname, 'idgen_new_')
+                       OR parent.confrelid <> c.confrelid
+                FROM pg_constraint c LEFT JOIN pg_constraint parent ON parent.oid = c.conparentid
+                WHERE c.oid = d.objid);
+        WHEN 'pg_trigger' THEN
+            is_skipped := (SELECT tgisinternal AND tgconstraint <> 0
+                                  OR starts_with(tgname, '~idgen_copy_')
+                           FROM pg_trigger WHERE oid = d.objid);
+        ELSE
+            NULL;
+        END CASE;
+        IF is_skipped IS NOT TRUE AND NOT (
+            (user_catalog, user_object) = (catalog, object) AND place IN (0, user_place)) THEN
+            RETURN NEXT;
+        END IF;
+    END LOOP;
+END
+$$;
+
+-- All that must go while the columns change, and come back. Each object has a greater `depth` than
+-- those it needs; 100 means a circle. `relation` is the table or view that it is, or belongs to.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_in_the_way(columns pg_attribute[])
+    RETURNS TABLE (catalog regclass, object oid, place int, depth int, relation oid, title text)
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN QUERY
+    WITH RECURSIVE walk (class, id, sub, steps) AS (
+        -- A generated column is not altered but made anew, and so is in the way itself.
+        SELECT 'pg_class'::regclass::oid, attrelid, attnum::int, (attgenerated <> '')::int
+        FROM unnest(columns)
+        UNION
+        SELECT 'pg_class'::regclass::oid, unnest(@extschema@._idgen_plan_rebuilt(columns)), 0, 0
+        UNION
+        SELECT u.*, steps + 1 FROM walk, @extschema@._idgen_plan_users(class, id, sub) AS u
+        WHERE steps < 100)
+    SELECT class::regclass, id, sub, max(steps),
+           CASE class::regclass::text
+               WHEN 'pg_class' THEN
+                   coalesce((SELECT indrelid FROM pg_index WHERE indexrelid = id), id)
+               WHEN 'pg_constraint' THEN (SELECT conrelid FROM pg_constraint WHERE oid = id)
+               WHEN 'pg_trigger' THEN (SELECT tgrelid FROM pg_trigger WHERE oid = id)
+               WHEN 'pg_policy' THEN (SELECT polrelid FROM pg_policy WHERE oid = id)
+               WHEN 'pg_rewrite' THEN (SELECT ev_class FROM pg_rewrite WHERE oid = id)
+               WHEN 'pg_statistic_ext' THEN (SELECT stxrelid FROM pg_statistic_ext WHERE oid = id)
+           END,
+           (SELECT type || ' ' || identity FROM pg_identify_object(class, id, sub)) COLLATE "C"
+    FROM walk WHERE steps > 0 GROUP BY class, id, sub;
+END
+$$;
+
+-- Why a plan cannot widen these columns, each with the way out.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_blockers(columns pg_attribute[], online boolean)
+    RETURNS SETOF text
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    by_hand constant text := 'Drop it, and make it anew after the plan.';
+    rebuilt constant oid[] := @extschema@._idgen_plan_rebuilt(columns);
+BEGIN
+    RETURN QUERY
+    SELECT format(reason, attrelid::regclass || '.' || quote_ident(attname), attrelid::regclass)
+    FROM unnest(columns) AS col JOIN pg_class c ON c.oid = attrelid, LATERAL (VALUES
+        (NOT pg_has_role(relowner, 'USAGE'),
+         '%s must widen, and its table has another owner. Make the plan as a member of that role.'),
+        (attinhcount > 1,
+         '%s is inherited from two tables. Take one away with NO INHERIT until after the plan.'),
+        (reloftype <> 0, '%s is in a typed table. Run ALTER TABLE %s NOT OF first.'),
+        (NOT online AND EXISTS (
+            SELECT FROM pg_type t JOIN pg_depend ON refobjid IN (t.oid, typarray)
+            JOIN pg_class holder ON holder.oid = objid
+            WHERE t.oid = c.reltype AND refclassid = t.tableoid AND classid = c.tableoid
+              AND objsubid > 0 AND holder.relkind IN ('r', 'p', 'm')),
+         '%s cannot be altered while a column has the type of %s. Give that one another type.'),
+        (attrelid = ANY (rebuilt) AND EXISTS (
+            SELECT FROM pg_attribute other WHERE other.attrelid = c.oid AND (
+                other.attgenerated <> '' OR other.attidentity <> '' AND NOT EXISTS (
+                    SELECT FROM unnest(columns) AS w
+                    WHERE (w.attrelid, w.attnum) = (c.oid, other.attnum)))),
+         '%s is in a table that must be made anew, since a partition key widens, and that has a '
+         'generated column or another identity. Drop that until after the plan.'),
+        (EXISTS (SELECT FROM pg_index, generate_series(0, indnkeyatts - 1) AS n, pg_opclass o
+                 WHERE indrelid = c.oid AND indkey[n] = col.attnum AND o.oid = indclass[n]
+                   AND NOT opcdefault),
+         '%s has an index whose operator class is for its present type. ' || by_hand)
+    ) AS reasons (applies, reason)
+    WHERE applies;
+
+    RETURN QUERY
+    SELECT format(reason, title)
+    FROM @extschema@._idgen_plan_in_the_way(columns) AS o
+    LEFT JOIN pg_class c ON c.oid = relation
+    LEFT JOIN pg_proc p ON (p.tableoid, p.oid) = (catalog, object)
+    LEFT JOIN pg_statistic_ext s ON (s.tableoid, s.oid) = (catalog, object)
+    LEFT JOIN pg_attribute a ON catalog = c.tableoid AND (attrelid, attnum) = (object, place),
+    LATERAL (VALUES
+        (relation IS NULL AND p.oid IS NULL OR relation = 0 OR p.prokind = 'a' OR depth >= 100
+         OR place > 0 AND (attgenerated = '' OR attislocal AND attinhcount > 0)
+         OR EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = (catalog, object, 'e'))
+         OR p.oid IS NOT NULL AND EXISTS (
+             SELECT FROM pg_depend WHERE (refclassid, refobjid) = (catalog, object)
+               AND classid = ANY ('{pg_class,pg_constraint,pg_attrdef}'::regclass[])),
+         'The %s is in the way, and the plan cannot make it anew. ' || by_hand),
+        (NOT pg_has_role(coalesce(proowner, stxowner, relowner), 'USAGE'),
+         'The %s is in the way, and has another owner. Make the plan as a member of that role.'),
+        (catalog = ANY ('{pg_class,pg_proc,pg_constraint,pg_statistic_ext}'::regclass[])
+         AND NOT has_schema_privilege(coalesce(pronamespace, stxnamespace, relnamespace), 'CREATE'),
+         'The %s must be made anew, which takes CREATE on its schema. Have that granted.'),
+        (c.relpersistence = 't', 'The %s is in the way, and temporary. End its session.'),
+        (catalog = 'pg_constraint'::regclass
+         AND @extschema@._idgen_plan_mark_on(object) IS NOT NULL,
+         'The %s is left over from an online plan. Have it validated, and then make a new plan.')
+    ) AS reasons (applies, reason)
+    WHERE applies;
+
+    -- A list of aliases goes by position, and would name other columns once one has moved.
+    RETURN QUERY
+    WITH way AS MATERIALIZED (SELECT * FROM @extschema@._idgen_plan_in_the_way(columns)),
+    reordered (name) AS (
+        SELECT attrelid::regclass::text FROM unnest(columns) WHERE online
+        UNION
+        SELECT relation::regclass::text FROM way WHERE place > 0)
+    SELECT format('The %s names the columns of %s by their position, and one of them moves. %s',
+                  title, name, by_hand)
+    FROM way JOIN pg_class c ON (c.tableoid, c.oid) = (catalog, object) AND relkind IN ('v', 'm'),
+         reordered, string_to_table(pg_get_viewdef(object), name || ' ') WITH ORDINALITY AS t (x, n)
+    WHERE n > 1 AND x ~ '^("[^"]*"|[^ (),]+)[(]';
+
+    IF online THEN
+        RETURN QUERY SELECT * FROM @extschema@._idgen_plan_online_blockers(columns);
+    END IF;
+END
+$$;
+
+-- The statements that drop an object and make it anew, with all that belongs to it. No statement
+-- holds an OID, so that a plan also runs on a copy of the database.
+
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_role(role oid) RETURNS text
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
+RETURN coalesce(nullif(role, 0)::regrole::text, 'PUBLIC');
+
+-- Dollar quotes that the text cannot end.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_quote(body text) RETURNS text
+    LANGUAGE plpgsql IMMUTABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    tag text := '$idgen';
+BEGIN
+    WHILE strpos(body, tag) > 0 LOOP
+        tag := tag || '_';
+    END LOOP;
+    RETURN tag || '$' || body || tag || '$';
+END
+$$;
+
+-- Here and below, a statement that is not needed is NULL.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_comment(
+    target text, catalog regclass, object oid, place int)
+    RETURNS text
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
+RETURN (SELECT format('COMMENT ON %s IS %L', target, description) FROM pg_description
+        WHERE (objoid, classoid, objsubid) = (object, catalog, place));
+
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_options(options text[]) RETURNS text
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
+RETURN (SELECT string_agg(format('%s = %L', split_part(option, '=', 1),
+                                 substr(option, strpos(option, '=') + 1)), ', ')
+        FROM unnest(options) AS option);
+
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_tablespace(relation oid) RETURNS text
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
+RETURN (SELECT ' TABLESPACE ' || quote_ident(spcname)
+        FROM pg_class c JOIN pg_tablespace t ON t.oid = reltablespace WHERE c.oid = relation);
+
+-- `col` is NULL for the privileges on a whole object.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_grants(target text, acl aclitem[], col name)
+    RETURNS text[]
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
+RETURN ARRAY(
+    SELECT format('GRANT %s ON %s TO %s%s',
+                  string_agg(concat(privilege, ' (' || quote_ident(col) || ')'), ', ' ORDER BY n),
+                  target, @extschema@._idgen_plan_role(grantee),
+                  CASE WHEN is_grantable THEN ' WITH GRANT OPTION' END)
+    FROM aclexplode(acl) WITH ORDINALITY AS item (grantor, grantee, privilege, is_grantable, n)
+    GROUP BY grantee, is_grantable ORDER BY min(n));
+
+-- Gives a new object the owner and the privileges of the old one, and none that come from
+-- ALTER DEFAULT PRIVILEGES. `kind` is r for a table or a view, and f for a function.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_rights(
+    target text, kind "char", owner oid, acl aclitem[])
+    RETURNS text[]
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    statements text[] := ARRAY[format('ALTER %s OWNER TO %s', target, owner::regrole)];
+BEGIN
+    IF acl IS NULL AND NOT EXISTS (SELECT FROM pg_default_acl WHERE defaclobjtype = kind) THEN
+        RETURN statements;
+    END IF;
+    RETURN statements
+        || format('REVOKE ALL ON %s FROM %s', target, (
+               SELECT string_agg(role, ', ' ORDER BY role COLLATE "C") FROM (
+                   SELECT grantee FROM pg_default_acl, aclexplode(defaclacl)
+                   WHERE defaclobjtype = kind
+                   UNION SELECT 0 UNION SELECT owner) AS roles,
+                   @extschema@._idgen_plan_role(grantee) AS role))
+        || @extschema@._idgen_plan_grants(
+               target, coalesce(acl, acldefault(kind, owner)), NULL::name);
+END
+$$;
+
+-- What belongs to a column, apart from its type, its expression and NOT NULL.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_column_settings(col pg_attribute) RETURNS text[]
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    tbl constant regclass := col.attrelid;
+    alter_column constant text := format('ALTER TABLE ONLY %s ALTER COLUMN %I ', tbl, col.attname);
+BEGIN
+    RETURN ARRAY[
+        (SELECT alter_column || 'SET DEFAULT ' || pg_get_expr(adbin, adrelid) FROM pg_attrdef
+         WHERE (adrelid, adnum) = (tbl, col.attnum) AND col.attgenerated = ''),
+        alter_column || 'SET STATISTICS ' || nullif(col.attstattarget, -1),
+        alter_column || 'SET (' || @extschema@._idgen_plan_options(col.attoptions) || ')',
+        (SELECT alter_column || 'SET STORAGE ' || CASE col.attstorage
+             WHEN 'p' THEN 'PLAIN' WHEN 'e' THEN 'EXTERNAL' WHEN 'm' THEN 'MAIN' ELSE 'EXTENDED' END
+         FROM pg_type WHERE oid = col.atttypid AND typstorage <> col.attstorage),
+        alter_column || 'SET COMPRESSION '
+            || CASE col.attcompression WHEN 'p' THEN 'pglz' WHEN 'l' THEN 'lz4' END,
+        @extschema@._idgen_plan_comment(format('COLUMN %s.%I', tbl, col.attname),
+                                        'pg_class'::regclass, col.attrelid, col.attnum::int)]
+        || @extschema@._idgen_plan_grants('TABLE ' || tbl, col.attacl, col.attname);
+END
+$$;
+
+-- The same with NOT NULL, for columns that have been dropped and added. Children come first, so
+-- that each keeps the name that its NOT NULL has from PostgreSQL 18 on.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_restore_columns(columns pg_attribute[])
+    RETURNS text[]
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    col pg_attribute;
+    named pg_constraint;
+    statements text[] := '{}';
+BEGIN
+    FOR col IN
+        SELECT * FROM unnest(columns) ORDER BY @extschema@._idgen_plan_level(attrelid) DESC,
+            attrelid::regclass::text COLLATE "C", attnum
+    LOOP
+        SELECT * INTO named FROM pg_constraint
+        WHERE conrelid = col.attrelid AND contype = 'n' AND conkey = ARRAY[col.attnum];
+        IF NOT FOUND AND col.attnotnull THEN
+            statements := statements || format(
+                'ALTER TABLE ONLY %s ALTER COLUMN %I SET NOT NULL',
+                col.attrelid::regclass, col.attname);
+        ELSIF FOUND AND (named.conislocal OR NOT EXISTS (
+            SELECT FROM pg_inherits JOIN pg_constraint ON conrelid = inhparent
+            WHERE inhrelid = col.attrelid AND conname = named.conname)) THEN
+            statements := statements
+                || format('ALTER TABLE %s ADD CONSTRAINT %I %s', col.attrelid::regclass,
+                          named.conname, pg_get_constraintdef(named.oid))
+                || @extschema@._idgen_plan_comment(
+                       format('CONSTRAINT %I ON %s', named.conname, col.attrelid::regclass),
+                       'pg_constraint'::regclass, named.oid, 0);
+        END IF;
+        statements := statements || @extschema@._idgen_plan_column_settings(col);
+    END LOOP;
+    RETURN statements;
+END
+$$;
+
+-- The owner, privileges, comments and column settings of a view or a table that is new.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_relation_settings(class pg_class, kind text)
+    RETURNS text[]
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN @extschema@._idgen_plan_rights(
+            'TABLE ' || class.oid::regclass, 'r'::"char", class.relowner, class.relacl)
+        || @extschema@._idgen_plan_comment(
+            kind || ' ' || class.oid::regclass, 'pg_class'::regclass, class.oid, 0)
+        || ARRAY(SELECT unnest(@extschema@._idgen_plan_column_settings(a)) FROM pg_attribute a
+                 WHERE attrelid = class.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum);
+END
+$$;
+
+-- An index's definition from USING on, with its tablespace.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_index_body(index oid) RETURNS text
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    head text;
+    predicate text;
+    body text;
+BEGIN
+    SELECT format('CREATE %sINDEX %I ON %s%s ', CASE WHEN indisunique THEN 'UNIQUE ' END, relname,
+                  CASE relkind WHEN 'I' THEN 'ONLY ' END, indrelid::regclass),
+           coalesce(' WHERE ' || pg_get_expr(indpred, indrelid), '')
+    INTO head, predicate FROM pg_index JOIN pg_class ON oid = indexrelid WHERE oid = index;
+    body := substr(pg_get_indexdef(index), length(head) + 1);
+    RETURN concat(left(body, length(body) - length(predicate)),
+                  @extschema@._idgen_plan_tablespace(index), predicate);
+END
+$$;
+
+-- Makes an index, and its constraint if it has one. Online, it has been built under another name.
+-- A partitioned index comes after those of its partitions, which it then takes over as they are.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_make_index(
+    index oid, columns pg_attribute[], online boolean)
+    RETURNS text[]
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    class constant pg_class := (SELECT c FROM pg_class c WHERE oid = index);
+    i constant pg_index := (SELECT x FROM pg_index x WHERE indexrelid = index);
+    tbl constant regclass := i.indrelid;
+    con constant pg_constraint := (
+        SELECT c FROM pg_constraint c
+        WHERE conrelid = tbl AND conindid = index AND contype IN ('p', 'u', 'x'));
+    statements text[];
+BEGIN
+    IF class.relkind = 'i' AND NOT i.indisvalid THEN
+        RETURN '{}';  -- what a failed CREATE INDEX CONCURRENTLY has left
+    ELSIF con.oid IS NOT NULL AND (class.relkind = 'I' OR i.indisexclusion) THEN
+        statements := ARRAY[
+            format('ALTER TABLE %s ADD CONSTRAINT %I %s',
+                   tbl, con.conname, pg_get_constraintdef(con.oid)),
+            format('ALTER INDEX %s SET (', index::regclass)
+                || @extschema@._idgen_plan_options(class.reloptions) || ')',
+            format('ALTER INDEX %s SET', index::regclass)
+                || @extschema@._idgen_plan_tablespace(index)];
+    ELSE
+        IF online AND class.relkind = 'i' AND (SELECT relkind FROM pg_class WHERE oid = tbl) = 'r'
+        THEN
+            statements := ARRAY[format(
+                'ALTER INDEX %s RENAME TO %I',
+                (@extschema@._idgen_plan_new_index(index, columns)).name, class.relname)];
+        ELSE
+            statements := ARRAY[format(
+                'CREATE %sINDEX %I ON %s%s %s', CASE WHEN i.indisunique THEN 'UNIQUE ' END,
+                class.relname, CASE WHEN NOT i.indisvalid THEN 'ONLY ' END, tbl,
+                @extschema@._idgen_plan_index_body(index))];
+        END IF;
+        IF con.oid IS NOT NULL THEN
+            statements := statements || format(
+                'ALTER TABLE ONLY %s ADD CONSTRAINT %I %s USING INDEX %I%s%s', tbl, con.conname,
+                CASE con.contype WHEN 'p' THEN 'PRIMARY KEY' ELSE 'UNIQUE' END, class.relname,
+                CASE WHEN con.condeferrable THEN ' DEFERRABLE' END,
+                CASE WHEN con.condeferred THEN ' INITIALLY DEFERRED' END);
+        END IF;
+    END IF;
+    RETURN statements || ARRAY[
+        CASE WHEN i.indisclustered
+             THEN format('ALTER TABLE %s CLUSTER ON %I', tbl, class.relname) END,
+        CASE WHEN i.indisreplident THEN
+             format('ALTER TABLE ONLY %s REPLICA IDENTITY USING INDEX %I', tbl, class.relname) END,
+        @extschema@._idgen_plan_comment(
+            'INDEX ' || index::regclass, 'pg_class'::regclass, index, 0)]
+        || ARRAY(SELECT format('ALTER INDEX %s ALTER COLUMN %s SET STATISTICS %s',
+                               index::regclass, attnum, attstattarget)
+                 FROM pg_attribute WHERE attrelid = index AND attstattarget >= 0 ORDER BY attnum);
+END
+$$;
+
+-- In the functions below, objects are made in the order of `stage`, and dropped in its reverse:
+-- 1 for a table's indexes and checks, 2 for foreign keys, 3 for the rest, and 4 for the copy that a
+-- partition gets from its parent.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_remake_constraint(
+    con pg_constraint, columns pg_attribute[], online boolean,
+    OUT stage int, OUT drop_it text, OUT make_it text[])
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    tbl constant regclass := con.conrelid;
+    target constant text := format('CONSTRAINT %I ON %s', con.conname, tbl);
+    add_it constant text := format('ALTER TABLE %s ADD CONSTRAINT %I %s',
+                                   tbl, con.conname, pg_get_constraintdef(con.oid));
+    comment_on_it constant text :=
+        @extschema@._idgen_plan_comment(target, 'pg_constraint'::regclass, con.oid, 0);
+    mark constant jsonb := CASE WHEN online THEN @extschema@._idgen_plan_mark_for(con) END;
+BEGIN
+    stage := CASE con.contype WHEN 'f' THEN 2 ELSE 1 END;
+    IF con.conparentid = 0 AND con.conislocal THEN
+        drop_it := format('ALTER TABLE %s DROP CONSTRAINT %I', tbl, con.conname);
+    END IF;
+    IF con.contype IN ('p', 'u', 'x') THEN
+        make_it := @extschema@._idgen_plan_make_index(con.conindid, columns, online)
+                   || comment_on_it;
+    ELSIF mark IS NOT NULL THEN
+        make_it := ARRAY[
+            add_it || ' NOT VALID',
+            format('COMMENT ON %s IS %L', target, 'idgen: to validate ' || mark::text)];
+    ELSIF online AND con.contype = 'f' AND con.convalidated THEN
+        make_it := '{}';  -- A partitioned table gets it once its partitions have validated theirs.
+    ELSIF drop_it IS NOT NULL
+          OR con.conname <> (SELECT conname FROM pg_constraint WHERE oid = con.conparentid) THEN
+        make_it := ARRAY[add_it, comment_on_it];
+    ELSE
+        stage := 4;
+        make_it := ARRAY[comment_on_it];
+    END IF;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_remake_view(
+    class pg_class, OUT drop_it text, OUT make_it text[])
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    kind constant text := CASE class.relkind WHEN 'v' THEN 'VIEW' ELSE 'MATERIALIZED VIEW' END;
+    options constant text[] := class.reloptions || ARRAY(
+        SELECT 'toast.' || unnest(reloptions) FROM pg_class WHERE oid = class.reltoastrelid);
+BEGIN
+    drop_it := format('DROP %s %s', kind, class.oid::regclass);
+    make_it := concat(
+        'CREATE ', kind, ' ', class.oid::regclass,
+        (SELECT ' USING ' || quote_ident(amname) FROM pg_am WHERE oid = class.relam),
+        ' WITH (' || @extschema@._idgen_plan_options(options) || ')',
+        @extschema@._idgen_plan_tablespace(class.oid),
+        E' AS\n', rtrim(pg_get_viewdef(class.oid), ';'),
+        CASE class.relkind WHEN 'm' THEN E'\n  WITH NO DATA' END)
+        || @extschema@._idgen_plan_relation_settings(class, kind);
+END
+$$;
+
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_make_policy(policy pg_policy) RETURNS text
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
+RETURN concat(
+    format('CREATE POLICY %I ON %s', policy.polname, policy.polrelid::regclass),
+    CASE WHEN NOT policy.polpermissive THEN ' AS RESTRICTIVE' END,
+    ' FOR ', CASE policy.polcmd WHEN 'r' THEN 'SELECT' WHEN 'a' THEN 'INSERT'
+                                WHEN 'w' THEN 'UPDATE' WHEN 'd' THEN 'DELETE' ELSE 'ALL' END,
+    ' TO ', (SELECT string_agg(@extschema@._idgen_plan_role(role), ', ')
+             FROM unnest(policy.polroles) AS role),
+    ' USING (' || pg_get_expr(policy.polqual, policy.polrelid) || ')',
+    ' WITH CHECK (' || pg_get_expr(policy.polwithcheck, policy.polrelid) || ')');
+
+-- For a trigger or a rule that does not fire as a new one would.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_enable(tbl oid, target text, fires "char")
+    RETURNS text
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
+RETURN format('ALTER TABLE ONLY %s ', tbl::regclass)
+    || CASE fires WHEN 'D' THEN 'DISABLE ' WHEN 'A' THEN 'ENABLE ALWAYS '
+                  WHEN 'R' THEN 'ENABLE REPLICA ' END || target;
+
+-- For a row of _idgen_plan_in_the_way(), other than a generated column.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_remake(
+    catalog regclass, object oid, columns pg_attribute[], online boolean,
+    OUT stage int, OUT drop_it text, OUT make_it text[])
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    class pg_class;
+    target text;
+BEGIN
+    stage := 3;
+    CASE catalog::text
+    WHEN 'pg_constraint' THEN
+        SELECT r.* INTO stage, drop_it, make_it
+        FROM pg_constraint c, @extschema@._idgen_plan_remake_constraint(c, columns, online) AS r
+        WHERE c.oid = object;
+        RETURN;
+    WHEN 'pg_class' THEN
+        SELECT * INTO class FROM pg_class WHERE oid = object;
+        IF class.relkind IN ('v', 'm') THEN
+            SELECT * INTO drop_it, make_it FROM @extschema@._idgen_plan_remake_view(class);
+        ELSE
+            stage := (SELECT CASE relkind WHEN 'm' THEN 3 ELSE 1 END
+                      FROM pg_index JOIN pg_class ON oid = indrelid WHERE indexrelid = object);
+            drop_it := CASE WHEN NOT class.relispartition
+                            THEN 'DROP INDEX ' || object::regclass END;
+            make_it := @extschema@._idgen_plan_make_index(object, columns, online);
+        END IF;
+        RETURN;
+    WHEN 'pg_trigger' THEN
+        SELECT format('TRIGGER %I ON %s', tgname, tgrelid::regclass),
+               CASE tgparentid WHEN 0 THEN 3 ELSE 4 END,
+               ARRAY[CASE tgparentid WHEN 0 THEN pg_get_triggerdef(oid) END,
+                     @extschema@._idgen_plan_enable(
+                         tgrelid, 'TRIGGER ' || quote_ident(tgname), tgenabled)]
+        INTO target, stage, make_it FROM pg_trigger WHERE oid = object;
+    WHEN 'pg_rewrite' THEN
+        SELECT format('RULE %I ON %s', rulename, ev_class::regclass),
+               ARRAY[rtrim(pg_get_ruledef(oid), ';'),
+                     @extschema@._idgen_plan_enable(
+                         ev_class, 'RULE ' || quote_ident(rulename), ev_enabled)]
+        INTO target, make_it FROM pg_rewrite WHERE oid = object;
+    WHEN 'pg_policy' THEN
+        SELECT format('POLICY %I ON %s', polname, polrelid::regclass),
+               ARRAY[@extschema@._idgen_plan_make_policy(p)]
+        INTO target, make_it FROM pg_policy p WHERE oid = object;
+    WHEN 'pg_proc' THEN
+        target := 'ROUTINE ' || object::regprocedure;
+        SELECT rtrim(pg_get_functiondef(oid), E'\n')
+               || @extschema@._idgen_plan_rights(target, 'f'::"char", proowner, proacl)
+        INTO make_it FROM pg_proc WHERE oid = object;
+    WHEN 'pg_statistic_ext' THEN
+        target := 'STATISTICS ' || (pg_identify_object(catalog, object, 0)).identity;
+        SELECT ARRAY[pg_get_statisticsobjdef(oid),
+                     format('ALTER %s OWNER TO %s', target, stxowner::regrole),
+                     format('ALTER %s SET STATISTICS ', target) || nullif(stxstattarget, -1)]
+        INTO make_it FROM pg_statistic_ext WHERE oid = object;
+    END CASE;
+    drop_it := CASE stage WHEN 3 THEN 'DROP ' || target END;
+    make_it := make_it || @extschema@._idgen_plan_comment(target, catalog, object, 0);
+END
+$$;
+
+-- All that is in the way, to be made in the order of `turn` and dropped in its reverse.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_remakes(columns pg_attribute[], online boolean)
+    RETURNS TABLE (turn bigint, title text, relation oid, drop_it text, make_it text[])
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN QUERY
+    SELECT row_number() OVER (
+               ORDER BY stage,
+                        CASE stage WHEN 3 THEN depth
+                                   ELSE -@extschema@._idgen_plan_level(o.relation) END,
+                        o.title COLLATE "C"),
+           o.title, o.relation, r.drop_it, array_remove(r.make_it, NULL)
+    FROM (SELECT * FROM @extschema@._idgen_plan_in_the_way(columns) WHERE place = 0 OFFSET 0) AS o,
+         @extschema@._idgen_plan_remake(catalog, object, columns, online) AS r;
+END
+$$;
+
+-- The offline plan, and the adoption that both plans end with.
+
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_default(layout text) RETURNS text
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
+RETURN CASE WHEN layout IS NULL THEN format('%s.snowflake_next()', '@extschema@')
+            ELSE format('%s.snowflake_next_as(%L::text)', '@extschema@', layout) END;
+
+-- A block of PL/pgSQL that fails unless snowflakes can be had, and are above a key's values. For
+-- another maker's generator, it first waits until the clock has passed that one's IDs.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_check_above(
+    key pg_attribute, layout text, reads_rows boolean)
+    RETURNS text
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    old record := @extschema@._idgen_plan_source(key);
+    marks text[] := '{0}';
+    wait text;
+BEGIN
+    IF reads_rows THEN
+        marks := marks || format('(SELECT max(t.%I) FROM %s AS t)',
+                                 key.attname, key.attrelid::regclass);
+    END IF;
+    IF has_sequence_privilege(old.sequence, 'SELECT, USAGE') THEN
+        marks := marks || format('pg_sequence_last_value(%L::regclass)', old.sequence);
+    END IF;
+    IF old.source = 'other' THEN
+        marks := marks || format($t$%s.snowflake_min(clock_timestamp() + '1 ms', %L::text)$t$,
+                                 '@extschema@', layout);
+        wait := format($t$
+    FOR pause IN 1 .. 1000 LOOP
+        EXIT WHEN %s.snowflake_min(clock_timestamp(), %L::text) > highest;
+        PERFORM pg_sleep(0.005);
+    END LOOP;$t$, '@extschema@', layout);
+    END IF;
+    RETURN format($t$
+DECLARE
+    highest constant numeric := greatest(%s);
+BEGIN%s
+    IF highest >= %s THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = %L || highest || ', which is above the next snowflake';
+    END IF;
+END$t$, array_to_string(marks, ', '), wait, @extschema@._idgen_plan_default(layout),
+        format('column %s.%I has reached ', key.attrelid::regclass, key.attname));
+END
+$$;
+
+-- The sequences that a column owns, as a serial column does.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_owned(col pg_attribute) RETURNS SETOF regclass
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
+BEGIN ATOMIC
+    SELECT seqrelid::regclass FROM pg_depend JOIN pg_sequence ON seqrelid = objid
+    WHERE classid = 'pg_class'::regclass AND refclassid = 'pg_class'::regclass
+      AND refobjid = col.attrelid AND refobjsubid = col.attnum AND deptype = 'a'
+    ORDER BY seqrelid::regclass::text COLLATE "C";
+END;
+
+-- Widens the sequences of columns. That of a key's identity goes with the identity.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_widen_sequences(columns pg_attribute[])
+    RETURNS text[]
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN ARRAY(
+        SELECT DISTINCT format('ALTER SEQUENCE %s AS bigint', sequence)
+        FROM unnest(columns) AS col, LATERAL (
+            SELECT sequence FROM @extschema@._idgen_plan_source(col) WHERE source = 'serial'
+            UNION
+            SELECT * FROM @extschema@._idgen_plan_owned(col)) AS used
+        JOIN pg_sequence ON seqrelid = sequence JOIN pg_class c ON c.oid = sequence
+        WHERE seqtypid <> 'int8'::regtype AND pg_has_role(relowner, 'USAGE')
+        ORDER BY 1);
+END
+$$;
+
+-- The keys that do not take our snowflakes yet.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_to_adopt(keys pg_attribute[])
+    RETURNS SETOF pg_attribute
+    LANGUAGE sql SET search_path = pg_catalog, pg_temp
+BEGIN ATOMIC
+    SELECT key.* FROM unnest(keys) AS key
+    WHERE (@extschema@._idgen_plan_source(key)).source <> 'ours';
+END;
+
+-- What follows ALTER TABLE to widen a table's columns. Generated columns, which have been dropped,
+-- come back in the same statement, and so in the same rewrite.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_alterations(
+    tbl oid, columns pg_attribute[], generated pg_attribute[], is_detached boolean)
+    RETURNS text
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN nullif(concat_ws(', ',
+        (SELECT string_agg(format('ALTER COLUMN %I TYPE %s', attname,
+                                  @extschema@._idgen_plan_wide_type(col)), ', ' ORDER BY attnum)
+         FROM unnest(columns) AS col
+         WHERE attrelid = tbl AND attgenerated = '' AND (attinhcount = 0 OR is_detached)),
+        (SELECT string_agg(format(
+                    'ADD COLUMN %I %s%s GENERATED ALWAYS AS (%s) %s', attname,
+                    coalesce((SELECT @extschema@._idgen_plan_wide_type(w) FROM unnest(columns) AS w
+                              WHERE (w.attrelid, w.attnum) = (tbl, g.attnum)),
+                             format_type(atttypid, atttypmod)),
+                    ' COLLATE ' || nullif(attcollation, typcollation)::regcollation,
+                    pg_get_expr(adbin, adrelid),
+                    CASE attgenerated WHEN 's' THEN 'STORED' ELSE 'VIRTUAL' END),
+                    ', ' ORDER BY attnum)
+         FROM unnest(generated) AS g JOIN pg_type t ON t.oid = atttypid
+         JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)
+         WHERE attrelid = tbl AND attinhcount = 0)), '');
+END
+$$;
+
+-- Makes anew, with wide columns, a partitioned table that has lost its partitions and dependents.
+-- An ordinary table lends its shape, since the columns of that one can be altered.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_rebuild(class pg_class, alterations text)
+    RETURNS text[]
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    tbl constant regclass := class.oid;
+    model constant text := format(
+        '%s.%I', class.relnamespace::regnamespace,
+        @extschema@._idgen_plan_name('idgen_new_'::text, class.relname::text));
+    disown text[];
+    own text[];
+BEGIN
+    SELECT array_agg(format('ALTER SEQUENCE %s OWNED BY NONE', sequence)),
+           array_agg(format('ALTER SEQUENCE %s OWNED BY %s.%I', sequence, tbl, attname))
+    INTO disown, own
+    FROM pg_attribute a, @extschema@._idgen_plan_owned(a) AS sequence WHERE attrelid = tbl;
+    RETURN disown || ARRAY[
+        format('CREATE TABLE %s (LIKE %s INCLUDING ALL)', model, tbl),
+        format('ALTER TABLE %s %s', model, alterations),
+        format('DROP TABLE %s', tbl),
+        format('CREATE TABLE %s (LIKE %s INCLUDING ALL) PARTITION BY %s%s%s',
+               tbl, model, pg_get_partkeydef(tbl),
+               (SELECT ' USING ' || quote_ident(amname) FROM pg_am WHERE oid = class.relam),
+               @extschema@._idgen_plan_tablespace(class.oid)),
+        format('DROP TABLE %s', model),
+        CASE WHEN class.relrowsecurity
+             THEN format('ALTER TABLE %s ENABLE ROW LEVEL SECURITY', tbl) END,
+        CASE WHEN class.relforcerowsecurity
+             THEN format('ALTER TABLE %s FORCE ROW LEVEL SECURITY', tbl) END,
+        format('ALTER TABLE %s REPLICA IDENTITY ', tbl)
+            || CASE class.relreplident WHEN 'f' THEN 'FULL' WHEN 'n' THEN 'NOTHING' END]
+        || @extschema@._idgen_plan_relation_settings(class, 'TABLE'::text) || own;
+END
+$$;
+
+-- Changes the columns' types, once all that is in the way has gone.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_rewrite(columns pg_attribute[])
+    RETURNS TABLE (statement text, note text)
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    rebuilt constant oid[] := @extschema@._idgen_plan_rebuilt(columns);
+    detached constant oid[] := ARRAY(
+        SELECT inhrelid FROM pg_inherits WHERE inhparent = ANY (rebuilt)
+        ORDER BY @extschema@._idgen_plan_level(inhrelid), inhrelid::regclass::text COLLATE "C");
+    generated constant pg_attribute[] := ARRAY(
+        SELECT a FROM @extschema@._idgen_plan_in_the_way(columns)
+        JOIN pg_attribute a ON (attrelid, attnum) = (object, place) WHERE place > 0
+        ORDER BY title COLLATE "C");
+    class pg_class;
+    alterations text;
+BEGIN
+    RETURN QUERY
+    SELECT format('ALTER TABLE %s DROP COLUMN %I', attrelid::regclass, attname),
+           'Drops a generated column that is in the way. Reads no table.'
+    FROM unnest(generated) WHERE attinhcount = 0;
+    RETURN QUERY
+    SELECT format('ALTER TABLE %s DETACH PARTITION %s', inhparent::regclass, child::regclass),
+           'A partition key cannot be altered, so the parent is made anew. Reads no table.'
+    FROM unnest(detached) WITH ORDINALITY AS d (child, n) JOIN pg_inherits ON inhrelid = child
+    ORDER BY n;
+
+    FOR class IN
+        SELECT * FROM pg_class WHERE oid IN (SELECT attrelid FROM unnest(columns))
+        ORDER BY @extschema@._idgen_plan_level(oid), oid::regclass::text COLLATE "C"
+    LOOP
+        alterations := @extschema@._idgen_plan_alterations(
+            class.oid, columns, generated, class.oid = ANY (detached));
+        IF class.oid = ANY (rebuilt) THEN
+            RETURN QUERY SELECT unnest(@extschema@._idgen_plan_rebuild(class, alterations)),
+                format('Makes %s anew, without its partitions. Reads no table.',
+                       class.oid::regclass);
+        ELSIF alterations IS NOT NULL THEN
+            RETURN QUERY SELECT format('ALTER TABLE %s %s', class.oid::regclass, alterations),
+                format('Rewrites %s%s under ACCESS EXCLUSIVE, and builds its indexes again.',
+                       class.oid::regclass,
+                       CASE WHEN class.relhassubclass THEN ' and the tables under it' END);
+        END IF;
+    END LOOP;
+
+    RETURN QUERY
+    SELECT format('ALTER TABLE %s ATTACH PARTITION %s %s',
+                  inhparent::regclass, child::regclass, pg_get_expr(relpartbound, child)),
+           format('Reads %s under ACCESS EXCLUSIVE, to check its bounds.', child::regclass)
+    FROM unnest(detached) WITH ORDINALITY AS d (child, n) JOIN pg_inherits ON inhrelid = child
+    JOIN pg_class ON oid = child ORDER BY n;
+    RETURN QUERY
+    SELECT unnest(@extschema@._idgen_plan_restore_columns(generated)),
+           'Restores a setting of a generated column. NOT NULL reads its table.';
+END
+$$;
+
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_offline(
+    keys pg_attribute[], columns pg_attribute[], layout text)
+    RETURNS TABLE (statement text, note text)
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    adopted constant pg_attribute[] :=
+        ARRAY(SELECT key FROM @extschema@._idgen_plan_to_adopt(keys) AS key);
+    sequences constant text[] := @extschema@._idgen_plan_widen_sequences(keys || columns);
+    tables constant text := (
+        SELECT string_agg(DISTINCT attrelid::regclass::text, ', ')
+        FROM @extschema@._idgen_topmost(keys || columns));
+BEGIN
+    IF cardinality(adopted) + cardinality(columns) + cardinality(sequences) = 0 THEN
+        RETURN;
+    END IF;
+    RETURN QUERY VALUES
+        ('BEGIN', 'One transaction: each lock is held until COMMIT, and an error undoes it all.'),
+        (format('LOCK TABLE %s IN ACCESS EXCLUSIVE MODE', tables),
+         'Takes ACCESS EXCLUSIVE locks: reads and writes of these tables wait until COMMIT.');
+    RETURN QUERY
+    SELECT 'DO ' || @extschema@._idgen_plan_quote(
+               @extschema@._idgen_plan_check_above(key, layout, true) || E'\n'),
+           format('Checks that snowflakes are above %s.%I. Reads the table if that has no index.',
+                  attrelid::regclass, attname)
+    FROM unnest(adopted) AS key;
+
+    RETURN QUERY
+    SELECT unnest(ARRAY[
+               format('DROP FUNCTION IF EXISTS %s CASCADE', copy_function),
+               format('ALTER TABLE %s DROP COLUMN IF EXISTS %I', attrelid::regclass, shadow)]),
+           'Drops what an unfinished online plan has left. Reads no table.'
+    FROM unnest(columns) AS col, @extschema@._idgen_plan_shadow(col)
+    WHERE is_added AND attinhcount = 0;
+    RETURN QUERY
+    SELECT drop_it, format('Drops the %s for now, under ACCESS EXCLUSIVE. Reads no table.', title)
+    FROM @extschema@._idgen_plan_remakes(columns, false) ORDER BY turn DESC;
+    RETURN QUERY
+    SELECT format('ALTER TABLE %s ALTER COLUMN %I DROP IDENTITY', attrelid::regclass, attname),
+           'Drops the identity and its sequence. Reads no table.'
+    FROM unnest(adopted) WHERE attidentity <> '';
+
+    RETURN QUERY SELECT * FROM @extschema@._idgen_plan_rewrite(columns);
+    RETURN QUERY SELECT unnest(sequences), 'Widens a sequence, and locks it. Reads no table.';
+    RETURN QUERY
+    SELECT made, format('Restores the %s. %s', title,
+        CASE WHEN made ~ '^CREATE (UNIQUE )?INDEX|^ALTER TABLE .* (FOREIGN KEY|CHECK|EXCLUDE) '
+             THEN format('Reads %s, with writes blocked.', relation::regclass)
+             ELSE 'Reads no table.' END)
+    FROM @extschema@._idgen_plan_remakes(columns, false),
+         unnest(make_it) WITH ORDINALITY AS m (made, n)
+    ORDER BY turn, n;
+    RETURN QUERY
+    SELECT format('ALTER TABLE %s ALTER COLUMN %I SET DEFAULT %s',
+                  attrelid::regclass, attname, @extschema@._idgen_plan_default(layout)),
+           'New rows get snowflakes. Reads no table.'
+    FROM unnest(adopted);
+
+    RETURN QUERY
+    SELECT DISTINCT 'ANALYZE ' || attrelid::regclass,
+           'Reads a sample, since a column loses its statistics with its type.'
+    FROM @extschema@._idgen_topmost(columns) ORDER BY 1;
+    RETURN QUERY
+    SELECT 'REFRESH MATERIALIZED VIEW ' || object::regclass, 'Reads the tables of its query.'
+    FROM @extschema@._idgen_plan_in_the_way(columns)
+    JOIN pg_class c ON (c.tableoid, c.oid) = (catalog, object)
+    WHERE relkind = 'm' AND relispopulated ORDER BY depth, title;
+    RETURN QUERY VALUES ('COMMIT', 'Releases the locks.');
+END
+$$;
+
+-- The steps of an online plan that come before and after the swap. Each is left out if the catalog
+-- shows that it has been done, which is how a new plan goes on where an old one stopped.
+
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_online_blockers(columns pg_attribute[])
+    RETURNS SETOF text
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    offline constant text := 'Use the offline plan for this key';
+BEGIN
+    RETURN QUERY
+    SELECT format(reason, attrelid::regclass || '.' || quote_ident(attname), shadow, copy_trigger)
+    FROM unnest(columns) AS col JOIN pg_class c ON c.oid = attrelid,
+    @extschema@._idgen_plan_shadow(col), LATERAL (VALUES
+        (@extschema@._idgen_plan_is_partition_key(col),
+         '%s is in a partition key, which cannot be replaced online. ' || offline || '.'),
+        (relkind = 'f', '%s is in a foreign table. ' || offline || ', or detach the table.'),
+        (relkind = 'r' AND row_security_active(c.oid),
+         '%s has rows that its policies would hide from the backfill. '
+         'Make the plan as a role with BYPASSRLS, or use the offline plan.'),
+        (NOT has_schema_privilege(relnamespace, 'CREATE'),
+         '%s needs a trigger function, which takes CREATE on its schema. Have that granted.'),
+        (attidentity <> '' AND EXISTS (
+            SELECT FROM pg_constraint
+            WHERE conrelid = c.oid AND contype = 'f' AND attnum = ANY (conkey)),
+         '%s is both an identity and a reference. ' || offline || '.'),
+        (NOT is_added AND attinhcount = 0 AND EXISTS (
+            SELECT FROM pg_attribute a WHERE a.attrelid = c.oid AND a.attname = shadow::name),
+         '%s needs a new column %I, and there is one already. Rename or drop that.'),
+        (EXISTS (SELECT FROM pg_trigger
+                 WHERE tgrelid = c.oid AND tgtype & 3 = 3 AND tgtype & 20 <> 0  -- before a write
+                   AND tgname > copy_trigger::name AND NOT starts_with(tgname, '~idgen_copy_')),
+         '%1$s has a trigger that would fire after %3$I, which must be the last. Rename it.')
+    ) AS reasons (applies, reason)
+    WHERE applies;
+    IF FOUND THEN
+        RETURN;
+    END IF;
+
+    RETURN QUERY
+    SELECT format(reason, title)
+    FROM @extschema@._idgen_plan_in_the_way(columns)
+    LEFT JOIN pg_class c ON (c.tableoid, c.oid) = (catalog, object)
+    LEFT JOIN pg_constraint con ON (con.tableoid, con.oid) = (catalog, object)
+    LEFT JOIN pg_index ON indexrelid = conindid AND contype <> 'f', LATERAL (VALUES
+        (place > 0, 'The %s is generated, and adding it back would rewrite its table. '
+                    || offline || ', or have a trigger fill it after DROP EXPRESSION.'),
+        (relkind = 'm' AND relispopulated,
+         'The %s would have to be filled under the swap''s locks. ' || offline
+         || ', or empty the view with REFRESH ... WITH NO DATA, and refresh it after the plan.'),
+        (indisexclusion OR NOT indimmediate,
+         'The %s is deferrable or an exclusion, so its index cannot be built beforehand. '
+         || offline || ', or drop the constraint until after the plan.')
+    ) AS reasons (applies, reason)
+    WHERE applies;
+END
+$$;
+
+-- Statements as lines of a PL/pgSQL block. Those that its parser might misread go through EXECUTE.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_lines(statements text[]) RETURNS text
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
+RETURN (SELECT string_agg(E'\n    ' || CASE WHEN statement ~* ';|into'
+                   THEN 'EXECUTE ' || @extschema@._idgen_plan_quote(statement) ELSE statement END
+               || ';', '' ORDER BY n)
+        FROM unnest(statements) WITH ORDINALITY AS s (statement, n));
+
+-- A statement that runs `work` under exclusive locks, all or nothing. It gives way to the
+-- application well within deadlock_timeout, and tries again. `first` runs once, and `checks` at
+-- each try, both before writes are blocked.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_briefly(
+    tables oid[], views oid[], first text, checks text, work text)
+    RETURNS text
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    table_names constant text[] := ARRAY(
+        SELECT oid::regclass::text COLLATE "C" FROM pg_class
+        WHERE oid IN (SELECT coalesce(pg_partition_root(t), t) FROM unnest(tables) AS t)
+          AND relkind IN ('r', 'p') AND pg_has_role(relowner, 'USAGE')
+        ORDER BY 1);
+    -- A query locks a view before its tables, and so must we. LOCK would take in all its tables.
+    view_locks constant text[] := ARRAY(
+        SELECT format('ALTER TABLE %s OWNER TO %s', oid::regclass, relowner::regrole)
+        FROM unnest(views) WITH ORDINALITY AS v (oid, n) JOIN pg_class USING (oid) ORDER BY n);
+BEGIN
+    RETURN 'DO ' || @extschema@._idgen_plan_quote(format($t$
+DECLARE
+    tables constant text[] := %L;
+    view_locks constant text[] := %L;
+    take_lock text;
+    deadline timestamptz;
+BEGIN%s
+FOR attempt IN 1 .. 100 LOOP BEGIN
+    -- This lock blocks no read or write. Waiting for it makes autovacuum give way.
+    SET LOCAL lock_timeout = '3s';
+    LOCK TABLE %s IN SHARE UPDATE EXCLUSIVE MODE;%s
+    deadline := clock_timestamp() + '200 ms';
+    FOREACH take_lock IN ARRAY view_locks || ARRAY(
+        SELECT 'LOCK TABLE ' || t FROM unnest(tables) AS t ORDER BY random())
+    LOOP
+        PERFORM set_config('lock_timeout', greatest(
+            1, 1000 * extract(epoch FROM deadline - clock_timestamp()))::int::text, true);
+        EXECUTE take_lock;
+    END LOOP;
+    SET LOCAL lock_timeout = '50ms';%s
+    RETURN;
+EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
+    IF attempt = 100 THEN
+        RAISE;
+    END IF;
+    RAISE NOTICE 'the tables are in use; trying again';
+    PERFORM pg_sleep(0.2 + random() / 2);
+END; END LOOP;
+END
+$t$, table_names, view_locks, first, array_to_string(table_names, ', '), checks, work));
+END
+$$;
+
+-- PL/pgSQL that refuses to go on unless a condition holds. psql goes on after an error unless it
+-- is told not to, so no step takes those before it for granted.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_require(condition text, complaint text)
+    RETURNS text
+    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp
+RETURN format($t$
+    IF (%s) IS NOT TRUE THEN
+        RAISE object_not_in_prerequisite_state USING MESSAGE = %L,
+            HINT = 'Make a new plan, which goes on from here.';
+    END IF;$t$, condition, complaint);
+
+-- The checks that prove a shadow column complete, and let NOT NULL be set without a scan.
+-- Partitions inherit theirs, as they do the trigger. Other children inherit neither.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_proofs(columns pg_attribute[])
+    RETURNS TABLE (tbl regclass, proof text, definition text, is_valid boolean)
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN QUERY
+    SELECT attrelid::regclass, name,
+           format('CHECK (%s)%s', condition,
+                  CASE WHEN relkind = 'r' AND NOT relispartition THEN ' NO INHERIT' END),
+           (SELECT convalidated FROM pg_constraint WHERE conrelid = c.oid AND conname = name::name)
+    FROM unnest(columns) AS col JOIN pg_class c ON c.oid = attrelid,
+    @extschema@._idgen_plan_shadow(col), LATERAL (VALUES
+        (NOT relispartition, equal_check, format('%I IS NOT DISTINCT FROM %I', shadow, attname)),
+        (attnotnull AND NOT (relispartition AND EXISTS (
+             SELECT FROM pg_inherits JOIN pg_attribute p ON p.attrelid = inhparent
+             WHERE inhrelid = c.oid AND p.attname = col.attname AND p.attnotnull)),
+         filled_check, format('%I IS NOT NULL', shadow))
+    ) AS checks (applies, name, condition)
+    WHERE applies ORDER BY attrelid::regclass::text COLLATE "C", name COLLATE "C";
+END
+$$;
+
+-- Adds the shadows of the columns of one table and of those under it, as far as they are missing.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_add_shadows(columns pg_attribute[])
+    RETURNS text[]
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN ARRAY(
+        SELECT unnest(ARRAY[
+            CASE attinhcount WHEN 0 THEN format('ALTER TABLE %s ADD COLUMN %I %s',
+                c.oid::regclass, shadow, @extschema@._idgen_plan_wide_type(col)) END,
+            format('CREATE FUNCTION %s RETURNS trigger LANGUAGE plpgsql AS %L', copy_function,
+                   format('BEGIN NEW.%I := NEW.%I; RETURN NEW; END', shadow, attname)),
+            format('ALTER FUNCTION %s OWNER TO %s', copy_function, relowner::regrole),
+            format('CREATE TRIGGER %I BEFORE INSERT OR UPDATE ON %s FOR EACH ROW '
+                   'EXECUTE FUNCTION %s', copy_trigger, c.oid::regclass, copy_function),
+            -- Also for what logical replication writes.
+            format('ALTER TABLE %s ENABLE ALWAYS TRIGGER %I', c.oid::regclass, copy_trigger)])
+        FROM unnest(columns) AS col JOIN pg_class c ON c.oid = attrelid,
+             @extschema@._idgen_plan_shadow(col)
+        WHERE NOT is_added AND NOT relispartition
+        ORDER BY @extschema@._idgen_plan_level(c.oid), c.oid::regclass::text COLLATE "C", attnum)
+    || ARRAY(SELECT format('ALTER TABLE %s ADD CONSTRAINT %I %s NOT VALID', tbl, proof, definition)
+             FROM @extschema@._idgen_plan_proofs(columns) WHERE is_valid IS NULL);
+END
+$$;
+
+-- Whether the caller may keep triggers and rules from firing.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_may_skip_triggers() RETURNS boolean
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM set_config('session_replication_role', 'replica', true);
+    RAISE SQLSTATE 'IDGEN';  -- to take the setting back
+EXCEPTION
+    WHEN SQLSTATE 'IDGEN' THEN RETURN true;
+    WHEN insufficient_privilege THEN RETURN false;
+END
+$$;
+
+-- The user's triggers and rules that an update of a shadow column can fire.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_update_hooks(tbl oid)
+    RETURNS TABLE (hook text, fires "char")
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
+BEGIN ATOMIC
+    SELECT 'trigger ' || quote_ident(tgname), tgenabled FROM pg_trigger
+    WHERE tgrelid = tbl AND tgtype & 16 <> 0 AND cardinality(tgattr::int2[]) = 0
+      AND NOT (tgisinternal AND tgconstraint <> 0) AND NOT starts_with(tgname, '~idgen_copy_')
+    UNION ALL
+    SELECT 'rule ' || quote_ident(rulename), ev_enabled FROM pg_rewrite
+    WHERE ev_class = tbl AND ev_type = '2';
+END;
+
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_skips_triggers(tbl oid) RETURNS boolean
+    LANGUAGE sql SET search_path = pg_catalog, pg_temp
+RETURN EXISTS (SELECT FROM @extschema@._idgen_plan_update_hooks(tbl) WHERE fires = 'O')
+       AND @extschema@._idgen_plan_may_skip_triggers();
+
+-- The tables that may still have rows with an empty shadow.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_unfilled(columns pg_attribute[])
+    RETURNS SETOF regclass
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
+BEGIN ATOMIC
+    SELECT c.oid::regclass
+    FROM unnest(columns) AS col JOIN pg_class c ON c.oid = attrelid,
+         @extschema@._idgen_plan_shadow(col)
+    WHERE relkind = 'r' AND NOT EXISTS (
+        SELECT FROM pg_constraint
+        WHERE conrelid = c.oid AND conname = equal_check::name AND convalidated)
+    GROUP BY c.oid ORDER BY c.oid::regclass::text COLLATE "C";
+END;
+
+-- It goes by pages, which needs no index and is even however the keys are spread. Rows that are
+-- written meanwhile, wherever they land, are filled by the trigger.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_backfill(tbl regclass, columns pg_attribute[])
+    RETURNS text
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    assignments text;
+    differences text;
+BEGIN
+    SELECT string_agg(format('%I = t.%I', shadow, attname), ', ' ORDER BY attnum),
+           string_agg(format('t.%I IS DISTINCT FROM t.%I', shadow, attname), ' OR ' ORDER BY attnum)
+    INTO assignments, differences
+    FROM unnest(columns) AS col, @extschema@._idgen_plan_shadow(col) WHERE attrelid = tbl;
+    RETURN 'DO ' || @extschema@._idgen_plan_quote(format($t$
+#variable_conflict use_variable
+DECLARE
+    pages constant bigint := pg_relation_size(%1$L) / current_setting('block_size')::int;
+    batch constant int := 32;
+    page bigint := 0;
+    failures int := 0;
+    reported_at timestamptz := clock_timestamp();
+BEGIN
+    WHILE page < pages LOOP
+        BEGIN
+            SET LOCAL lock_timeout = '100ms';
+            SET LOCAL enable_seqscan = off;%4$s
+            UPDATE ONLY %1$s AS t SET %2$s
+            WHERE t.ctid >= format('(%%s,0)', page)::tid
+              AND t.ctid < format('(%%s,0)', page + batch)::tid
+              AND (%3$s);
+            page := least(page + batch, pages);
+            failures := 0;
+        EXCEPTION WHEN lock_not_available OR deadlock_detected OR serialization_failure THEN
+            failures := failures + 1;
+            IF failures = 1000 THEN
+                RAISE;
+            END IF;
+            PERFORM pg_sleep(0.2);
+        END;
+        COMMIT;
+        IF page = pages OR clock_timestamp() > reported_at + '5 s' THEN
+            RAISE NOTICE '%%: %% of %% pages filled', %1$L, page, pages;
+            reported_at := clock_timestamp();
+        END IF;
+    END LOOP;
+END
+$t$, tbl, assignments, differences,
+        CASE WHEN @extschema@._idgen_plan_skips_triggers(tbl::oid)
+             THEN E'\n            SET LOCAL session_replication_role = replica;' END));
+END
+$$;
+
+-- An index's twin on the shadow columns. Its name depends on its definition, so that a later plan
+-- never takes an index for its own that was built for other columns.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_new_index(
+    index oid, columns pg_attribute[], OUT name text, OUT statement text)
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    -- A string, a quoted name, a word, or any other character.
+    token_pattern constant text := $p$(?:'[^']*')+|(?:"[^"]*")+|[a-zA-Z0-9_]+|::|.$p$;
+    class constant pg_class := (SELECT c FROM pg_class c WHERE oid = index);
+    i constant pg_index := (SELECT x FROM pg_index x WHERE indexrelid = index);
+    shadows constant jsonb := (
+        SELECT jsonb_object_agg(quote_ident(attname), quote_ident(shadow))
+        FROM unnest(columns) AS col, @extschema@._idgen_plan_shadow(col)
+        WHERE attrelid = i.indrelid);
+    tokens constant text[] := ARRAY(SELECT (regexp_matches(
+        @extschema@._idgen_plan_index_body(index) COLLATE "C", token_pattern, 'g'))[1]);
+    body text := '';
+    short_name text;
+BEGIN
+    -- A column's name may also be that of a type, a function, an option or the like.
+    FOR n IN 1 .. cardinality(tokens) LOOP
+        IF shadows ? tokens[n] AND body !~ '(::|[.]|COLLATE |USING |TABLESPACE |EXTRACT[(])$'
+           AND array_to_string(tokens[n + 1 : n + 3], '') !~ '^([(.=]| =>)' THEN
+            body := body || (shadows ->> tokens[n]);
+        ELSE
+            body := body || tokens[n];
+        END IF;
+    END LOOP;
+    short_name := @extschema@._idgen_plan_name('idgen_new_'::text, class.relname || '_'
+        || left(encode(sha256(convert_to(i.indisunique || body, 'UTF8')), 'hex'), 6));
+    name := format('%s.%I', class.relnamespace::regnamespace, short_name);
+    statement := format('CREATE %sINDEX CONCURRENTLY %I ON %s %s',
+        CASE WHEN i.indisunique THEN 'UNIQUE ' END, short_name, i.indrelid::regclass, body);
+END
+$$;
+
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_new_indexes(columns pg_attribute[])
+    RETURNS TABLE (name text, statement text, tbl regclass, is_built boolean)
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN QUERY
+    WITH old AS MATERIALIZED (
+        SELECT indexrelid, indrelid FROM @extschema@._idgen_plan_in_the_way(columns)
+        LEFT JOIN pg_constraint con ON (con.tableoid, con.oid) = (catalog, object)
+        JOIN pg_index ON indexrelid = CASE WHEN contype IN ('p', 'u') THEN conindid
+                                           WHEN catalog = 'pg_class'::regclass THEN object END
+        JOIN pg_class c ON c.oid = indrelid
+        WHERE relkind = 'r' AND indisvalid)
+    SELECT twin.name, twin.statement, indrelid::regclass,
+           EXISTS (SELECT FROM pg_index WHERE indexrelid = to_regclass(twin.name) AND indisvalid)
+    FROM old, @extschema@._idgen_plan_new_index(indexrelid, columns) AS twin
+    ORDER BY twin.name COLLATE "C";
+END
+$$;
+
+-- The swap adds checks and foreign keys as NOT VALID. To tell them from those that the user keeps
+-- so, it leaves a mark in their comments, which holds what they are to get back. NULL for a
+-- constraint that gets none. Before PostgreSQL 18 a partitioned table can have no such foreign
+-- key, so its partitions get one each, and their marks name it.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_mark_for(con pg_constraint) RETURNS jsonb
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    mark constant jsonb := jsonb_build_object('comment', obj_description(con.oid, 'pg_constraint'));
+    top pg_constraint := con;
+BEGIN
+    IF NOT con.convalidated OR con.contype NOT IN ('c', 'f')
+       OR con.contype = 'c' AND NOT con.conislocal
+       OR con.contype = 'f' AND EXISTS (SELECT FROM pg_inherits JOIN pg_partitioned_table
+                                        ON partrelid = inhparent WHERE inhparent = con.conrelid)
+    THEN
+        RETURN NULL;
+    ELSIF con.conparentid = 0 THEN
+        RETURN mark;
+    END IF;
+    WHILE top.conparentid <> 0 LOOP
+        top := (SELECT c FROM pg_constraint c WHERE oid = top.conparentid);
+    END LOOP;
+    RETURN mark || jsonb_build_object(
+        'parent', top.conrelid::regclass::text, 'name', top.conname,
+        'parent_comment', obj_description(top.oid, 'pg_constraint'));
+END
+$$;
+
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_mark_on(con oid) RETURNS jsonb
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN substring(obj_description(con, 'pg_constraint') FROM '^idgen: to validate ({.*)')::jsonb;
+EXCEPTION WHEN data_exception THEN
+    RETURN NULL;
+END
+$$;
+
+-- Validates constraints that have, or will have, the marks at the same places in `marks`.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_validate(constraints oid[], marks jsonb[])
+    RETURNS TABLE (statement text, note text)
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    scan constant text := 'Reads the table under SHARE UPDATE EXCLUSIVE, which blocks no write.';
+    g record;
+BEGIN
+    FOR g IN
+        SELECT parent, coalesce(mark ->> 'name', conname::text COLLATE "default") AS name,
+               min(mark ->> 'parent_comment') AS comment,
+               min(regexp_replace(pg_get_constraintdef(c.oid), ' NOT VALID$', '')) AS definition,
+               array_agg(conrelid) || array_agg(confrelid) AS tables,
+               array_agg(format('ALTER TABLE %s VALIDATE CONSTRAINT %I', tbl, conname)
+                         ORDER BY tbl) AS validations,
+               array_agg(format('COMMENT ON CONSTRAINT %I ON %s IS %L',
+                                conname, tbl, mark ->> 'comment') ORDER BY tbl) AS comments
+        FROM unnest(constraints, marks) AS m (oid, mark) JOIN pg_constraint c USING (oid),
+             format('%s', conrelid::regclass) AS tbl
+        LEFT JOIN LATERAL (SELECT relid FROM pg_partition_ancestors(conrelid)
+                           WHERE relid::text = mark ->> 'parent') AS p (parent) ON true
+        WHERE mark IS NOT NULL
+        GROUP BY 1, 2, coalesce(parent::text, tbl) ORDER BY coalesce(parent::text, tbl), 2
+    LOOP
+        IF g.parent IS NULL THEN
+            RETURN QUERY SELECT 'DO ' || @extschema@._idgen_plan_quote(format(
+                E'\nBEGIN%s\nEND\n', @extschema@._idgen_plan_lines(g.validations || g.comments))),
+                'Validates a constraint. ' || scan;
+            CONTINUE;
+        END IF;
+        RETURN QUERY SELECT unnest(g.validations), 'Validates a foreign key. ' || scan;
+        -- Validating again costs nothing, and keeps a scan from running under the exclusive lock.
+        RETURN QUERY SELECT @extschema@._idgen_plan_briefly(
+            g.tables, '{}'::oid[], @extschema@._idgen_plan_lines(g.validations), NULL::text,
+            @extschema@._idgen_plan_lines(g.comments || ARRAY[
+                format('ALTER TABLE %s ADD CONSTRAINT %I %s', g.parent, g.name, g.definition),
+                format('COMMENT ON CONSTRAINT %I ON %s IS %L', g.name, g.parent, g.comment)])),
+            format('Joins the foreign keys of the partitions of %s. Takes ACCESS EXCLUSIVE for a '
+                   'moment, under lock_timeout. Reads no table.', g.parent);
+    END LOOP;
+END
+$$;
+
+-- The online plan. Each narrow column gets a wide shadow, which a trigger keeps equal to it. Once
+-- the shadow is filled and indexed, a swap that only changes the catalog puts it in its place.
+
+-- The statements that put the shadows in the place of their columns.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_exchange(columns pg_attribute[]) RETURNS text[]
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    c record;
+    drops text[];
+    makes text[];
+    copies text[] := '{}';
+    sequences text[] := '{}';
+    old_columns text[] := '{}';
+    renames text[] := '{}';
+BEGIN
+    SELECT array_agg(drop_it ORDER BY turn DESC, n) FILTER (WHERE coalesce(n, 1) = 1),
+           array_agg(made ORDER BY turn, n)
+    INTO drops, makes
+    FROM @extschema@._idgen_plan_remakes(columns, true)
+    LEFT JOIN unnest(make_it) WITH ORDINALITY AS m (made, n) ON true;
+
+    FOR c IN
+        SELECT col, attrelid::regclass AS tbl, attname, attislocal, attinhcount, relispartition, s.*
+        FROM unnest(columns) AS col JOIN pg_class ON oid = attrelid,
+             @extschema@._idgen_plan_shadow(col) AS s
+        ORDER BY @extschema@._idgen_plan_level(oid), oid::regclass::text COLLATE "C", attname
+    LOOP
+        sequences := sequences || ARRAY(
+            SELECT format('ALTER SEQUENCE %s OWNED BY %s.%I', sequence, c.tbl, c.shadow)
+            FROM @extschema@._idgen_plan_owned(c.col::pg_attribute) AS sequence);
+        CONTINUE WHEN c.relispartition;
+        copies := copies || format('DROP TRIGGER %I ON %s', c.copy_trigger, c.tbl)
+                         || format('DROP FUNCTION %s', c.copy_function);
+        IF c.attislocal THEN
+            old_columns := old_columns || format('ALTER TABLE %s DROP COLUMN %I', c.tbl, c.attname);
+        END IF;
+        IF c.attinhcount = 0 THEN
+            renames := renames
+                || format('ALTER TABLE %s RENAME COLUMN %I TO %I', c.tbl, c.shadow, c.attname);
+        END IF;
+    END LOOP;
+
+    RETURN array_remove(
+        drops || copies || sequences || old_columns || renames
+        || @extschema@._idgen_plan_restore_columns(columns)
+        -- The checks that name the old column have gone with it.
+        || ARRAY(SELECT format('ALTER TABLE %s DROP CONSTRAINT %I', tbl, proof)
+                 FROM @extschema@._idgen_plan_proofs(columns)
+                 WHERE starts_with(proof, 'idgen_new_filled_'))
+        || makes, NULL);
+END
+$$;
+
+-- Changes whenever the swap of these columns would. A swap may run days after it was planned, and
+-- must not drop an index, or put back a view or a grant, that has been changed since.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_digest(tables regclass[], names name[])
+    RETURNS text
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off
+    SET DateStyle = 'ISO, YMD' SET IntervalStyle = postgres SET TimeZone = 'UTC'
+    SET extra_float_digits = 3 SET bytea_output = hex SET standard_conforming_strings = on
+    SET quote_all_identifiers = off AS $$
+DECLARE
+    columns constant pg_attribute[] := ARRAY(
+        WITH RECURSIVE family (member, name) AS (
+            SELECT t::oid, n FROM unnest(tables, names) AS given (t, n)
+            UNION
+            SELECT inhrelid, name FROM family JOIN pg_inherits ON inhparent = member)
+        SELECT a FROM family JOIN pg_attribute a ON (attrelid, attname) = (member, name));
+BEGIN
+    IF EXISTS (SELECT FROM @extschema@._idgen_plan_blockers(columns, true)) THEN
+        RETURN NULL;
+    END IF;
+    RETURN left(encode(sha256(convert_to(
+        @extschema@._idgen_plan_exchange(columns)::text
+        || ARRAY(SELECT format('%s.%I %s', attrelid::regclass, attname, atttypid::regtype)
+                        COLLATE "C"
+                 FROM unnest(columns) ORDER BY 1)::text, 'UTF8')), 'hex'), 16);
+END
+$$;
+
+-- PL/pgSQL that refuses a swap whose earlier steps are not done, or whose plan is out of date.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_swap_checks(columns pg_attribute[]) RETURNS text
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN concat(
+        (SELECT @extschema@._idgen_plan_require(
+             format('%s._idgen_plan_digest(%L::regclass[], %L::name[]) = %L', '@extschema@',
+                    tables, names, @extschema@._idgen_plan_digest(tables, names)),
+             'the schema has changed since this plan was made'::text)
+         FROM (SELECT array_agg(attrelid::regclass) AS tables, array_agg(attname) AS names
+               FROM @extschema@._idgen_topmost(columns) HAVING count(*) > 0) AS top),
+        (SELECT @extschema@._idgen_plan_require(
+             format('SELECT count(*) = %s FROM pg_constraint WHERE convalidated '
+                    'AND (conrelid, conname) IN (%s)', count(*),
+                    string_agg(format('(%L::regclass, %L)', tbl, proof), ', ')),
+             'the new columns have not been filled and checked'::text)
+         FROM @extschema@._idgen_plan_proofs(columns) HAVING count(*) > 0),
+        (SELECT @extschema@._idgen_plan_require(
+             format('SELECT count(*) = %s FROM pg_index WHERE indisvalid AND indexrelid IN (%s)',
+                    count(*), string_agg(format('to_regclass(%L)', name), ', ')),
+             'the new indexes have not been built'::text)
+         FROM @extschema@._idgen_plan_new_indexes(columns) HAVING count(*) > 0));
+END
+$$;
+
+-- The swap of some keys with all their columns, and the validations that follow it.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_swap(
+    keys pg_attribute[], columns pg_attribute[], layout text)
+    RETURNS TABLE (statement text, note text)
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    key pg_attribute;
+    first text;
+    waits text;
+    work text[] := @extschema@._idgen_plan_exchange(columns)
+                   || @extschema@._idgen_plan_widen_sequences(keys || columns);
+    tables oid[];
+    views oid[];
+    constraints oid[];
+    marks jsonb[];
+BEGIN
+    FOR key IN SELECT * FROM @extschema@._idgen_plan_to_adopt(keys) LOOP
+        first := concat(first, @extschema@._idgen_plan_check_above(key, layout, true), ';');
+        IF (@extschema@._idgen_plan_source(key)).source = 'other' THEN
+            waits := concat(waits, @extschema@._idgen_plan_check_above(key, layout, false), ';');
+        END IF;
+        -- A narrow column's identity goes with the column.
+        IF key.attidentity <> ''
+           AND @extschema@._idgen_type_limit(key.atttypid, key.atttypmod) IS NULL THEN
+            work := work || format('ALTER TABLE %s ALTER COLUMN %I DROP IDENTITY',
+                                   key.attrelid::regclass, key.attname);
+        END IF;
+        work := work || format('ALTER TABLE %s ALTER COLUMN %I SET DEFAULT %s',
+            key.attrelid::regclass, key.attname, @extschema@._idgen_plan_default(layout));
+    END LOOP;
+    IF work = '{}' THEN
+        RETURN;
+    END IF;
+
+    SELECT array_agg(relation) || array_agg(confrelid),
+           array_agg(object ORDER BY depth DESC, title) FILTER (WHERE relkind IN ('v', 'm')),
+           array_agg(object), array_agg(@extschema@._idgen_plan_mark_for(con))
+    INTO tables, views, constraints, marks
+    FROM @extschema@._idgen_plan_in_the_way(columns)
+    LEFT JOIN pg_class c ON (c.tableoid, c.oid) = (catalog, object)
+    LEFT JOIN pg_constraint con ON (con.tableoid, con.oid) = (catalog, object);
+    tables := tables || ARRAY(SELECT attrelid FROM unnest(keys || columns));
+
+    RETURN QUERY SELECT
+        @extschema@._idgen_plan_briefly(
+            tables, views, first, @extschema@._idgen_plan_swap_checks(columns),
+            concat(waits, @extschema@._idgen_plan_lines(work))),
+        format('The swap, after which %s take snowflakes. Takes ACCESS EXCLUSIVE for a moment, '
+               'under lock_timeout, and reads no table under it. If it fails, it has changed '
+               'nothing, and can be sent again.',
+               (SELECT string_agg(format('%s.%I', attrelid::regclass, attname), ', ')
+                FROM unnest(keys)));
+    RETURN QUERY SELECT * FROM @extschema@._idgen_plan_validate(constraints, marks);
+END
+$$;
+
+-- The narrow columns that hold the values of some keys.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_narrow(keys pg_attribute[])
+    RETURNS pg_attribute[]
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN ARRAY(
+        SELECT DISTINCT ON (h.attrelid, h.attnum) h
+        FROM unnest(keys) AS key, @extschema@._idgen_holders(key.attrelid, key.attnum) AS h
+        WHERE @extschema@._idgen_type_limit(h.atttypid, h.atttypmod) IS NOT NULL
+        ORDER BY h.attrelid, h.attnum);
+END
+$$;
+
+-- Keys that share a column, or something in the way, must swap together. The others swap apart,
+-- since the fewer tables a swap locks, the sooner it has them all.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_groups(keys pg_attribute[])
+    RETURNS TABLE (members pg_attribute[])
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    -- For each key, the place of the first key of its group.
+    leaders int[] := ARRAY(SELECT generate_series(1, cardinality(keys)));
+    sharers int[];
+    joined int[];
+BEGIN
+    FOR sharers IN
+        SELECT DISTINCT array_agg(n ORDER BY n)
+        FROM generate_series(1, cardinality(keys)) AS n,
+             @extschema@._idgen_plan_narrow(keys[n:n]) AS columns, LATERAL (
+            SELECT title FROM @extschema@._idgen_plan_in_the_way(columns)
+            UNION ALL
+            SELECT attrelid || '.' || attnum FROM unnest(columns)) AS parts
+        GROUP BY title HAVING count(*) > 1
+    LOOP
+        joined := ARRAY(SELECT leaders[n] FROM unnest(sharers) AS n ORDER BY 1);
+        leaders := ARRAY(SELECT CASE WHEN leader = ANY (joined) THEN joined[1] ELSE leader END
+                         FROM unnest(leaders) AS leader);
+    END LOOP;
+    RETURN QUERY
+    SELECT array_agg(keys[n] ORDER BY n) FROM generate_series(1, cardinality(keys)) AS n
+    GROUP BY leaders[n] ORDER BY leaders[n];
+END
+$$;
+
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_online(
+    keys pg_attribute[], columns pg_attribute[], layout text)
+    RETURNS TABLE (statement text, note text)
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    no_block constant text := 'under SHARE UPDATE EXCLUSIVE, which blocks no write.';
+    built constant regclass[] := ARRAY(
+        SELECT to_regclass(name) FROM @extschema@._idgen_plan_new_indexes(columns) WHERE is_built);
+    members pg_attribute[];
+BEGIN
+    RETURN QUERY
+    SELECT 'SELECT ' || @extschema@._idgen_plan_default(layout),
+           'Fails now, and not at the swap, if the database has no shard. Locks no table.'
+    WHERE columns <> '{}';
+
+    RETURN QUERY
+    SELECT @extschema@._idgen_plan_briefly(
+               ARRAY[root], '{}'::oid[], NULL::text, NULL::text,
+               @extschema@._idgen_plan_lines(additions)),
+           format('Adds wide columns to %s, and triggers that keep them. Takes ACCESS EXCLUSIVE '
+                  'for a moment, under lock_timeout. Reads no table.', root::regclass)
+    FROM (SELECT coalesce(pg_partition_root(attrelid), attrelid)::oid AS root,
+                 @extschema@._idgen_plan_add_shadows(array_agg(col)) AS additions
+          FROM unnest(columns) AS col GROUP BY 1) AS families
+    WHERE additions <> '{}'
+    ORDER BY @extschema@._idgen_plan_level(root), root::regclass::text COLLATE "C";
+
+    RETURN QUERY
+    SELECT @extschema@._idgen_plan_backfill(tbl, columns),
+           format('Reads %s and updates each row, in batches that commit. Locks only the rows of '
+                  'one batch.', tbl)
+    FROM @extschema@._idgen_plan_unfilled(columns) AS tbl;
+    RETURN QUERY
+    SELECT format('ALTER TABLE %s %s', tbl,
+                  string_agg(format('VALIDATE CONSTRAINT %I', proof), ', ')),
+           format('Proves the backfill complete. Reads %s %s', tbl, no_block)
+    FROM @extschema@._idgen_plan_proofs(columns) WHERE is_valid IS NOT TRUE
+    GROUP BY tbl ORDER BY tbl::text COLLATE "C";
+
+    RETURN QUERY
+    SELECT DISTINCT 'DROP INDEX CONCURRENTLY ' || i.oid::regclass,
+           'Drops an index that an earlier plan left unfinished, ' || no_block
+    FROM unnest(columns) AS col, @extschema@._idgen_plan_shadow(col), pg_attribute a
+    JOIN pg_depend ON (refobjid, refobjsubid) = (a.attrelid, a.attnum)
+    JOIN pg_class i ON (i.tableoid, i.tableoid, i.oid) = (classid, refclassid, objid)
+    WHERE a.attrelid = col.attrelid AND a.attname = shadow::name AND relkind = 'i'
+      AND starts_with(relname, 'idgen_new_') AND i.oid <> ALL (built)
+    ORDER BY 1;
+    RETURN QUERY
+    SELECT twin.statement, format('Reads %s %s', tbl, no_block)
+    FROM @extschema@._idgen_plan_new_indexes(columns) AS twin WHERE NOT is_built;
+    RETURN QUERY
+    SELECT DISTINCT 'ANALYZE ' || attrelid::regclass, 'Reads a sample ' || no_block
+    FROM @extschema@._idgen_topmost(columns) ORDER BY 1;
+
+    FOR members IN SELECT g.members FROM @extschema@._idgen_plan_groups(keys) AS g LOOP
+        RETURN QUERY SELECT * FROM @extschema@._idgen_plan_swap(
+            members, @extschema@._idgen_plan_narrow(members), layout);
+    END LOOP;
+END
+$$;
+
+-- The rows of a plan that have no statement: what only a person can judge.
+
+-- A name as far as it matters for a guess: "UserAccounts" and user_accounts are the same.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_plain(name name) RETURNS text
+    LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp
+RETURN lower(regexp_replace(name::text, '([a-z0-9])([A-Z])', E'\\1_\\2', 'g'));
+
+-- The names that a reference to a key is likely to have, or to end in.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_reference_names(keys pg_attribute[])
+    RETURNS TABLE (name text, key_name text)
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN QUERY
+    SELECT DISTINCT guess COLLATE "default",
+           format('%s.%I', attrelid::regclass, attname) COLLATE "default"
+    FROM unnest(keys) JOIN pg_class c ON c.oid = attrelid,
+         @extschema@._idgen_plan_plain(relname) AS plural,
+         unnest(ARRAY[plural, regexp_replace(plural, 's$', ''), regexp_replace(plural, 'es$', ''),
+                      regexp_replace(plural, 'ies$', 'y'), replace(plural, 'people', 'person')])
+             AS singular,
+         unnest(ARRAY[singular || '_id', singular || 'id',
+                      nullif(@extschema@._idgen_plan_plain(attname), 'id')]) AS guess
+    WHERE guess IS NOT NULL;
+END
+$$;
+
+-- What a name ends in: for last_user_ids, those are last_user_id, user_id and id.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_endings(name name) RETURNS text[]
+    LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp
+RETURN ARRAY(
+    SELECT array_to_string(words[n:], '_')
+    FROM string_to_array(regexp_replace(@extschema@._idgen_plan_plain(name), 'ids$', 'id'), '_')
+             AS words, generate_subscripts(words, 1) AS n);
+
+-- Whether an object is the application's: neither PostgreSQL's, nor an extension's, nor temporary.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_is_users(catalog oid, object oid, schema oid)
+    RETURNS boolean
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
+RETURN (SELECT nspname !~ '^(pg_|information_schema$)' FROM pg_namespace WHERE oid = schema)
+       AND NOT EXISTS (SELECT FROM pg_depend
+                       WHERE classid = catalog AND objid = object AND deptype = 'e');
+
+-- Narrow columns with no foreign key that look like references. When `is_all` the tables move,
+-- any name like author_id counts; otherwise only one that fits a key, or is polymorphic.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_loose_references(
+    keys pg_attribute[], holders pg_attribute[], is_all boolean)
+    RETURNS SETOF text
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    guesses constant jsonb := (
+        SELECT jsonb_object_agg(name, key_name) FROM @extschema@._idgen_plan_reference_names(keys));
+BEGIN
+    RETURN QUERY
+    WITH narrow AS MATERIALIZED (
+        SELECT a.attrelid, a.attnum, a.attname, format_type(a.atttypid, a.atttypmod) AS type,
+               @extschema@._idgen_plan_plain(a.attname) AS plain
+        FROM pg_class c JOIN pg_attribute a ON attrelid = c.oid JOIN pg_type t ON t.oid = atttypid
+        WHERE relkind IN ('r', 'p', 'f', 'c') AND c.oid >= 16384 AND attnum > 0 AND attinhcount = 0
+          AND (attrelid, attnum) NOT IN (SELECT h.attrelid, h.attnum FROM unnest(holders) AS h)
+          AND CASE WHEN typcategory IN ('N', 'A') THEN
+              @extschema@._idgen_type_limit(coalesce(nullif(typelem, 0), t.oid), atttypmod) < 1e15
+              AND @extschema@._idgen_plan_is_users(c.tableoid, c.oid, relnamespace) END)
+    SELECT format('%s.%I (%s) %s If it is to hold snowflakes, change it to bigint, or give it a '
+                  'foreign key and make a new plan.', attrelid::regclass, attname, type,
+                  CASE WHEN kind_column IS NOT NULL
+                       THEN format('looks like a polymorphic reference, with %I.', kind_column)
+                       ELSE format('looks like a reference%s, but has no foreign key.',
+                                   ' to ' || key_name) END) COLLATE "C"
+    FROM narrow n, LATERAL (SELECT
+        (SELECT guesses ->> ending FROM unnest(@extschema@._idgen_plan_endings(attname)) AS ending
+         WHERE guesses ? ending LIMIT 1) AS key_name,
+        (SELECT min(a.attname) FROM pg_attribute a
+         WHERE a.attrelid = n.attrelid AND plain ~ '_id$' AND @extschema@._idgen_plan_plain(
+             a.attname) IN (left(plain, -2) || 'type', left(plain, -2) || 'class',
+                            CASE plain WHEN 'object_id' THEN 'content_type_id' END)  -- Django's
+        ) AS kind_column) AS clues
+    WHERE (key_name IS NOT NULL OR kind_column IS NOT NULL OR is_all AND plain ~ '._(ids?|by)$')
+      AND NOT EXISTS (SELECT FROM pg_constraint
+                      WHERE conrelid = attrelid AND contype = 'f' AND attnum = ANY (conkey))
+    ORDER BY 1;
+END
+$$;
+
+-- Functions that may pass a key as integer, or ask its old sequence for it.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_functions(
+    keys pg_attribute[], holders pg_attribute[])
+    RETURNS SETOF text
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    narrow constant oid[] := '{int2,int4,int2[],int4[]}'::regtype[];
+    guesses constant text[] :=
+        ARRAY(SELECT name FROM @extschema@._idgen_plan_reference_names(keys));
+    tables constant oid[] := ARRAY(SELECT DISTINCT attrelid FROM unnest(holders));
+    table_names constant text[] :=
+        ARRAY(SELECT lower(relname) FROM pg_class WHERE oid = ANY (tables));
+    sequence_names constant text[] := ARRAY(
+        SELECT lower(relname) FROM unnest(keys) AS key JOIN pg_class c
+          ON c.oid = (@extschema@._idgen_plan_source(key)).sequence
+          OR c.oid IN (SELECT * FROM @extschema@._idgen_plan_owned(key)));
+BEGIN
+    RETURN QUERY
+    WITH functions AS MATERIALIZED (
+        SELECT p.oid, prorettype || coalesce(proallargtypes, proargtypes::oid[]) AS types,
+               proargnames, lower(concat(prosrc, pg_get_function_sqlbody(p.oid))) AS body
+        FROM pg_proc p
+        WHERE p.oid >= 16384 AND NOT starts_with(proname, 'idgen_copy_')
+          AND @extschema@._idgen_plan_is_users(p.tableoid, p.oid, pronamespace)
+    ), clues AS MATERIALIZED (
+        SELECT oid, types && narrow AS is_narrow, body, words,
+               words && table_names OR EXISTS (
+                   SELECT FROM pg_depend use
+                   JOIN pg_depend beside USING (classid, objid)
+                   WHERE use.refclassid = 'pg_proc'::regclass AND use.refobjid = f.oid
+                     AND beside.refclassid = 'pg_class'::regclass AND beside.refobjid = ANY (tables)
+               ) AS meets_table,
+               EXISTS (SELECT FROM unnest(proargnames) AS argument
+                       WHERE @extschema@._idgen_plan_endings(argument::name) && guesses) AS is_named
+        FROM functions f, regexp_split_to_array(body, '[^[:alnum:]_]+') AS words)
+    SELECT format(advice, oid::regprocedure) COLLATE "C" FROM clues, LATERAL (VALUES
+        (is_narrow AND (meets_table OR is_named),
+         'Function %s takes or returns an integer, which may be a key. If so, make it bigint '
+         'first: a call with a bigint fails, also in a view that the plan makes anew.'),
+        (NOT is_narrow AND meets_table AND body ~ 'id[[:space:]]+(integer|int|int4)[[:space:];:,]',
+         'Function %s declares an integer, which may be a key. If so, make it bigint.'),
+        (words && '{currval,lastval,nextval}'
+         AND (words && sequence_names OR meets_table AND words && '{currval,lastval}'),
+         'Function %s may ask a sequence for a key, which will be stale or small. Use RETURNING.')
+    ) AS rows (applies, advice)
+    WHERE applies ORDER BY 1;
+END
+$$;
+
+-- What changes with the columns, beyond their width.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_side_effects(columns pg_attribute[])
+    RETURNS SETOF text
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN QUERY
+    SELECT format('%s.%I leaves its domain, %s, and loses the checks and the default that come '
+                  'from it. Add those that it needs.', attrelid::regclass, attname, t.oid::regtype)
+    FROM @extschema@._idgen_topmost(columns) JOIN pg_type t ON t.oid = atttypid WHERE typtype = 'd';
+    RETURN QUERY
+    SELECT format('The %s is generated, so it is dropped and added again, and moves to the end of '
+                  'its table. See that its expression and its type suit a snowflake.', title)
+    FROM @extschema@._idgen_plan_in_the_way(columns)
+    JOIN pg_attribute ON (attrelid, attnum) = (object, place)
+    WHERE place > 0 AND attinhcount = 0 ORDER BY title;
+    RETURN QUERY
+    SELECT format('The %s has a cast to integer, which overflows if it is given a key.', title)
+    FROM @extschema@._idgen_plan_remakes(columns, false)
+    WHERE make_it[1] ~ '[)]::(integer|smallint)' ORDER BY turn;
+    RETURN QUERY
+    SELECT DISTINCT format('%s is published by %I. Widen its columns on each subscriber first.',
+                           attrelid::regclass, pubname)
+    FROM unnest(columns) JOIN pg_class c ON c.oid = attrelid
+    JOIN pg_namespace n ON n.oid = relnamespace
+    JOIN pg_publication_tables ON (schemaname, tablename) = (nspname, relname) ORDER BY 1;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_online_advice(columns pg_attribute[])
+    RETURNS SETOF text
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN QUERY
+    SELECT format('Each of these columns moves to the end of its table: %s. Until the swap, the '
+                  'table has one more column for each. Statements must name their columns: SELECT '
+                  '*, and INSERT or COPY with no list, change their meaning. Prepared statements '
+                  'that return such a column must be prepared again. While both unique indexes '
+                  'exist, two INSERT ... ON CONFLICT of one new key at once can fail with 23505.',
+                  string_agg(format('%s.%I', attrelid::regclass, attname), ', '))
+    FROM @extschema@._idgen_topmost(columns) HAVING count(*) > 0;
+    RETURN QUERY
+    SELECT format('The backfill of %s fires %s, for every row. If that would change data, %s.',
+                  tbl, hook, CASE fires
+                      WHEN 'O' THEN 'make the plan as a role that may set '
+                                    'session_replication_role, or use the offline plan'
+                      ELSE 'disable it meanwhile, or use the offline plan' END)
+    FROM @extschema@._idgen_plan_unfilled(columns) AS tbl,
+         @extschema@._idgen_plan_update_hooks(tbl::oid)
+    WHERE fires IN ('A', CASE WHEN @extschema@._idgen_plan_skips_triggers(tbl::oid)
+                              THEN 'R'::"char" ELSE 'O' END);
+    RETURN QUERY
+    SELECT format('The backfill of %s stops at any old row that breaks its constraint %I, which '
+                  'is NOT VALID. Mend those rows first.', tbl, conname)
+    FROM @extschema@._idgen_plan_unfilled(columns) AS tbl JOIN pg_constraint ON conrelid = tbl
+    WHERE contype IN ('c', 'n') AND NOT convalidated AND NOT starts_with(conname, 'idgen_new_');
+    RETURN QUERY
+    SELECT DISTINCT format('%s is published, and a subscriber stops at a column that it lacks. Add '
+                           '%I bigint there first, and drop it after the swap.',
+                           attrelid::regclass, shadow)
+    FROM unnest(columns) AS col JOIN pg_class c ON c.oid = attrelid
+    JOIN pg_namespace n ON n.oid = relnamespace
+    JOIN pg_publication_tables ON (schemaname, tablename) = (nspname, relname),
+    @extschema@._idgen_plan_shadow(col) ORDER BY 1;
+END
+$$;
+
+-- idgen_migration_plan(): the statements that move keys onto snowflakes. It only reads.
+
+-- The tables that were named, checked; or all that the caller owns.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_tables(tables regclass[]) RETURNS oid[]
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    tbl regclass;
+    class pg_class;
+BEGIN
+    FOR tbl IN SELECT unnest(tables) LOOP
+        SELECT * INTO class FROM pg_class WHERE oid = tbl;
+        IF tbl IS NULL THEN
+            RAISE invalid_parameter_value USING MESSAGE = 'tables must not hold a null';
+        ELSIF NOT FOUND OR class.relkind NOT IN ('r', 'p') THEN
+            RAISE wrong_object_type USING MESSAGE = format('%s is not a table', tbl);
+        ELSIF NOT pg_has_role(class.relowner, 'USAGE') THEN
+            RAISE insufficient_privilege USING MESSAGE = format('must be owner of table %s', tbl);
+        ELSIF class.relpersistence = 't' THEN
+            RAISE object_not_in_prerequisite_state USING
+                MESSAGE = format('%s is a temporary table', tbl);
+        ELSIF class.relispartition AND pg_partition_root(tbl) <> ALL (tables) THEN
+            RAISE object_not_in_prerequisite_state USING
+                MESSAGE = format('%s is a partition', tbl),
+                HINT = format('Pass %s, which covers all its partitions.', pg_partition_root(tbl));
+        END IF;
+    END LOOP;
+    RETURN ARRAY(
+        SELECT oid FROM pg_class
+        WHERE relkind IN ('r', 'p') AND NOT relispartition AND coalesce(
+            oid = ANY (tables),
+            pg_has_role(relowner, 'USAGE')
+            AND @extschema@._idgen_plan_is_users(tableoid, oid, relnamespace))
+        ORDER BY oid::regclass::text COLLATE "C");
+END
+$$;
+
+-- Why a key cannot move, each with the way out.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_key_blockers(
+    key pg_attribute, layout text, online boolean)
+    RETURNS SETOF text
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    old record := @extschema@._idgen_plan_source(key);
+    new_layout constant text := coalesce(old.layout, layout, 'idgen');
+    next_id constant numeric := @extschema@.snowflake_min(clock_timestamp(), new_layout);
+    highest numeric;
+BEGIN
+    IF old.source = 'other' AND layout IS NULL THEN
+        RETURN NEXT 'Its default is a function that idgen does not know. If that makes '
+                    'snowflakes, pass their layout, and the key goes on above them.';
+        RETURN;
+    END IF;
+    -- Only where an index has the answer. The plan's statements check the others.
+    IF old.source <> 'ours' AND has_column_privilege(key.attrelid, key.attnum, 'SELECT')
+       AND NOT row_security_active(key.attrelid) AND EXISTS (
+        SELECT FROM pg_constraint
+        WHERE conrelid = key.attrelid AND contype = 'p' AND conkey[1] = key.attnum)
+    THEN
+        EXECUTE format('SELECT max(%I) FROM %s', key.attname, key.attrelid::regclass) INTO highest;
+        IF highest > @extschema@.snowflake_min(clock_timestamp() + interval '5 s', new_layout) THEN
+            RETURN NEXT format('It has reached %s, which is above the next snowflake. Choose a '
+                               'layout whose IDs are higher today.', highest);
+        END IF;
+    END IF;
+    RETURN QUERY
+    SELECT format('The next snowflake would be refused by %s. %s', obstacle, cure)
+    FROM @extschema@._idgen_obstacles(
+        ARRAY(SELECT h FROM @extschema@._idgen_holders(key.attrelid, key.attnum) h), next_id);
+    RETURN QUERY
+    SELECT DISTINCT * FROM @extschema@._idgen_plan_blockers(
+        @extschema@._idgen_plan_narrow(ARRAY[key]), online) ORDER BY 1;
+END
+$$;
+
+-- The plan's rows in order: first those for a person, and then the statements.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_rows(
+    tables regclass[], layout text, online boolean)
+    RETURNS TABLE (statement text, note text)
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    tbl oid;
+    numbered record;
+    has_key boolean;
+    all_keys pg_attribute[] := '{}';
+    -- Those of them that can move.
+    keys pg_attribute[] := '{}';
+    holders pg_attribute[];
+    columns pg_attribute[];
+    involved oid[];
+BEGIN
+    FOREACH tbl IN ARRAY @extschema@._idgen_plan_tables(tables) LOOP
+        has_key := false;
+        FOR numbered IN SELECT * FROM @extschema@._idgen_plan_numbered(tbl) LOOP
+            IF NOT numbered.is_key THEN
+                RETURN QUERY SELECT NULL, format(
+                    '%s.%I numbers itself, but is not a key, and is left as it is.',
+                    tbl::regclass, (numbered.col).attname);
+                CONTINUE;
+            END IF;
+            has_key := true;
+            all_keys := all_keys || numbered.col;
+            RETURN QUERY SELECT NULL, format('%s.%I is left out of this plan. %s',
+                                             tbl::regclass, (numbered.col).attname, reason)
+            FROM @extschema@._idgen_plan_key_blockers(numbered.col, layout, online) AS reason;
+            IF NOT FOUND THEN
+                keys := keys || numbered.col;
+            END IF;
+        END LOOP;
+        RETURN QUERY SELECT NULL, format(
+            '%s has no serial or identity key of its own, so there is none to move.', tbl::regclass)
+        WHERE NOT has_key AND tables IS NOT NULL;
+    END LOOP;
+    IF all_keys = '{}' THEN
+        RETURN;
+    END IF;
+
+    holders := ARRAY(
+        SELECT h FROM unnest(all_keys) AS k, @extschema@._idgen_holders(k.attrelid, k.attnum) AS h);
+    columns := @extschema@._idgen_plan_narrow(keys);
+    RETURN QUERY SELECT NULL, @extschema@._idgen_plan_loose_references(
+        all_keys, holders, tables IS NULL);
+    RETURN QUERY SELECT NULL, @extschema@._idgen_plan_functions(all_keys, holders);
+    RETURN QUERY SELECT NULL, @extschema@._idgen_plan_side_effects(columns);
+    RETURN QUERY SELECT NULL, @extschema@._idgen_plan_online_advice(columns) WHERE online;
+    RETURN QUERY SELECT NULL,
+        'Clients must hold these keys in 64 bits, and get them from INSERT ... RETURNING. After '
+        'the plan, nextval() on an old sequence gives small values, and currval() and lastval() '
+        'stale ones. They are used by the SEQUENCE strategy of Hibernate and of Doctrine, an '
+        'explicit Sequence in SQLAlchemy, HiLo in Entity Framework, lastInsertId() in PDO, and '
+        'Rails with insert_returning: false.'
+    WHERE EXISTS (SELECT FROM @extschema@._idgen_plan_to_adopt(keys));
+
+    -- What an online plan left to do when it stopped after a swap.
+    involved := ARRAY(SELECT DISTINCT attrelid FROM unnest(holders));
+    RETURN QUERY
+    SELECT v.* FROM (
+        SELECT array_agg(con.oid) AS oids,
+               array_agg(@extschema@._idgen_plan_mark_on(con.oid)) AS marks
+        FROM pg_constraint con JOIN pg_class c ON c.oid = conrelid
+        WHERE (conrelid = ANY (involved) OR confrelid = ANY (involved))
+          AND pg_has_role(relowner, 'USAGE')
+    ) AS marked, @extschema@._idgen_plan_validate(oids, marks) AS v;
+
+    IF online THEN
+        RETURN QUERY SELECT * FROM @extschema@._idgen_plan_online(keys, columns, layout);
+    ELSE
+        RETURN QUERY SELECT * FROM @extschema@._idgen_plan_offline(keys, columns, layout) AS o
+        WHERE o.statement IS NOT NULL;
+    END IF;
+END
+$$;
+
+-- The settings make the definitions that it prints mean the same in any session.
+CREATE OR REPLACE FUNCTION @extschema@.idgen_migration_plan(
+    tables regclass[] DEFAULT NULL, layout text DEFAULT NULL, online boolean DEFAULT false)
+    RETURNS TABLE (step int, statement text, note text)
+    LANGUAGE plpgsql VOLATILE ROWS 100 SET search_path = pg_catalog, pg_temp SET jit = off
+    SET DateStyle = 'ISO, YMD' SET IntervalStyle = postgres SET TimeZone = 'UTC'
+    SET extra_float_digits = 3 SET bytea_output = hex SET standard_conforming_strings = on
+    SET quote_all_identifiers = off AS $$
+BEGIN
+    IF online IS NULL THEN
+        RAISE invalid_parameter_value USING MESSAGE = 'online must not be null';
+    END IF;
+    -- Refuses a layout that is misspelt, has not begun, or has ended.
+    PERFORM @extschema@.snowflake_make(clock_timestamp(), 0::bigint, 0::bigint, layout);
+    RETURN QUERY
+    SELECT (row_number() OVER (ORDER BY n))::int, r.statement || ';', r.note
+    FROM @extschema@._idgen_plan_rows(tables, layout, online)
+         WITH ORDINALITY AS r (statement, note, n);
+END
+$$;
+COMMENT ON FUNCTION @extschema@.idgen_migration_plan(regclass[], text, boolean) IS
+    'The statements that move tables'' keys onto snowflakes; it changes nothing';
 
 -- Monitoring.
 
@@ -2716,6 +5077,7 @@ BEGIN
             RETURN QUERY SELECT * FROM @extschema@._idgen_counter_column_findings(d, reached);
         ELSIF starts_with(d.function, 'snowflake_next') THEN
             RETURN QUERY SELECT * FROM @extschema@._idgen_snowflake_value_findings(d);
+            RETURN QUERY SELECT * FROM @extschema@._idgen_obstacle_findings(d);
         END IF;
         IF @extschema@._idgen_is_distributed(d.relation) THEN
             RETURN QUERY SELECT * FROM @extschema@._idgen_distributed_default_findings(d);
@@ -2909,7 +5271,14 @@ RETURN CASE
         '_idgen_run', '_idgen_base_type', '_idgen_type_limit', '_idgen_check_wide',
         '_idgen_default_call', '_idgen_tree', '_idgen_uncast', '_idgen_argument',
         '_idgen_text_in', '_idgen_bytes_in', '_idgen_leave_replica_role',
-        '_idgen_is_distributed', '_idgen_dump_rows', '_idgen_exchange', '_idgen_confirm') THEN 'PUBLIC'
+        '_idgen_is_distributed',
+        '_idgen_dump_rows', '_idgen_exchange', '_idgen_confirm') THEN 'PUBLIC'
+    -- The plan and what it shares with snowflake_adopt() only read, with their caller's rights.
+    WHEN starts_with(function.proname, '_idgen_plan_') OR function.proname IN (
+        'idgen_migration_plan', '_idgen_value_of', '_idgen_holders', '_idgen_bounds_take',
+        '_idgen_own_obstacles', '_idgen_table_obstacles', '_idgen_topmost', '_idgen_obstacles',
+        '_idgen_check_room', '_idgen_is_other_generator', '_idgen_layout_default',
+        '_idgen_number_in', '_idgen_name_of', '_idgen_generator_of') THEN 'PUBLIC'
     WHEN function.proname IN (
         'idgen_check', 'idgen_health', '_idgen_check', '_idgen_status', '_idgen_counter_used')
         THEN 'pg_monitor'

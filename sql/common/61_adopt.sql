@@ -4,37 +4,68 @@
 CREATE OR REPLACE FUNCTION @extschema@._idgen_check_wide(tbl regclass, key smallint) RETURNS void
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    columns text;
-    fixes text;
+    columns constant text := (
+        SELECT string_agg(format('%s.%I (%s)', attrelid::regclass, attname,
+                                 format_type(atttypid, atttypmod)), ', ' ORDER BY attrelid, attnum)
+        FROM @extschema@._idgen_topmost(
+            ARRAY(SELECT h FROM @extschema@._idgen_holders(tbl::oid, key) h))
+        WHERE @extschema@._idgen_type_limit(atttypid, atttypmod) IS NOT NULL);
 BEGIN
-    WITH RECURSIVE holders (attrelid, attnum) AS (
-        SELECT tbl::oid, key
-        UNION
-        SELECT next.* FROM holders h JOIN pg_attribute a USING (attrelid, attnum), LATERAL (
-            SELECT conrelid, conkey[array_position(confkey, h.attnum)] FROM pg_constraint
-            WHERE contype = 'f' AND confrelid = h.attrelid AND h.attnum = ANY (confkey)
-            UNION ALL
-            SELECT c.attrelid, c.attnum
-            FROM pg_inherits JOIN pg_attribute c ON c.attrelid = inhrelid
-            WHERE inhparent = h.attrelid AND c.attname = a.attname) AS next
-    )
-    SELECT string_agg(format('%s.%I (%s)', attrelid::regclass, attname,
-                             format_type(atttypid, atttypmod)), ', ' ORDER BY attrelid, attnum),
-           string_agg(format('ALTER TABLE %s ALTER COLUMN %I TYPE bigint;',
-                             attrelid::regclass, attname), ' ' ORDER BY attrelid, attnum)
-    INTO columns, fixes
-    FROM holders JOIN pg_attribute USING (attrelid, attnum)
-    WHERE @extschema@._idgen_type_limit(atttypid, atttypmod) IS NOT NULL
-      -- An inherited column is widened through its parent.
-      AND NOT EXISTS (
-          SELECT FROM pg_inherits i JOIN holders p ON p.attrelid = i.inhparent
-          WHERE i.inhrelid = pg_attribute.attrelid AND attinhcount > 0);
     IF columns IS NOT NULL THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('a snowflake needs bigint, and does not fit %s', columns),
             DETAIL = 'Widening a column rewrites its table.',
-            HINT = format('Run this first: %s', fixes);
+            HINT = format('SELECT * FROM idgen_migration_plan(ARRAY[%L]::regclass[]) has the '
+                          'statements. With online => true, they do not stop writes.', tbl);
     END IF;
+END
+$$;
+
+-- Refuses a key whose next snowflake a constraint, an expression or the partitions would turn away.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_check_room(tbl regclass, key smallint, id bigint)
+    RETURNS void
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    obstacles text;
+    cures text;
+BEGIN
+    SELECT string_agg(obstacle, ', and by '), string_agg(DISTINCT cure, ' ') INTO obstacles, cures
+    FROM @extschema@._idgen_obstacles(
+        ARRAY(SELECT h FROM @extschema@._idgen_holders(tbl::oid, key) h), id::numeric);
+    IF obstacles IS NOT NULL THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('the next snowflake, %s, would be refused by %s', id, obstacles),
+            HINT = format('%s SELECT * FROM idgen_migration_plan(ARRAY[%L]::regclass[]) lists '
+                          'all that is left to do.', cures, tbl);
+    END IF;
+END
+$$;
+
+-- Whether a default's function may be another maker's snowflake generator, such as Instagram's
+-- recipe, Mastodon's timestamp_id() or pgEdge's snowflake.nextval().
+CREATE OR REPLACE FUNCTION @extschema@._idgen_is_other_generator(function pg_proc) RETURNS boolean
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN (function.prorettype = 'int8'::regtype AND function.provolatile = 'v'
+            AND function.pronamespace <> 'pg_catalog'::regnamespace
+            AND NOT (function.pronamespace = '@extschema@'::regnamespace
+                     AND function.proname ~ '^(snowflake_next(val|_as)?|range_next)$')) IS TRUE;
+END
+$$;
+
+-- How a column takes snowflakes in a layout: the statements that come first, and its default.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_layout_default(
+    tbl regclass, col name, layout text, old_sequence regclass,
+    OUT statements text[], OUT expression text)
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    generator record := @extschema@._idgen_new_sequence(tbl, col, 'snowflake'::text);
+BEGIN
+    statements := generator.statements
+        || @extschema@._idgen_grant_usage(generator.name, tbl, old_sequence)
+        || format('SELECT %s.snowflake_register(%L::regclass, %L::text, NULL::bigint)',
+                  '@extschema@', generator.name, layout);
+    expression := format('%s.snowflake_nextval(%L::regclass)', '@extschema@', generator.name);
 END
 $$;
 
@@ -42,28 +73,47 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_adopt(
     tbl regclass, col name, layout text DEFAULT NULL, dry_run boolean DEFAULT false)
     RETURNS SETOF text LANGUAGE plpgsql VOLATILE ROWS 5 SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
+    -- How far another generator may have run ahead of the clock.
+    longest_wait constant interval := '5 s';
     old record;
     old_function pg_proc;
-    generator record;
+    is_serial boolean;
+    is_takeover boolean;
     statements text[] := '{}';
     next_id bigint;
     new_default text := '@extschema@.snowflake_next()';
 BEGIN
     old := @extschema@._idgen_live_column('snowflake_adopt'::text, tbl, col, dry_run);
     old_function := (@extschema@._idgen_default_call(tbl, old.attnum)).function;
-    IF old.source IS NULL
-       OR NOT old.is_identity AND old_function.oid IS DISTINCT FROM 'nextval'::regproc THEN
+    is_serial := old.source IS NOT NULL
+                 AND old_function.oid IS NOT DISTINCT FROM 'nextval'::regproc;
+    is_takeover := @extschema@._idgen_is_other_generator(old_function);
+    IF NOT (is_serial OR old.is_identity OR is_takeover) THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('column %s.%I is neither a serial nor an identity column', tbl, col),
             DETAIL = coalesce('Its default is ' || old.expression || '.', 'It has no default.');
+    ELSIF is_takeover AND layout IS NULL THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('column %s.%I is neither a serial nor an identity column', tbl, col),
+            DETAIL = format('Its default is %s.', old.expression),
+            HINT = 'If that makes snowflakes, pass their layout, such as instagram, mastodon or '
+                   'pgedge. The column then goes on above them.';
     END IF;
     PERFORM @extschema@._idgen_check_wide(tbl, old.attnum);
 
     -- Taking an ID also shows that inserts will work: the shard is set, and the clock is right.
     next_id := CASE WHEN layout IS NULL THEN @extschema@.snowflake_next()
                     ELSE @extschema@.snowflake_min(clock_timestamp(), layout) END;
+    PERFORM @extschema@._idgen_check_room(tbl, old.attnum, next_id);
     IF has_sequence_privilege(old.source, 'SELECT, USAGE') THEN
         old.highest := greatest(old.highest, pg_sequence_last_value(old.source));
+    END IF;
+    IF is_takeover THEN
+        -- Rows of this instant may be gone already, and some recipes round the time up.
+        old.highest := greatest(
+            old.highest, @extschema@.snowflake_min(clock_timestamp() + interval '1 ms', layout));
+        next_id := @extschema@.snowflake_min(
+            clock_timestamp() + longest_wait + (@extschema@.snowflake_layout(layout)).unit, layout);
     END IF;
     IF old.highest >= next_id THEN
         RAISE object_not_in_prerequisite_state USING
@@ -72,15 +122,14 @@ BEGIN
             HINT = 'Choose a layout whose IDs are higher today. '
                    'If the value is a snowflake from just now, wait a moment.';
     END IF;
+    IF is_takeover AND NOT dry_run THEN
+        PERFORM pg_sleep_until(@extschema@.timestamp_of(old.highest::bigint, layout)
+                               + (@extschema@.snowflake_layout(layout)).unit);
+    END IF;
 
     IF layout IS NOT NULL THEN
-        generator := @extschema@._idgen_new_sequence(tbl, col, 'snowflake'::text);
-        statements := generator.statements
-            || @extschema@._idgen_grant_usage(
-                   generator.name, tbl, CASE WHEN NOT old.is_identity THEN old.source END)
-            || format('SELECT %s.snowflake_register(%L::regclass, %L::text, NULL::bigint)',
-                      '@extschema@', generator.name, layout);
-        new_default := format('%s.snowflake_nextval(%L::regclass)', '@extschema@', generator.name);
+        SELECT * INTO statements, new_default FROM @extschema@._idgen_layout_default(
+            tbl, col, layout, CASE WHEN is_serial THEN old.source END);
     END IF;
     IF old.is_identity THEN
         statements :=

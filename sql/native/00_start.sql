@@ -23,7 +23,7 @@ DECLARE
     public_names constant name[] := ARRAY[
         'base62_decode', 'base62_encode', 'created_between', 'current_shard_id', 'id_alphabet',
         'idgen_catch_up', 'idgen_check', 'idgen_health', 'idgen_set_shard', 'idgen_uuidv4',
-        'idgen_uuidv7', 'idgen_version', 'interleave_sequence',
+        'idgen_migration_plan', 'idgen_uuidv7', 'idgen_version', 'interleave_sequence',
         'nanoid', 'nanoid_collision_probability', 'nanoid_length_needed', 'range_advance',
         'range_alter', 'range_claim', 'range_create', 'range_drop', 'range_next', 'sequence_of',
         'shard_id_of', 'shard_release', 'shard_revoke', 'short_code', 'short_code_decode',

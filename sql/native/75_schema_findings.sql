@@ -139,6 +139,7 @@ BEGIN
             RETURN QUERY SELECT * FROM @extschema@._idgen_counter_column_findings(d, reached);
         ELSIF starts_with(d.function, 'snowflake_next') THEN
             RETURN QUERY SELECT * FROM @extschema@._idgen_snowflake_value_findings(d);
+            RETURN QUERY SELECT * FROM @extschema@._idgen_obstacle_findings(d);
         END IF;
         IF @extschema@._idgen_is_distributed(d.relation) THEN
             RETURN QUERY SELECT * FROM @extschema@._idgen_distributed_default_findings(d);

@@ -38,7 +38,14 @@ RETURN CASE
         '_idgen_run', '_idgen_base_type', '_idgen_type_limit', '_idgen_check_wide',
         '_idgen_default_call', '_idgen_tree', '_idgen_uncast', '_idgen_argument',
         '_idgen_text_in', '_idgen_bytes_in', '_idgen_leave_replica_role',
-        '_idgen_is_distributed', '_idgen_dump_rows', '_idgen_exchange', '_idgen_confirm') THEN 'PUBLIC'
+        '_idgen_is_distributed',
+        '_idgen_dump_rows', '_idgen_exchange', '_idgen_confirm') THEN 'PUBLIC'
+    -- The plan and what it shares with snowflake_adopt() only read, with their caller's rights.
+    WHEN starts_with(function.proname, '_idgen_plan_') OR function.proname IN (
+        'idgen_migration_plan', '_idgen_value_of', '_idgen_holders', '_idgen_bounds_take',
+        '_idgen_own_obstacles', '_idgen_table_obstacles', '_idgen_topmost', '_idgen_obstacles',
+        '_idgen_check_room', '_idgen_is_other_generator', '_idgen_layout_default',
+        '_idgen_number_in', '_idgen_name_of', '_idgen_generator_of') THEN 'PUBLIC'
     WHEN function.proname IN (
         'idgen_check', 'idgen_health', '_idgen_check', '_idgen_status', '_idgen_counter_used')
         THEN 'pg_monitor'

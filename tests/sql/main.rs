@@ -3,6 +3,7 @@
 
 mod application;
 mod docs;
+mod plan;
 mod privileges;
 mod regress;
 mod released;

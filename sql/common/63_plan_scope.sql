@@ -1,0 +1,335 @@
+-- What a migration plan has to do with: the keys, and the objects that are in the way of widening.
+-- In the plan's files, `columns` are the narrow columns to widen, those of partitions included.
+
+-- The name of something that lasts only while an online plan runs. A later plan finds it by it.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_name(prefix text, subject text) RETURNS text
+    LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    result text := prefix || subject;
+BEGIN
+    IF octet_length(result) <= 63 THEN
+        RETURN result;
+    END IF;
+    result := left(result, 50);
+    WHILE octet_length(result) > 50 LOOP
+        result := left(result, -1);
+    END LOOP;
+    RETURN result || '_' || left(encode(sha256(convert_to(subject, 'UTF8')), 'hex'), 12);
+END
+$$;
+
+-- The wide column that takes a narrow one's place in an online plan, and what keeps it up to date.
+-- Triggers fire in the order of their names, and ours must see what the user's have done.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_shadow(col pg_attribute,
+    OUT shadow text, OUT copy_trigger text, OUT copy_function text,
+    OUT equal_check text, OUT filled_check text, OUT is_added boolean)
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    subject constant text := col.attname;
+BEGIN
+    shadow := @extschema@._idgen_plan_name('idgen_new_'::text, subject);
+    copy_trigger := @extschema@._idgen_plan_name('~idgen_copy_'::text, subject);
+    equal_check := @extschema@._idgen_plan_name('idgen_new_equal_'::text, subject);
+    filled_check := @extschema@._idgen_plan_name('idgen_new_filled_'::text, subject);
+    SELECT tgfoid::regprocedure::text INTO copy_function
+    FROM pg_trigger WHERE tgrelid = col.attrelid AND tgname = copy_trigger::name;
+    is_added := FOUND;
+    IF NOT is_added THEN
+        SELECT format('%s.%I()', relnamespace::regnamespace,
+                      @extschema@._idgen_plan_name('idgen_copy_'::text, relname || '.' || subject))
+        INTO copy_function FROM pg_class WHERE oid = col.attrelid;
+    END IF;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_wide_type(col pg_attribute) RETURNS text
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    base record := @extschema@._idgen_base_type(col.atttypid, col.atttypmod);
+    scale constant int := (base.modifier - 4) & 2047;
+BEGIN
+    -- A numeric column cannot refer to a bigint one, so a numeric key stays numeric.
+    IF base.type = 'numeric'::regtype THEN
+        RETURN format('numeric(%s,%s)', 19 + scale, scale);
+    END IF;
+    RETURN 'bigint';
+END
+$$;
+
+-- How many tables there are above a partition or a child.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_level(tbl oid) RETURNS int
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN (SELECT coalesce(max(@extschema@._idgen_plan_level(inhparent)) + 1, 0)
+            FROM pg_inherits WHERE inhrelid = tbl);
+END
+$$;
+
+-- Where a column's values come from. `source` is serial, identity, ours, other (a function that
+-- may be another maker's generator), or NULL. `layout` is that of a default of ours.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_source(col pg_attribute,
+    OUT source text, OUT sequence regclass, OUT layout text)
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    old record := @extschema@._idgen_default_call(col.attrelid::regclass, col.attnum);
+    d record;
+BEGIN
+    sequence := (SELECT min(seqrelid) FROM pg_attrdef a
+                 JOIN pg_depend ON (classid, objid) = (a.tableoid, a.oid)
+                 JOIN pg_sequence ON (refclassid, refobjid) = ('pg_class'::regclass, seqrelid)
+                 WHERE (adrelid, adnum) = (col.attrelid, col.attnum));
+    IF col.attidentity <> '' THEN
+        source := 'identity';
+        sequence := pg_get_serial_sequence(col.attrelid::regclass::text, col.attname);
+    ELSIF (old.function).oid = 'nextval'::regproc THEN
+        source := 'serial';
+    ELSIF @extschema@._idgen_is_other_generator(old.function) THEN
+        source := 'other';
+    ELSIF (old.function).pronamespace = '@extschema@'::regnamespace
+          AND starts_with((old.function).proname, 'snowflake_next') THEN
+        source := 'ours';
+        SELECT (old.function).proname AS function, old.call AS call, sequence::oid AS sequence
+        INTO d;
+        layout := (@extschema@._idgen_generator_of(d)).layout;
+    END IF;
+END
+$$;
+
+-- The columns of a table that number themselves. One is a key if it is in the primary key, if a
+-- foreign key refers to it, or if the table has no primary key and no other such column.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_numbered(tbl oid)
+    RETURNS TABLE (col pg_attribute, source text, layout text, is_key boolean)
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    family constant oid[] := tbl || ARRAY(SELECT inhrelid FROM pg_inherits WHERE inhparent = tbl);
+    primary_key constant name[] := ARRAY(
+        SELECT attname FROM pg_constraint
+        JOIN pg_attribute ON attrelid = conrelid AND attnum = ANY (conkey)
+        WHERE conrelid = ANY (family) AND contype = 'p');
+BEGIN
+    RETURN QUERY
+    WITH candidates AS MATERIALIZED (
+        SELECT a FROM pg_attribute a JOIN pg_type t ON t.oid = atttypid
+        WHERE attrelid = tbl AND (atthasdef OR attidentity <> '') AND attgenerated = ''
+          AND typcategory = 'N')
+    SELECT a, s.source, s.layout,
+           s.source = 'ours' OR (a).attname = ANY (primary_key)
+           OR primary_key = '{}' AND count(*) OVER () = 1 AND s.source <> 'other'
+           OR EXISTS (SELECT FROM pg_constraint
+                      WHERE confrelid = tbl AND confkey = ARRAY[(a).attnum])
+    FROM candidates, @extschema@._idgen_plan_source(a) AS s
+    WHERE s.source IS NOT NULL
+      -- A child follows its parent.
+      AND NOT EXISTS (
+          SELECT FROM pg_inherits JOIN pg_attribute p ON attrelid = inhparent
+          WHERE inhrelid = tbl AND attname = (a).attname AND (atthasdef OR attidentity <> ''))
+    ORDER BY (a).attnum;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_is_partition_key(col pg_attribute)
+    RETURNS boolean
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    -- PostgreSQL records such a column, also one in an expression, as a part of its table.
+    RETURN EXISTS (
+        SELECT FROM pg_depend
+        WHERE classid = 'pg_class'::regclass AND objid = col.attrelid AND objsubid = col.attnum
+          AND refclassid = classid AND refobjid = objid AND refobjsubid = 0 AND deptype = 'i');
+END
+$$;
+
+-- The partitioned tables that must be made anew, since a partition key's type cannot be altered.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_rebuilt(columns pg_attribute[]) RETURNS oid[]
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN ARRAY(
+        SELECT DISTINCT relid::oid
+        FROM unnest(columns) AS col, pg_partition_tree(pg_partition_root(attrelid))
+        WHERE @extschema@._idgen_plan_is_partition_key(col) AND NOT isleaf);
+END
+$$;
+
+-- What must go before an object can. `place` is a column's number, or 0. A view stands for its
+-- rule, a constraint for its index, and a generated column for its expression.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_users(catalog oid, object oid, place int)
+    RETURNS TABLE (user_catalog oid, user_object oid, user_place int)
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    classes constant oid := 'pg_class'::regclass;
+    d pg_depend;
+    is_skipped boolean;
+    owning_constraint oid;
+BEGIN
+    FOR d IN
+        SELECT dependency.* FROM (
+            SELECT catalog, object
+            UNION ALL
+            SELECT t.tableoid, unnest(ARRAY[t.oid, typarray])
+            FROM pg_class c JOIN pg_type t ON t.oid = reltype
+            WHERE catalog = classes AND c.oid = object AND place = 0
+            UNION ALL
+            SELECT classes, conindid FROM pg_constraint
+            WHERE catalog = tableoid AND oid = object AND contype IN ('p', 'u', 'x')
+        ) AS used (class, id), LATERAL (
+            SELECT * FROM pg_depend WHERE refclassid = class AND refobjid = id OFFSET 0
+        ) AS dependency
+        WHERE place IN (0, refobjsubid) AND deptype <> 'i'
+    LOOP
+        SELECT d.classid, d.objid, d.objsubid, false
+        INTO user_catalog, user_object, user_place, is_skipped;
+        CASE d.classid::regclass::text
+        WHEN 'pg_rewrite' THEN
+            IF EXISTS (SELECT FROM pg_rewrite WHERE oid = d.objid AND rulename = '_RETURN') THEN
+                SELECT classes, ev_class INTO user_catalog, user_object
+                FROM pg_rewrite WHERE oid = d.objid;
+            END IF;
+        WHEN 'pg_attrdef' THEN  -- A column's own default comes back with the column.
+            is_skipped := d.deptype = 'a';
+            SELECT classes, adrelid, adnum INTO user_catalog, user_object, user_place
+            FROM pg_attrdef WHERE oid = d.objid;
+        WHEN 'pg_class' THEN  -- Sequences and partitions stay.
+            is_skipped := (SELECT d.objsubid = 0 AND relkind NOT IN ('i', 'I')
+                                  OR relkind = 'i' AND starts_with(relname, 'idgen_new_')
+                           FROM pg_class WHERE oid = d.objid);
+            owning_constraint := (
+                SELECT refobjid FROM pg_depend
+                WHERE classid = classes AND objid = d.objid AND deptype = 'i'
+                  AND refclassid = 'pg_constraint'::regclass);
+            IF owning_constraint IS NOT NULL THEN
+                user_catalog := 'pg_constraint'::regclass;
+                user_object := owning_constraint;
+            END IF;
+        WHEN 'pg_constraint' THEN  -- A foreign key has a hidden copy for each partition it meets.
+            is_skipped := (
+                SELECT c.contype IN ('n', 't') OR starts_with(c.conname, 'idgen_new_')
+                       OR parent.confrelid <> c.confrelid
+                FROM pg_constraint c LEFT JOIN pg_constraint parent ON parent.oid = c.conparentid
+                WHERE c.oid = d.objid);
+        WHEN 'pg_trigger' THEN
+            is_skipped := (SELECT tgisinternal AND tgconstraint <> 0
+                                  OR starts_with(tgname, '~idgen_copy_')
+                           FROM pg_trigger WHERE oid = d.objid);
+        ELSE
+            NULL;
+        END CASE;
+        IF is_skipped IS NOT TRUE AND NOT (
+            (user_catalog, user_object) = (catalog, object) AND place IN (0, user_place)) THEN
+            RETURN NEXT;
+        END IF;
+    END LOOP;
+END
+$$;
+
+-- All that must go while the columns change, and come back. Each object has a greater `depth` than
+-- those it needs; 100 means a circle. `relation` is the table or view that it is, or belongs to.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_in_the_way(columns pg_attribute[])
+    RETURNS TABLE (catalog regclass, object oid, place int, depth int, relation oid, title text)
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN QUERY
+    WITH RECURSIVE walk (class, id, sub, steps) AS (
+        -- A generated column is not altered but made anew, and so is in the way itself.
+        SELECT 'pg_class'::regclass::oid, attrelid, attnum::int, (attgenerated <> '')::int
+        FROM unnest(columns)
+        UNION
+        SELECT 'pg_class'::regclass::oid, unnest(@extschema@._idgen_plan_rebuilt(columns)), 0, 0
+        UNION
+        SELECT u.*, steps + 1 FROM walk, @extschema@._idgen_plan_users(class, id, sub) AS u
+        WHERE steps < 100)
+    SELECT class::regclass, id, sub, max(steps),
+           CASE class::regclass::text
+               WHEN 'pg_class' THEN
+                   coalesce((SELECT indrelid FROM pg_index WHERE indexrelid = id), id)
+               WHEN 'pg_constraint' THEN (SELECT conrelid FROM pg_constraint WHERE oid = id)
+               WHEN 'pg_trigger' THEN (SELECT tgrelid FROM pg_trigger WHERE oid = id)
+               WHEN 'pg_policy' THEN (SELECT polrelid FROM pg_policy WHERE oid = id)
+               WHEN 'pg_rewrite' THEN (SELECT ev_class FROM pg_rewrite WHERE oid = id)
+               WHEN 'pg_statistic_ext' THEN (SELECT stxrelid FROM pg_statistic_ext WHERE oid = id)
+           END,
+           (SELECT type || ' ' || identity FROM pg_identify_object(class, id, sub)) COLLATE "C"
+    FROM walk WHERE steps > 0 GROUP BY class, id, sub;
+END
+$$;
+
+-- Why a plan cannot widen these columns, each with the way out.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_blockers(columns pg_attribute[], online boolean)
+    RETURNS SETOF text
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    by_hand constant text := 'Drop it, and make it anew after the plan.';
+    rebuilt constant oid[] := @extschema@._idgen_plan_rebuilt(columns);
+BEGIN
+    RETURN QUERY
+    SELECT format(reason, attrelid::regclass || '.' || quote_ident(attname), attrelid::regclass)
+    FROM unnest(columns) AS col JOIN pg_class c ON c.oid = attrelid, LATERAL (VALUES
+        (NOT pg_has_role(relowner, 'USAGE'),
+         '%s must widen, and its table has another owner. Make the plan as a member of that role.'),
+        (attinhcount > 1,
+         '%s is inherited from two tables. Take one away with NO INHERIT until after the plan.'),
+        (reloftype <> 0, '%s is in a typed table. Run ALTER TABLE %s NOT OF first.'),
+        (NOT online AND EXISTS (
+            SELECT FROM pg_type t JOIN pg_depend ON refobjid IN (t.oid, typarray)
+            JOIN pg_class holder ON holder.oid = objid
+            WHERE t.oid = c.reltype AND refclassid = t.tableoid AND classid = c.tableoid
+              AND objsubid > 0 AND holder.relkind IN ('r', 'p', 'm')),
+         '%s cannot be altered while a column has the type of %s. Give that one another type.'),
+        (attrelid = ANY (rebuilt) AND EXISTS (
+            SELECT FROM pg_attribute other WHERE other.attrelid = c.oid AND (
+                other.attgenerated <> '' OR other.attidentity <> '' AND NOT EXISTS (
+                    SELECT FROM unnest(columns) AS w
+                    WHERE (w.attrelid, w.attnum) = (c.oid, other.attnum)))),
+         '%s is in a table that must be made anew, since a partition key widens, and that has a '
+         'generated column or another identity. Drop that until after the plan.'),
+        (EXISTS (SELECT FROM pg_index, generate_series(0, indnkeyatts - 1) AS n, pg_opclass o
+                 WHERE indrelid = c.oid AND indkey[n] = col.attnum AND o.oid = indclass[n]
+                   AND NOT opcdefault),
+         '%s has an index whose operator class is for its present type. ' || by_hand)
+    ) AS reasons (applies, reason)
+    WHERE applies;
+
+    RETURN QUERY
+    SELECT format(reason, title)
+    FROM @extschema@._idgen_plan_in_the_way(columns) AS o
+    LEFT JOIN pg_class c ON c.oid = relation
+    LEFT JOIN pg_proc p ON (p.tableoid, p.oid) = (catalog, object)
+    LEFT JOIN pg_statistic_ext s ON (s.tableoid, s.oid) = (catalog, object)
+    LEFT JOIN pg_attribute a ON catalog = c.tableoid AND (attrelid, attnum) = (object, place),
+    LATERAL (VALUES
+        (relation IS NULL AND p.oid IS NULL OR relation = 0 OR p.prokind = 'a' OR depth >= 100
+         OR place > 0 AND (attgenerated = '' OR attislocal AND attinhcount > 0)
+         OR EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = (catalog, object, 'e'))
+         OR p.oid IS NOT NULL AND EXISTS (
+             SELECT FROM pg_depend WHERE (refclassid, refobjid) = (catalog, object)
+               AND classid = ANY ('{pg_class,pg_constraint,pg_attrdef}'::regclass[])),
+         'The %s is in the way, and the plan cannot make it anew. ' || by_hand),
+        (NOT pg_has_role(coalesce(proowner, stxowner, relowner), 'USAGE'),
+         'The %s is in the way, and has another owner. Make the plan as a member of that role.'),
+        (catalog = ANY ('{pg_class,pg_proc,pg_constraint,pg_statistic_ext}'::regclass[])
+         AND NOT has_schema_privilege(coalesce(pronamespace, stxnamespace, relnamespace), 'CREATE'),
+         'The %s must be made anew, which takes CREATE on its schema. Have that granted.'),
+        (c.relpersistence = 't', 'The %s is in the way, and temporary. End its session.'),
+        (catalog = 'pg_constraint'::regclass
+         AND @extschema@._idgen_plan_mark_on(object) IS NOT NULL,
+         'The %s is left over from an online plan. Have it validated, and then make a new plan.')
+    ) AS reasons (applies, reason)
+    WHERE applies;
+
+    -- A list of aliases goes by position, and would name other columns once one has moved.
+    RETURN QUERY
+    WITH way AS MATERIALIZED (SELECT * FROM @extschema@._idgen_plan_in_the_way(columns)),
+    reordered (name) AS (
+        SELECT attrelid::regclass::text FROM unnest(columns) WHERE online
+        UNION
+        SELECT relation::regclass::text FROM way WHERE place > 0)
+    SELECT format('The %s names the columns of %s by their position, and one of them moves. %s',
+                  title, name, by_hand)
+    FROM way JOIN pg_class c ON (c.tableoid, c.oid) = (catalog, object) AND relkind IN ('v', 'm'),
+         reordered, string_to_table(pg_get_viewdef(object), name || ' ') WITH ORDINALITY AS t (x, n)
+    WHERE n > 1 AND x ~ '^("[^"]*"|[^ (),]+)[(]';
+
+    IF online THEN
+        RETURN QUERY SELECT * FROM @extschema@._idgen_plan_online_blockers(columns);
+    END IF;
+END
+$$;
