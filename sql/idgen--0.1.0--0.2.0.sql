@@ -585,6 +585,54 @@ CREATE OR REPLACE FUNCTION @extschema@.short_code_decode(code text, key bytea,
 COMMENT ON FUNCTION @extschema@.short_code_decode(text, bytea, text) IS
     'The number that a short code stands for';
 
+-- Ticket servers: plain sequences that count in separate lanes.
+
+CREATE OR REPLACE FUNCTION @extschema@.interleave_sequence(
+    seq regclass, server int, servers int, above bigint DEFAULT 0)
+    RETURNS void
+    LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    definition pg_sequence;
+    used numeric;
+    first_value numeric;
+BEGIN
+    IF num_nulls(seq, server, servers, above) > 0 THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = 'seq, server, servers and above must not be null';
+    END IF;
+    PERFORM @extschema@._idgen_check_owner(
+        'interleave_sequence'::text, seq, '{S}'::"char"[], 'sequence'::text);
+    IF server NOT BETWEEN 1 AND servers THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('server must be between 1 and servers, %s, not %s', servers, server);
+    END IF;
+    SELECT * INTO definition FROM pg_sequence WHERE seqrelid = seq;
+    IF definition.seqincrement < 0 THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('sequence %s counts down', seq);
+    ELSIF (@extschema@._idgen_registration(seq)).layout IS NOT NULL THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('sequence %s is a snowflake generator', seq),
+            HINT = 'Generators are kept apart by their shards.';
+    END IF;
+
+    -- This also holds nextval() back, so that the value read next is the last.
+    EXECUTE format('ALTER SEQUENCE %s INCREMENT BY %s NO CYCLE', seq, servers);
+    EXECUTE format('SELECT last_value::numeric - (NOT is_called)::int FROM %s', seq) INTO used;
+    used := greatest(used, above, 0);
+    first_value := used + 1 + mod(mod(server - used - 1, servers) + servers, servers);
+    IF first_value > definition.seqmax THEN
+        RAISE sequence_generator_limit_exceeded USING
+            MESSAGE = format('sequence %s would go on from %s, which is above its maximum, %s',
+                             seq, first_value, definition.seqmax);
+    END IF;
+    -- START too, so that a RESTART stays in the lane.
+    EXECUTE format('ALTER SEQUENCE %s START WITH %s RESTART', seq, first_value);
+END
+$$;
+COMMENT ON FUNCTION @extschema@.interleave_sequence(regclass, int, int, bigint) IS
+    'Makes a sequence count server, server + servers, ... so that it never meets another server''s';
+
 -- Counters, and the ranges cut from them.
 
 CREATE OR REPLACE FUNCTION @extschema@.range_next(name text) RETURNS bigint
@@ -1276,53 +1324,32 @@ BEGIN
 END
 $$;
 
--- Ticket servers: plain sequences that count in separate lanes.
+-- What Citus has made of a table, where the database has Citus.
 
-CREATE OR REPLACE FUNCTION @extschema@.interleave_sequence(
-    seq regclass, server int, servers int, above bigint DEFAULT 0)
-    RETURNS void
-    LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    definition pg_sequence;
-    used numeric;
-    first_value numeric;
+-- Whether its rows lie on other nodes, or its defaults may be evaluated there.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_is_distributed(relation oid) RETURNS boolean
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    IF num_nulls(seq, server, servers, above) > 0 THEN
-        RAISE invalid_parameter_value USING
-            MESSAGE = 'seq, server, servers and above must not be null';
+    IF to_regclass('pg_catalog.pg_dist_partition') IS NULL THEN
+        RETURN false;
     END IF;
-    PERFORM @extschema@._idgen_check_owner(
-        'interleave_sequence'::text, seq, '{S}'::"char"[], 'sequence'::text);
-    IF server NOT BETWEEN 1 AND servers THEN
-        RAISE invalid_parameter_value USING
-            MESSAGE = format('server must be between 1 and servers, %s, not %s', servers, server);
-    END IF;
-    SELECT * INTO definition FROM pg_sequence WHERE seqrelid = seq;
-    IF definition.seqincrement < 0 THEN
-        RAISE object_not_in_prerequisite_state USING
-            MESSAGE = format('sequence %s counts down', seq);
-    ELSIF (@extschema@._idgen_registration(seq)).layout IS NOT NULL THEN
-        RAISE object_not_in_prerequisite_state USING
-            MESSAGE = format('sequence %s is a snowflake generator', seq),
-            HINT = 'Generators are kept apart by their shards.';
-    END IF;
-
-    -- This also holds nextval() back, so that the value read next is the last.
-    EXECUTE format('ALTER SEQUENCE %s INCREMENT BY %s NO CYCLE', seq, servers);
-    EXECUTE format('SELECT last_value::numeric - (NOT is_called)::int FROM %s', seq) INTO used;
-    used := greatest(used, above, 0);
-    first_value := used + 1 + mod(mod(server - used - 1, servers) + servers, servers);
-    IF first_value > definition.seqmax THEN
-        RAISE sequence_generator_limit_exceeded USING
-            MESSAGE = format('sequence %s would go on from %s, which is above its maximum, %s',
-                             seq, first_value, definition.seqmax);
-    END IF;
-    -- START too, so that a RESTART stays in the lane.
-    EXECUTE format('ALTER SEQUENCE %s START WITH %s RESTART', seq, first_value);
+    RETURN EXISTS (SELECT FROM pg_catalog.pg_dist_partition WHERE logicalrelid = relation);
 END
 $$;
-COMMENT ON FUNCTION @extschema@.interleave_sequence(regclass, int, int, bigint) IS
-    'Makes a sequence count server, server + servers, ... so that it never meets another server''s';
+
+-- Whether it holds a part of such a table. Citus's own test would wait for the table's lock.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_is_citus_shard(relation oid) RETURNS boolean
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF to_regclass('pg_catalog.pg_dist_shard') IS NULL THEN
+        RETURN false;
+    END IF;
+    RETURN EXISTS (
+        SELECT FROM pg_class c JOIN pg_catalog.pg_dist_shard
+          ON shardid = substring(relname::text, '_([0-9]{1,18})$')::bigint
+        WHERE c.oid = relation);
+END
+$$;
 
 -- What a column can hold.
 
@@ -2103,7 +2130,7 @@ DECLARE
 BEGIN
     IF jsonb_typeof(bounds -> 'listdatums') = 'array' THEN
         RETURN EXISTS (
-            SELECT FROM jsonb_array_elements(bounds -> 'listdatums') AS listed
+            SELECT FROM jsonb_array_elements(bounds -> 'listdatums') AS datums (listed)
             WHERE listed ->> 'constisnull' = 'false'
               AND (@extschema@._idgen_number_in(listed) <> value) IS NOT TRUE);
     END IF;
@@ -3159,9 +3186,24 @@ DECLARE
         SELECT a FROM @extschema@._idgen_plan_in_the_way(columns)
         JOIN pg_attribute a ON (attrelid, attnum) = (object, place) WHERE place > 0
         ORDER BY title COLLATE "C");
+    -- PostgreSQL 18 fails to alter a column whose NOT NULL has another name in a child.
+    renamed constant pg_attribute[] := ARRAY(
+        SELECT col FROM unnest(columns) AS col WHERE attgenerated = '' AND attname IN (
+            SELECT w.attname FROM unnest(columns) AS w
+            JOIN pg_constraint c ON conrelid = w.attrelid AND conkey = ARRAY[w.attnum]
+            WHERE contype = 'n' AND coninhcount > 0 AND NOT EXISTS (
+                SELECT FROM pg_inherits JOIN pg_constraint p ON p.conrelid = inhparent
+                WHERE inhrelid = c.conrelid AND p.conname = c.conname))
+          AND attrelid <> ALL (rebuilt || detached)
+          AND EXISTS (SELECT FROM pg_inherits WHERE attrelid IN (inhrelid, inhparent)));
     class pg_class;
     alterations text;
 BEGIN
+    RETURN QUERY
+    SELECT format('ALTER TABLE %s DROP CONSTRAINT %I', conrelid::regclass, conname),
+           'Drops a NOT NULL for now. Reads no table.'
+    FROM unnest(renamed) JOIN pg_constraint ON conrelid = attrelid AND conkey = ARRAY[attnum]
+    WHERE contype = 'n' AND conislocal ORDER BY @extschema@._idgen_plan_level(conrelid), 1;
     RETURN QUERY
     SELECT format('ALTER TABLE %s DROP COLUMN %I', attrelid::regclass, attname),
            'Drops a generated column that is in the way. Reads no table.'
@@ -3197,8 +3239,8 @@ BEGIN
     FROM unnest(detached) WITH ORDINALITY AS d (child, n) JOIN pg_inherits ON inhrelid = child
     JOIN pg_class ON oid = child ORDER BY n;
     RETURN QUERY
-    SELECT unnest(@extschema@._idgen_plan_restore_columns(generated)),
-           'Restores a setting of a generated column. NOT NULL reads its table.';
+    SELECT unnest(@extschema@._idgen_plan_restore_columns(generated || renamed)),
+           'Restores a setting of a column. NOT NULL reads its table.';
 END
 $$;
 
@@ -3230,11 +3272,12 @@ BEGIN
 
     RETURN QUERY
     SELECT unnest(ARRAY[
-               format('DROP FUNCTION IF EXISTS %s CASCADE', copy_function),
-               format('ALTER TABLE %s DROP COLUMN IF EXISTS %I', attrelid::regclass, shadow)]),
+               format('DROP FUNCTION %s CASCADE', copy_function),
+               CASE attinhcount WHEN 0
+                   THEN format('ALTER TABLE %s DROP COLUMN %I', attrelid::regclass, shadow) END]),
            'Drops what an unfinished online plan has left. Reads no table.'
     FROM unnest(columns) AS col, @extschema@._idgen_plan_shadow(col)
-    WHERE is_added AND attinhcount = 0;
+    WHERE is_added AND coalesce(pg_partition_root(attrelid), attrelid) = attrelid;
     RETURN QUERY
     SELECT drop_it, format('Drops the %s for now, under ACCESS EXCLUSIVE. Reads no table.', title)
     FROM @extschema@._idgen_plan_remakes(columns, false) ORDER BY turn DESC;
@@ -3895,7 +3938,7 @@ BEGIN
     RETURN QUERY
     SELECT 'SELECT ' || @extschema@._idgen_plan_default(layout),
            'Fails now, and not at the swap, if the database has no shard. Locks no table.'
-    WHERE columns <> '{}';
+    WHERE cardinality(columns) > 0;
 
     RETURN QUERY
     SELECT @extschema@._idgen_plan_briefly(
@@ -4040,9 +4083,11 @@ DECLARE
     table_names constant text[] :=
         ARRAY(SELECT lower(relname) FROM pg_class WHERE oid = ANY (tables));
     sequence_names constant text[] := ARRAY(
-        SELECT lower(relname) FROM unnest(keys) AS key JOIN pg_class c
-          ON c.oid = (@extschema@._idgen_plan_source(key)).sequence
-          OR c.oid IN (SELECT * FROM @extschema@._idgen_plan_owned(key)));
+        SELECT lower(relname) FROM unnest(keys) AS key, LATERAL (
+            SELECT sequence FROM @extschema@._idgen_plan_source(key)
+            UNION
+            SELECT * FROM @extschema@._idgen_plan_owned(key)) AS used
+        JOIN pg_class c ON c.oid = sequence);
 BEGIN
     RETURN QUERY
     WITH functions AS MATERIALIZED (
@@ -4254,7 +4299,7 @@ BEGIN
             '%s has no serial or identity key of its own, so there is none to move.', tbl::regclass)
         WHERE NOT has_key AND tables IS NOT NULL;
     END LOOP;
-    IF all_keys = '{}' THEN
+    IF cardinality(all_keys) = 0 THEN
         RETURN;
     END IF;
 

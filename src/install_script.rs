@@ -11,14 +11,14 @@ sql! { "../sql/native/11_generator_internals.sql", name = "11", requires = ["10"
 sql! { "../sql/native/20_reading.sql", name = "20", requires = ["11"] }
 sql! { "../sql/native/30_uuids.sql", name = "30", requires = ["20"] }
 sql! { "../sql/native/40_text_ids.sql", name = "40", requires = ["30"] }
-sql! { "../sql/native/50_ranges.sql", name = "50", requires = ["40"] }
+sql! { "../sql/native/48_interleave.sql", name = "48", requires = ["40"] }
+sql! { "../sql/native/50_ranges.sql", name = "50", requires = ["48"] }
 sql! { "../sql/native/51_counter_sequences.sql", name = "51", requires = ["50"] }
 sql! { "../sql/native/52_counter_admin.sql", name = "52", requires = ["51"] }
 sql! { "../sql/native/53_leases.sql", name = "53", requires = ["52"] }
 sql! { "../sql/native/54_dumps.sql", name = "54", requires = ["53"] }
 sql! { "../sql/native/55_dumps_of_0_1_0.sql", name = "55", requires = ["54"] }
 sql! { "../sql/common/56_citus_tables.sql", name = "56", requires = ["55"] }
-sql! { "../sql/native/56_interleave.sql", name = "56", requires = ["56"] }
 sql! { "../sql/common/57_types.sql", name = "57", requires = ["56"] }
 sql! { "../sql/common/58_expressions.sql", name = "58", requires = ["57"] }
 sql! { "../sql/common/59_defaults.sql", name = "59", requires = ["58"] }

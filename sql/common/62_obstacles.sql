@@ -123,7 +123,7 @@ DECLARE
 BEGIN
     IF jsonb_typeof(bounds -> 'listdatums') = 'array' THEN
         RETURN EXISTS (
-            SELECT FROM jsonb_array_elements(bounds -> 'listdatums') AS listed
+            SELECT FROM jsonb_array_elements(bounds -> 'listdatums') AS datums (listed)
             WHERE listed ->> 'constisnull' = 'false'
               AND (@extschema@._idgen_number_in(listed) <> value) IS NOT TRUE);
     END IF;

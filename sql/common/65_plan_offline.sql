@@ -243,11 +243,12 @@ BEGIN
 
     RETURN QUERY
     SELECT unnest(ARRAY[
-               format('DROP FUNCTION IF EXISTS %s CASCADE', copy_function),
-               format('ALTER TABLE %s DROP COLUMN IF EXISTS %I', attrelid::regclass, shadow)]),
+               format('DROP FUNCTION %s CASCADE', copy_function),
+               CASE attinhcount WHEN 0
+                   THEN format('ALTER TABLE %s DROP COLUMN %I', attrelid::regclass, shadow) END]),
            'Drops what an unfinished online plan has left. Reads no table.'
     FROM unnest(columns) AS col, @extschema@._idgen_plan_shadow(col)
-    WHERE is_added AND attinhcount = 0;
+    WHERE is_added AND coalesce(pg_partition_root(attrelid), attrelid) = attrelid;
     RETURN QUERY
     SELECT drop_it, format('Drops the %s for now, under ACCESS EXCLUSIVE. Reads no table.', title)
     FROM @extschema@._idgen_plan_remakes(columns, false) ORDER BY turn DESC;

@@ -11,6 +11,7 @@ mod lease_faults;
 mod leases;
 mod migration;
 mod monitoring;
+mod online_plan;
 mod ranges;
 mod released;
 mod remote_ranges;

@@ -4,6 +4,7 @@
 mod application;
 mod docs;
 mod plan;
+mod plan_cases;
 mod privileges;
 mod regress;
 mod released;

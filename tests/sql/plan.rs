@@ -26,8 +26,9 @@ pub fn server() -> Server {
 
 /// Makes a database from files in `plan/`, and connects to it as the tables' owner.
 fn build(server: &Server, database: &str, files: &[&str], is_wide: bool) -> Db {
+    let shard = if is_wide { 6 } else { 5 };
     server
-        .create_database(database, &[])
+        .create_database(database, &[&format!("idgen.shard_id = {shard}")])
         .run(&format!("GRANT CREATE ON DATABASE {database} TO owner"));
     let mut script = String::from(match is_wide {
         true => "\\set key bigint\n\\set serial bigserial\n",
