@@ -6,6 +6,7 @@ mod coordinated;
 mod generators;
 mod inserts;
 mod measure;
+mod migration;
 mod peers;
 mod released;
 mod scale;
@@ -32,6 +33,7 @@ fn main() {
         ("bulk", inserts::bulk),
         ("pgbench", inserts::single_rows),
         ("latency", inserts::first_calls),
+        ("migration", migration::stalls),
         ("peers", peers::compare),
     ];
     let only: String = std::env::args()

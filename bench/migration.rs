@@ -1,0 +1,104 @@
+//! How long a write stalls while a table's key is widened: by the online plan, and by hand.
+
+use std::path::Path;
+use std::process::Stdio;
+
+use harness::{Db, Server, wait_until};
+
+use crate::measure::{Target, seconds};
+use crate::server;
+
+const ROWS: usize = 10_000_000;
+
+fn create_tables(db: &mut Db) {
+    db.run(&format!(
+        "DROP TABLE IF EXISTS parent, child;
+         CREATE TABLE parent (id serial, visits int NOT NULL DEFAULT 0);
+         CREATE TABLE child (parent_id int NOT NULL, n int);
+         INSERT INTO parent SELECT FROM generate_series(1, {ROWS});
+         INSERT INTO child SELECT id FROM parent WHERE id % 2 = 0;
+         ALTER TABLE parent ADD PRIMARY KEY (id);
+         ALTER TABLE child ADD FOREIGN KEY (parent_id) REFERENCES parent;
+         CREATE INDEX ON child (parent_id)"
+    ));
+    db.run("VACUUM ANALYZE").run("CHECKPOINT");
+}
+
+/// Runs statements under pgbench. Returns their seconds, and those of the slowest transaction.
+fn under_pgbench(server: &Server, statements: &[String]) -> (f64, f64) {
+    let (folder, mut db) = (Path::new(server.host()), server.db());
+    // pgbench cannot be told to stop, and loses its log if it is killed. So each client ends itself
+    // with an error once the table `running` is empty.
+    db.run("CREATE TABLE IF NOT EXISTS running (); INSERT INTO running DEFAULT VALUES");
+    let script = format!(
+        "\\set old random(1, {ROWS})
+         SELECT 1 / count(*) FROM running;
+         BEGIN;
+         UPDATE parent SET visits = visits + 1 WHERE id = :old;
+         INSERT INTO parent DEFAULT VALUES RETURNING id \\gset
+         INSERT INTO child (parent_id) VALUES (:id);
+         COMMIT;"
+    );
+    std::fs::write(folder.join("write.sql"), script).unwrap();
+    let pgbench = server
+        .command("pgbench")
+        .args(["-n", "-c", "4", "-T", "86400", "-l", "-f", "write.sql"])
+        .stdout(Stdio::null())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let wait_for_writes = |db: &mut Db| {
+        let last = db.id("max(id)::bigint FROM parent");
+        let count = format!("count(*) FROM parent WHERE id > {last}");
+        wait_until("more writes", || db.id(&count) > 100);
+    };
+
+    wait_for_writes(&mut db);
+    let took = seconds(|| {
+        for statement in statements {
+            db.run(statement);
+        }
+    });
+    wait_for_writes(&mut db);
+    db.run("DELETE FROM running");
+    let errors = String::from_utf8(pgbench.wait_with_output().unwrap().stderr).unwrap();
+    assert_eq!(errors.matches("division by zero").count(), 4, "{errors}");
+    db.holds(&format!("count(*) = {ROWS} + sum(visits) FROM parent"));
+
+    let log = std::fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .find(|path| path.to_string_lossy().contains("pgbench_log"))
+        .unwrap();
+    let slowest_us: u64 = std::fs::read_to_string(&log)
+        .unwrap()
+        .lines()
+        .map(|line| line.split(' ').nth(2).unwrap().parse().expect("no failure"))
+        .max()
+        .unwrap();
+    std::fs::remove_file(log).unwrap();
+    (took, slowest_us as f64 / 1e6)
+}
+
+pub fn stalls() {
+    // As in production, where it sets to work on the table during the backfill.
+    let server = server().set("autovacuum = on").start();
+    let mut db = server.db();
+    println!("{ROWS} rows, half as many in a child table, and 4 clients that write to both");
+
+    create_tables(&mut db);
+    let plan: Vec<String> =
+        db.all("SELECT statement FROM idgen_migration_plan(online => true) WHERE statement <> ''");
+    let (took, stall) = under_pgbench(&server, &plan);
+    db.holds("max(parent_id) > 2^53 FROM child");
+    println!(
+        "the online plan:       {took:6.1} s in all; the longest write {stall:6.3} s  {}",
+        Target::AtMost(1.0).verdict(stall)
+    );
+
+    create_tables(&mut db);
+    let by_hand = "ALTER TABLE parent ALTER id TYPE bigint;
+                   ALTER TABLE child ALTER parent_id TYPE bigint";
+    let (took, stall) = under_pgbench(&server, &[by_hand.into()]);
+    println!("ALTER COLUMN ... TYPE: {took:6.1} s in all; the longest write {stall:6.3} s");
+}
