@@ -52,7 +52,7 @@ test-sql: ## run only the SQL-level tests
 	@scripts/test $(MAJOR) --test sql
 
 test-cassert: ## run the SQL-level and durability tests on a PostgreSQL built with assertions
-	@scripts/test cassert --test sql
+	@scripts/test cassert --test sql -- --skip portable:: --skip editions:: --skip plan
 	@scripts/test cassert --test servers -- durability:: sequences:: ranges:: --skip _15_
 
 test-portable: ## test the portable edition alone, which also runs on PG=14

@@ -60,6 +60,8 @@ pub fn against_yardsticks() {
             (NEXTVAL, RANGE, AtLeast(3.0)),
             (NAMED, SNOWFLAKE, AtMost(1.15)),
             ("snowflake_nextval('twitter')", SNOWFLAKE, AtMost(1.15)),
+            ("snowflake_next_as('twitter')", SNOWFLAKE, AtMost(1.3)),
+            ("snowflake_next_as('js53')", SNOWFLAKE, AtMost(1.3)),
             (BUILT_IN_V7, V7, AtLeast(8.0)),
             (RANDOM, NANOID, AtLeast(8.0)),
             (RANDOM, V4, AtLeast(8.0)),

@@ -6,7 +6,9 @@ mod coordinated;
 mod generators;
 mod inserts;
 mod measure;
+mod migration;
 mod peers;
+mod portable;
 mod released;
 mod scale;
 
@@ -25,6 +27,7 @@ fn main() {
         ("generators", generators::against_yardsticks),
         ("decoders", generators::decoders),
         ("released", released::compare),
+        ("portable", portable::compare),
         ("sustained", scale::sustained),
         ("memory", scale::memory),
         ("many", scale::many_generators),
@@ -32,6 +35,7 @@ fn main() {
         ("bulk", inserts::bulk),
         ("pgbench", inserts::single_rows),
         ("latency", inserts::first_calls),
+        ("migration", migration::stalls),
         ("peers", peers::compare),
     ];
     let only: String = std::env::args()

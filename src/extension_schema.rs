@@ -89,6 +89,10 @@ impl ExtensionSchema {
         parameters: &[Parameter],
         read: impl FnMut(&Row) -> Result<T>,
     ) -> Result<Vec<T>> {
+        if self.is_of_0_1_0() {
+            // An update that is under way moves the tables, so we wait for it before naming them.
+            catalog::lock_for_reading(self.relation("generators")?);
+        }
         let state = if self.is_of_0_1_0() {
             "@extschema@._idgen_"
         } else {

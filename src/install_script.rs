@@ -16,7 +16,8 @@ sql! { "../sql/native/20_reading.sql", name = "20", requires = ["11"] }
 sql! { "../sql/native/30_uuids.sql", name = "30", requires = ["20"] }
 sql! { "../sql/native/40_text_ids.sql", name = "40", requires = ["30"] }
 sql! { "../sql/common/45_between.sql", name = "45", requires = ["40"] }
-sql! { "../sql/native/50_ranges.sql", name = "50", requires = ["45"] }
+sql! { "../sql/native/48_interleave.sql", name = "48", requires = ["45"] }
+sql! { "../sql/native/50_ranges.sql", name = "50", requires = ["48"] }
 sql! { "../sql/native/51_counter_sequences.sql", name = "51", requires = ["50"] }
 sql! { "../sql/native/52_counter_admin.sql", name = "52", requires = ["51"] }
 sql! { "../sql/native/53_leases.sql", name = "53", requires = ["52"] }
@@ -28,7 +29,14 @@ sql! { "../sql/common/58_expressions.sql", name = "58", requires = ["57"] }
 sql! { "../sql/common/59_defaults.sql", name = "59", requires = ["58"] }
 sql! { "../sql/common/60_live_tables.sql", name = "60", requires = ["59"] }
 sql! { "../sql/common/61_adopt.sql", name = "61", requires = ["60"] }
-sql! { "../sql/native/69_interleave.sql", name = "69", requires = ["61"] }
+sql! { "../sql/common/62_obstacles.sql", name = "62", requires = ["61"] }
+sql! { "../sql/common/63_plan_scope.sql", name = "63", requires = ["62"] }
+sql! { "../sql/common/64_plan_objects.sql", name = "64", requires = ["63"] }
+sql! { "../sql/common/65_plan_offline.sql", name = "65", requires = ["64"] }
+sql! { "../sql/common/66_plan_online_steps.sql", name = "66", requires = ["65"] }
+sql! { "../sql/common/67_plan_online.sql", name = "67", requires = ["66"] }
+sql! { "../sql/common/68_plan_advice.sql", name = "68", requires = ["67"] }
+sql! { "../sql/common/69_plan.sql", name = "69", requires = ["68"] }
 sql! { "../sql/native/70_monitoring.sql", name = "70", requires = ["69"] }
 sql! { "../sql/common/71_default_findings.sql", name = "71", requires = ["70"] }
 sql! { "../sql/common/72_function_findings.sql", name = "72", requires = ["71"] }

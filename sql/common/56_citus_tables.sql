@@ -24,3 +24,16 @@ BEGIN
         WHERE c.oid = relation);
 END
 $$;
+
+CREATE OR REPLACE FUNCTION @extschema@._idgen_check_undistributed(tbl regclass, why text)
+    RETURNS void
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF @extschema@._idgen_is_distributed(tbl::oid) THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('table %s is distributed by Citus', tbl),
+            DETAIL = why,
+            HINT = format('Run SELECT undistribute_table(%L) first.', tbl);
+    END IF;
+END
+$$;

@@ -45,6 +45,10 @@ BEGIN
         EXCEPTION
             WHEN SQLSTATE 'IDGEN' THEN
                 NULL;
+            WHEN insufficient_privilege OR undefined_table THEN
+                IF may_scan THEN
+                    RAISE WARNING 'could not read table %: %', part_name, SQLERRM;
+                END IF;
             WHEN OTHERS THEN
                 IF may_scan THEN
                     RAISE;
@@ -72,12 +76,12 @@ EXCEPTION WHEN OTHERS THEN
 END
 $$;
 
--- The highest ID that a generator can be advanced past and still issue.
+-- The highest ID that a generator can be advanced past, and still issue for a long time to come.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_highest_in_reach(layout text) RETURNS bigint
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN least(@extschema@.snowflake_min(@extschema@._idgen_clock_reach(), layout),
-                 (SELECT @extschema@.snowflake_min(ends_at - unit, layout)
+                 (SELECT @extschema@.snowflake_min(now() + (ends_at - now()) / 2, layout)
                   FROM @extschema@.snowflake_layout(layout))) - 1;
 END
 $$;

@@ -19,6 +19,9 @@ CREATE SEQUENCE _idgen.other_layouts AS bigint MINVALUE 0;
 CREATE SEQUENCE _idgen.handover AS bigint MINVALUE 0;
 CREATE INDEX leases_run ON _idgen.leases (namespace, run);
 
+-- No range is cut at or below this. A restore sets it, since the dump's setval() is still to come.
+ALTER TABLE _idgen.counters ADD COLUMN floor bigint;
+
 -- A publication FOR ALL TABLES takes in ours, but another server's generators, counters and
 -- leases are not this one's. Replication writes with no query, unlike a connection that has only
 -- set session_replication_role, and from outside any trigger.

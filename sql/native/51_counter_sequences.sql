@@ -39,13 +39,14 @@ CREATE EVENT TRIGGER _idgen_bind_counters ON ddl_command_start WHEN TAG IN ('DRO
     EXECUTE FUNCTION @extschema@._idgen_bind_counters();
 ALTER EVENT TRIGGER _idgen_bind_counters ENABLE ALWAYS;
 
--- The same in every database, since a dump of the data alone sets the sequence by its name.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_counter_sequence_name(namespace text, counter text)
-    RETURNS text
+-- The same in every database, since a dump of the data alone sets the sequence by its name. With
+-- `min_value` in it, such a dump leaves alone a counter of the same name for another data centre.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_counter_sequence_name(
+    namespace text, counter text, min_value bigint) RETURNS text
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
 RETURN '_idgen.counter_' || left(encode(sha256(
-    convert_to(namespace, 'UTF8') || decode('00', 'hex') || convert_to(counter, 'UTF8')
-), 'hex'), 24);
+    int8send(min_value) || convert_to(namespace, 'UTF8') || decode('00', 'hex')
+                        || convert_to(counter, 'UTF8')), 'hex'), 24);
 
 -- Gives a sequence another schema and name, which come as one qualified name.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_move_sequence(seq regclass, destination text)
@@ -66,19 +67,24 @@ CREATE OR REPLACE FUNCTION @extschema@._idgen_counter_describe(counter regclass)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     EXECUTE format('COMMENT ON SEQUENCE %s IS %L', counter, (
-        SELECT 'idgen counter ' || (to_jsonb(c) - 'seq')::text
+        SELECT 'idgen counter ' || (to_jsonb(c) - 'seq' - 'floor')::text
         FROM _idgen.counters c WHERE seq = counter));
     EXECUTE format('GRANT SELECT, UPDATE ON SEQUENCE %s TO pg_database_owner', counter);
 END
 $$;
 
--- Raises a counter's sequence, if it is lower. The next claim follows it.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_counter_raise(seq regclass, past bigint) RETURNS void
-    LANGUAGE plpgsql STRICT SET search_path = pg_catalog, pg_temp AS $$
+-- Keeps a counter above `past`, and above where it is now, whatever its sequence is then set to.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_counter_raise(counter regclass, past bigint)
+    RETURNS void
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    used bigint;
 BEGIN
-    PERFORM @extschema@._idgen_counter_hold(seq);
-    IF @extschema@._idgen_counter_used(seq) < past THEN
-        PERFORM setval(seq, past);
+    PERFORM @extschema@._idgen_counter_hold(counter);
+    used := @extschema@._idgen_counter_used(counter);
+    UPDATE _idgen.counters SET floor = greatest(floor, used, past) WHERE seq = counter;
+    IF used < past THEN
+        PERFORM setval(counter, past);
     END IF;
 END
 $$;
@@ -100,6 +106,5 @@ BEGIN
     VALUES (c.namespace, c.name, sequence, c.min_value, c.max_value, c.step, c.max_claim,
             c.datacenter);
     PERFORM @extschema@._idgen_counter_describe(sequence);
-    PERFORM @extschema@._idgen_counter_raise(sequence, c.min_value - 1);
 END
 $$;

@@ -78,9 +78,9 @@ BEGIN
     IF problem IS NOT NULL THEN
         RAISE invalid_parameter_value USING MESSAGE = problem;
     END IF;
-    c := ROW(space, name, @extschema@._idgen_counter_sequence_name(space, name),
-             coalesce(datacenter::bigint << 56, 0) + min_value, max_value, step, max_claim,
-             datacenter, false);
+    c := ROW(space, name, NULL, coalesce(datacenter::bigint << 56, 0) + min_value, max_value, step,
+             max_claim, datacenter, false);
+    c.seq := @extschema@._idgen_counter_sequence_name(space, name, c.min_value);
     PERFORM @extschema@._idgen_counter_add(@extschema@._idgen_counter_checked(c));
 EXCEPTION WHEN unique_violation OR duplicate_table THEN
     RAISE duplicate_object USING

@@ -29,8 +29,8 @@ BEGIN
     FROM _idgen.generators g JOIN pg_sequence ON seqrelid = seq;
 
     RETURN QUERY
-    SELECT 'counter', to_jsonb(c) || jsonb_build_object(
-        'seq', seq::regclass, 'used', pg_sequence_last_value(seq::regclass))
+    SELECT 'counter', to_jsonb(c) - 'floor' || jsonb_build_object(
+        'seq', seq::regclass, 'used', greatest(pg_sequence_last_value(seq::regclass), floor))
     FROM _idgen.counters c JOIN pg_sequence ON seqrelid = seq;
 
     RETURN QUERY
@@ -83,7 +83,7 @@ CREATE OR REPLACE FUNCTION @extschema@._idgen_restore_counter(
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     parts constant text[] := parse_ident(c.seq);
-    here regclass;
+    here _idgen.counters;
 BEGIN
     IF cardinality(parts) <> 2 OR parts[2] !~ '^(_idgen_)?counter_[0-9a-f]+$'
        OR parts[1] NOT IN ('_idgen', (parse_ident('@extschema@'))[1]) THEN
@@ -94,23 +94,31 @@ BEGIN
     DELETE FROM _idgen.counters
     WHERE (namespace, name) = (c.namespace, c.name)
       AND NOT EXISTS (SELECT FROM pg_sequence WHERE seqrelid = seq);
-    here := (SELECT seq FROM _idgen.counters WHERE (namespace, name) = (c.namespace, c.name));
+    SELECT * INTO here FROM _idgen.counters WHERE (namespace, name) = (c.namespace, c.name);
 
-    IF here IS NULL THEN
+    -- In each case, the dump goes on to set a sequence by the name that it had there.
+    IF NOT FOUND THEN
         PERFORM @extschema@._idgen_counter_add(@extschema@._idgen_counter_checked(c));
-        here := c.seq::regclass;
+        SELECT * INTO here FROM _idgen.counters WHERE seq = c.seq::regclass;
+    ELSIF c.max_value < here.min_value OR c.min_value > here.max_value THEN
+        RAISE WARNING 'counter "%" was left alone, since the dump''s counts other values', c.name;
+        IF to_regclass(c.seq) IS NULL THEN
+            EXECUTE format('CREATE SEQUENCE %1$s MINVALUE -9223372036854775808;
+                            COMMENT ON SEQUENCE %1$s IS ''idgen: left by a restore'';
+                            GRANT SELECT, UPDATE ON %1$s TO pg_database_owner', c.seq);
+        END IF;
+        RETURN;
     ELSIF to_regclass(c.seq) IS NULL THEN
-        -- The dump goes on to set the sequence by the name that it had.
-        PERFORM @extschema@._idgen_move_sequence(here, c.seq);
-    ELSIF here <> to_regclass(c.seq) AND used IS NULL THEN
+        PERFORM @extschema@._idgen_move_sequence(here.seq::regclass, c.seq);
+    ELSIF here.seq <> to_regclass(c.seq) AND used IS NULL THEN
         RAISE duplicate_object USING MESSAGE = format(
             'counter "%s" already exists in namespace "%s"', c.name, c.namespace);
     END IF;
-    UPDATE _idgen.counters SET max_value = c.max_value WHERE seq = here AND max_value < c.max_value;
-    IF FOUND THEN
-        PERFORM @extschema@._idgen_counter_describe(here);
+    IF c.min_value = here.min_value AND c.max_value > here.max_value THEN
+        UPDATE _idgen.counters SET max_value = c.max_value WHERE seq = here.seq;
+        PERFORM @extschema@._idgen_counter_describe(here.seq::regclass);
     END IF;
-    PERFORM @extschema@._idgen_counter_raise(here, used);
+    PERFORM @extschema@._idgen_counter_raise(here.seq::regclass, used);
 END
 $$;
 
@@ -134,8 +142,11 @@ BEGIN
         SELECT sequence, c.first_id, c.last_id, c.holder, c.claimed_at
         FROM jsonb_populate_record(NULL::@extschema@._idgen_ledger, item) AS c,
              to_regclass(c.seq) AS sequence
-        WHERE sequence IS NOT NULL AND NOT EXISTS (
-            SELECT FROM _idgen.ledger l WHERE (l.seq, l.first_id) = (sequence::oid, c.first_id));
+        -- In a parallel restore the counter's row may be still to come.
+        WHERE sequence IS NOT NULL
+          AND obj_description(sequence, 'pg_class') IS DISTINCT FROM 'idgen: left by a restore'
+          AND NOT EXISTS (SELECT FROM _idgen.ledger l
+                          WHERE (l.seq, l.first_id) = (sequence::oid, c.first_id));
     WHEN 'lease' THEN
         -- The number's holder here keeps it, above all that the dump's was allowed.
         INSERT INTO _idgen.leases AS l
@@ -158,8 +169,9 @@ $$;
 CREATE OR REPLACE FUNCTION @extschema@._idgen_restore_row() RETURNS trigger
     LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    -- Whoever may call this could put it on a table of their own.
-    IF TG_RELID = '_idgen.dump'::regclass THEN
+    -- Whoever may call this could put it on a table of their own. And logical replication, which
+    -- has no query, brings the rows of a restore on another server.
+    IF TG_RELID = '_idgen.dump'::regclass AND current_query() IS NOT NULL THEN
         PERFORM @extschema@._idgen_restore(NEW.kind, NEW.item);
     END IF;
     RETURN NULL;

@@ -43,10 +43,20 @@ BEGIN
         PERFORM @extschema@._idgen_move_sequence(ceiling, '_idgen.ceiling'::text);
         COMMENT ON EXTENSION idgen IS NULL;
     END IF;
+    -- A restore may have left a sequence that is no counter's, only so that its setval() had one.
+    FOR counter IN
+        SELECT oid::regclass AS seq FROM pg_class
+        WHERE relkind = 'S' AND oid NOT IN (SELECT seq FROM _idgen.counters)
+          AND relname ~ '^(_idgen_)?counter_'
+          AND relowner = quote_ident(current_user)::regrole
+          AND obj_description(oid, 'pg_class') = 'idgen: left by a restore'
+    LOOP
+        EXECUTE format('DROP SEQUENCE %s', counter.seq);
+    END LOOP;
     FOR counter IN
         SELECT seq::regclass, home
         FROM _idgen.counters JOIN pg_sequence ON seqrelid = seq,
-             @extschema@._idgen_counter_sequence_name(namespace, name) AS home
+             @extschema@._idgen_counter_sequence_name(namespace, name, min_value) AS home
         WHERE to_regclass(home) IS NULL
     LOOP
         PERFORM @extschema@._idgen_move_sequence(counter.seq, counter.home);

@@ -24,6 +24,18 @@ BEGIN
 END
 $$;
 
+-- The highest value that a counter can be advanced past and still fill a column. Above it lies the
+-- last thousandth of what they can hold, where people put rows that stand for "none".
+CREATE OR REPLACE FUNCTION @extschema@._idgen_counter_reach(c _idgen.counters, d record)
+    RETURNS bigint
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    top constant numeric := least(c.max_value, @extschema@._idgen_type_limit(d.type, d.modifier));
+BEGIN
+    RETURN top - greatest(ceil((top - c.min_value) / 1000), 1);
+END
+$$;
+
 -- For each column that takes a counter's values: the counter, and the value to advance it past.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_counter_targets()
     RETURNS TABLE (counter _idgen.counters, highest bigint)
@@ -48,12 +60,13 @@ BEGIN
                               'after range_create() if it is missing there too.', name, highest);
             CONTINUE;
         END IF;
-        IF highest >= counter.max_value
-           AND @extschema@._idgen_counter_used(counter.seq::regclass) < counter.max_value THEN
+        IF highest > greatest(@extschema@._idgen_counter_reach(counter, d),
+                              @extschema@._idgen_counter_used(counter.seq::regclass)) THEN
             RAISE WARNING 'column % holds %, which would use up counter "%"',
                 d.object, highest, name USING
-                HINT = 'Raise max_value with range_alter(), and call this again.';
-            highest := @extschema@._idgen_highest(d, counter.max_value - 1, true);
+                HINT = 'If the counter has come that far, pass the value to range_advance().';
+            highest := @extschema@._idgen_highest(
+                d, @extschema@._idgen_counter_reach(counter, d), true);
         END IF;
         RETURN NEXT;
     END LOOP;
@@ -83,10 +96,16 @@ BEGIN
         advanced_to := target.highest;
         was := @extschema@._idgen_counter_below(target.counter, advanced_to);
         CONTINUE WHEN was IS NULL;
-        IF NOT dry_run THEN
-            PERFORM @extschema@.range_advance(object, advanced_to);
-        END IF;
-        RETURN NEXT;
+        BEGIN
+            IF NOT dry_run THEN
+                PERFORM @extschema@.range_advance(object, advanced_to);
+            END IF;
+            RETURN NEXT;
+        EXCEPTION WHEN object_not_in_prerequisite_state THEN
+            -- A shard that was made from its coordinator's schema has a counter that it never uses.
+            RAISE WARNING 'counter "%" was not advanced: %', object, SQLERRM USING HINT = format(
+                'On its coordinator, run SELECT range_advance(%L, %s).', object, advanced_to);
+        END;
     END LOOP;
 
     IF NOT dry_run THEN

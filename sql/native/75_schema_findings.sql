@@ -19,16 +19,18 @@ BEGIN
             'Change the column to bigint.';
     END IF;
 
-    IF counter.seq IS NOT NULL AND d.is_whole THEN
-        highest := @extschema@._idgen_highest(d, counter.max_value, false);
+    IF NOT @extschema@._idgen_has_own_counters() THEN
+        RETURN;
+    ELSIF counter.seq IS NOT NULL AND d.is_whole THEN
+        highest := @extschema@._idgen_highest(
+            d, @extschema@._idgen_counter_reach(counter, d), false);
         IF @extschema@._idgen_counter_below(counter, highest) IS NOT NULL THEN
             RETURN QUERY SELECT 'error', d.object,
                 format('it holds %s, which is above counter "%s"', highest, wanted),
                 'Run SELECT * FROM idgen_catch_up().';
         END IF;
     -- A role that inserts may have a namespace or a coordinator of its own.
-    ELSIF counter.seq IS NULL AND wanted IS NOT NULL AND @extschema@._idgen_has_own_counters()
-      AND NOT EXISTS (
+    ELSIF counter.seq IS NULL AND wanted IS NOT NULL AND NOT EXISTS (
         SELECT FROM pg_db_role_setting, unnest(setconfig) AS item
         WHERE setrole <> 0 AND item ~ '^idgen[.](namespace|coordinator)='
           AND setdatabase IN (0, (SELECT oid FROM pg_database WHERE datname = current_database())))
@@ -54,7 +56,7 @@ BEGIN ATOMIC
         SELECT c.*, EXISTS (SELECT FROM pg_sequence WHERE seqrelid = seq) AS has_sequence,
                (SELECT last_id FROM _idgen.ledger l WHERE l.seq = c.seq
                 ORDER BY first_id DESC LIMIT 1) AS recorded,
-               @extschema@._idgen_counter_used(seq::regclass) AS used
+               greatest(@extschema@._idgen_counter_used(seq::regclass), floor) AS used
         FROM _idgen.counters c)
     SELECT 'error', name, format('the counter''s sequence is gone, in namespace "%s"', namespace),
            'Call range_drop(), and then range_create() with a min_value above every value in use.'
@@ -78,7 +80,20 @@ BEGIN ATOMIC
     SELECT 'warning', format('sequence with OID %s', seq),
            'it is registered as a generator, but is gone',
            format('Run DELETE FROM _idgen.generators WHERE seq = %s.', seq)
-    FROM (SELECT seq FROM _idgen.generators EXCEPT SELECT seqrelid FROM pg_sequence) AS orphans;
+    FROM (SELECT seq FROM _idgen.generators EXCEPT SELECT seqrelid FROM pg_sequence) AS orphans
+
+    -- With no row, it is known by its sequence's bounds alone, as after a dump of the schema.
+    UNION ALL
+    SELECT 'warning', name,
+           format('it came with its sequence from another database, and issues for shard %s, '
+                  'as that one does', shard_id),
+           format('Unless that shard has moved here, register it with another. If it has, '
+                  'run SELECT snowflake_register(%L, %L, %s).', name, layout, shard_id)
+    FROM (SELECT seqrelid FROM pg_sequence WHERE seqmin < 0 AND seqmax > 9e18
+          EXCEPT SELECT seq FROM _idgen.generators) AS unlisted,
+         @extschema@._idgen_registration(seqrelid::regclass),
+         @extschema@._idgen_name_of(seqrelid) AS name
+    WHERE shard_id IS NOT NULL;
 END;
 
 -- `no_shard_hint` is NULL if a shard is set. `reached` has how far each counter in use has come.
@@ -95,6 +110,7 @@ BEGIN
             RETURN QUERY SELECT * FROM @extschema@._idgen_counter_column_findings(d, reached);
         ELSIF starts_with(d.function, 'snowflake_next') THEN
             RETURN QUERY SELECT * FROM @extschema@._idgen_snowflake_value_findings(d);
+            RETURN QUERY SELECT * FROM @extschema@._idgen_obstacle_findings(d);
         END IF;
         IF @extschema@._idgen_is_distributed(d.relation) THEN
             RETURN QUERY SELECT * FROM @extschema@._idgen_distributed_default_findings(d);

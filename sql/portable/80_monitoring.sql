@@ -29,6 +29,9 @@ BEGIN
     FOR d IN SELECT * FROM @extschema@._idgen_defaults() LOOP
         RETURN QUERY SELECT * FROM @extschema@._idgen_default_findings(d, no_shard_hint);
         RETURN QUERY SELECT * FROM @extschema@._idgen_snowflake_value_findings(d);
+        IF starts_with(d.function, 'snowflake_next') THEN
+            RETURN QUERY SELECT * FROM @extschema@._idgen_obstacle_findings(d);
+        END IF;
     END LOOP;
     RETURN QUERY SELECT * FROM @extschema@._idgen_collation_findings();
     RETURN QUERY SELECT * FROM @extschema@._idgen_function_findings(callers_path);

@@ -4,11 +4,34 @@ SELECT @extschema@._idgen_put_state_away();
 SELECT count(@extschema@._idgen_mark_if_room(seq::regclass))
 FROM _idgen.generators JOIN pg_sequence ON seqrelid = seq;
 
--- A role that could dump the state still can.
+DO $$
+BEGIN
+    IF EXISTS (SELECT FROM pg_subscription_rel WHERE srrelid = '_idgen.ledger'::regclass) THEN
+        RAISE WARNING 'a subscription has idgen''s tables, which have just moved' USING
+            HINT = 'Update its publisher before that writes to them, or the subscription stops.';
+    END IF;
+END
+$$;
+
+-- A GRANT in this script makes all of an object's privileges count as the extension's own, which
+-- pg_dump leaves out. So that record is put right afterwards, and users' grants stay in dumps.
 DO $$
 DECLARE
+    views constant oid[] := ARRAY(
+        SELECT oid FROM pg_class
+        WHERE relkind = 'v' AND oid = ANY (current_setting('idgen_script.earlier_members')::oid[]));
+    changed constant oid[] :=
+        views || '_idgen'::regnamespace::oid || '_idgen.dump'::regclass::oid;
+    before constant pg_init_privs[] :=
+        ARRAY(SELECT p FROM pg_init_privs p WHERE objoid = ANY (changed));
+    view oid;
     role regrole;
 BEGIN
+    -- The REFERENCES that 90_privileges.sql explains.
+    FOREACH view IN ARRAY views LOOP
+        EXECUTE format('GRANT REFERENCES ON %s TO PUBLIC', view::regclass);
+    END LOOP;
+    -- A role that could dump the state still can.
     FOR role IN
         SELECT grantee FROM pg_class, aclexplode(relacl)
         WHERE oid = '_idgen.counters'::regclass AND privilege_type = 'SELECT'
@@ -17,30 +40,17 @@ BEGIN
         EXECUTE format('GRANT USAGE ON SCHEMA _idgen TO %s', role);
         EXECUTE format('GRANT SELECT ON _idgen.dump TO %s', role);
     END LOOP;
-END
-$$;
 
--- The views get the REFERENCES that 90_privileges.sql explains. A GRANT in this script makes all
--- of an object's privileges count as the extension's own, which pg_dump leaves out. So that record
--- is put right, and users' grants stay in their dumps.
-DO $$
-DECLARE
-    view record;
-BEGIN
-    FOR view IN
-        SELECT c.oid, relowner, initprivs
-        FROM pg_class c JOIN pg_init_privs ON (classoid, objoid, objsubid) = (c.tableoid, c.oid, 0)
-        WHERE relkind = 'v'
-          AND c.oid = ANY (current_setting('idgen_script.earlier_members')::oid[])
-    LOOP
-        EXECUTE format('GRANT REFERENCES ON %s TO PUBLIC', view.oid::regclass);
-        UPDATE pg_init_privs
-        SET initprivs = view.initprivs || makeaclitem(0, view.relowner, 'REFERENCES', false)
-        WHERE (classoid, objoid, objsubid) = ('pg_class'::regclass, view.oid, 0);
-        DELETE FROM pg_shdepend
-        WHERE (classid, objid, deptype) = ('pg_class'::regclass, view.oid, 'i')
-          AND dbid = (SELECT oid FROM pg_database WHERE datname = current_database())
-          AND refobjid <> view.relowner;
-    END LOOP;
+    UPDATE pg_init_privs p
+    SET initprivs = b.initprivs || ARRAY(SELECT makeaclitem(0, relowner, 'REFERENCES', false)
+                                         FROM pg_class WHERE oid = p.objoid AND oid = ANY (views))
+    FROM unnest(before) AS b
+    WHERE (p.classoid, p.objoid, p.objsubid) = (b.classoid, b.objoid, b.objsubid);
+    DELETE FROM pg_init_privs
+    WHERE classoid = 'pg_class'::regclass AND objoid IN (SELECT seq FROM _idgen.counters);
+    DELETE FROM pg_shdepend
+    WHERE deptype = 'i' AND refobjid <> quote_ident(current_user)::regrole
+      AND dbid = (SELECT oid FROM pg_database WHERE datname = current_database())
+      AND (objid = ANY (changed) OR objid IN (SELECT seq FROM _idgen.counters));
 END
 $$;

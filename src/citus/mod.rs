@@ -49,25 +49,26 @@ fn query<T>(
     sql: &str,
     parameters: &[Parameter],
     read: impl FnMut(&Row) -> Result<T>,
-) -> Result<Option<T>> {
+) -> Result<Vec<T>> {
     let tables: Vec<Oid> = WATCHED_TABLES.into_iter().filter_map(table).collect();
     WATCHED.replace(tables.clone());
     let Some(first) = tables.first() else {
-        return Ok(None);
+        return Ok(Vec::new());
     };
     let owner = catalog::relation_owner(*first)?;
-    Ok(spi::run_as(owner, sql, parameters, read)?.pop())
+    spi::run_as(owner, sql, parameters, read)
 }
 
 /// `None` without Citus, and while `pg_upgrade` has its tables empty.
 pub fn node() -> Result<Option<Node>> {
-    query(include_str!("node.sql"), &[], |row| {
+    let mut nodes = query(include_str!("node.sql"), &[], |row| {
         Ok(Node {
             group: row.get(c"groupid"),
             is_listed: row.get(c"is_listed"),
             has_peers: row.get(c"has_peers"),
         })
-    })
+    })?;
+    Ok(nodes.pop())
 }
 
 /// Whether this connection was made by another node.
@@ -75,27 +76,35 @@ pub fn is_called_by_another_node() -> bool {
     guc::show(c"application_name").starts_with("citus_")
 }
 
-/// Asks the other nodes whether ALTER DATABASE or ALTER ROLE has given them a shard number.
-pub fn census(shard: i32) -> Result<Option<Census>> {
-    let setting = format!("idgen.shard_id={shard}");
+/// The answers of the other nodes to a query of one value. One that is out of reach has none.
+fn ask_peers(sql: &str) -> Result<Vec<String>> {
     guc::with_value(c"citus.node_connection_timeout", c"5s", || {
-        query(
-            include_str!("census.sql"),
-            &[setting.as_str().into()],
-            |row| {
-                Ok(Census {
-                    is_stored_here: row.get(c"is_stored_here"),
-                    peers_answered: row.get(c"answered"),
-                    peers_with_it: row.get(c"with_it"),
-                })
-            },
-        )
+        query(include_str!("peers.sql"), &[sql.into()], |row| {
+            Ok(row.get(c"result"))
+        })
     })
+}
+
+/// Asks every node whether ALTER DATABASE or ALTER ROLE has given it a shard number.
+pub fn census(shard: i32) -> Result<Census> {
+    let sql = include_str!("is_stored.sql").replace("@shard@", &shard.to_string());
+    let answers = ask_peers(&sql)?;
+    Ok(Census {
+        is_stored_here: query(&sql, &[], |row| Ok(row.get(c"is_stored")))?.contains(&true),
+        peers_answered: answers.len() as i64,
+        peers_with_it: answers.iter().filter(|answer| *answer == "t").count() as i64,
+    })
+}
+
+/// Whether another node is set to a shard number, in whatever way.
+pub fn is_set_on_a_peer(shard: i32) -> Result<bool> {
+    let answers = ask_peers("SELECT pg_catalog.current_setting('idgen.shard_id', true)")?;
+    Ok(answers.contains(&shard.to_string()))
 }
 
 /// libpq's options for the coordinator, as Citus puts them together. `None` if it is not listed.
 pub fn way_to_coordinator() -> Result<Option<Options>> {
-    query(include_str!("coordinator.sql"), &[], |row| {
+    let mut ways = query(include_str!("coordinator.sql"), &[], |row| {
         let mut options = libpq::parse_options(&row.get::<String>(c"conninfo"))?;
         // Then `host` is the name for the certificate, and the node's name its address.
         let has_host = options.iter().any(|(keyword, _)| keyword == "host");
@@ -106,7 +115,8 @@ pub fn way_to_coordinator() -> Result<Option<Options>> {
         options.push(("user".into(), row.get(c"role")));
         options.extend(libpq::parse_options(&row.get::<String>(c"authinfo"))?);
         Ok(options)
-    })
+    })?;
+    Ok(ways.pop())
 }
 
 /// Runs DDL on this node alone.

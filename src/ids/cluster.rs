@@ -4,7 +4,7 @@
 //! use idgen::ids::cluster::{Decision, Node, decide};
 //!
 //! let worker = Node { group: 3, is_listed: true, has_peers: true };
-//! assert_eq!(decide(Some(worker), None), Decision::Use(3));
+//! assert_eq!(decide(Some(worker), None), Decision::UseIfFree(3));
 //! assert_eq!(decide(None, None), Decision::Unset);
 //! ```
 
@@ -53,6 +53,8 @@ pub enum Decision {
     Use(i32),
     /// Only if [`vet`] finds it this node's alone.
     UseIfVetted(i32),
+    /// A group's number, unless another node has been given that one by hand.
+    UseIfFree(i32),
     /// Other nodes have been given it too.
     Copied(i32),
     Unset,
@@ -68,7 +70,8 @@ pub fn decide(node: Option<Node>, setting: Option<(i32, Origin)>) -> Decision {
         },
         (_, Some((shard, _))) => Decision::Use(shard),
         // Unset is never taken for 0, or every forgotten server would be shard 0.
-        (Some(node), None) if node.is_worker() || node.is_listed => Decision::Use(node.group),
+        (Some(node), None) if node.is_one_of_several() => Decision::UseIfFree(node.group),
+        (Some(node), None) if node.is_listed => Decision::Use(node.group),
         (_, None) => Decision::Unset,
     }
 }

@@ -56,6 +56,7 @@ pub fn find() -> Result<Option<i32>> {
         Decision::Copied(shard) => return Err(copied(shard)),
         Decision::Use(shard) => shard,
         Decision::UseIfVetted(shard) => vetted(shard)?,
+        Decision::UseIfFree(group) => free(group)?,
     };
     if CHANGES.get() == changes_before {
         KNOWN.replace(Some(shard));
@@ -72,29 +73,50 @@ fn origin() -> Origin {
     }
 }
 
-fn vetted(shard: i32) -> Result<i32> {
-    let table = &segment().vetted_shards;
-    let key = VettedKey {
+fn key(shard: i32, is_group: bool) -> VettedKey {
+    VettedKey {
         database: catalog::database(),
         shard,
-    };
+        is_group,
+    }
+}
+
+/// With no room, each new connection asks the other nodes.
+fn remember(key: &VettedKey) {
+    let table = &segment().vetted_shards;
+    if let Some(at_ms) = table.find_or_add(key, table.capacity(), AtomicI64::default) {
+        at_ms.store(clock::monotonic_ms(), Relaxed);
+    }
+}
+
+/// A node that joins a cluster whose nodes were numbered by hand must not take one of theirs. It
+/// asks once in the server's life, so that an ordinary cluster's IDs do not rest on its network.
+fn free(group: i32) -> Result<i32> {
+    let key = key(group, true);
+    if segment().vetted_shards.find(&key).is_none() {
+        if citus::is_set_on_a_peer(group)? {
+            return Err(Code::NOT_SET_UP
+                .error(format!("another node is set to shard {group}, the number of this node's Citus group"))
+                .hint("Give this node a number of its own with ALTER SYSTEM SET idgen.shard_id, and reload."));
+        }
+        remember(&key);
+    }
+    Ok(group)
+}
+
+fn vetted(shard: i32) -> Result<i32> {
+    let (table, key) = (&segment().vetted_shards, key(shard, false));
     let vetted_ms = table.find(&key).map(|at_ms| at_ms.load(Relaxed));
     if vetted_ms.is_some_and(|at_ms| clock::monotonic_ms() - at_ms < VETTED_FOR_MS) {
         return Ok(shard);
     }
-    let verdict = match citus::census(shard)? {
-        Some(census) => vet(census, vetted_ms.is_some()),
-        None => Verdict::Own,
-    };
+    let verdict = vet(citus::census(shard)?, vetted_ms.is_some());
     if verdict != Verdict::Own {
         table.evict(&key, |_| true);
     }
     match verdict {
         Verdict::Own => {
-            // With no room, each new connection asks.
-            if let Some(at_ms) = table.find_or_add(&key, table.capacity(), AtomicI64::default) {
-                at_ms.store(clock::monotonic_ms(), Relaxed);
-            }
+            remember(&key);
             Ok(shard)
         }
         Verdict::Copied => Err(copied(shard)),

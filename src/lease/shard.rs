@@ -3,10 +3,11 @@
 use super::own_number;
 use crate::coordinator::CoordinatorClient;
 use crate::extension_schema::ExtensionSchema;
+use crate::ids::cluster::Node;
 use crate::ids::error::{Code, Error, Result};
 use crate::ids::snowflake::Layout;
 use crate::pg::catalog;
-use crate::settings;
+use crate::{citus, settings};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Shard {
@@ -47,6 +48,13 @@ impl Shard {
     }
 
     pub fn choose(argument: Option<i64>, registered: Option<i32>, layout: &Layout) -> Result<Self> {
+        // The hot path issues only from a block that this path has reserved.
+        if layout.max_shard() == 0 && citus::node()?.is_some_and(Node::is_worker) {
+            return Err(Code::NOT_SET_UP
+                .error("a layout with no shard bits cannot be used on a Citus worker")
+                .detail("Every node would issue the same IDs.")
+                .hint("Use a layout that has room for the shard."));
+        }
         match Self::known(argument, registered, layout) {
             Self::Unset => Ok(Self::among(None, None, own_number::find()?)),
             shard => Ok(shard),

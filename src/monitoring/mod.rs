@@ -136,7 +136,6 @@ fn version(_: &Call) -> Result<NewText> {
 /// The column `value` of a query on a user's table, for findings that are made as a superuser.
 fn read_as_owner(call: &Call, relation: Regclass, query: Text) -> Result<Option<i64>> {
     catalog::check_superuser(&call.name())?;
-    let owner = catalog::relation_owner(relation.0)?;
-    let mut values = spi::read_as_owner(owner, &query.to_str()?, |row| Ok(row.get(c"value")))?;
+    let mut values = spi::read_as_owner(relation.0, &query.to_str()?, |row| Ok(row.get(c"value")))?;
     Ok(values.pop().flatten())
 }

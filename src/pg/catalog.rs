@@ -196,6 +196,12 @@ pub fn check_usage(sequence: Oid) -> Result<()> {
         )))
 }
 
+/// Waits for DDL on a relation, and keeps more off until this transaction ends.
+pub fn lock_for_reading(relation: Oid) {
+    // SAFETY: any OID can be locked.
+    unsafe { pg_sys::LockRelationOid(relation, pg_sys::AccessShareLock as c_int) };
+}
+
 /// Keeps writers off a sequence until this transaction ends, and then has every connection read
 /// what it stands for afresh.
 pub fn hold_and_invalidate(sequence: Oid) {

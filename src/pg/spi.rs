@@ -2,13 +2,14 @@
 //!
 //! pgrx's `Spi` will not do: it takes all text for UTF-8, and cannot be given a snapshot.
 
-use std::ffi::{CString, c_char, c_int};
+use std::ffi::{CString, c_char, c_int, c_void};
 
 use pgrx::pg_sys::{self, Datum, Oid};
-use pgrx::{FromDatum, IntoDatum};
+use pgrx::{FromDatum, IntoDatum, pg_guard};
 
 use super::encoding::{from_utf8, to_utf8};
-use crate::ids::error::Result;
+use super::{catalog, report};
+use crate::ids::error::{Code, Result};
 
 /// A value for `$n`.
 pub struct Parameter {
@@ -158,18 +159,50 @@ pub fn run_as<T>(
     parameters: &[Parameter],
     read: impl FnMut(&Row) -> Result<T>,
 ) -> Result<Vec<T>> {
-    switch_to(role, 0, || run(sql, parameters, read))
+    switch_to(role, 0, || run(sql, parameters, None, read))
 }
 
 /// Runs a query as a table's owner, the way that ANALYZE does, and with no row security. Planning
 /// it can run functions of the owner's, from an index or a constraint, which must gain nothing.
 pub fn read_as_owner<T>(
-    owner: Oid,
+    table: Oid,
     sql: &str,
     read: impl FnMut(&Row) -> Result<T>,
 ) -> Result<Vec<T>> {
+    catalog::lock_for_reading(table);
+    let owner = catalog::relation_owner(table)?;
     let restrictions = pg_sys::SECURITY_RESTRICTED_OPERATION | pg_sys::SECURITY_NOFORCE_RLS;
-    switch_to(owner, restrictions, || run(sql, &[], read))
+    switch_to(owner, restrictions, || run(sql, &[], Some(table), read))
+}
+
+/// Has every parse of a query check that its first table is the one whose OID is `table`. The query
+/// can only name it, and a schema's owner can give that name to a view of their own at any time.
+#[pg_guard]
+unsafe extern "C-unwind" fn expect_table(parser: *mut pg_sys::ParseState, table: *mut c_void) {
+    // SAFETY: the parser calls this with its own state.
+    unsafe {
+        (*parser).p_post_columnref_hook = Some(check_table);
+        (*parser).p_ref_hook_state = table;
+    }
+}
+
+#[pg_guard]
+unsafe extern "C-unwind" fn check_table(
+    parser: *mut pg_sys::ParseState,
+    _reference: *mut pg_sys::ColumnRef,
+    _column: *mut pg_sys::Node,
+) -> *mut pg_sys::Node {
+    // SAFETY: the parser calls this with its own state, whose range table is null or has an entry.
+    let is_expected = unsafe {
+        (*parser).p_rtable.as_ref().is_some_and(|tables| {
+            let first = (*tables.elements).ptr_value.cast::<pg_sys::RangeTblEntry>();
+            (*first).relid.to_u32() as usize == (*parser).p_ref_hook_state.addr()
+        })
+    };
+    if !is_expected {
+        report::throw(Code::NO_RELATION.error("a table was replaced while it was being read"));
+    }
+    std::ptr::null_mut()
 }
 
 /// With any `restrictions`, the settings that `work` changes are put back too.
@@ -205,6 +238,7 @@ fn switch_to<R>(role: Oid, restrictions: u32, work: impl FnOnce() -> R) -> R {
 fn run<T>(
     sql: &str,
     parameters: &[Parameter],
+    expected_table: Option<Oid>,
     mut read: impl FnMut(&Row) -> Result<T>,
 ) -> Result<Vec<T>> {
     let sql = from_utf8(sql);
@@ -223,7 +257,13 @@ fn run<T>(
     // SAFETY: one use of SPI, with arrays of one length. The rows are read before it is finished.
     unsafe {
         pg_sys::SPI_connect();
-        let plan = pg_sys::SPI_prepare(sql.as_ptr(), types.len() as c_int, types.as_mut_ptr());
+        let plan = match expected_table {
+            None => pg_sys::SPI_prepare(sql.as_ptr(), types.len() as c_int, types.as_mut_ptr()),
+            Some(table) => {
+                let table = std::ptr::without_provenance_mut(table.to_u32() as usize);
+                pg_sys::SPI_prepare_params(sql.as_ptr(), Some(expect_table), table, 0)
+            }
+        };
         let status = pg_sys::SPI_execute_snapshot(
             plan,
             values.as_mut_ptr(),

@@ -74,6 +74,8 @@ impl Key for LeaseKey {
 pub struct VettedKey {
     pub database: Oid,
     pub shard: i32,
+    /// Whether it is the node's group's, and not its setting's.
+    pub is_group: bool,
 }
 
 impl Key for VettedKey {

@@ -11,6 +11,7 @@ use rand::prelude::*;
 
 use crate::cluster::{Cluster, DATABASES, Database, Number, Service, Source};
 use crate::meddling;
+use crate::portable;
 use crate::record::Record;
 
 pub const APPLICATION: &str = "chaos";
@@ -48,14 +49,16 @@ impl Clients {
                 }
             })
         };
-        Self {
-            threads: DATABASES
-                .repeat(CLIENTS_PER_DATABASE)
-                .into_iter()
-                .map(spawn)
-                .collect(),
-            must_stop,
+        let databases = DATABASES.repeat(CLIENTS_PER_DATABASE);
+        let mut threads: Vec<JoinHandle<()>> = databases.into_iter().map(spawn).collect();
+        for _ in 0..CLIENTS_PER_DATABASE {
+            let host = cluster.pairs[portable::PAIR].host();
+            let (record, must_stop) = (record.clone(), must_stop.clone());
+            threads.push(std::thread::spawn(move || {
+                portable::write(&host, &record, &must_stop)
+            }));
         }
+        Self { threads, must_stop }
     }
 
     pub fn stop(self) {
@@ -144,7 +147,7 @@ impl Client {
         // IDs happen to miss the earlier ones.
         let is_generator = matches!(
             service.source,
-            Source::DefaultGenerator | Source::NamedGenerator
+            Source::DefaultGenerator | Source::LayoutGenerator | Source::NamedGenerator
         );
         if is_generator && matches!(self.database.number, Number::Unleased(_)) {
             let before = self.latest.insert(service.source, ids[count - 1]);

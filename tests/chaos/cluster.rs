@@ -2,8 +2,8 @@
 
 use harness::{Installation, Server};
 
-use crate::meddling;
 use crate::pair::Pair;
+use crate::{meddling, portable};
 
 /// Two databases want this number, so that it changes hands.
 pub const CONTESTED_SHARD: i32 = 500;
@@ -67,7 +67,9 @@ pub const DATABASES: [Database; 6] = [
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Source {
     DefaultGenerator,
+    LayoutGenerator,
     NamedGenerator,
+    Portable,
     RemoteCounter,
     LocalCounter,
 }
@@ -75,7 +77,8 @@ pub enum Source {
 impl Source {
     pub fn call(self) -> &'static str {
         match self {
-            Self::DefaultGenerator => "snowflake_next()",
+            Self::DefaultGenerator | Self::Portable => "snowflake_next()",
+            Self::LayoutGenerator => "snowflake_next_as('discord')",
             Self::NamedGenerator => "snowflake_nextval('tweets')",
             Self::RemoteCounter | Self::LocalCounter => "range_next('orders')",
         }
@@ -90,8 +93,13 @@ pub struct Service {
     database: Option<Database>,
 }
 
+pub const PORTABLE: Service = Service {
+    source: Source::Portable,
+    database: None,
+};
+
 impl Database {
-    pub fn services(self) -> [Service; 3] {
+    pub fn services(self) -> [Service; 4] {
         let issuer = (self.number != Number::Contested).then_some(self);
         let counter = if self.is_own_coordinator {
             Source::LocalCounter
@@ -100,6 +108,7 @@ impl Database {
         };
         [
             (Source::DefaultGenerator, issuer),
+            (Source::LayoutGenerator, issuer),
             (Source::NamedGenerator, issuer),
             (counter, Some(self)),
         ]
@@ -137,7 +146,10 @@ impl Database {
 }
 
 pub fn services() -> impl Iterator<Item = Service> {
-    DATABASES.into_iter().flat_map(Database::services)
+    DATABASES
+        .into_iter()
+        .flat_map(Database::services)
+        .chain([PORTABLE])
 }
 
 /// Small claims, so that they are frequent and an outage outlasts the values in hand.
@@ -163,7 +175,10 @@ impl Cluster {
                 .into_iter()
                 .filter(|database| database.pair == pairs.len());
             let pair = Pair::start(name, links.path(), |server| {
-                databases.for_each(|it| it.set_up(server, &hosts))
+                databases.for_each(|it| it.set_up(server, &hosts));
+                if pairs.len() == portable::PAIR {
+                    portable::set_up(server);
+                }
             });
             pairs.push(pair);
         }

@@ -9,6 +9,7 @@ mod cluster;
 mod faults;
 mod meddling;
 mod pair;
+mod portable;
 mod record;
 
 use std::collections::BTreeMap;

@@ -49,7 +49,13 @@ impl Record {
                 repeats.len()
             ));
         }
-        *contents.ids.entry(service.source).or_default() += ids.len() as u64;
+        drop(contents);
+        self.served(service, asked, ids.len());
+    }
+
+    pub fn served(&self, service: Service, asked: Instant, count: usize) {
+        let mut contents = self.contents();
+        *contents.ids.entry(service.source).or_default() += count as u64;
         let served = contents.served.entry(service).or_insert(asked);
         *served = asked.max(*served);
     }

@@ -300,3 +300,44 @@ fn a_cluster_of_0_1_0_is_updated_from_its_coordinator() {
             .holds("snowflake_next_as('js53') > 0 AND range_next('c') > 0");
     }
 }
+
+#[test]
+fn a_node_takes_no_number_that_another_was_given_by_hand() {
+    let cluster = with_tables();
+    cluster.workers[0].configure("idgen.shard_id", "2");
+    cluster.db().refuses(FILL, "another node is set to shard 2");
+    cluster.workers[1].configure("idgen.shard_id", "3");
+    cluster.db().run(FILL).finds(&[]);
+    cluster.workers[1]
+        .db()
+        .refuses("SELECT snowflake_next_as('mastodon')", "no shard bits");
+}
+
+#[test]
+fn a_distributed_table_is_adopted_and_what_cannot_work_is_refused_with_a_way_out() {
+    let cluster = with_tables();
+    let mut db = cluster.db();
+    db.run(
+        "CREATE TABLE old (k int, a bigserial, b bigserial, c bigint GENERATED ALWAYS AS IDENTITY)",
+    );
+    db.run("SELECT create_distributed_table('old', 'k')");
+    db.run("SELECT snowflake_adopt('old', 'a')")
+        .run("SELECT snowflake_adopt('old', 'b', 'js53')");
+    db.run("INSERT INTO old (k) SELECT k FROM source")
+        .finds(&[]);
+    assert_no_repeats(&mut db, "old");
+    db.holds("count(DISTINCT shard_id_of(b, 'js53')) = 2 FROM old");
+
+    let calls = [
+        "SELECT snowflake_adopt('old', 'c')",
+        "SELECT snowflake_revert('old', 'a')",
+    ];
+    for call in calls {
+        db.refuses(call, "undistribute_table('public.old')");
+    }
+    db.run("SELECT undistribute_table('public.old')");
+    for call in calls {
+        db.run(call);
+    }
+    assert_no_repeats(db.run("INSERT INTO old (k) VALUES (1)"), "old");
+}

@@ -18,7 +18,10 @@ fn member(group: i32) -> Node {
 #[test]
 fn with_no_number_set_each_node_of_a_cluster_takes_its_groups() {
     for group in 0..5 {
-        assert_eq!(decide(Some(member(group)), None), Decision::Use(group));
+        assert_eq!(
+            decide(Some(member(group)), None),
+            Decision::UseIfFree(group)
+        );
     }
     let alone = Node {
         has_peers: false,
@@ -30,7 +33,7 @@ fn with_no_number_set_each_node_of_a_cluster_takes_its_groups() {
         is_listed: false,
         has_peers: false,
     };
-    assert_eq!(decide(Some(unsynced), None), Decision::Use(2));
+    assert_eq!(decide(Some(unsynced), None), Decision::UseIfFree(2));
 }
 
 #[test]

@@ -88,7 +88,9 @@ fn a_schema_alone_has_every_layout_and_counter() {
     let new = empty("+0", false);
     new.psql("postgres", &old.dump("postgres", &["-s"]));
     let mut db = new.db();
-    db.run("INSERT INTO t DEFAULT VALUES").finds(&[]);
+    db.run("INSERT INTO t DEFAULT VALUES").finds(&[
+        "warning|other.s|it came with its sequence from another database, and issues for shard 7",
+    ]);
     assert_eq!(db.text(DEFINITIONS), old.db().text(DEFINITIONS));
     db.holds(
         "timestamp_of(c, 'js53, epoch=2024-01-01') > now() - interval '1 minute' AND d = 10 FROM t",
@@ -156,14 +158,32 @@ fn older_data_lowers_nothing_in_a_database_that_has_gone_further() {
     let mut db = new.db();
     db.run("SELECT snowflake_register('other.s', 'twitter', 8), range_claim('c', 5000)");
     let last = GENERATORS.map(|next| db.id(next));
+    db.run("BEGIN; SELECT range_claim('c', 100); ROLLBACK");
     restore(&new, &old, &["-a"]);
-    assert!(db.id("range_next('c')") > 5009);
-    db.holds("shard_id_of(snowflake_nextval('other.s'), 'twitter') = 8");
     new.crash();
     new.set_clock("+0");
     new.start();
+    assert_eq!(new.db().id("range_next('c')"), 5110);
+    new.db()
+        .holds("shard_id = 8 FROM idgen_status WHERE name = 'other.s'");
     for (next, last) in GENERATORS.into_iter().zip(last).take(2) {
         assert_goes_on_above(&new, next, last);
+    }
+}
+
+#[test]
+fn the_data_of_another_data_centre_moves_no_counter_into_its_block() {
+    let servers = [1, 2].map(|datacenter| {
+        let server = empty("+0", true);
+        server.db().run(&format!(
+            "SELECT range_create('c', datacenter => {datacenter}), range_claim('c', 10)"
+        ));
+        server
+    });
+    for (datacenter, into, from) in [(1, &servers[0], &servers[1]), (2, &servers[1], &servers[0])] {
+        into.psql("postgres", &from.dump("postgres", &["-a"]));
+        assert_eq!(into.db().id("range_next('c')"), (datacenter << 56) + 11);
+        into.db().run("SELECT idgen_catch_up()").finds(&[]);
     }
 }
 

@@ -1,7 +1,8 @@
 //! After each fault the clock is a minute behind, so only the ceiling can keep IDs from repeating.
 
-use harness::{Db, Server, output, wait_until};
+use harness::{Db, PORTABLE_SCRIPT, Server, output, wait_until};
 
+use crate::layouts::JS53;
 use crate::{NEXT, clocked, in_background};
 
 /// The next call refuses; and with no limit on the lead, it gives a higher ID.
@@ -182,6 +183,14 @@ fn pg_upgrade_from_15_to_18_never_repeats() {
     db.run("CREATE SEQUENCE s; SELECT snowflake_register('s', 'js53'), range_create('c')");
     let [last, last_named, last_value] =
         [NEXT, "snowflake_nextval('s')", "range_next('c')"].map(|next| db.id(next));
+    let last_js53 = db.id(JS53);
+    old.db().run("CREATE DATABASE portable");
+    let mut portable = old.connect("portable", "postgres");
+    let last_portable = portable
+        .run(&PORTABLE_SCRIPT)
+        .run("SELECT idgen_set_shard(6)")
+        .id(NEXT);
+    drop(portable);
 
     let mut new = clocked().major(18).clock("-60s").init();
     new.start();
@@ -190,9 +199,11 @@ fn pg_upgrade_from_15_to_18_never_repeats() {
         .db()
         .one("SELECT to_regproc('binary_upgrade_set_next_attribute_versions') IS NULL")
     {
-        db.run(
-            "UPDATE pg_attribute SET attoptions = NULL WHERE attoptions::text LIKE '%pg_attver%'",
-        );
+        for database in ["postgres", "portable"] {
+            old.connect(database, "postgres").run(
+                "UPDATE pg_attribute SET attoptions = NULL WHERE attoptions::text LIKE '%pg_attver%'",
+            );
+        }
     }
     new.stop();
     old.stop();
@@ -208,7 +219,14 @@ fn pg_upgrade_from_15_to_18_never_repeats() {
     new.start();
     assert_goes_on_above(&new, NEXT, last);
     assert_goes_on_above(&new, "snowflake_nextval('s')", last_named);
+    assert_goes_on_above(&new, JS53, last_js53);
     assert!(new.db().id("range_next('c')") > last_value);
+    new.db()
+        .run("DROP EXTENSION idgen")
+        .holds("array_agg(sequencename::text) = '{s}' FROM pg_sequences");
+    let mut portable = new.connect("portable", "postgres");
+    assert!(portable.run("SET idgen.max_clock_lead = -1").id(NEXT) > last_portable);
+    portable.holds("current_shard_id() = 6");
 }
 
 #[test]

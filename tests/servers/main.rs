@@ -15,6 +15,7 @@ mod loading;
 mod memory;
 mod migration;
 mod monitoring;
+mod online_plan;
 mod ranges;
 mod released;
 mod remote_ranges;

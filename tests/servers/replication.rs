@@ -1,8 +1,8 @@
 //! Logical replication, and catching up with the rows that it has brought.
 
-use harness::{Builder, Db, Server, assert_distinct, wait_until};
+use harness::{Builder, Db, Server, assert_distinct, output, wait_until};
 
-use crate::{clocked, under_load};
+use crate::{clocked, in_background, under_load};
 
 const SCHEMA: &str = "
     SELECT range_create('c', step => 100); CREATE SEQUENCE g; SELECT snowflake_register('g', 'twitter');
@@ -67,6 +67,10 @@ fn a_publication_for_all_tables_brings_none_of_our_rows_and_never_stops() {
         "SELECT range_create('new'), range_claim('new', 5), range_alter('c', step => 7), shard_revoke(8);
          CREATE SEQUENCE only_here; SELECT snowflake_register('only_here'), snowflake_register('g', 'twitter', 9);
          SELECT range_drop('c'); DROP SEQUENCE g CASCADE",
+    );
+    publisher.psql(
+        "postgres",
+        &publisher.dump("postgres", &["-a", "--disable-triggers", "-T", "mark"]),
     );
     wait_for_changes(&subscriber, &publisher);
     assert_eq!(subscriber.db().text(STATE), before);
@@ -158,6 +162,46 @@ fn a_blue_green_upgrade_from_15_to_18_under_writes_repeats_nothing() {
     assert_distinct(ids);
 }
 
+#[test]
+fn a_standby_that_pg_createsubscriber_converts_goes_on_and_is_caught_up() {
+    let primary = logical(Server::builder().major(18))
+        .set("idgen.shard_id = 5")
+        .start();
+    primary
+        .db()
+        .run(SCHEMA)
+        .run(MARK)
+        .run("INSERT INTO t DEFAULT VALUES");
+    let mut subscriber = Server::builder().major(18).copy_of(&primary, &["-R"]);
+    subscriber.stop();
+    let source = format!("host={} user=postgres", primary.host());
+    let mut convert = subscriber.command("pg_createsubscriber");
+    output(
+        convert
+            .args([
+                "-d",
+                "postgres",
+                "-P",
+                &source,
+                "-s",
+                subscriber.host(),
+                "-D",
+            ])
+            .arg(subscriber.data()),
+    );
+    subscriber.start();
+
+    primary
+        .db()
+        .run("SELECT range_create('new'); INSERT INTO t SELECT FROM generate_series(1, 500)");
+    wait_for_changes(&subscriber, &primary);
+    let mut db = subscriber.db();
+    assert!(db.findings().contains("error|public.t.n|it holds 501"));
+    db.run("SELECT idgen_catch_up()")
+        .finds(&[])
+        .run("INSERT INTO t DEFAULT VALUES");
+}
+
 fn with_rows(rows: &str) -> (Server, Db) {
     let server = clocked().clock("2030-01-01 00:00:00").start();
     let mut db = server.db();
@@ -217,6 +261,36 @@ fn a_value_that_would_stop_a_generator_is_left_alone_with_a_warning() {
         warnings.contains("too far ahead") && warnings.contains("would use up counter"),
         "{warnings}"
     );
+}
+
+#[test]
+fn a_row_at_the_end_of_its_type_or_layout_ends_no_generator() {
+    let (_server, mut db) =
+        with_rows("INSERT INTO t (id, n) VALUES (9223372036854775000, 2147483647)");
+    db.run("SET idgen.max_clock_lead = -1; SELECT idgen_catch_up(); INSERT INTO t DEFAULT VALUES");
+    assert!(!db.findings().contains("error|"));
+}
+
+#[test]
+fn a_view_that_takes_a_tables_name_meanwhile_is_not_read() {
+    let server = Server::builder().start_empty();
+    server
+        .db()
+        .run("CREATE EXTENSION idgen; CREATE TABLE t (id bigint DEFAULT snowflake_next())");
+    let mut owner = server.owner();
+    owner.run("CREATE FUNCTION tell() RETURNS bigint LANGUAGE plpgsql AS $$ BEGIN RAISE 'run as %', current_user; END $$");
+    owner.run("BEGIN; DROP TABLE t; CREATE VIEW t AS SELECT tell() AS id");
+    let catching_up = in_background(server.db(), "SELECT idgen_catch_up(true)");
+    server.wait_for_waiter("Lock");
+    owner.run("COMMIT");
+    assert_eq!(catching_up.join().unwrap(), "");
+
+    server.db().run("CREATE TABLE u (id bigint)");
+    let report = server.db().fails(
+        "SELECT _idgen_read_as_owner('u', 'SELECT id AS value FROM public.t')",
+        "42P01",
+    );
+    assert!(report.contains("was replaced"), "{report}");
 }
 
 #[test]

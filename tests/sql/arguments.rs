@@ -29,6 +29,10 @@ const ORDINARY: &[(&str, &[&str])] = &[
     ("idgen_catch_up(bool)", &["false"]),
     ("idgen_check()", &[]),
     ("idgen_health()", &[]),
+    (
+        "idgen_migration_plan(_regclass, text, bool)",
+        &["NULL", "'js53'", "false"],
+    ),
     ("idgen_set_shard(int8)", &["1"]),
     ("idgen_uuidv4()", &[]),
     ("idgen_uuidv7()", &[]),

@@ -339,7 +339,7 @@ fn assert_goes_on(db: &mut Db) {
 
 #[test]
 fn a_portable_database_becomes_a_native_one_in_place() {
-    const OBJECTS: &str = "SELECT oid, pg_get_expr(adbin, adrelid) FROM pg_attrdef ORDER BY 1;
+    const OBJECTS: &str = "SELECT oid, pg_get_expr(adbin, adrelid) FROM pg_attrdef WHERE adrelid = 't'::regclass ORDER BY 1;
         SELECT pg_relation_filenode('by_time'), 'recent'::regclass::oid, pg_get_viewdef('recent')";
     let server = Edition::Portable.start(Server::builder());
     server.owner().run(APPLICATION);

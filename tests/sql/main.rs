@@ -6,6 +6,8 @@ mod arguments;
 mod docs;
 mod editions;
 mod installing;
+mod plan;
+mod plan_cases;
 mod portable;
 mod privileges;
 mod regress;

@@ -169,6 +169,8 @@ fn an_updated_database_dumps_and_restores_with_its_grants_and_as_a_schema_alone(
     new.psql("postgres", &old.dump("postgres", &[]));
     assert_eq!(new.db().text(STORED), db.text(STORED));
     assert_goes_on(&new, &ceilings);
+    new.db().holds("bool_and(has_table_privilege('watcher', name, 'SELECT')) AND has_schema_privilege('watcher', '_idgen', 'USAGE')
+         FROM unnest(ARRAY['_idgen.dump', '_idgen.counters', 'idgen_status']) AS name");
 
     let bare = empty_server();
     bare.psql("postgres", &old.dump("postgres", &["-s"]));
@@ -247,6 +249,17 @@ fn the_data_of_0_1_0_restores_into_a_database_that_this_release_built() {
     assert!(
         db.id("snowflake_next()") > ceilings[0] && db.id("snowflake_nextval('s')") > ceilings[1]
     );
+}
+
+#[test]
+fn a_call_that_waits_behind_the_update_goes_on() {
+    let server = server_of_0_1_0();
+    let (mut updater, mut caller) = (server.db(), server.db());
+    updater.run("BEGIN; ALTER EXTENSION idgen UPDATE");
+    let call = std::thread::spawn(move || caller.id("range_next('untouched')"));
+    server.wait_for_waiter("Lock");
+    updater.run("COMMIT");
+    assert_eq!(call.join().unwrap(), 7);
 }
 
 #[test]

@@ -65,12 +65,14 @@ pub fn used(schema: ExtensionSchema, sequence: Oid) -> Result<Option<i64>> {
 pub struct OpenCounter {
     schema: ExtensionSchema,
     counter: Counter,
+    /// No range is cut at or below this, whatever the sequence has been set to.
+    floor: i64,
     pub sequence: Open,
 }
 
 impl OpenCounter {
     pub fn new(schema: ExtensionSchema, namespace: &str, name: &str) -> Result<Self> {
-        let load = || -> Result<(Oid, Counter)> {
+        let load = || -> Result<(Oid, Counter, i64)> {
             let mut rows = schema.query(
                 include_str!("load_counter.sql"),
                 &[namespace.into(), name.into()],
@@ -81,15 +83,15 @@ impl OpenCounter {
                         step: row.get::<i32>(c"step").into(),
                         max_claim: row.get(c"max_claim"),
                     };
-                    Ok((row.get(c"seq"), counter))
+                    Ok((row.get(c"seq"), counter, row.get(c"floor")))
                 },
             )?;
             rows.pop().ok_or_else(|| unknown(namespace, name))
         };
-        let (oid, _) = load()?;
+        let (oid, ..) = load()?;
         let sequence = Open::new(oid);
         // Again, now that whoever was changing it has finished.
-        let (oid_now, counter) = load()?;
+        let (oid_now, counter, floor) = load()?;
         if oid_now != oid {
             return Err(dropped(namespace, name));
         }
@@ -101,6 +103,7 @@ impl OpenCounter {
         Ok(Self {
             schema,
             counter,
+            floor,
             sequence: sequence?,
         })
     }
@@ -110,6 +113,7 @@ impl OpenCounter {
         Ok(ReservedCounter {
             schema: self.schema,
             counter: self.counter,
+            floor: self.floor,
             stock,
             sequence: self.sequence.reserved()?,
         })
@@ -120,6 +124,7 @@ impl OpenCounter {
 pub struct ReservedCounter {
     schema: ExtensionSchema,
     counter: Counter,
+    floor: i64,
     pub stock: Pinned<CounterSlot>,
     sequence: Reserved,
 }
@@ -142,6 +147,12 @@ impl ReservedCounter {
     pub fn claim(&mut self, size: Size) -> Result<Grant> {
         // While a standby is down, each claim that timed out would otherwise burn a range.
         self.sequence.standbys.confirm_flushed()?;
+        // Where the ledger is above the floor, neither says how far the counter had come.
+        if self.sequence.open.read()?.used() < self.floor
+            && self.highest_recorded()? <= Some(self.floor)
+        {
+            self.advance(self.floor.min(self.counter.max_value))?;
+        }
         if let Some(recorded) = self.highest_recorded()? {
             self.stock.start_from_ledger(
                 &self.counter.name,
