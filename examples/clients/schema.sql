@@ -3,9 +3,7 @@ CREATE TABLE photo (
     caption text NOT NULL
 );
 
-CREATE SEQUENCE tag_id_seq;
-SELECT snowflake_register('tag_id_seq', 'js53');
 CREATE TABLE tag (
-    id   bigint PRIMARY KEY DEFAULT snowflake_nextval('tag_id_seq'),
+    id   bigint PRIMARY KEY DEFAULT snowflake_next_as('js53'),
     name text NOT NULL
 );

@@ -1,5 +1,6 @@
 //! The manual's application: its database, and its programs run as an ordinary role.
 
+use std::ffi::OsStr;
 use std::process::Command;
 
 use harness::{Db, Server};
@@ -28,7 +29,7 @@ pub fn add_database(server: &Server, name: &str, settings: &[&str]) -> Db {
 }
 
 /// `host` is the folder of a server's socket, or of PgBouncer's.
-fn client(program: &str, host: &str) -> Command {
+pub fn client(program: impl AsRef<OsStr>, host: &str) -> Command {
     let mut command = Command::new(program);
     command
         .env_clear()
@@ -39,6 +40,7 @@ fn client(program: &str, host: &str) -> Command {
         ("PGDATABASE", "photos"),
         ("PGUSER", ROLE),
         ("PGPASSWORD", PASSWORD),
+        ("PYTHONDONTWRITEBYTECODE", "1"),
     ]);
     command
 }
@@ -52,12 +54,29 @@ pub fn node(host: &str) -> Command {
     command
 }
 
-/// The system's Python, or the one in `IDGEN_PYTHON`, for trying another SQLAlchemy.
+/// With the packages of `requirements.txt`.
 pub fn python(host: &str) -> Command {
-    let mut command = client(
-        &std::env::var("IDGEN_PYTHON").unwrap_or("/usr/bin/python3".into()),
-        host,
-    );
-    command.args(["-I", "-W", "error::DeprecationWarning:__main__"]);
+    client(installed("python/bin/python"), host)
+}
+
+/// With the distribution's SQLAlchemy, which is older.
+pub fn system_python(host: &str) -> Command {
+    let mut command = client("/usr/bin/python3", host);
+    command.arg("-s");
     command
+}
+
+/// Checks what an example's `insert` program printed: the ID and the text of one photo and 300
+/// more, and then the same of tags, exactly as they are stored, and all made just now on shard 5.
+#[track_caller]
+pub fn assert_read_back(printed: &str, db: &mut Db, [photos, tags]: [&str; 2]) {
+    let mut stored = Vec::new();
+    for (table, layout) in [(photos, "idgen"), (tags, "js53")] {
+        db.holds(&format!(
+            "count(*) = 301 FROM {table} WHERE shard_id_of(id, '{layout}') = 5
+             AND timestamp_of(id, '{layout}') BETWEEN now() - interval '1 hour' AND now() + interval '1 hour'"
+        ));
+        stored.push(db.text(&format!("SELECT * FROM {table} ORDER BY id")));
+    }
+    assert_eq!(printed.trim_end(), stored.join("\n"));
 }

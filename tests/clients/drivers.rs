@@ -3,7 +3,7 @@
 use harness::{Db, Server, output};
 use serde_json::{Value, json};
 
-use crate::application::{self, ROLE, node, python};
+use crate::application::{self, ROLE, assert_read_back, node, python, system_python};
 use crate::pgbouncer::PgBouncer;
 
 /// Gives `test` the host to connect to, and a direct connection for checking.
@@ -102,19 +102,18 @@ fn an_untyped_parameter_used_twice_needs_a_cast() {
 #[test]
 fn sqlalchemy_reads_the_servers_default_back_with_returning() {
     directly_and_pooled(|host, db, server| {
-        let before = server.log().len();
-        let printed = output(python(host).arg("photos.py"));
-        let statements = &server.log()[before..];
-        assert!(statements.contains("RETURNING photo.id"), "{statements}");
-        assert!(
-            !statements.contains("snowflake_next"),
-            "the ID was fetched ahead of the insert:\n{statements}"
-        );
-        assert_eq!(
-            printed.trim_end(),
-            db.text("SELECT id, 5, caption FROM photo ORDER BY id")
-        );
-        assert_eq!(printed.lines().count(), 2);
+        for mut python in [python(host), system_python(host)] {
+            db.run("TRUNCATE photo, tag");
+            let before = server.log().len();
+            let printed = output(python.arg("sqlalchemy/insert.py"));
+            let statements = &server.log()[before..];
+            assert!(statements.contains("RETURNING photo.id"), "{statements}");
+            assert!(
+                !statements.contains("snowflake_next"),
+                "the ID was fetched ahead of the insert:\n{statements}"
+            );
+            assert_read_back(&printed, db, ["photo", "tag"]);
+        }
     });
 }
 
@@ -122,10 +121,12 @@ fn sqlalchemy_reads_the_servers_default_back_with_returning() {
 fn sqlalchemy_creates_the_table_with_the_default_and_no_serial() {
     let server = application::server();
     let mut db = server.connect("photos", ROLE);
-    db.run("DROP TABLE photo");
-    output(python(server.host()).arg("photos.py"));
-    let column = "SELECT data_type, column_default FROM information_schema.columns
-        WHERE table_name = 'photo' AND column_name = 'id'";
-    assert_eq!(db.text(column), "bigint|snowflake_next()");
-    db.holds("pg_get_serial_sequence('photo', 'id') IS NULL");
+    for mut python in [python(server.host()), system_python(server.host())] {
+        db.run("DROP TABLE photo, tag");
+        output(python.arg("sqlalchemy/insert.py"));
+        let column = "SELECT data_type, column_default FROM information_schema.columns
+            WHERE table_name = 'photo' AND column_name = 'id'";
+        assert_eq!(db.text(column), "bigint|snowflake_next()");
+        db.holds("pg_get_serial_sequence('photo', 'id') IS NULL");
+    }
 }

@@ -1,10 +1,16 @@
-//! Real drivers, PgBouncer and Prometheus, against real servers. `scripts/test-clients` sets them up.
+//! Real drivers, frameworks, PgBouncer and Prometheus, against real servers. `scripts/test-clients` sets them up.
 
+mod alembic;
 mod application;
+mod django;
 mod drivers;
+mod drizzle;
 mod exporter;
+mod jdbc;
 mod manual;
 mod pgbouncer;
 mod pooling;
 mod programs;
+mod project;
 mod prometheus;
+mod rails;

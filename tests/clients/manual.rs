@@ -13,9 +13,20 @@ fn the_manuals_code_is_the_code_that_the_tests_run() {
         .collect();
     let files = [
         "schema.sql",
+        "template.sql",
+        "test-server.sql",
+        "django/photos/models.py",
+        "django/photos/migrations/0001_shard.py",
+        "sqlalchemy/models.py",
+        "sqlalchemy/migrations/versions/shard.py",
+        "rails/db/migrate/1_create_photos.rb",
+        "rails/db/seeds.rb",
+        "rails/config/initializers/idgen.rb",
+        "drizzle/schema.ts",
+        "drizzle/drizzle.config.ts",
         "photos.js",
         "tags.js",
-        "photos.py",
+        "Photos.java",
         "pgbouncer.ini",
         "reconnect.sql",
     ];

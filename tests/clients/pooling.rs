@@ -101,6 +101,33 @@ fn a_prepared_statement_follows_a_reloaded_shard() {
 }
 
 #[test]
+fn idgen_set_shard_reaches_its_own_backend_at_once_and_the_others_after_reconnect() {
+    let server = application::server();
+    server
+        .db()
+        .run(&format!("ALTER DATABASE photos OWNER TO {ROLE}"));
+    let pool = PgBouncer::start(&server, 2);
+    let mut clients = [pool.connect("photos", ROLE), pool.connect("photos", ROLE)];
+    // Two open transactions hold both backends.
+    let shards_of_both = |clients: &mut [Db; 2]| {
+        let mut shards = clients.each_mut().map(|db| db.run("BEGIN").text(INSERT));
+        for db in clients {
+            db.run("COMMIT");
+        }
+        shards.sort();
+        shards
+    };
+    assert_eq!(shards_of_both(&mut clients), ["5", "5"]);
+    clients[0].run("SELECT idgen_set_shard(6)");
+    assert_eq!(shards_of_both(&mut clients), ["5", "6"]);
+    let mut console = pool.console();
+    for command in read("examples/clients/reconnect.sql").lines() {
+        console.run(command);
+    }
+    assert_eq!(shards_of_both(&mut clients), ["6", "6"]);
+}
+
+#[test]
 fn alter_database_reaches_pooled_clients_only_after_reconnect() {
     let server = application::server();
     let pool = PgBouncer::start(&server, 1);

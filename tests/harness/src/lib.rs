@@ -1,5 +1,5 @@
-//! Real PostgreSQL servers for tests and benchmarks. Each lives in a temporary folder, listens only
-//! on a Unix socket there, and stops when it is dropped. Whatever goes wrong here panics.
+//! Real PostgreSQL servers for tests and benchmarks. Each lives in a temporary folder, listens on a
+//! Unix socket there, and stops when it is dropped. Whatever goes wrong here panics.
 
 mod client;
 mod edition;

@@ -20,10 +20,13 @@ const SETTINGS: &str = "
     jit = off
 ";
 
+const DEFAULT_PORT: u16 = 5432;
+
 pub struct Builder {
     installation: Installation,
     settings: String,
     clock: Option<String>,
+    port: u16,
 }
 
 impl Builder {
@@ -50,14 +53,27 @@ impl Builder {
         }
     }
 
+    /// Also listens on a free port of 127.0.0.1, for a driver that cannot use a Unix socket. Any
+    /// user of the machine can reach that, so it takes a password.
+    pub fn on_loopback(self) -> Self {
+        let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        let port = listener.local_addr().unwrap().port();
+        Self { port, ..self }.set(&format!("listen_addresses = '127.0.0.1'\nport = {port}"))
+    }
+
     fn with_data(self, make: impl FnOnce(&Installation, &Path)) -> Server {
         let server = Server {
             installation: self.installation,
             folder: Installation::scratch(),
             postmaster: None,
+            port: self.port,
         };
         make(&server.installation, &server.data());
         server.append("postgresql.conf", &self.settings);
+        if server.port != DEFAULT_PORT {
+            let rules = "local all all trust\nhost all all 127.0.0.1/32 scram-sha-256\n";
+            std::fs::write(server.data().join("pg_hba.conf"), rules).unwrap();
+        }
         self.clock.inspect(|time| server.write_clock(time));
         server
     }
@@ -107,6 +123,7 @@ impl Builder {
 
 pub struct Server {
     pub installation: Installation,
+    pub port: u16,
     folder: TempDir,
     postmaster: Option<Child>,
 }
@@ -117,6 +134,7 @@ impl Server {
             installation: Installation::current(),
             settings: SETTINGS.into(),
             clock: None,
+            port: DEFAULT_PORT,
         }
     }
 
@@ -127,7 +145,7 @@ impl Server {
             .start()
     }
 
-    /// The folder of its socket, which is for port 5432.
+    /// The folder of its socket.
     pub fn host(&self) -> &str {
         self.folder.path().to_str().unwrap()
     }
@@ -157,6 +175,7 @@ impl Server {
     pub fn command(&self, program: &str) -> Command {
         let mut command = self.installation.command(program);
         command.env("PGHOST", self.host()).current_dir(self.host());
+        command.env("PGPORT", self.port.to_string());
         command
     }
 
@@ -164,6 +183,7 @@ impl Server {
         let mut config = postgres::Config::new();
         config
             .host_path(self.host())
+            .port(self.port)
             .user("postgres")
             .dbname("postgres");
         config

@@ -1,0 +1,2 @@
+class Photo < ActiveRecord::Base
+end

@@ -1,0 +1,2 @@
+\connect template1
+CREATE EXTENSION idgen;
