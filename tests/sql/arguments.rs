@@ -183,6 +183,13 @@ fn odd_values(type_name: &str) -> &'static [&'static str] {
             "'temporary'",
             "'others'",
         ],
+        "_regclass" => &[
+            "'{}'",
+            "'{NULL}'",
+            "'{0,4294967295}'",
+            "'{{pg_class},{idgen_status}}'",
+            "'{counting,counting,plain,others}'",
+        ],
         _ => panic!("add odd values of type {type_name}"),
     }
 }
