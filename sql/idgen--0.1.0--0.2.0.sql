@@ -3131,11 +3131,10 @@ $$;
 -- The keys that do not take our snowflakes yet.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_to_adopt(keys pg_attribute[])
     RETURNS SETOF pg_attribute
-    LANGUAGE sql SET search_path = pg_catalog, pg_temp
-BEGIN ATOMIC
+    LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     SELECT key.* FROM unnest(keys) AS key
     WHERE (@extschema@._idgen_plan_source(key)).source <> 'ours';
-END;
+$$;
 
 -- What follows ALTER TABLE to widen a table's columns. Generated columns, which have been dropped,
 -- come back in the same statement, and so in the same rewrite.
@@ -3550,8 +3549,7 @@ RETURN EXISTS (SELECT FROM @extschema@._idgen_plan_update_hooks(tbl) WHERE fires
 -- The tables that may still have rows with an empty shadow.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_unfilled(columns pg_attribute[])
     RETURNS SETOF regclass
-    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
-BEGIN ATOMIC
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT c.oid::regclass
     FROM unnest(columns) AS col JOIN pg_class c ON c.oid = attrelid,
          @extschema@._idgen_plan_shadow(col)
@@ -3559,7 +3557,7 @@ BEGIN ATOMIC
         SELECT FROM pg_constraint
         WHERE conrelid = c.oid AND conname = equal_check::name AND convalidated)
     GROUP BY c.oid ORDER BY c.oid::regclass::text COLLATE "C";
-END;
+$$;
 
 -- It goes by pages, which needs no index and is even however the keys are spread. Rows that are
 -- written meanwhile, wherever they land, are filled by the trigger.

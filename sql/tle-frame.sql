@@ -6,6 +6,15 @@ SELECT pgtle.install_extension('idgen', '@version@', 'unique IDs (portable editi
 @script@
 
 -- An extension's sequences are left out of dumps unless it asks. The shard is meant to be.
-SELECT pg_extension_config_dump(oid::regclass, '') FROM pg_class
-WHERE relnamespace = '_idgen'::regnamespace AND relkind = 'S';
+DO $$
+DECLARE
+    sequence regclass;
+BEGIN
+    FOR sequence IN
+        SELECT oid FROM pg_class WHERE relnamespace = '_idgen'::regnamespace AND relkind = 'S'
+    LOOP
+        PERFORM pg_extension_config_dump(sequence, '');
+    END LOOP;
+END
+$$;
 $idgen_script$);

@@ -75,11 +75,10 @@ $$;
 -- The keys that do not take our snowflakes yet.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_to_adopt(keys pg_attribute[])
     RETURNS SETOF pg_attribute
-    LANGUAGE sql SET search_path = pg_catalog, pg_temp
-BEGIN ATOMIC
+    LANGUAGE sql SET search_path = pg_catalog, pg_temp AS $$
     SELECT key.* FROM unnest(keys) AS key
     WHERE (@extschema@._idgen_plan_source(key)).source <> 'ours';
-END;
+$$;
 
 -- What follows ALTER TABLE to widen a table's columns. Generated columns, which have been dropped,
 -- come back in the same statement, and so in the same rewrite.

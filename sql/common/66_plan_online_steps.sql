@@ -206,8 +206,7 @@ RETURN EXISTS (SELECT FROM @extschema@._idgen_plan_update_hooks(tbl) WHERE fires
 -- The tables that may still have rows with an empty shadow.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_unfilled(columns pg_attribute[])
     RETURNS SETOF regclass
-    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
-BEGIN ATOMIC
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp AS $$
     SELECT c.oid::regclass
     FROM unnest(columns) AS col JOIN pg_class c ON c.oid = attrelid,
          @extschema@._idgen_plan_shadow(col)
@@ -215,7 +214,7 @@ BEGIN ATOMIC
         SELECT FROM pg_constraint
         WHERE conrelid = c.oid AND conname = equal_check::name AND convalidated)
     GROUP BY c.oid ORDER BY c.oid::regclass::text COLLATE "C";
-END;
+$$;
 
 -- It goes by pages, which needs no index and is even however the keys are spread. Rows that are
 -- written meanwhile, wherever they land, are filled by the trigger.

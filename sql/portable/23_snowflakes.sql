@@ -118,12 +118,12 @@ BEGIN
     now_ms := @extschema@._idgen_now_ms();
     FOR g IN
         SELECT to_regclass('_idgen.tick_' || key) AS sequence, (value -> 0)::bigint AS epoch_ms,
-               (value -> 1)::bigint AS unit_ms, (value -> 4)::int AS sequence_bits
+               (value -> 1)::int AS unit_ms, (value -> 4)::int AS sequence_bits
         FROM jsonb_each(@extschema@._idgen_presets())
         UNION ALL
         SELECT to_regclass('_idgen.tick_' || place),
                pg_sequence_last_value(to_regclass('_idgen.epoch_' || place)),
-               fields >> 17, (fields >> 1 & 31)::int
+               (fields >> 17)::int, (fields >> 1 & 31)::int
         FROM generate_series(1, 8) AS place,
              pg_sequence_last_value(to_regclass('_idgen.fields_' || place)) AS fields
         UNION ALL

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use harness::output;
+use harness::{PORTABLE_SCRIPT, output};
 
 use crate::application::{assert_read_back, python};
 use crate::project::{Project, failure};
@@ -92,4 +92,24 @@ fn djangos_parallel_test_databases_need_the_servers_shard() {
     assert!(report.contains("idgen.shard_id is not set"), "{report}");
     project.make_it_a_test_server();
     assert_tests_pass(&mut test);
+}
+
+#[test]
+fn django_runs_on_the_portable_edition_alone() {
+    let project = Project::without_the_extension("django");
+    std::fs::write(project.path("idgen-portable.sql"), &*PORTABLE_SCRIPT).unwrap();
+    project.edit(
+        "photos/migrations/0001_shard.py",
+        "    operations = [\n",
+        "    operations = [\n        migrations.RunSQL([open(\"idgen-portable.sql\").read()], migrations.RunSQL.noop),\n",
+    );
+    output(&mut manage(&project, "makemigrations"));
+    output(&mut manage(&project, "migrate"));
+    let printed = output(manage(&project, "shell -v0 -c").arg(project.read("insert.py")));
+    assert_read_back(&printed, &mut project.db(), ["photos_photo", "photos_tag"]);
+    assert_tests_pass(manage(&project, "test").env("EXPECTED_SHARD", "5"));
+    project
+        .db()
+        .holds("idgen_version() ~ 'portable'")
+        .finds(&[]);
 }

@@ -9,6 +9,7 @@ mod exporter;
 mod jdbc;
 mod manual;
 mod pgbouncer;
+mod pglite;
 mod pooling;
 mod programs;
 mod project;

@@ -17,9 +17,18 @@ pub struct Project {
 impl Project {
     /// The role may create databases, and owns `photos`, which has no tables and no shard.
     pub fn new(example: &str) -> Self {
+        Self::on(example, &read("examples/clients/template.sql"))
+    }
+
+    /// The same on a server for which no superuser has done anything.
+    pub fn without_the_extension(example: &str) -> Self {
+        Self::on(example, "")
+    }
+
+    fn on(example: &str, preparation: &str) -> Self {
         let mut server = Server::builder().init();
         server.start();
-        server.psql("postgres", &read("examples/clients/template.sql"));
+        server.psql("postgres", preparation);
         server
             .db()
             .run(&format!("CREATE ROLE {ROLE} LOGIN CREATEDB"));
