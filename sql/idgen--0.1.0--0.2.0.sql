@@ -2036,7 +2036,8 @@ COMMENT ON FUNCTION @extschema@.snowflake_revert(regclass, name, boolean) IS
 -- plan. Nothing here runs a user's expression, takes a lock on a user's table, or fails under DDL.
 
 -- What an expression gives when a column holds `id`: 1 or 0 for a condition, NaN for an overflow,
--- and NULL if its tree does not tell. Only PostgreSQL's own arithmetic is followed.
+-- and NULL if its tree does not tell. Only PostgreSQL's own arithmetic is followed, and not the
+-- operators that pick out low bits, since `id` stands for snowflakes of any shard and counter.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_value_of(node jsonb, place smallint, id numeric)
     RETURNS numeric
     LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
@@ -2094,7 +2095,7 @@ BEGIN
         WHEN '+' THEN args[1] + args[2] WHEN '*' THEN args[1] * args[2]
         WHEN '-' THEN CASE cardinality(args) WHEN 1 THEN -args[1] ELSE args[1] - args[2] END
         WHEN '/' THEN CASE WHEN is_whole THEN div(args[1], args[2]) ELSE args[1] / args[2] END
-        WHEN '%' THEN args[1] % args[2] WHEN '^' THEN args[1] ^ args[2] END;
+        WHEN '^' THEN args[1] ^ args[2] END;
     -- Arithmetic on integer counts as that on bigint, which it is once the column has been widened.
     RETURN CASE WHEN is_whole AND abs(result) > 9223372036854775807 THEN 'NaN' ELSE result END;
 EXCEPTION WHEN data_exception OR program_limit_exceeded THEN
@@ -2338,6 +2339,8 @@ $$;
 
 -- What a migration plan has to do with: the keys, and the objects that are in the way of widening.
 -- In the plan's files, `columns` are the narrow columns to widen, those of partitions included.
+-- A function that unnests them must not have a body in standard SQL: that would list the columns of
+-- pg_attribute, which differ between versions, and so fail in pg_upgrade.
 
 -- The name of something that lasts only while an online plan runs. A later plan finds it by it.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_name(prefix text, subject text) RETURNS text
@@ -2758,7 +2761,9 @@ BEGIN
         (SELECT alter_column || 'SET DEFAULT ' || pg_get_expr(adbin, adrelid) FROM pg_attrdef
          WHERE (adrelid, adnum) = (tbl, col.attnum) AND col.attgenerated = ''),
         alter_column || 'SET STATISTICS ' || nullif(col.attstattarget, -1),
-        alter_column || 'SET (' || @extschema@._idgen_plan_options(col.attoptions) || ')',
+        alter_column || 'SET (' || @extschema@._idgen_plan_options(ARRAY(
+            -- Some releases also keep an option of their own here, which is not ours to copy.
+            SELECT o FROM unnest(col.attoptions) AS o WHERE starts_with(o, 'n_distinct'))) || ')',
         (SELECT alter_column || 'SET STORAGE ' || CASE col.attstorage
              WHEN 'p' THEN 'PLAIN' WHEN 'e' THEN 'EXTERNAL' WHEN 'm' THEN 'MAIN' ELSE 'EXTENDED' END
          FROM pg_type WHERE oid = col.atttypid AND typstorage <> col.attstorage),
@@ -3131,11 +3136,12 @@ $$;
 -- The keys that do not take our snowflakes yet.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_to_adopt(keys pg_attribute[])
     RETURNS SETOF pg_attribute
-    LANGUAGE sql SET search_path = pg_catalog, pg_temp
-BEGIN ATOMIC
-    SELECT key.* FROM unnest(keys) AS key
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN QUERY SELECT key.* FROM unnest(keys) AS key
     WHERE (@extschema@._idgen_plan_source(key)).source <> 'ours';
-END;
+END
+$$;
 
 -- What follows ALTER TABLE to widen a table's columns. Generated columns, which have been dropped,
 -- come back in the same statement, and so in the same rewrite.
@@ -3281,14 +3287,14 @@ DECLARE
     sequences constant text[] := @extschema@._idgen_plan_widen_sequences(keys || columns);
     tables constant text := (
         SELECT string_agg(DISTINCT attrelid::regclass::text, ', ')
-        FROM @extschema@._idgen_topmost(keys || columns));
+        FROM @extschema@._idgen_topmost(adopted || columns));
 BEGIN
     IF cardinality(adopted) + cardinality(columns) + cardinality(sequences) = 0 THEN
         RETURN;
     END IF;
     RETURN QUERY VALUES
         ('BEGIN', 'One transaction: each lock is held until COMMIT, and an error undoes it all.'),
-        (format('LOCK TABLE %s IN ACCESS EXCLUSIVE MODE', tables),
+        ('LOCK TABLE ' || tables || ' IN ACCESS EXCLUSIVE MODE',
          'Takes ACCESS EXCLUSIVE locks: reads and writes of these tables wait until COMMIT.');
     RETURN QUERY
     SELECT 'DO ' || @extschema@._idgen_plan_quote(
@@ -3358,6 +3364,8 @@ BEGIN
         (@extschema@._idgen_plan_is_partition_key(col),
          '%s is in a partition key, which cannot be replaced online. ' || offline || '.'),
         (relkind = 'f', '%s is in a foreign table. ' || offline || ', or detach the table.'),
+        (@extschema@._idgen_is_distributed(c.oid),
+         '%s is in a table of Citus, whose rows the backfill cannot reach. ' || offline || '.'),
         (relkind = 'r' AND row_security_active(c.oid),
          '%s has rows that its policies would hide from the backfill. '
          'Make the plan as a role with BYPASSRLS, or use the offline plan.'),
@@ -3550,8 +3558,9 @@ RETURN EXISTS (SELECT FROM @extschema@._idgen_plan_update_hooks(tbl) WHERE fires
 -- The tables that may still have rows with an empty shadow.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_unfilled(columns pg_attribute[])
     RETURNS SETOF regclass
-    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
-BEGIN ATOMIC
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN QUERY
     SELECT c.oid::regclass
     FROM unnest(columns) AS col JOIN pg_class c ON c.oid = attrelid,
          @extschema@._idgen_plan_shadow(col)
@@ -3559,7 +3568,8 @@ BEGIN ATOMIC
         SELECT FROM pg_constraint
         WHERE conrelid = c.oid AND conname = equal_check::name AND convalidated)
     GROUP BY c.oid ORDER BY c.oid::regclass::text COLLATE "C";
-END;
+END
+$$;
 
 -- It goes by pages, which needs no index and is even however the keys are spread. Rows that are
 -- written meanwhile, wherever they land, are filled by the trigger.
@@ -4048,11 +4058,12 @@ RETURN ARRAY(
     FROM string_to_array(regexp_replace(@extschema@._idgen_plan_plain(name), 'ids$', 'id'), '_')
              AS words, generate_subscripts(words, 1) AS n);
 
--- Whether an object is the application's: neither PostgreSQL's, nor an extension's, nor temporary.
+-- Whether an object is the application's: not PostgreSQL's, an extension's or idgen's state.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_is_users(catalog oid, object oid, schema oid)
     RETURNS boolean
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
-RETURN (SELECT nspname !~ '^(pg_|information_schema$)' FROM pg_namespace WHERE oid = schema)
+RETURN (SELECT nspname !~ '^(pg_|(information_schema|_idgen)$)'
+        FROM pg_namespace WHERE oid = schema)
        AND NOT EXISTS (SELECT FROM pg_depend
                        WHERE classid = catalog AND objid = object AND deptype = 'e');
 
@@ -4104,6 +4115,9 @@ CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_functions(
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     narrow constant oid[] := '{int2,int4,int2[],int4[]}'::regtype[];
+    -- In the portable edition they belong to no extension.
+    ours constant name[] := ARRAY(
+        SELECT split_part(jsonb_object_keys(@extschema@._idgen_installed()), '(', 1));
     guesses constant text[] :=
         ARRAY(SELECT name FROM @extschema@._idgen_plan_reference_names(keys));
     tables constant oid[] := ARRAY(SELECT DISTINCT attrelid FROM unnest(holders));
@@ -4123,6 +4137,7 @@ BEGIN
         FROM pg_proc p
         WHERE p.oid >= 16384 AND NOT starts_with(proname, 'idgen_copy_')
           AND @extschema@._idgen_plan_is_users(p.tableoid, p.oid, pronamespace)
+          AND NOT (pronamespace = '@extschema@'::regnamespace AND proname = ANY (ours))
     ), clues AS MATERIALIZED (
         SELECT oid, types && narrow AS is_narrow, body, words,
                words && table_names OR EXISTS (
@@ -4188,6 +4203,11 @@ BEGIN
                   'exist, two INSERT ... ON CONFLICT of one new key at once can fail with 23505.',
                   string_agg(format('%s.%I', attrelid::regclass, attname), ', '))
     FROM @extschema@._idgen_topmost(columns) HAVING count(*) > 0;
+    RETURN QUERY
+    SELECT DISTINCT format('Trigger function %s expands a whole row, whose columns change from the '
+                           'first step on. Have it name them first.', p.oid::regprocedure)
+    FROM unnest(columns) JOIN pg_trigger ON tgrelid = attrelid JOIN pg_proc p ON p.oid = tgfoid
+    WHERE prosrc ~* '(new|old)[)]?[.][*]' ORDER BY 1;
     RETURN QUERY
     SELECT format('The backfill of %s fires %s, for every row. If that would change data, %s.',
                   tbl, hook, CASE fires
@@ -4266,8 +4286,18 @@ BEGIN
                     'snowflakes, pass their layout, and the key goes on above them.';
         RETURN;
     END IF;
+    RETURN QUERY
+    SELECT format('Its identity''s sequence goes with the identity, and the %s %s uses it. Give '
+                  'that a sequence of its own.', type, identity)
+    FROM pg_depend, pg_identify_object(classid, objid, objsubid)
+    WHERE old.source = 'identity' AND refclassid = 'pg_class'::regclass AND refobjid = old.sequence;
+    IF old.source = 'identity' AND @extschema@._idgen_is_distributed(key.attrelid) THEN
+        RETURN NEXT 'Citus cannot drop an identity. Undistribute the table until after the plan.';
+    END IF;
     -- Only where an index has the answer. The plan's statements check the others.
-    IF old.source <> 'ours' AND has_column_privilege(key.attrelid, key.attnum, 'SELECT')
+    IF old.source <> 'ours'
+       AND (@extschema@._idgen_type_limit(key.atttypid, key.atttypmod) < next_id) IS NOT TRUE
+       AND has_column_privilege(key.attrelid, key.attnum, 'SELECT')
        AND NOT row_security_active(key.attrelid) AND EXISTS (
         SELECT FROM pg_constraint
         WHERE conrelid = key.attrelid AND contype = 'p' AND conkey[1] = key.attnum)
@@ -5493,7 +5523,8 @@ RETURN CASE
         'idgen_migration_plan', '_idgen_value_of', '_idgen_holders', '_idgen_bounds_take',
         '_idgen_own_obstacles', '_idgen_table_obstacles', '_idgen_topmost', '_idgen_obstacles',
         '_idgen_check_room', '_idgen_is_other_generator', '_idgen_layout_default',
-        '_idgen_number_in', '_idgen_name_of', '_idgen_generator_of') THEN 'PUBLIC'
+        '_idgen_number_in', '_idgen_name_of', '_idgen_installed',
+        '_idgen_generator_of') THEN 'PUBLIC'
     WHEN function.proname IN (
         'idgen_check', 'idgen_health', '_idgen_check', '_idgen_status', '_idgen_counter_used')
         THEN 'pg_monitor'

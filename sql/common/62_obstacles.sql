@@ -2,7 +2,8 @@
 -- plan. Nothing here runs a user's expression, takes a lock on a user's table, or fails under DDL.
 
 -- What an expression gives when a column holds `id`: 1 or 0 for a condition, NaN for an overflow,
--- and NULL if its tree does not tell. Only PostgreSQL's own arithmetic is followed.
+-- and NULL if its tree does not tell. Only PostgreSQL's own arithmetic is followed, and not the
+-- operators that pick out low bits, since `id` stands for snowflakes of any shard and counter.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_value_of(node jsonb, place smallint, id numeric)
     RETURNS numeric
     LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
@@ -60,7 +61,7 @@ BEGIN
         WHEN '+' THEN args[1] + args[2] WHEN '*' THEN args[1] * args[2]
         WHEN '-' THEN CASE cardinality(args) WHEN 1 THEN -args[1] ELSE args[1] - args[2] END
         WHEN '/' THEN CASE WHEN is_whole THEN div(args[1], args[2]) ELSE args[1] / args[2] END
-        WHEN '%' THEN args[1] % args[2] WHEN '^' THEN args[1] ^ args[2] END;
+        WHEN '^' THEN args[1] ^ args[2] END;
     -- Arithmetic on integer counts as that on bigint, which it is once the column has been widened.
     RETURN CASE WHEN is_whole AND abs(result) > 9223372036854775807 THEN 'NaN' ELSE result END;
 EXCEPTION WHEN data_exception OR program_limit_exceeded THEN

@@ -1,5 +1,7 @@
 -- What a migration plan has to do with: the keys, and the objects that are in the way of widening.
 -- In the plan's files, `columns` are the narrow columns to widen, those of partitions included.
+-- A function that unnests them must not have a body in standard SQL: that would list the columns of
+-- pg_attribute, which differ between versions, and so fail in pg_upgrade.
 
 -- The name of something that lasts only while an online plan runs. A later plan finds it by it.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_name(prefix text, subject text) RETURNS text

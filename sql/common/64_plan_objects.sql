@@ -84,7 +84,9 @@ BEGIN
         (SELECT alter_column || 'SET DEFAULT ' || pg_get_expr(adbin, adrelid) FROM pg_attrdef
          WHERE (adrelid, adnum) = (tbl, col.attnum) AND col.attgenerated = ''),
         alter_column || 'SET STATISTICS ' || nullif(col.attstattarget, -1),
-        alter_column || 'SET (' || @extschema@._idgen_plan_options(col.attoptions) || ')',
+        alter_column || 'SET (' || @extschema@._idgen_plan_options(ARRAY(
+            -- Some releases also keep an option of their own here, which is not ours to copy.
+            SELECT o FROM unnest(col.attoptions) AS o WHERE starts_with(o, 'n_distinct'))) || ')',
         (SELECT alter_column || 'SET STORAGE ' || CASE col.attstorage
              WHEN 'p' THEN 'PLAIN' WHEN 'e' THEN 'EXTERNAL' WHEN 'm' THEN 'MAIN' ELSE 'EXTENDED' END
          FROM pg_type WHERE oid = col.atttypid AND typstorage <> col.attstorage),

@@ -75,11 +75,12 @@ $$;
 -- The keys that do not take our snowflakes yet.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_to_adopt(keys pg_attribute[])
     RETURNS SETOF pg_attribute
-    LANGUAGE sql SET search_path = pg_catalog, pg_temp
-BEGIN ATOMIC
-    SELECT key.* FROM unnest(keys) AS key
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN QUERY SELECT key.* FROM unnest(keys) AS key
     WHERE (@extschema@._idgen_plan_source(key)).source <> 'ours';
-END;
+END
+$$;
 
 -- What follows ALTER TABLE to widen a table's columns. Generated columns, which have been dropped,
 -- come back in the same statement, and so in the same rewrite.
@@ -225,14 +226,14 @@ DECLARE
     sequences constant text[] := @extschema@._idgen_plan_widen_sequences(keys || columns);
     tables constant text := (
         SELECT string_agg(DISTINCT attrelid::regclass::text, ', ')
-        FROM @extschema@._idgen_topmost(keys || columns));
+        FROM @extschema@._idgen_topmost(adopted || columns));
 BEGIN
     IF cardinality(adopted) + cardinality(columns) + cardinality(sequences) = 0 THEN
         RETURN;
     END IF;
     RETURN QUERY VALUES
         ('BEGIN', 'One transaction: each lock is held until COMMIT, and an error undoes it all.'),
-        (format('LOCK TABLE %s IN ACCESS EXCLUSIVE MODE', tables),
+        ('LOCK TABLE ' || tables || ' IN ACCESS EXCLUSIVE MODE',
          'Takes ACCESS EXCLUSIVE locks: reads and writes of these tables wait until COMMIT.');
     RETURN QUERY
     SELECT 'DO ' || @extschema@._idgen_plan_quote(

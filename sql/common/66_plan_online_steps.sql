@@ -14,6 +14,8 @@ BEGIN
         (@extschema@._idgen_plan_is_partition_key(col),
          '%s is in a partition key, which cannot be replaced online. ' || offline || '.'),
         (relkind = 'f', '%s is in a foreign table. ' || offline || ', or detach the table.'),
+        (@extschema@._idgen_is_distributed(c.oid),
+         '%s is in a table of Citus, whose rows the backfill cannot reach. ' || offline || '.'),
         (relkind = 'r' AND row_security_active(c.oid),
          '%s has rows that its policies would hide from the backfill. '
          'Make the plan as a role with BYPASSRLS, or use the offline plan.'),
@@ -206,8 +208,9 @@ RETURN EXISTS (SELECT FROM @extschema@._idgen_plan_update_hooks(tbl) WHERE fires
 -- The tables that may still have rows with an empty shadow.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_unfilled(columns pg_attribute[])
     RETURNS SETOF regclass
-    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
-BEGIN ATOMIC
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN QUERY
     SELECT c.oid::regclass
     FROM unnest(columns) AS col JOIN pg_class c ON c.oid = attrelid,
          @extschema@._idgen_plan_shadow(col)
@@ -215,7 +218,8 @@ BEGIN ATOMIC
         SELECT FROM pg_constraint
         WHERE conrelid = c.oid AND conname = equal_check::name AND convalidated)
     GROUP BY c.oid ORDER BY c.oid::regclass::text COLLATE "C";
-END;
+END
+$$;
 
 -- It goes by pages, which needs no index and is even however the keys are spread. Rows that are
 -- written meanwhile, wherever they land, are filled by the trigger.

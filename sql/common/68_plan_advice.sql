@@ -32,11 +32,12 @@ RETURN ARRAY(
     FROM string_to_array(regexp_replace(@extschema@._idgen_plan_plain(name), 'ids$', 'id'), '_')
              AS words, generate_subscripts(words, 1) AS n);
 
--- Whether an object is the application's: neither PostgreSQL's, nor an extension's, nor temporary.
+-- Whether an object is the application's: not PostgreSQL's, an extension's or idgen's state.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_is_users(catalog oid, object oid, schema oid)
     RETURNS boolean
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
-RETURN (SELECT nspname !~ '^(pg_|information_schema$)' FROM pg_namespace WHERE oid = schema)
+RETURN (SELECT nspname !~ '^(pg_|(information_schema|_idgen)$)'
+        FROM pg_namespace WHERE oid = schema)
        AND NOT EXISTS (SELECT FROM pg_depend
                        WHERE classid = catalog AND objid = object AND deptype = 'e');
 
@@ -88,6 +89,9 @@ CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_functions(
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     narrow constant oid[] := '{int2,int4,int2[],int4[]}'::regtype[];
+    -- In the portable edition they belong to no extension.
+    ours constant name[] := ARRAY(
+        SELECT split_part(jsonb_object_keys(@extschema@._idgen_installed()), '(', 1));
     guesses constant text[] :=
         ARRAY(SELECT name FROM @extschema@._idgen_plan_reference_names(keys));
     tables constant oid[] := ARRAY(SELECT DISTINCT attrelid FROM unnest(holders));
@@ -107,6 +111,7 @@ BEGIN
         FROM pg_proc p
         WHERE p.oid >= 16384 AND NOT starts_with(proname, 'idgen_copy_')
           AND @extschema@._idgen_plan_is_users(p.tableoid, p.oid, pronamespace)
+          AND NOT (pronamespace = '@extschema@'::regnamespace AND proname = ANY (ours))
     ), clues AS MATERIALIZED (
         SELECT oid, types && narrow AS is_narrow, body, words,
                words && table_names OR EXISTS (
@@ -172,6 +177,11 @@ BEGIN
                   'exist, two INSERT ... ON CONFLICT of one new key at once can fail with 23505.',
                   string_agg(format('%s.%I', attrelid::regclass, attname), ', '))
     FROM @extschema@._idgen_topmost(columns) HAVING count(*) > 0;
+    RETURN QUERY
+    SELECT DISTINCT format('Trigger function %s expands a whole row, whose columns change from the '
+                           'first step on. Have it name them first.', p.oid::regprocedure)
+    FROM unnest(columns) JOIN pg_trigger ON tgrelid = attrelid JOIN pg_proc p ON p.oid = tgfoid
+    WHERE prosrc ~* '(new|old)[)]?[.][*]' ORDER BY 1;
     RETURN QUERY
     SELECT format('The backfill of %s fires %s, for every row. If that would change data, %s.',
                   tbl, hook, CASE fires

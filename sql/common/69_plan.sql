@@ -50,8 +50,18 @@ BEGIN
                     'snowflakes, pass their layout, and the key goes on above them.';
         RETURN;
     END IF;
+    RETURN QUERY
+    SELECT format('Its identity''s sequence goes with the identity, and the %s %s uses it. Give '
+                  'that a sequence of its own.', type, identity)
+    FROM pg_depend, pg_identify_object(classid, objid, objsubid)
+    WHERE old.source = 'identity' AND refclassid = 'pg_class'::regclass AND refobjid = old.sequence;
+    IF old.source = 'identity' AND @extschema@._idgen_is_distributed(key.attrelid) THEN
+        RETURN NEXT 'Citus cannot drop an identity. Undistribute the table until after the plan.';
+    END IF;
     -- Only where an index has the answer. The plan's statements check the others.
-    IF old.source <> 'ours' AND has_column_privilege(key.attrelid, key.attnum, 'SELECT')
+    IF old.source <> 'ours'
+       AND (@extschema@._idgen_type_limit(key.atttypid, key.atttypmod) < next_id) IS NOT TRUE
+       AND has_column_privilege(key.attrelid, key.attnum, 'SELECT')
        AND NOT row_security_active(key.attrelid) AND EXISTS (
         SELECT FROM pg_constraint
         WHERE conrelid = key.attrelid AND contype = 'p' AND conkey[1] = key.attnum)

@@ -30,7 +30,8 @@ RETURN CASE
         'idgen_migration_plan', '_idgen_value_of', '_idgen_holders', '_idgen_bounds_take',
         '_idgen_own_obstacles', '_idgen_table_obstacles', '_idgen_topmost', '_idgen_obstacles',
         '_idgen_check_room', '_idgen_is_other_generator', '_idgen_layout_default',
-        '_idgen_number_in', '_idgen_name_of', '_idgen_generator_of') THEN 'PUBLIC'
+        '_idgen_number_in', '_idgen_name_of', '_idgen_installed',
+        '_idgen_generator_of') THEN 'PUBLIC'
     WHEN function.proname IN (
         'idgen_check', 'idgen_health', '_idgen_check', '_idgen_status', '_idgen_counter_used')
         THEN 'pg_monitor'

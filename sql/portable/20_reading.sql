@@ -87,14 +87,21 @@ DECLARE
     l record := @extschema@._idgen_layout(layout);
     unix_ms constant numeric := @extschema@._idgen_unix_ms(ts);
     ends_ms constant bigint := l.epoch_ms + ((l.max_id >> l.low_bits) + 1) * l.unit_ms;
+    complaint text;
 BEGIN
     PERFORM @extschema@._idgen_within('shard_id', shard_id, 0, (1::bigint << l.shard_bits) - 1);
     PERFORM @extschema@._idgen_within('sequence', sequence, 0, (1::bigint << l.sequence_bits) - 1);
     IF unix_ms < l.epoch_ms OR unix_ms >= ends_ms THEN
-        RAISE datetime_field_overflow USING MESSAGE = format(
+        complaint := format(
             'time %s is outside the layout, which runs from %s until %s',
             @extschema@._idgen_iso(unix_ms), @extschema@._idgen_iso(l.epoch_ms::numeric),
             @extschema@._idgen_iso(ends_ms::numeric));
+        IF unix_ms >= ends_ms THEN
+            RAISE datetime_field_overflow USING MESSAGE = complaint;
+        END IF;
+        RAISE datetime_field_overflow USING MESSAGE = complaint,
+            HINT = 'For older times, pass a layout with an earlier epoch, such as twitter. '
+                   '"Backfilling from created_at" in docs/migrating.md has a recipe.';
     END IF;
     RETURN @extschema@._idgen_id_of(
         l, (unix_ms::bigint - l.epoch_ms) / l.unit_ms << l.sequence_bits | sequence, shard_id);

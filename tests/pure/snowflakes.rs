@@ -190,3 +190,16 @@ fn a_mark_is_read_back_and_is_written_as_users_dumps_have_it() {
         (-4_611_686_018_964_472_144, 9_223_308_165_568_375_806)
     );
 }
+
+#[test]
+fn a_time_before_the_epoch_points_at_the_recipe_for_backfilling() {
+    let hint = |unix_ms: i64| {
+        Layout::DEFAULT
+            .make(unix_ms, 0, 0)
+            .unwrap_err()
+            .hint
+            .clone()
+    };
+    assert!(hint(0).contains("Backfilling from created_at"));
+    assert_eq!(hint(NOW_MS * 10), "");
+}

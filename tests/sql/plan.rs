@@ -1,7 +1,7 @@
 //! `idgen_migration_plan` on awkward schemas. Each is also built with `bigint` keys from the start
 //! and adopted, and the plan must leave the same dump as that, and every row as it was.
 
-use harness::{Db, Server};
+use harness::{Db, Edition, Server};
 
 use crate::{assert_same_text, read};
 
@@ -12,24 +12,26 @@ const ODD_TABLE: &str =
 const KEYS: &str = "
     SELECT attrelid, attname FROM pg_attribute a JOIN pg_class c ON c.oid = attrelid
     LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)
-    WHERE attinhcount = 0 AND relowner = 'owner'::regrole
+    WHERE attinhcount = 0 AND relowner = 'owner'::regrole AND relnamespace <> '_idgen'::regnamespace
       AND (attidentity <> '' OR pg_get_expr(adbin, adrelid) LIKE 'nextval%')";
 
-pub fn server() -> Server {
-    let server = Server::shard(5);
-    server.db().run(
-        "CREATE ROLE owner LOGIN; CREATE ROLE app LOGIN; CREATE ROLE reader;
-         GRANT CREATE ON SCHEMA public TO owner",
-    );
+fn empty_server() -> Server {
+    let server = Server::builder().start_empty();
+    server.db().run("CREATE ROLE reader");
     server
 }
 
 /// Makes a database from files in `plan/`, and connects to it as the tables' owner.
-fn build(server: &Server, database: &str, files: &[&str], is_wide: bool) -> Db {
+fn build(server: &Server, edition: Edition, database: &str, files: &[&str]) -> Db {
+    let is_wide = database == "wide";
+    server
+        .db()
+        .run(&format!("CREATE DATABASE {database} OWNER owner"));
+    edition.install(server, database);
     let shard = if is_wide { 6 } else { 5 };
     server
-        .create_database(database, &[&format!("idgen.shard_id = {shard}")])
-        .run(&format!("GRANT CREATE ON DATABASE {database} TO owner"));
+        .connect(database, "owner")
+        .run(&format!("SELECT idgen_set_shard({shard})"));
     let mut script = String::from(match is_wide {
         true => "\\set key bigint\n\\set serial bigserial\n",
         false => "\\set key int\n\\set serial serial\n",
@@ -64,7 +66,7 @@ fn rows(db: &mut Db) -> String {
     let queries: Vec<String> = db.all(
         "SELECT format('SELECT %L, md5(string_agg(r, '''' ORDER BY r))
                         FROM %s t, CAST(to_jsonb(t) AS text) r', relname, oid::regclass)
-         FROM pg_class WHERE relowner = 'owner'::regrole AND relkind IN ('r', 'm')
+         FROM pg_class WHERE relowner = 'owner'::regrole AND relnamespace <> '_idgen'::regnamespace AND relkind IN ('r', 'm')
            AND relispopulated ORDER BY relname",
     );
     assert!(queries.len() > 10);
@@ -111,11 +113,10 @@ fn assert_takes_snowflakes(server: &Server, database: &str) {
     }
 }
 
-#[test]
-fn the_offline_plan_changes_only_the_keys_and_rewrites_each_table_once() {
-    let (server, files) = (server(), ["awkward", "offline_only"]);
-    build(&server, "wide", &files, true);
-    let mut db = build(&server, "narrow", &files, false);
+fn check_the_offline_plan(edition: Edition) {
+    let (server, files) = (empty_server(), ["awkward", "offline_only"]);
+    build(&server, edition, "wide", &files);
+    let mut db = build(&server, edition, "narrow", &files);
     let (rows_before, schema_before) = (rows(&mut db), schema(&server, "narrow"));
 
     db.run("SET default_transaction_read_only = on");
@@ -145,13 +146,12 @@ fn the_offline_plan_changes_only_the_keys_and_rewrites_each_table_once() {
     db.run("INSERT INTO shop.coupon DEFAULT VALUES; INSERT INTO shop.reading DEFAULT VALUES");
 }
 
-#[test]
-fn the_online_plan_changes_only_the_keys_and_their_places_and_rewrites_nothing() {
+fn check_the_online_plan(edition: Edition) {
     const FILES: &str = "SELECT array_agg(relfilenode ORDER BY oid)::text FROM pg_class
-                         WHERE relkind = 'r' AND relowner = 'owner'::regrole";
-    let server = server();
-    build(&server, "wide", &["awkward"], true);
-    let mut db = build(&server, "narrow", &["awkward"], false);
+                         WHERE relkind = 'r' AND relowner = 'owner'::regrole AND relnamespace <> '_idgen'::regnamespace";
+    let server = empty_server();
+    build(&server, edition, "wide", &["awkward"]);
+    let mut db = build(&server, edition, "narrow", &["awkward"]);
     let (rows_before, files_before) = (rows(&mut db), db.text(FILES));
 
     // At this level PostgreSQL tells of each table that it reads to check or to index it.
@@ -186,10 +186,33 @@ fn the_online_plan_changes_only_the_keys_and_their_places_and_rewrites_nothing()
 }
 
 #[test]
+fn the_offline_plan_changes_only_the_keys_and_rewrites_each_table_once() {
+    check_the_offline_plan(Edition::Native);
+}
+
+#[test]
+fn the_online_plan_changes_only_the_keys_and_their_places_and_rewrites_nothing() {
+    check_the_online_plan(Edition::Native);
+}
+
+/// `make test-portable` runs these too.
+mod portable {
+    #[test]
+    fn the_offline_plan_changes_only_the_keys_and_rewrites_each_table_once() {
+        super::check_the_offline_plan(super::Edition::Portable);
+    }
+
+    #[test]
+    fn the_online_plan_changes_only_the_keys_and_their_places_and_rewrites_nothing() {
+        super::check_the_online_plan(super::Edition::Portable);
+    }
+}
+
+#[test]
 fn an_online_plan_that_is_made_anew_again_and_again_comes_to_the_same_end() {
-    let server = server();
-    build(&server, "wide", &["awkward"], true);
-    let mut db = build(&server, "narrow", &["awkward"], false);
+    let (server, edition) = (empty_server(), Edition::Native);
+    build(&server, edition, "wide", &["awkward"]);
+    let mut db = build(&server, edition, "narrow", &["awkward"]);
     let rows_before = rows(&mut db);
     for round in 0.. {
         let plan = statements(&mut db, "online => true");
@@ -211,9 +234,9 @@ fn an_online_plan_that_is_made_anew_again_and_again_comes_to_the_same_end() {
 
 #[test]
 fn the_offline_plan_clears_up_after_an_online_one() {
-    let server = server();
-    build(&server, "wide", &["awkward"], true);
-    let mut db = build(&server, "narrow", &["awkward"], false);
+    let (server, edition) = (empty_server(), Edition::Native);
+    build(&server, edition, "wide", &["awkward"]);
+    let mut db = build(&server, edition, "narrow", &["awkward"]);
     let online = statements(&mut db, "online => true");
     for statement in online.iter().take_while(|s| !s.starts_with("ANALYZE")) {
         db.run(statement);

@@ -2,7 +2,15 @@
 
 use harness::{Db, Server};
 
-use crate::plan::{run_plan, server, statements};
+use crate::plan::{run_plan, statements};
+
+fn server() -> Server {
+    let server = Server::shard(5);
+    server
+        .db()
+        .run("CREATE ROLE owner LOGIN; GRANT CREATE ON SCHEMA public TO owner");
+    server
+}
 
 /// The rows with no statement. They must all come before the first statement.
 fn advice(db: &mut Db, arguments: &str) -> String {
@@ -122,7 +130,7 @@ fn what_lets_a_snowflake_in_is_not_refused_and_no_function_of_the_users_is_run()
              AS 'BEGIN RETURN nextval(''s.calls'') > 0; END';
          CREATE OPERATOR < (FUNCTION = f, LEFTARG = bigint, RIGHTARG = int);
          CREATE TABLE t (id bigserial, n int, CHECK (id > 0), CHECK (id < 9 OR n IS NULL),
-                         CHECK (id OPERATOR(s.<) 5), CHECK (f(id, 1)), CHECK ((id % 8)::int < 8),
+                         CHECK (id OPERATOR(s.<) 5), CHECK (f(id, 1)), CHECK (id / 1024 % 8192 = 5),
                          g int GENERATED ALWAYS AS (id % 16) STORED) PARTITION BY RANGE (id);
          CREATE TABLE old PARTITION OF t (CHECK (id < 1000)) FOR VALUES FROM (1) TO (1000);
          CREATE TABLE new PARTITION OF t FOR VALUES FROM (1000) TO (MAXVALUE)
@@ -149,12 +157,7 @@ fn another_makers_generator_is_taken_over_above_its_ids() {
             "",
             format!("({ms} - 1314220021721) << 23 | (8191 << 10) | (nextval('s.q') % 1024)"),
         ),
-        (
-            "epoch=1970-01-01, time=47, shard=0, sequence=16",
-            "text",
-            "'t'",
-            format!("{ms} << 16 | 65535"),
-        ),
+        ("mastodon", "text", "'t'", format!("{ms} << 16 | 65535")),
         (
             "pgedge",
             "regclass",
@@ -229,7 +232,24 @@ fn a_plan_names_what_only_a_person_can_judge() {
     assert_eq!(said.lines().count(), 12, "{said}");
     assert!(!advice(&mut db, "'{companies}'").contains("author_id"));
     assert_says(&advice(&mut db, "'{notes}'"), "no serial or identity key");
-    assert_says(&advice(&mut db, "online => true"), "moves to the end");
+
+    db.run(
+        "CREATE FUNCTION audit() RETURNS trigger LANGUAGE plpgsql
+             AS 'BEGIN INSERT INTO history SELECT OLD.*; RETURN NULL; END';
+         CREATE TRIGGER audit AFTER DELETE ON companies EXECUTE FUNCTION audit();
+         ALTER TABLE companies ADD CONSTRAINT big CHECK (size > 9) NOT VALID;
+         CREATE PUBLICATION feed FOR TABLE companies",
+    );
+    let said = advice(&mut db, "online => true");
+    for words in [
+        "moves to the end of its table: s.companies.id",
+        "s.audit() expands a whole row",
+        "its constraint big, which is NOT VALID",
+        "is published by feed",
+        "Add idgen_new_id bigint there first",
+    ] {
+        assert_says(&said, words);
+    }
 }
 
 #[test]
@@ -268,6 +288,13 @@ fn a_key_that_a_plan_cannot_move_is_named_first_and_the_others_move() {
             both,
             "RESET ROLE; CREATE PUBLICATION p FOR TABLE t WHERE (id > 0)",
             "publication",
+        ),
+        (
+            both,
+            "ALTER TABLE t ALTER id DROP DEFAULT; DROP SEQUENCE t_id_seq;
+             ALTER TABLE t ALTER id ADD GENERATED ALWAYS AS IDENTITY;
+             CREATE VIEW v AS SELECT currval('t_id_seq')",
+            "goes with the identity",
         ),
         (&["false"], "CREATE TABLE c (r t)", "has the type of s.t"),
         (

@@ -215,6 +215,17 @@ fn created_between_uses_the_index_and_prunes() {
 }
 
 #[test]
+fn what_would_refuse_a_snowflake_is_found_and_a_plan_passes_over_idgens_own_objects() {
+    let (_server, mut db) = portable();
+    db.run("CREATE TABLE layouts (id bigint PRIMARY KEY DEFAULT snowflake_next())")
+        .holds("count(*) = 0 FROM idgen_migration_plan()")
+        .run("ALTER TABLE layouts ADD CHECK (id < 99)")
+        .finds(&["error|public.layouts.id|its next snowflake would be refused"]);
+    let too_early = db.fails("SELECT snowflake_make('2020-01-01', 0, 0)", "22008");
+    assert!(too_early.contains("Backfilling from created_at"));
+}
+
+#[test]
 fn a_column_is_adopted_checked_caught_up_with_and_reverted() {
     let (_server, mut db) = portable();
     db.run("CREATE TABLE t (a bigserial, b bigint GENERATED ALWAYS AS IDENTITY, c varchar(3) DEFAULT 'x')");

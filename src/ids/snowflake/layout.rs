@@ -194,13 +194,21 @@ impl Layout {
             Some(unit) if unit <= self.max_unit() => {
                 Ok(self.id(unit << self.sequence_bits | sequence as u64, shard))
             }
-            _ => Err(Code::TIME_OUT_OF_RANGE.error(format!(
-                "time {} is outside the layout, which runs from {} until {}",
-                iso(unix_ms),
-                iso(self.epoch_ms),
-                iso(self.ends_at_ms())
-            ))),
+            Some(_) => Err(self.time_outside(unix_ms)),
+            None => Err(self.time_outside(unix_ms).hint(
+                "For older times, pass a layout with an earlier epoch, such as twitter. \
+                 \"Backfilling from created_at\" in docs/migrating.md has a recipe.",
+            )),
         }
+    }
+
+    fn time_outside(&self, unix_ms: i64) -> Error {
+        Code::TIME_OUT_OF_RANGE.error(format!(
+            "time {} is outside the layout, which runs from {} until {}",
+            iso(unix_ms),
+            iso(self.epoch_ms),
+            iso(self.ends_at_ms())
+        ))
     }
 
     /// The highest ID that is dated no later than a time; 0 before the epoch.
