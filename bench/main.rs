@@ -9,6 +9,7 @@ mod measure;
 mod migration;
 mod peers;
 mod portable;
+mod queries;
 mod released;
 mod scale;
 
@@ -26,6 +27,7 @@ fn main() {
     let sections: &[(&str, fn())] = &[
         ("generators", generators::against_yardsticks),
         ("decoders", generators::decoders),
+        ("queries", queries::by_time),
         ("released", released::compare),
         ("portable", portable::compare),
         ("sustained", scale::sustained),

@@ -74,7 +74,7 @@ DECLARE
     public_names constant name[] := ARRAY[
         'base62_decode', 'base62_encode', 'created_between', 'current_shard_id', 'id_alphabet',
         'idgen_catch_up', 'idgen_check', 'idgen_health', 'idgen_migration_plan', 'idgen_set_shard',
-        'idgen_uuidv4', 'idgen_uuidv7', 'idgen_version', 'interleave_sequence',
+        'idgen_uuidv4', 'idgen_uuidv7', 'idgen_version', 'id_inspect', 'interleave_sequence',
         'nanoid', 'nanoid_collision_probability', 'nanoid_length_needed', 'range_advance',
         'range_alter', 'range_claim', 'range_create', 'range_drop', 'range_next', 'sequence_of',
         'shard_id_of', 'shard_release', 'shard_revoke', 'short_code', 'short_code_decode',
@@ -82,8 +82,9 @@ DECLARE
         'snowflake_min', 'snowflake_next', 'snowflake_next_as', 'snowflake_nextval',
         'snowflake_register',
         'snowflake_revert', 'snowflake_rewind', 'timestamp_of', 'typeid', 'typeid_prefix',
-        'typeid_to_uuid', 'ulid', 'ulid_at', 'ulid_min', 'ulid_to_uuid', 'uuid_to_typeid',
-        'uuid_to_ulid', 'uuidv4', 'uuidv7', 'uuidv7_at', 'uuidv7_min'];
+        'typeid_to_uuid', 'ulid', 'ulid_at', 'ulid_between', 'ulid_min', 'ulid_to_uuid',
+        'uuid_to_typeid', 'uuid_to_ulid', 'uuidv4', 'uuidv7', 'uuidv7_at', 'uuidv7_between',
+        'uuidv7_min'];
     earlier constant oid[] := current_setting('idgen_script.earlier_members');
     home constant pg_namespace :=
         (SELECT n FROM pg_namespace n WHERE oid = '@extschema@'::regnamespace);
@@ -391,6 +392,32 @@ CREATE EVENT TRIGGER _idgen_forget_dropped ON sql_drop
     EXECUTE FUNCTION @extschema@._idgen_forget_dropped();
 ALTER EVENT TRIGGER _idgen_forget_dropped ENABLE ALWAYS;
 
+-- What the planner makes of a comparison on timestamp_of(id).
+
+CREATE OR REPLACE FUNCTION @extschema@._idgen_timestamp_support(internal) RETURNS internal
+    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_timestamp_support';
+
+-- The lowest ID from a time on, and the highest up to it; NULL if there is none. They are STABLE so
+-- that postgres_fdw never sends them to a server, which may have another release.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_first_id(
+    ts timestamptz, inclusive boolean, layout text) RETURNS bigint
+    LANGUAGE c STABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_first_id';
+
+CREATE OR REPLACE FUNCTION @extschema@._idgen_last_id(
+    ts timestamptz, inclusive boolean, layout text) RETURNS bigint
+    LANGUAGE c STABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_last_id';
+
+-- A cast fails near the ends of the calendar, where a comparison does not. No layout gets there.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_as_timestamptz(value timestamp) RETURNS timestamptz
+    LANGUAGE sql STABLE PARALLEL SAFE
+RETURN CASE WHEN value > '294000-01-01' THEN 'infinity'
+            WHEN value < '4000-01-01 BC' THEN '-infinity' ELSE value::timestamptz END;
+
+CREATE OR REPLACE FUNCTION @extschema@._idgen_as_timestamptz(value date) RETURNS timestamptz
+    LANGUAGE sql STABLE PARALLEL SAFE
+RETURN CASE WHEN value > '294000-01-01' THEN 'infinity'
+            WHEN value < '4000-01-01 BC' THEN '-infinity' ELSE value::timestamptz END;
+
 -- Reading IDs, and bounds for time ranges.
 
 CREATE OR REPLACE FUNCTION @extschema@.shard_id_of(id bigint) RETURNS int
@@ -406,16 +433,23 @@ CREATE OR REPLACE FUNCTION @extschema@.sequence_of(id bigint, layout text) RETUR
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_sequence_of';
 
 CREATE OR REPLACE FUNCTION @extschema@.timestamp_of(id bigint) RETURNS timestamptz
-    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_timestamp_of_bigint';
+    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE SUPPORT @extschema@._idgen_timestamp_support
+    AS 'MODULE_PATHNAME', 'idgen_timestamp_of_bigint';
 
 CREATE OR REPLACE FUNCTION @extschema@.timestamp_of(id bigint, layout text) RETURNS timestamptz
-    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_timestamp_of_bigint';
+    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE SUPPORT @extschema@._idgen_timestamp_support
+    AS 'MODULE_PATHNAME', 'idgen_timestamp_of_bigint';
 
 CREATE OR REPLACE FUNCTION @extschema@.timestamp_of(id uuid) RETURNS timestamptz
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_timestamp_of_uuid';
 
 CREATE OR REPLACE FUNCTION @extschema@.timestamp_of(id text) RETURNS timestamptz
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_timestamp_of_text';
+
+CREATE OR REPLACE FUNCTION @extschema@.id_inspect(id text, INOUT format text DEFAULT NULL,
+    OUT created_at timestamptz, OUT shard_id int, OUT sequence int, OUT as_uuid uuid,
+    OUT prefix text)
+    LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_id_inspect';
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_make(
     ts timestamptz, shard_id bigint, sequence bigint)
@@ -448,6 +482,43 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_layout(layout text DEFAULT 'idg
     OUT sequence_bits int, OUT ids_per_second bigint, OUT ends_at timestamptz,
     OUT javascript_safe boolean)
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_snowflake_layout';
+
+-- Hash partitions by the shard in an ID.
+
+CREATE OR REPLACE FUNCTION @extschema@._idgen_shard_hash(id bigint, seed bigint) RETURNS bigint
+    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_shard_hash_bigint';
+
+CREATE OR REPLACE FUNCTION @extschema@._idgen_shard_hash(id int, seed bigint) RETURNS bigint
+    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_shard_hash_int';
+
+CREATE OR REPLACE FUNCTION @extschema@._idgen_shard_hash(id smallint, seed bigint) RETURNS bigint
+    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_shard_hash_smallint';
+
+-- Partitioning uses function 2 alone. Function 1 is PostgreSQL's own, since the planner may take
+-- the hash function for a join or a grouping from any family that has the operator.
+CREATE OPERATOR CLASS @extschema@.snowflake_shard_ops FOR TYPE bigint USING hash AS
+    OPERATOR 1 =,
+    FUNCTION 1 hashint8(bigint),
+    FUNCTION 2 @extschema@._idgen_shard_hash(bigint, bigint);
+COMMENT ON OPERATOR CLASS @extschema@.snowflake_shard_ops USING hash IS
+    'Puts a snowflake in the hash partition whose remainder is its shard';
+
+-- With these, a parameter or a literal of a narrower type prunes too.
+ALTER OPERATOR FAMILY @extschema@.snowflake_shard_ops USING hash ADD
+    OPERATOR 1 = (bigint, int),
+    OPERATOR 1 = (bigint, smallint),
+    OPERATOR 1 = (int, bigint),
+    OPERATOR 1 = (int, int),
+    OPERATOR 1 = (int, smallint),
+    OPERATOR 1 = (smallint, bigint),
+    OPERATOR 1 = (smallint, int),
+    OPERATOR 1 = (smallint, smallint),
+    FUNCTION 1 hashint4(int),
+    FUNCTION 2 @extschema@._idgen_shard_hash(int, bigint),
+    FUNCTION 1 hashint2(smallint),
+    FUNCTION 2 @extschema@._idgen_shard_hash(smallint, bigint);
+COMMENT ON OPERATOR FAMILY @extschema@.snowflake_shard_ops USING hash IS
+    'The family of the operator class snowflake_shard_ops';
 
 -- 128-bit IDs. On PostgreSQL 18 a plain uuidv7() or uuidv4() is the built-in one.
 
@@ -532,6 +603,14 @@ CREATE OR REPLACE FUNCTION @extschema@.short_code_decode(code text, key bytea,
 COMMENT ON FUNCTION @extschema@.short_code_decode(text, bytea, text) IS
     'The number that a short code stands for';
 
+CREATE OR REPLACE FUNCTION @extschema@.short_code_decode(code text, key bytea, len int,
+    alphabet text DEFAULT '0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz')
+    RETURNS bigint
+    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE
+    AS 'MODULE_PATHNAME', 'idgen_short_code_decode_exactly';
+COMMENT ON FUNCTION @extschema@.short_code_decode(text, bytea, int, text) IS
+    'The number that a short code stands for; refuses a code of another length';
+
 -- Time ranges, as conditions on the ID.
 
 -- Not STRICT and with no SET clause, so that the planner inlines them.
@@ -559,6 +638,27 @@ CREATE OR REPLACE FUNCTION @extschema@.created_between(
     RETURN id >= @extschema@._idgen_uuid_floor(since) AND id < @extschema@._idgen_uuid_floor(until);
 COMMENT ON FUNCTION @extschema@.created_between(uuid, timestamptz, timestamptz) IS
     'Whether a UUIDv7 or ULID is dated from one time up to another; uses an index on the ID';
+
+-- In these two, the check of the form is written with <>, which the planner expects nearly every
+-- row to pass. It expects one row in 200 to pass an =.
+CREATE OR REPLACE FUNCTION @extschema@.uuidv7_between(
+    id uuid, since timestamptz, until timestamptz)
+    RETURNS boolean
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+    RETURN @extschema@.created_between(id, since, until)
+       AND (get_byte(uuid_send(id), 6) >> 4 = 7 AND get_byte(uuid_send(id), 8) >> 6 = 2)::int <> 0;
+COMMENT ON FUNCTION @extschema@.uuidv7_between(uuid, timestamptz, timestamptz) IS
+    'Whether a UUID is of version 7, and dated from one time up to another; uses an index';
+
+CREATE OR REPLACE FUNCTION @extschema@.ulid_between(id text, since timestamptz, until timestamptz)
+    RETURNS boolean
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+    RETURN id COLLATE "C" >= @extschema@.ulid_min(since)
+       AND id COLLATE "C" < @extschema@.ulid_min(until)
+       AND (octet_length(id) = 26
+            AND octet_length(ltrim(id, '0123456789ABCDEFGHJKMNPQRSTVWXYZ')) = 0)::int <> 0;
+COMMENT ON FUNCTION @extschema@.ulid_between(text, timestamptz, timestamptz) IS
+    'Whether text is an upper-case ULID dated from one time up to another; uses an index';
 
 -- Ticket servers: plain sequences that count in separate lanes.
 
@@ -5399,6 +5499,8 @@ COMMENT ON FUNCTION @extschema@.timestamp_of(uuid) IS
     'The time in a UUID of version 1, 6 or 7; NULL for the others';
 COMMENT ON FUNCTION @extschema@.timestamp_of(text) IS
     'The time in a decimal snowflake, a UUID, a ULID or a TypeID';
+COMMENT ON FUNCTION @extschema@.id_inspect(text, text) IS
+    'What kind of ID a text is, and what it holds';
 COMMENT ON FUNCTION @extschema@.snowflake_make(timestamptz, bigint, bigint) IS
     'The snowflake with these fields';
 COMMENT ON FUNCTION @extschema@.snowflake_make(timestamptz, bigint, bigint, text) IS

@@ -12,8 +12,10 @@ sql! { "../sql/native/06_more_state.sql", name = "06", requires = ["05"] }
 sql! { "../sql/native/07_keep_schema.sql", name = "07", requires = ["06"] }
 sql! { "../sql/native/10_snowflakes.sql", name = "10", requires = ["07"] }
 sql! { "../sql/native/11_generator_internals.sql", name = "11", requires = ["10"] }
-sql! { "../sql/native/20_reading.sql", name = "20", requires = ["11"] }
-sql! { "../sql/native/30_uuids.sql", name = "30", requires = ["20"] }
+sql! { "../sql/native/19_time_conditions.sql", name = "19", requires = ["11"] }
+sql! { "../sql/native/20_reading.sql", name = "20", requires = ["19"] }
+sql! { "../sql/native/21_shard_ops.sql", name = "21", requires = ["20"] }
+sql! { "../sql/native/30_uuids.sql", name = "30", requires = ["21"] }
 sql! { "../sql/native/40_text_ids.sql", name = "40", requires = ["30"] }
 sql! { "../sql/common/45_between.sql", name = "45", requires = ["40"] }
 sql! { "../sql/native/48_interleave.sql", name = "48", requires = ["45"] }

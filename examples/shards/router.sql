@@ -2,10 +2,11 @@
 CREATE EXTENSION idgen;
 CREATE EXTENSION postgres_fdw;
 
+-- With snowflake_shard_ops, the partition of remainder n holds the IDs of shard n.
 CREATE TABLE account (id bigint NOT NULL, name text NOT NULL)
-    PARTITION BY LIST (shard_id_of(id));
+    PARTITION BY HASH (id snowflake_shard_ops);
 CREATE TABLE photo (id bigint NOT NULL, owner_id bigint NOT NULL, caption text NOT NULL)
-    PARTITION BY LIST (shard_id_of(id));
+    PARTITION BY HASH (id snowflake_shard_ops);
 CREATE TABLE next_id (shard int NOT NULL, id bigint NOT NULL)
     PARTITION BY LIST (shard);
 
@@ -18,8 +19,12 @@ BEGIN
                    server, host, server);
     EXECUTE format('CREATE USER MAPPING FOR CURRENT_USER SERVER %I OPTIONS (user %L)', server, current_user);
     FOREACH parent IN ARRAY '{account, photo, next_id}'::text[] LOOP
-        EXECUTE format('CREATE FOREIGN TABLE %I PARTITION OF %I FOR VALUES IN (%s) SERVER %I OPTIONS (table_name %L)',
-                       parent || '_' || shard, parent, shard, server, parent);
+        EXECUTE format(
+            'CREATE FOREIGN TABLE %I PARTITION OF %I FOR VALUES %s SERVER %I OPTIONS (table_name %L)',
+            parent || '_' || shard, parent,
+            CASE parent WHEN 'next_id' THEN format('IN (%s)', shard)
+                        ELSE format('WITH (MODULUS 8, REMAINDER %s)', shard) END,
+            server, parent);
     END LOOP;
 END
 $$;

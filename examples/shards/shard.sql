@@ -1,9 +1,9 @@
 -- One logical shard: a database with a number of its own. psql sets :shard.
 \set database shard_ :shard
 CREATE DATABASE :database;
-ALTER DATABASE :database SET idgen.shard_id = :shard;
 \connect :database
 CREATE EXTENSION idgen;
+SELECT idgen_set_shard(:shard) \gset
 
 -- The keys live here: a table of foreign partitions can have none.
 CREATE TABLE account (

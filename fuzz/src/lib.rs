@@ -1,23 +1,23 @@
 //! What the targets share: second opinions, written the plain way, and the rules for an error.
 
 use idgen::ids::error::{Code, Error};
+use idgen::ids::pasted::{is_invisible, visible};
 
 /// Checks that an error has one of `codes`, stays readable, and could be passed to PostgreSQL.
 #[track_caller]
 pub fn check_error(text: &str, error: &Error, codes: &[Code]) {
     assert!(codes.contains(&error.code), "{error:?}");
     assert!(
-        (1..500).contains(&error.message.chars().count()),
+        (1..2000).contains(&error.message.chars().count()),
         "{error:?}"
     );
     assert!(
         error.code != Code::MALFORMED || !error.detail.is_empty(),
         "{error:?}"
     );
-    assert!(
-        text.contains('\0') || !(error.message.contains('\0') || error.detail.contains('\0')),
-        "{error:?}"
-    );
+    for part in [&error.message, &error.detail, &error.hint] {
+        assert!(!part.contains(is_invisible), "{text:?}: {error:?}");
+    }
 }
 
 /// Checks that the character which an error names stands in `text` where the error says.
@@ -29,7 +29,7 @@ pub fn check_position(text: &str, error: &Error) {
     let (character, rest) = rest.rsplit_once("\" at position ").unwrap();
     let position: usize = rest.split(' ').next().unwrap().parse().unwrap();
     assert_eq!(
-        text.chars().nth(position - 1).map(String::from).as_deref(),
+        text.chars().nth(position - 1).map(|found| visible(&found.to_string())).as_deref(),
         Some(character),
         "{error:?}"
     );
@@ -62,4 +62,21 @@ pub fn number(text: &str) -> u128 {
     text.bytes()
         .take(19)
         .fold(0, |number, byte| number << 7 ^ u128::from(byte))
+}
+
+/// The value of a UUID, read two digits at a time as PostgreSQL reads one.
+pub fn uuid(id: &str) -> Option<u128> {
+    let lower = id.to_ascii_lowercase();
+    let braced = || lower.strip_prefix('{')?.strip_suffix('}');
+    let mut rest = braced().or(lower.strip_prefix("urn:uuid:")).unwrap_or(&lower);
+    let mut value: u128 = 0;
+    for byte in 0..16 {
+        let digits = rest.get(..2).filter(|digits| !digits.starts_with('+'))?;
+        value = value << 8 | u128::from_str_radix(digits, 16).ok()?;
+        rest = &rest[2..];
+        if byte % 2 == 1 && byte < 15 {
+            rest = rest.strip_prefix('-').unwrap_or(rest);
+        }
+    }
+    rest.is_empty().then_some(value)
 }

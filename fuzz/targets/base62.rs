@@ -1,7 +1,7 @@
 //! Base 62 agrees with arithmetic in 128 bits, and survives a round trip at any width.
 #![no_main]
 
-use idgen::ids::{base62, error::Code};
+use idgen::ids::{base62, error::Code, pasted::trim};
 use idgen_fuzz::{check_error, check_position, number};
 
 fn value(text: &str) -> Result<i64, Code> {
@@ -17,11 +17,11 @@ fn value(text: &str) -> Result<i64, Code> {
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let decoded = base62::decode(text);
-    assert_eq!(decoded.clone().map_err(|error| error.code), value(text));
+    assert_eq!(decoded.clone().map_err(|error| error.code), value(trim(text)));
     match decoded {
         Ok(n) => assert_eq!(
-            base62::encode(n, text.len() as i32).unwrap(),
-            text.as_bytes()
+            base62::encode(n, trim(text).len() as i32).unwrap(),
+            trim(text).as_bytes()
         ),
         Err(error) => {
             check_error(text, &error, &[Code::MALFORMED, Code::OUT_OF_RANGE]);

@@ -10,6 +10,10 @@ fn check_ends(layout: &Layout) {
     assert!(first_ms < end_ms && end_ms.checked_mul(1000).is_some());
     assert!(layout.ids_per_second() > 0);
     assert_eq!(layout.make(first_ms, 0, 0), Ok(0));
+    assert_eq!(layout.first_id_from(i64::MIN), Some(0));
+    assert_eq!(layout.first_id_from(end_ms * 1000), None);
+    assert_eq!(layout.last_id_until(first_ms * 1000 - 1), None);
+    assert_eq!(layout.last_id_until(i64::MAX), Some(layout.max_id()));
     assert_eq!(
         layout.make(end_ms - 1, layout.max_shard(), max_sequence),
         Ok(layout.max_id())
@@ -62,6 +66,9 @@ fn check_fields(layout: &Layout, id: i64) {
 }
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
+    if let (Some(_), Ok(layout)) = (Layout::doubt(text), Layout::parse(text)) {
+        assert!((1..100_000_000_000).contains(&layout.epoch_ms()));
+    }
     match Layout::parse(text) {
         Ok(layout) => {
             for same in [

@@ -1,7 +1,7 @@
 //! A text is a ULID exactly when the plain reading says so, and ULIDs survive a round trip.
 #![no_main]
 
-use idgen::ids::{error::Code, ulid};
+use idgen::ids::{error::Code, pasted::trim, ulid};
 use idgen_fuzz::{base32, check_error, check_position, number};
 
 fn encode(id: u128) -> String {
@@ -14,10 +14,10 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     let decoded = ulid::decode(text);
     assert_eq!(
         decoded.clone().ok(),
-        base32(&text.trim_ascii().to_ascii_lowercase())
+        base32(&trim(text).to_ascii_lowercase())
     );
     match decoded {
-        Ok(id) => assert_eq!(encode(id), text.trim_ascii().to_ascii_uppercase()),
+        Ok(id) => assert_eq!(encode(id), trim(text).to_ascii_uppercase()),
         Err(error) => {
             check_error(text, &error, &[Code::MALFORMED]);
             check_position(text, &error);

@@ -5,7 +5,7 @@ DECLARE
     public_names constant name[] := ARRAY[
         'base62_decode', 'base62_encode', 'created_between', 'current_shard_id', 'id_alphabet',
         'idgen_catch_up', 'idgen_check', 'idgen_health', 'idgen_migration_plan', 'idgen_set_shard',
-        'idgen_uuidv4', 'idgen_uuidv7', 'idgen_version', 'interleave_sequence',
+        'idgen_uuidv4', 'idgen_uuidv7', 'idgen_version', 'id_inspect', 'interleave_sequence',
         'nanoid', 'nanoid_collision_probability', 'nanoid_length_needed', 'range_advance',
         'range_alter', 'range_claim', 'range_create', 'range_drop', 'range_next', 'sequence_of',
         'shard_id_of', 'shard_release', 'shard_revoke', 'short_code', 'short_code_decode',
@@ -13,8 +13,9 @@ DECLARE
         'snowflake_min', 'snowflake_next', 'snowflake_next_as', 'snowflake_nextval',
         'snowflake_register',
         'snowflake_revert', 'snowflake_rewind', 'timestamp_of', 'typeid', 'typeid_prefix',
-        'typeid_to_uuid', 'ulid', 'ulid_at', 'ulid_min', 'ulid_to_uuid', 'uuid_to_typeid',
-        'uuid_to_ulid', 'uuidv4', 'uuidv7', 'uuidv7_at', 'uuidv7_min'];
+        'typeid_to_uuid', 'ulid', 'ulid_at', 'ulid_between', 'ulid_min', 'ulid_to_uuid',
+        'uuid_to_typeid', 'uuid_to_ulid', 'uuidv4', 'uuidv7', 'uuidv7_at', 'uuidv7_between',
+        'uuidv7_min'];
     earlier constant oid[] := current_setting('idgen_script.earlier_members');
     home constant pg_namespace :=
         (SELECT n FROM pg_namespace n WHERE oid = '@extschema@'::regnamespace);

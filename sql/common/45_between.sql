@@ -25,3 +25,24 @@ CREATE OR REPLACE FUNCTION @extschema@.created_between(
     RETURN id >= @extschema@._idgen_uuid_floor(since) AND id < @extschema@._idgen_uuid_floor(until);
 COMMENT ON FUNCTION @extschema@.created_between(uuid, timestamptz, timestamptz) IS
     'Whether a UUIDv7 or ULID is dated from one time up to another; uses an index on the ID';
+
+-- In these two, the check of the form is written with <>, which the planner expects nearly every
+-- row to pass. It expects one row in 200 to pass an =.
+CREATE OR REPLACE FUNCTION @extschema@.uuidv7_between(
+    id uuid, since timestamptz, until timestamptz)
+    RETURNS boolean
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+    RETURN @extschema@.created_between(id, since, until)
+       AND (get_byte(uuid_send(id), 6) >> 4 = 7 AND get_byte(uuid_send(id), 8) >> 6 = 2)::int <> 0;
+COMMENT ON FUNCTION @extschema@.uuidv7_between(uuid, timestamptz, timestamptz) IS
+    'Whether a UUID is of version 7, and dated from one time up to another; uses an index';
+
+CREATE OR REPLACE FUNCTION @extschema@.ulid_between(id text, since timestamptz, until timestamptz)
+    RETURNS boolean
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+    RETURN id COLLATE "C" >= @extschema@.ulid_min(since)
+       AND id COLLATE "C" < @extschema@.ulid_min(until)
+       AND (octet_length(id) = 26
+            AND octet_length(ltrim(id, '0123456789ABCDEFGHJKMNPQRSTVWXYZ')) = 0)::int <> 0;
+COMMENT ON FUNCTION @extschema@.ulid_between(text, timestamptz, timestamptz) IS
+    'Whether text is an upper-case ULID dated from one time up to another; uses an index';

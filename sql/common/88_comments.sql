@@ -30,6 +30,8 @@ COMMENT ON FUNCTION @extschema@.timestamp_of(uuid) IS
     'The time in a UUID of version 1, 6 or 7; NULL for the others';
 COMMENT ON FUNCTION @extschema@.timestamp_of(text) IS
     'The time in a decimal snowflake, a UUID, a ULID or a TypeID';
+COMMENT ON FUNCTION @extschema@.id_inspect(text, text) IS
+    'What kind of ID a text is, and what it holds';
 COMMENT ON FUNCTION @extschema@.snowflake_make(timestamptz, bigint, bigint) IS
     'The snowflake with these fields';
 COMMENT ON FUNCTION @extschema@.snowflake_make(timestamptz, bigint, bigint, text) IS

@@ -13,16 +13,23 @@ CREATE OR REPLACE FUNCTION @extschema@.sequence_of(id bigint, layout text) RETUR
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_sequence_of';
 
 CREATE OR REPLACE FUNCTION @extschema@.timestamp_of(id bigint) RETURNS timestamptz
-    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_timestamp_of_bigint';
+    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE SUPPORT @extschema@._idgen_timestamp_support
+    AS 'MODULE_PATHNAME', 'idgen_timestamp_of_bigint';
 
 CREATE OR REPLACE FUNCTION @extschema@.timestamp_of(id bigint, layout text) RETURNS timestamptz
-    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_timestamp_of_bigint';
+    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE SUPPORT @extschema@._idgen_timestamp_support
+    AS 'MODULE_PATHNAME', 'idgen_timestamp_of_bigint';
 
 CREATE OR REPLACE FUNCTION @extschema@.timestamp_of(id uuid) RETURNS timestamptz
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_timestamp_of_uuid';
 
 CREATE OR REPLACE FUNCTION @extschema@.timestamp_of(id text) RETURNS timestamptz
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_timestamp_of_text';
+
+CREATE OR REPLACE FUNCTION @extschema@.id_inspect(id text, INOUT format text DEFAULT NULL,
+    OUT created_at timestamptz, OUT shard_id int, OUT sequence int, OUT as_uuid uuid,
+    OUT prefix text)
+    LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_id_inspect';
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_make(
     ts timestamptz, shard_id bigint, sequence bigint)

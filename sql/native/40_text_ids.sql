@@ -39,3 +39,11 @@ CREATE OR REPLACE FUNCTION @extschema@.short_code_decode(code text, key bytea,
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_short_code_decode';
 COMMENT ON FUNCTION @extschema@.short_code_decode(text, bytea, text) IS
     'The number that a short code stands for';
+
+CREATE OR REPLACE FUNCTION @extschema@.short_code_decode(code text, key bytea, len int,
+    alphabet text DEFAULT '0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz')
+    RETURNS bigint
+    LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE
+    AS 'MODULE_PATHNAME', 'idgen_short_code_decode_exactly';
+COMMENT ON FUNCTION @extschema@.short_code_decode(text, bytea, int, text) IS
+    'The number that a short code stands for; refuses a code of another length';

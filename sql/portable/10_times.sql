@@ -28,11 +28,6 @@ BEGIN
 END
 $$;
 
--- A user's text in double quotes, cut short so that a message stays readable.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_quoted(value text) RETURNS text
-    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN '"' || left(value, 100) || CASE WHEN length(value) > 100 THEN '..."' ELSE '"' END;
-
 CREATE OR REPLACE FUNCTION @extschema@._idgen_within(
     name text, value bigint, low bigint, high bigint) RETURNS bigint
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
@@ -45,22 +40,3 @@ BEGIN
     RETURN value;
 END
 $$;
-
--- Refuses text that does not match `pattern`. `rule` says the pattern in words.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_check_form(
-    kind text, value text, pattern text, rule text) RETURNS text
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    IF octet_length(value) > 131072 OR value COLLATE "C" !~ pattern THEN
-        RAISE invalid_text_representation USING
-            MESSAGE = format('invalid %s: %s', kind, @extschema@._idgen_quoted(value)),
-            DETAIL = rule;
-    END IF;
-    RETURN value;
-END
-$$;
-
-CREATE OR REPLACE FUNCTION @extschema@._idgen_trimmed(value text) RETURNS text
-    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN btrim(value, E' \t\n\r\f');

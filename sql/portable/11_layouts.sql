@@ -176,7 +176,27 @@ BEGIN
 END
 $$;
 
-CREATE OR REPLACE FUNCTION @extschema@.snowflake_layout(layout text DEFAULT 'idgen',
+-- The same text, after a warning if its epoch is probably a year, a date or a count of seconds.
+-- Plain SQL has no memory that a parallel query may use. But the planner puts the bodies of the
+-- functions that call this in place of their calls, and then calls it once for a constant layout.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_with_warning(layout text) RETURNS text
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
+    SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    epoch_ms constant numeric := substring(
+        lower(regexp_replace(left(layout, 1000) COLLATE "C", '[[:space:]]', '', 'g')),
+        '(?:^|,)epoch=[+]?0*([1-9][0-9]{0,10})(?:,|$)');
+BEGIN
+    IF epoch_ms IS NOT NULL THEN
+        RAISE WARNING 'epoch=% is read as Unix milliseconds, which is %',
+            epoch_ms, @extschema@._idgen_iso(epoch_ms) USING
+            HINT = 'If it is in seconds, add three zeros. Write a year or a date as 2020-01-01.';
+    END IF;
+    RETURN layout;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION @extschema@._idgen_describe_layout(layout text,
     OUT spec text, OUT epoch timestamptz, OUT unit interval, OUT time_bits int, OUT shard_bits int,
     OUT sequence_bits int, OUT ids_per_second bigint, OUT ends_at timestamptz,
     OUT javascript_safe boolean)
@@ -201,3 +221,10 @@ BEGIN
     javascript_safe := l.max_id < 1::bigint << 53;
 END
 $$;
+
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_layout(layout text DEFAULT 'idgen',
+    OUT spec text, OUT epoch timestamptz, OUT unit interval, OUT time_bits int, OUT shard_bits int,
+    OUT sequence_bits int, OUT ids_per_second bigint, OUT ends_at timestamptz,
+    OUT javascript_safe boolean)
+    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+RETURN @extschema@._idgen_describe_layout(@extschema@._idgen_with_warning(layout));

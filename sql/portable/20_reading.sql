@@ -16,7 +16,8 @@ BEGIN
 END
 $$;
 
-CREATE OR REPLACE FUNCTION @extschema@.shard_id_of(id bigint, layout text) RETURNS int
+CREATE OR REPLACE FUNCTION @extschema@._idgen_shard_id_of(id bigint, layout text)
+    RETURNS int
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -28,7 +29,8 @@ BEGIN
 END
 $$;
 
-CREATE OR REPLACE FUNCTION @extschema@.sequence_of(id bigint, layout text) RETURNS int
+CREATE OR REPLACE FUNCTION @extschema@._idgen_sequence_of(id bigint, layout text)
+    RETURNS int
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -40,7 +42,8 @@ BEGIN
 END
 $$;
 
-CREATE OR REPLACE FUNCTION @extschema@.timestamp_of(id bigint, layout text) RETURNS timestamptz
+CREATE OR REPLACE FUNCTION @extschema@._idgen_timestamp_of(id bigint, layout text)
+    RETURNS timestamptz
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -79,7 +82,7 @@ BEGIN
 END
 $$;
 
-CREATE OR REPLACE FUNCTION @extschema@.snowflake_make(
+CREATE OR REPLACE FUNCTION @extschema@._idgen_make(
     ts timestamptz, shard_id bigint, sequence bigint, layout text) RETURNS bigint
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
@@ -111,9 +114,9 @@ $$;
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_make(
     ts timestamptz, shard_id bigint, sequence bigint) RETURNS bigint
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN @extschema@.snowflake_make(ts, shard_id, sequence, 'idgen'::text);
+RETURN @extschema@._idgen_make(ts, shard_id, sequence, 'idgen'::text);
 
-CREATE OR REPLACE FUNCTION @extschema@.snowflake_min(ts timestamptz, layout text) RETURNS bigint
+CREATE OR REPLACE FUNCTION @extschema@._idgen_min(ts timestamptz, layout text) RETURNS bigint
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -131,4 +134,26 @@ $$;
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_min(ts timestamptz) RETURNS bigint
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN @extschema@.snowflake_min(ts, 'idgen'::text);
+RETURN @extschema@._idgen_min(ts, 'idgen'::text);
+
+-- With a layout as the user wrote it.
+CREATE OR REPLACE FUNCTION @extschema@.shard_id_of(id bigint, layout text) RETURNS int
+    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+RETURN @extschema@._idgen_shard_id_of(id, @extschema@._idgen_with_warning(layout));
+
+CREATE OR REPLACE FUNCTION @extschema@.sequence_of(id bigint, layout text) RETURNS int
+    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+RETURN @extschema@._idgen_sequence_of(id, @extschema@._idgen_with_warning(layout));
+
+CREATE OR REPLACE FUNCTION @extschema@.timestamp_of(id bigint, layout text) RETURNS timestamptz
+    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+RETURN @extschema@._idgen_timestamp_of(id, @extschema@._idgen_with_warning(layout));
+
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_make(
+    ts timestamptz, shard_id bigint, sequence bigint, layout text) RETURNS bigint
+    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+RETURN @extschema@._idgen_make(ts, shard_id, sequence, @extschema@._idgen_with_warning(layout));
+
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_min(ts timestamptz, layout text) RETURNS bigint
+    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+RETURN @extschema@._idgen_min(ts, @extschema@._idgen_with_warning(layout));

@@ -98,10 +98,10 @@ CREATE OR REPLACE FUNCTION @extschema@.ulid_to_uuid(ulid text) RETURNS uuid
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    digits constant text := @extschema@._idgen_check_form(
-        'ULID', upper(@extschema@._idgen_trimmed(ulid) COLLATE "C"),
-        '^[0-7][0-9A-HJKMNP-TV-Z]{25}$',
-        'A ULID is 26 characters of Crockford''s base 32, and the first is at most 7.');
+    digits constant text := upper(@extschema@._idgen_check_form(
+        'ULID', @extschema@._idgen_trimmed(ulid),
+        '[0-9A-HJKMNP-TV-Za-hjkmnp-tv-z]', '^[0-7][0-9A-HJKMNP-TV-Za-hjkmnp-tv-z]{25}$',
+        'A ULID is 26 characters of base 32, and the first is at most 7.') COLLATE "C");
     bits varbit := B'';
 BEGIN
     FOR place IN 1 .. 26 LOOP
@@ -147,7 +147,7 @@ RETURN @extschema@.uuid_to_typeid(prefix, @extschema@.idgen_uuidv7());
 CREATE OR REPLACE FUNCTION @extschema@._idgen_check_typeid(typeid text) RETURNS text
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
 RETURN @extschema@._idgen_check_form(
-    'TypeID', typeid, '^([a-z]([a-z_]{0,61}[a-z])?_)?[0-7][0-9a-hjkmnp-tv-z]{25}$',
+    'TypeID', typeid, '[0-9a-z_]', '^([a-z]([a-z_]{0,61}[a-z])?_)?[0-7][0-9a-hjkmnp-tv-z]{25}$',
     'A TypeID is a prefix of a to z, an underscore, and a ULID in lower case.');
 
 CREATE OR REPLACE FUNCTION @extschema@.typeid_to_uuid(typeid text) RETURNS uuid
@@ -157,23 +157,3 @@ RETURN @extschema@.ulid_to_uuid(right(@extschema@._idgen_check_typeid(typeid), 2
 CREATE OR REPLACE FUNCTION @extschema@.typeid_prefix(typeid text) RETURNS text
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
 RETURN left(@extschema@._idgen_check_typeid(typeid), -27);
-
-CREATE OR REPLACE FUNCTION @extschema@.timestamp_of(id text) RETURNS timestamptz
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    value constant text COLLATE "C" := @extschema@._idgen_trimmed(id);
-    hyphenated constant text := '[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}';
-BEGIN
-    IF strpos(value, '_') > 0 THEN
-        RETURN @extschema@.timestamp_of(@extschema@.typeid_to_uuid(value));
-    ELSIF octet_length(value) = 26 AND value !~ '^[+-]' THEN
-        RETURN @extschema@._idgen_time_at(1000 * (
-            'x' || encode(uuid_send(@extschema@.ulid_to_uuid(value)), 'hex'))::bit(48)::bigint);
-    ELSIF value ~ format('^([0-9a-fA-F]{32}|(urn:uuid:)?%1$s|[{]%1$s[}])$', hyphenated) THEN
-        RETURN @extschema@.timestamp_of(replace(value, 'urn:uuid:', '')::uuid);
-    END IF;
-    RETURN @extschema@.timestamp_of(@extschema@._idgen_check_form('ID', value, '^[+-]?[0-9]+$',
-        'Pass a snowflake in decimal, a UUID, a ULID or a TypeID.')::bigint);
-END
-$$;

@@ -30,7 +30,11 @@ CREATE OR REPLACE FUNCTION @extschema@._idgen_characters(alphabet text) RETURNS 
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
+    no_ranges constant text :=
+        'An alphabet has no ranges. List each character, or use id_alphabet().';
     repeated text;
+    range text;
+    stray text;
 BEGIN
     IF @extschema@._idgen_named_alphabet(alphabet) IS NOT NULL THEN
         RAISE invalid_parameter_value USING
@@ -44,7 +48,26 @@ BEGIN
                  GROUP BY 1 HAVING count(*) > 1 LIMIT 1);
     IF repeated IS NOT NULL THEN
         RAISE invalid_parameter_value USING
-            MESSAGE = format('alphabet has the character "%s" more than once', repeated);
+            MESSAGE = format('alphabet has the character %s more than once',
+                             @extschema@._idgen_quoted(repeated)),
+            HINT = CASE repeated WHEN '-' THEN no_ranges ELSE 'List each character once.' END;
+    END IF;
+
+    range := substring(alphabet COLLATE "C", '[0-9]-[0-9]|[a-z]-[a-z]|[A-Z]-[A-Z]');
+    stray := substring(alphabet COLLATE "C", @extschema@._idgen_invisible() || '| $');
+    -- A shuffled alphabet may have such a hyphen by chance, and then has those in between too.
+    IF ascii(right(range, 1)) > ascii(range) + 1 THEN
+        IF alphabet COLLATE "C"
+           !~ format('[%s-%s]', chr(ascii(range) + 1), chr(ascii(right(range, 1)) - 1)) THEN
+            RAISE WARNING '"%" in an alphabet is three characters, not a range', range
+                USING HINT = no_ranges;
+            stray := NULL;
+        END IF;
+    END IF;
+    IF stray IS NOT NULL THEN
+        RAISE WARNING 'alphabet has the invisible character %, and so will the IDs',
+            @extschema@._idgen_code_point(stray)
+            USING HINT = 'Take out a line end or a space that came with the alphabet by mistake.';
     END IF;
     RETURN string_to_array(alphabet, NULL);
 END
@@ -187,7 +210,8 @@ CREATE OR REPLACE FUNCTION @extschema@.base62_decode(code text) RETURNS bigint
 DECLARE
     digits constant text := @extschema@.id_alphabet('base62'::text);
     significant constant text COLLATE "C" := ltrim(@extschema@._idgen_check_form(
-        'base 62 code', code, '^[0-9A-Za-z]+$', 'It takes one or more of 0-9, A-Z and a-z.'), '0');
+        'base 62 code', @extschema@._idgen_trimmed(code), '[0-9A-Za-z]', '^[0-9A-Za-z]+$',
+        'It takes one or more of 0-9, A-Z and a-z.'), '0');
     n bigint := 0;
 BEGIN
     IF (length(significant), significant) > (11, 'AzL8n0Y58m7') THEN

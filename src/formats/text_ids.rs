@@ -7,6 +7,7 @@ use crate::ids::short_code::Cipher;
 use crate::ids::{base62, collision};
 use crate::pg::call::{Bytea, Call, NewText, Text, export};
 use crate::pg::encoding::Database;
+use crate::pg::report;
 use crate::random;
 
 export!(
@@ -15,10 +16,15 @@ export!(
     nanoid_collision_probability,
     nanoid_length_needed
 );
-export!(base62_encode, base62_decode, short_code, short_code_decode);
+export!(base62_encode, base62_decode);
+export!(short_code, short_code_decode, short_code_decode_exactly);
 
-fn parse(alphabet: Text) -> Result<Alphabet> {
-    Alphabet::new(alphabet.bytes()?, &Database)
+fn parse(text: Text) -> Result<Alphabet> {
+    let parsed = Alphabet::new(text.bytes()?, &Database)?;
+    if let Some(doubt) = alphabet::doubt(&text.to_str()?) {
+        report::warn_once_a_statement("alphabet", doubt);
+    }
+    Ok(parsed)
 }
 
 #[inline(always)]
@@ -82,5 +88,17 @@ fn short_code(call: &Call, n: i64, key: Bytea, len: i32, alphabet: Text) -> Resu
 fn short_code_decode(call: &Call, code: Text, key: Bytea, alphabet: Text) -> Result<Option<i64>> {
     with_cipher(call, key, alphabet, |cipher| {
         cipher.decode(code.bytes_to_parse()?, &Database)
+    })
+}
+
+fn short_code_decode_exactly(
+    call: &Call,
+    code: Text,
+    key: Bytea,
+    len: i32,
+    alphabet: Text,
+) -> Result<Option<i64>> {
+    with_cipher(call, key, alphabet, |cipher| {
+        cipher.decode_exactly(code.bytes_to_parse()?, len, &Database)
     })
 }

@@ -3,7 +3,7 @@
 use crate::ids::error::Result;
 use crate::ids::typeid::{self, Prefix};
 use crate::ids::uuid::Stamp;
-use crate::ids::{shape, ulid, uuid};
+use crate::ids::{ulid, uuid};
 use crate::pg::call::{Call, NewText, Text, Timestamp, Uuid, export};
 use crate::pg::clock;
 use crate::{random, shared};
@@ -14,8 +14,7 @@ export!(
     uuidv7_at,
     uuidv7_min,
     uuid_floor,
-    timestamp_of_uuid,
-    timestamp_of_text
+    timestamp_of_uuid
 );
 export!(ulid, ulid_at, ulid_min, ulid_to_uuid, uuid_to_ulid);
 export!(typeid, typeid_to_uuid, typeid_prefix, uuid_to_typeid);
@@ -48,10 +47,6 @@ fn uuid_floor(_: &Call, ts: Timestamp) -> Result<Uuid> {
 
 fn timestamp_of_uuid(_: &Call, id: Uuid) -> Result<Option<Timestamp>> {
     Ok(uuid::time_us(id.0).map(Timestamp::from_unix_us))
-}
-
-fn timestamp_of_text(_: &Call, id: Text) -> Result<Option<Timestamp>> {
-    Ok(shape::time_us(&id.str_to_parse()?)?.map(Timestamp::from_unix_us))
 }
 
 #[inline(always)]

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::crockford;
-use super::error::{Code, Result, quoted, within};
+use super::error::{Code, Error, Result, quoted, within};
+use super::{crockford, pasted};
 
 pub const MAX_CHARACTERS: usize = 4096;
 pub const BASE62: &str = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
@@ -42,6 +42,40 @@ pub fn named(name: &str) -> Result<&'static str> {
                     NAMED.map(|(name, _)| name).join(", ")
                 ))
         })
+}
+
+const NO_RANGES: &str = "An alphabet has no ranges. List each character, or use id_alphabet().";
+
+/// A warning about an alphabet that works, but is probably not the one that was meant.
+pub fn doubt(alphabet: &str) -> Option<Error> {
+    let kinds: [fn(&u8) -> bool; 3] = [
+        u8::is_ascii_digit,
+        u8::is_ascii_lowercase,
+        u8::is_ascii_uppercase,
+    ];
+    for three in alphabet.as_bytes().windows(3) {
+        let &[low, b'-', high] = three else { continue };
+        // A shuffled alphabet may have such a hyphen by chance, and then has the others too.
+        let is_range = kinds.iter().any(|kind| kind(&low) && kind(&high))
+            && low + 1 < high
+            && !alphabet.bytes().any(|byte| low < byte && byte < high);
+        if is_range {
+            let range = quoted(&String::from_utf8_lossy(three));
+            let message = format!("{range} in an alphabet is three characters, not a range");
+            return Some(Code::WARNING.error(message).hint(NO_RANGES));
+        }
+    }
+    let stray = match alphabet.chars().find(|found| pasted::is_invisible(*found)) {
+        Some(invisible) => invisible,
+        None if alphabet.ends_with(' ') => ' ',
+        None => return None,
+    };
+    let message = format!(
+        "alphabet has the invisible character {}, and so will the IDs",
+        pasted::code_point(stray)
+    );
+    let hint = "Take out a line end or a space that came with the alphabet by mistake.";
+    Some(Code::WARNING.error(message).hint(hint))
 }
 
 /// How a database stores text. Every server encoding agrees with ASCII.
@@ -107,12 +141,17 @@ impl Alphabet {
             MAX_CHARACTERS as i64,
         )?;
         let repeated = |at: usize, character: &[u8]| {
-            Code::INVALID_ARGUMENT
+            let error = Code::INVALID_ARGUMENT
                 .error(format!(
-                    "alphabet has the character \"{}\" more than once",
-                    encoding.show(character)
+                    "alphabet has the character {} more than once",
+                    quoted(&encoding.show(character))
                 ))
-                .detail(format!("It comes again at position {}.", at + 1))
+                .detail(format!("It comes again at position {}.", at + 1));
+            if character == b"-" {
+                error.hint(NO_RANGES)
+            } else {
+                error
+            }
         };
         if radix == text.len() {
             let mut seen = [false; 256];

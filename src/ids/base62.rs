@@ -10,6 +10,7 @@
 use super::alphabet::BASE62;
 use super::error::{Code, Result, bad_character, malformed, quoted, within};
 use super::nanoid::MAX_LEN;
+use super::pasted;
 
 /// A `width` of 0 means as long as it takes.
 pub fn encode(n: i64, width: i32) -> Result<Vec<u8>> {
@@ -29,18 +30,28 @@ pub fn encode(n: i64, width: i32) -> Result<Vec<u8>> {
     Ok(code)
 }
 
+pub(super) fn digit(byte: u8) -> Option<u8> {
+    match byte {
+        b'0'..=b'9' => Some(byte - b'0'),
+        b'A'..=b'Z' => Some(byte - b'A' + 10),
+        b'a'..=b'z' => Some(byte - b'a' + 36),
+        _ => None,
+    }
+}
+
+/// Takes [padding](pasted::is_padding) around the code.
 pub fn decode(code: &str) -> Result<i64> {
     const FORMAT: &str = "base 62 code";
-    if code.is_empty() {
+    let places = pasted::unpadded(code);
+    if places.is_empty() {
         return Err(malformed(FORMAT, code, "It has no characters."));
     }
     let mut n: Option<i64> = Some(0);
-    for (at, byte) in code.bytes().enumerate() {
-        let digit = BASE62
-            .bytes()
-            .position(|digit| digit == byte)
-            .ok_or_else(|| bad_character(FORMAT, code, at))?;
-        n = n.and_then(|n| n.checked_mul(62)?.checked_add(digit as i64));
+    for at in places {
+        let Some(digit) = digit(code.as_bytes()[at]) else {
+            return Err(bad_character(FORMAT, code, at));
+        };
+        n = n.and_then(|n| n.checked_mul(62)?.checked_add(digit.into()));
     }
     n.ok_or_else(|| {
         Code::OUT_OF_RANGE

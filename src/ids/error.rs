@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::pasted::{code_point, is_invisible, visible};
+
 pub type Result<T> = std::result::Result<T, Error>;
 
 /// A SQLSTATE.
@@ -89,8 +91,8 @@ impl std::ops::Deref for Error {
 pub fn quoted(text: &str) -> String {
     const MAX_CHARS: usize = 100;
     match text.char_indices().nth(MAX_CHARS) {
-        Some((end, _)) => format!("\"{}...\"", &text[..end]),
-        None => format!("\"{text}\""),
+        Some((end, _)) => format!("\"{}...\"", visible(&text[..end])),
+        None => format!("\"{}\"", visible(text)),
     }
 }
 
@@ -106,13 +108,22 @@ pub fn malformed(format: &str, text: &str, detail: impl Into<String>) -> Error {
 #[cold]
 pub fn bad_character(format: &str, text: &str, at: usize) -> Error {
     let (before, rest) = text.split_at(text.floor_char_boundary(at));
-    let character: String = rest.chars().take(1).collect();
+    let character = rest.chars().next().unwrap_or_default();
     let position = before.chars().count() + 1;
-    malformed(
+    let shown = quoted(&character.to_string());
+    let error = malformed(
         format,
         text,
-        format!("Character \"{character}\" at position {position} is not allowed."),
-    )
+        format!("Character {shown} at position {position} is not allowed."),
+    );
+    if character.is_ascii() || is_invisible(character) {
+        return error;
+    }
+    // A dash or a Cyrillic letter can look just like a character that is allowed.
+    error.hint(format!(
+        "That character is {}, which is not ASCII.",
+        code_point(character)
+    ))
 }
 
 /// Checks that the argument called `name` lies in `low..=high`.

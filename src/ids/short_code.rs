@@ -15,7 +15,8 @@ use aes::{Aes128, Aes192, Aes256};
 use fpe::ff1::{FF1, FlexibleNumeralString, NumeralStringError};
 
 use super::alphabet::{Alphabet, Encoding};
-use super::error::{Code, Error, Result, malformed, within};
+use super::error::{Code, Error, Result, malformed, quoted, within};
+use super::pasted;
 
 /// FF1 takes time that grows with the square of the length, and cannot be interrupted.
 const MAX_LEN: usize = 256;
@@ -63,8 +64,7 @@ impl Cipher {
         (MIN_CODES - 1).ilog(self.alphabet.radix() as u128) as usize + 1
     }
 
-    pub fn encode(&self, n: i64, len: i32) -> Result<Vec<u8>> {
-        let mut rest = within("n", n, 0, i64::MAX)? as u64;
+    fn check_len(&self, len: i32) -> Result<usize> {
         let len = within("len", len.into(), 1, MAX_LEN as i64)? as usize;
         let codes = self.codes(len);
         if codes < MIN_CODES {
@@ -77,6 +77,13 @@ impl Cipher {
                     self.shortest()
                 )));
         }
+        Ok(len)
+    }
+
+    pub fn encode(&self, n: i64, len: i32) -> Result<Vec<u8>> {
+        let mut rest = within("n", n, 0, i64::MAX)? as u64;
+        let len = self.check_len(len)?;
+        let codes = self.codes(len);
         if u128::from(rest) >= codes {
             return Err(Code::OUT_OF_RANGE
                 .error(format!(
@@ -102,23 +109,63 @@ impl Cipher {
 
     /// `None` where a well-formed code stands for no bigint.
     pub fn decode(&self, code: &[u8], encoding: &impl Encoding) -> Result<Option<i64>> {
-        let bad = |detail: String| malformed(FORMAT, &encoding.show(code), detail);
-        let mut digits: Vec<u16> = Vec::new();
-        for (at, character) in encoding.characters(code).take(MAX_LEN + 1).enumerate() {
-            digits.push(self.alphabet.digit(character).ok_or_else(|| {
-                bad(format!(
-                    "Character \"{}\" at position {} is not in the alphabet.",
-                    encoding.show(character),
-                    at + 1
-                ))
-            })?);
-        }
+        let digits = self.digits(code, encoding)?;
         if !(self.shortest()..=MAX_LEN).contains(&digits.len()) {
-            return Err(bad(format!(
+            let detail = format!(
                 "A code in this alphabet has {} to {MAX_LEN} characters.",
                 self.shortest()
-            )));
+            );
+            return Err(malformed(FORMAT, &encoding.show(code), detail));
         }
+        self.decipher(digits)
+    }
+
+    /// As [`Self::decode`], but refuses a code that has lost or gained a character, which would
+    /// stand for another number.
+    pub fn decode_exactly(
+        &self,
+        code: &[u8],
+        len: i32,
+        encoding: &impl Encoding,
+    ) -> Result<Option<i64>> {
+        let len = self.check_len(len)?;
+        let digits = self.digits(code, encoding)?;
+        if digits.len() != len {
+            let detail = format!("Expected {len} characters, found {}.", digits.len());
+            return Err(malformed(FORMAT, &encoding.show(code), detail));
+        }
+        self.decipher(digits)
+    }
+
+    /// Padding around the code is skipped, unless the alphabet has it.
+    fn digits(&self, code: &[u8], encoding: &impl Encoding) -> Result<Vec<u16>> {
+        let is_part_of_code = |character: &&[u8]| {
+            self.alphabet.digit(character).is_some()
+                || !pasted::trim(&encoding.show(character)).is_empty()
+        };
+        let characters: Vec<&[u8]> = encoding.characters(code).collect();
+        let (Some(first), Some(last)) = (
+            characters.iter().position(is_part_of_code),
+            characters.iter().rposition(is_part_of_code),
+        ) else {
+            return Ok(Vec::new());
+        };
+        let mut digits: Vec<u16> = Vec::new();
+        for (at, character) in characters[..=last].iter().enumerate().skip(first) {
+            let Some(digit) = self.alphabet.digit(character) else {
+                let detail = format!(
+                    "Character {} at position {} is not in the alphabet.",
+                    quoted(&encoding.show(character)),
+                    at + 1
+                );
+                return Err(malformed(FORMAT, &encoding.show(code), detail));
+            };
+            digits.push(digit);
+        }
+        Ok(digits)
+    }
+
+    fn decipher(&self, digits: Vec<u16>) -> Result<Option<i64>> {
         let code = FlexibleNumeralString::from(digits);
         let plain = match &*self.key {
             Key::Aes128(ff1) => ff1.decrypt(&[], &code),

@@ -10,8 +10,8 @@
 //! assert_eq!(&text, b"01ARYZ6S41TSV4RRFFQ69G5FAV");
 //! ```
 
-use super::crockford;
 use super::error::Result;
+use super::{crockford, pasted};
 
 pub const LEN: usize = crockford::LEN;
 
@@ -21,10 +21,9 @@ pub fn encode(id: u128, out: &mut [u8]) {
     crockford::UPPER.encode(id, out);
 }
 
-/// Takes either case, and spaces around the ULID.
+/// Takes either case, and [padding](pasted::is_padding) around the ULID.
 pub fn decode(text: &str) -> Result<u128> {
-    let start = text.len() - text.trim_ascii_start().len();
-    crockford::decode("ULID", text, start..start + text.trim_ascii().len(), false)
+    crockford::decode("ULID", text, pasted::unpadded(text), false)
 }
 
 pub fn time_ms(id: u128) -> i64 {

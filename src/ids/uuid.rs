@@ -129,14 +129,22 @@ pub fn v7_min(unix_ms: i64) -> u128 {
     v7(Stamp((floor >> 64) as u64), floor as u64)
 }
 
+/// `None` unless it is one of the eight that RFC 9562 defines.
+pub fn version(id: u128) -> Option<usize> {
+    let uuid = Uuid::from_u128(id);
+    match (uuid.get_variant(), uuid.get_version_num()) {
+        (Variant::RFC4122, version @ 1..=8) => Some(version),
+        _ => None,
+    }
+}
+
 /// The time in a UUID of version 1, 6 or 7, in microseconds since 1970.
 pub fn time_us(id: u128) -> Option<i64> {
-    let uuid = Uuid::from_u128(id);
-    if uuid.get_variant() != Variant::RFC4122 {
-        return None;
-    }
-    match uuid.get_version_num() {
-        1 | 6 => Some((uuid.get_timestamp()?.to_gregorian().0 / 10) as i64 - GREGORIAN_TO_UNIX_US),
+    match version(id)? {
+        1 | 6 => {
+            let (steps, _) = Uuid::from_u128(id).get_timestamp()?.to_gregorian();
+            Some((steps / 10) as i64 - GREGORIAN_TO_UNIX_US)
+        }
         7 => Some((id >> 80) as i64 * 1000),
         _ => None,
     }

@@ -18,6 +18,7 @@ pub mod libpq;
 pub mod local;
 pub mod lock;
 pub mod lost_settings;
+pub mod planner;
 pub mod process;
 pub mod report;
 pub mod sequence;

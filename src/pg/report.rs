@@ -6,6 +6,7 @@ use std::ffi::{CString, c_char, c_int};
 use pgrx::pg_sys::{self, ffi::pg_guard_ffi_boundary};
 
 use super::encoding::from_utf8;
+use super::local::Local;
 use crate::ids::error::{Code, Error};
 
 const ERROR: c_int = pg_sys::PGERROR as c_int;
@@ -80,6 +81,46 @@ pub fn warn(warning: Error) {
         for text in prepared.texts {
             pg_sys::pfree(text.cast_mut().cast());
         }
+    }
+}
+
+/// As [`warn`], for what a function would otherwise say for every row. A statement gets one warning
+/// of each `kind`.
+pub fn warn_once_a_statement(kind: &'static str, warning: Error) {
+    type Statement = (pg_sys::TimestampTz, Vec<u8>);
+    static WARNED: Local<(Statement, Vec<&str>)> = Local::new(((0, Vec::new()), Vec::new()));
+    const COMPARED_BYTES: usize = 4096;
+    // A statement is known by its transaction and its text. Its start time would not do, since
+    // planning and running it are two messages from most drivers, each with a time of its own.
+    // SAFETY: it reads globals. The text is null, or a string that lasts for the statement.
+    let statement: Statement = unsafe {
+        if pg_sys::ParallelWorkerNumber >= 0 {
+            // The leader warns.
+            return;
+        }
+        let mut start: &[u8] = &[];
+        let text = pg_sys::debug_query_string;
+        if !text.is_null() {
+            start = std::slice::from_raw_parts(text.cast(), libc::strnlen(text, COMPARED_BYTES));
+        }
+        (
+            pg_sys::GetCurrentTransactionStartTimestamp(),
+            start.to_vec(),
+        )
+    };
+    let is_first = WARNED.with(|(last, kinds)| {
+        if *last != statement {
+            *last = statement;
+            kinds.clear();
+        }
+        if kinds.contains(&kind) {
+            return false;
+        }
+        kinds.push(kind);
+        true
+    });
+    if is_first {
+        warn(warning);
     }
 }
 

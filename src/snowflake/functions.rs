@@ -3,12 +3,13 @@
 use std::rc::Rc;
 
 use super::generator::GeneratorHandle;
+use super::reading::parse_layout;
 use super::registration::Kind;
 use super::{cache, named, pool};
 use crate::extension_schema::ExtensionSchema;
 use crate::ids::error::{Code, Result};
 use crate::ids::sequence::Sequence;
-use crate::ids::snowflake::{BLOCK_MS, Layout, Mark};
+use crate::ids::snowflake::{BLOCK_MS, Mark};
 use crate::ids::time::{iso, span};
 use crate::pg::call::{Call, Regclass, Text, Timestamp, export};
 use crate::pg::sequence::Open;
@@ -33,7 +34,7 @@ fn snowflake_next(call: &Call, shard_id: Option<i64>) -> Result<i64> {
 fn snowflake_next_as(call: &Call, layout: Text, shard_id: Option<i64>) -> Result<i64> {
     #[cold]
     fn find(call: &Call, layout: Text) -> Result<Rc<GeneratorHandle>> {
-        cache::of_layout(call, &Layout::parse(&layout.to_str()?)?)
+        cache::of_layout(call, &parse_layout(&layout.to_str()?)?)
     }
     check_writable(call)?;
     settings::check_trusted()?;
@@ -70,7 +71,7 @@ fn snowflake_register(
     let (Some(Regclass(sequence)), Some(layout)) = (seq, layout) else {
         return Err(Code::INVALID_ARGUMENT.error("seq and layout must not be null"));
     };
-    let layout = Layout::parse(&layout.to_str()?)?;
+    let layout = parse_layout(&layout.to_str()?)?;
     let shard = match shard_id {
         Some(shard) => Some(layout.check_shard(shard)? as i32),
         None => None,

@@ -12,5 +12,8 @@ pub mod named;
 pub mod pool;
 mod reading;
 mod registration;
+mod shard_ops;
+mod time_conditions;
 
+pub use reading::warn_of_doubtful_layout;
 pub use registration::{Kind, Registration, check_suitable};

@@ -5,13 +5,27 @@ use pgrx::datum::Interval;
 use crate::ids::error::Result;
 use crate::ids::snowflake::Layout;
 use crate::pg::call::{Call, NewText, Text, Timestamp, export};
+use crate::pg::report;
 
 export!(shard_id_of, sequence_of, timestamp_of_bigint);
 export!(snowflake_make, snowflake_min, snowflake_layout);
 
+pub fn warn_of_doubtful_layout(text: &str) {
+    if let Some(doubt) = Layout::doubt(text) {
+        report::warn_once_a_statement("layout", doubt);
+    }
+}
+
+/// For a layout as a user wrote it.
+pub(super) fn parse_layout(text: &str) -> Result<Layout> {
+    let layout = Layout::parse(text)?;
+    warn_of_doubtful_layout(text);
+    Ok(layout)
+}
+
 /// Runs `work` with a layout argument, or with the default where the overload has none.
 #[inline(always)]
-fn with_layout<R>(
+pub(super) fn with_layout<R>(
     call: &Call,
     layout: Option<Text>,
     work: impl Fn(&Layout) -> Result<R>,
@@ -20,7 +34,7 @@ fn with_layout<R>(
         None => work(&Layout::DEFAULT),
         Some(text) => call.with_cached(
             [text.0],
-            || Layout::parse(&text.to_str()?),
+            || parse_layout(&text.to_str()?),
             |layout| work(layout),
         ),
     }
@@ -71,7 +85,7 @@ type LayoutRow = (
 );
 
 fn snowflake_layout(_: &Call, layout: Text) -> Result<LayoutRow> {
-    let layout = Layout::parse(&layout.to_str()?)?;
+    let layout = parse_layout(&layout.to_str()?)?;
     let [time_bits, shard_bits, sequence_bits] = layout.bits().map(i32::from);
     Ok((
         NewText::new(&layout.to_string())?,

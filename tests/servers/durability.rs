@@ -184,6 +184,11 @@ fn pg_upgrade_from_15_to_18_never_repeats() {
     let [last, last_named, last_value] =
         [NEXT, "snowflake_nextval('s')", "range_next('c')"].map(|next| db.id(next));
     let last_js53 = db.id(JS53);
+    db.run(
+        "CREATE TABLE by_shard (id bigint PRIMARY KEY DEFAULT snowflake_next(7)) PARTITION BY HASH (id snowflake_shard_ops);
+         CREATE TABLE odd PARTITION OF by_shard FOR VALUES WITH (MODULUS 2, REMAINDER 1);
+         INSERT INTO by_shard DEFAULT VALUES",
+    );
     old.db().run("CREATE DATABASE portable");
     let mut portable = old.connect("portable", "postgres");
     let last_portable = portable
@@ -222,7 +227,8 @@ fn pg_upgrade_from_15_to_18_never_repeats() {
     assert_goes_on_above(&new, JS53, last_js53);
     assert!(new.db().id("range_next('c')") > last_value);
     new.db()
-        .run("DROP EXTENSION idgen")
+        .holds("count(*) = 1 FROM by_shard WHERE id = (SELECT id FROM odd) AND timestamp_of(id) > '2025-01-01'")
+        .run("DROP TABLE by_shard; DROP EXTENSION idgen")
         .holds("array_agg(sequencename::text) = '{s}' FROM pg_sequences");
     let mut portable = new.connect("portable", "postgres");
     assert!(portable.run("SET idgen.max_clock_lead = -1").id(NEXT) > last_portable);
@@ -237,9 +243,9 @@ fn a_default_dumped_on_15_still_reaches_idgen_on_18() {
     new.start();
     new.psql("postgres", &old.dump("postgres", &[]));
     assert_eq!(
-        new.db()
-            .run("INSERT INTO t DEFAULT VALUES")
-            .text("SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef"),
+        new.db().run("INSERT INTO t DEFAULT VALUES").text(
+            "SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef WHERE adrelid = 't'::regclass"
+        ),
         "public.uuidv7()"
     );
 }

@@ -26,6 +26,7 @@ const ORDINARY: &[(&str, &[&str])] = &[
     ),
     ("current_shard_id()", &[]),
     ("id_alphabet(text)", &["'base62'"]),
+    ("id_inspect(text, text)", &[UUID, "'ulid'"]),
     ("idgen_catch_up(bool)", &["false"]),
     ("idgen_check()", &[]),
     ("idgen_health()", &[]),
@@ -73,6 +74,10 @@ const ORDINARY: &[(&str, &[&str])] = &[
         &["1", KEY, "20", "'abc'"],
     ),
     (
+        "short_code_decode(text, bytea, int4, text)",
+        &["'0000000'", KEY, "7", "'0123456789'"],
+    ),
+    (
         "short_code_decode(text, bytea, text)",
         &["'abcabcabcabcabcabcab'", KEY, "'abc'"],
     ),
@@ -115,6 +120,10 @@ const ORDINARY: &[(&str, &[&str])] = &[
     ("typeid_to_uuid(text)", &[TYPEID]),
     ("ulid()", &[]),
     ("ulid_at(timestamptz)", &[NOW]),
+    (
+        "ulid_between(text, timestamptz, timestamptz)",
+        &[ULID, NOW, NOW],
+    ),
     ("ulid_min(timestamptz)", &[NOW]),
     ("ulid_to_uuid(text)", &[ULID]),
     ("uuid_to_typeid(text, uuid)", &["'a'", UUID]),
@@ -122,6 +131,10 @@ const ORDINARY: &[(&str, &[&str])] = &[
     ("uuidv4()", &[]),
     ("uuidv7()", &[]),
     ("uuidv7_at(timestamptz)", &[NOW]),
+    (
+        "uuidv7_between(uuid, timestamptz, timestamptz)",
+        &[UUID, NOW, NOW],
+    ),
     ("uuidv7_min(timestamptz)", &[NOW]),
 ];
 

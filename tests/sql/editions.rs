@@ -68,7 +68,7 @@ impl Maker {
         let mut characters: Vec<char> = valid.chars().collect();
         while self.0.random_ratio(1, 4) {
             let at = self.0.random_range(0..=characters.len());
-            let stray: Vec<char> = " \t\n,=-+_:.{}08azAIOUZé\u{a0}'".chars().collect();
+            let stray: Vec<char> = " \t\n,=-+_:.{}08azAIOUZé\u{a0}\u{feff}'".chars().collect();
             if at < characters.len() && self.0.random() {
                 characters.remove(at);
             }
@@ -210,7 +210,7 @@ impl Maker {
             "4.5",
         ]);
         let len = self.pick(&["0", "1", "2", "8", "21", "200", "65536", "65537"]);
-        match self.0.random_range(0..18) {
+        match self.0.random_range(0..24) {
             0..=2 => format!("snowflake_layout({})", self.layout()),
             3 => format!(
                 "{}({})",
@@ -240,7 +240,7 @@ impl Maker {
                 self.hex(),
                 self.time()
             ),
-            10 | 11 => {
+            10 | 11 | 18.. => {
                 let (hex, number) = (
                     self.hex(),
                     self.0.random::<u64>() >> self.0.random_range(0..40),
@@ -253,9 +253,27 @@ impl Maker {
                     self.ulid(),
                     self.typeid(),
                     number.to_string(),
+                    format!("{number:0width$}", width = self.0.random_range(23..33)),
+                    format!("{:024x}", self.0.random::<u128>() >> 32),
+                    format!("{:0>27}", base62::encode(self.0.random::<u128>()) + "abcde"),
+                    format!("{:E}", number as f64).replace('E', "E+"),
                 ];
                 let id = spellings.choose(&mut self.0).unwrap().clone();
-                format!("timestamp_of({})", self.text(id))
+                let id = self.text(id);
+                let format = self.pick(&[
+                    "uuid",
+                    "ULID",
+                    "typeid",
+                    "ksuid",
+                    "objectid",
+                    "mastodon",
+                    "js53, time=50",
+                ]);
+                match self.0.random_range(0..5) {
+                    0 | 1 => format!("timestamp_of({id})"),
+                    2 | 3 => format!("id_inspect({id})"),
+                    _ => format!("id_inspect({id}, {})", self.text(format)),
+                }
             }
             12 => {
                 let ulid = self.ulid();

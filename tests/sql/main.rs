@@ -6,6 +6,7 @@ mod arguments;
 mod docs;
 mod editions;
 mod installing;
+mod pasted;
 mod plan;
 mod plan_cases;
 mod portable;
@@ -14,8 +15,10 @@ mod regress;
 mod released;
 mod scripts;
 mod set_shard;
+mod shard_ops;
 mod signatures;
 mod surface;
+mod time_conditions;
 
 use std::path::{Path, PathBuf};
 

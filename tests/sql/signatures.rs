@@ -46,10 +46,12 @@ fn sql_types(ty: &Type, file: &syn::File) -> Vec<String> {
     let sql = match name.as_str() {
         "Option" | "Result" => return sql_types(inner.unwrap(), file),
         "bool" => "bool",
+        "i16" => "int2",
         "i32" => "int4",
         "i64" => "int8",
         "f64" => "float8",
         "Bytea" => "bytea",
+        "Internal" => "internal",
         "Interval" => "interval",
         "JsonB" => "jsonb",
         "Regclass" => "regclass",
@@ -124,7 +126,7 @@ const DECLARED: &str = "
            ARRAY(SELECT typname::text
                  FROM unnest(coalesce(proallargtypes, ARRAY[prorettype]), coalesce(proargmodes, '{o}'))
                       WITH ORDINALITY AS a (oid, mode, n)
-                 JOIN pg_type USING (oid) WHERE mode IN ('o', 't') ORDER BY n)
+                 JOIN pg_type USING (oid) WHERE mode IN ('o', 'b', 't') ORDER BY n)
     FROM pg_proc WHERE probin = '$libdir/idgen'";
 
 #[test]

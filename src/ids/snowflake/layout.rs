@@ -219,6 +219,22 @@ impl Layout {
         }
     }
 
+    /// The lowest ID that is dated no earlier than a time in microseconds, if any is.
+    pub fn first_id_from(&self, unix_us: i64) -> Option<i64> {
+        let last_earlier_ms = unix_us.saturating_sub(1).div_euclid(1000);
+        match self.unit_at(last_earlier_ms) {
+            None => Some(0),
+            Some(unit) if unit >= self.max_unit() => None,
+            Some(unit) => Some(self.last_id_of(unit) + 1),
+        }
+    }
+
+    /// The highest ID that is dated no later than a time in microseconds, if any is.
+    pub fn last_id_until(&self, unix_us: i64) -> Option<i64> {
+        let unit = self.unit_at(unix_us.div_euclid(1000))?;
+        Some(self.last_id_of(unit))
+    }
+
     /// The lowest ID of the unit that holds a time, clamped to the layout's ends.
     pub fn min_id(&self, unix_ms: i64) -> i64 {
         match self.unit_at(unix_ms) {

@@ -47,6 +47,26 @@ impl Layout {
         parse(text).map_err(|problem| invalid(text, &problem))
     }
 
+    /// A warning about a layout that parses, but whose epoch is probably not the one that was meant.
+    pub fn doubt(text: &str) -> Option<Error> {
+        // Any year, date or count of seconds is in here. As milliseconds, it ends in March 1973.
+        const TOO_SMALL: std::ops::Range<i64> = 1..100_000_000_000;
+        let text = without_case_and_spaces(text);
+        let value = text
+            .split(',')
+            .find_map(|part| part.strip_prefix("epoch="))?;
+        let epoch_ms: i64 = value.parse().ok()?;
+        if !TOO_SMALL.contains(&epoch_ms) {
+            return None;
+        }
+        let message = format!(
+            "epoch={epoch_ms} is read as Unix milliseconds, which is {}",
+            iso(epoch_ms)
+        );
+        let hint = "If it is in seconds, add three zeros. Write a year or a date as 2020-01-01.";
+        Some(Code::WARNING.error(message).hint(hint))
+    }
+
     /// The preset's name, or else the canonical form.
     pub fn name(&self) -> String {
         match PRESETS.iter().find(|(_, layout)| layout == self) {
@@ -90,11 +110,14 @@ fn preset(name: &str) -> Option<Layout> {
         .map(|(_, layout)| *layout)
 }
 
-fn parse(text: &str) -> std::result::Result<Layout, String> {
-    let text: String = text
-        .split_whitespace()
+fn without_case_and_spaces(text: &str) -> String {
+    text.split_whitespace()
         .collect::<String>()
-        .to_ascii_lowercase();
+        .to_ascii_lowercase()
+}
+
+fn parse(text: &str) -> std::result::Result<Layout, String> {
+    let text = without_case_and_spaces(text);
     let mut parts = text.split(',').peekable();
     let base = match parts.next_if(|part| !part.contains('=')) {
         Some(name) => Some(preset(name).ok_or_else(|| format!("unknown preset {}", quoted(name)))?),

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use pgrx::pg_sys::{self, Datum, Oid};
 
-use super::{Call, Timestamp, Uuid};
+use super::{Call, Internal, Timestamp, Uuid};
 use crate::ids::error::{Code, Error, Result};
 use crate::pg::encoding;
 
@@ -70,11 +70,13 @@ macro_rules! by_value {
 
 by_value! {
     bool => |word| word as u8 != 0,
+    i16 => |word| word as i16,
     i32 => |word| word as i32,
     i64 => |word| word,
     f64 => |word| f64::from_bits(word as u64),
     Regclass => |word| Regclass(Oid::from(word as u32)),
     Timestamp => Timestamp,
+    Internal => |_| Internal,
 }
 
 impl Argument<'_> for Uuid {

@@ -13,7 +13,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use pgrx::pg_sys::{self, Datum, FunctionCallInfo, Oid, panic::pgrx_extern_c_guard};
 
 pub use arguments::{Bytea, Regclass, Text};
-pub use output::{NewText, Timestamp, Uuid};
+pub use output::{Internal, NewText, Timestamp, Uuid};
 
 use super::report::Prepared;
 use super::{allocator, encoding};
@@ -105,7 +105,7 @@ impl Call {
         }
     }
 
-    fn function(&self) -> Oid {
+    pub(super) fn function(&self) -> Oid {
         // SAFETY: a call from SQL has an `flinfo`.
         unsafe { (*(*self.0).flinfo).fn_oid }
     }

@@ -105,7 +105,7 @@ impl Value for JsonB {
 
 /// A `timestamptz`, as PostgreSQL stores it.
 #[derive(Clone, Copy)]
-pub struct Timestamp(pub(super) i64);
+pub struct Timestamp(pub(in crate::pg) i64);
 
 impl Timestamp {
     #[inline]
@@ -116,6 +116,11 @@ impl Timestamp {
     #[inline]
     pub fn from_unix_ms(unix_ms: i64) -> Self {
         Self::from_unix_us(unix_ms * 1000)
+    }
+
+    /// An infinity comes out beyond every time that an ID can hold.
+    pub fn unix_us(self) -> i64 {
+        self.0.saturating_add(POSTGRES_EPOCH_MS * 1000)
     }
 
     /// Rounded down. The infinities stay the extremes.
@@ -133,6 +138,17 @@ impl Value for Timestamp {
     #[inline(always)]
     fn into_value(self) -> Result<Option<Datum>> {
         Ok(Some(self.0.into()))
+    }
+}
+
+/// An `internal`. As an argument it is never read, and as a result it is a null pointer.
+pub struct Internal;
+
+impl Value for Internal {
+    const TYPE: Oid = pg_sys::INTERNALOID;
+
+    fn into_value(self) -> Result<Option<Datum>> {
+        Ok(Some(Datum::null()))
     }
 }
 
@@ -230,4 +246,5 @@ macro_rules! row_of {
 }
 
 row_of!(A 0, B 1);
+row_of!(A 0, B 1, C 2, D 3, E 4, F 5);
 row_of!(A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7, I 8);

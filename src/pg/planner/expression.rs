@@ -1,0 +1,256 @@
+//! Reading and building the planner's expressions. Operators and functions are looked up by the
+//! types of their arguments, so that no expression made here can be ill-typed.
+
+use std::ffi::{CStr, c_int};
+use std::marker::PhantomData;
+
+use pgrx::IntoDatum;
+use pgrx::pg_sys::{self, Datum, List, Node, NodeTag, Oid, PlannerInfo};
+
+use crate::pg::call::Timestamp;
+use crate::pg::{catalog, encoding};
+
+/// The B-tree family `datetime_ops`, which pgrx has no name for.
+const TIME_OPERATORS: Oid = Oid::from_u32(434);
+
+/// The numbers are B-tree strategies.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Operator {
+    Less = 1,
+    AtMost = 2,
+    Equal = 3,
+    AtLeast = 4,
+    Greater = 5,
+}
+
+impl Operator {
+    /// `None` unless it is one of PostgreSQL's own, between times or dates.
+    pub(super) fn on_times(operator: Oid) -> Option<Self> {
+        // SAFETY: any OID can be looked up.
+        match unsafe { pg_sys::get_op_opfamily_strategy(operator, TIME_OPERATORS) } {
+            1 => Some(Self::Less),
+            2 => Some(Self::AtMost),
+            3 => Some(Self::Equal),
+            4 => Some(Self::AtLeast),
+            5 => Some(Self::Greater),
+            _ => None,
+        }
+    }
+
+    pub(super) fn turned_round(self) -> Self {
+        match self {
+            Self::Less => Self::Greater,
+            Self::AtMost => Self::AtLeast,
+            Self::Equal => Self::Equal,
+            Self::AtLeast => Self::AtMost,
+            Self::Greater => Self::Less,
+        }
+    }
+}
+
+/// # Safety
+/// `list` is null or a list of nodes, which is not changed while the iterator is in use.
+pub(super) unsafe fn items(list: *mut List) -> impl Iterator<Item = *mut Node> {
+    // SAFETY: by the caller's promise.
+    unsafe {
+        let cells: &[pg_sys::ListCell] = match list.as_ref() {
+            Some(list) => std::slice::from_raw_parts(list.elements, list.length as usize),
+            None => &[],
+        };
+        cells.iter().map(|cell| cell.ptr_value.cast())
+    }
+}
+
+/// An expression in the planner's memory, which lasts for `'a`.
+#[derive(Clone, Copy)]
+pub struct Expression<'a>(*mut Node, PhantomData<&'a Node>);
+
+impl PartialEq for Expression<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        // SAFETY: both are nodes.
+        unsafe { pg_sys::equal(self.0.cast(), other.0.cast()) }
+    }
+}
+
+impl Expression<'_> {
+    pub(super) fn node(self) -> *mut Node {
+        self.0
+    }
+
+    /// For use as a part of another, since the planner writes into the expressions that it has.
+    fn copy(self) -> *mut pg_sys::Expr {
+        // SAFETY: it is a node.
+        unsafe { pg_sys::copyObjectImpl(self.0.cast()).cast() }
+    }
+
+    pub fn sql_type(self) -> Oid {
+        // SAFETY: it is an expression.
+        unsafe { pg_sys::exprType(self.0) }
+    }
+
+    fn constant(self, sql_type: Oid) -> Option<Datum> {
+        // SAFETY: the node is read as the type that its tag names.
+        unsafe {
+            if !pgrx::is_a(self.0, NodeTag::T_Const) {
+                return None;
+            }
+            let constant = &*self.0.cast::<pg_sys::Const>();
+            if constant.constisnull || constant.consttype != sql_type {
+                return None;
+            }
+            Some(constant.constvalue)
+        }
+    }
+
+    pub fn constant_time(self) -> Option<Timestamp> {
+        let datum = self.constant(pg_sys::TIMESTAMPTZOID)?;
+        Some(Timestamp(datum.value() as i64))
+    }
+
+    /// `None` also for one that is longer than `max_bytes`, which is then not copied.
+    pub fn constant_text(self, max_bytes: usize) -> Option<String> {
+        let datum = self.constant(pg_sys::TEXTOID)?;
+        // SAFETY: the datum is a `text`.
+        unsafe {
+            if pg_sys::toast_raw_datum_size(datum) - pg_sys::VARHDRSZ > max_bytes {
+                return None;
+            }
+            encoding::copy(pg_sys::text_to_cstring(datum.cast_mut_ptr()))
+        }
+    }
+}
+
+/// One run of the planner.
+#[derive(Clone, Copy)]
+pub struct Planner<'a>(*mut PlannerInfo, PhantomData<&'a PlannerInfo>);
+
+impl<'a> Planner<'a> {
+    /// # Safety
+    /// `root` is the planner's, and outlives `'a`.
+    pub(super) unsafe fn new(root: *mut PlannerInfo) -> Self {
+        Self(root, PhantomData)
+    }
+
+    /// # Safety
+    /// `node` is an expression in this planner's memory.
+    pub(super) unsafe fn expression(self, node: *mut Node) -> Expression<'a> {
+        Expression(node, PhantomData)
+    }
+
+    /// A constant of the value's own SQL type. `None` is NULL.
+    pub fn constant<T: IntoDatum>(self, value: Option<T>) -> Expression<'a> {
+        let (mut len, mut is_by_value): (i16, bool) = (0, false);
+        let datum = value.into_datum();
+        // SAFETY: the datum has the type that it is declared with.
+        unsafe {
+            pg_sys::get_typlenbyval(T::type_oid(), &mut len, &mut is_by_value);
+            let constant = pg_sys::makeConst(
+                T::type_oid(),
+                -1,
+                pg_sys::get_typcollation(T::type_oid()),
+                len.into(),
+                datum.unwrap_or(Datum::null()),
+                datum.is_none(),
+                is_by_value,
+            );
+            self.expression(constant.cast())
+        }
+    }
+
+    /// `None` unless both are integers.
+    pub fn compare(
+        self,
+        left: Expression,
+        operator: Operator,
+        right: Expression,
+    ) -> Option<Expression<'a>> {
+        // SAFETY: the operator is the one for these two types.
+        unsafe {
+            let operator = pg_sys::get_opfamily_member(
+                pg_sys::INTEGER_BTREE_FAM_OID.into(),
+                left.sql_type(),
+                right.sql_type(),
+                operator as i16,
+            );
+            if operator == Oid::INVALID {
+                return None;
+            }
+            let (left, right, none) = (left.copy(), right.copy(), Oid::INVALID);
+            let clause =
+                pg_sys::make_opclause(operator, pg_sys::BOOLOID, false, left, right, none, none);
+            pg_sys::set_opfuncid(clause.cast());
+            Some(self.expression(clause.cast()))
+        }
+    }
+
+    pub fn is_not_null(self, value: Expression) -> Expression<'a> {
+        // SAFETY: zeroed memory of the node's size, whose other fields may be zero.
+        unsafe {
+            let test: *mut pg_sys::NullTest = pg_sys::palloc0(size_of::<pg_sys::NullTest>()).cast();
+            (*test).xpr.type_ = NodeTag::T_NullTest;
+            (*test).arg = value.copy();
+            (*test).nulltesttype = pg_sys::NullTestType::IS_NOT_NULL;
+            (*test).location = -1;
+            self.expression(test.cast())
+        }
+    }
+
+    /// A call of the function in the same schema as `sibling` that takes exactly these arguments.
+    /// `None` if there is none, or the user may not call it.
+    pub fn call(
+        self,
+        sibling: Oid,
+        name: &CStr,
+        arguments: &[Expression],
+    ) -> Option<Expression<'a>> {
+        let types: Vec<Oid> = arguments
+            .iter()
+            .map(|argument| argument.sql_type())
+            .collect();
+        // SAFETY: that cache is keyed by a name, the argument types and a schema, and its first
+        // column is the OID. The call gets the result type that the catalog has.
+        unsafe {
+            let function = pg_sys::GetSysCacheOid(
+                pg_sys::SysCacheIdentifier::PROCNAMEARGSNSP as c_int,
+                1,
+                name.as_ptr().into(),
+                pg_sys::buildoidvector(types.as_ptr(), types.len() as c_int).into(),
+                pg_sys::get_func_namespace(sibling).into(),
+                Datum::null(),
+            );
+            if function == Oid::INVALID || !self.may_call(function) {
+                return None;
+            }
+            let mut list: *mut List = std::ptr::null_mut();
+            for argument in arguments {
+                list = pg_sys::lappend(list, argument.copy().cast());
+            }
+            let call = pg_sys::makeFuncExpr(
+                function,
+                pg_sys::get_func_rettype(function),
+                list,
+                Oid::INVALID,
+                Oid::INVALID,
+                pg_sys::CoercionForm::COERCE_EXPLICIT_CALL,
+            );
+            // This inlines a function that is written in SQL.
+            Some(self.expression(pg_sys::eval_const_expressions(self.0, call.cast())))
+        }
+    }
+
+    /// The plan is then made again for another role, and when the function changes.
+    pub fn may_call(self, function: Oid) -> bool {
+        let (user, execute) = (catalog::user(), pg_sys::AclMode::from(pg_sys::ACL_EXECUTE));
+        // SAFETY: the planner's record is ours to write, and the function exists.
+        unsafe {
+            (*(*self.0).glob).dependsOnRole = true;
+            pg_sys::record_plan_function_dependency(self.0, function);
+            #[cfg(feature = "pg15")]
+            let result = pg_sys::pg_proc_aclcheck(function, user, execute);
+            #[cfg(not(feature = "pg15"))]
+            let result =
+                pg_sys::object_aclcheck(pg_sys::ProcedureRelationId, function, user, execute);
+            result == pg_sys::AclResult::ACLCHECK_OK
+        }
+    }
+}

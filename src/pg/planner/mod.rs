@@ -1,0 +1,211 @@
+//! Rewriting a query's conditions of the form `function(column) < time`.
+//!
+//! A planner support function is told only of its own call, not of the comparison around it. But
+//! the planner calls it early, which loads the library in time to set `get_relation_info_hook`.
+//! That hook runs for each table, after the conditions are simplified and before they are used.
+
+mod expression;
+mod tables;
+
+use pgrx::pg_guard;
+use pgrx::pg_sys::{self, Node, NodeTag, Oid, PlannerInfo, RelOptInfo, ffi::pg_guard_ffi_boundary};
+
+pub use expression::{Expression, Operator, Planner};
+
+use super::call::Call;
+use super::local::{Local, Once};
+use expression::items;
+
+/// The conditions that take a comparison's place, or `None` to leave it alone. The second argument
+/// is every comparison of the same table that is ANDed with it, itself included.
+pub type Rewrite = for<'a> fn(&Comparison<'a>, &[Comparison<'a>]) -> Option<Vec<Expression<'a>>>;
+
+/// The support function, and what to do with the functions that it is declared for.
+static WATCHED: Local<Option<(Oid, Rewrite)>> = Local::new(None);
+static EARLIER_HOOK: Local<pg_sys::get_relation_info_hook_type> = Local::new(None);
+
+/// `call operator time`, turned round if the query has it the other way.
+pub struct Comparison<'a> {
+    pub planner: Planner<'a>,
+    /// All of it, as the query has it.
+    pub whole: Expression<'a>,
+    pub function: Oid,
+    pub call: Expression<'a>,
+    /// The call's first argument: a `bigint` column of the table.
+    pub column: Expression<'a>,
+    pub second_argument: Option<Expression<'a>>,
+    pub operator: Operator,
+    /// A `timestamptz`, `timestamp` or `date` that is the same for all rows of a scan.
+    pub time: Expression<'a>,
+    table: Table,
+}
+
+#[derive(Clone, Copy)]
+struct Table {
+    oid: Oid,
+    /// Whether the query also reads its partitions or children.
+    is_parent: bool,
+    info: *mut RelOptInfo,
+}
+
+/// From a support function: has `rewrite` look at each comparison on a function that it supports.
+pub fn watch(support: &Call, rewrite: Rewrite) {
+    static HOOKED: Once = Once::new();
+    WATCHED.replace(Some((support.function(), rewrite)));
+    // SAFETY: the hook has the right type, and the library is never unloaded.
+    HOOKED.run(|| unsafe {
+        EARLIER_HOOK.replace(pg_sys::get_relation_info_hook);
+        pg_sys::get_relation_info_hook = Some(table_is_read);
+    });
+}
+
+#[pg_guard]
+unsafe extern "C-unwind" fn table_is_read(
+    root: *mut PlannerInfo,
+    oid: Oid,
+    is_parent: bool,
+    info: *mut RelOptInfo,
+) {
+    // SAFETY: the arguments are the planner's. It owns the query, and may change it.
+    unsafe {
+        if let Some(earlier) = EARLIER_HOOK.get() {
+            pg_guard_ffi_boundary(|| earlier(root, oid, is_parent, info));
+        }
+        // A partition gets its conditions from its parent.
+        if (*info).reloptkind == pg_sys::RelOptKind::RELOPT_BASEREL {
+            let table = Table {
+                oid,
+                is_parent,
+                info,
+            };
+            visit(Planner::new(root), table, (*(*root).parse).jointree.cast());
+        }
+    }
+}
+
+/// Goes through WHERE and each ON. There, unlike under a NOT, NULL and false mean the same.
+///
+/// # Safety
+/// `node` is null or part of the query's join tree. CREATE INDEX plans with none.
+unsafe fn visit(planner: Planner, table: Table, node: *mut Node) {
+    // SAFETY: each node is read as the type that its tag names.
+    unsafe {
+        if pgrx::is_a(node, NodeTag::T_FromExpr) {
+            let from = &mut *node.cast::<pg_sys::FromExpr>();
+            for item in items(from.fromlist) {
+                visit(planner, table, item);
+            }
+            rewrite_conditions(planner, table, &mut from.quals);
+        } else if pgrx::is_a(node, NodeTag::T_JoinExpr) {
+            let join = &mut *node.cast::<pg_sys::JoinExpr>();
+            visit(planner, table, join.larg);
+            visit(planner, table, join.rarg);
+            rewrite_conditions(planner, table, &mut join.quals);
+        }
+    }
+}
+
+/// # Safety
+/// `conditions` is null, or the conditions of a node of the join tree.
+unsafe fn rewrite_conditions(planner: Planner, table: Table, conditions: &mut *mut Node) {
+    let Some((support, rewrite)) = WATCHED.get() else {
+        return;
+    };
+    // SAFETY: by now the planner has made them a list of expressions, which are ANDed.
+    unsafe {
+        if !pgrx::is_a(*conditions, NodeTag::T_List) {
+            return;
+        }
+        let found: Vec<Comparison> = items(conditions.cast())
+            .filter_map(|condition| comparison(planner, table, support, condition))
+            .collect();
+        if found.is_empty() {
+            return;
+        }
+        let mut rewritten: *mut pg_sys::List = std::ptr::null_mut();
+        for condition in items(conditions.cast()) {
+            let replacement = match found.iter().find(|found| found.whole.node() == condition) {
+                Some(comparison) => rewrite(comparison, &found),
+                None => None,
+            };
+            for expression in replacement.unwrap_or(vec![planner.expression(condition)]) {
+                rewritten = pg_sys::lappend(rewritten, expression.node().cast());
+            }
+        }
+        *conditions = rewritten.cast();
+    }
+}
+
+/// Every query's conditions come through here, so the catalog is asked last.
+///
+/// # Safety
+/// `condition` is an expression of the query.
+unsafe fn comparison<'a>(
+    planner: Planner<'a>,
+    table: Table,
+    support: Oid,
+    condition: *mut Node,
+) -> Option<Comparison<'a>> {
+    // SAFETY: each node is read as the type that its tag names.
+    unsafe {
+        if !pgrx::is_a(condition, NodeTag::T_OpExpr) {
+            return None;
+        }
+        let operation = &*condition.cast::<pg_sys::OpExpr>();
+        let mut sides = items(operation.args);
+        let (left, right) = (sides.next()?, sides.next()?);
+        for (call, time) in [(left, right), (right, left)] {
+            if !pgrx::is_a(call, NodeTag::T_FuncExpr) {
+                continue;
+            }
+            let function = &*call.cast::<pg_sys::FuncExpr>();
+            let mut arguments = items(function.args);
+            let Some(column) = arguments.next() else {
+                continue;
+            };
+            if function.funcresulttype != pg_sys::TIMESTAMPTZOID
+                || !is_column_of(table, column)
+                || pg_sys::get_func_support(function.funcid) != support
+                || pg_sys::contain_var_clause(time)
+                || pg_sys::contain_volatile_functions(time)
+                || pg_sys::contain_subplans(time)
+            {
+                continue;
+            }
+            let operator = Operator::on_times(operation.opno)?;
+            return Some(Comparison {
+                planner,
+                whole: planner.expression(condition),
+                function: function.funcid,
+                call: planner.expression(call),
+                column: planner.expression(column),
+                second_argument: arguments.next().map(|node| planner.expression(node)),
+                operator: if call == left {
+                    operator
+                } else {
+                    operator.turned_round()
+                },
+                time: planner.expression(time),
+                table,
+            });
+        }
+        None
+    }
+}
+
+/// # Safety
+/// `node` is an expression.
+unsafe fn is_column_of(table: Table, mut node: *mut Node) -> bool {
+    // SAFETY: each node is read as the type that its tag names.
+    unsafe {
+        // A column whose type is a domain.
+        if pgrx::is_a(node, NodeTag::T_RelabelType) {
+            node = (*node.cast::<pg_sys::RelabelType>()).arg.cast();
+        }
+        if !pgrx::is_a(node, NodeTag::T_Var) {
+            return false;
+        }
+        let column = &*node.cast::<pg_sys::Var>();
+        column.varlevelsup == 0 && column.varno as u32 == (*table.info).relid
+    }
+}

@@ -1,0 +1,25 @@
+//! The hash functions of `snowflake_shard_ops`, which put shard `n` in the partition of remainder `n`.
+//!
+//! Users' rows are stored by what these return, so that can never change.
+
+use crate::ids::error::Result;
+use crate::ids::snowflake::Layout;
+use crate::pg::call::{Call, export};
+
+export!(shard_hash_bigint, shard_hash_int, shard_hash_smallint);
+
+/// PostgreSQL's `hash_combine64` adds this to the hash of a partition key of one column.
+const ADDED_BY_POSTGRES: i64 = 0x49a0_f4dd_15e5_a8e3;
+
+/// A negative number is no ID, but `WHERE id = -1` must find nothing, and not fail.
+fn shard_hash_bigint(_: &Call, id: i64, _seed: i64) -> Result<i64> {
+    Ok(i64::from(Layout::DEFAULT.shard_of(id & i64::MAX)?) - ADDED_BY_POSTGRES)
+}
+
+fn shard_hash_int(call: &Call, id: i32, seed: i64) -> Result<i64> {
+    shard_hash_bigint(call, id.into(), seed)
+}
+
+fn shard_hash_smallint(call: &Call, id: i16, seed: i64) -> Result<i64> {
+    shard_hash_bigint(call, id.into(), seed)
+}

@@ -1,0 +1,120 @@
+//! Turning `timestamp_of(id) >= time` into `id >= bound`, which can use the key's index and prune
+//! partitions. The two are equal for every ID of the layout, since IDs sort by their time.
+
+use std::ffi::CStr;
+
+use pgrx::pg_sys::TIMESTAMPTZOID;
+
+use super::reading::{parse_layout, with_layout};
+use crate::ids::error::Result;
+use crate::ids::snowflake::Layout;
+use crate::pg::call::{Call, Internal, Text, Timestamp, export};
+use crate::pg::planner::{self, Comparison, Expression, Operator};
+
+export!(timestamp_support, first_id, last_id);
+
+/// A longer one is left for `timestamp_of` to read.
+const MAX_LAYOUT_BYTES: usize = 1024;
+
+fn timestamp_support(call: &Call, _request: Internal) -> Result<Internal> {
+    planner::watch(call, rewrite);
+    Ok(Internal)
+}
+
+/// Which end of a range of IDs a time gives.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum End {
+    First,
+    Last,
+}
+
+impl End {
+    fn is_set_by(self, operator: Operator) -> bool {
+        match operator {
+            Operator::Equal => true,
+            Operator::AtLeast | Operator::Greater => self == Self::First,
+            Operator::AtMost | Operator::Less => self == Self::Last,
+        }
+    }
+
+    /// `None` if the range is empty. As a NULL bound, that lets no row through.
+    fn id(self, layout: &Layout, time: Timestamp, is_inclusive: bool) -> Option<i64> {
+        let step_us: i64 = if is_inclusive { 0 } else { 1 };
+        match self {
+            Self::First => layout.first_id_from(time.unix_us().saturating_add(step_us)),
+            Self::Last => layout.last_id_until(time.unix_us().saturating_sub(step_us)),
+        }
+    }
+}
+
+fn first_id(call: &Call, ts: Timestamp, inclusive: bool, layout: Text) -> Result<Option<i64>> {
+    with_layout(call, Some(layout), |layout| {
+        Ok(End::First.id(layout, ts, inclusive))
+    })
+}
+
+fn last_id(call: &Call, ts: Timestamp, inclusive: bool, layout: Text) -> Result<Option<i64>> {
+    with_layout(call, Some(layout), |layout| {
+        Ok(End::Last.id(layout, ts, inclusive))
+    })
+}
+
+fn rewrite<'a>(comparison: &Comparison<'a>, all: &[Comparison<'a>]) -> Option<Vec<Expression<'a>>> {
+    let planner = comparison.planner;
+    // Such an index serves the query as it is. A role that may not call the function gets its error.
+    if comparison.has_index_on_call() || !planner.may_call(comparison.function) {
+        return None;
+    }
+    let layout = match comparison.second_argument {
+        Some(text) => parse_layout(&text.constant_text(MAX_LAYOUT_BYTES)?).ok()?,
+        None => Layout::DEFAULT,
+    };
+    let mut conditions: Vec<Expression> = Vec::new();
+    for end in [End::First, End::Last] {
+        if end.is_set_by(comparison.operator) {
+            conditions.push(bound(comparison, &layout, end)?);
+        }
+    }
+
+    // Keeping the comparison costs time for each row, and spoils the estimate of their number.
+    if comparison.may_be_needed_as_written() {
+        conditions.push(comparison.whole);
+        return Some(conditions);
+    }
+    // A range that is open at one end may take in numbers that are no IDs of the layout. They must
+    // not pass for IDs, so the call stays, to raise its error.
+    let is_closed = |end: End| {
+        all.iter()
+            .any(|other| other.call == comparison.call && end.is_set_by(other.operator))
+    };
+    if !is_closed(End::First) || !is_closed(End::Last) && layout.max_id() < i64::MAX {
+        conditions.push(planner.is_not_null(comparison.call));
+    }
+    Some(conditions)
+}
+
+/// The condition on the ID for one end of its range.
+fn bound<'a>(comparison: &Comparison<'a>, layout: &Layout, end: End) -> Option<Expression<'a>> {
+    let planner = comparison.planner;
+    let is_inclusive = !matches!(comparison.operator, Operator::Less | Operator::Greater);
+    let (operator, function): (Operator, &CStr) = match end {
+        End::First => (Operator::AtLeast, c"_idgen_first_id"),
+        End::Last => (Operator::AtMost, c"_idgen_last_id"),
+    };
+    let id = match comparison.time.constant_time() {
+        Some(time) => planner.constant(end.id(layout, time, is_inclusive)),
+        None => {
+            let mut time = comparison.time;
+            if time.sql_type() != TIMESTAMPTZOID {
+                time = planner.call(comparison.function, c"_idgen_as_timestamptz", &[time])?;
+            }
+            let arguments = [
+                time,
+                planner.constant(Some(is_inclusive)),
+                planner.constant(Some(layout.name())),
+            ];
+            planner.call(comparison.function, function, &arguments)?
+        }
+    };
+    planner.compare(comparison.column, operator, id)
+}
