@@ -2593,6 +2593,57 @@ BEGIN
 END
 $$;
 
+-- Whether some table stores whole rows of this one, also inside arrays, domains or other rows.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_is_stored(row_type oid) RETURNS boolean
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN EXISTS (
+        WITH RECURSIVE containers (type, is_stored) AS (
+            SELECT row_type, false
+            UNION
+            SELECT coalesce(c.reltype, objid), c.relkind IN ('r', 'p', 'm')
+            FROM containers, LATERAL (
+                SELECT * FROM pg_depend
+                WHERE refclassid = 'pg_type'::regclass AND refobjid = type OFFSET 0) AS d
+            LEFT JOIN pg_class c ON (c.tableoid, c.oid) = (classid, objid)
+            WHERE classid = 'pg_type'::regclass OR objsubid > 0)
+        SELECT FROM containers WHERE is_stored);
+END
+$$;
+
+-- Whether an object's definition, once printed, takes a table's columns by their position. Made
+-- anew after one of them has moved, it would fail or, worse, read other columns than before.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_goes_by_position(
+    catalog regclass, object oid, tbl oid)
+    RETURNS boolean
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    row_type constant oid := (SELECT reltype FROM pg_class WHERE oid = tbl);
+    rest_of_node constant text := E'(?:[^}\\\\]|\\\\.)*[}]';
+    alias_list constant text := format(':colnames [(]%1$s :eref %1$s ', rest_of_node);
+    tree text;
+BEGIN
+    tree := CASE catalog::text
+        WHEN 'pg_class' THEN (SELECT ev_action::text FROM pg_rewrite
+                              WHERE ev_class = object AND rulename = '_RETURN')
+        WHEN 'pg_rewrite' THEN
+            (SELECT concat(ev_qual, ev_action) FROM pg_rewrite WHERE oid = object)
+        WHEN 'pg_policy' THEN
+            (SELECT concat(polqual, polwithcheck) FROM pg_policy WHERE oid = object)
+        WHEN 'pg_proc' THEN (SELECT prosqlbody::text FROM pg_proc WHERE oid = object) END;
+    RETURN tree IS NOT NULL AND (
+        -- FROM t AS x (a, b), and the same after a join, whose kind is 2.
+        strpos(tree, format(':relid %s ', tbl)) > 0
+            AND tree ~ (alias_list || format(':rtekind (0 :relid %s|2) ', tbl))
+        -- ROW(1, 2)::t, and FROM f(), which is always printed with a list of aliases.
+        OR strpos(tree, format(':row_typeid %s ', row_type)) > 0
+        OR strpos(tree, '{RANGETBLFUNCTION ') > 0
+            AND strpos(tree, format(':funcresulttype %s ', row_type)) > 0
+        OR EXISTS (SELECT FROM pg_proc
+                   WHERE (tableoid, oid) = (catalog, object) AND prorettype = row_type));
+END
+$$;
+
 -- Why a plan cannot widen these columns, each with the way out.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_blockers(columns pg_attribute[], online boolean)
     RETURNS SETOF text
@@ -2609,11 +2660,8 @@ BEGIN
         (attinhcount > 1,
          '%s is inherited from two tables. Take one away with NO INHERIT until after the plan.'),
         (reloftype <> 0, '%s is in a typed table. Run ALTER TABLE %s NOT OF first.'),
-        (NOT online AND EXISTS (
-            SELECT FROM pg_type t JOIN pg_depend ON refobjid IN (t.oid, typarray)
-            JOIN pg_class holder ON holder.oid = objid
-            WHERE t.oid = c.reltype AND refclassid = t.tableoid AND classid = c.tableoid
-              AND objsubid > 0 AND holder.relkind IN ('r', 'p', 'm')),
+        -- PostgreSQL would let an online plan run, and the stored rows would lose the column.
+        (@extschema@._idgen_plan_is_stored(c.reltype),
          '%s cannot be altered while a column has the type of %s. Give that one another type.'),
         (attrelid = ANY (rebuilt) AND EXISTS (
             SELECT FROM pg_attribute other WHERE other.attrelid = c.oid AND (
@@ -2656,18 +2704,18 @@ BEGIN
     ) AS reasons (applies, reason)
     WHERE applies;
 
-    -- A list of aliases goes by position, and would name other columns once one has moved.
     RETURN QUERY
     WITH way AS MATERIALIZED (SELECT * FROM @extschema@._idgen_plan_in_the_way(columns)),
-    reordered (name) AS (
-        SELECT attrelid::regclass::text FROM unnest(columns) WHERE online
+    reordered (tbl) AS (
+        SELECT attrelid FROM unnest(columns) WHERE online
         UNION
-        SELECT relation::regclass::text FROM way WHERE place > 0)
-    SELECT format('The %s names the columns of %s by their position, and one of them moves. %s',
-                  title, name, by_hand)
-    FROM way JOIN pg_class c ON (c.tableoid, c.oid) = (catalog, object) AND relkind IN ('v', 'm'),
-         reordered, string_to_table(pg_get_viewdef(object), name || ' ') WITH ORDINALITY AS t (x, n)
-    WHERE n > 1 AND x ~ '^("[^"]*"|[^ (),]+)[(]';
+        SELECT relation FROM way WHERE place > 0)
+    SELECT format('The %s takes the columns of %s by their position, and one of them moves. %s',
+                  title, tbl::regclass, by_hand)
+    FROM way, reordered
+    WHERE CASE WHEN catalog = ANY ('{pg_rewrite,pg_policy,pg_proc}'::regclass[])
+                    OR object = relation AND place = 0  -- a view
+               THEN @extschema@._idgen_plan_goes_by_position(catalog, object, tbl) END;
 
     IF online THEN
         RETURN QUERY SELECT * FROM @extschema@._idgen_plan_online_blockers(columns);
@@ -2928,7 +2976,9 @@ BEGIN
         make_it := ARRAY[
             add_it || ' NOT VALID',
             format('COMMENT ON %s IS %L', target, 'idgen: to validate ' || mark::text)];
-    ELSIF online AND con.contype = 'f' AND con.convalidated THEN
+    ELSIF online AND con.contype = 'f' AND con.convalidated
+          AND (con.conparentid <> 0 OR EXISTS (SELECT FROM pg_partition_tree(tbl) WHERE isleaf))
+    THEN
         make_it := '{}';  -- A partitioned table gets it once its partitions have validated theirs.
     ELSIF drop_it IS NOT NULL
           OR con.conname <> (SELECT conname FROM pg_constraint WHERE oid = con.conparentid) THEN
@@ -3056,6 +3106,46 @@ BEGIN
            o.title, o.relation, r.drop_it, array_remove(r.make_it, NULL)
     FROM (SELECT * FROM @extschema@._idgen_plan_in_the_way(columns) WHERE place = 0 OFFSET 0) AS o,
          @extschema@._idgen_plan_remake(catalog, object, columns, online) AS r;
+END
+$$;
+
+-- The PL/pgSQL functions that may use the columns. A connection compiles such a function once, and
+-- keeps the types that NEW.id, a record's field or a %TYPE had then, so that it fails on a bigint.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_compiled(columns pg_attribute[])
+    RETURNS TABLE (function regprocedure, is_own boolean)
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    relations constant oid[] := ARRAY(
+        SELECT attrelid FROM unnest(columns)
+        UNION
+        SELECT object FROM @extschema@._idgen_plan_in_the_way(columns) WHERE object = relation);
+    names constant text[] := ARRAY(SELECT lower(relname) FROM pg_class WHERE oid = ANY (relations));
+    row_types constant oid[] := ARRAY(SELECT reltype FROM pg_class WHERE oid = ANY (relations));
+    triggered constant oid[] :=
+        ARRAY(SELECT tgfoid FROM pg_trigger WHERE tgrelid = ANY (relations));
+    ours constant name[] := ARRAY(
+        SELECT split_part(jsonb_object_keys(@extschema@._idgen_installed()), '(', 1));
+BEGIN
+    RETURN QUERY
+    SELECT p.oid::regprocedure, pg_has_role(proowner, 'USAGE')
+    FROM pg_proc p JOIN pg_language l ON l.oid = prolang JOIN pg_namespace n ON n.oid = pronamespace
+    WHERE lanname = 'plpgsql' AND nspname !~ '^pg_' AND NOT starts_with(proname, 'idgen_copy_')
+      AND CASE WHEN pronamespace = '@extschema@'::regnamespace AND proname = ANY (ours) THEN false
+          ELSE p.oid = ANY (triggered) OR proargtypes::oid[] && row_types OR EXISTS (
+              SELECT FROM unnest(names) AS name
+              WHERE strpos(lower(prosrc), name) > 0
+                AND (name ~ '[^[:alnum:]_]'
+                     OR name = ANY (regexp_split_to_array(lower(prosrc), '[^[:alnum:]_]+')))) END
+    ORDER BY p.oid::regprocedure::text COLLATE "C";
+END
+$$;
+
+-- Any ALTER makes every connection compile a function anew. This one changes nothing else.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_recompile(columns pg_attribute[]) RETURNS text[]
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN ARRAY(SELECT format('ALTER ROUTINE %s RESET debug_pretty_print', function)
+                 FROM @extschema@._idgen_plan_compiled(columns) WHERE is_own);
 END
 $$;
 
@@ -3334,6 +3424,9 @@ BEGIN
                   attrelid::regclass, attname, @extschema@._idgen_plan_default(layout)),
            'New rows get snowflakes. Reads no table.'
     FROM unnest(adopted);
+    RETURN QUERY
+    SELECT unnest(@extschema@._idgen_plan_recompile(columns)),
+           'Makes open connections compile a function anew, for the new types. Reads no table.';
 
     RETURN QUERY
     SELECT DISTINCT 'ANALYZE ' || attrelid::regclass,
@@ -3369,6 +3462,17 @@ BEGIN
         (relkind = 'r' AND row_security_active(c.oid),
          '%s has rows that its policies would hide from the backfill. '
          'Make the plan as a role with BYPASSRLS, or use the offline plan.'),
+        (CASE WHEN relkind = 'r' AND relreplident <> 'f' AND NOT EXISTS (
+                  SELECT FROM pg_index WHERE indrelid = c.oid AND indimmediate
+                    AND (indisreplident OR indisprimary AND relreplident = 'd'))
+         THEN EXISTS (
+             SELECT FROM pg_publication_tables JOIN pg_publication USING (pubname)
+             JOIN pg_namespace n ON nspname = schemaname
+             JOIN pg_class p ON (p.relnamespace, p.relname) = (n.oid, tablename)
+             WHERE pubupdate AND (p.oid = c.oid OR p.oid IN (SELECT pg_partition_ancestors(c.oid))))
+         END,
+         '%s is in a table that is published and has no replica identity, so the backfill cannot '
+         'update it. ' || offline || ', or set REPLICA IDENTITY FULL.'),
         (NOT has_schema_privilege(relnamespace, 'CREATE'),
          '%s needs a trigger function, which takes CREATE on its schema. Have that granted.'),
         (attidentity <> '' AND EXISTS (
@@ -3407,10 +3511,11 @@ BEGIN
 END
 $$;
 
--- Statements as lines of a PL/pgSQL block. Those that its parser might misread go through EXECUTE.
+-- Statements as lines of a PL/pgSQL block. Those that its parser might misread go through EXECUTE,
+-- as does a materialised view, in whose query it would look for the block's variables.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_lines(statements text[]) RETURNS text
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
-RETURN (SELECT string_agg(E'\n    ' || CASE WHEN statement ~* ';|into'
+RETURN (SELECT string_agg(E'\n    ' || CASE WHEN statement ~* ';|into|^CREATE MATERIALIZED'
                    THEN 'EXECUTE ' || @extschema@._idgen_plan_quote(statement) ELSE statement END
                || ';', '' ORDER BY n)
         FROM unnest(statements) WITH ORDINALITY AS s (statement, n));
@@ -3543,7 +3648,10 @@ CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_update_hooks(tbl oid)
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
 BEGIN ATOMIC
     SELECT 'trigger ' || quote_ident(tgname), tgenabled FROM pg_trigger
-    WHERE tgrelid = tbl AND tgtype & 16 <> 0 AND cardinality(tgattr::int2[]) = 0
+    WHERE tgrelid = tbl AND tgtype & 16 <> 0
+      -- Under a BEFORE trigger, such as ours, every generated column counts as updated.
+      AND (cardinality(tgattr::int2[]) = 0 OR tgattr::int2[] && ARRAY(
+          SELECT attnum FROM pg_attribute WHERE attrelid = tbl AND attgenerated <> ''))
       AND NOT (tgisinternal AND tgconstraint <> 0) AND NOT starts_with(tgname, '~idgen_copy_')
     UNION ALL
     SELECT 'rule ' || quote_ident(rulename), ev_enabled FROM pg_rewrite
@@ -3645,6 +3753,7 @@ BEGIN
     -- A column's name may also be that of a type, a function, an option or the like.
     FOR n IN 1 .. cardinality(tokens) LOOP
         IF shadows ? tokens[n] AND body !~ '(::|[.]|COLLATE |USING |TABLESPACE |EXTRACT[(])$'
+           AND body !~ '::(character|bit|time(stamp)?([(][0-9][)])? with(out)? time) $'
            AND array_to_string(tokens[n + 1 : n + 3], '') !~ '^([(.=]| =>)' THEN
             body := body || (shadows ->> tokens[n]);
         ELSE
@@ -3690,8 +3799,8 @@ DECLARE
 BEGIN
     IF NOT con.convalidated OR con.contype NOT IN ('c', 'f')
        OR con.contype = 'c' AND NOT con.conislocal
-       OR con.contype = 'f' AND EXISTS (SELECT FROM pg_inherits JOIN pg_partitioned_table
-                                        ON partrelid = inhparent WHERE inhparent = con.conrelid)
+       OR con.contype = 'f'
+          AND EXISTS (SELECT FROM pg_partitioned_table WHERE partrelid = con.conrelid)
     THEN
         RETURN NULL;
     ELSIF con.conparentid = 0 THEN
@@ -3873,7 +3982,8 @@ DECLARE
     first text;
     waits text;
     work text[] := @extschema@._idgen_plan_exchange(columns)
-                   || @extschema@._idgen_plan_widen_sequences(keys || columns);
+                   || @extschema@._idgen_plan_widen_sequences(keys || columns)
+                   || @extschema@._idgen_plan_recompile(columns);
     tables oid[];
     views oid[];
     constraints oid[];
@@ -4183,6 +4293,19 @@ BEGIN
     FROM @extschema@._idgen_plan_remakes(columns, false)
     WHERE make_it[1] ~ '[)]::(integer|smallint)' ORDER BY turn;
     RETURN QUERY
+    SELECT format('The %s is made anew without its security labels and DEPENDS ON EXTENSION. Set '
+                  'them again.', title)
+    FROM @extschema@._idgen_plan_in_the_way(columns)
+    WHERE EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = (catalog, object, 'x'))
+       OR EXISTS (SELECT FROM pg_seclabel
+                  WHERE (classoid, objoid) = (catalog, object) AND place IN (0, objsubid))
+    ORDER BY title;
+    RETURN QUERY
+    SELECT format('Function %s has another owner, so the plan cannot have it compiled anew. In a '
+                  'connection that has run it, it may fail on a bigint: reconnect after the plan.',
+                  function)
+    FROM @extschema@._idgen_plan_compiled(columns) WHERE NOT is_own;
+    RETURN QUERY
     SELECT DISTINCT format('%s is published by %I. Widen its columns on each subscriber first.',
                            attrelid::regclass, pubname)
     FROM unnest(columns) JOIN pg_class c ON c.oid = attrelid
@@ -4208,6 +4331,17 @@ BEGIN
                            'first step on. Have it name them first.', p.oid::regprocedure)
     FROM unnest(columns) JOIN pg_trigger ON tgrelid = attrelid JOIN pg_proc p ON p.oid = tgfoid
     WHERE prosrc ~* '(new|old)[)]?[.][*]' ORDER BY 1;
+    RETURN QUERY
+    SELECT DISTINCT format('Function %s returns rows of %s, whose columns change from the first '
+                           'step on. If it lists them, have it select * first.',
+                           p.oid::regprocedure, attrelid::regclass)
+    FROM unnest(columns) JOIN pg_class c ON c.oid = attrelid JOIN pg_proc p ON prorettype = reltype
+    ORDER BY 1;
+    RETURN QUERY
+    SELECT DISTINCT format('%s.%I loses its security labels in the swap. Set them again.',
+                           attrelid::regclass, attname)
+    FROM unnest(columns) JOIN pg_seclabel ON (objoid, objsubid) = (attrelid, attnum)
+    WHERE classoid = 'pg_class'::regclass ORDER BY 1;
     RETURN QUERY
     SELECT format('The backfill of %s fires %s, for every row. If that would change data, %s.',
                   tbl, hook, CASE fires

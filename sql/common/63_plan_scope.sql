@@ -254,6 +254,57 @@ BEGIN
 END
 $$;
 
+-- Whether some table stores whole rows of this one, also inside arrays, domains or other rows.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_is_stored(row_type oid) RETURNS boolean
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN EXISTS (
+        WITH RECURSIVE containers (type, is_stored) AS (
+            SELECT row_type, false
+            UNION
+            SELECT coalesce(c.reltype, objid), c.relkind IN ('r', 'p', 'm')
+            FROM containers, LATERAL (
+                SELECT * FROM pg_depend
+                WHERE refclassid = 'pg_type'::regclass AND refobjid = type OFFSET 0) AS d
+            LEFT JOIN pg_class c ON (c.tableoid, c.oid) = (classid, objid)
+            WHERE classid = 'pg_type'::regclass OR objsubid > 0)
+        SELECT FROM containers WHERE is_stored);
+END
+$$;
+
+-- Whether an object's definition, once printed, takes a table's columns by their position. Made
+-- anew after one of them has moved, it would fail or, worse, read other columns than before.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_goes_by_position(
+    catalog regclass, object oid, tbl oid)
+    RETURNS boolean
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    row_type constant oid := (SELECT reltype FROM pg_class WHERE oid = tbl);
+    rest_of_node constant text := E'(?:[^}\\\\]|\\\\.)*[}]';
+    alias_list constant text := format(':colnames [(]%1$s :eref %1$s ', rest_of_node);
+    tree text;
+BEGIN
+    tree := CASE catalog::text
+        WHEN 'pg_class' THEN (SELECT ev_action::text FROM pg_rewrite
+                              WHERE ev_class = object AND rulename = '_RETURN')
+        WHEN 'pg_rewrite' THEN
+            (SELECT concat(ev_qual, ev_action) FROM pg_rewrite WHERE oid = object)
+        WHEN 'pg_policy' THEN
+            (SELECT concat(polqual, polwithcheck) FROM pg_policy WHERE oid = object)
+        WHEN 'pg_proc' THEN (SELECT prosqlbody::text FROM pg_proc WHERE oid = object) END;
+    RETURN tree IS NOT NULL AND (
+        -- FROM t AS x (a, b), and the same after a join, whose kind is 2.
+        strpos(tree, format(':relid %s ', tbl)) > 0
+            AND tree ~ (alias_list || format(':rtekind (0 :relid %s|2) ', tbl))
+        -- ROW(1, 2)::t, and FROM f(), which is always printed with a list of aliases.
+        OR strpos(tree, format(':row_typeid %s ', row_type)) > 0
+        OR strpos(tree, '{RANGETBLFUNCTION ') > 0
+            AND strpos(tree, format(':funcresulttype %s ', row_type)) > 0
+        OR EXISTS (SELECT FROM pg_proc
+                   WHERE (tableoid, oid) = (catalog, object) AND prorettype = row_type));
+END
+$$;
+
 -- Why a plan cannot widen these columns, each with the way out.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_blockers(columns pg_attribute[], online boolean)
     RETURNS SETOF text
@@ -270,11 +321,8 @@ BEGIN
         (attinhcount > 1,
          '%s is inherited from two tables. Take one away with NO INHERIT until after the plan.'),
         (reloftype <> 0, '%s is in a typed table. Run ALTER TABLE %s NOT OF first.'),
-        (NOT online AND EXISTS (
-            SELECT FROM pg_type t JOIN pg_depend ON refobjid IN (t.oid, typarray)
-            JOIN pg_class holder ON holder.oid = objid
-            WHERE t.oid = c.reltype AND refclassid = t.tableoid AND classid = c.tableoid
-              AND objsubid > 0 AND holder.relkind IN ('r', 'p', 'm')),
+        -- PostgreSQL would let an online plan run, and the stored rows would lose the column.
+        (@extschema@._idgen_plan_is_stored(c.reltype),
          '%s cannot be altered while a column has the type of %s. Give that one another type.'),
         (attrelid = ANY (rebuilt) AND EXISTS (
             SELECT FROM pg_attribute other WHERE other.attrelid = c.oid AND (
@@ -317,18 +365,18 @@ BEGIN
     ) AS reasons (applies, reason)
     WHERE applies;
 
-    -- A list of aliases goes by position, and would name other columns once one has moved.
     RETURN QUERY
     WITH way AS MATERIALIZED (SELECT * FROM @extschema@._idgen_plan_in_the_way(columns)),
-    reordered (name) AS (
-        SELECT attrelid::regclass::text FROM unnest(columns) WHERE online
+    reordered (tbl) AS (
+        SELECT attrelid FROM unnest(columns) WHERE online
         UNION
-        SELECT relation::regclass::text FROM way WHERE place > 0)
-    SELECT format('The %s names the columns of %s by their position, and one of them moves. %s',
-                  title, name, by_hand)
-    FROM way JOIN pg_class c ON (c.tableoid, c.oid) = (catalog, object) AND relkind IN ('v', 'm'),
-         reordered, string_to_table(pg_get_viewdef(object), name || ' ') WITH ORDINALITY AS t (x, n)
-    WHERE n > 1 AND x ~ '^("[^"]*"|[^ (),]+)[(]';
+        SELECT relation FROM way WHERE place > 0)
+    SELECT format('The %s takes the columns of %s by their position, and one of them moves. %s',
+                  title, tbl::regclass, by_hand)
+    FROM way, reordered
+    WHERE CASE WHEN catalog = ANY ('{pg_rewrite,pg_policy,pg_proc}'::regclass[])
+                    OR object = relation AND place = 0  -- a view
+               THEN @extschema@._idgen_plan_goes_by_position(catalog, object, tbl) END;
 
     IF online THEN
         RETURN QUERY SELECT * FROM @extschema@._idgen_plan_online_blockers(columns);

@@ -251,7 +251,9 @@ BEGIN
         make_it := ARRAY[
             add_it || ' NOT VALID',
             format('COMMENT ON %s IS %L', target, 'idgen: to validate ' || mark::text)];
-    ELSIF online AND con.contype = 'f' AND con.convalidated THEN
+    ELSIF online AND con.contype = 'f' AND con.convalidated
+          AND (con.conparentid <> 0 OR EXISTS (SELECT FROM pg_partition_tree(tbl) WHERE isleaf))
+    THEN
         make_it := '{}';  -- A partitioned table gets it once its partitions have validated theirs.
     ELSIF drop_it IS NOT NULL
           OR con.conname <> (SELECT conname FROM pg_constraint WHERE oid = con.conparentid) THEN
@@ -379,5 +381,45 @@ BEGIN
            o.title, o.relation, r.drop_it, array_remove(r.make_it, NULL)
     FROM (SELECT * FROM @extschema@._idgen_plan_in_the_way(columns) WHERE place = 0 OFFSET 0) AS o,
          @extschema@._idgen_plan_remake(catalog, object, columns, online) AS r;
+END
+$$;
+
+-- The PL/pgSQL functions that may use the columns. A connection compiles such a function once, and
+-- keeps the types that NEW.id, a record's field or a %TYPE had then, so that it fails on a bigint.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_compiled(columns pg_attribute[])
+    RETURNS TABLE (function regprocedure, is_own boolean)
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    relations constant oid[] := ARRAY(
+        SELECT attrelid FROM unnest(columns)
+        UNION
+        SELECT object FROM @extschema@._idgen_plan_in_the_way(columns) WHERE object = relation);
+    names constant text[] := ARRAY(SELECT lower(relname) FROM pg_class WHERE oid = ANY (relations));
+    row_types constant oid[] := ARRAY(SELECT reltype FROM pg_class WHERE oid = ANY (relations));
+    triggered constant oid[] :=
+        ARRAY(SELECT tgfoid FROM pg_trigger WHERE tgrelid = ANY (relations));
+    ours constant name[] := ARRAY(
+        SELECT split_part(jsonb_object_keys(@extschema@._idgen_installed()), '(', 1));
+BEGIN
+    RETURN QUERY
+    SELECT p.oid::regprocedure, pg_has_role(proowner, 'USAGE')
+    FROM pg_proc p JOIN pg_language l ON l.oid = prolang JOIN pg_namespace n ON n.oid = pronamespace
+    WHERE lanname = 'plpgsql' AND nspname !~ '^pg_' AND NOT starts_with(proname, 'idgen_copy_')
+      AND CASE WHEN pronamespace = '@extschema@'::regnamespace AND proname = ANY (ours) THEN false
+          ELSE p.oid = ANY (triggered) OR proargtypes::oid[] && row_types OR EXISTS (
+              SELECT FROM unnest(names) AS name
+              WHERE strpos(lower(prosrc), name) > 0
+                AND (name ~ '[^[:alnum:]_]'
+                     OR name = ANY (regexp_split_to_array(lower(prosrc), '[^[:alnum:]_]+')))) END
+    ORDER BY p.oid::regprocedure::text COLLATE "C";
+END
+$$;
+
+-- Any ALTER makes every connection compile a function anew. This one changes nothing else.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_recompile(columns pg_attribute[]) RETURNS text[]
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN ARRAY(SELECT format('ALTER ROUTINE %s RESET debug_pretty_print', function)
+                 FROM @extschema@._idgen_plan_compiled(columns) WHERE is_own);
 END
 $$;

@@ -273,6 +273,9 @@ BEGIN
                   attrelid::regclass, attname, @extschema@._idgen_plan_default(layout)),
            'New rows get snowflakes. Reads no table.'
     FROM unnest(adopted);
+    RETURN QUERY
+    SELECT unnest(@extschema@._idgen_plan_recompile(columns)),
+           'Makes open connections compile a function anew, for the new types. Reads no table.';
 
     RETURN QUERY
     SELECT DISTINCT 'ANALYZE ' || attrelid::regclass,

@@ -19,6 +19,17 @@ BEGIN
         (relkind = 'r' AND row_security_active(c.oid),
          '%s has rows that its policies would hide from the backfill. '
          'Make the plan as a role with BYPASSRLS, or use the offline plan.'),
+        (CASE WHEN relkind = 'r' AND relreplident <> 'f' AND NOT EXISTS (
+                  SELECT FROM pg_index WHERE indrelid = c.oid AND indimmediate
+                    AND (indisreplident OR indisprimary AND relreplident = 'd'))
+         THEN EXISTS (
+             SELECT FROM pg_publication_tables JOIN pg_publication USING (pubname)
+             JOIN pg_namespace n ON nspname = schemaname
+             JOIN pg_class p ON (p.relnamespace, p.relname) = (n.oid, tablename)
+             WHERE pubupdate AND (p.oid = c.oid OR p.oid IN (SELECT pg_partition_ancestors(c.oid))))
+         END,
+         '%s is in a table that is published and has no replica identity, so the backfill cannot '
+         'update it. ' || offline || ', or set REPLICA IDENTITY FULL.'),
         (NOT has_schema_privilege(relnamespace, 'CREATE'),
          '%s needs a trigger function, which takes CREATE on its schema. Have that granted.'),
         (attidentity <> '' AND EXISTS (
@@ -57,10 +68,11 @@ BEGIN
 END
 $$;
 
--- Statements as lines of a PL/pgSQL block. Those that its parser might misread go through EXECUTE.
+-- Statements as lines of a PL/pgSQL block. Those that its parser might misread go through EXECUTE,
+-- as does a materialised view, in whose query it would look for the block's variables.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_lines(statements text[]) RETURNS text
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
-RETURN (SELECT string_agg(E'\n    ' || CASE WHEN statement ~* ';|into'
+RETURN (SELECT string_agg(E'\n    ' || CASE WHEN statement ~* ';|into|^CREATE MATERIALIZED'
                    THEN 'EXECUTE ' || @extschema@._idgen_plan_quote(statement) ELSE statement END
                || ';', '' ORDER BY n)
         FROM unnest(statements) WITH ORDINALITY AS s (statement, n));
@@ -193,7 +205,10 @@ CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_update_hooks(tbl oid)
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
 BEGIN ATOMIC
     SELECT 'trigger ' || quote_ident(tgname), tgenabled FROM pg_trigger
-    WHERE tgrelid = tbl AND tgtype & 16 <> 0 AND cardinality(tgattr::int2[]) = 0
+    WHERE tgrelid = tbl AND tgtype & 16 <> 0
+      -- Under a BEFORE trigger, such as ours, every generated column counts as updated.
+      AND (cardinality(tgattr::int2[]) = 0 OR tgattr::int2[] && ARRAY(
+          SELECT attnum FROM pg_attribute WHERE attrelid = tbl AND attgenerated <> ''))
       AND NOT (tgisinternal AND tgconstraint <> 0) AND NOT starts_with(tgname, '~idgen_copy_')
     UNION ALL
     SELECT 'rule ' || quote_ident(rulename), ev_enabled FROM pg_rewrite
@@ -295,6 +310,7 @@ BEGIN
     -- A column's name may also be that of a type, a function, an option or the like.
     FOR n IN 1 .. cardinality(tokens) LOOP
         IF shadows ? tokens[n] AND body !~ '(::|[.]|COLLATE |USING |TABLESPACE |EXTRACT[(])$'
+           AND body !~ '::(character|bit|time(stamp)?([(][0-9][)])? with(out)? time) $'
            AND array_to_string(tokens[n + 1 : n + 3], '') !~ '^([(.=]| =>)' THEN
             body := body || (shadows ->> tokens[n]);
         ELSE
@@ -340,8 +356,8 @@ DECLARE
 BEGIN
     IF NOT con.convalidated OR con.contype NOT IN ('c', 'f')
        OR con.contype = 'c' AND NOT con.conislocal
-       OR con.contype = 'f' AND EXISTS (SELECT FROM pg_inherits JOIN pg_partitioned_table
-                                        ON partrelid = inhparent WHERE inhparent = con.conrelid)
+       OR con.contype = 'f'
+          AND EXISTS (SELECT FROM pg_partitioned_table WHERE partrelid = con.conrelid)
     THEN
         RETURN NULL;
     ELSIF con.conparentid = 0 THEN

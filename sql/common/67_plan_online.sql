@@ -113,7 +113,8 @@ DECLARE
     first text;
     waits text;
     work text[] := @extschema@._idgen_plan_exchange(columns)
-                   || @extschema@._idgen_plan_widen_sequences(keys || columns);
+                   || @extschema@._idgen_plan_widen_sequences(keys || columns)
+                   || @extschema@._idgen_plan_recompile(columns);
     tables oid[];
     views oid[];
     constraints oid[];

@@ -157,6 +157,19 @@ BEGIN
     FROM @extschema@._idgen_plan_remakes(columns, false)
     WHERE make_it[1] ~ '[)]::(integer|smallint)' ORDER BY turn;
     RETURN QUERY
+    SELECT format('The %s is made anew without its security labels and DEPENDS ON EXTENSION. Set '
+                  'them again.', title)
+    FROM @extschema@._idgen_plan_in_the_way(columns)
+    WHERE EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = (catalog, object, 'x'))
+       OR EXISTS (SELECT FROM pg_seclabel
+                  WHERE (classoid, objoid) = (catalog, object) AND place IN (0, objsubid))
+    ORDER BY title;
+    RETURN QUERY
+    SELECT format('Function %s has another owner, so the plan cannot have it compiled anew. In a '
+                  'connection that has run it, it may fail on a bigint: reconnect after the plan.',
+                  function)
+    FROM @extschema@._idgen_plan_compiled(columns) WHERE NOT is_own;
+    RETURN QUERY
     SELECT DISTINCT format('%s is published by %I. Widen its columns on each subscriber first.',
                            attrelid::regclass, pubname)
     FROM unnest(columns) JOIN pg_class c ON c.oid = attrelid
@@ -182,6 +195,17 @@ BEGIN
                            'first step on. Have it name them first.', p.oid::regprocedure)
     FROM unnest(columns) JOIN pg_trigger ON tgrelid = attrelid JOIN pg_proc p ON p.oid = tgfoid
     WHERE prosrc ~* '(new|old)[)]?[.][*]' ORDER BY 1;
+    RETURN QUERY
+    SELECT DISTINCT format('Function %s returns rows of %s, whose columns change from the first '
+                           'step on. If it lists them, have it select * first.',
+                           p.oid::regprocedure, attrelid::regclass)
+    FROM unnest(columns) JOIN pg_class c ON c.oid = attrelid JOIN pg_proc p ON prorettype = reltype
+    ORDER BY 1;
+    RETURN QUERY
+    SELECT DISTINCT format('%s.%I loses its security labels in the swap. Set them again.',
+                           attrelid::regclass, attname)
+    FROM unnest(columns) JOIN pg_seclabel ON (objoid, objsubid) = (attrelid, attnum)
+    WHERE classoid = 'pg_class'::regclass ORDER BY 1;
     RETURN QUERY
     SELECT format('The backfill of %s fires %s, for every row. If that would change data, %s.',
                   tbl, hook, CASE fires

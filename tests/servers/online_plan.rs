@@ -12,6 +12,9 @@ const SCHEMA: &str = "
     CREATE TABLE failure (what text);
     INSERT INTO parent SELECT FROM generate_series(1, 20000);
     INSERT INTO child SELECT id FROM parent;
+    CREATE FUNCTION vet() RETURNS trigger LANGUAGE plpgsql
+        AS 'BEGIN ASSERT NEW.id > 0; RETURN NEW; END';
+    CREATE TRIGGER vet BEFORE INSERT ON parent FOR EACH ROW EXECUTE FUNCTION vet();
     CREATE FUNCTION work() RETURNS bigint LANGUAGE plpgsql AS $$
     DECLARE
         added bigint;
@@ -72,6 +75,35 @@ fn the_application_writes_throughout_an_online_plan_and_loses_nothing() {
     assert_eq!(db.id("count(*) - 20000 FROM parent"), ids.len() as i64);
     assert_distinct(ids);
     assert_moved_with_no_write_lost(&mut db);
+}
+
+#[test]
+fn a_reference_that_changes_after_the_backfill_keeps_its_new_value() {
+    let server = Server::shard(5);
+    let mut db = server.db();
+    db.run(
+        "CREATE TABLE parent (id serial PRIMARY KEY);
+         CREATE TABLE child (way text, parent_id int REFERENCES parent ON UPDATE CASCADE);
+         INSERT INTO parent SELECT FROM generate_series(1, 3);
+         INSERT INTO child VALUES ('cascade', 3), ('null', 1), ('replica', 1), ('trigger', 1);
+         CREATE FUNCTION redirect() RETURNS trigger LANGUAGE plpgsql
+             AS 'BEGIN NEW.parent_id := 2; RETURN NEW; END';
+         CREATE TRIGGER zzz BEFORE UPDATE OF way ON child FOR EACH ROW EXECUTE FUNCTION redirect()",
+    );
+    for statement in plan(&mut db) {
+        if statement.contains("RENAME") {
+            db.run(
+                "UPDATE parent SET id = 30 WHERE id = 3;
+                 UPDATE child SET parent_id = NULL WHERE way = 'null';
+                 UPDATE child SET way = way WHERE way = 'trigger';
+                 SET session_replication_role = replica;
+                 UPDATE child SET parent_id = 2 WHERE way = 'replica';
+                 RESET session_replication_role",
+            );
+        }
+        db.run(&statement);
+    }
+    db.holds("array_agg(parent_id ORDER BY way) = '{30,NULL,2,2}'::bigint[] FROM child");
 }
 
 #[test]

@@ -8,6 +8,7 @@ mod editions;
 mod installing;
 mod plan;
 mod plan_cases;
+mod plan_dependents;
 mod portable;
 mod privileges;
 mod regress;

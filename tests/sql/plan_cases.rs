@@ -4,7 +4,7 @@ use harness::{Db, Server};
 
 use crate::plan::{run_plan, statements};
 
-fn server() -> Server {
+pub fn server() -> Server {
     let server = Server::shard(5);
     server
         .db()
@@ -13,7 +13,7 @@ fn server() -> Server {
 }
 
 /// The rows with no statement. They must all come before the first statement.
-fn advice(db: &mut Db, arguments: &str) -> String {
+pub fn advice(db: &mut Db, arguments: &str) -> String {
     let plan = format!("idgen_migration_plan({arguments})");
     db.holds(&format!(
         "(max(step) FILTER (WHERE statement IS NULL) > min(step) FILTER (WHERE statement <> ''))
@@ -23,12 +23,12 @@ fn advice(db: &mut Db, arguments: &str) -> String {
 }
 
 #[track_caller]
-fn assert_says(text: &str, words: &str) {
+pub fn assert_says(text: &str, words: &str) {
     assert!(text.contains(words), "expected \"{words}\" in:\n{text}");
 }
 
 /// Empties the schema `s`, and runs statements in it.
-fn start_over(db: &mut Db, schema: &str) {
+pub fn start_over(db: &mut Db, schema: &str) {
     db.run("DROP SCHEMA IF EXISTS s CASCADE; CREATE SCHEMA s; SET search_path = s, public")
         .run(schema);
 }
@@ -296,7 +296,7 @@ fn a_key_that_a_plan_cannot_move_is_named_first_and_the_others_move() {
              CREATE VIEW v AS SELECT currval('t_id_seq')",
             "goes with the identity",
         ),
-        (&["false"], "CREATE TABLE c (r t)", "has the type of s.t"),
+        (both, "CREATE TABLE c (r t)", "has the type of s.t"),
         (
             online,
             "CREATE TABLE c (r int REFERENCES t) PARTITION BY HASH (r)",
