@@ -106,28 +106,50 @@ fn a_reference_that_changes_after_the_backfill_keeps_its_new_value() {
     db.holds("array_agg(parent_id ORDER BY way) = '{30,NULL,2,2}'::bigint[] FROM child");
 }
 
-#[test]
-fn a_swap_gives_way_to_a_long_transaction_and_tries_again() {
+/// Runs a plan, of which the step that has `words` meets an open transaction. A write that queues
+/// behind that step must get through while the transaction is still open. Returns the notices.
+fn write_behind_a_waiting_step(words: &str, hold: &str, lock_type: &str, write: &str) -> String {
     let server = Server::shard(5);
-    let (mut db, mut reader, mut writer) = (server.db(), server.db(), server.db());
+    let mut db = server.db();
     db.run(SCHEMA);
     let mut steps = plan(&mut db);
-    let rest = steps.split_off(steps.iter().position(|s| s.contains("RENAME")).unwrap());
+    let rest = steps.split_off(steps.iter().position(|s| s.contains(words)).unwrap());
     for statement in steps {
         db.run(&statement);
     }
-    reader.run("BEGIN; SELECT count(*) FROM parent");
     std::thread::scope(|scope| {
+        // Made in here, so that a failure ends its transaction and the plan's thread can end too.
+        let mut holder = server.db();
+        holder.run("BEGIN").run(hold);
         scope.spawn(|| rest.iter().for_each(|statement| _ = db.run(statement)));
-        server.wait_for_waiter("relation");
-        // It queues behind the swap, and gets through while the reader is still there.
-        writer
-            .run("SET statement_timeout = '30s'")
-            .holds("work() BETWEEN 1 AND 2^31");
-        reader.run("COMMIT");
+        server.wait_for_waiter(lock_type);
+        server.db().run("SET statement_timeout = '30s'").run(write);
+        holder.run("COMMIT");
     });
-    assert!(db.notices().contains("trying again"));
+    let notices = db.notices();
     assert_moved_with_no_write_lost(&mut db);
+    notices
+}
+
+#[test]
+fn a_swap_gives_way_to_a_long_transaction_and_tries_again() {
+    let notices = write_behind_a_waiting_step(
+        "RENAME",
+        "SELECT count(*) FROM parent",
+        "relation",
+        "SELECT work()",
+    );
+    assert!(notices.contains("trying again"));
+}
+
+#[test]
+fn a_backfill_that_waits_for_a_row_lets_go_of_the_rest_of_its_batch() {
+    write_behind_a_waiting_step(
+        "UPDATE ONLY public.parent",
+        "SELECT FROM parent WHERE id = 100 FOR UPDATE",
+        "transactionid",
+        "UPDATE parent SET visits = visits WHERE id = 1",
+    );
 }
 
 /// Brings a step to a halt halfway: a backfill at a row in the middle, the building of an index at
