@@ -9,6 +9,7 @@ mod installing;
 mod pasted;
 mod plan;
 mod plan_cases;
+mod plan_dependents;
 mod portable;
 mod privileges;
 mod regress;
