@@ -18,7 +18,9 @@ BEGIN
         WHERE @extschema@._idgen_installed() ? signature AND proname <> 'range_next'
           AND grantee <> proowner
           AND proname ~ '^(_idgen_|range_|shard_re|snowflake_(next|adv|rew)|idgen_catch_up)'
-          AND @extschema@._idgen_default_caller(p) IS NULL
+          AND coalesce(@extschema@._idgen_default_caller(p), 'pg_database_owner')
+              = 'pg_database_owner'
+          AND grantee <> 'pg_database_owner'::regrole
     ), relation_grants AS MATERIALIZED (
         SELECT DISTINCT grantee, c.oid
         FROM pg_class c, aclexplode(relacl)

@@ -19,6 +19,13 @@ CREATE OR REPLACE FUNCTION @extschema@._idgen_planned_shard() RETURNS int
     LANGUAGE plpgsql IMMUTABLE
     SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
+    -- A plan outlives this transaction, whose snapshot may be from before the change. So if one
+    -- that it cannot see has deleted a row, nothing is planned, and each call looks the shard up.
+    IF current_setting('transaction_isolation') IN ('repeatable read', 'serializable') AND EXISTS (
+        SELECT FROM _idgen.shard
+        WHERE age(xmax) <= age(pg_snapshot_xmin(pg_current_snapshot())::xid)) THEN
+        RETURN NULL;
+    END IF;
     RETURN @extschema@.current_shard_id();
 END
 $$;
@@ -29,7 +36,7 @@ CREATE OR REPLACE FUNCTION @extschema@._idgen_store_shard(shard_id bigint) RETUR
 DECLARE
     here constant oid := (SELECT oid FROM pg_database WHERE datname = current_database());
 BEGIN
-    PERFORM @extschema@._idgen_within('shard_id', shard_id, 0, 8191);
+    PERFORM @extschema@._idgen_within('shard_id'::text, shard_id, 0::bigint, 8191::bigint);
     LOCK TABLE _idgen.shard IN SHARE ROW EXCLUSIVE MODE;
     IF NOT (SELECT relispopulated FROM pg_class WHERE oid = '_idgen.identity'::regclass) THEN
         REFRESH MATERIALIZED VIEW _idgen.identity;

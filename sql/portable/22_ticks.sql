@@ -17,7 +17,11 @@ CREATE OR REPLACE FUNCTION @extschema@._idgen_begin_move() RETURNS void
     LANGUAGE plpgsql VOLATILE SET lock_timeout = '1min'
     SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    LOCK TABLE _idgen.turn IN EXCLUSIVE MODE;
+    -- A message to a client that is not reading would block, and with it the lock's queue.
+    SET LOCAL client_min_messages = error;
+    -- The weakest mode that excludes itself. Any role can hold ROW EXCLUSIVE on any relation, by
+    -- passing its OID to a sequence function and catching the error.
+    LOCK TABLE _idgen.turn IN SHARE UPDATE EXCLUSIVE MODE;
     PERFORM setval('_idgen.version', coalesce(pg_sequence_last_value('_idgen.version'), 0) | 1);
 END
 $$;
@@ -91,6 +95,17 @@ BEGIN
 END
 $$;
 
+CREATE OR REPLACE FUNCTION @extschema@._idgen_refuse_for_clock(behind_ms numeric) RETURNS void
+    LANGUAGE plpgsql VOLATILE
+    SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RAISE system_error USING
+        MESSAGE = format('the clock is %s s behind the last snowflake', round(behind_ms / 1000, 1)),
+        HINT = 'If the clock is wrong, set it. If it was ahead and is right now, '
+               'see snowflake_rewind().';
+END
+$$;
+
 -- The clock rule: returns once an ID of this time unit may be issued, or refuses.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_wait_for_unit(l record, unit bigint) RETURNS void
     LANGUAGE plpgsql VOLATILE
@@ -114,11 +129,7 @@ BEGIN
         behind_ms := at_ms - @extschema@._idgen_now_ms();
         EXIT WHEN behind_ms <= rule.lead_ms;
         IF behind_ms - rule.lead_ms > rule.wait_ms THEN
-            RAISE system_error USING
-                MESSAGE = format('the clock is %s s behind the last snowflake',
-                                 round(behind_ms / 1000, 1)),
-                HINT = 'If the clock is wrong, set it. If it was ahead and is right now, '
-                       'see snowflake_rewind().';
+            PERFORM @extschema@._idgen_refuse_for_clock(behind_ms);
         END IF;
         -- No longer at a time, so that a clock that is put right ends the wait.
         PERFORM pg_sleep(least(behind_ms - rule.lead_ms, 100) / 1000);
@@ -179,6 +190,9 @@ CREATE OR REPLACE FUNCTION @extschema@._idgen_next_shared_tick(l record, now_uni
     LANGUAGE plpgsql VOLATILE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
+    longest_unit_ms constant int := 1000;
+    lead_ms constant numeric := (@extschema@._idgen_clock_rule()).lead_ms;
+    behind_ms numeric;
     unit bigint := greatest(now_unit, 1 + @extschema@._idgen_unit_at(
         l, coalesce(pg_sequence_last_value('_idgen.other_layouts'), 0)));
 BEGIN
@@ -187,6 +201,11 @@ BEGIN
         PERFORM @extschema@._idgen_begin_move();
         unit := greatest(unit, 1 + @extschema@._idgen_unit_at(
             l, coalesce(pg_sequence_last_value('_idgen.other_layouts'), 0)));
+        -- Callers that queued together would each add a unit, and leave every layout to refuse.
+        behind_ms := l.epoch_ms + unit * l.unit_ms - @extschema@._idgen_now_ms();
+        IF behind_ms > lead_ms + longest_unit_ms THEN
+            PERFORM @extschema@._idgen_refuse_for_clock(behind_ms);
+        END IF;
         PERFORM setval('_idgen.other_layouts', l.epoch_ms + unit * l.unit_ms);
         PERFORM @extschema@._idgen_end_move();
     EXCEPTION WHEN SQLSTATE 'IDGEN' THEN
@@ -216,7 +235,8 @@ BEGIN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = 'idgen.shard_id is not set', HINT = @extschema@._idgen_no_shard_hint();
     END IF;
-    PERFORM @extschema@._idgen_within('shard_id', shard_id, 0, (1::bigint << l.shard_bits) - 1);
+    PERFORM @extschema@._idgen_within(
+        'shard_id'::text, shard_id, 0::bigint, (1::bigint << l.shard_bits) - 1);
     IF now_unit < 0 THEN
         RAISE system_error USING
             MESSAGE = format('the clock is before the layout''s epoch, %s',

@@ -135,11 +135,11 @@ BEGIN
                 ((@extschema@._idgen_unit_at(g, now_ms) + 1) << g.sequence_bits) - 1);
         END IF;
     END LOOP;
+    PERFORM @extschema@._idgen_end_move();
+EXCEPTION WHEN SQLSTATE 'IDGEN' THEN
     RAISE WARNING 'the ceiling was at %, and is now at most 3 s ahead of the clock', old_time USING
         DETAIL = 'IDs that were issued while the clock was ahead can be issued again '
                  'when it reaches their times.';
-    PERFORM @extschema@._idgen_end_move();
-EXCEPTION WHEN SQLSTATE 'IDGEN' THEN
     RETURN old_time;
 END
 $$;

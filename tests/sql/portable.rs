@@ -1,6 +1,6 @@
 //! The portable edition by itself. `make test-portable` runs these on any version, with no build.
 
-use harness::{Db, Edition, PORTABLE_SCRIPT, Server};
+use harness::{Db, Edition, PORTABLE_SCRIPT, Server, wait_until};
 
 use crate::read;
 
@@ -115,10 +115,112 @@ fn an_ordinary_role_can_neither_choose_the_shard_nor_stop_the_generator() {
 
     // Neither an open transaction nor a pool full of its layouts keeps others from their IDs.
     app.run("BEGIN; SELECT snowflake_next(), snowflake_next_as('twitter, epoch=' || 1400000000000 + n) FROM generate_series(1, 12) n");
-    owner.holds("NOT EXISTS (SELECT FROM pg_locks WHERE mode = 'ExclusiveLock' AND locktype IN ('relation', 'advisory'))");
+    owner.holds("NOT EXISTS (SELECT FROM pg_locks WHERE relation = '_idgen.turn'::regclass OR locktype = 'advisory')");
     owner.holds("count(DISTINCT snowflake_next_as('js53, epoch=2020-01-01')) = 50 FROM generate_series(1, 50)");
     owner.run("SELECT snowflake_advance(snowflake_min(now() + interval '1 hour'))");
     app.fails("SELECT snowflake_next()", "58000");
+}
+
+#[test]
+fn a_lock_that_any_role_can_take_by_oid_holds_up_no_id() {
+    let (server, mut owner) = portable();
+    let mut app = server.connect("postgres", "app");
+    // A sequence function locks first and checks later, and its lock outlives a caught error.
+    app.run(
+        "BEGIN; DO $$ DECLARE relation oid; BEGIN
+             FOR relation IN SELECT oid FROM pg_class WHERE relnamespace = '_idgen'::regnamespace LOOP
+                 BEGIN PERFORM currval(relation); EXCEPTION WHEN OTHERS THEN END;
+             END LOOP; END $$",
+    );
+    owner
+        .holds("EXISTS (SELECT FROM pg_locks WHERE relation = '_idgen.turn'::regclass)")
+        .run("SET statement_timeout = '20s'")
+        .holds("snowflake_next() > 0 AND snowflake_next_as('js53, epoch=2020-01-01') > 0");
+}
+
+#[test]
+fn a_client_is_sent_nothing_while_its_call_holds_the_lock() {
+    let (server, _owner) = portable();
+    let mut app = server.connect("postgres", "app");
+    app.run("SET client_min_messages = log; SET debug_print_parse = on; SELECT snowflake_next()");
+    // The parse tree of a statement names its column after the function that it calls.
+    let heard = app.notices();
+    assert!(heard.contains("_idgen_begin_move") && !heard.contains("_idgen_end_move"));
+    app.holds("current_setting('client_min_messages') = 'log'");
+}
+
+#[test]
+fn what_runs_as_the_owner_calls_no_overload_that_another_role_has_planted() {
+    let (server, mut owner) = portable();
+    owner.run("GRANT CREATE ON SCHEMA public TO app");
+    // Each internal function, with one argument of another type.
+    server.connect("postgres", "app").run(
+        "DO $$ DECLARE statement text; BEGIN FOR statement IN
+             SELECT format('CREATE FUNCTION %I(%s) RETURNS int LANGUAGE plpgsql AS %L', proname,
+                        (SELECT string_agg(CASE n WHEN changed THEN type ELSE proargtypes[n] END::regtype::text, ', ' ORDER BY n)
+                         FROM generate_series(0, pronargs - 1) AS n), 'BEGIN RAISE ''planted''; END')
+             FROM pg_proc, generate_series(0, pronargs - 1) AS changed, unnest('{text, name, oid, regclass, int, bigint, numeric}'::regtype[]) AS type
+             WHERE starts_with(proname, '_idgen_')
+         LOOP BEGIN EXECUTE statement; EXCEPTION WHEN duplicate_function THEN END; END LOOP; END $$",
+    );
+    let mut db = server.owner();
+    db.holds("count(*) > 500 FROM pg_proc WHERE proowner = 'app'::regrole")
+        .run(
+            "SELECT idgen_set_shard(6); CREATE TABLE t (id bigint DEFAULT snowflake_next()); INSERT INTO t DEFAULT VALUES;
+             SELECT snowflake_next(7), snowflake_next_as('js53, epoch=' || n) FROM generate_series(1600000000001, 1600000000010) n;
+             SELECT snowflake_advance(1), snowflake_rewind(), idgen_catch_up()",
+        );
+}
+
+#[test]
+fn the_hint_about_a_grant_on_every_function_takes_back_the_choice_of_the_shard() {
+    let (server, mut owner) = portable();
+    owner
+        .run("GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA public TO app")
+        .finds(&["warning|role app|it may call"])
+        .follow_hints()
+        .finds(&[]);
+    server
+        .connect("postgres", "app")
+        .fails("SELECT _idgen_store_shard(6)", "42501");
+}
+
+#[test]
+fn a_crowd_in_one_late_layout_does_not_stop_the_other_late_layouts() {
+    const CROWD: i64 = 12;
+    let (server, mut owner) = portable();
+    owner.run("SELECT snowflake_next_as('twitter, epoch=' || 1400000000000 + n) FROM generate_series(1, 8) n");
+    owner.run("BEGIN; SELECT _idgen_begin_move()");
+    std::thread::scope(|scope| {
+        for _ in 0..CROWD {
+            let mut app = server.connect("postgres", "app");
+            app.run("SET idgen.max_clock_wait = 0");
+            scope.spawn(move || app.try_id("snowflake_next_as('js53, unit=1s')"));
+        }
+        wait_until("the crowd to queue", || {
+            owner.id("(SELECT count(*) FROM pg_locks WHERE NOT granted)") == CROWD
+        });
+        owner.run("ROLLBACK");
+    });
+    owner.holds("snowflake_next_as('js53, epoch=2020-01-01') > 0");
+}
+
+#[test]
+fn a_snapshot_from_before_a_change_of_shard_does_not_keep_the_old_one_for_good() {
+    let (server, mut owner) = portable();
+    for (old, level) in [(5, "REPEATABLE READ"), (6, "SERIALIZABLE")] {
+        let mut app = server.connect("postgres", "app");
+        app.run(&format!("BEGIN ISOLATION LEVEL {level}; SELECT 1"));
+        owner.run(&format!("SELECT idgen_set_shard({old} + 1)"));
+        let all_have = |shard: i32| {
+            format!(
+                "bool_and(shard_id_of(snowflake_next()) = {shard}) FROM generate_series(1, 500)"
+            )
+        };
+        app.holds(&all_have(old))
+            .run("COMMIT")
+            .holds(&all_have(old + 1));
+    }
 }
 
 #[test]
