@@ -7,6 +7,7 @@ DECLARE
     fields bigint;
     layout record;
     tick bigint;
+    low_bits int;
     shard_id bigint;
     leftovers text;
 BEGIN
@@ -44,8 +45,10 @@ BEGIN
         ELSE
             layout := @extschema@.snowflake_layout(substr(sequence_name::text, 6));
         END IF;
+        -- Refused calls can have taken a tick past the layout's last ID.
+        low_bits := layout.sequence_bits + layout.shard_bits;
         PERFORM @extschema@._idgen_advance_layout(layout.spec,
-            tick >> layout.sequence_bits << (layout.sequence_bits + layout.shard_bits));
+            least(tick >> layout.sequence_bits, 9223372036854775807 >> low_bits) << low_bits);
     END LOOP;
     PERFORM @extschema@._idgen_advance_overflow(
         nullif(pg_sequence_last_value('_idgen_portable.other_layouts'), 0));

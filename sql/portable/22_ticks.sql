@@ -11,6 +11,11 @@
 -- A committed write flushes the WAL of the nextval() and setval() before it, so no crash, and no
 -- failover to a synchronous standby, brings back the tick of an ID that a row holds.
 
+-- Whether no move has overlapped the time since `version` was read. The planner inlines this.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_no_move_since(version bigint) RETURNS boolean
+    LANGUAGE sql VOLATILE
+RETURN version & 1 = 0 AND version = pg_sequence_last_value('_idgen.version');
+
 -- Call this in a block that ends in _idgen_end_move(), and catches its error. The rollback frees
 -- the lock at once, as a cancel does. A version that is left odd sends the next caller here.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_begin_move() RETURNS void
@@ -161,8 +166,7 @@ BEGIN
     IF NOT has_tried THEN
         version := pg_sequence_last_value('_idgen.version');
         tick := nextval(sequence);
-        IF version & 1 = 0 AND version = pg_sequence_last_value('_idgen.version')
-           AND tick >> l.sequence_bits >= now_unit THEN
+        IF @extschema@._idgen_no_move_since(version) AND tick >> l.sequence_bits >= now_unit THEN
             RETURN tick;
         END IF;
     END IF;

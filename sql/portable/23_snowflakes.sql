@@ -6,7 +6,7 @@ CREATE OR REPLACE FUNCTION @extschema@._idgen_id_if_current(
     version bigint, tick bigint, shard_id bigint) RETURNS bigint
     LANGUAGE sql VOLATILE
 RETURN CASE WHEN tick >> 10 = @extschema@._idgen_now_ms() - 1735689600000 AND tick < 1::bigint << 50
-             AND version & 1 = 0 AND version = pg_sequence_last_value('_idgen.version')
+             AND @extschema@._idgen_no_move_since(version)
             THEN tick >> 10 << 23 | (shard_id << 10) | (tick & 1023) END;
 
 -- A SET clause would cost as much as all the rest. So every name is qualified, and the operators

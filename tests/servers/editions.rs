@@ -1,6 +1,8 @@
 //! The faults that both editions must stand, with each kind of generator that needs no set-up, as a
 //! role that is no superuser. The promise here is the portable edition's: for committed rows.
 
+use std::thread::JoinHandle;
+
 use harness::{Builder, Db, Edition, Server, assert_distinct, wait_until};
 
 use crate::under_load;
@@ -137,29 +139,85 @@ fn many_connections_under_cancels_and_terminations_get_distinct_rising_ids() {
     }
 }
 
+/// Starts a call as `app`, and returns once it has ended or waits for a lock on `relation`.
+fn start_call(server: &Server, next: &'static str, relation: &str) -> JoinHandle<i64> {
+    let mut caller = server.connect("postgres", "app");
+    let call = std::thread::spawn(move || caller.id(next));
+    wait_for_call(server, &call, relation);
+    call
+}
+
+fn wait_for_call(server: &Server, call: &JoinHandle<i64>, relation: &str) {
+    let is_waiting = format!(
+        "SELECT EXISTS (SELECT FROM pg_locks WHERE NOT granted AND relation = '{relation}'::regclass)"
+    );
+    wait_until("the call to wait or end", || {
+        call.is_finished() || server.db().one(&is_waiting)
+    });
+}
+
+/// How a slow move ends: it writes back the tick that the sequence has now.
+fn write_back(mover: &mut Db, sequence: &str) -> String {
+    let tick = mover.id(&format!("pg_sequence_last_value('{sequence}')"));
+    format!("SELECT setval('{sequence}', {tick}); ROLLBACK")
+}
+
 #[test]
 fn a_portable_tick_that_is_taken_during_a_move_is_not_kept() {
     let server = Edition::Portable.start(clocked("2030-01-01 00:00:00"));
     let mut mover = server.owner();
+    let sequences = ["_idgen.tick_idgen", "_idgen.tick_js53", "_idgen.tick_1"];
+    for (next, sequence) in GENERATORS.into_iter().zip(sequences) {
+        let first = mover.id(next);
+        let write_back = write_back(&mut mover, sequence);
+        mover.run("BEGIN; SELECT _idgen_begin_move()");
+        let call = start_call(&server, next, "_idgen.turn");
+        mover.run(&write_back);
+        assert_distinct(vec![first, call.join().unwrap(), mover.id(next)]);
+    }
+}
+
+#[test]
+fn a_portable_tick_is_not_kept_if_a_move_began_in_the_middle_of_the_call() {
+    let server = Edition::Portable.start(clocked("2030-01-01 00:00:00"));
+    let (mut mover, mut blocker) = (server.owner(), server.owner());
     let first = mover.id("snowflake_next()");
-    // The mover has read the tick, and is slow to write it back.
-    let tick = mover
-        .run("BEGIN; SELECT _idgen_begin_move()")
-        .id("pg_sequence_last_value('_idgen.tick_idgen')");
-    let mut caller = server.connect("postgres", "app");
-    let call = std::thread::spawn(move || caller.id("snowflake_next()"));
-    wait_until("the call to wait or end", || {
-        call.is_finished()
-            || server
-                .db()
-                .one("SELECT EXISTS (SELECT FROM pg_locks WHERE NOT granted)")
-    });
-    mover.run(&format!(
-        "SELECT setval('_idgen.tick_idgen', {tick}); ROLLBACK"
-    ));
+    let write_back = write_back(&mut mover, "_idgen.tick_idgen");
+    // This lock stops the call after it has found that no move is under way.
+    blocker.run("BEGIN; ALTER SEQUENCE _idgen.tick_idgen CACHE 1");
+    let call = start_call(&server, "snowflake_next()", "_idgen.tick_idgen");
+    mover.run("BEGIN; SELECT _idgen_begin_move()");
+    blocker.run("ROLLBACK");
+    wait_for_call(&server, &call, "_idgen.turn");
+    mover.run(&write_back);
     assert_distinct(vec![
         first,
         call.join().unwrap(),
         mover.id("snowflake_next()"),
     ]);
+}
+
+#[test]
+fn the_change_to_native_waits_for_a_transaction_that_is_taking_ids() {
+    let server = with_rows(Edition::Portable);
+    let mut writer = server.owner();
+    writer.run("BEGIN; INSERT INTO t DEFAULT VALUES");
+    let mut admin = server.db();
+    let change = std::thread::spawn(move || {
+        admin.run("CREATE EXTENSION idgen");
+    });
+    wait_until("the change to wait", || {
+        server
+            .db()
+            .one("SELECT EXISTS (SELECT FROM pg_locks WHERE NOT granted)")
+    });
+    server.set_clock("+60s");
+    writer.run("INSERT INTO t DEFAULT VALUES");
+    server.set_clock("+0");
+    writer.run("COMMIT");
+    change.join().unwrap();
+    server
+        .db()
+        .run("GRANT SET ON PARAMETER idgen.max_clock_lead TO owner");
+    assert_goes_on_above(&server);
 }

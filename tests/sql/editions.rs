@@ -365,6 +365,22 @@ fn a_portable_database_becomes_a_native_one_in_place() {
 }
 
 #[test]
+fn the_change_carries_over_a_late_layout_and_a_generator_that_has_run_out() {
+    const LATE: &str = "snowflake_next_as('js53, unit=1s')";
+    let server = Edition::Portable.start(Server::builder());
+    let mut owner = server.owner();
+    owner.run("SELECT snowflake_next_as('twitter, epoch=' || 1400000000000 + n) FROM generate_series(1, 8) n");
+    let last = owner.run("SET idgen.max_clock_lead = -1").ids(LATE, 600)[599];
+    owner
+        .run("SELECT snowflake_advance(9223372036854775807)")
+        .fails("SELECT snowflake_next()", "2200H");
+    server.db().run("CREATE EXTENSION idgen");
+    let mut db = server.db();
+    assert!(db.run("SET idgen.max_clock_lead = -1").id(LATE) > last);
+    db.fails("SELECT snowflake_next()", "2200H");
+}
+
+#[test]
 fn the_change_keeps_grants_and_adopts_no_function_that_it_does_not_replace() {
     let server = Edition::Portable.start(Server::builder());
     let mut owner = server.owner();

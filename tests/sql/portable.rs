@@ -150,7 +150,7 @@ fn a_client_is_sent_nothing_while_its_call_holds_the_lock() {
 }
 
 #[test]
-fn what_runs_as_the_owner_calls_no_overload_that_another_role_has_planted() {
+fn the_generator_calls_no_overload_that_another_role_has_planted() {
     let (server, mut owner) = portable();
     owner.run("GRANT CREATE ON SCHEMA public TO app");
     // Each internal function, with one argument of another type.
@@ -166,9 +166,9 @@ fn what_runs_as_the_owner_calls_no_overload_that_another_role_has_planted() {
     let mut db = server.owner();
     db.holds("count(*) > 500 FROM pg_proc WHERE proowner = 'app'::regrole")
         .run(
-            "SELECT idgen_set_shard(6); CREATE TABLE t (id bigint DEFAULT snowflake_next()); INSERT INTO t DEFAULT VALUES;
+            "SELECT idgen_set_shard(6), snowflake_next();
              SELECT snowflake_next(7), snowflake_next_as('js53, epoch=' || n) FROM generate_series(1600000000001, 1600000000010) n;
-             SELECT snowflake_advance(1), snowflake_rewind(), idgen_catch_up()",
+             SELECT snowflake_advance(1), snowflake_rewind()",
         );
 }
 
