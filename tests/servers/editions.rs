@@ -156,10 +156,13 @@ fn wait_for_call(server: &Server, call: &JoinHandle<i64>, relation: &str) {
     });
 }
 
-/// How a slow move ends: it writes back the tick that the sequence has now.
+/// How a slow move ends: it writes back the tick that the sequence has now, and evens the version.
 fn write_back(mover: &mut Db, sequence: &str) -> String {
     let tick = mover.id(&format!("pg_sequence_last_value('{sequence}')"));
-    format!("SELECT setval('{sequence}', {tick}); ROLLBACK")
+    format!(
+        "SELECT setval('{sequence}', {tick});
+         SELECT setval('_idgen.version', (last_value | 1) + 1) FROM _idgen.version; ROLLBACK"
+    )
 }
 
 #[test]
@@ -173,7 +176,7 @@ fn a_portable_tick_that_is_taken_during_a_move_is_not_kept() {
         mover.run("BEGIN; SELECT _idgen_begin_move()");
         let call = start_call(&server, next, "_idgen.turn");
         mover.run(&write_back);
-        assert_distinct(vec![first, call.join().unwrap(), mover.id(next)]);
+        assert_distinct([vec![first, call.join().unwrap()], mover.ids(next, 5)].concat());
     }
 }
 
@@ -190,11 +193,13 @@ fn a_portable_tick_is_not_kept_if_a_move_began_in_the_middle_of_the_call() {
     blocker.run("ROLLBACK");
     wait_for_call(&server, &call, "_idgen.turn");
     mover.run(&write_back);
-    assert_distinct(vec![
-        first,
-        call.join().unwrap(),
-        mover.id("snowflake_next()"),
-    ]);
+    assert_distinct(
+        [
+            vec![first, call.join().unwrap()],
+            mover.ids("snowflake_next()", 5),
+        ]
+        .concat(),
+    );
 }
 
 #[test]
