@@ -152,23 +152,25 @@ BEGIN
 END
 $$;
 
--- `has_tried` says that the caller has just had a tick from nextval(), and could not keep it.
+-- A caller that has just had a tick from nextval() passes the `version` that it read before. That
+-- tick is kept if it can be: to throw each away while ahead of the clock would leave only odd IDs.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_next_tick(
-    l record, sequence regclass, now_unit bigint, has_tried boolean) RETURNS bigint
+    l record, sequence regclass, now_unit bigint, version bigint) RETURNS bigint
     LANGUAGE plpgsql VOLATILE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    version bigint;
     tick bigint := coalesce(pg_sequence_last_value(sequence), 0);
 BEGIN
     -- Before nextval(), so that refusals do not push the tick further ahead.
     PERFORM @extschema@._idgen_wait_for_unit(l, greatest(now_unit, (tick + 1) >> l.sequence_bits));
-    IF NOT has_tried THEN
+    IF version IS NULL THEN
         version := pg_sequence_last_value('_idgen.version');
         tick := nextval(sequence);
-        IF @extschema@._idgen_no_move_since(version) AND tick >> l.sequence_bits >= now_unit THEN
-            RETURN tick;
-        END IF;
+    ELSE
+        tick := currval(sequence);
+    END IF;
+    IF @extschema@._idgen_no_move_since(version) AND tick >> l.sequence_bits >= now_unit THEN
+        RETURN tick;
     END IF;
     BEGIN
         PERFORM @extschema@._idgen_begin_move();
@@ -218,9 +220,9 @@ BEGIN
 END
 $$;
 
--- A NULL `shard_id` is the database's.
+-- A NULL `shard_id` is the database's. `version` is for _idgen_next_tick().
 CREATE OR REPLACE FUNCTION @extschema@._idgen_issue(
-    layout text, shard_id bigint, has_tried boolean) RETURNS bigint
+    layout text, shard_id bigint, version bigint) RETURNS bigint
     LANGUAGE plpgsql VOLATILE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -252,7 +254,7 @@ BEGIN
     IF sequence IS NULL THEN
         tick := @extschema@._idgen_next_shared_tick(l, now_unit);
     ELSE
-        tick := @extschema@._idgen_next_tick(l, sequence, now_unit, has_tried);
+        tick := @extschema@._idgen_next_tick(l, sequence, now_unit, version);
     END IF;
     PERFORM @extschema@._idgen_wait_for_unit(l, tick >> l.sequence_bits);
     RETURN @extschema@._idgen_id_of(l, tick, shard_id);

@@ -19,22 +19,22 @@ DECLARE
 BEGIN
     RETURN coalesce(
         @extschema@._idgen_id_if_current(version, tick, @extschema@._idgen_planned_shard()::bigint),
-        @extschema@._idgen_issue('idgen'::pg_catalog.text, NULL::bigint, true));
+        @extschema@._idgen_issue('idgen'::pg_catalog.text, NULL::bigint, version));
 END
 $$;
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_next(shard_id bigint) RETURNS bigint
     LANGUAGE sql VOLATILE STRICT SECURITY DEFINER SET search_path = pg_catalog, pg_temp
-RETURN @extschema@._idgen_issue('idgen'::text, shard_id, false);
+RETURN @extschema@._idgen_issue('idgen'::text, shard_id, NULL::bigint);
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_next_as(layout text) RETURNS bigint
     LANGUAGE sql VOLATILE STRICT SECURITY DEFINER SET search_path = pg_catalog, pg_temp
-RETURN @extschema@._idgen_issue(layout, NULL::bigint, false);
+RETURN @extschema@._idgen_issue(layout, NULL::bigint, NULL::bigint);
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_next_as(layout text, shard_id bigint)
     RETURNS bigint
     LANGUAGE sql VOLATILE STRICT SECURITY DEFINER SET search_path = pg_catalog, pg_temp
-RETURN @extschema@._idgen_issue(layout, shard_id, false);
+RETURN @extschema@._idgen_issue(layout, shard_id, NULL::bigint);
 
 -- No ID of the generator for a layout is above this. 0 if it has issued none.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_ceiling_of(layout text) RETURNS bigint

@@ -89,7 +89,7 @@ fn an_ordinary_role_can_neither_choose_the_shard_nor_stop_the_generator() {
         "SELECT _idgen_store_shard(6)",
         "SELECT snowflake_next(6)",
         "SELECT snowflake_next_as('js53', 6)",
-        "SELECT _idgen_issue('idgen', 6, false)",
+        "SELECT _idgen_issue('idgen', 6, NULL)",
         "SELECT snowflake_advance(9e18::bigint)",
         "SELECT _idgen_advance_layout('idgen', 9e18::bigint)",
         "SELECT snowflake_rewind()",
@@ -272,6 +272,9 @@ fn the_low_bits_stay_even_at_low_traffic() {
              FROM (SELECT {next} AS id, pg_sleep(0.002) FROM generate_series(1, 8)) AS ids"
         ));
     }
+    // And while the generator is ahead of the clock, as after a step back.
+    db.run("SET idgen.max_clock_lead = -1; SELECT snowflake_advance(snowflake_min(now() + interval '1 hour'))")
+        .holds("count(DISTINCT sequence_of(snowflake_next()) % 8) = 8 FROM generate_series(1, 8)");
 }
 
 #[test]
