@@ -5576,7 +5576,9 @@ BEGIN
         WHERE @extschema@._idgen_installed() ? signature AND proname <> 'range_next'
           AND grantee <> proowner
           AND proname ~ '^(_idgen_|range_|shard_re|snowflake_(next|adv|rew)|idgen_catch_up)'
-          AND @extschema@._idgen_default_caller(p) IS NULL
+          AND coalesce(@extschema@._idgen_default_caller(p), 'pg_database_owner')
+              = 'pg_database_owner'
+          AND grantee <> 'pg_database_owner'::regrole
     ), relation_grants AS MATERIALIZED (
         SELECT DISTINCT grantee, c.oid
         FROM pg_class c, aclexplode(relacl)
@@ -5851,6 +5853,7 @@ DECLARE
     fields bigint;
     layout record;
     tick bigint;
+    low_bits int;
     shard_id bigint;
     leftovers text;
 BEGIN
@@ -5888,8 +5891,10 @@ BEGIN
         ELSE
             layout := @extschema@.snowflake_layout(substr(sequence_name::text, 6));
         END IF;
+        -- Refused calls can have taken a tick past the layout's last ID.
+        low_bits := layout.sequence_bits + layout.shard_bits;
         PERFORM @extschema@._idgen_advance_layout(layout.spec,
-            tick >> layout.sequence_bits << (layout.sequence_bits + layout.shard_bits));
+            least(tick >> layout.sequence_bits, 9223372036854775807 >> low_bits) << low_bits);
     END LOOP;
     PERFORM @extschema@._idgen_advance_overflow(
         nullif(pg_sequence_last_value('_idgen_portable.other_layouts'), 0));

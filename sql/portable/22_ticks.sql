@@ -11,13 +11,22 @@
 -- A committed write flushes the WAL of the nextval() and setval() before it, so no crash, and no
 -- failover to a synchronous standby, brings back the tick of an ID that a row holds.
 
+-- Whether no move has overlapped the time since `version` was read. The planner inlines this.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_no_move_since(version bigint) RETURNS boolean
+    LANGUAGE sql VOLATILE
+RETURN version & 1 = 0 AND version = pg_sequence_last_value('_idgen.version');
+
 -- Call this in a block that ends in _idgen_end_move(), and catches its error. The rollback frees
 -- the lock at once, as a cancel does. A version that is left odd sends the next caller here.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_begin_move() RETURNS void
     LANGUAGE plpgsql VOLATILE SET lock_timeout = '1min'
     SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    LOCK TABLE _idgen.turn IN EXCLUSIVE MODE;
+    -- A message to a client that is not reading would block, and with it the lock's queue.
+    SET LOCAL client_min_messages = error;
+    -- The weakest mode that excludes itself. Any role can hold ROW EXCLUSIVE on any relation, by
+    -- passing its OID to a sequence function and catching the error.
+    LOCK TABLE _idgen.turn IN SHARE UPDATE EXCLUSIVE MODE;
     PERFORM setval('_idgen.version', coalesce(pg_sequence_last_value('_idgen.version'), 0) | 1);
 END
 $$;
@@ -91,6 +100,17 @@ BEGIN
 END
 $$;
 
+CREATE OR REPLACE FUNCTION @extschema@._idgen_refuse_for_clock(behind_ms numeric) RETURNS void
+    LANGUAGE plpgsql VOLATILE
+    SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RAISE system_error USING
+        MESSAGE = format('the clock is %s s behind the last snowflake', round(behind_ms / 1000, 1)),
+        HINT = 'If the clock is wrong, set it. If it was ahead and is right now, '
+               'see snowflake_rewind().';
+END
+$$;
+
 -- The clock rule: returns once an ID of this time unit may be issued, or refuses.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_wait_for_unit(l record, unit bigint) RETURNS void
     LANGUAGE plpgsql VOLATILE
@@ -114,11 +134,7 @@ BEGIN
         behind_ms := at_ms - @extschema@._idgen_now_ms();
         EXIT WHEN behind_ms <= rule.lead_ms;
         IF behind_ms - rule.lead_ms > rule.wait_ms THEN
-            RAISE system_error USING
-                MESSAGE = format('the clock is %s s behind the last snowflake',
-                                 round(behind_ms / 1000, 1)),
-                HINT = 'If the clock is wrong, set it. If it was ahead and is right now, '
-                       'see snowflake_rewind().';
+            PERFORM @extschema@._idgen_refuse_for_clock(behind_ms);
         END IF;
         -- No longer at a time, so that a clock that is put right ends the wait.
         PERFORM pg_sleep(least(behind_ms - rule.lead_ms, 100) / 1000);
@@ -136,24 +152,25 @@ BEGIN
 END
 $$;
 
--- `has_tried` says that the caller has just had a tick from nextval(), and could not keep it.
+-- A caller that has just had a tick from nextval() passes the `version` that it read before. That
+-- tick is kept if it can be: to throw each away while ahead of the clock would leave only odd IDs.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_next_tick(
-    l record, sequence regclass, now_unit bigint, has_tried boolean) RETURNS bigint
+    l record, sequence regclass, now_unit bigint, version bigint) RETURNS bigint
     LANGUAGE plpgsql VOLATILE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    version bigint;
     tick bigint := coalesce(pg_sequence_last_value(sequence), 0);
 BEGIN
     -- Before nextval(), so that refusals do not push the tick further ahead.
     PERFORM @extschema@._idgen_wait_for_unit(l, greatest(now_unit, (tick + 1) >> l.sequence_bits));
-    IF NOT has_tried THEN
+    IF version IS NULL THEN
         version := pg_sequence_last_value('_idgen.version');
         tick := nextval(sequence);
-        IF version & 1 = 0 AND version = pg_sequence_last_value('_idgen.version')
-           AND tick >> l.sequence_bits >= now_unit THEN
-            RETURN tick;
-        END IF;
+    ELSE
+        tick := currval(sequence);
+    END IF;
+    IF @extschema@._idgen_no_move_since(version) AND tick >> l.sequence_bits >= now_unit THEN
+        RETURN tick;
     END IF;
     BEGIN
         PERFORM @extschema@._idgen_begin_move();
@@ -179,6 +196,9 @@ CREATE OR REPLACE FUNCTION @extschema@._idgen_next_shared_tick(l record, now_uni
     LANGUAGE plpgsql VOLATILE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
+    longest_unit_ms constant int := 1000;
+    lead_ms constant numeric := (@extschema@._idgen_clock_rule()).lead_ms;
+    behind_ms numeric;
     unit bigint := greatest(now_unit, 1 + @extschema@._idgen_unit_at(
         l, coalesce(pg_sequence_last_value('_idgen.other_layouts'), 0)));
 BEGIN
@@ -187,6 +207,11 @@ BEGIN
         PERFORM @extschema@._idgen_begin_move();
         unit := greatest(unit, 1 + @extschema@._idgen_unit_at(
             l, coalesce(pg_sequence_last_value('_idgen.other_layouts'), 0)));
+        -- Callers that queued together would each add a unit, and leave every layout to refuse.
+        behind_ms := l.epoch_ms + unit * l.unit_ms - @extschema@._idgen_now_ms();
+        IF behind_ms > lead_ms + longest_unit_ms THEN
+            PERFORM @extschema@._idgen_refuse_for_clock(behind_ms);
+        END IF;
         PERFORM setval('_idgen.other_layouts', l.epoch_ms + unit * l.unit_ms);
         PERFORM @extschema@._idgen_end_move();
     EXCEPTION WHEN SQLSTATE 'IDGEN' THEN
@@ -195,9 +220,9 @@ BEGIN
 END
 $$;
 
--- A NULL `shard_id` is the database's.
+-- A NULL `shard_id` is the database's. `version` is for _idgen_next_tick().
 CREATE OR REPLACE FUNCTION @extschema@._idgen_issue(
-    layout text, shard_id bigint, has_tried boolean) RETURNS bigint
+    layout text, shard_id bigint, version bigint) RETURNS bigint
     LANGUAGE plpgsql VOLATILE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -216,7 +241,8 @@ BEGIN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = 'idgen.shard_id is not set', HINT = @extschema@._idgen_no_shard_hint();
     END IF;
-    PERFORM @extschema@._idgen_within('shard_id', shard_id, 0, (1::bigint << l.shard_bits) - 1);
+    PERFORM @extschema@._idgen_within(
+        'shard_id'::text, shard_id, 0::bigint, (1::bigint << l.shard_bits) - 1);
     IF now_unit < 0 THEN
         RAISE system_error USING
             MESSAGE = format('the clock is before the layout''s epoch, %s',
@@ -228,7 +254,7 @@ BEGIN
     IF sequence IS NULL THEN
         tick := @extschema@._idgen_next_shared_tick(l, now_unit);
     ELSE
-        tick := @extschema@._idgen_next_tick(l, sequence, now_unit, has_tried);
+        tick := @extschema@._idgen_next_tick(l, sequence, now_unit, version);
     END IF;
     PERFORM @extschema@._idgen_wait_for_unit(l, tick >> l.sequence_bits);
     RETURN @extschema@._idgen_id_of(l, tick, shard_id);

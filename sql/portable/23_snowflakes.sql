@@ -6,7 +6,7 @@ CREATE OR REPLACE FUNCTION @extschema@._idgen_id_if_current(
     version bigint, tick bigint, shard_id bigint) RETURNS bigint
     LANGUAGE sql VOLATILE
 RETURN CASE WHEN tick >> 10 = @extschema@._idgen_now_ms() - 1735689600000 AND tick < 1::bigint << 50
-             AND version & 1 = 0 AND version = pg_sequence_last_value('_idgen.version')
+             AND @extschema@._idgen_no_move_since(version)
             THEN tick >> 10 << 23 | (shard_id << 10) | (tick & 1023) END;
 
 -- A SET clause would cost as much as all the rest. So every name is qualified, and the operators
@@ -19,22 +19,22 @@ DECLARE
 BEGIN
     RETURN coalesce(
         @extschema@._idgen_id_if_current(version, tick, @extschema@._idgen_planned_shard()::bigint),
-        @extschema@._idgen_issue('idgen'::pg_catalog.text, NULL::bigint, true));
+        @extschema@._idgen_issue('idgen'::pg_catalog.text, NULL::bigint, version));
 END
 $$;
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_next(shard_id bigint) RETURNS bigint
     LANGUAGE sql VOLATILE STRICT SECURITY DEFINER SET search_path = pg_catalog, pg_temp
-RETURN @extschema@._idgen_issue('idgen'::text, shard_id, false);
+RETURN @extschema@._idgen_issue('idgen'::text, shard_id, NULL::bigint);
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_next_as(layout text) RETURNS bigint
     LANGUAGE sql VOLATILE STRICT SECURITY DEFINER SET search_path = pg_catalog, pg_temp
-RETURN @extschema@._idgen_issue(layout, NULL::bigint, false);
+RETURN @extschema@._idgen_issue(layout, NULL::bigint, NULL::bigint);
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_next_as(layout text, shard_id bigint)
     RETURNS bigint
     LANGUAGE sql VOLATILE STRICT SECURITY DEFINER SET search_path = pg_catalog, pg_temp
-RETURN @extschema@._idgen_issue(layout, shard_id, false);
+RETURN @extschema@._idgen_issue(layout, shard_id, NULL::bigint);
 
 -- No ID of the generator for a layout is above this. 0 if it has issued none.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_ceiling_of(layout text) RETURNS bigint
@@ -135,11 +135,11 @@ BEGIN
                 ((@extschema@._idgen_unit_at(g, now_ms) + 1) << g.sequence_bits) - 1);
         END IF;
     END LOOP;
+    PERFORM @extschema@._idgen_end_move();
+EXCEPTION WHEN SQLSTATE 'IDGEN' THEN
     RAISE WARNING 'the ceiling was at %, and is now at most 3 s ahead of the clock', old_time USING
         DETAIL = 'IDs that were issued while the clock was ahead can be issued again '
                  'when it reaches their times.';
-    PERFORM @extschema@._idgen_end_move();
-EXCEPTION WHEN SQLSTATE 'IDGEN' THEN
     RETURN old_time;
 END
 $$;
