@@ -29,7 +29,10 @@ pub fn check_position(text: &str, error: &Error) {
     let (character, rest) = rest.rsplit_once("\" at position ").unwrap();
     let position: usize = rest.split(' ').next().unwrap().parse().unwrap();
     assert_eq!(
-        text.chars().nth(position - 1).map(|found| visible(&found.to_string())).as_deref(),
+        text.chars()
+            .nth(position - 1)
+            .map(|found| visible(&found.to_string()))
+            .as_deref(),
         Some(character),
         "{error:?}"
     );
@@ -68,7 +71,9 @@ pub fn number(text: &str) -> u128 {
 pub fn uuid(id: &str) -> Option<u128> {
     let lower = id.to_ascii_lowercase();
     let braced = || lower.strip_prefix('{')?.strip_suffix('}');
-    let mut rest = braced().or(lower.strip_prefix("urn:uuid:")).unwrap_or(&lower);
+    let mut rest = braced()
+        .or(lower.strip_prefix("urn:uuid:"))
+        .unwrap_or(&lower);
     let mut value: u128 = 0;
     for byte in 0..16 {
         let digits = rest.get(..2).filter(|digits| !digits.starts_with('+'))?;

@@ -17,7 +17,10 @@ fn value(text: &str) -> Result<i64, Code> {
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let decoded = base62::decode(text);
-    assert_eq!(decoded.clone().map_err(|error| error.code), value(trim(text)));
+    assert_eq!(
+        decoded.clone().map_err(|error| error.code),
+        value(trim(text))
+    );
     match decoded {
         Ok(n) => assert_eq!(
             base62::encode(n, trim(text).len() as i32).unwrap(),

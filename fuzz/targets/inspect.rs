@@ -9,14 +9,21 @@ const CODES: [Code; 3] = [Code::MALFORMED, Code::OUT_OF_RANGE, Code::INVALID_ARG
 
 /// Each format, and whether the plain reading takes `id` for it.
 fn formats(id: &str) -> [(Format, bool); 6] {
-    let is_all = |len: usize, digit: fn(&u8) -> bool| id.len() == len && id.as_bytes().iter().all(digit);
+    let is_all =
+        |len: usize, digit: fn(&u8) -> bool| id.len() == len && id.as_bytes().iter().all(digit);
     [
         (Format::Uuid, uuid(id).is_some()),
         (Format::Ulid, base32(&id.to_ascii_lowercase()).is_some()),
         (Format::TypeId, id.contains('_') && typeid(id).is_some()),
-        (Format::Ksuid, is_all(27, u8::is_ascii_alphanumeric) && id <= "aWgEPTl1tmebfsQzFP4bxwgy80V"),
+        (
+            Format::Ksuid,
+            is_all(27, u8::is_ascii_alphanumeric) && id <= "aWgEPTl1tmebfsQzFP4bxwgy80V",
+        ),
         (Format::ObjectId, is_all(24, u8::is_ascii_hexdigit)),
-        (Format::Snowflake(Layout::DEFAULT), id.parse::<i64>().is_ok_and(|id| id >= 0)),
+        (
+            Format::Snowflake(Layout::DEFAULT),
+            id.parse::<i64>().is_ok_and(|id| id >= 0),
+        ),
     ]
 }
 

@@ -25,5 +25,8 @@ libfuzzer_sys::fuzz_target!(|input: (&str, &str)| {
         code.push(b'\n');
     }
     assert_eq!(cipher.decode_exactly(&code, 20, &Utf8), Ok(Some(n)));
-    assert_eq!(cipher.decode_exactly(&code, 21, &Utf8).unwrap_err().code, Code::MALFORMED);
+    assert_eq!(
+        cipher.decode_exactly(&code, 21, &Utf8).unwrap_err().code,
+        Code::MALFORMED
+    );
 });

@@ -92,8 +92,10 @@ DECLARE
     ends_ms constant bigint := l.epoch_ms + ((l.max_id >> l.low_bits) + 1) * l.unit_ms;
     complaint text;
 BEGIN
-    PERFORM @extschema@._idgen_within('shard_id', shard_id, 0, (1::bigint << l.shard_bits) - 1);
-    PERFORM @extschema@._idgen_within('sequence', sequence, 0, (1::bigint << l.sequence_bits) - 1);
+    PERFORM @extschema@._idgen_within(
+        'shard_id'::text, shard_id, 0::bigint, (1::bigint << l.shard_bits) - 1);
+    PERFORM @extschema@._idgen_within(
+        'sequence'::text, sequence, 0::bigint, (1::bigint << l.sequence_bits) - 1);
     IF unix_ms < l.epoch_ms OR unix_ms >= ends_ms THEN
         complaint := format(
             'time %s is outside the layout, which runs from %s until %s',

@@ -235,6 +235,12 @@ BEGIN
         RAISE read_only_sql_transaction USING
             MESSAGE = 'cannot make a snowflake in a read-only transaction';
     END IF;
+    -- A setting can note the warning here, since no parallel query issues snowflakes.
+    IF l.preset IS NULL AND current_setting('idgen_portable.warned_at', true)
+                            IS DISTINCT FROM statement_timestamp()::text THEN
+        PERFORM set_config('idgen_portable.warned_at', statement_timestamp()::text, true),
+                @extschema@._idgen_with_warning(layout);
+    END IF;
     shard_id := coalesce(shard_id, CASE l.shard_bits WHEN 0 THEN 0 END,
                          @extschema@._idgen_planned_shard(), @extschema@.current_shard_id());
     IF shard_id IS NULL THEN

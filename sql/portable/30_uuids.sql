@@ -99,9 +99,9 @@ CREATE OR REPLACE FUNCTION @extschema@.ulid_to_uuid(ulid text) RETURNS uuid
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     digits constant text := upper(@extschema@._idgen_check_form(
-        'ULID', @extschema@._idgen_trimmed(ulid),
-        '[0-9A-HJKMNP-TV-Za-hjkmnp-tv-z]', '^[0-7][0-9A-HJKMNP-TV-Za-hjkmnp-tv-z]{25}$',
-        'A ULID is 26 characters of base 32, and the first is at most 7.') COLLATE "C");
+        'ULID'::text, @extschema@._idgen_trimmed(ulid),
+        '[0-9A-HJKMNP-TV-Za-hjkmnp-tv-z]'::text, '^[0-7][0-9A-HJKMNP-TV-Za-hjkmnp-tv-z]{25}$'::text,
+        'A ULID is 26 characters of base 32, and the first is at most 7.'::text) COLLATE "C");
     bits varbit := B'';
 BEGIN
     FOR place IN 1 .. 26 LOOP
@@ -147,8 +147,9 @@ RETURN @extschema@.uuid_to_typeid(prefix, @extschema@.idgen_uuidv7());
 CREATE OR REPLACE FUNCTION @extschema@._idgen_check_typeid(typeid text) RETURNS text
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
 RETURN @extschema@._idgen_check_form(
-    'TypeID', typeid, '[0-9a-z_]', '^([a-z]([a-z_]{0,61}[a-z])?_)?[0-7][0-9a-hjkmnp-tv-z]{25}$',
-    'A TypeID is a prefix of a to z, an underscore, and a ULID in lower case.');
+    'TypeID'::text, typeid, '[0-9a-z_]'::text,
+    '^([a-z]([a-z_]{0,61}[a-z])?_)?[0-7][0-9a-hjkmnp-tv-z]{25}$'::text,
+    'A TypeID is a prefix of a to z, an underscore, and a ULID in lower case.'::text);
 
 CREATE OR REPLACE FUNCTION @extschema@.typeid_to_uuid(typeid text) RETURNS uuid
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE

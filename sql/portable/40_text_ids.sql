@@ -42,8 +42,8 @@ BEGIN
                              alphabet),
             HINT = format('Write id_alphabet(%L).', alphabet);
     END IF;
-    PERFORM @extschema@._idgen_within(
-        'the number of characters in an alphabet', length(alphabet), 2, 4096);
+    PERFORM @extschema@._idgen_within('the number of characters in an alphabet'::text,
+                                      length(alphabet)::bigint, 2::bigint, 4096::bigint);
     repeated := (SELECT symbol COLLATE "C" FROM string_to_table(alphabet, NULL) AS symbol
                  GROUP BY 1 HAVING count(*) > 1 LIMIT 1);
     IF repeated IS NOT NULL THEN
@@ -81,7 +81,7 @@ DECLARE
     width constant int := CASE WHEN radix <= 256 THEN 1 ELSE 2 END;
     -- A number from here up would favour the first characters, and is thrown away.
     bound constant int := (1 << (8 * width)) / radix * radix;
-    wanted int := @extschema@._idgen_within('len', len, 1, 65536);
+    wanted int := @extschema@._idgen_within('len'::text, len::bigint, 1::bigint, 65536::bigint);
     bytes bytea;
     number int;
     drawn text[] := '{}';
@@ -157,8 +157,9 @@ CREATE OR REPLACE FUNCTION @extschema@.nanoid_collision_probability(
     alphabet text DEFAULT '-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz')
     RETURNS float8
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN least(1, @extschema@._idgen_collision(ids, @extschema@._idgen_within('len', len, 1, 65536),
-                                             cardinality(@extschema@._idgen_characters(alphabet))));
+RETURN least(1, @extschema@._idgen_collision(
+    ids, @extschema@._idgen_within('len'::text, len::bigint, 1::bigint, 65536::bigint),
+    cardinality(@extschema@._idgen_characters(alphabet))));
 
 CREATE OR REPLACE FUNCTION @extschema@.nanoid_length_needed(ids float8, probability float8,
     alphabet text DEFAULT '-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz')
@@ -173,7 +174,7 @@ BEGIN
         RAISE invalid_parameter_value USING
             MESSAGE = format('probability must be above 0 and below 1, not %s', probability);
     END IF;
-    WHILE @extschema@._idgen_collision(ids, len, radix) > probability LOOP
+    WHILE @extschema@._idgen_collision(ids, len::bigint, radix) > probability LOOP
         len := len + 1;
     END LOOP;
     RETURN len;
@@ -185,10 +186,10 @@ CREATE OR REPLACE FUNCTION @extschema@.base62_encode(n bigint, width int DEFAULT
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     digits constant text := @extschema@.id_alphabet('base62'::text);
-    rest bigint := @extschema@._idgen_within('n', n, 0, 9223372036854775807);
+    rest bigint := @extschema@._idgen_within('n'::text, n, 0::bigint, 9223372036854775807);
     code text := '';
 BEGIN
-    PERFORM @extschema@._idgen_within('width', width, 0, 65536);
+    PERFORM @extschema@._idgen_within('width'::text, width::bigint, 0::bigint, 65536::bigint);
     LOOP
         code := substr(digits, (rest % 62)::int + 1, 1) || code;
         rest := rest / 62;
@@ -210,8 +211,8 @@ CREATE OR REPLACE FUNCTION @extschema@.base62_decode(code text) RETURNS bigint
 DECLARE
     digits constant text := @extschema@.id_alphabet('base62'::text);
     significant constant text COLLATE "C" := ltrim(@extschema@._idgen_check_form(
-        'base 62 code', @extschema@._idgen_trimmed(code), '[0-9A-Za-z]', '^[0-9A-Za-z]+$',
-        'It takes one or more of 0-9, A-Z and a-z.'), '0');
+        'base 62 code'::text, @extschema@._idgen_trimmed(code), '[0-9A-Za-z]'::text,
+        '^[0-9A-Za-z]+$'::text, 'It takes one or more of 0-9, A-Z and a-z.'::text), '0');
     n bigint := 0;
 BEGIN
     IF (length(significant), significant) > (11, 'AzL8n0Y58m7') THEN

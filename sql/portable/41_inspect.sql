@@ -78,7 +78,8 @@ BEGIN
     END IF;
     PERFORM @extschema@._idgen_check_not_rounded(id);
     PERFORM @extschema@._idgen_check_form(
-        'snowflake', id, '[0-9]', '^[+-]?[0-9]+$', 'A snowflake is a number in decimal.');
+        'snowflake'::text, id, '[0-9]'::text, '^[+-]?[0-9]+$'::text,
+        'A snowflake is a number in decimal.'::text);
     RAISE numeric_value_out_of_range USING
         MESSAGE = format('snowflake %s is out of range for type bigint',
                          @extschema@._idgen_quoted(id)),
@@ -99,14 +100,16 @@ DECLARE
     seconds bigint;
 BEGIN
     PERFORM @extschema@._idgen_check_form(
-        'KSUID', id, '[0-9A-Za-z]', '^[0-9A-Za-z]{27}$', 'A KSUID is 27 characters of base 62.');
+        'KSUID'::text, id, '[0-9A-Za-z]'::text, '^[0-9A-Za-z]{27}$'::text,
+        'A KSUID is 27 characters of base 62.'::text);
     FOR place IN 1 .. 27 LOOP
         number := number * 62 + strpos(digits, substr(id, place, 1) COLLATE "C") - 1;
     END LOOP;
     -- The time is the highest 32 bits of 160, and counts from its own epoch.
     seconds := div(number, 2::numeric ^ 128);
     IF seconds >> 32 > 0 THEN
-        PERFORM @extschema@._idgen_malformed('KSUID', id, 'It is too large for 160 bits.');
+        PERFORM @extschema@._idgen_malformed(
+            'KSUID'::text, id, 'It is too large for 160 bits.'::text);
     END IF;
     RETURN @extschema@._idgen_time_at((1400000000 + seconds) * 1000000);
 END
@@ -204,8 +207,9 @@ BEGIN
     WHEN 'ksuid' THEN
         created_at := @extschema@._idgen_ksuid_time(value);
     WHEN 'objectid' THEN
-        PERFORM @extschema@._idgen_check_form('ObjectId', value, '[0-9a-fA-F]', '^[0-9a-fA-F]{24}$',
-                                              'An ObjectId is 24 hexadecimal digits.');
+        PERFORM @extschema@._idgen_check_form(
+            'ObjectId'::text, value, '[0-9a-fA-F]'::text, '^[0-9a-fA-F]{24}$'::text,
+            'An ObjectId is 24 hexadecimal digits.'::text);
         created_at := @extschema@._idgen_time_at(('x' || value)::bit(32)::bigint * 1000000);
         sequence := ('x' || right(value, 6))::bit(24)::int;
     ELSE

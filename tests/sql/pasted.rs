@@ -120,7 +120,10 @@ fn a_likely_mistake_works_as_before_and_warns_once_a_statement() {
                 "shard_id_of(n, 'js53, Epoch = 2020') = 0",
                 "epoch=2020 is read as Unix milliseconds",
             ),
-            ("(id_inspect('1', 'js53, epoch=2020')).shard_id = 0", "epoch=2020"),
+            (
+                "(id_inspect('1', 'js53, epoch=2020')).shard_id = 0",
+                "epoch=2020",
+            ),
             (
                 "snowflake_next_as('mastodon, epoch=2020') > 0",
                 "epoch=2020",

@@ -150,7 +150,7 @@ fn a_client_is_sent_nothing_while_its_call_holds_the_lock() {
 }
 
 #[test]
-fn the_generator_calls_no_overload_that_another_role_has_planted() {
+fn it_calls_no_overload_that_another_role_has_planted() {
     let (server, mut owner) = portable();
     owner.run("GRANT CREATE ON SCHEMA public TO app");
     // Each internal function, with one argument of another type.
@@ -164,11 +164,14 @@ fn the_generator_calls_no_overload_that_another_role_has_planted() {
          LOOP BEGIN EXECUTE statement; EXCEPTION WHEN duplicate_function THEN END; END LOOP; END $$",
     );
     let mut db = server.owner();
+    assert_passes_the_cases(&mut db);
     db.holds("count(*) > 500 FROM pg_proc WHERE proowner = 'app'::regrole")
         .run(
             "SELECT idgen_set_shard(6), snowflake_next();
              SELECT snowflake_next(7), snowflake_next_as('js53, epoch=' || n) FROM generate_series(1600000000001, 1600000000010) n;
-             SELECT snowflake_advance(1), snowflake_rewind()",
+             SELECT snowflake_advance(1), snowflake_rewind();
+             CREATE TABLE t (id bigint PRIMARY KEY DEFAULT snowflake_next(), code text UNIQUE DEFAULT nanoid(8), old serial UNIQUE);
+             INSERT INTO t DEFAULT VALUES; SELECT idgen_catch_up(), idgen_check(), idgen_migration_plan()",
         );
 }
 
