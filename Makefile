@@ -61,7 +61,7 @@ test-portable: ## test the portable edition alone, which also runs on PG=14
 test-pgrx: ## check that the commands of cargo pgrx work, and give what make install gives
 	@scripts/test-pgrx $(MAJOR)
 
-test-clients: ## test with real drivers, frameworks, PgBouncer and Prometheus
+test-clients: ## test with real drivers, frameworks, PgBouncer, Prometheus and pg_partman
 	@scripts/test-clients $(MAJOR)
 
 test-citus: ## install into PG_CONFIG, which must have Citus, and test in clusters of it

@@ -1,4 +1,5 @@
-//! Real drivers, frameworks, PgBouncer and Prometheus, against real servers. `scripts/test-clients` sets them up.
+//! Real drivers, frameworks, PgBouncer, Prometheus and pg_partman, against real servers.
+//! `scripts/test-clients` sets them up.
 
 mod alembic;
 mod application;
@@ -8,6 +9,7 @@ mod drizzle;
 mod exporter;
 mod jdbc;
 mod manual;
+mod partman;
 mod pgbouncer;
 mod pglite;
 mod pooling;
