@@ -2,8 +2,8 @@
 
 use harness::{Db, sleep_ms};
 
-use crate::measure::Target::{AtLeast, AtMost};
-use crate::measure::{Rounds, median, per_row, seconds};
+use crate::measure::Target::{self, AtLeast, AtMost};
+use crate::measure::{Rounds, median, per_row, seconds, settle};
 use crate::server;
 
 /// IDs a second once the allowed lead is used up, against what the layout can hold.
@@ -23,6 +23,21 @@ pub fn sustained() {
             "{layout}: {rate:.0} IDs a second, of {limit} = {share:.3}  {}",
             AtLeast(0.98).verdict(share)
         );
+    }
+
+    println!("Nanoseconds a row, for ten million in a row:");
+    let calls = [
+        "nextval('plain')",
+        "snowflake_next()",
+        "snowflake_next_as('twitter')",
+    ];
+    db.run("CREATE SEQUENCE plain");
+    let rounds = Rounds::run(3, &calls, |call| {
+        settle(&mut db);
+        per_row(&mut db, call, 10_000_000)
+    });
+    for call in &calls[1..] {
+        rounds.ratio(call, calls[0], Target::None);
     }
 }
 

@@ -1451,6 +1451,13 @@ BEGIN
 END
 $$;
 
+-- For when undistribute_table() is no way out: it refuses a table that has an identity, and leaves
+-- a sequence that cannot be widened.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_way_out_of_citus(tbl regclass) RETURNS text
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
+RETURN format('Make a new table with (LIKE %s INCLUDING ALL EXCLUDING IDENTITY), set its types and '
+              'defaults, distribute it, and copy the rows there.', tbl);
+
 CREATE OR REPLACE FUNCTION @extschema@._idgen_check_undistributed(tbl regclass, why text)
     RETURNS void
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -1459,7 +1466,11 @@ BEGIN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('table %s is distributed by Citus', tbl),
             DETAIL = why,
-            HINT = format('Run SELECT undistribute_table(%L) first.', tbl);
+            HINT = CASE
+                WHEN EXISTS (SELECT FROM pg_attribute
+                             WHERE attrelid = tbl AND attidentity <> '' AND NOT attisdropped)
+                THEN @extschema@._idgen_way_out_of_citus(tbl)
+                ELSE format('Run SELECT undistribute_table(%L) first.', tbl) END;
     END IF;
 END
 $$;
@@ -4525,8 +4536,11 @@ BEGIN
                   'that a sequence of its own.', type, identity)
     FROM pg_depend, pg_identify_object(classid, objid, objsubid)
     WHERE old.source = 'identity' AND refclassid = 'pg_class'::regclass AND refobjid = old.sequence;
-    IF old.source = 'identity' AND @extschema@._idgen_is_distributed(key.attrelid) THEN
-        RETURN NEXT 'Citus cannot drop an identity. Undistribute the table until after the plan.';
+    IF @extschema@._idgen_is_distributed(key.attrelid) AND (old.source = 'identity'
+       OR @extschema@._idgen_type_limit(key.atttypid, key.atttypmod) < next_id) THEN
+        RETURN NEXT 'Citus can neither widen such a key nor drop an identity. '
+                    || @extschema@._idgen_way_out_of_citus(key.attrelid::regclass);
+        RETURN;
     END IF;
     -- Only where an index has the answer. The plan's statements check the others.
     IF old.source <> 'ours'
@@ -5754,7 +5768,7 @@ RETURN CASE
         '_idgen_run', '_idgen_base_type', '_idgen_type_limit', '_idgen_check_wide',
         '_idgen_default_call', '_idgen_tree', '_idgen_uncast', '_idgen_argument',
         '_idgen_text_in', '_idgen_bytes_in', '_idgen_leave_replica_role',
-        '_idgen_is_distributed', '_idgen_check_undistributed',
+        '_idgen_is_distributed', '_idgen_check_undistributed', '_idgen_way_out_of_citus',
         '_idgen_dump_rows', '_idgen_exchange', '_idgen_confirm') THEN 'PUBLIC'
     -- The plan and what it shares with snowflake_adopt() only read, with their caller's rights.
     WHEN starts_with(function.proname, '_idgen_plan_') OR function.proname IN (

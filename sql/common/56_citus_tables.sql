@@ -25,6 +25,13 @@ BEGIN
 END
 $$;
 
+-- For when undistribute_table() is no way out: it refuses a table that has an identity, and leaves
+-- a sequence that cannot be widened.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_way_out_of_citus(tbl regclass) RETURNS text
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
+RETURN format('Make a new table with (LIKE %s INCLUDING ALL EXCLUDING IDENTITY), set its types and '
+              'defaults, distribute it, and copy the rows there.', tbl);
+
 CREATE OR REPLACE FUNCTION @extschema@._idgen_check_undistributed(tbl regclass, why text)
     RETURNS void
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -33,7 +40,11 @@ BEGIN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('table %s is distributed by Citus', tbl),
             DETAIL = why,
-            HINT = format('Run SELECT undistribute_table(%L) first.', tbl);
+            HINT = CASE
+                WHEN EXISTS (SELECT FROM pg_attribute
+                             WHERE attrelid = tbl AND attidentity <> '' AND NOT attisdropped)
+                THEN @extschema@._idgen_way_out_of_citus(tbl)
+                ELSE format('Run SELECT undistribute_table(%L) first.', tbl) END;
     END IF;
 END
 $$;

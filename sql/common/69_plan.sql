@@ -55,8 +55,11 @@ BEGIN
                   'that a sequence of its own.', type, identity)
     FROM pg_depend, pg_identify_object(classid, objid, objsubid)
     WHERE old.source = 'identity' AND refclassid = 'pg_class'::regclass AND refobjid = old.sequence;
-    IF old.source = 'identity' AND @extschema@._idgen_is_distributed(key.attrelid) THEN
-        RETURN NEXT 'Citus cannot drop an identity. Undistribute the table until after the plan.';
+    IF @extschema@._idgen_is_distributed(key.attrelid) AND (old.source = 'identity'
+       OR @extschema@._idgen_type_limit(key.atttypid, key.atttypmod) < next_id) THEN
+        RETURN NEXT 'Citus can neither widen such a key nor drop an identity. '
+                    || @extschema@._idgen_way_out_of_citus(key.attrelid::regclass);
+        RETURN;
     END IF;
     -- Only where an index has the answer. The plan's statements check the others.
     IF old.source <> 'ours'

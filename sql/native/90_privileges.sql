@@ -23,7 +23,7 @@ RETURN CASE
         '_idgen_run', '_idgen_base_type', '_idgen_type_limit', '_idgen_check_wide',
         '_idgen_default_call', '_idgen_tree', '_idgen_uncast', '_idgen_argument',
         '_idgen_text_in', '_idgen_bytes_in', '_idgen_leave_replica_role',
-        '_idgen_is_distributed', '_idgen_check_undistributed',
+        '_idgen_is_distributed', '_idgen_check_undistributed', '_idgen_way_out_of_citus',
         '_idgen_dump_rows', '_idgen_exchange', '_idgen_confirm') THEN 'PUBLIC'
     -- The plan and what it shares with snowflake_adopt() only read, with their caller's rights.
     WHEN starts_with(function.proname, '_idgen_plan_') OR function.proname IN (

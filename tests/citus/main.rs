@@ -328,16 +328,68 @@ fn a_distributed_table_is_adopted_and_what_cannot_work_is_refused_with_a_way_out
     assert_no_repeats(&mut db, "old");
     db.holds("count(DISTINCT shard_id_of(b, 'js53')) = 2 FROM old");
 
-    let calls = [
+    db.refuses(
         "SELECT snowflake_adopt('old', 'c')",
-        "SELECT snowflake_revert('old', 'a')",
-    ];
-    for call in calls {
-        db.refuses(call, "undistribute_table('public.old')");
+        "(LIKE public.old INCLUDING ALL EXCLUDING IDENTITY)",
+    );
+    for statement in [
+        "CREATE TABLE new (LIKE public.old INCLUDING ALL EXCLUDING IDENTITY)",
+        "ALTER TABLE new ALTER c SET DEFAULT snowflake_next()",
+        "SELECT create_distributed_table('new', 'k')",
+        "INSERT INTO new TABLE old",
+        "INSERT INTO new (k) SELECT k FROM source",
+    ] {
+        db.run(statement);
     }
-    db.run("SELECT undistribute_table('public.old')");
-    for call in calls {
-        db.run(call);
+    assert_no_repeats(&mut db, "new");
+
+    let revert = "SELECT snowflake_revert('new', 'a')";
+    db.refuses(revert, "undistribute_table('public.new')");
+    db.run("SELECT undistribute_table('public.new')")
+        .run(revert);
+    assert_no_repeats(db.run("INSERT INTO new (k) VALUES (1)"), "new");
+}
+
+#[test]
+fn a_plan_leaves_out_a_distributed_table_with_a_way_out() {
+    let cluster = Cluster::start();
+    let mut db = cluster.db();
+    for (name, key) in [("by_key", "id"), ("by_other", "k")] {
+        db.run(&format!(
+            "CREATE TABLE {name} (k int, id serial); INSERT INTO {name} VALUES (1)"
+        ));
+        db.run(&format!(
+            "SELECT create_distributed_table('{name}', '{key}')"
+        ));
     }
-    assert_no_repeats(db.run("INSERT INTO old (k) VALUES (1)"), "old");
+    for online in [true, false] {
+        let plan = format!("FROM idgen_migration_plan('{{by_key, by_other}}', online => {online})");
+        db.holds(&format!(
+            "count(statement) = 0 AND count(*) FILTER (WHERE note ~ 'Make a new table') = 2 {plan}"
+        ));
+    }
+    for statement in [
+        "CREATE TABLE new (LIKE public.by_key INCLUDING ALL EXCLUDING IDENTITY)",
+        "ALTER TABLE new ALTER id TYPE bigint, ALTER id SET DEFAULT snowflake_next()",
+        "SELECT create_distributed_table('new', 'id')",
+        "INSERT INTO new TABLE by_key",
+        "INSERT INTO new VALUES (2)",
+    ] {
+        db.run(statement);
+    }
+    db.holds("min(id) = 1 AND max(id) > 2^53 FROM new");
+}
+
+#[test]
+fn a_comparison_on_the_time_gives_the_same_rows_from_a_distributed_table() {
+    let cluster = with_tables();
+    let mut db = cluster.db();
+    db.run(FILL);
+    for (condition, rows) in [
+        ("timestamp_of(a) >= now() - interval '1 day'", 30000),
+        ("timestamp_of(b, 'js53') < current_date - 1", 0),
+        ("timestamp_of(a) > '2025-01-01' AND k = 7", 1),
+    ] {
+        assert_eq!(db.id(&format!("count(*) FROM t WHERE {condition}")), rows);
+    }
 }

@@ -5,18 +5,10 @@ use harness::{Db, Mode, Proxy, Server, wait_until};
 use crate::sharded::{coordinator, first_id, leasing, shard_of};
 use crate::{NEXT, clocked};
 
-const FINDINGS: &str = "SELECT severity, object, finding FROM idgen_check() WHERE hint <> ''";
-
-/// Asserts that the findings are these: each starts with one of `expected`, in order.
+/// As [`Db::finds`], and `idgen_health()` has the status of the first.
 #[track_caller]
 fn assert_findings(db: &mut Db, expected: &[&str]) {
-    let found = db.text(FINDINGS);
-    let is_match = found.lines().count() == expected.len()
-        && found
-            .lines()
-            .zip(expected)
-            .all(|(line, start)| line.starts_with(start));
-    assert!(is_match, "expected {expected:#?}\nfound\n{found}");
+    db.finds(expected);
     let status = expected
         .first()
         .map_or("ok", |first| first.split('|').next().unwrap());
@@ -25,7 +17,7 @@ fn assert_findings(db: &mut Db, expected: &[&str]) {
 
 #[track_caller]
 fn wait_for_finding(db: &mut Db, part: &str) {
-    wait_until(part, || db.text(FINDINGS).contains(part));
+    wait_until(part, || db.findings().contains(part));
 }
 
 #[test]
@@ -194,9 +186,7 @@ fn a_coordinator_out_of_reach_and_a_lease_near_expiry_are_found_without_waiting(
         "coordinator hq|the coordinator is out of reach",
     );
     network.set(Mode::Delay(0));
-    wait_until("the finding to clear", || {
-        other.db().text(FINDINGS).is_empty()
-    });
+    wait_until("the finding to clear", || other.db().findings().is_empty());
 }
 
 #[test]
@@ -234,6 +224,6 @@ fn fsync_off_and_an_asynchronous_standby_are_found_on_coordinator_and_shard() {
     );
     hq.configure("synchronous_standby_names", "*");
     wait_until("the finding to clear", || {
-        !hq.db().text(FINDINGS).contains("asynchronous")
+        !hq.db().findings().contains("asynchronous")
     });
 }
