@@ -65,6 +65,14 @@ fn rewrite<'a>(comparison: &Comparison<'a>, all: &[Comparison<'a>]) -> Option<Ve
     if comparison.has_index_on_call() || !planner.may_call(comparison.function) {
         return None;
     }
+    // A foreign server can be sent a comparison with a parameter, but not the bound for it. With a
+    // condition left to test here, it would no longer be sent a whole aggregate, join or DELETE.
+    if comparison.time.constant_time().is_none()
+        && comparison.whole.is_immutable()
+        && comparison.reads_foreign_table()
+    {
+        return None;
+    }
     let layout = match comparison.second_argument {
         Some(text) => parse_layout(&text.constant_text(MAX_LAYOUT_BYTES)?).ok()?,
         None => Layout::DEFAULT,
@@ -82,14 +90,21 @@ fn rewrite<'a>(comparison: &Comparison<'a>, all: &[Comparison<'a>]) -> Option<Ve
         return Some(conditions);
     }
     // A range that is open at one end may take in numbers that are no IDs of the layout. They must
-    // not pass for IDs, so the call stays, to raise its error.
+    // not pass for IDs, so for them the comparison stays, to raise its error. A bare call would not
+    // do: PostgreSQL tests cheaper conditions first, and it would get ahead of an `id <> -1`.
     let is_closed = |end: End| {
         all.iter()
             .any(|other| other.call == comparison.call && end.is_set_by(other.operator))
     };
-    if !is_closed(End::First) || !is_closed(End::Last) && layout.max_id() < i64::MAX {
-        conditions.push(planner.is_not_null(comparison.call));
-    }
+    let (operator, edge) = if !is_closed(End::First) {
+        (Operator::AtLeast, 0)
+    } else if !is_closed(End::Last) && layout.max_id() < i64::MAX {
+        (Operator::AtMost, layout.max_id())
+    } else {
+        return Some(conditions);
+    };
+    let is_an_id = planner.compare(comparison.column, operator, planner.constant(Some(edge)))?;
+    conditions.push(planner.either(is_an_id, comparison.whole));
     Some(conditions)
 }
 

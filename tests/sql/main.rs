@@ -20,6 +20,7 @@ mod shard_ops;
 mod signatures;
 mod surface;
 mod time_conditions;
+mod time_conditions_in_use;
 
 use std::path::{Path, PathBuf};
 

@@ -88,6 +88,12 @@ impl Expression<'_> {
         unsafe { pg_sys::exprType(self.0) }
     }
 
+    /// Whether it calls no function but immutable ones.
+    pub fn is_immutable(self) -> bool {
+        // SAFETY: it is an expression.
+        unsafe { !pg_sys::contain_mutable_functions(self.0) }
+    }
+
     fn constant(self, sql_type: Oid) -> Option<Datum> {
         // SAFETY: the node is read as the type that its tag names.
         unsafe {
@@ -183,15 +189,13 @@ impl<'a> Planner<'a> {
         }
     }
 
-    pub fn is_not_null(self, value: Expression) -> Expression<'a> {
-        // SAFETY: zeroed memory of the node's size, whose other fields may be zero.
+    /// `first OR second`, which PostgreSQL tests in that order. Both are conditions.
+    pub fn either(self, first: Expression, second: Expression) -> Expression<'a> {
+        // SAFETY: the list has two expressions.
         unsafe {
-            let test: *mut pg_sys::NullTest = pg_sys::palloc0(size_of::<pg_sys::NullTest>()).cast();
-            (*test).xpr.type_ = NodeTag::T_NullTest;
-            (*test).arg = value.copy();
-            (*test).nulltesttype = pg_sys::NullTestType::IS_NOT_NULL;
-            (*test).location = -1;
-            self.expression(test.cast())
+            let list = pg_sys::lappend(std::ptr::null_mut(), first.copy().cast());
+            let list = pg_sys::lappend(list, second.copy().cast());
+            self.expression(pg_sys::make_orclause(list).cast())
         }
     }
 

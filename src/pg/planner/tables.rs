@@ -43,16 +43,52 @@ impl Comparison<'_> {
     /// Whether something may be waiting for the comparison as written: an index or a partition key
     /// that uses the function, a foreign server, or the checks of children that are no partitions.
     pub fn may_be_needed_as_written(&self) -> bool {
-        let mut tables = tables_that_use(self.function);
-        // SAFETY: the rows of `pg_foreign_table` start with the table.
-        for [table] in unsafe { scan(pg_sys::ForeignTableRelationId, Oid::INVALID, &[]) } {
-            tables.push(table);
+        self.is_call_in_own_keys()
+            || self.table.is_parent && kind(self.table.oid) != pg_sys::RELKIND_PARTITIONED_TABLE
+            || self.reads_any_of(tables_that_use(self.function))
+            || self.reads_foreign_table()
+    }
+
+    pub fn reads_foreign_table(&self) -> bool {
+        if !self.table.is_parent {
+            return kind(self.table.oid) == pg_sys::RELKIND_FOREIGN_TABLE;
         }
+        // SAFETY: the rows of `pg_foreign_table` start with the table.
+        let rows = unsafe { scan::<1>(pg_sys::ForeignTableRelationId, Oid::INVALID, &[]) };
+        self.reads_any_of(rows.into_flattened())
+    }
+
+    /// Looks at the table's indexes and partition key as the planner has them. There, unlike in the
+    /// catalog, a user's function in SQL that wraps the call has been replaced by its body.
+    fn is_call_in_own_keys(&self) -> bool {
+        // SAFETY: the planner has just filled in the indexes, and for a partitioned table a list of
+        // expressions for each column of its key. Each node is read as the type that its tag names.
+        unsafe {
+            let info = &*self.table.info;
+            let mut lists: Vec<*mut List> = Vec::new();
+            for index in items(info.indexlist) {
+                let index = &*index.cast::<pg_sys::IndexOptInfo>();
+                lists.push(index.indexprs);
+                for condition in items(index.indpred) {
+                    if pgrx::is_a(condition, pg_sys::NodeTag::T_OpExpr) {
+                        lists.push((*condition.cast::<pg_sys::OpExpr>()).args);
+                    }
+                }
+            }
+            if let Some(scheme) = info.part_scheme.as_ref() {
+                let columns = scheme.partnatts as usize;
+                lists.extend(std::slice::from_raw_parts(info.partexprs, columns));
+            }
+            lists
+                .into_iter()
+                .any(|list| items(list).any(|key| self.planner.expression(key) == self.call))
+        }
+    }
+
+    /// Whether the table is one of these, or the query reads one as its partition or child.
+    fn reads_any_of(&self, mut tables: Vec<Oid>) -> bool {
         if !self.table.is_parent {
             return tables.contains(&self.table.oid);
-        }
-        if kind(self.table.oid) != pg_sys::RELKIND_PARTITIONED_TABLE {
-            return true;
         }
         // Listing the partitions takes time, so it is left out when none of them can matter.
         if tables.is_empty() {
