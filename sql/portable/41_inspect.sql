@@ -14,7 +14,7 @@ DECLARE
         length(regexp_replace(id COLLATE "C", '^urn:uuid:|[-{}]', '', 'gi'));
 BEGIN
     PERFORM @extschema@._idgen_check_characters(
-        kind, id, '[{][-0-9a-fA-F]*[}]?|(?:urn:uuid:)?[-0-9a-fA-F]*'::text);
+        kind, id, '[{][-0-9a-fA-F]*[}]?|(?:[uU][rR][nN]:[uU]{2}[iI][dD]:)?[-0-9a-fA-F]*'::text);
     PERFORM @extschema@._idgen_malformed(kind, id, CASE digits
         WHEN 32 THEN 'A UUID''s hyphens follow groups of four digits, and its braces are a pair.'
         ELSE format('A UUID''s length is 32 hexadecimal digits, not %s.', digits) END);

@@ -12,7 +12,7 @@ export!(timestamp_of_text, id_inspect);
 fn timestamp_of_text(_: &Call, id: Text) -> Result<Option<Timestamp>> {
     let id = id.str_to_parse()?;
     if let Some(doubt) = shape::doubt(&id) {
-        report::warn_once_a_statement("shape", doubt);
+        report::warn_once_a_statement(doubt);
     }
     Ok(shape::time_us(&id)?.map(Timestamp::from_unix_us))
 }

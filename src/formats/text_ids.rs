@@ -22,7 +22,7 @@ export!(short_code, short_code_decode, short_code_decode_exactly);
 fn parse(text: Text) -> Result<Alphabet> {
     let parsed = Alphabet::new(text.bytes()?, &Database)?;
     if let Some(doubt) = alphabet::doubt(&text.to_str()?) {
-        report::warn_once_a_statement("alphabet", doubt);
+        report::warn_once_a_statement(doubt);
     }
     Ok(parsed)
 }

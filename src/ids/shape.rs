@@ -116,6 +116,9 @@ pub(super) fn not_a_uuid(format: &str, id: &str) -> Error {
     {
         return bad_character(format, id, brace + 1);
     }
+    if id.starts_with('{') && !id.contains('}') {
+        return malformed(format, id, "A UUID's braces are a pair.");
+    }
     if let Some(at) = id[body.clone()].find(is_stray) {
         return bad_character(format, id, body.start + at);
     }

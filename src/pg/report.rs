@@ -85,10 +85,10 @@ pub fn warn(warning: Error) {
 }
 
 /// As [`warn`], for what a function would otherwise say for every row. A statement gets one warning
-/// of each `kind`.
-pub fn warn_once_a_statement(kind: &'static str, warning: Error) {
+/// of each kind. The hint tells the kind, and so must not quote a value.
+pub fn warn_once_a_statement(warning: Error) {
     type Statement = (pg_sys::TimestampTz, Vec<u8>);
-    static WARNED: Local<(Statement, Vec<&str>)> = Local::new(((0, Vec::new()), Vec::new()));
+    static WARNED: Local<(Statement, Vec<String>)> = Local::new(((0, Vec::new()), Vec::new()));
     const COMPARED_BYTES: usize = 4096;
     // A statement is known by its transaction and its text. Its start time would not do, since
     // planning and running it are two messages from most drivers, each with a time of its own.
@@ -113,10 +113,10 @@ pub fn warn_once_a_statement(kind: &'static str, warning: Error) {
             *last = statement;
             kinds.clear();
         }
-        if kinds.contains(&kind) {
+        if kinds.contains(&warning.hint) {
             return false;
         }
-        kinds.push(kind);
+        kinds.push(warning.hint.clone());
         true
     });
     if is_first {

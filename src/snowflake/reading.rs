@@ -12,7 +12,7 @@ export!(snowflake_make, snowflake_min, snowflake_layout);
 
 pub fn warn_of_doubtful_layout(text: &str) {
     if let Some(doubt) = Layout::doubt(text) {
-        report::warn_once_a_statement("layout", doubt);
+        report::warn_once_a_statement(doubt);
     }
 }
 

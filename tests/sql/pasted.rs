@@ -49,6 +49,8 @@ fn a_refusal_names_its_cause_in_characters_that_can_be_seen() {
             (UUID[1..].into(), "length is 32 hexadecimal digits, not 31"),
             (format!("{UUID},"), r#""," at position 37"#),
             (format!("{{{UUID}}},"), r#""," at position 39"#),
+            (format!("{{{UUID}"), "braces are a pair"),
+            (format!("URN:UUID:{UUID},"), r#""," at position 46"#),
             (format!("\"{UUID}\""), r#"""" at position 1"#),
             (UUID.replace("2-7", "-27"), "hyphens follow groups of four"),
             (UUID.replace('-', "\u{2011}"), "U+2011"),
@@ -155,6 +157,12 @@ fn a_likely_mistake_works_as_before_and_warns_once_a_statement() {
                     nanoid(), nanoid(5, 'b-dc'), nanoid(5, 'a-b'), nanoid(5, '9-a'), nanoid(5, ' ab'), timestamp_of(repeat('0', 26))",
         );
         assert_eq!(db.notices(), "");
+        db.run("SELECT nanoid(5, 'a-z'), nanoid(5, E'abc\\n')");
+        let both = db.notices();
+        assert!(
+            both.contains("not a range") && both.contains("U+000A"),
+            "{both}"
+        );
     });
 }
 
