@@ -105,8 +105,8 @@ fn a_condition_that_kept_other_numbers_from_the_function_still_does() {
     // PostgreSQL tests the cheapest condition first, and equal ones in their order.
     for condition in [
         "@(id) < '2026-03-09' AND id <> -1",
-        "@(id) < SOON AND abs(n) = n",
-        "abs(n) = n AND @(id) < '2026-03-09'",
+        "@(id) < SOON AND abs(n) <= n",
+        "abs(n) <= n AND @(id) < '2026-03-09'",
     ] {
         assert_same(
             &mut db,
@@ -147,6 +147,7 @@ fn a_foreign_server_still_does_the_whole_of_a_statement_with_a_parameter() {
          CREATE TABLE router (id bigint) PARTITION BY RANGE (id);
          CREATE FOREIGN TABLE far PARTITION OF router FOR VALUES FROM (0) TO (snowflake_min('2026-04-01'))
              SERVER s OPTIONS (table_name 't');
+         CREATE TABLE near PARTITION OF router FOR VALUES FROM (snowflake_min('2026-04-01')) TO (MAXVALUE);
          SET plan_cache_mode = force_generic_plan",
         server.host()
     ));
