@@ -167,6 +167,19 @@ fn a_likely_mistake_works_as_before_and_warns_once_a_statement() {
 }
 
 #[test]
+fn the_native_edition_warns_once_of_a_mistake_that_differs_in_each_row() {
+    let server = Server::shard(1);
+    let mut db = server.db();
+    db.run(
+        "SELECT timestamp_of(1, 'js53, epoch=' || n), nanoid(5, 'a-z' || chr(64 + n)),
+                timestamp_of(lpad((396089939999989777 + n)::text, 26, '0'))
+         FROM generate_series(1, 20) AS n",
+    );
+    let notices = db.notices();
+    assert_eq!(notices.matches("WARNING").count(), 3, "{notices}");
+}
+
+#[test]
 fn a_short_code_is_checked_against_its_length_and_keeps_padding_that_its_alphabet_has() {
     let server = Server::shard(1);
     let mut db = server.db();

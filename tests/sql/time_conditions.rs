@@ -63,6 +63,14 @@ fn partitions_are_pruned_exactly_and_rows_are_estimated_as_for_bounds_on_the_id(
         months(&found) == ["feb"] && found.contains("rows=672 "),
         "{found}"
     );
+    let found = plan(
+        &mut db,
+        "SELECT FROM by_month WHERE timestamp_of(id) < '2026-02-01'",
+    );
+    assert!(
+        months(&found) == ["jan"] && found.contains("rows=744 "),
+        "{found}"
+    );
     db.run(
         "SET plan_cache_mode = force_generic_plan;
          PREPARE since AS SELECT FROM by_month WHERE timestamp_of(id) >= $1",
@@ -96,6 +104,9 @@ fn what_is_built_on_the_function_itself_is_still_used() {
         let plan = plan(&mut db, &format!("SELECT * FROM {table} WHERE {FEBRUARY}"));
         assert!(plan.contains(wanted) && !plan.contains(unwanted), "{plan}");
     }
+    // Bounds on the ID would add nothing to this index but a wrong estimate.
+    let found = plan(&mut db, &format!("SELECT FROM t WHERE {FEBRUARY}"));
+    assert!(!found.contains("::bigint"), "{found}");
 }
 
 #[test]
