@@ -173,7 +173,7 @@ impl<'a> Planner<'a> {
         // SAFETY: the operator is the one for these two types.
         unsafe {
             let operator = pg_sys::get_opfamily_member(
-                pg_sys::INTEGER_BTREE_FAM_OID.into(),
+                pg_sys::INTEGER_BTREE_FAM_OID,
                 left.sql_type(),
                 right.sql_type(),
                 operator as i16,
