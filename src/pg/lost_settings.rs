@@ -195,7 +195,11 @@ impl SessionValue {
         }
         // SAFETY: the name is a string, and any role can be looked up.
         let verdict = unsafe {
-            pg_sys::pg_parameter_aclcheck(name.as_ptr(), self.role, pg_sys::ACL_SET.into())
+            pg_sys::pg_parameter_aclcheck(
+                name.as_ptr(),
+                self.role,
+                pg_sys::AclMode::from(pg_sys::ACL_SET),
+            )
         };
         verdict == pg_sys::AclResult::ACLCHECK_OK
     }
