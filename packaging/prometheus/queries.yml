@@ -1,5 +1,8 @@
 # Queries for postgres_exporter: prometheus-postgres-exporter --extend.query-path=queries.yml
 # Its role needs pg_monitor, and idgen's schema on its search_path. A value that does not apply is NaN.
+#
+# postgres_exporter has called that flag deprecated since 0.13, and still has it in 0.21. Its authors
+# recommend sql_exporter, which needs these queries in a file of its own format.
 
 idgen_health:
   query: |
