@@ -4,7 +4,7 @@ PG_CONFIG ?= pg_config
 MAJOR = $(or $(PG),18)
 SECONDS ?= 60
 
-.PHONY: all help demo psql demo-shards install uninstall installcheck package sql portable test-portable test-citus
+.PHONY: all help demo psql demo-shards install uninstall installcheck package archive sql portable test-portable test-citus
 .PHONY: test test-sql test-cassert test-clients test-failover test-pgrx test-packages loom chaos fuzz bench lint
 
 all: ## build for PG_CONFIG
@@ -43,6 +43,9 @@ portable: ## write the portable edition, in plain SQL, into dist/
 package: ## build a .deb and a tarball for PG_CONFIG, into dist/
 	@packaging/build '$(PG_CONFIG)'
 
+archive: ## write the source of HEAD into dist/, as the zip file that PGXN takes
+	@packaging/archive
+
 test: ## run the tests; one of them upgrades from PostgreSQL 15 to 18
 	@scripts/prepare 15 >/dev/null && scripts/prepare 18 >/dev/null
 	@cargo test --locked --doc
@@ -70,7 +73,7 @@ test-citus: ## install into PG_CONFIG, which must have Citus, and test in cluste
 test-failover: ## test switchovers and a failover under real Patroni and etcd, and print the gaps
 	@scripts/test-failover $(MAJOR)
 
-test-packages: ## install the .deb on this machine and remove it; install from a clone
+test-packages: ## test the tarball, pgxn install and the .deb, which goes onto this machine for a while
 	@packaging/test
 
 loom: ## model-check the lock-free paths

@@ -26,7 +26,7 @@ as_server_user() {
 
 apt_update() {
     [ -z "${APT_IS_FRESH:-}" ] || return 0
-    command -v apt-get >/dev/null || die "this needs apt-get; elsewhere, see \"Install\" in the README"
+    command -v apt-get >/dev/null || die "this needs apt-get; elsewhere, see docs/install.md"
     say "Updating the package lists"
     as_root apt-get update >&2 || say "Some package lists could not be updated"
     export APT_IS_FRESH=1
@@ -49,6 +49,10 @@ distribution_major() {
     [ -n "$found" ] && echo "$found"
 }
 
+apt_install() {
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -o Dpkg::Use-Pty=0 --no-install-recommends "$@" >&2
+}
+
 # Installs those of the named Debian packages that are missing.
 need_packages() {
     local package missing=()
@@ -58,7 +62,7 @@ need_packages() {
     [ ${#missing[@]} -gt 0 ] || return 0
     say "Installing with apt-get: ${missing[*]}"
     apt_update
-    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends "${missing[@]}" >&2
+    apt_install "${missing[@]}"
 }
 
 # Unpacks Debian packages into a folder, and installs only the libraries that they need. Installing
@@ -100,6 +104,14 @@ find_pg_config() { command -v "$1" || die "$1 was not found; set PG_CONFIG to yo
 # Where scripts/build leaves the library for one PostgreSQL. Cargo itself keeps one for them all.
 library_for() { echo "$ROOT/target/libraries/$(major_of "$1")-$("$1" --configure | cksum | cut -d' ' -f1)/idgen.so"; }
 
+# Puts the source of release 0.1.0, from git's history, into a folder.
+unpack_released() {
+    local commit=10ab5cf
+    git -C "$ROOT" cat-file -e "$commit" 2>/dev/null || die "this needs a clone that has commit $commit"
+    mkdir -p "$1"
+    git -C "$ROOT" archive "$commit" | tar -x -C "$1"
+}
+
 # For the tests that are scripts.
 passed=0
 # usage: claim TEXT COMMAND...
@@ -107,4 +119,13 @@ claim() {
     "${@:2}" || die "it is false that $1"
     echo "ok: $1"
     passed=$((passed + 1))
+}
+
+# usage: fails_with TEXT COMMAND...
+fails_with() {
+    local output
+    if output=$("${@:2}" 2>&1) || ! grep -qF "$1" <<<"$output"; then
+        echo "$output" >&2
+        return 1
+    fi
 }
