@@ -161,6 +161,7 @@ fn an_updated_database_dumps_and_restores_with_its_grants_and_as_a_schema_alone(
     let mut db = old.db();
     let ceilings = advance_ceilings(&mut db);
     db.run("GRANT SELECT ON ALL TABLES IN SCHEMA public TO watcher");
+    db.run("GRANT SELECT ON ALL SEQUENCES IN SCHEMA public TO watcher");
     db.run("ALTER EXTENSION idgen UPDATE");
     old.connect("postgres", "watcher")
         .holds("count(*) > 0 FROM _idgen.dump RIGHT JOIN _idgen_dump_rows() USING (kind)");
