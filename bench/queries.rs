@@ -39,23 +39,19 @@ pub fn by_time() {
         .ratio(over, under, target);
     }
 
-    println!("Microseconds to plan and run another query:");
-    // Two backends differ by more than the hook costs, so each round has new ones.
-    let connect = |is_hooked: bool| -> Db {
+    // Two backends differ by more than the hook costs, so each is measured against itself, before
+    // and after a query that sets the hook or one that does not.
+    println!("Time to plan and run another query, in percent of the connection's time before:");
+    Rounds::run(401, &["after timestamp_of", "after shard_id_of"], |name| {
         let mut db = server.db();
-        let function = if is_hooked {
-            "timestamp_of"
-        } else {
-            "shard_id_of"
+        let measure = |db: &mut Db| {
+            db.run("SELECT plan_often()");
+            seconds(|| _ = db.run("SELECT plan_often()"))
         };
-        db.run(&format!(
-            "SELECT {function}(id) FROM t LIMIT 1; SELECT plan_often()"
-        ));
-        db
-    };
-    Rounds::run(401, &["with the hook", "without"], |name| {
-        let mut db = connect(name == "with the hook");
-        seconds(|| _ = db.run("SELECT plan_often()")) * 1e6 / 500.0
+        let before = measure(db.run("SELECT sequence_of(id) FROM t LIMIT 1"));
+        let function = name.trim_start_matches("after ");
+        let after = measure(db.run(&format!("SELECT {function}(id) FROM t LIMIT 1")));
+        after / before * 100.0
     })
-    .ratio("with the hook", "without", AtMost(1.01));
+    .ratio("after timestamp_of", "after shard_id_of", AtMost(1.01));
 }
