@@ -16,9 +16,10 @@ export!(timestamp_support, first_id, last_id);
 /// A longer one is left for `timestamp_of` to read.
 const MAX_LAYOUT_BYTES: usize = 1024;
 
-fn timestamp_support(call: &Call, _request: Internal) -> Result<Internal> {
-    planner::watch(call, rewrite);
-    Ok(Internal)
+fn timestamp_support(call: &Call, request: Internal) -> Result<Internal> {
+    planner::watch(call, request, rewrite);
+    // There is nothing to say of the call itself.
+    Ok(Internal::null())
 }
 
 /// Which end of a range of IDs a time gives.

@@ -189,12 +189,33 @@ fn another_extensions_hook_runs_whichever_is_loaded_first() {
         server.installation.prefix.join("other_hook.so").display()
     );
     let query = "SELECT FROM t WHERE timestamp_of(id) = now()";
-    for first in ["SELECT", query] {
+    server.db().run(&format!(
+        "CREATE FUNCTION load_it() RETURNS void LANGUAGE plpgsql AS $$ BEGIN {load}; END $$"
+    ));
+    // The last loads it while our hook is set.
+    let meanwhile = "SELECT load_it() FROM t WHERE timestamp_of(id) = '2026-01-01'";
+    for first in ["SELECT", query, meanwhile] {
         let mut db = server.db();
         db.run(first).run(&load);
-        assert!(plan(&mut db, query).contains("Index Cond"));
-        assert!(db.notices().contains("the other hook ran"));
+        for statement in [query, "SELECT FROM t WHERE id = 1", query] {
+            assert!(plan(&mut db, statement).contains("Index Cond"));
+            assert_eq!(db.notices().matches("the other hook ran").count(), 1);
+        }
     }
+}
+
+#[test]
+fn a_query_that_is_planned_or_fails_inside_the_planning_of_another_leaves_it_the_rewrite() {
+    let server = with_tables();
+    let mut db = server.db();
+    db.run(
+        "CREATE FUNCTION inner_query() RETURNS bigint IMMUTABLE LANGUAGE plpgsql AS $$ BEGIN
+             PERFORM FROM t WHERE timestamp_of(id) = now();
+             PERFORM FROM t WHERE timestamp_of(id) = now() AND 1 / 0 = 1;
+         EXCEPTION WHEN division_by_zero THEN RETURN 1; END $$",
+    );
+    let outer = "SELECT FROM t WHERE timestamp_of(id) = now() AND js53 <> inner_query()";
+    assert!(plan(&mut db, outer).contains("Index Cond"));
 }
 
 /// `@` is a condition on the table `a`.

@@ -76,7 +76,7 @@ by_value! {
     f64 => |word| f64::from_bits(word as u64),
     Regclass => |word| Regclass(Oid::from(word as u32)),
     Timestamp => Timestamp,
-    Internal => |_| Internal,
+    Internal => |word: i64| Internal(word.into()),
 }
 
 impl Argument<'_> for Uuid {

@@ -141,14 +141,20 @@ impl Value for Timestamp {
     }
 }
 
-/// An `internal`. As an argument it is never read, and as a result it is a null pointer.
-pub struct Internal;
+/// An `internal`: a pointer that only PostgreSQL can pass.
+pub struct Internal(pub(in crate::pg) Datum);
+
+impl Internal {
+    pub fn null() -> Self {
+        Self(Datum::null())
+    }
+}
 
 impl Value for Internal {
     const TYPE: Oid = pg_sys::INTERNALOID;
 
     fn into_value(self) -> Result<Option<Datum>> {
-        Ok(Some(Datum::null()))
+        Ok(Some(self.0))
     }
 }
 

@@ -5,15 +5,15 @@
 //! That hook runs for each table, after the conditions are simplified and before they are used.
 
 mod expression;
+mod hook;
 mod tables;
 
-use pgrx::pg_guard;
-use pgrx::pg_sys::{self, Node, NodeTag, Oid, PlannerInfo, RelOptInfo, ffi::pg_guard_ffi_boundary};
+use pgrx::pg_sys::{self, Node, NodeTag, Oid, PlannerInfo, RelOptInfo};
 
 pub use expression::{Expression, Operator, Planner};
 
-use super::call::Call;
-use super::local::{Local, Once};
+use super::call::{Call, Internal};
+use super::local::Local;
 use expression::items;
 
 /// The conditions that take a comparison's place, or `None` to leave it alone. The second argument
@@ -22,7 +22,6 @@ pub type Rewrite = for<'a> fn(&Comparison<'a>, &[Comparison<'a>]) -> Option<Vec<
 
 /// The support function, and what to do with the functions that it is declared for.
 static WATCHED: Local<Option<(Oid, Rewrite)>> = Local::new(None);
-static EARLIER_HOOK: Local<pg_sys::get_relation_info_hook_type> = Local::new(None);
 
 /// `call operator time`, turned round if the query has it the other way.
 pub struct Comparison<'a> {
@@ -48,36 +47,31 @@ struct Table {
     info: *mut RelOptInfo,
 }
 
-/// From a support function: has `rewrite` look at each comparison on a function that it supports.
-pub fn watch(support: &Call, rewrite: Rewrite) {
-    static HOOKED: Once = Once::new();
+/// From a support function: has `rewrite` look at each comparison on a function that it supports,
+/// in the query that is being planned.
+pub fn watch(support: &Call, request: Internal, rewrite: Rewrite) {
     WATCHED.replace(Some((support.function(), rewrite)));
-    // SAFETY: the hook has the right type, and the library is never unloaded.
-    HOOKED.run(|| unsafe {
-        EARLIER_HOOK.replace(pg_sys::get_relation_info_hook);
-        pg_sys::get_relation_info_hook = Some(table_is_read);
-    });
+    // SAFETY: a support function's argument is a node, which is read as the type that its tag names.
+    unsafe {
+        let request: *mut Node = request.0.cast_mut_ptr();
+        if !pgrx::is_a(request, NodeTag::T_SupportRequestSimplify) {
+            return;
+        }
+        // An index's expression, for one, is simplified outside any query.
+        let root = (*request.cast::<pg_sys::SupportRequestSimplify>()).root;
+        if !root.is_null() && !(*root).planner_cxt.is_null() {
+            hook::keep_set_during((*root).planner_cxt);
+        }
+    }
 }
 
-#[pg_guard]
-unsafe extern "C-unwind" fn table_is_read(
-    root: *mut PlannerInfo,
-    oid: Oid,
-    is_parent: bool,
-    info: *mut RelOptInfo,
-) {
-    // SAFETY: the arguments are the planner's. It owns the query, and may change it.
+/// # Safety
+/// The arguments are the planner's, which owns the query and may change it.
+unsafe fn table_is_read(root: *mut PlannerInfo, table: Table) {
+    // SAFETY: by the caller's promise.
     unsafe {
-        if let Some(earlier) = EARLIER_HOOK.get() {
-            pg_guard_ffi_boundary(|| earlier(root, oid, is_parent, info));
-        }
         // A partition gets its conditions from its parent.
-        if (*info).reloptkind == pg_sys::RelOptKind::RELOPT_BASEREL {
-            let table = Table {
-                oid,
-                is_parent,
-                info,
-            };
+        if (*table.info).reloptkind == pg_sys::RelOptKind::RELOPT_BASEREL {
             visit(Planner::new(root), table, (*(*root).parse).jointree.cast());
         }
     }
@@ -136,8 +130,6 @@ unsafe fn rewrite_conditions(planner: Planner, table: Table, conditions: &mut *m
     }
 }
 
-/// Every query's conditions come through here, so the catalog is asked last.
-///
 /// # Safety
 /// `condition` is an expression of the query.
 unsafe fn comparison<'a>(
