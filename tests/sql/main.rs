@@ -5,6 +5,7 @@ mod application;
 mod arguments;
 mod docs;
 mod editions;
+mod generated_calls;
 mod installing;
 mod pasted;
 mod plan;

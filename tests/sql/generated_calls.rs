@@ -1,0 +1,258 @@
+//! Calls with seeded arguments, for comparing the editions.
+
+use rand::prelude::*;
+
+/// Makes arguments: mostly valid ones and those at an edge, and now and then one that is damaged.
+pub struct Maker(pub StdRng);
+
+impl Maker {
+    fn pick(&mut self, items: &[&str]) -> String {
+        items.choose(&mut self.0).unwrap().to_string()
+    }
+
+    fn text(&mut self, valid: String) -> String {
+        let mut characters: Vec<char> = valid.chars().collect();
+        while self.0.random_ratio(1, 4) {
+            let at = self.0.random_range(0..=characters.len());
+            let stray: Vec<char> = " \t\n,=-+_:.{}08azAIOUZé\u{a0}\u{feff}'".chars().collect();
+            if at < characters.len() && self.0.random() {
+                characters.remove(at);
+            }
+            if self.0.random_ratio(2, 3) {
+                characters.insert(at, *stray.choose(&mut self.0).unwrap());
+            }
+        }
+        format!(
+            "'{}'::text",
+            String::from_iter(characters).replace('\'', "''")
+        )
+    }
+
+    fn number(&mut self) -> String {
+        let number: i64 = match self.0.random_range(0..10) {
+            0 => *[-1, 0, 1, i64::MAX, i64::MIN].choose(&mut self.0).unwrap(),
+            1 => (1 << self.0.random_range(0..63)) - self.0.random_range(0..2),
+            _ => self.0.random_range(0..=i64::MAX) >> self.0.random_range(0..63),
+        };
+        format!("'{number}'::bigint")
+    }
+
+    fn time(&mut self) -> String {
+        if self.0.random_ratio(1, 8) {
+            let edges = [
+                "infinity",
+                "-infinity",
+                "epoch",
+                "2025-01-01",
+                "2024-12-31 23:59:59.9999",
+                "0044-03-15 BC",
+                "10889-08-02 05:31:50.656",
+                "294276-01-01",
+            ];
+            return format!("'{}'::timestamptz", self.pick(&edges));
+        }
+        let (days, micros) = (
+            self.0.random_range(-2000..40_000),
+            self.0.random_range(0..86_400_000_000_i64),
+        );
+        format!("timestamptz 'epoch' + interval '{days} days {micros} microseconds'")
+    }
+
+    fn layout(&mut self) -> String {
+        let mut parts: Vec<String> = Vec::new();
+        let epochs = [
+            "2024-06-01",
+            "2020-02-29T23:59:59.25Z",
+            "2021-02-29",
+            "1999-12-31 12:30+05:30",
+            "20240601T1230",
+            "1420070400000",
+            "-1000",
+            "0001-01-01",
+            "9998-12-31T23:59:60-08",
+            "2024-06-01T10:00:00.0001",
+        ];
+        parts.push(format!("epoch={}", self.pick(&epochs)));
+        parts.push(format!(
+            "unit={}",
+            self.pick(&["1ms", "10ms", "7ms", "1s", "1000ms", "2s", "0ms"])
+        ));
+        parts.push(format!("time={}", self.0.random_range(25..50)));
+        parts.push(format!(
+            "shard={}",
+            self.pick(&["0", "1", "5", "10", "13", "31", "32"])
+        ));
+        parts.push(format!(
+            "sequence={}",
+            self.pick(&["0", "1", "8", "10", "12", "31"])
+        ));
+        parts.shuffle(&mut self.0);
+        if self.0.random_ratio(3, 4) {
+            parts.truncate(self.0.random_range(0..3));
+            let presets = [
+                "idgen",
+                "instagram",
+                "twitter",
+                "Discord",
+                "pgedge",
+                "sonyflake",
+                "sonyflake_v1",
+                "sonyflake_v2",
+                "mastodon",
+                "js53",
+            ];
+            parts.insert(0, self.pick(&presets));
+        }
+        self.text(parts.join(", "))
+    }
+
+    fn hex(&mut self) -> String {
+        let (version, variant) = (
+            self.pick(&["1", "4", "6", "7", "7"]),
+            self.pick(&["8", "b", "a", "c", "0"]),
+        );
+        let hex = format!("{:032x}", self.0.random::<u128>());
+        format!(
+            "{}-{}-{version}{}-{variant}{}-{}",
+            &hex[..8],
+            &hex[8..12],
+            &hex[13..16],
+            &hex[17..20],
+            &hex[20..]
+        )
+    }
+
+    fn ulid(&mut self) -> String {
+        ulid::Ulid(self.0.random()).to_string()
+    }
+
+    fn typeid(&mut self) -> String {
+        self.pick(&["user_", "a_b_", "", "x_"]) + &self.ulid().to_lowercase()
+    }
+
+    fn alphabet(&mut self) -> String {
+        let alphabet = self.pick(&[
+            "01",
+            "abcdef",
+            "0123456789abcdefghijklmnopqrstuvwxyz",
+            "äöü漢",
+            "hex",
+            "x",
+        ]);
+        self.text(alphabet)
+    }
+
+    pub fn call(&mut self) -> String {
+        let ids = self.pick(&[
+            "0",
+            "1",
+            "2",
+            "1000",
+            "1e9",
+            "1e300",
+            "-1",
+            "'NaN'",
+            "'Infinity'",
+            "4.5",
+        ]);
+        let len = self.pick(&["0", "1", "2", "8", "21", "200", "65536", "65537"]);
+        match self.0.random_range(0..24) {
+            0..=2 => format!("snowflake_layout({})", self.layout()),
+            3 => format!(
+                "{}({})",
+                self.pick(&["shard_id_of", "sequence_of", "timestamp_of"]),
+                self.number()
+            ),
+            4 | 5 => format!(
+                "{}({}, {})",
+                self.pick(&["shard_id_of", "sequence_of", "timestamp_of"]),
+                self.number(),
+                self.layout()
+            ),
+            6 => format!(
+                "snowflake_make({}, {} % 40, {} % 300, {})",
+                self.time(),
+                self.number(),
+                self.number(),
+                self.layout()
+            ),
+            7 => format!("snowflake_min({}, {})", self.time(), self.layout()),
+            8 => format!(
+                "uuidv7_min({0}), ulid_min({0}), snowflake_min({0}), timestamp_of(uuidv7_at({0}))",
+                self.time()
+            ),
+            9 => format!(
+                "timestamp_of('{0}'::uuid), uuid_to_ulid('{0}'), created_between('{0}'::uuid, {1}, 'infinity')",
+                self.hex(),
+                self.time()
+            ),
+            10 | 11 | 18.. => {
+                let (hex, number) = (
+                    self.hex(),
+                    self.0.random::<u64>() >> self.0.random_range(0..40),
+                );
+                let spellings = [
+                    hex.replace('-', ""),
+                    format!("{{{hex}}}"),
+                    format!("urn:uuid:{hex}"),
+                    hex,
+                    self.ulid(),
+                    self.typeid(),
+                    number.to_string(),
+                    format!("{number:0width$}", width = self.0.random_range(23..33)),
+                    format!("{:024x}", self.0.random::<u128>() >> 32),
+                    format!("{:0>27}", base62::encode(self.0.random::<u128>()) + "abcde"),
+                    format!("{:E}", number as f64).replace('E', "E+"),
+                ];
+                let id = spellings.choose(&mut self.0).unwrap().clone();
+                let id = self.text(id);
+                let format = self.pick(&[
+                    "uuid",
+                    "ULID",
+                    "typeid",
+                    "ksuid",
+                    "objectid",
+                    "mastodon",
+                    "js53, time=50",
+                ]);
+                match self.0.random_range(0..5) {
+                    0 | 1 => format!("timestamp_of({id})"),
+                    2 | 3 => format!("id_inspect({id})"),
+                    _ => format!("id_inspect({id}, {})", self.text(format)),
+                }
+            }
+            12 => {
+                let ulid = self.ulid();
+                format!("ulid_to_uuid({})", self.text(ulid))
+            }
+            13 => {
+                let (typeid, prefix) = (self.typeid(), self.pick(&["user", "a_b", ""]));
+                format!(
+                    "typeid_to_uuid({0}), typeid_prefix({0}), uuid_to_typeid({1}, '{2}')",
+                    self.text(typeid),
+                    self.text(prefix),
+                    self.hex()
+                )
+            }
+            14 => {
+                let code = base62::encode(self.0.random::<u64>() >> self.0.random_range(0..20));
+                format!(
+                    "base62_encode({}, {} % 14), base62_decode({})",
+                    self.number(),
+                    self.0.random_range(-1..30),
+                    self.text(code)
+                )
+            }
+            15 => format!("length(nanoid({len} % 1000, {}))", self.alphabet()),
+            16 => format!(
+                "to_char(nanoid_collision_probability({ids}, {len}, {}), '9.999999999EEEE')",
+                self.alphabet()
+            ),
+            _ => format!(
+                "nanoid_length_needed({ids}, {}, {})",
+                self.pick(&["0", "1e-9", "0.01", "0.5", "1"]),
+                self.alphabet()
+            ),
+        }
+    }
+}
