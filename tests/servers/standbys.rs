@@ -55,6 +55,9 @@ fn a_standby_that_has_just_become_synchronous_is_prompted_to_answer() {
              WHERE backend_type IN ('background writer', 'walwriter') AND wait_event_type = 'Activity'",
         )
     });
+    // The WAL writer may have stopped with half of a record flushed, which no standby can replay.
+    // A commit flushes the rest.
+    db.run("CREATE TABLE flushed ()");
     wait_until("the standby to have everything", || {
         db.one(
             "SELECT EXISTS (SELECT FROM pg_stat_replication WHERE replay_lsn = pg_current_wal_flush_lsn())",

@@ -77,9 +77,25 @@ fn the_scripts_work_in_a_schema_of_any_name_that_postgresql_allows_an_extension(
     let mut db = server.db();
     db.run("DROP EXTENSION idgen");
     let long = "ü".repeat(31);
-    for name in [
-        "select", "a.b, c", "%s %I %", "x; -- /*", "(1", "a\nb", &long,
-    ] {
+    let mut names = vec!["select", "a.b, c", "%s %I %", "x;", "(1", &long];
+    // These could start or end a comment in a script, so newer minor releases refuse them.
+    for name in ["x; -- /*", "a\nb"] {
+        let attempt = db.client.batch_execute(&format!(
+            "BEGIN; CREATE SCHEMA \"{name}\"; CREATE EXTENSION idgen SCHEMA \"{name}\""
+        ));
+        db.run("ROLLBACK");
+        match attempt {
+            Ok(()) => names.push(name),
+            Err(error) => {
+                let message = error.as_db_error().unwrap().message();
+                assert!(
+                    message.starts_with("invalid string in extension \"idgen\" schema"),
+                    "{name}: {message}"
+                );
+            }
+        }
+    }
+    for name in names {
         let schema = format!("\"{name}\"");
         db.run(&format!("CREATE SCHEMA {schema}"));
         for (first, step) in WAYS {
