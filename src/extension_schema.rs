@@ -66,8 +66,8 @@ impl ExtensionSchema {
         })
     }
 
-    /// A relation that 0.1.0 did not have, for code that serves no call.
-    pub fn newer_relation(name: &str) -> Option<Oid> {
+    /// A relation in the `_idgen` schema, which 0.1.0 did not have. For code that has no [`Call`].
+    pub fn state_relation(name: &str) -> Option<Oid> {
         let relation = catalog::relation(catalog::schema(STATE_SCHEMA)?, name)?;
         if catalog::is_in_extension(RelationRelationId, relation, EXTENSION) {
             Some(relation)
@@ -117,7 +117,7 @@ impl ExtensionSchema {
     /// Whether a role may call one of our functions, given as its name and argument types.
     pub fn may_call(self, role: Oid, signature: &str) -> Result<bool> {
         let function = format!("{}.{signature}", self.quoted_name());
-        self.finds(
+        self.has_rows(
             "SELECT WHERE has_function_privilege($1, $2, 'EXECUTE')",
             &[role.into(), function.as_str().into()],
         )
@@ -129,7 +129,7 @@ impl ExtensionSchema {
     }
 
     /// Whether a statement gives a row.
-    pub fn finds(self, sql: &str, parameters: &[Parameter]) -> Result<bool> {
+    pub fn has_rows(self, sql: &str, parameters: &[Parameter]) -> Result<bool> {
         Ok(!self.query(sql, parameters, |_| Ok(()))?.is_empty())
     }
 }

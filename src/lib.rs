@@ -1,11 +1,12 @@
 //! idgen: unique IDs made inside PostgreSQL.
 //!
-//! A module imports only from those that are listed after it. Without a `pg15` to `pg18` feature
+//! A module imports only from those that are listed after it. Without a `pg15` to `pg19` feature
 //! the crate is [`ids`] alone, and needs no PostgreSQL to build.
-#![deny(unsafe_code)]
+#![deny(unsafe_code, clippy::disallowed_methods)]
 
 #[cfg(feature = "extension")]
-mod install_script;
+include!(concat!(env!("OUT_DIR"), "/install_script.rs"));
+
 #[cfg(feature = "extension")]
 mod monitoring;
 
@@ -15,6 +16,9 @@ mod formats;
 mod range;
 #[cfg(feature = "extension")]
 mod snowflake;
+
+#[cfg(feature = "extension")]
+mod shard;
 
 #[cfg(feature = "extension")]
 mod lease;
@@ -42,7 +46,7 @@ mod pg;
 pub mod ids;
 
 #[cfg(feature = "extension")]
-pgrx::pg_module_magic!(name, version = c"0.2.0");
+pgrx::pg_module_magic!(name, version);
 
 /// This may run in the postmaster, so it touches neither shared memory nor the random generator.
 #[cfg(feature = "extension")]

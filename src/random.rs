@@ -13,7 +13,7 @@ static WORDS: Local<Words> = Local::new(Words {
     left: 0,
 });
 
-/// Words are drawn a batch at a time, which spares each a call.
+/// Words are generated in batches, which saves a call for each.
 pub struct Words {
     generator: Option<StdRng>,
     batch: [u64; BATCH],
@@ -21,7 +21,7 @@ pub struct Words {
 }
 
 impl Words {
-    #[inline(always)]
+    #[inline]
     pub fn take(&mut self) -> u64 {
         if self.left == 0 {
             self.refill();
@@ -46,12 +46,12 @@ pub fn with_words<R>(work: impl FnOnce(&mut Words) -> R) -> R {
     WORDS.with(work)
 }
 
-#[inline(always)]
+#[inline]
 pub fn word() -> u64 {
     with_words(Words::take)
 }
 
-#[inline(always)]
+#[inline]
 pub fn double_word() -> u128 {
     with_words(|words| u128::from(words.take()) << 64 | u128::from(words.take()))
 }

@@ -91,19 +91,24 @@ pub fn define() {
     guc::reserve_prefix(c"idgen");
 }
 
-/// Refuses to go on with a value that nobody chose, where PostgreSQL dropped the chosen one.
+/// Fails if PostgreSQL dropped the value given for one of our settings, so that no ID is issued
+/// under a default that nobody chose.
 #[inline(always)]
 pub fn check_trusted() -> Result<()> {
-    match lost_settings::any() {
-        None => Ok(()),
-        Some(name) => Err(Code::NOT_SET_UP
+    #[cold]
+    fn lost(name: &std::ffi::CStr) -> Result<()> {
+        Err(Code::NOT_SET_UP
             .error(format!("this connection has no valid value for {}", name.to_string_lossy()))
             .detail("Before idgen was loaded it was given a value that is invalid, or that its role may not set.")
-            .hint("Correct the value, or take it out of the connection's options, and reconnect.")),
+            .hint("Correct the value, or take it out of the connection's options, and reconnect."))
+    }
+    match lost_settings::any() {
+        None => Ok(()),
+        Some(name) => lost(name),
     }
 }
 
-#[inline(always)]
+#[inline]
 pub fn shard_id() -> Option<i32> {
     match guc::int(&SHARD_ID) {
         ..0 => None,
@@ -111,7 +116,7 @@ pub fn shard_id() -> Option<i32> {
     }
 }
 
-#[inline(always)]
+#[inline]
 pub fn clock_rule() -> ClockRule {
     let max_lead_ms = match guc::int(&MAX_CLOCK_LEAD_MS) {
         ..0 => i64::MAX,
@@ -137,7 +142,7 @@ pub fn namespace() -> String {
     guc::name(&NAMESPACE)
 }
 
-#[inline(always)]
+#[inline]
 pub fn lease() -> bool {
     guc::bool(&LEASE)
 }

@@ -1,5 +1,5 @@
-//! What a transaction has issued. Counting in the backend costs a call nothing; the counts reach
-//! shared memory when the transaction ends.
+//! What a transaction has issued. Calls count in the backend's own memory, which is cheap; the
+//! counts reach shared memory when the transaction ends.
 
 use std::cell::Cell;
 use std::rc::Rc;
@@ -15,11 +15,11 @@ static ISSUERS: Local<Vec<Rc<dyn Issuer>>> = Local::new(Vec::new());
 pub trait Issuer: 'static {
     fn tally(&self) -> &Tally;
     fn report(&self, issued: u64);
-    /// Makes sure that what it has issued in this transaction still rests on its sequence.
+    /// Makes sure that its sequence still covers what it has issued in this transaction.
     fn before_commit(&self) -> Result<()>;
 }
 
-/// In this transaction.
+/// Counts for the current transaction.
 #[derive(Default)]
 pub struct Tally {
     issued: Cell<u64>,
@@ -30,16 +30,16 @@ pub struct Tally {
 pub fn count<T: Issuer>(issuer: &Rc<T>) {
     let issued = &issuer.tally().issued;
     if issued.replace(issued.get() + 1) == 0 {
-        enlist(issuer.clone());
+        register(issuer.clone());
     }
 }
 
 #[cold]
-fn enlist(issuer: Rc<dyn Issuer>) {
+fn register(issuer: Rc<dyn Issuer>) {
     ISSUERS.with(|issuers| issuers.push(issuer));
 }
 
-/// Comes before a backend's first [`count`].
+/// Must be called before a backend's first [`count`].
 pub fn subscribe() {
     static SUBSCRIBED: Once = Once::new();
     SUBSCRIBED.run(|| {

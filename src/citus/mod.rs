@@ -2,21 +2,21 @@
 
 use pgrx::pg_sys::{self, Oid};
 
-use crate::ids::cluster::{Census, Node};
+use crate::ids::cluster::{Node, NodeCounts};
 use crate::ids::error::Result;
 use crate::pg::foreign_server::Options;
 use crate::pg::local::{Local, Once};
 use crate::pg::spi::{self, Parameter, Row};
 use crate::pg::{catalog, events, guc, libpq};
 
-/// Citus announces each change to these as if it had altered them.
+/// Citus sends a relcache invalidation for these tables whenever their rows change.
 const WATCHED_TABLES: [&str; 3] = ["pg_dist_local_group", "pg_dist_node", "pg_dist_authinfo"];
 
-/// The OIDs of those tables, if the database had them at the last look.
+/// The OIDs of those tables, if the database had them at the last query.
 static WATCHED: Local<Vec<Oid>> = Local::new(Vec::new());
 static SUBSCRIBERS: Local<Vec<fn()>> = Local::new(Vec::new());
 
-/// Calls `subscriber` when what [`node`] or [`way_to_coordinator`] gave may have changed.
+/// Calls `subscriber` when what [`node`] or [`coordinator_options`] gave may have changed.
 pub fn on_change(subscriber: fn()) {
     static SUBSCRIBED: Once = Once::new();
     SUBSCRIBED.run(|| {
@@ -76,7 +76,7 @@ pub fn is_called_by_another_node() -> bool {
     guc::show(c"application_name").starts_with("citus_")
 }
 
-/// The answers of the other nodes to a query of one value. One that is out of reach has none.
+/// Runs a query of one value on each other node. A node that cannot be reached gives no answer.
 fn ask_peers(sql: &str) -> Result<Vec<String>> {
     guc::with_value(c"citus.node_connection_timeout", c"5s", || {
         query(include_str!("peers.sql"), &[sql.into()], |row| {
@@ -86,10 +86,10 @@ fn ask_peers(sql: &str) -> Result<Vec<String>> {
 }
 
 /// Asks every node whether ALTER DATABASE or ALTER ROLE has given it a shard number.
-pub fn census(shard: i32) -> Result<Census> {
+pub fn count_nodes_with_shard(shard: i32) -> Result<NodeCounts> {
     let sql = include_str!("is_stored.sql").replace("@shard@", &shard.to_string());
     let answers = ask_peers(&sql)?;
-    Ok(Census {
+    Ok(NodeCounts {
         is_stored_here: query(&sql, &[], |row| Ok(row.get(c"is_stored")))?.contains(&true),
         peers_answered: answers.len() as i64,
         peers_with_it: answers.iter().filter(|answer| *answer == "t").count() as i64,
@@ -103,10 +103,10 @@ pub fn is_set_on_a_peer(shard: i32) -> Result<bool> {
 }
 
 /// libpq's options for the coordinator, as Citus puts them together. `None` if it is not listed.
-pub fn way_to_coordinator() -> Result<Option<Options>> {
+pub fn coordinator_options() -> Result<Option<Options>> {
     let mut ways = query(include_str!("coordinator.sql"), &[], |row| {
         let mut options = libpq::parse_options(&row.get::<String>(c"conninfo"))?;
-        // Then `host` is the name for the certificate, and the node's name its address.
+        // If `host` is set, it is the name for the certificate, and the node's name is the address.
         let has_host = options.iter().any(|(keyword, _)| keyword == "host");
         let host_keyword = if has_host { "hostaddr" } else { "host" };
         options.push((host_keyword.into(), row.get(c"nodename")));

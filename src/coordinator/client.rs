@@ -16,15 +16,15 @@ use crate::shared::{self, LinkKey, LinkSlot, Name, Route};
 use crate::{citus, settings};
 
 static CURRENT: Local<Option<Rc<CoordinatorClient>>> = Local::new(None);
-/// Counts the calls of `forget`, so that a look-up can tell if it raced one.
+/// Counts the calls of `forget`, so that a look-up can tell if one happened while it ran.
 static CHANGES: Local<u64> = Local::new(0);
 
-/// Calls `subscriber` when the coordinator, or the way to it, may have changed.
+/// Calls `subscriber` when the coordinator, or the route to it, may have changed.
 pub fn on_change(subscriber: fn()) {
     events::on_setting_change(subscriber);
     events::on_foreign_server_change(subscriber);
     citus::on_change(subscriber);
-    // The password rule rests on whether the foreign server's owner is a superuser.
+    // Whether a password is required depends on whether the foreign server's owner is a superuser.
     events::on_role_change(subscriber);
 }
 
@@ -51,11 +51,11 @@ impl CoordinatorClient {
         let Some((server, route)) = route::current()? else {
             return Ok(None);
         };
-        let holder = InlineStr::cut(&holder_name());
+        let holder = InlineStr::truncated(&holder_name());
         let link = shared::link_slot(&LinkKey {
             database: catalog::database(),
             server,
-            namespace: Name::cut(&settings::namespace()),
+            namespace: Name::truncated(&settings::namespace()),
         })?;
         link.state.with(|state| {
             // A holder keeps its name for the run, even if its database is renamed.
@@ -82,7 +82,8 @@ impl CoordinatorClient {
     }
 }
 
-/// A snapshot of the server's files has its tokens, but seldom all of these.
+/// A snapshot of the server's files has its tokens, but seldom the same host, port, database and
+/// data directory as well.
 fn holder_name() -> String {
     let database = catalog::database();
     let server = match settings::holder_name() {
@@ -116,8 +117,8 @@ impl Client for CoordinatorClient {
         clock::monotonic_ms()
     }
 
-    /// Whoever has to wait does this again, since the last to do it may have been in a transaction
-    /// that rolled back.
+    /// Every caller that has to wait publishes its route again, since the last one may have come
+    /// from a transaction that rolled back.
     fn publish_route(&self) {
         route::publish(&self.link, &self.route);
         self.link
@@ -146,8 +147,9 @@ impl LeaseClient for CoordinatorClient {
     }
 
     fn lease(&self, shard: i32) -> Result<Pinned<Lease>> {
-        // If the worker has died, the leases that are open need it back before they run out.
-        worker::revive();
+        // If the worker has died, restart it so that the open leases are renewed before they
+        // expire.
+        worker::start_if_stopped();
         shared::lease_slot(&self.link, shard)
     }
 }

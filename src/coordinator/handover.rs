@@ -1,9 +1,9 @@
-//! Leaving a database's leases to whichever server goes on from its WAL.
+//! Handing a database's leases over to whichever server continues from its WAL.
 //!
 //! At a switchover a release is not enough. A coordinator in the same cluster is shutting down too,
-//! and soon after a crash the watermark cannot be lowered. So the worker's last act is to write its
-//! tenure into a sequence, which the standbys replay after every ceiling that it issued under. A
-//! server that finds it there is the heir that `ids::lease` speaks of.
+//! and soon after a crash the watermark cannot be lowered. So just before it exits, the worker
+//! writes its [`RunSeed`] into a sequence. Standbys replay that after every ceiling that covers IDs
+//! of those runs. A server that finds the seed there is the successor that `ids::lease` describes.
 
 use std::cell::Cell;
 
@@ -13,15 +13,15 @@ use crate::ids::inline::InlineOption;
 use crate::ids::lock::Lock;
 use crate::pg::sequence::Open;
 use crate::pg::shared_memory::Key;
-use crate::pg::transaction;
+use crate::pg::{transaction, wal};
 use crate::random;
 use crate::shared::{Handover, LinkKey, LinkSlot};
 
-/// A random number for one worker's care of one database. The runs of all the database's links
-/// come from it, so that a single value in the sequence stands for them all.
-pub(super) struct Tenure(Cell<i64>);
+/// A random number that the worker draws for each database that it serves. The runs of all the
+/// database's links are derived from it, so one value in the sequence identifies them all.
+pub(super) struct RunSeed(Cell<i64>);
 
-impl Tenure {
+impl RunSeed {
     pub fn new() -> Self {
         // Not negative, to lie within the sequence's bounds.
         Self(Cell::new((random::word() >> 1) as i64))
@@ -31,42 +31,50 @@ impl Tenure {
         self.0.get()
     }
 
-    pub fn begin_anew(&self) {
+    pub fn regenerate(&self) {
         self.0.set(Self::new().number());
     }
 }
 
-/// With the database's OID in it, a copy made by CREATE DATABASE is no heir.
-pub(super) fn run_of(tenure: i64, link: &LinkKey) -> i64 {
-    tenure ^ link.hash().number(link.database.to_u32()).finish() as i64
+/// The run depends on the database's OID, so a copy made by CREATE DATABASE is not a successor.
+///
+/// From PostgreSQL 19 on, logical replication can copy the sequence too. There the run also depends
+/// on the system identifier, which only physical copies share. Earlier versions leave it out, so
+/// that they can read the handovers of idgen 0.2.0.
+pub(super) fn run_of(run_seed: i64, link: &LinkKey) -> i64 {
+    let mut hash = link.hash().number(link.database.to_u32());
+    if cfg!(feature = "pg19") {
+        hash = hash.bytes(&wal::system_identifier().to_le_bytes());
+    }
+    run_seed ^ hash.finish() as i64
 }
 
 /// Tells the worker where this database's sequence is and what it holds.
 pub fn publish(link: &LinkSlot) {
-    // There the value that matters is still to come.
+    // A standby may not have replayed the handover yet, so it is read only after promotion.
     if transaction::is_on_standby() {
         return;
     }
-    // Without the sequence, as under the script of 0.1.0, leases are only released or run out.
+    // Without the sequence, as under the script of 0.1.0, leases are only released or expire.
     if let Ok(Some(handover)) = look_up() {
         link.state.with(|state| state.handover.set(handover));
     }
 }
 
 fn look_up() -> Result<Option<Handover>> {
-    let Some(sequence) = ExtensionSchema::newer_relation("handover") else {
+    let Some(sequence) = ExtensionSchema::state_relation("handover") else {
         return Ok(None);
     };
     let Some(sequence) = Open::without_waiting(sequence)? else {
         return Ok(None);
     };
     let position = sequence.read()?;
-    let mut retired: InlineOption<i64> = InlineOption::None;
+    let mut run_seed: InlineOption<i64> = InlineOption::None;
     if position.is_called {
-        retired.set(position.last_value);
+        run_seed.set(position.last_value);
     }
     Ok(Some(Handover {
         sequence: sequence.location()?,
-        retired,
+        run_seed,
     }))
 }

@@ -13,32 +13,33 @@ use crate::{citus, settings};
 /// Stands for Citus's coordinator, where a foreign server's OID would.
 pub const CITUS: Oid = Oid::INVALID;
 
-/// This connection's coordinator and the way to it. `None` if this database is its own.
+/// This connection's coordinator and the route to it. `None` if this database is its own.
 pub fn current() -> Result<Option<(Oid, Route)>> {
     if let Some(name) = settings::coordinator() {
         let server = find_server(&name)?;
-        return Ok(Some((server.oid, through(&name, &server)?)));
+        return Ok(Some((server.oid, from_foreign_server(&name, &server)?)));
     }
     match citus::node()? {
         Some(node) if node.asks_the_coordinator(settings::lease()) => {
-            Ok(Some((CITUS, through_citus()?)))
+            Ok(Some((CITUS, from_citus()?)))
         }
         _ => Ok(None),
     }
 }
 
-/// The value of `idgen.coordinator` that leads to a server, and the way. `None` if there is none.
-pub fn to(server: Oid) -> Option<(String, Route)> {
+/// The value of `idgen.coordinator` that selects a server, and the route to it. `None` if there is
+/// no usable route.
+pub fn for_server(server: Oid) -> Option<(String, Route)> {
     if server == CITUS {
-        return Some((String::new(), through_citus().ok()?));
+        return Some((String::new(), from_citus().ok()?));
     }
     let name = ForeignServer::name_of(server)?;
-    let route = through(&name, &find_server(&name).ok()?).ok()?;
+    let route = from_foreign_server(&name, &find_server(&name).ok()?).ok()?;
     Some((name, route))
 }
 
-fn through_citus() -> Result<Route> {
-    match citus::way_to_coordinator()? {
+fn from_citus() -> Result<Route> {
+    match citus::coordinator_options()? {
         Some(options) => route("Citus", &options, false),
         None => Err(Code::NOT_SET_UP
             .error("this Citus node does not know where its coordinator is")
@@ -50,7 +51,7 @@ fn find_server(name: &str) -> Result<ForeignServer> {
     ForeignServer::named(name).ok_or_else(|| not_set_up(name, "does not exist"))
 }
 
-fn through(name: &str, server: &ForeignServer) -> Result<Route> {
+fn from_foreign_server(name: &str, server: &ForeignServer) -> Result<Route> {
     if server.wrapper != "postgres_fdw" && server.wrapper != "dblink_fdw" {
         return Err(not_set_up(name, "is not a PostgreSQL server"));
     }
@@ -79,9 +80,9 @@ fn through(name: &str, server: &ForeignServer) -> Result<Route> {
 
 fn route(name: &str, options: &Options, needs_password: bool) -> Result<Route> {
     let options = serde_json::json!(options).to_string();
-    match InlineStr::whole(&options) {
+    match InlineStr::try_new(&options) {
         Some(options) => Ok(Route {
-            server_name: Name::cut(name),
+            server_name: Name::truncated(name),
             options,
             needs_password,
         }),
@@ -92,7 +93,7 @@ fn route(name: &str, options: &Options, needs_password: bool) -> Result<Route> {
     }
 }
 
-/// Gives the worker this route. What was learnt by another no longer counts.
+/// Gives the worker this route. If it differs from the last, the last one's outcomes are cleared.
 pub fn publish(link: &LinkSlot, route: &Route) {
     let has_changed = link.state.with(|state| {
         let has_changed = state.route != *route;
@@ -107,7 +108,7 @@ pub fn publish(link: &LinkSlot, route: &Route) {
     }
 }
 
-/// The value that counts for a keyword, or the empty string.
+/// The last value given for a keyword, or the empty string.
 pub fn option<'a>(options: &'a Options, keyword: &str) -> &'a str {
     match options.iter().rfind(|(name, _)| name == keyword) {
         Some((_, value)) => value,

@@ -1,32 +1,36 @@
-//! Reading an ID in text, whatever its kind.
+//! Reading and checking an ID in text, whatever its kind.
 
 use crate::ids::error::Result;
 use crate::ids::inspect::{Format, inspect};
-use crate::ids::shape;
+use crate::ids::{shape, validity};
 use crate::pg::call::{Call, NewText, Text, Timestamp, Uuid, export};
 use crate::pg::report;
-use crate::snowflake::warn_of_doubtful_layout;
+use crate::snowflake::warn_of_layout_mistake;
 
-export!(timestamp_of_text, id_inspect);
+export!(timestamp_of_text, id_inspect, id_is_valid);
 
 fn timestamp_of_text(_: &Call, id: Text) -> Result<Option<Timestamp>> {
     let id = id.str_to_parse()?;
-    if let Some(doubt) = shape::doubt(&id) {
-        report::warn_once_a_statement(doubt);
+    if let Some(warning) = shape::likely_mistake(&id) {
+        report::warn_once_a_statement(warning);
     }
     Ok(shape::time_us(&id)?.map(Timestamp::from_unix_us))
 }
 
-type ContentsRow = (
-    Option<NewText>,
+type ContentsRow<'a> = (
+    Option<NewText<'a>>,
     Option<Timestamp>,
     Option<i32>,
     Option<i32>,
     Option<Uuid>,
-    Option<NewText>,
+    Option<NewText<'a>>,
 );
 
-fn id_inspect(call: &Call, id: Option<Text>, format: Option<Text>) -> Result<ContentsRow> {
+fn id_inspect<'a>(
+    call: &'a Call,
+    id: Option<Text>,
+    format: Option<Text>,
+) -> Result<ContentsRow<'a>> {
     let Some(id) = id else {
         return Ok((None, None, None, None, None, None));
     };
@@ -38,11 +42,11 @@ fn id_inspect(call: &Call, id: Option<Text>, format: Option<Text>) -> Result<Con
     };
     let found = inspect(&id.str_to_parse()?, format)?;
     let prefix = match found.prefix {
-        Some(prefix) => Some(NewText::new(&prefix)?),
+        Some(prefix) => Some(NewText::new(call, &prefix)?),
         None => None,
     };
     Ok((
-        Some(NewText::new(&found.format)?),
+        Some(NewText::new(call, &found.format)?),
         found.time_us.map(Timestamp::from_unix_us),
         found.shard,
         found.sequence,
@@ -51,9 +55,18 @@ fn id_inspect(call: &Call, id: Option<Text>, format: Option<Text>) -> Result<Con
     ))
 }
 
+#[inline(always)]
+fn id_is_valid(call: &Call, id: Text, format: Text) -> Result<bool> {
+    call.with_cached(
+        [format.0],
+        move || parse_format(format),
+        move |format| Ok(validity::is_valid(id.bytes_to_match(), format)),
+    )
+}
+
 fn parse_format(name: Text) -> Result<Format> {
     let name = name.to_str()?;
     let format = Format::parse(&name)?;
-    warn_of_doubtful_layout(&name);
+    warn_of_layout_mistake(&name);
     Ok(format)
 }

@@ -1,8 +1,9 @@
-//! NanoIDs, base 62 and short codes.
+//! NanoIDs, base 62, prefixed IDs and short codes.
 
 use crate::ids::alphabet::{self, Alphabet};
 use crate::ids::error::Result;
 use crate::ids::nanoid::{Sampler, check_len};
+use crate::ids::prefixed::{self, Prefix};
 use crate::ids::short_code::Cipher;
 use crate::ids::{base62, collision};
 use crate::pg::call::{Bytea, Call, NewText, Text, export};
@@ -16,19 +17,24 @@ export!(
     nanoid_collision_probability,
     nanoid_length_needed
 );
-export!(base62_encode, base62_decode);
+export!(
+    base62_encode,
+    base62_decode,
+    prefixed_id,
+    prefixed_id_decode
+);
 export!(short_code, short_code_decode, short_code_decode_exactly);
 
 fn parse(text: Text) -> Result<Alphabet> {
     let parsed = Alphabet::new(text.bytes()?, &Database)?;
-    if let Some(doubt) = alphabet::doubt(&text.to_str()?) {
-        report::warn_once_a_statement(doubt);
+    if let Some(warning) = alphabet::likely_mistake(&text.to_str()?) {
+        report::warn_once_a_statement(warning);
     }
     Ok(parsed)
 }
 
 #[inline(always)]
-fn nanoid(call: &Call, len: i32, alphabet: Text) -> Result<NewText> {
+fn nanoid<'a>(call: &'a Call, len: i32, alphabet: Text) -> Result<NewText<'a>> {
     let len = check_len(len)?;
     call.with_cached(
         [alphabet.0],
@@ -36,18 +42,18 @@ fn nanoid(call: &Call, len: i32, alphabet: Text) -> Result<NewText> {
         #[inline(always)]
         move |sampler| {
             if sampler.is_narrow() {
-                NewText::filled(len, |out| {
+                NewText::filled(call, len, |out| {
                     random::with_words(|words| sampler.fill(out, || words.take()))
                 })
             } else {
-                NewText::from_bytes(&sampler.draw(len, random::word))
+                NewText::from_bytes(call, &sampler.draw(len, random::word))
             }
         },
     )
 }
 
-fn id_alphabet(_: &Call, name: Text) -> Result<NewText> {
-    NewText::new(alphabet::named(&name.to_str()?)?)
+fn id_alphabet<'a>(call: &'a Call, name: Text) -> Result<NewText<'a>> {
+    NewText::new(call, alphabet::named(&name.to_str()?)?)
 }
 
 fn nanoid_collision_probability(_: &Call, ids: f64, len: i32, alphabet: Text) -> Result<f64> {
@@ -58,12 +64,33 @@ fn nanoid_length_needed(_: &Call, ids: f64, probability: f64, alphabet: Text) ->
     collision::length_needed(ids, probability, parse(alphabet)?.radix())
 }
 
-fn base62_encode(_: &Call, n: i64, width: i32) -> Result<NewText> {
-    NewText::from_bytes(&base62::encode(n, width)?)
+fn base62_encode(call: &Call, n: i64, width: i32) -> Result<NewText<'_>> {
+    NewText::from_bytes(call, &base62::encode(n, width)?)
 }
 
 fn base62_decode(_: &Call, code: Text) -> Result<i64> {
     base62::decode(&code.str_to_parse()?)
+}
+
+#[inline(always)]
+fn prefixed_id<'a>(call: &'a Call, prefix: Text, id: i64) -> Result<NewText<'a>> {
+    call.with_cached(
+        [prefix.0],
+        move || Prefix::new(&prefix.to_str()?),
+        move |prefix| {
+            let id = prefixed::check_id(id)?;
+            NewText::filled(call, prefix.id_len(), |out| prefix.encode(id, out))
+        },
+    )
+}
+
+#[inline(always)]
+fn prefixed_id_decode(call: &Call, prefix: Text, id: Text) -> Result<Option<i64>> {
+    call.with_cached(
+        [prefix.0],
+        move || Prefix::new(&prefix.to_str()?),
+        move |prefix| Ok(prefix.decode(id.bytes_to_match())),
+    )
 }
 
 fn with_cipher<R>(
@@ -79,9 +106,15 @@ fn with_cipher<R>(
     )
 }
 
-fn short_code(call: &Call, n: i64, key: Bytea, len: i32, alphabet: Text) -> Result<NewText> {
+fn short_code<'a>(
+    call: &'a Call,
+    n: i64,
+    key: Bytea,
+    len: i32,
+    alphabet: Text,
+) -> Result<NewText<'a>> {
     with_cipher(call, key, alphabet, |cipher| {
-        NewText::from_bytes(&cipher.encode(n, len)?)
+        NewText::from_bytes(call, &cipher.encode(n, len)?)
     })
 }
 

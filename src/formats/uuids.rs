@@ -17,7 +17,13 @@ export!(
     timestamp_of_uuid
 );
 export!(ulid, ulid_at, ulid_min, ulid_to_uuid, uuid_to_ulid);
-export!(typeid, typeid_to_uuid, typeid_prefix, uuid_to_typeid);
+export!(
+    typeid,
+    typeid_to_uuid,
+    typeid_prefix,
+    uuid_to_typeid,
+    typeid_decode
+);
 
 #[inline(always)]
 fn uuidv7(_: &Call) -> Result<Uuid> {
@@ -28,7 +34,7 @@ fn uuidv7(_: &Call) -> Result<Uuid> {
     Ok(Uuid(uuid::v7(stamp, random::word())))
 }
 
-#[inline(always)]
+#[inline]
 fn uuidv4(_: &Call) -> Result<Uuid> {
     Ok(Uuid(uuid::v4(random::double_word())))
 }
@@ -50,15 +56,15 @@ fn timestamp_of_uuid(_: &Call, id: Uuid) -> Result<Option<Timestamp>> {
 }
 
 #[inline(always)]
-fn ulid(call: &Call) -> Result<NewText> {
+fn ulid(call: &Call) -> Result<NewText<'_>> {
     uuid_to_ulid(call, uuidv7(call)?)
 }
 
-fn ulid_at(call: &Call, ts: Timestamp) -> Result<NewText> {
+fn ulid_at(call: &Call, ts: Timestamp) -> Result<NewText<'_>> {
     uuid_to_ulid(call, uuidv7_at(call, ts)?)
 }
 
-fn ulid_min(call: &Call, ts: Timestamp) -> Result<NewText> {
+fn ulid_min(call: &Call, ts: Timestamp) -> Result<NewText<'_>> {
     uuid_to_ulid(call, uuid_floor(call, ts)?)
 }
 
@@ -67,22 +73,22 @@ fn ulid_to_uuid(_: &Call, ulid: Text) -> Result<Uuid> {
 }
 
 #[inline(always)]
-fn uuid_to_ulid(_: &Call, id: Uuid) -> Result<NewText> {
-    NewText::filled(ulid::LEN, |out| ulid::encode(id.0, out))
+fn uuid_to_ulid(call: &Call, id: Uuid) -> Result<NewText<'_>> {
+    NewText::filled(call, ulid::LEN, |out| ulid::encode(id.0, out))
 }
 
 #[inline(always)]
-fn typeid(call: &Call, prefix: Text) -> Result<NewText> {
+fn typeid<'a>(call: &'a Call, prefix: Text) -> Result<NewText<'a>> {
     uuid_to_typeid(call, prefix, uuidv7(call)?)
 }
 
 #[inline(always)]
-fn uuid_to_typeid(call: &Call, prefix: Text, id: Uuid) -> Result<NewText> {
+fn uuid_to_typeid<'a>(call: &'a Call, prefix: Text, id: Uuid) -> Result<NewText<'a>> {
     call.with_cached(
         [prefix.0],
         move || Prefix::new(&prefix.to_str()?),
         #[inline(always)]
-        move |prefix| NewText::filled(prefix.id_len(), |out| prefix.encode(id.0, out)),
+        move |prefix| NewText::filled(call, prefix.id_len(), |out| prefix.encode(id.0, out)),
     )
 }
 
@@ -91,8 +97,17 @@ fn typeid_to_uuid(_: &Call, typeid: Text) -> Result<Uuid> {
     Ok(Uuid(id))
 }
 
-fn typeid_prefix(_: &Call, typeid: Text) -> Result<NewText> {
+fn typeid_prefix<'a>(call: &'a Call, typeid: Text) -> Result<NewText<'a>> {
     let text = typeid.str_to_parse()?;
     let (prefix, _) = typeid::decode(&text)?;
-    NewText::new(prefix)
+    NewText::new(call, prefix)
+}
+
+#[inline(always)]
+fn typeid_decode(call: &Call, prefix: Text, id: Text) -> Result<Option<Uuid>> {
+    call.with_cached(
+        [prefix.0],
+        move || Prefix::new(&prefix.to_str()?),
+        move |prefix| Ok(prefix.decode(id.bytes_to_match()).map(Uuid)),
+    )
 }

@@ -25,6 +25,20 @@ const NAMED: [(&str, &str); 7] = [
     ("digits", "0123456789"),
 ];
 
+/// What a table of [`digit_values`] has for a byte that is no digit. No digit has its highest bit.
+pub(super) const NO_DIGIT: u8 = 0xff;
+
+/// The value of each byte as a digit of an ASCII alphabet.
+pub(super) const fn digit_values(digits: &str) -> [u8; 256] {
+    let mut values = [NO_DIGIT; 256];
+    let mut value = 0;
+    while value < digits.len() {
+        values[digits.as_bytes()[value] as usize] = value as u8;
+        value += 1;
+    }
+    values
+}
+
 fn find(name: &[u8]) -> Option<(&'static str, &'static str)> {
     NAMED
         .into_iter()
@@ -47,7 +61,7 @@ pub fn named(name: &str) -> Result<&'static str> {
 const NO_RANGES: &str = "An alphabet has no ranges. List each character, or use id_alphabet().";
 
 /// A warning about an alphabet that works, but is probably not the one that was meant.
-pub fn doubt(alphabet: &str) -> Option<Error> {
+pub fn likely_mistake(alphabet: &str) -> Option<Error> {
     let kinds: [fn(&u8) -> bool; 3] = [
         u8::is_ascii_digit,
         u8::is_ascii_lowercase,
@@ -55,7 +69,8 @@ pub fn doubt(alphabet: &str) -> Option<Error> {
     ];
     for three in alphabet.as_bytes().windows(3) {
         let &[low, b'-', high] = three else { continue };
-        // A shuffled alphabet may have such a hyphen by chance, and then has the others too.
+        // A shuffled alphabet may have such a hyphen by chance, but then also has the characters
+        // between the two ends.
         let is_range = kinds.iter().any(|kind| kind(&low) && kind(&high))
             && low + 1 < high
             && !alphabet.bytes().any(|byte| low < byte && byte < high);
@@ -76,6 +91,11 @@ pub fn doubt(alphabet: &str) -> Option<Error> {
     );
     let hint = "Take out a line end or a space that came with the alphabet by mistake.";
     Some(Code::WARNING.error(message).hint(hint))
+}
+
+#[deprecated = "renamed to `likely_mistake`"]
+pub fn doubt(alphabet: &str) -> Option<Error> {
+    likely_mistake(alphabet)
 }
 
 /// How a database stores text. Every server encoding agrees with ASCII.
@@ -110,7 +130,7 @@ impl Encoding for Utf8 {
     }
 }
 
-/// Distinct characters, each standing for its place.
+/// Distinct characters. A character's index is its value as a digit.
 pub enum Alphabet {
     /// One byte each. The table is padded, so that any byte can index it.
     Narrow { table: Box<[u8; 256]>, radix: usize },
@@ -150,7 +170,7 @@ impl Alphabet {
             if character == b"-" {
                 error.hint(NO_RANGES)
             } else {
-                error
+                error.hint("List each character once.")
             }
         };
         if radix == text.len() {
@@ -182,12 +202,17 @@ impl Alphabet {
         }
     }
 
-    pub fn spell(&self, digits: &[u16]) -> Vec<u8> {
+    pub fn encode(&self, digits: &[u16]) -> Vec<u8> {
         let places = digits.iter().map(|&digit| usize::from(digit));
         match self {
             Self::Narrow { table, .. } => places.map(|at| table[at]).collect(),
             Self::Wide { table, .. } => places.flat_map(|at| &table[at]).copied().collect(),
         }
+    }
+
+    #[deprecated = "renamed to `encode`"]
+    pub fn spell(&self, digits: &[u16]) -> Vec<u8> {
+        self.encode(digits)
     }
 
     pub fn digit(&self, character: &[u8]) -> Option<u16> {

@@ -13,9 +13,10 @@
 pub struct Node {
     /// A primary and its standbys are one group. The coordinator's is 0.
     pub group: i32,
-    /// Whether its list of nodes has any. Citus alone, unused, has none, and says group 0.
+    /// Whether `pg_dist_node` has any row. Where Citus is installed but unused it has none, and the
+    /// group is 0.
     pub is_listed: bool,
-    /// Whether that list has a node of another group.
+    /// Whether `pg_dist_node` has a node of another group.
     pub has_peers: bool,
 }
 
@@ -28,8 +29,9 @@ impl Node {
         self.is_worker() || self.has_peers
     }
 
-    /// Whether it gets its ranges and leases from Citus's coordinator, where no other is named.
-    /// That node has the counters itself, but must ask for a lease as any other does.
+    /// Whether it gets its ranges and leases from Citus's coordinator, when `idgen.coordinator` is
+    /// not set. The coordinator reads its own counters directly, but requests a lease as any other
+    /// node does.
     pub fn asks_the_coordinator(self, is_leasing: bool) -> bool {
         self.is_worker() || (is_leasing && self.has_peers)
     }
@@ -51,7 +53,7 @@ pub enum Origin {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Decision {
     Use(i32),
-    /// Only if [`vet`] finds it this node's alone.
+    /// Use it only if [`vet`] finds that no other node has it.
     UseIfVetted(i32),
     /// A group's number, unless another node has been given that one by hand.
     UseIfFree(i32),
@@ -69,39 +71,42 @@ pub fn decide(node: Option<Node>, setting: Option<(i32, Origin)>) -> Decision {
             Origin::OtherNode => Decision::Copied(shard),
         },
         (_, Some((shard, _))) => Decision::Use(shard),
-        // Unset is never taken for 0, or every forgotten server would be shard 0.
+        // Unset never means 0, or every server that nobody configured would be shard 0.
         (Some(node), None) if node.is_one_of_several() => Decision::UseIfFree(node.group),
         (Some(node), None) if node.is_listed => Decision::Use(node.group),
         (_, None) => Decision::Unset,
     }
 }
 
-/// Whether the nodes' catalogs hold a number, as far as the nodes answer.
+/// Which nodes have a shard number stored in their catalogs, counting only those that answered.
 #[derive(Clone, Copy, Debug)]
-pub struct Census {
+pub struct NodeCounts {
     pub is_stored_here: bool,
     pub peers_answered: i64,
     pub peers_with_it: i64,
 }
 
+#[deprecated = "renamed to `NodeCounts`"]
+pub type Census = NodeCounts;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
     Own,
     Copied,
-    /// It has been taken back since this connection started, and other nodes' connections from
-    /// that time may have it too.
+    /// The number was removed from the catalog after this connection started. Other nodes'
+    /// connections from that time may still have it too.
     Outdated,
     Unknown,
 }
 
-/// A copy goes to every node, so one that lacks it shows that there was none. `was_own` says that
-/// the number has been found this node's own since the server started.
-pub fn vet(census: Census, was_own: bool) -> Verdict {
-    if census.peers_with_it > 0 {
+/// Citus copies a setting to every node, so one peer that lacks it proves that it was not copied.
+/// `was_own` says that an earlier check, since the server started, gave [`Verdict::Own`].
+pub fn vet(counts: NodeCounts, was_own: bool) -> Verdict {
+    if counts.peers_with_it > 0 {
         Verdict::Copied
-    } else if !census.is_stored_here {
+    } else if !counts.is_stored_here {
         Verdict::Outdated
-    } else if census.peers_answered > 0 || was_own {
+    } else if counts.peers_answered > 0 || was_own {
         Verdict::Own
     } else {
         Verdict::Unknown

@@ -28,7 +28,7 @@ pub fn length_needed(ids: f64, budget: f64, radix: usize) -> Result<i32> {
             "probability must be above 0 and below 1, not {budget}"
         )));
     }
-    // No float8 asks for more than about 3,200 binary digits.
+    // No float8 input needs more than about 3,200 binary digits.
     let mut len: usize = 1;
     while len < MAX_LEN as usize && probability(ids, len, radix)? > budget {
         len += 1;

@@ -14,6 +14,7 @@ pub struct Code(pub [u8; 5]);
 impl Code {
     pub const WARNING: Self = Self(*b"01000");
     pub const CONNECTION: Self = Self(*b"08006");
+    pub const NOT_SUPPORTED: Self = Self(*b"0A000");
     pub const OUT_OF_RANGE: Self = Self(*b"22003");
     pub const TIME_OUT_OF_RANGE: Self = Self(*b"22008");
     pub const USED_UP: Self = Self(*b"2200H");
@@ -104,7 +105,7 @@ pub fn malformed(format: &str, text: &str, detail: impl Into<String>) -> Error {
         .detail(detail)
 }
 
-/// The character that starts at byte `at` of `text` has no place in a `format`.
+/// The character that starts at byte `at` of `text` is not allowed in a `format`.
 #[cold]
 pub fn bad_character(format: &str, text: &str, at: usize) -> Error {
     let (before, rest) = text.split_at(text.floor_char_boundary(at));

@@ -10,8 +10,8 @@ pub struct InlineStr<const N: usize> {
 }
 
 impl<const N: usize> InlineStr<N> {
-    /// Cuts `text` at the last character that fits.
-    pub fn cut(text: &str) -> Self {
+    /// Truncates `text` after the last character that fits.
+    pub fn truncated(text: &str) -> Self {
         let len = text.floor_char_boundary(N);
         let mut bytes = [0; N];
         bytes[..len].copy_from_slice(&text.as_bytes()[..len]);
@@ -21,13 +21,23 @@ impl<const N: usize> InlineStr<N> {
         }
     }
 
+    #[deprecated = "renamed to `truncated`"]
+    pub fn cut(text: &str) -> Self {
+        Self::truncated(text)
+    }
+
     /// `None` if `text` does not fit.
-    pub fn whole(text: &str) -> Option<Self> {
+    pub fn try_new(text: &str) -> Option<Self> {
         if text.len() <= N {
-            Some(Self::cut(text))
+            Some(Self::truncated(text))
         } else {
             None
         }
+    }
+
+    #[deprecated = "renamed to `try_new`"]
+    pub fn whole(text: &str) -> Option<Self> {
+        Self::try_new(text)
     }
 
     pub fn as_str(&self) -> &str {
@@ -37,7 +47,7 @@ impl<const N: usize> InlineStr<N> {
 
 impl<const N: usize> Default for InlineStr<N> {
     fn default() -> Self {
-        Self::cut("")
+        Self::truncated("")
     }
 }
 

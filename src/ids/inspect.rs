@@ -9,9 +9,9 @@
 //! assert_eq!(inspect("175928847299117063", Some(discord)).unwrap().shard, Some(32));
 //! ```
 
-use super::error::{Code, Result, quoted};
+use super::error::{Code, Result, malformed, quoted};
 use super::snowflake::Layout;
-use super::{pasted, shape, typeid, ulid, uuid};
+use super::{crockford, pasted, prefixed, printed, shape, typeid, ulid, uuid};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -21,27 +21,34 @@ pub enum Format {
     Ksuid,
     ObjectId,
     Snowflake(Layout),
+    /// One of the eight that RFC 9562 defines.
+    UuidOfVersion(usize),
 }
 
 impl Format {
     pub fn parse(name: &str) -> Result<Self> {
-        match pasted::trim(name).to_ascii_lowercase().as_str() {
-            "uuid" => Ok(Self::Uuid),
-            "ulid" => Ok(Self::Ulid),
-            "typeid" => Ok(Self::TypeId),
-            "ksuid" => Ok(Self::Ksuid),
-            "objectid" => Ok(Self::ObjectId),
+        let lower_case = pasted::trim(name).to_ascii_lowercase();
+        match lower_case.as_bytes() {
+            b"uuid" => Ok(Self::Uuid),
+            [b'u', b'u', b'i', b'd', b'v', digit @ b'1'..=b'8'] => {
+                Ok(Self::UuidOfVersion(usize::from(digit - b'0')))
+            }
+            b"ulid" => Ok(Self::Ulid),
+            b"typeid" => Ok(Self::TypeId),
+            b"ksuid" => Ok(Self::Ksuid),
+            b"objectid" => Ok(Self::ObjectId),
             _ => match Layout::parse(name) {
                 Ok(layout) => Ok(Self::Snowflake(layout)),
+                Err(error) if name.contains([',', '=']) => Err(error),
                 Err(error) => Err(error.hint(
-                    "A format is uuid, ulid, typeid, ksuid, objectid, or a snowflake's layout.",
+                    "A format is uuid, uuidv1 to uuidv8, ulid, typeid, ksuid, objectid, or a snowflake's layout.",
                 )),
             },
         }
     }
 }
 
-/// `None` is what an ID of this format lacks.
+/// A field is `None` if IDs of this format lack it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Contents {
     pub format: String,
@@ -55,7 +62,7 @@ pub struct Contents {
 
 /// With no format, the shape of the text tells which it is.
 pub fn inspect(text: &str, format: Option<Format>) -> Result<Contents> {
-    let id = pasted::trim(text);
+    let id = printed::unwrapped(text);
     match format {
         Some(format) => read(id, format),
         None => read(id, format_of(id)?),
@@ -63,19 +70,18 @@ pub fn inspect(text: &str, format: Option<Format>) -> Result<Contents> {
 }
 
 fn format_of(id: &str) -> Result<Format> {
+    shape::check_not_nanoid(id)?;
+    if let Some((_, digits)) = id.rsplit_once('_') {
+        return Ok(format_after_prefix(digits));
+    }
     let is_alphanumeric = id.bytes().all(|byte| byte.is_ascii_alphanumeric());
     let (format, name) = match id.len() {
-        _ if id.contains('_') => (Format::TypeId, "typeid"),
         _ if shape::uuid_of(id).is_some() => (Format::Uuid, "uuid"),
         ulid::LEN if is_alphanumeric => (Format::Ulid, "ulid"),
         shape::KSUID_LEN if is_alphanumeric => (Format::Ksuid, "ksuid"),
         shape::OBJECT_ID_LEN if is_alphanumeric => (Format::ObjectId, "objectid"),
         _ if shape::is_decimal(id) => return Ok(Format::Snowflake(Layout::DEFAULT)),
-        _ => {
-            let formats =
-                "Pass a snowflake in decimal, a UUID, a ULID, a TypeID, a KSUID or an ObjectId.";
-            return Err(shape::unknown(id, formats));
-        }
+        _ => return Err(shape::unknown(id)),
     };
     if id.parse::<i64>().is_ok() {
         return Err(Code::MALFORMED
@@ -89,6 +95,17 @@ fn format_of(id: &str) -> Result<Format> {
             )));
     }
     Ok(format)
+}
+
+/// A damaged ID is taken for the format whose length is nearest, so that its error fits.
+fn format_after_prefix(digits: &str) -> Format {
+    if digits.len() <= shape::LONGEST_NUMBER {
+        Format::Snowflake(Layout::DEFAULT)
+    } else if digits.bytes().any(|byte| byte.is_ascii_uppercase()) {
+        Format::Ulid
+    } else {
+        Format::TypeId
+    }
 }
 
 fn read(id: &str, format: Format) -> Result<Contents> {
@@ -105,11 +122,25 @@ fn read(id: &str, format: Format) -> Result<Contents> {
             found.time_us = uuid::time_us(value);
             found.uuid = Some(value);
         }
+        Format::UuidOfVersion(version) => {
+            found = read(id, Format::Uuid)?;
+            if found.uuid.and_then(uuid::version) != Some(version) {
+                let detail = format!("Its format is {}.", found.format);
+                return Err(malformed(&format!("UUIDv{version}"), id, detail)
+                    .hint("The format uuid takes every version."));
+            }
+        }
         Format::Ulid => {
             let value = match shape::uuid_of(id) {
                 Some(value) => value,
                 None if id.contains('-') => return Err(shape::not_a_uuid("ULID", id)),
-                None => ulid::decode(id)?,
+                None => {
+                    let (prefix, start) = typeid::split_prefix("ULID", id)?;
+                    if !prefix.is_empty() {
+                        found.prefix = Some(prefix.into());
+                    }
+                    crockford::EITHER_CASE.decode("ULID", id, start)?
+                }
             };
             found.format = "ulid".into();
             found.time_us = Some(ulid::time_ms(value) * 1000);
@@ -133,7 +164,14 @@ fn read(id: &str, format: Format) -> Result<Contents> {
             found.sequence = Some(counter);
         }
         Format::Snowflake(layout) => {
-            let value = shape::snowflake(id)?;
+            let starts_with_letter = id.starts_with(|first: char| first.is_ascii_alphabetic());
+            let value = if starts_with_letter && id.contains('_') {
+                let (prefix, value) = prefixed::split(id)?;
+                found.prefix = Some(prefix.into());
+                value
+            } else {
+                shape::snowflake(id)?
+            };
             let [_, shard_bits, sequence_bits] = layout.bits();
             found.format = layout.name();
             found.time_us = Some(layout.time_ms_of(value)? * 1000);

@@ -16,6 +16,11 @@ pub mod link;
 pub mod lock;
 pub mod nanoid;
 pub mod pasted;
+// Public only for the model checker.
+#[doc(hidden)]
+pub mod pin_count;
+pub mod prefixed;
+mod printed;
 pub mod range;
 pub mod sequence;
 pub mod shape;
@@ -26,6 +31,10 @@ pub mod time;
 pub mod typeid;
 pub mod ulid;
 pub mod uuid;
+pub mod validity;
+// Public only for the model checker.
+#[doc(hidden)]
+pub mod watch;
 pub mod wire;
 
 /// The atomics of the lock-free paths, which the model checker swaps for its own.

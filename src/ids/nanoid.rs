@@ -81,13 +81,13 @@ impl Sampler {
         out[last..].copy_from_slice(&eight());
     }
 
-    /// Fills `out` with `spell` of a random digit each.
+    /// Fills `out` with random digits, each passed through `convert`.
     #[inline(always)]
     fn fill_with<T>(
         &self,
         out: &mut [T],
         mut random: impl FnMut() -> u64,
-        spell: impl Fn(u64) -> T,
+        convert: impl Fn(u64) -> T,
     ) {
         for chunk in out.chunks_mut(self.digits_per_word) {
             let mut word = random();
@@ -96,7 +96,7 @@ impl Sampler {
             }
             for place in chunk {
                 let product = u128::from(word) * u128::from(self.radix);
-                *place = spell((product >> 64) as u64);
+                *place = convert((product >> 64) as u64);
                 word = product as u64;
             }
         }
@@ -106,6 +106,6 @@ impl Sampler {
     pub fn draw(&self, len: usize, random: impl FnMut() -> u64) -> Vec<u8> {
         let mut digits: Vec<u16> = vec![0; len];
         self.fill_with(&mut digits, random, |digit| digit as u16);
-        self.alphabet.spell(&digits)
+        self.alphabet.encode(&digits)
     }
 }

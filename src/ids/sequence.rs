@@ -22,8 +22,8 @@ impl Position {
 
 /// A sequence, while its reservation lock is held. Dropping it releases the lock.
 pub trait Sequence {
-    /// Shows `change` the position and stores the value that it returns, if any, in one step that
-    /// `nextval` and `setval` cannot come between. No rollback undoes it, but a crash may.
+    /// Passes the position to `change` and stores the value that it returns, if any, atomically
+    /// with respect to `nextval` and `setval`. No rollback undoes it, but a crash may.
     fn update(&mut self, change: impl FnOnce(Position) -> Option<i64>);
 
     /// Returns once the last update is on disk, here and on any synchronous standby.

@@ -1,39 +1,61 @@
-//! The ways that IDs are written, and why a text is none of them.
+//! Recognising an ID's format from its text, and the errors for text that fits none.
 
 use super::error::{Code, Error, Result, bad_character, malformed, quoted};
+use super::inspect::inspect;
+use super::printed::{check_not_rounded, unwrapped};
 use super::snowflake::Layout;
-use super::{base62, pasted, typeid, ulid, uuid};
+use super::{base62, prefixed, ulid, uuid};
 
 pub(super) const KSUID_LEN: usize = 27;
 pub(super) const OBJECT_ID_LEN: usize = 24;
+pub(super) const LONGEST_NUMBER: usize = "9223372036854775807".len();
 const UUID_DIGITS: usize = 32;
 
-/// The time in a snowflake of the default layout, a UUID, a ULID or a TypeID, in microseconds since
-/// 1970. `None` for a UUID or TypeID of a version that holds no time.
+/// The time in a snowflake of the default layout, a UUID, a ULID, a TypeID or a prefixed ID, in
+/// microseconds since 1970. `None` for a UUID or TypeID of a version that holds no time.
 pub fn time_us(text: &str) -> Result<Option<i64>> {
-    let id = pasted::trim(text);
+    let id = unwrapped(text);
     if id.contains('_') {
-        Ok(uuid::time_us(typeid::decode(id)?.1))
+        Ok(inspect(text, None)?.time_us)
     } else if id.len() == ulid::LEN && !id.starts_with(['-', '+']) {
-        Ok(Some(ulid::time_ms(ulid::decode(text)?) * 1000))
+        check_not_rounded(id)?;
+        Ok(Some(ulid::time_ms(ulid::decode(id)?) * 1000))
     } else if let Some(id) = uuid_of(id) {
         Ok(uuid::time_us(id))
     } else if is_decimal(id) {
         Ok(Some(Layout::DEFAULT.time_ms_of(snowflake(id)?)? * 1000))
+    } else if [OBJECT_ID_LEN, KSUID_LEN].contains(&id.len())
+        && id.bytes().all(|byte| byte.is_ascii_alphanumeric())
+    {
+        // A ULID with a character too many would read as a KSUID, and give a wrong time in silence.
+        let detail = "It has the length of an ObjectId or a KSUID.";
+        Err(malformed("ID", id, detail).hint("Read those with id_inspect()."))
     } else {
-        Err(unknown(
-            id,
-            "Pass a snowflake in decimal, a UUID, a ULID or a TypeID.",
-        ))
+        check_not_nanoid(id)?;
+        Err(unknown(id))
     }
 }
 
-/// A warning for a snowflake that zeros have made as long as a ULID or a UUID, which [`time_us`]
-/// then takes it for.
-pub fn doubt(text: &str) -> Option<Error> {
+/// Refuses text that has the form of a default NanoID, and of nothing that can be read.
+pub(super) fn check_not_nanoid(id: &str) -> Result<()> {
+    const NANOID_LEN: usize = 21;
+    let is_in_alphabet = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'-' || byte == b'_';
+    if id.len() != NANOID_LEN || !id.bytes().all(is_in_alphabet) || is_decimal(id) {
+        return Ok(());
+    }
+    if prefixed::split(id).is_ok() {
+        return Ok(());
+    }
+    let detail = "It may be a NanoID, which holds no time.";
+    Err(malformed("ID", id, detail).hint("A NanoID is random. Keep a row's time in a column."))
+}
+
+/// A warning for a snowflake that is padded with zeros to the length of a ULID or a UUID, which
+/// [`time_us`] then reads it as.
+pub fn likely_mistake(text: &str) -> Option<Error> {
     // A smaller number is more likely a ULID or a UUID that was made up for a test.
     const LEAST_LIKELY_SNOWFLAKE: i64 = 1_000_000_000;
-    let id = pasted::trim(text);
+    let id = unwrapped(text);
     let format = match id.len() {
         ulid::LEN => "ULID",
         UUID_DIGITS => "UUID",
@@ -51,6 +73,11 @@ pub fn doubt(text: &str) -> Option<Error> {
             .error(message)
             .hint("Cast a snowflake to bigint."),
     )
+}
+
+#[deprecated = "renamed to `likely_mistake`"]
+pub fn doubt(text: &str) -> Option<Error> {
+    likely_mistake(text)
 }
 
 pub(super) fn is_decimal(id: &str) -> bool {
@@ -86,7 +113,7 @@ fn uuid_body(id: &str) -> std::ops::Range<usize> {
     }
 }
 
-/// Takes every spelling that PostgreSQL's `uuid` does: a hyphen may follow any four digits.
+/// Accepts every spelling that PostgreSQL's `uuid` does: a hyphen may follow any four digits.
 pub(super) fn uuid_of(id: &str) -> Option<u128> {
     let mut value: u128 = 0;
     let mut digits: usize = 0;
@@ -109,7 +136,7 @@ pub(super) fn uuid_of(id: &str) -> Option<u128> {
 pub(super) fn not_a_uuid(format: &str, id: &str) -> Error {
     let body = uuid_body(id);
     let is_stray = |character: char| !character.is_ascii_hexdigit() && character != '-';
-    // With a comma after the closing brace, the comma is to blame, and not the opening one.
+    // For text after the closing brace, such as a comma, report that and not the opening brace.
     if id.starts_with('{')
         && let Some(brace) = id.find('}')
         && brace + 1 < id.len()
@@ -174,24 +201,9 @@ fn check_len(format: &str, id: &str, len: usize) -> Result<()> {
     Err(malformed(format, id, detail))
 }
 
-/// Refuses a number that a spreadsheet has written as `5.24184E+17`.
-fn check_not_rounded(id: &str) -> Result<()> {
-    let Some((mantissa, exponent)) = id.split_once(['e', 'E']) else {
-        return Ok(());
-    };
-    // Without a point or a sign, it could as well be part of a hexadecimal ID.
-    let is_marked = mantissa.contains(['.', ',']) || exponent.starts_with('+');
-    if is_marked && is_decimal(&mantissa.replacen(['.', ','], "", 1)) && is_decimal(exponent) {
-        let detail = "It is in scientific notation, so digits were lost.";
-        return Err(malformed("ID", id, detail)
-            .hint("A spreadsheet keeps 15 digits of a number. Import the column as text."));
-    }
-    Ok(())
-}
-
-/// Why `id` is no ID, by the shape that it comes closest to. `formats` is the hint of last resort.
-pub(super) fn unknown(id: &str, formats: &str) -> Error {
-    const LONGEST_NUMBER: usize = "9223372036854775807".len();
+/// The error for text that is no ID, based on the format that it is closest to.
+pub(super) fn unknown(id: &str) -> Error {
+    const FORMATS: &str = "Pass a snowflake, UUID, ULID, TypeID or prefixed ID. A NanoID or a short code holds no time.";
     if let Err(error) = check_not_rounded(id) {
         return error;
     }
@@ -207,7 +219,7 @@ pub(super) fn unknown(id: &str, formats: &str) -> Error {
         malformed("ID", id, format!("No kind of ID is {len} characters long."))
     };
     if error.hint.is_empty() {
-        error.hint(formats)
+        error.hint(FORMATS)
     } else {
         error
     }

@@ -55,7 +55,7 @@ impl Cipher {
         })
     }
 
-    /// The number of codes of a length, or more than any bigint.
+    /// The number of codes of a length. It saturates, at a value above any bigint.
     fn codes(&self, len: usize) -> u128 {
         (self.alphabet.radix() as u128).saturating_pow(len as u32)
     }
@@ -104,7 +104,9 @@ impl Cipher {
             Key::Aes192(ff1) => ff1.encrypt(&[], &plain),
             Key::Aes256(ff1) => ff1.encrypt(&[], &plain),
         };
-        Ok(self.alphabet.spell(&Vec::from(code.map_err(refused)?)))
+        Ok(self
+            .alphabet
+            .encode(&Vec::from(code.map_err(cipher_error)?)))
     }
 
     /// `None` where a well-formed code stands for no bigint.
@@ -173,13 +175,13 @@ impl Cipher {
             Key::Aes256(ff1) => ff1.decrypt(&[], &code),
         };
         let radix = self.alphabet.radix() as i64;
-        let digits: Vec<u16> = plain.map_err(refused)?.into();
+        let digits: Vec<u16> = plain.map_err(cipher_error)?.into();
         Ok(digits.into_iter().try_fold(0_i64, |n, digit| {
             n.checked_mul(radix)?.checked_add(digit.into())
         }))
     }
 }
 
-fn refused(error: NumeralStringError) -> Error {
+fn cipher_error(error: NumeralStringError) -> Error {
     Code::INVALID_ARGUMENT.error(error.to_string())
 }

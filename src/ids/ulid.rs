@@ -21,9 +21,9 @@ pub fn encode(id: u128, out: &mut [u8]) {
     crockford::UPPER.encode(id, out);
 }
 
-/// Takes either case, and [padding](pasted::is_padding) around the ULID.
+/// Accepts either case, and [padding](pasted::is_padding) around the ULID.
 pub fn decode(text: &str) -> Result<u128> {
-    crockford::decode("ULID", text, pasted::unpadded(text), false)
+    crockford::EITHER_CASE.decode("ULID", pasted::trim(text), 0)
 }
 
 pub fn time_ms(id: u128) -> i64 {

@@ -16,7 +16,7 @@ use super::time::iso;
 
 /// The last millisecond that 48 bits can hold.
 pub const MAX_MS: i64 = (1 << 48) - 1;
-/// After a longer step back, UUIDs follow the clock instead of keeping their order.
+/// If the clock steps back by more than this, UUIDs follow it instead of keeping their order.
 const MAX_STEP_BACK_MS: u64 = 60_000;
 const FRACTION_BITS: u32 = 16;
 /// Versions 1 and 6 count 100 ns steps from 1582.
@@ -27,7 +27,7 @@ const GREGORIAN_TO_UNIX_US: i64 = 12_219_292_800_000_000;
 pub struct Stamp(u64);
 
 impl Stamp {
-    /// A clock outside the format is taken for its nearer end, less room to go on counting.
+    /// A time outside the format's range is clamped to it. The top end leaves room for the counter.
     #[inline]
     pub fn at(unix_s: i64, nanos: u32) -> Self {
         // Scales nanoseconds to 1/65,536 ms with one multiplication; it errs high, by under 1 ns.
@@ -48,7 +48,8 @@ impl Order {
     pub fn next(&self, clock: impl Fn() -> Stamp) -> Stamp {
         let last = self.0.load(Acquire);
         let now = clock();
-        // A stamp lasts 15 ns, so nearly always the clock has moved on, and is the answer.
+        // A stamp is 15 ns, so the clock has nearly always passed the last one and can be used as
+        // it is.
         if now.0 > last
             && self
                 .0
@@ -65,7 +66,7 @@ impl Order {
         let is_far_behind =
             |now: Stamp, last: u64| last.saturating_sub(now.0) >> FRACTION_BITS > MAX_STEP_BACK_MS;
         let mut last = self.0.load(Acquire);
-        // Each turn means that another caller got a stamp.
+        // A retry means that another caller got a stamp.
         loop {
             if is_far_behind(now, last) {
                 // Only a reading taken after `last` can tell a clock step from a long pause.

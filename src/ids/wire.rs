@@ -47,6 +47,6 @@ pub struct About {
     pub instance: u64,
     pub clock_ms: i64,
     pub fsync: bool,
-    /// It has a standby, and waits for none.
+    /// It has a standby, and no synchronous one.
     pub asynchronous_standby: bool,
 }

@@ -21,7 +21,7 @@ struct LeaseHandle {
 }
 
 struct Cache {
-    /// The number last used, which spares most calls the look-up.
+    /// The number last used, which saves most calls the hash look-up.
     recent: Option<Rc<LeaseHandle>>,
     by_shard: FxHashMap<i32, Rc<LeaseHandle>>,
 }
@@ -67,7 +67,7 @@ pub fn with_lease<T>(
     let client = client()?;
     lease::with_lease(&*client, shard, max_shard, |lease| {
         let result = issue(lease);
-        // Only a number that has been issued for stays pinned, so that asking takes up no room.
+        // Only a number that has been issued for stays pinned, so failed requests hold no slots.
         match result {
             Ok(_) => remember(&client, lease.shard),
             Err(_) => _ = CACHE.with(|cache| cache.by_shard.remove(&lease.shard)),
@@ -106,7 +106,7 @@ pub fn left_ms(client: &CoordinatorClient, shard: i32) -> Option<i64> {
     find(client, shard)?.left_ms(clock::monotonic_ms())
 }
 
-/// For a call that may write, and is about to ask for a lease or to hand one back.
+/// For a call that may write, and is about to request or release a lease.
 pub(super) fn client() -> Result<Rc<CoordinatorClient>> {
     let client = CoordinatorClient::current()?.ok_or_else(no_coordinator)?;
     if client

@@ -1,7 +1,6 @@
-//! The SQL functions for shard numbers.
+//! The SQL functions that release and revoke a lease.
 
 use super::cache;
-use super::shard::Shard;
 use crate::coordinator::server::{check_is_coordinator, leases};
 use crate::extension_schema::ExtensionSchema;
 use crate::ids::error::{Result, within};
@@ -11,12 +10,7 @@ use crate::pg::report;
 use crate::pg::transaction::check_writable;
 use crate::settings;
 
-export!(current_shard_id, shard_release, shard_revoke);
-
-fn current_shard_id(_: &Call) -> Result<Option<i32>> {
-    settings::check_trusted()?;
-    Ok(Shard::of_database()?.number()?.map(|shard| shard as i32))
-}
+export!(shard_release, shard_revoke);
 
 fn checked_shard(call: &Call, shard_id: i64) -> Result<i32> {
     check_writable(call)?;

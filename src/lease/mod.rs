@@ -1,7 +1,4 @@
-//! Shard numbers: which one a call issues for, and the leases on them.
+//! Leases on shard numbers: what a backend caches of them, and their SQL functions.
 
 pub mod cache;
 mod functions;
-mod own_number;
-mod set_shard;
-pub mod shard;

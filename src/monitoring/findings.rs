@@ -1,7 +1,7 @@
-//! The production checklist, as far as it rests on the running server. What rests on tables and
-//! their defaults is in the files under `sql/` that are numbered from 71.
+//! The findings of the production checklist that depend on the running server. Those that depend on
+//! tables and their defaults are made in SQL, under `sql/`.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use serde::Serialize;
 
@@ -9,7 +9,7 @@ use super::snapshot::{CoordinatorStatus, CounterStatus, GeneratorStatus, Snapsho
 use crate::extension_schema::ExtensionSchema;
 use crate::ids::error::{Error, Result};
 use crate::ids::lease::{MAX_SKEW_MS, WARN_SKEW_MS};
-use crate::ids::snowflake::BLOCK_MS;
+use crate::ids::snowflake::{BLOCK_MS, Layout};
 use crate::ids::time::{iso, span};
 use crate::ids::wire::About;
 use crate::pg::catalog::database_name;
@@ -19,7 +19,7 @@ use crate::snowflake::Kind;
 use crate::{citus, settings};
 
 /// Time enough to move to another layout.
-const LAYOUT_NOTICE_MS: i64 = 2 * 365 * 86_400_000;
+const WARN_LAYOUT_END_MS: i64 = 2 * 365 * 86_400_000;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -43,6 +43,7 @@ pub fn all(schema: ExtensionSchema, snapshot: &Snapshot) -> Result<Vec<Finding>>
     let mut findings = Findings(in_schema(schema, snapshot)?);
     findings.server(snapshot);
     findings.other_databases(snapshot);
+    findings.same_ids(snapshot);
     for generator in &snapshot.generators {
         findings.generator(generator, snapshot.now_ms);
     }
@@ -136,27 +137,28 @@ impl Findings {
         }
     }
 
-    /// A row for each database that shares a shard number with this one, however many generators meet.
+    /// One row for each database that shares a shard number with this one, however many generators
+    /// conflict.
     fn other_databases(&mut self, snapshot: &Snapshot) {
-        for rival in &snapshot.rivals {
-            // One that has been dropped issues no more.
-            let Some(name) = database_name(rival.database) else {
+        for conflict in &snapshot.conflicts {
+            // A database that has been dropped issues no more IDs.
+            let Some(name) = database_name(conflict.database) else {
                 continue;
             };
             let mut finding = format!(
                 "database \"{name}\" on this server issues for the same shard number, in the same layout"
             );
-            if rival.generators > 1 {
-                finding += &format!(", as this generator and {} more", rival.generators - 1);
+            if conflict.generators > 1 {
+                finding += &format!(", as this generator and {} more", conflict.generators - 1);
             }
-            self.add(Severity::Error, &rival.generator, finding, OWN_NUMBER);
+            self.add(Severity::Error, &conflict.generator, finding, OWN_NUMBER);
         }
         for database in &snapshot.same_shard {
             if let Some(name) = database_name(*database)
                 && !snapshot
-                    .rivals
+                    .conflicts
                     .iter()
-                    .any(|rival| rival.database == *database)
+                    .any(|conflict| conflict.database == *database)
             {
                 let finding =
                     format!("database \"{name}\" on this server is set to the same shard number");
@@ -165,7 +167,51 @@ impl Findings {
         }
     }
 
-    /// On Citus's coordinator: what its workers find that it has not, and what is wrong between them.
+    /// Generators of this database that issue the same IDs: one row for each layout and shard.
+    fn same_ids(&mut self, snapshot: &Snapshot) {
+        let mut labels: HashMap<(Layout, i64), Vec<&str>> = HashMap::new();
+        // Any role can call snowflake_next() at any time, so it counts even before its first use.
+        let is_default_listed = snapshot
+            .generators
+            .iter()
+            .any(|it| it.kind == Kind::Default);
+        if let Some(shard) = snapshot.shard
+            && !is_default_listed
+        {
+            labels.insert((Layout::DEFAULT, shard), vec!["snowflake_next()"]);
+        }
+        for generator in &snapshot.generators {
+            let mut shard = generator.shard;
+            if generator.layout.max_shard() == 0 {
+                shard = Some(0);
+            }
+            if let Some(shard) = shard
+                && !generator.is_for_one_column
+            {
+                let same = labels.entry((generator.layout, shard)).or_default();
+                same.push(&generator.label);
+            }
+        }
+        for same in labels.values() {
+            let [first, second, others @ ..] = same.as_slice() else {
+                continue;
+            };
+            let mut finding = format!("it has the layout and the shard of {first}");
+            if !others.is_empty() {
+                finding += &format!(", and so have {} more", others.len());
+            }
+            self.add(
+                Severity::Warning,
+                second,
+                finding + ", so they issue the same IDs",
+                "Where IDs must differ between tables, give the columns one generator, or give each \
+                 named generator a shard number of its own with snowflake_register().",
+            );
+        }
+    }
+
+    /// On Citus's coordinator: the workers' findings that it does not have itself, and the problems
+    /// between nodes.
     fn other_nodes(&mut self, schema: ExtensionSchema) -> Result<()> {
         let found_here: HashSet<(String, String)> = (self.0.iter())
             .map(|it| (it.object.clone(), it.finding.clone()))
@@ -209,13 +255,13 @@ impl Findings {
         if let Some(error) = &generator.defect {
             self.add_error(name, error);
         }
-        // Anyone can make a generator for a layout, and nobody can drop one. So the defaults that
-        // use it are judged, and not it.
-        let is_for_a_layout = matches!(generator.kind, Kind::Pooled | Kind::Overflow);
+        // Anyone can make a generator for a layout, and nobody can drop one. So some findings are
+        // reported for the column defaults that use it, and not for the generator.
+        let is_keyed_by_layout = generator.kind.is_keyed_by_layout();
         if let Some(shard) = generator.shard
             && shard > layout.max_shard()
             && layout.max_shard() > 0
-            && !is_for_a_layout
+            && !is_keyed_by_layout
         {
             let finding = format!(
                 "shard {shard} does not fit its layout, whose highest is {}",
@@ -229,8 +275,17 @@ impl Findings {
             );
         }
 
+        if let Some(node) = generator.number
+            && layout.has_node()
+            && !is_keyed_by_layout
+            && let Err(error) = layout.check_node(node)
+        {
+            self.add_error(name, &error);
+        }
+
         let rule = settings::clock_rule();
-        // A ceiling is a block ahead of the last ID. With no limit set, a lead is still worth a word.
+        // A ceiling is a block ahead of the last ID. A large lead gets a warning even with no limit
+        // set.
         let lead_ms = match generator.position_ms {
             Some(at_ms) if generator.is_live => at_ms - now_ms,
             Some(at_ms) => at_ms - now_ms - BLOCK_MS,
@@ -244,7 +299,7 @@ impl Findings {
                 "If the clock is wrong, set it. If it was once ahead, see snowflake_rewind() and idgen.max_clock_lead.",
             );
         }
-        if is_for_a_layout {
+        if is_keyed_by_layout {
             return;
         }
         let left_ms = layout.ends_at_ms() - generator.position_ms.unwrap_or(now_ms).max(now_ms);
@@ -259,7 +314,7 @@ impl Findings {
                 finding,
                 "Set the clock, or use a layout with an earlier epoch.",
             );
-        } else if left_ms < LAYOUT_NOTICE_MS {
+        } else if left_ms < WARN_LAYOUT_END_MS {
             let finding = format!("its layout ends at {}", iso(layout.ends_at_ms()));
             self.add(
                 error_if(left_ms <= layout.unit_ms()),
@@ -281,7 +336,7 @@ impl Findings {
                 hint,
             );
         }
-        // A coordinator judges its own counters, with their `min_value` at hand.
+        // A coordinator checks its own counters in SQL, where their `min_value` is known.
         if let Some((reached, max_value)) = counter.reached
             && counter.is_remote
             && max_value.abs_diff(reached) <= (max_value.unsigned_abs() % (1 << 56)) / 10
@@ -300,14 +355,14 @@ impl Findings {
     fn coordinator(&mut self, coordinator: &CoordinatorStatus, snapshot: &Snapshot) {
         let object = &format!("coordinator {}", coordinator.server);
         if let Some(error) = &coordinator.failure {
-            let is_dry = snapshot.counters.iter().any(|counter| counter.in_hand == 0);
+            let has_empty_counter = snapshot.counters.iter().any(|counter| counter.in_hand == 0);
             let hint = if error.hint.is_empty() {
                 "Check the coordinator, the network and the foreign server's options."
             } else {
                 &error.hint
             };
             self.add(
-                error_if(is_dry),
+                error_if(has_empty_counter),
                 object,
                 format!("the coordinator is out of reach: {}", error.message),
                 hint,
@@ -338,12 +393,12 @@ impl Findings {
             self.add_error("lease", error);
         }
         // A lease is renewed with two thirds of it left, so by now two renewals have failed.
-        let weakest = coordinator
+        let first_to_expire = coordinator
             .leases
             .iter()
             .min_by_key(|(_, left_ms)| *left_ms);
         let hint = "The lease is renewed as soon as the coordinator grants it; the server's log says why it has not.";
-        match weakest {
+        match first_to_expire {
             Some((shard, Some(left_ms))) if *left_ms < coordinator.lease_duration_ms / 3 => {
                 self.add(
                     Severity::Warning,

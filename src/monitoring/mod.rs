@@ -129,8 +129,8 @@ fn health(call: &Call) -> Result<JsonB> {
     })))
 }
 
-fn version(_: &Call) -> Result<NewText> {
-    NewText::new(env!("CARGO_PKG_VERSION"))
+fn version(call: &Call) -> Result<NewText<'_>> {
+    NewText::new(call, env!("CARGO_PKG_VERSION"))
 }
 
 /// The column `value` of a query on a user's table, for findings that are made as a superuser.

@@ -1,4 +1,4 @@
-//! What monitoring sees of this database at one moment. Taking it waits for nothing.
+//! This database's state at one moment, for monitoring. Taking a snapshot waits for nothing.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::atomic::Ordering::*;
@@ -14,10 +14,10 @@ use crate::ids::lock::Lock;
 use crate::ids::snowflake::Layout;
 use crate::ids::stats::Counts;
 use crate::ids::wire::About;
-use crate::lease::shard::{self, Shard};
 use crate::pg::clock::{self, monotonic_ms};
 use crate::pg::sequence::Open;
 use crate::pg::{catalog, transaction, wal};
+use crate::shard::{self, Shard};
 use crate::shared::{Source, segment};
 use crate::snowflake::{Kind, Registration, check_suitable, named, pool};
 use crate::{lease, settings, tally};
@@ -30,10 +30,14 @@ pub struct GeneratorStatus {
     /// What a finding calls it.
     pub label: String,
     pub kind: Kind,
+    /// Whether it stands in for a serial column's sequence, and so is meant for that column alone.
+    pub is_for_one_column: bool,
     /// The call that would mark a named generator's sequence, if that lacks its mark.
     pub call_to_mark: Option<String>,
     pub layout: Layout,
     pub shard: Option<i64>,
+    /// The node if the layout has one, and else the shard.
+    pub number: Option<i64>,
     /// Its sequence's value, unless DDL has that locked.
     pub ceiling: Option<i64>,
     /// The time of the last ID, or of the ceiling if none has been issued in this run.
@@ -42,14 +46,14 @@ pub struct GeneratorStatus {
     pub is_live: bool,
     pub lease_left_ms: Option<i64>,
     pub counts: Counts,
-    /// Why it cannot issue, if its sequence is to blame.
+    /// Why it cannot issue, if the cause is its sequence.
     pub defect: Option<Error>,
 }
 
 /// Another database of this server that has issued for one of our shards, in one of our layouts.
-pub struct Rival {
+pub struct ShardConflict {
     pub database: Oid,
-    /// The first of our generators that it meets, and how many it does.
+    /// The first of our generators that conflicts with it. `generators` is how many do.
     pub generator: String,
     pub generators: usize,
 }
@@ -58,7 +62,7 @@ pub struct CounterStatus {
     pub name: String,
     pub is_remote: bool,
     pub in_hand: u64,
-    /// The highest value that this database has had, and the counter's `max_value` then.
+    /// The highest value that this database has received, and the counter's `max_value` then.
     pub reached: Option<(i64, i64)>,
     pub has_gone_back: bool,
     pub counts: Counts,
@@ -69,7 +73,7 @@ pub struct CoordinatorStatus {
     pub contact: Option<Contact>,
     /// Why the latest attempt failed.
     pub failure: Option<Error>,
-    /// The numbers that this database holds, and the time left on each; `None` if it has run out.
+    /// The numbers that this database holds, and the time left on each; `None` if it has expired.
     pub leases: Vec<(i32, Option<i64>)>,
     pub lease_duration_ms: i64,
     /// The latest refusal of a number that this database still does not hold.
@@ -82,10 +86,12 @@ pub struct Snapshot {
     pub is_fsync_on: bool,
     /// Why this connection could not issue at all, whatever the generator.
     pub misconfiguration: Option<Error>,
+    /// The number that `snowflake_next()` issues for.
+    pub shard: Option<i64>,
     /// Why `snowflake_next()` has no shard, if it has none and will be given none.
     pub no_shard: Option<Error>,
     pub generators: Vec<GeneratorStatus>,
-    pub rivals: Vec<Rival>,
+    pub conflicts: Vec<ShardConflict>,
     pub counters: Vec<CounterStatus>,
     pub coordinator: Option<CoordinatorStatus>,
     /// The other databases of this server that are set to this one's shard.
@@ -118,12 +124,13 @@ impl Snapshot {
             is_standby,
             is_fsync_on: wal::is_fsync_on(),
             misconfiguration,
+            shard: shard.and_then(|shard| shard.number().unwrap_or_default()),
             no_shard: if shard == Some(Shard::Unset) {
                 Some(shard::unset_error(schema))
             } else {
                 None
             },
-            rivals: rivals(&generators),
+            conflicts: conflicts(&generators),
             generators,
             counters: counters(client.as_deref()),
             coordinator: match client {
@@ -159,7 +166,6 @@ fn generators(
 ) -> Result<Vec<GeneratorStatus>> {
     let mut registrations = vec![Registration::own(schema)?];
     registrations.extend(pool::in_use(schema)?);
-    registrations.extend(pool::overflow_in_use(schema)?);
     registrations.extend(named::all(schema)?);
     let needs_marks = !schema.is_of_0_1_0();
     Ok(registrations
@@ -182,12 +188,8 @@ fn generator(
         defect = check_suitable(&open, &layout).and(position.clone()).err();
         if let Ok(position) = position
             && position.is_called
-            && position.last_value > 0
         {
-            ceiling = Some(match registration.kind {
-                Kind::Overflow => layout.last_id_at(position.last_value),
-                _ => position.last_value,
-            });
+            ceiling = Some(registration.ceiling_in(position.last_value)).filter(|id| *id > 0);
         }
     }
     let slot = segment().generators.find(&registration.key());
@@ -201,31 +203,34 @@ fn generator(
     if let Some(slot) = slot {
         counts = slot.stats.counts();
         if counts.issued > 0 {
-            live_ms = slot.guard.position_ms(&layout);
+            live_ms = slot.position_ms(&layout);
         }
     }
-    let shard = Shard::known(None, registration.shard, &layout)
+    let number = Shard::known(None, registration.shard, &layout)
         .number()
         .unwrap_or_default();
     let lacks_mark =
-        needs_marks && registration.kind == Kind::Named && !named::is_marked(registration);
+        needs_marks && registration.kind.is_user_owned() && !named::is_marked(registration);
     Some(GeneratorStatus {
         name: registration.name(),
         label: registration.label(),
         kind: registration.kind,
+        is_for_one_column: registration.shard.is_none()
+            && catalog::is_owned_by_column(registration.sequence),
         call_to_mark: if lacks_mark && defect.is_none() {
             Some(call_to_register(registration))
         } else {
             None
         },
         layout,
-        shard,
+        shard: registration.shard.map(i64::from).or(number),
+        number,
         ceiling,
         position_ms: live_ms.or(ceiling.map(|ceiling| layout.ceiling_ms(ceiling))),
         is_live: live_ms.is_some(),
-        lease_left_ms: match (client, shard) {
-            (Some(client), Some(shard)) if settings::lease() => {
-                lease::cache::left_ms(client, shard as i32)
+        lease_left_ms: match (client, number) {
+            (Some(client), Some(number)) if settings::lease() => {
+                lease::cache::left_ms(client, number as i32)
             }
             _ => None,
         },
@@ -243,7 +248,7 @@ fn call_to_register(generator: &Registration) -> String {
     }
 }
 
-fn rivals(generators: &[GeneratorStatus]) -> Vec<Rival> {
+fn conflicts(generators: &[GeneratorStatus]) -> Vec<ShardConflict> {
     let mut issuers: HashMap<(Layout, i64), BTreeSet<u32>> = HashMap::new();
     for (key, slot) in segment()
         .generators
@@ -255,9 +260,9 @@ fn rivals(generators: &[GeneratorStatus]) -> Vec<Rival> {
             .or_default()
             .insert(key.database.to_u32());
     }
-    let mut rivals: HashMap<u32, Rival> = HashMap::new();
+    let mut conflicts: HashMap<u32, ShardConflict> = HashMap::new();
     for generator in generators {
-        let Some(shard) = generator.shard else {
+        let Some(shard) = generator.number else {
             continue;
         };
         for database in issuers
@@ -265,15 +270,15 @@ fn rivals(generators: &[GeneratorStatus]) -> Vec<Rival> {
             .into_iter()
             .flatten()
         {
-            let first = || Rival {
+            let first = || ShardConflict {
                 database: Oid::from(*database),
                 generator: generator.label.clone(),
                 generators: 0,
             };
-            rivals.entry(*database).or_insert_with(first).generators += 1;
+            conflicts.entry(*database).or_insert_with(first).generators += 1;
         }
     }
-    rivals.into_values().collect()
+    conflicts.into_values().collect()
 }
 
 fn counters(client: Option<&CoordinatorClient>) -> Vec<CounterStatus> {
@@ -287,7 +292,8 @@ fn counters(client: Option<&CoordinatorClient>) -> Vec<CounterStatus> {
             .with(|chain| (chain.in_hand(&stock.cursor), chain.latest()));
         let counts = stock.stats.counts();
         let is_in_use = match (key.source, client) {
-            // A coordinator also has a slot for each counter that it only hands to others.
+            // A coordinator also has a slot for each counter that only other databases take values
+            // of.
             (Source::Sequence(sequence), None) => {
                 (latest.is_some() || counts.refusals > 0) && catalog::relation_exists(sequence)
             }
@@ -329,7 +335,7 @@ fn coordinator(client: &CoordinatorClient) -> CoordinatorStatus {
             failure = Some(error);
         }
     }
-    // A coordinator that turns away even a greeting lacks the extension or a grant.
+    // A coordinator that refuses even a `Hello` lacks the extension or a grant.
     if failure.is_none() && contact.is_none() {
         failure = refusal(Topic::Hello);
     }

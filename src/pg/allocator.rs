@@ -1,12 +1,18 @@
 //! Running out of memory with an error, and not with a crash.
 //!
 //! When an allocation fails, Rust aborts the process, and PostgreSQL then restarts the whole
-//! server. So a backend holds a reserve, which it never touches, and gives up when an allocation
-//! fails. That carries the call under way to its end. The next one fails with 53200, unless the
-//! reserve can be had again.
+//! server. So a backend maps a reserve, which it never touches, and unmaps it when an allocation
+//! fails. That lets the current call finish. The next call fails with 53200, unless the reserve can
+//! be mapped again.
+//!
+//! PostgreSQL's allocations need the reserve too. pgrx copies each of PostgreSQL's errors, and
+//! tries again whenever that copy runs out of memory, until PostgreSQL panics.
 
 use std::alloc::{GlobalAlloc, Layout, System};
+use std::ffi::c_int;
 use std::sync::atomic::{AtomicPtr, Ordering::*};
+
+use pgrx::pg_sys::{self, errcodes::PgSqlErrorCode};
 
 use crate::ids::error::{Code, Result};
 
@@ -24,12 +30,12 @@ struct WithReserve;
 unsafe impl GlobalAlloc for WithReserve {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller's promise is passed on.
-        with_second_try(|| unsafe { System.alloc(layout) })
+        retry_without_reserve(|| unsafe { System.alloc(layout) })
     }
 
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         // SAFETY: the same; a failure leaves the block as it was.
-        with_second_try(|| unsafe { System.realloc(block, layout, size) })
+        retry_without_reserve(|| unsafe { System.realloc(block, layout, size) })
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
@@ -38,20 +44,56 @@ unsafe impl GlobalAlloc for WithReserve {
     }
 }
 
-fn with_second_try(allocate: impl Fn() -> *mut u8) -> *mut u8 {
+fn retry_without_reserve(allocate: impl Fn() -> *mut u8) -> *mut u8 {
     let block = allocate();
     if !block.is_null() {
         return block;
     }
+    release_reserve();
+    allocate()
+}
+
+fn release_reserve() {
     let reserve = RESERVE.swap(std::ptr::null_mut(), AcqRel);
     if !reserve.is_null() {
         // SAFETY: it is the mapping from `take_reserve`, and the swap gave it to us alone.
         unsafe { libc::munmap(reserve, RESERVE_BYTES) };
     }
-    allocate()
 }
 
+/// Runs `work`, and unmaps the reserve if PostgreSQL reports meanwhile that it is out of memory.
 #[inline(always)]
+pub fn with_reserve<R>(work: impl FnOnce() -> R) -> R {
+    unsafe extern "C" {
+        fn geterrcode() -> c_int;
+    }
+    unsafe extern "C-unwind" fn on_report(_: *mut libc::c_void) {
+        // SAFETY: PostgreSQL calls this while it builds a report.
+        if unsafe { geterrcode() } == PgSqlErrorCode::ERRCODE_OUT_OF_MEMORY as c_int {
+            release_reserve();
+        }
+    }
+    struct Installed(pg_sys::ErrorContextCallback);
+    impl Drop for Installed {
+        #[inline(always)]
+        fn drop(&mut self) {
+            // SAFETY: it puts back what was there before.
+            unsafe { pg_sys::error_context_stack = self.0.previous };
+        }
+    }
+    // SAFETY: the entry stays where it is, and takes itself off the stack before it goes.
+    unsafe {
+        let mut installed = Installed(pg_sys::ErrorContextCallback {
+            previous: pg_sys::error_context_stack,
+            callback: Some(on_report),
+            arg: std::ptr::null_mut(),
+        });
+        pg_sys::error_context_stack = &raw mut installed.0;
+        work()
+    }
+}
+
+#[inline]
 pub fn check_reserve() -> Result<()> {
     if RESERVE.load(Relaxed).is_null() {
         take_reserve()

@@ -50,7 +50,7 @@ pub(super) fn server_version() -> i32 {
     version.unwrap_or_default().parse().unwrap_or_default()
 }
 
-#[inline(always)]
+#[inline]
 pub fn user() -> Oid {
     // SAFETY: see its declaration.
     unsafe { GetUserId() }
@@ -141,6 +141,14 @@ pub fn relation_schema(relation: Oid) -> Result<Oid> {
     class(relation, |row| row.relnamespace)
 }
 
+/// Whether a sequence is OWNED BY a column.
+pub fn is_owned_by_column(sequence: Oid) -> bool {
+    let (mut table, mut column): (Oid, i32) = (Oid::INVALID, 0);
+    let kind = pg_sys::DependencyType::DEPENDENCY_AUTO as _;
+    // SAFETY: any OID can be looked up.
+    unsafe { pg_sys::sequenceIsOwned(sequence, kind, &mut table, &mut column) }
+}
+
 pub fn relation_exists(relation: Oid) -> bool {
     class(relation, |_| ()).is_ok()
 }
@@ -196,15 +204,15 @@ pub fn check_usage(sequence: Oid) -> Result<()> {
         )))
 }
 
-/// Waits for DDL on a relation, and keeps more off until this transaction ends.
+/// Waits for DDL on a relation, and blocks further DDL until this transaction ends.
 pub fn lock_for_reading(relation: Oid) {
     // SAFETY: any OID can be locked.
     unsafe { pg_sys::LockRelationOid(relation, pg_sys::AccessShareLock as c_int) };
 }
 
-/// Keeps writers off a sequence until this transaction ends, and then has every connection read
-/// what it stands for afresh.
-pub fn hold_and_invalidate(sequence: Oid) {
+/// Blocks writers of a sequence until this transaction ends, and then makes every connection drop
+/// what it has cached about it.
+pub fn lock_and_invalidate(sequence: Oid) {
     // SAFETY: any OID can be locked; an unknown one is not invalidated.
     unsafe {
         pg_sys::LockRelationOid(sequence, pg_sys::ShareRowExclusiveLock as c_int);

@@ -1,7 +1,7 @@
 //! The wall clock and the monotonic one.
 
 /// Seconds and nanoseconds.
-#[inline(always)]
+#[inline]
 fn read(clock: libc::clockid_t) -> (i64, u32) {
     let mut time = libc::timespec {
         tv_sec: 0,
@@ -12,23 +12,23 @@ fn read(clock: libc::clockid_t) -> (i64, u32) {
     (time.tv_sec, time.tv_nsec as u32)
 }
 
-#[inline(always)]
+#[inline]
 fn in_ms((seconds, nanos): (i64, u32)) -> i64 {
     seconds * 1000 + i64::from(nanos / 1_000_000)
 }
 
-#[inline(always)]
+#[inline]
 pub fn now() -> (i64, u32) {
     read(libc::CLOCK_REALTIME)
 }
 
-#[inline(always)]
+#[inline]
 pub fn now_ms() -> i64 {
     in_ms(now())
 }
 
 /// The wall clock as of the kernel's last tick, up to [`COARSE_LAG_MS`] ago, at a fifth of the cost.
-#[inline(always)]
+#[inline]
 pub fn coarse_ms() -> i64 {
     in_ms(read(libc::CLOCK_REALTIME_COARSE))
 }

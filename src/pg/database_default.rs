@@ -1,4 +1,4 @@
-//! Gives the calling connection the default that ALTER DATABASE has just given all later ones.
+//! Gives this connection a default that ALTER DATABASE gives only to later ones.
 //!
 //! A SET alone would last only until RESET ALL, which poolers run. The default is not
 //! transactional, so it changes at the commit.
@@ -7,9 +7,10 @@ use std::ffi::{CStr, CString, c_int};
 
 use pgrx::pg_sys::{self, TransactionId};
 
-use super::events;
+use super::encoding::from_utf8;
 use super::local::{Local, Once};
-use crate::ids::error::Result;
+use super::{catalog, events, spi};
+use crate::ids::error::{Code, Result};
 
 #[derive(Clone)]
 struct Change {
@@ -25,12 +26,13 @@ pub fn set_at_commit(name: &'static CStr, value: i64) {
     static SUBSCRIBED: Once = Once::new();
     SUBSCRIBED.run(|| {
         events::before_commit(forget_those_rolled_back);
+        events::before_prepare(refuse_to_prepare);
         events::on_commit(apply);
         events::on_transaction_end(|| _ = CHANGES.replace(Vec::new()));
     });
     let change = Change {
         name,
-        value: super::encoding::from_utf8(&value.to_string()),
+        value: from_utf8(&value.to_string()),
         // SAFETY: we are in a transaction that has written already.
         made_in: unsafe { pg_sys::GetCurrentTransactionId() },
     };
@@ -45,20 +47,64 @@ fn forget_those_rolled_back() -> Result<()> {
     Ok(())
 }
 
+/// This connection would not hear whether the prepared transaction commits.
+fn refuse_to_prepare() -> Result<()> {
+    match CHANGES.get().first() {
+        None => Ok(()),
+        Some(change) => Err(Code::NOT_SUPPORTED
+            .error(format!(
+                "cannot PREPARE a transaction that has changed the database's {}",
+                change.name.to_string_lossy()
+            ))
+            .hint("Call idgen_set_shard() in a transaction of its own, and COMMIT that.")),
+    }
+}
+
 fn apply() {
     for change in CHANGES.get() {
-        // SAFETY: both are strings. In this context it reads no catalog, and raises no error.
-        unsafe {
-            pg_sys::set_config_option(
-                change.name.as_ptr(),
-                change.value.as_ptr(),
-                pg_sys::GucContext::PGC_SUSET,
-                pg_sys::GucSource::PGC_S_DATABASE,
-                pg_sys::GucAction::GUC_ACTION_SET,
-                true,
-                pg_sys::WARNING as c_int,
-                false,
+        // An error after the commit would be a PANIC.
+        set_default(change.name, &change.value, pg_sys::WARNING as c_int);
+    }
+}
+
+fn set_default(name: &CStr, value: &CStr, error_level: c_int) {
+    // SAFETY: both are strings. In this context it reads no catalog.
+    unsafe {
+        pg_sys::set_config_option(
+            name.as_ptr(),
+            value.as_ptr(),
+            pg_sys::GucContext::PGC_SUSET,
+            pg_sys::GucSource::PGC_S_DATABASE,
+            pg_sys::GucAction::GUC_ACTION_SET,
+            true,
+            error_level,
+            false,
+        );
+    }
+}
+
+/// If the database has a committed default for the setting `needed`, takes all its defaults whose
+/// names have the same prefix, as a new connection would.
+pub fn take_if_it_has(needed: &str) -> Result<()> {
+    // SAFETY: it reads a global.
+    if unsafe { pg_sys::IsInParallelMode() } {
+        return Ok(());
+    }
+    let parameters = [catalog::database().into(), needed.into()];
+    let sql = include_str!("database_defaults.sql");
+    let defaults = spi::run_as(catalog::user(), sql, &parameters, |row| {
+        let (name, value): (String, String) = (row.get(c"name"), row.get(c"value"));
+        Ok((name, value, row.get::<i64>(c"made_in") as u32))
+    })?;
+    for (name, value, made_in) in defaults {
+        // SAFETY: any ID can be asked about.
+        if !unsafe { pg_sys::TransactionIdIsCurrentTransactionId(made_in.into()) } {
+            set_default(
+                &from_utf8(&name),
+                &from_utf8(&value),
+                pg_sys::PGERROR as c_int,
             );
         }
     }
+    Ok(())
 }

@@ -1,8 +1,8 @@
 //! Between the database's encoding and Rust's UTF-8. Neither way can fail, since names and messages
 //! pass through here, and monitoring must answer whatever they hold.
 //!
-//! A character that Unicode lacks is carried as one private-use character for each of its bytes,
-//! and so comes back as it was.
+//! A character that Unicode lacks is escaped as one private-use character for each of its bytes, so
+//! that it converts back unchanged.
 
 use std::borrow::Cow;
 use std::ffi::{CStr, CString, c_char, c_int};
@@ -13,8 +13,8 @@ use crate::ids::alphabet::Encoding;
 
 const UTF8: c_int = pg_enc::PG_UTF8 as c_int;
 const SQL_ASCII: c_int = pg_enc::PG_SQL_ASCII as c_int;
-/// Byte `n` is carried as this code point plus `n`.
-const CARRIED_BYTES: u32 = 0x10_FF00;
+/// Byte `n` is escaped as this code point plus `n`.
+const ESCAPE_BASE: u32 = 0x10_FF00;
 
 /// This database's encoding.
 pub struct Database;
@@ -51,10 +51,10 @@ fn valid_len(encoding: c_int, text: &[u8]) -> usize {
 
 /// Converts as much of the start of `text` as can be, and returns the rest.
 fn convert_start<'a>(text: &'a [u8], from: c_int, to: c_int, out: &mut Vec<u8>) -> &'a [u8] {
-    /// Keeps the buffer small. It ends between two characters, or else the conversion does.
+    /// Keeps the buffer small. If a chunk ends inside a character, the conversion stops before it.
     const CHUNK: usize = 256;
     if from == to || from == SQL_ASCII || to == SQL_ASCII {
-        // SQL_ASCII has no conversions, so those of its bytes that are UTF-8 pass for it.
+        // SQL_ASCII has no conversions, so its bytes are accepted as far as they are valid UTF-8.
         let (valid, rest) = text.split_at(valid_len(UTF8, text));
         out.extend(valid);
         return rest;
@@ -103,7 +103,7 @@ pub fn to_utf8(mut text: &[u8]) -> Cow<'_, str> {
             out.extend(
                 character
                     .iter()
-                    .filter_map(|byte| char::from_u32(CARRIED_BYTES + u32::from(*byte))),
+                    .filter_map(|byte| char::from_u32(ESCAPE_BASE + u32::from(*byte))),
             );
             text = rest;
         } else {
@@ -121,20 +121,20 @@ pub fn from_utf8(text: &str) -> CString {
     if text.is_ascii() || is_utf8() {
         return c_string(text.as_bytes());
     }
-    let carried = |character: char| -> Option<u8> {
-        u8::try_from(u32::from(character).checked_sub(CARRIED_BYTES)?).ok()
+    let escaped_byte = |character: char| -> Option<u8> {
+        u8::try_from(u32::from(character).checked_sub(ESCAPE_BASE)?).ok()
     };
     let mut out: Vec<u8> = Vec::new();
     while let Some(first) = text.chars().next() {
         let plain_len = text
-            .find(|character| carried(character).is_some())
+            .find(|character| escaped_byte(character).is_some())
             .unwrap_or(text.len());
         let rest = convert_start(&text.as_bytes()[..plain_len], UTF8, current(), &mut out);
         if rest.len() < plain_len {
             text = &text[plain_len - rest.len()..];
             continue;
         }
-        let bytes: Vec<u8> = text.chars().map_while(carried).collect();
+        let bytes: Vec<u8> = text.chars().map_while(escaped_byte).collect();
         let mut used = valid_len(current(), &bytes);
         out.extend(&bytes[..used]);
         if used == 0 {
@@ -146,10 +146,10 @@ pub fn from_utf8(text: &str) -> CString {
     c_string(&out)
 }
 
-/// For text that is only to be read: without the characters that Unicode lacks, which PostgreSQL
+/// For text that is only displayed: replaces the characters that Unicode lacks, which PostgreSQL
 /// would refuse to send to a client of another encoding.
 pub fn readable(text: &str) -> String {
-    text.replace(|character| u32::from(character) >= CARRIED_BYTES, "?")
+    text.replace(|character| u32::from(character) >= ESCAPE_BASE, "?")
 }
 
 /// `text` up to its first NUL, if it has one.

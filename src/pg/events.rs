@@ -1,4 +1,4 @@
-//! PostgreSQL's calls back into us. Each cache subscribes to what can make it stale.
+//! Callbacks from PostgreSQL. Each cache subscribes to the events that can make it stale.
 //!
 //! A subscription lasts as long as the backend. Only [`before_commit`] may read the catalogs.
 
@@ -8,7 +8,7 @@ use pgrx::pg_guard;
 use pgrx::pg_sys::{self, Datum, Oid, SysCacheIdentifier, XactEvent};
 
 use super::local::{Local, Once};
-use super::report;
+use super::{allocator, report};
 use crate::ids::error::Result;
 
 struct Subscribers<F>(Local<Vec<F>>);
@@ -37,6 +37,7 @@ static ROLE: Subscribers<fn()> = Subscribers::new();
 static FOREIGN_SERVER: Subscribers<fn()> = Subscribers::new();
 static SETTING: Subscribers<fn()> = Subscribers::new();
 static BEFORE_COMMIT: Subscribers<fn() -> Result<()>> = Subscribers::new();
+static BEFORE_PREPARE: Subscribers<fn() -> Result<()>> = Subscribers::new();
 static COMMIT: Subscribers<fn()> = Subscribers::new();
 static TRANSACTION_END: Subscribers<fn()> = Subscribers::new();
 static EXIT: Subscribers<fn()> = Subscribers::new();
@@ -72,6 +73,12 @@ pub(super) fn setting_changes() {
 pub fn before_commit(subscriber: fn() -> Result<()>) {
     register();
     BEFORE_COMMIT.add(subscriber);
+}
+
+/// As [`before_commit`], and after it, but only for PREPARE TRANSACTION.
+pub fn before_prepare(subscriber: fn() -> Result<()>) {
+    register();
+    BEFORE_PREPARE.add(subscriber);
 }
 
 /// Comes before [`on_transaction_end`], once nothing can make the commit fail.
@@ -139,12 +146,10 @@ extern "C-unwind" fn server_changed(_argument: Datum, _cache: c_int, _hash: u32)
 #[pg_guard]
 extern "C-unwind" fn transaction_event(event: XactEvent::Type, _argument: *mut c_void) {
     match event {
-        XactEvent::XACT_EVENT_PRE_COMMIT | XactEvent::XACT_EVENT_PRE_PREPARE => {
-            BEFORE_COMMIT.each(|subscriber| {
-                if let Err(error) = subscriber() {
-                    report::throw(error);
-                }
-            });
+        XactEvent::XACT_EVENT_PRE_COMMIT => call_or_throw(&BEFORE_COMMIT),
+        XactEvent::XACT_EVENT_PRE_PREPARE => {
+            call_or_throw(&BEFORE_COMMIT);
+            call_or_throw(&BEFORE_PREPARE);
         }
         XactEvent::XACT_EVENT_PARALLEL_PRE_COMMIT => {}
         XactEvent::XACT_EVENT_COMMIT => {
@@ -153,6 +158,16 @@ extern "C-unwind" fn transaction_event(event: XactEvent::Type, _argument: *mut c
         }
         _ => TRANSACTION_END.each(|subscriber| subscriber()),
     }
+}
+
+fn call_or_throw(subscribers: &Subscribers<fn() -> Result<()>>) {
+    allocator::with_reserve(|| {
+        subscribers.each(|subscriber| {
+            if let Err(error) = subscriber() {
+                report::throw(error);
+            }
+        });
+    });
 }
 
 #[pg_guard]

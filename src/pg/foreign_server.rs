@@ -1,4 +1,4 @@
-//! Foreign servers and their user mappings, read whoever asks.
+//! Foreign servers and their user mappings, read with no check of the caller's privileges.
 
 use std::ffi::c_int;
 
@@ -76,11 +76,8 @@ unsafe fn options(list: *mut pg_sys::List) -> Options {
     let mut options: Options = Vec::new();
     // SAFETY: by the caller's promise.
     unsafe {
-        let Some(list) = list.as_ref() else {
-            return options;
-        };
-        for cell in std::slice::from_raw_parts(list.elements, list.length as usize) {
-            let option = cell.ptr_value.cast::<pg_sys::DefElem>();
+        for option in super::list::nodes(list) {
+            let option = option.cast::<pg_sys::DefElem>();
             if let (Some(name), Some(value)) =
                 (copy((*option).defname), copy(pg_sys::defGetString(option)))
             {

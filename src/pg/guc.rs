@@ -22,14 +22,14 @@ const ALLOW_IN_PARALLEL: c_int = if cfg!(feature = "pg15") {
 };
 
 /// Reads a setting on the hot path, where `GucSetting::get` would check the thread each time.
-#[inline(always)]
+#[inline]
 pub fn int(setting: &GucSetting<i32>) -> i32 {
     // SAFETY: only this thread writes the variable.
     unsafe { *setting.as_ptr() }
 }
 
 /// As [`int`].
-#[inline(always)]
+#[inline]
 pub fn bool(setting: &GucSetting<bool>) -> bool {
     // SAFETY: only this thread writes the variable.
     unsafe { *setting.as_ptr() }

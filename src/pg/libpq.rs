@@ -1,6 +1,6 @@
 //! As much of libpq as a worker needs. Nothing blocks, given addresses in place of host names.
 //!
-//! It is found at run time through the server's own `libpqwalreceiver`, so it is the very libpq
+//! It is found at run time through the server's own `libpqwalreceiver`, so it is the same libpq
 //! that the server was built with, and no ordinary backend pays for loading it.
 
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
@@ -191,7 +191,7 @@ impl Connection {
                 outcome: Ok(None),
             };
             if (pq.PQstatus)(handle) == CONNECTION_BAD {
-                return Err(connection.broken());
+                return Err(connection.connection_error());
             }
             Ok(connection)
         }
@@ -229,7 +229,7 @@ impl Connection {
     /// Goes on from [`Self::start`].
     pub fn poll_connected(&mut self) -> Poll<Result<()>> {
         let pq = self.pq;
-        // Each turn takes one of the few steps of a handshake.
+        // Each iteration is one step of the handshake, which has only a few.
         while self.is_socket_ready() {
             // SAFETY: the handle is open, and its socket is ready as libpq asked.
             self.awaited = match unsafe { (pq.PQconnectPoll)(self.handle) } {
@@ -237,7 +237,7 @@ impl Connection {
                 POLLING_OK if unsafe { (pq.PQsetnonblocking)(self.handle, 1) } == 0 => {
                     return Poll::Ready(Ok(()));
                 }
-                POLLING_OK | POLLING_FAILED => return Poll::Ready(Err(self.broken())),
+                POLLING_OK | POLLING_FAILED => return Poll::Ready(Err(self.connection_error())),
                 POLLING_READING => WL_SOCKET_READABLE,
                 _ => WL_SOCKET_WRITEABLE,
             };
@@ -277,21 +277,26 @@ impl Connection {
                 0,
             ) == 1
         };
-        if is_sent { Ok(()) } else { Err(self.broken()) }
+        if is_sent {
+            Ok(())
+        } else {
+            Err(self.connection_error())
+        }
     }
 
     /// The first value that the statement gives.
     pub fn poll_value(&mut self) -> Poll<Result<Option<String>>> {
         let (pq, handle) = (self.pq, self.handle);
-        // Each turn takes one of a statement's few results.
+        // Each iteration reads one of the statement's results, of which there are only a few.
         loop {
             // SAFETY: the handle is open, and each result is cleared once.
             unsafe {
                 let unsent = (pq.PQflush)(handle);
                 if unsent < 0 || (pq.PQconsumeInput)(handle) == 0 {
-                    // The server's last words say more than libpq's.
+                    // Prefer an error that the server sent before it closed: it says more than
+                    // libpq's.
                     self.outcome.clone()?;
-                    return Poll::Ready(Err(self.broken()));
+                    return Poll::Ready(Err(self.connection_error()));
                 }
                 if (pq.PQisBusy)(handle) == 1 {
                     self.awaited =
@@ -328,12 +333,12 @@ impl Connection {
                     .error(field(b'M'))
                     .detail(field(b'D'))
                     .hint(field(b'H'))),
-                Err(_) => Err(self.broken()),
+                Err(_) => Err(self.connection_error()),
             }
         }
     }
 
-    fn broken(&self) -> Error {
+    fn connection_error(&self) -> Error {
         // SAFETY: libpq gives a message for any handle.
         let message = unsafe { text((self.pq.PQerrorMessage)(self.handle)) };
         Code::CONNECTION.error(message.split_whitespace().collect::<Vec<&str>>().join(" "))

@@ -6,8 +6,8 @@ use std::cell::RefCell;
 /// shared library costs a call.
 pub struct Local<T>(RefCell<T>);
 
-// SAFETY: PostgreSQL calls this library from one thread. The only other is that of
-// `process::resolve`, which runs nothing but the standard library.
+// SAFETY: PostgreSQL calls this library from one thread, and clippy.toml forbids starting another.
+// The one exception is `process::resolve`, whose thread is given a string and none of our code.
 unsafe impl<T> Sync for Local<T> {}
 
 impl<T> Local<T> {
@@ -29,13 +29,13 @@ impl<T> Local<T> {
         self.0.borrow().clone()
     }
 
-    /// The old value is returned, and so is dropped only when the static is free again.
+    /// Returns the old value, so that it is dropped only after the borrow has ended.
     pub fn replace(&self, value: T) -> T {
         self.0.replace(value)
     }
 }
 
-/// Work that a backend does the first time that it gets there.
+/// Runs a piece of work once in each backend.
 pub struct Once(Local<bool>);
 
 impl Once {

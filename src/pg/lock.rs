@@ -33,15 +33,25 @@ pub(super) fn with_builtin<R>(number: usize, work: impl FnOnce() -> R) -> R {
 pub struct Tranche(c_int);
 
 impl Tranche {
-    pub fn allocate() -> Self {
+    #[cfg(not(feature = "pg19"))]
+    pub fn allocate(_name: &'static CStr) -> Self {
         // SAFETY: it counts up in shared memory.
         Self(unsafe { pg_sys::LWLockNewTrancheId() })
     }
 
-    /// Each process does this for itself.
-    pub fn set_name(self, name: &'static CStr) {
+    #[cfg(feature = "pg19")]
+    pub fn allocate(name: &'static CStr) -> Self {
+        // SAFETY: it counts up in shared memory, and copies the string there.
+        Self(unsafe { pg_sys::LWLockNewTrancheId(name.as_ptr()) })
+    }
+
+    /// Before PostgreSQL 19, each process has to name the tranche for itself.
+    pub fn set_name(self, _name: &'static CStr) {
+        #[cfg(not(feature = "pg19"))]
         // SAFETY: the string is static.
-        unsafe { pg_sys::LWLockRegisterTranche(self.0, name.as_ptr()) };
+        unsafe {
+            pg_sys::LWLockRegisterTranche(self.0, _name.as_ptr());
+        }
     }
 }
 
@@ -77,8 +87,8 @@ impl<T> Lock<T> for Mutex<T> {
     }
 }
 
-/// The right to change what a relation of ours stands for. It is a heavyweight lock, so a wait for
-/// it can be cancelled, and the deadlock detector sees it.
+/// An exclusive lock on changing the ceiling or the leases that one of our relations holds. It is a
+/// heavyweight lock, so a wait for it can be cancelled, and the deadlock detector sees it.
 pub struct Reservation(pg_sys::LOCKTAG);
 
 impl Reservation {

@@ -8,13 +8,16 @@
 pub mod allocator;
 pub mod call;
 pub mod catalog;
+mod catalog_scan;
 pub mod clock;
 pub mod database_default;
 pub mod encoding;
 pub mod events;
 pub mod foreign_server;
 pub mod guc;
+pub mod guc_record;
 pub mod libpq;
+mod list;
 pub mod local;
 pub mod lock;
 pub mod lost_settings;

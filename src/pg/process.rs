@@ -55,15 +55,16 @@ pub fn launch_worker(name: &str, symbol: &str, argument: u32) -> bool {
 
 // Declared here since pgrx wraps them, and a signal handler must be the bare function: the wrapper
 // changes PostgreSQL's error stack and may allocate. pgrx's own handlers go through one too.
+// The handlers' arguments differ between versions, and are left out, since we never call one.
 unsafe extern "C" {
-    fn SignalHandlerForShutdownRequest(signal: c_int);
-    fn SignalHandlerForConfigReload(signal: c_int);
-    fn die(signal: c_int);
-    #[cfg_attr(feature = "pg18", link_name = "pqsignal_be")]
-    fn pqsignal(signal: c_int, handler: unsafe extern "C" fn(c_int));
+    fn SignalHandlerForShutdownRequest();
+    fn SignalHandlerForConfigReload();
+    fn die();
+    #[cfg_attr(any(feature = "pg18", feature = "pg19"), link_name = "pqsignal_be")]
+    fn pqsignal(signal: c_int, handler: unsafe extern "C" fn());
 }
 
-/// Starts a worker that is connected to no database, and that stops when [`is_told_to_stop`].
+/// Starts a worker that is connected to no database. It must poll [`is_shutdown_requested`].
 pub fn start_worker_without_database() {
     // SAFETY: the usual start of a worker, with PostgreSQL's own handlers.
     unsafe {
@@ -74,8 +75,8 @@ pub fn start_worker_without_database() {
     BackgroundWorker::connect_worker_to_spi(None, None);
 }
 
-/// Starts a worker that any signal to stop ends at once. It has no database yet.
-pub fn start_brief_worker() {
+/// Starts a worker that exits at once on SIGTERM. It has no database yet.
+pub fn start_short_lived_worker() {
     // SAFETY: as above.
     unsafe {
         pqsignal(libc::SIGTERM, die);
@@ -103,12 +104,12 @@ pub fn connect_worker(database: Oid) {
     };
 }
 
-pub fn is_told_to_stop() -> bool {
+pub fn is_shutdown_requested() -> bool {
     // SAFETY: a signal handler writes the flag, hence the volatile read.
     unsafe { (&raw const pg_sys::ShutdownRequestPending).read_volatile() != 0 }
 }
 
-pub fn reload_settings_if_told() {
+pub fn reload_settings_if_requested() {
     // SAFETY: as above; a worker calls this between transactions.
     unsafe {
         if (&raw const pg_sys::ConfigReloadPending).read_volatile() != 0 {
@@ -140,6 +141,7 @@ pub fn resolve(host: &str) -> std::io::Result<JoinHandle<std::io::Result<Vec<IpA
         let (mut all, mut before): (libc::sigset_t, libc::sigset_t) = std::mem::zeroed();
         libc::sigfillset(&mut all);
         libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut before);
+        #[allow(clippy::disallowed_methods)]
         let thread = std::thread::Builder::new().spawn(look_up);
         libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut());
         thread

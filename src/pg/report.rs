@@ -84,8 +84,8 @@ pub fn warn(warning: Error) {
     }
 }
 
-/// As [`warn`], for what a function would otherwise say for every row. A statement gets one warning
-/// of each kind. The hint tells the kind, and so must not quote a value.
+/// As [`warn`], for a warning that a function would otherwise give for every row. A statement gets
+/// one warning of each kind. The hint identifies the kind, and so must not quote a value.
 pub fn warn_once_a_statement(warning: Error) {
     type Statement = (pg_sys::TimestampTz, Vec<u8>);
     static WARNED: Local<(Statement, Vec<String>)> = Local::new(((0, Vec::new()), Vec::new()));

@@ -8,16 +8,18 @@ use pgrx::pg_sys::{self, Datum, Oid};
 use pgrx::{FromDatum, IntoDatum, pg_guard};
 
 use super::encoding::{from_utf8, to_utf8};
+use super::list::nodes;
 use super::{catalog, report};
 use crate::ids::error::{Code, Result};
 
-/// A value for `$n`.
+/// A value for `$n`. It is kept in Rust's memory, since PostgreSQL's may be freed before it is used.
 pub struct Parameter {
     type_oid: Oid,
-    value: Option<Datum>,
+    to_datum: Box<dyn Fn() -> Option<Datum>>,
 }
 
 /// A `text` in the database's encoding.
+#[derive(Clone)]
 struct ServerText(CString);
 
 impl IntoDatum for ServerText {
@@ -31,10 +33,10 @@ impl IntoDatum for ServerText {
 }
 
 impl Parameter {
-    fn new<T: IntoDatum>(value: T) -> Self {
+    fn new<T: IntoDatum + Clone + 'static>(value: T) -> Self {
         Self {
             type_oid: T::type_oid(),
-            value: value.into_datum(),
+            to_datum: Box::new(move || value.clone().into_datum()),
         }
     }
 }
@@ -194,8 +196,8 @@ unsafe extern "C-unwind" fn check_table(
 ) -> *mut pg_sys::Node {
     // SAFETY: the parser calls this with its own state, whose range table is null or has an entry.
     let is_expected = unsafe {
-        (*parser).p_rtable.as_ref().is_some_and(|tables| {
-            let first = (*tables.elements).ptr_value.cast::<pg_sys::RangeTblEntry>();
+        nodes((*parser).p_rtable).next().is_some_and(|first| {
+            let first = first.cast::<pg_sys::RangeTblEntry>();
             (*first).relid.to_u32() as usize == (*parser).p_ref_hook_state.addr()
         })
     };
@@ -242,21 +244,20 @@ fn run<T>(
     mut read: impl FnMut(&Row) -> Result<T>,
 ) -> Result<Vec<T>> {
     let sql = from_utf8(sql);
-    let mut types: Vec<Oid> = Vec::new();
-    let mut values: Vec<Datum> = Vec::new();
-    let mut nulls: Vec<c_char> = Vec::new();
-    for parameter in parameters {
-        types.push(parameter.type_oid);
-        values.push(parameter.value.unwrap_or(Datum::null()));
-        nulls.push(if parameter.value.is_some() {
-            b' '
-        } else {
-            b'n'
-        } as c_char);
-    }
-    // SAFETY: one use of SPI, with arrays of one length. The rows are read before it is finished.
+    // SAFETY: one use of SPI, with arrays of one length. The rows are read before it is finished,
+    // and in the caller's memory context, so that nothing that `read` allocates is freed with them.
     unsafe {
+        let callers_context = pg_sys::CurrentMemoryContext;
         pg_sys::SPI_connect();
+        let mut types: Vec<Oid> = Vec::new();
+        let mut values: Vec<Datum> = Vec::new();
+        let mut nulls: Vec<c_char> = Vec::new();
+        for parameter in parameters {
+            let value = (parameter.to_datum)();
+            types.push(parameter.type_oid);
+            values.push(value.unwrap_or(Datum::null()));
+            nulls.push(if value.is_some() { b' ' } else { b'n' } as c_char);
+        }
         let plan = match expected_table {
             None => pg_sys::SPI_prepare(sql.as_ptr(), types.len() as c_int, types.as_mut_ptr()),
             Some(table) => {
@@ -275,6 +276,7 @@ fn run<T>(
             0,
         );
         assert!(status > 0, "SPI failed with {status}");
+        pg_sys::CurrentMemoryContext = callers_context;
         let rows: Result<Vec<T>> = match pg_sys::SPI_tuptable.as_ref() {
             Some(table) => (0..table.numvals as usize)
                 .map(|at| {

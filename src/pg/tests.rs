@@ -63,7 +63,7 @@ mod tests {
 
     #[pg_test]
     fn a_table_evicts_only_what_is_unpinned_and_cuts_off_old_references() {
-        let table = Dynamic::<Table<u8, u8, 3>>::new().attach(Tranche::allocate());
+        let table = Dynamic::<Table<u8, u8, 3>>::new().attach(Tranche::allocate(c"test"));
         let add = |key: u8| table.find_or_add(&key, 3, || key);
         let (first, middle, last) = (
             add(1).unwrap(),

@@ -8,7 +8,7 @@ use super::call::Call;
 use crate::ids::error::{Code, Error, Result};
 
 /// On a standby every transaction is read-only.
-#[inline(always)]
+#[inline]
 pub fn is_read_only() -> bool {
     // SAFETY: it reads a global.
     unsafe { pg_sys::XactReadOnly }
@@ -30,13 +30,19 @@ pub fn read_only_error(function: &str) -> Error {
     ))
 }
 
+pub fn is_serializable() -> bool {
+    // SAFETY: it reads a global.
+    unsafe { pg_sys::XactIsoLevel == pg_sys::XACT_SERIALIZABLE as i32 }
+}
+
 pub fn is_on_standby() -> bool {
     // SAFETY: it reads shared memory.
     unsafe { pg_sys::RecoveryInProgress() }
 }
 
-/// The processes of one parallel query share their locks, which then keep none of them apart. A
-/// function wrongly marked PARALLEL SAFE could bring them to code that relies on one.
+/// Fails in parallel mode. The processes of one parallel query share their heavyweight locks, so
+/// those do not exclude each other. A function wrongly marked PARALLEL SAFE could bring them to
+/// code that relies on such a lock.
 pub fn check_not_parallel(what: &CStr) {
     // SAFETY: it only reads the string.
     unsafe { pg_sys::PreventCommandIfParallelMode(what.as_ptr()) };

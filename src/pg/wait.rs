@@ -94,7 +94,7 @@ pub fn for_sockets(event: WaitEvent, sockets: &[Socket], ms: i64) {
     pg_sys::check_for_interrupts!();
 }
 
-/// Sleeps between two looks at something that will not wake us: briefly at first, since most
+/// Sleeps between two polls of something that will not set our latch: briefly at first, since most
 /// waits are short, and longer as `waited_ms` grows.
 pub fn poll(event: WaitEvent, waited_ms: i64) {
     sleep(event, (waited_ms / 16).clamp(1, 20));
@@ -112,7 +112,8 @@ impl Latch {
     }
 
     pub fn set(self) {
-        // SAFETY: a latch outlives its process, and whoever has it next shrugs off a wake-up.
+        // SAFETY: a latch outlives its process, and a spurious wake-up is harmless to its next
+        // owner.
         unsafe { pg_sys::SetLatch(self.0) };
     }
 }

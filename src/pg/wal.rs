@@ -8,14 +8,14 @@ use super::lock::with_builtin;
 use super::wait::{self, WaitEvent};
 use crate::ids::error::{Code, Result};
 
-/// A second short, so that the caller has the error within a minute.
+/// One second under a minute, so that the caller has the error within a minute.
 const MAX_STANDBY_WAIT_MS: i64 = 59_000;
-/// A standby that has said nothing for this long is prompted.
-const PROMPT_AFTER_MS: i64 = 20;
+/// If the standbys have not confirmed after this long, they are pinged.
+const PING_AFTER_MS: i64 = 20;
 /// `SyncRepLock`, in `lwlocknames.h`.
 const SYNC_REP_LOCK: usize = 32;
 
-/// One caller's patience with the synchronous standbys, for all its waits together.
+/// One caller's deadline for all its waits for the synchronous standbys.
 #[derive(Clone, Copy)]
 pub struct StandbyWait {
     deadline_ms: i64,
@@ -23,7 +23,7 @@ pub struct StandbyWait {
 
 impl StandbyWait {
     /// Start it before queueing for a lock whose holder may be waiting for the standbys. Those
-    /// ahead in the queue started earlier, and so give up before our own time is over.
+    /// ahead in the queue started earlier, and so time out before we do.
     pub fn start() -> Self {
         Self {
             deadline_ms: monotonic_ms() + MAX_STANDBY_WAIT_MS,
@@ -33,12 +33,12 @@ impl StandbyWait {
     /// Flushes the WAL up to `position`, and waits until the synchronous standbys have too.
     ///
     /// This does without `SyncRepWaitForLSN`, which obeys the caller's `synchronous_commit`, and
-    /// returns as if all were well when cancelled. What rests on this WAL serves every connection.
+    /// returns normally when cancelled. Every connection will issue IDs that depend on this WAL.
     pub(super) fn make_durable(self, position: XLogRecPtr) -> Result<()> {
         // SAFETY: the position is the end of a record, or one that is flushed already.
         unsafe { pg_sys::XLogFlush(position) };
         let start_ms = monotonic_ms();
-        let mut prompt_at_ms = start_ms + PROMPT_AFTER_MS;
+        let mut ping_at_ms = start_ms + PING_AFTER_MS;
         while let Some(confirmed) = confirmed()
             && confirmed < position
         {
@@ -48,9 +48,9 @@ impl StandbyWait {
                     .error("could not reserve IDs: no synchronous standby answered in a minute")
                     .hint("Bring the standby back, or change synchronous_standby_names."));
             }
-            if now_ms >= prompt_at_ms {
-                prompt_standbys();
-                prompt_at_ms = now_ms + (now_ms - start_ms).min(1000);
+            if now_ms >= ping_at_ms {
+                ping_standbys();
+                ping_at_ms = now_ms + (now_ms - start_ms).min(1000);
             }
             wait::poll(WaitEvent::SyncRep, now_ms - start_ms);
         }
@@ -66,7 +66,7 @@ impl StandbyWait {
 
 /// Sends the standbys a record that does nothing. One that became synchronous after it had all our
 /// WAL counts only from its next reply, which without new WAL can be ten seconds away.
-fn prompt_standbys() {
+fn ping_standbys() {
     let mut filler: u8 = 0;
     // SAFETY: we are on a primary, and the record's one byte outlives the insertion.
     unsafe {
@@ -79,7 +79,7 @@ fn prompt_standbys() {
     }
 }
 
-/// How far the synchronous standbys have flushed, or `None` if there are to be none.
+/// How far the synchronous standbys have flushed, or `None` if none are required.
 fn confirmed() -> Option<XLogRecPtr> {
     // SAFETY: `WalSndCtl` is read under its lock. The status byte follows `lsn` in every release,
     // under one name or another. The rest are globals.
@@ -118,4 +118,10 @@ pub fn waits_for_standbys() -> bool {
 pub fn is_fsync_on() -> bool {
     // SAFETY: it reads a global.
     unsafe { pg_sys::enableFsync }
+}
+
+/// The number that a cluster shares with its physical standbys and base backups, and with no other.
+pub fn system_identifier() -> u64 {
+    // SAFETY: it reads shared memory.
+    unsafe { pg_sys::GetSystemIdentifier() }
 }

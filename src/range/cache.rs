@@ -14,8 +14,9 @@ use crate::ids::link::Topic;
 use crate::ids::range::{Grant, LocalCounter, Size};
 use crate::ids::sequence::{Position, Sequence};
 use crate::ids::snowflake::Event;
+use crate::ids::watch::Watch;
 use crate::pg::local::{Local, Once};
-use crate::pg::sequence::{Open, Watch};
+use crate::pg::sequence::Open;
 use crate::pg::shared_memory::{Pinned, Recent, Unpinned};
 use crate::pg::{catalog, clock, events, transaction};
 use crate::settings;
@@ -41,7 +42,7 @@ enum Origin {
     /// This database is the coordinator.
     Local {
         sequence: Oid,
-        watch: Cell<Option<Watch>>,
+        watch: Cell<Option<Watch<'static>>>,
     },
     Remote(Rc<CoordinatorClient>),
 }
@@ -64,12 +65,13 @@ impl RangeCache {
         SUBSCRIBED.run(|| {
             events::on_relation_change(forget);
             coordinator::on_change(|| forget(None));
+            events::on_transaction_end(|| RECENT.release());
             tally::subscribe();
         });
         transaction::check_not_parallel(c"a snowflake or range function");
         counters::check_name(name)?;
 
-        // A local counter stays open until it is cached, so that no change to it goes unheard.
+        // A local counter stays open until it is cached, so that no invalidation of it is missed.
         let (origin, is_current, _open) = match CoordinatorClient::current()? {
             Some(client) => (Origin::Remote(client.clone()), client.is_current(), None),
             None => {
@@ -98,7 +100,7 @@ impl RangeCache {
         Ok(cache)
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn is_current(&self) -> bool {
         self.is_current.get()
     }
@@ -116,7 +118,7 @@ impl RangeCache {
             &self.stock,
             #[inline(always)]
             |stock| {
-                if self.is_seen_to_rest(stock) {
+                if self.is_sequence_unchanged(stock) {
                     stock.cursor.take()
                 } else {
                     None
@@ -131,19 +133,19 @@ impl RangeCache {
         Ok(value)
     }
 
-    /// Whether a glance shows that nobody has changed a local counter's sequence.
+    /// Whether a lock-free read shows that nobody has changed a local counter's sequence.
     #[inline(always)]
-    fn is_seen_to_rest(&self, stock: &CounterSlot) -> bool {
+    fn is_sequence_unchanged(&self, stock: &CounterSlot) -> bool {
         let Origin::Local { watch, .. } = &self.origin else {
             return true;
         };
         match watch.get().and_then(|watch| watch.position()) {
-            Some(position) => stock.rests_on(position),
+            Some(position) => stock.matches_ceiling(position),
             None => false,
         }
     }
 
-    /// Finds the stock again, or starts an empty one, if its slot has been taken back.
+    /// Pins the stock. If its slot was evicted, looks it up again or starts an empty one.
     fn pin_stock(&self) -> Result<Pinned<CounterSlot>> {
         if let Some(stock) = self.stock.get().pin_for_use() {
             return Ok(stock);
@@ -164,7 +166,7 @@ impl RangeCache {
                 &**client,
             ),
             Origin::Local { .. } => self
-                .catch_up(&stock)
+                .sync_with_sequence(&stock)
                 .and_then(|()| stock.next_local(&self.name, self)),
         };
         if result.is_err() {
@@ -177,27 +179,27 @@ impl RangeCache {
     }
 
     /// Follows a sequence that someone has raised, and repairs one that someone has lowered.
-    fn catch_up(&self, stock: &CounterSlot) -> Result<()> {
+    fn sync_with_sequence(&self, stock: &CounterSlot) -> Result<()> {
         let Origin::Local { sequence, watch } = &self.origin else {
             return Ok(());
         };
-        if self.is_current() && self.is_seen_to_rest(stock) {
+        if self.is_current() && self.is_sequence_unchanged(stock) {
             return Ok(());
         }
         let open = match Open::new(*sequence) {
             Ok(open) => open,
-            // The counter has been dropped, as the next claim will say.
+            // The counter has been dropped. The next claim reports that.
             Err(_) if !catalog::relation_exists(*sequence) => return Ok(()),
             Err(error) => return Err(error),
         };
         watch.set(Some(open.watch()?));
         // With no ceiling, nothing is in hand, and the first claim checks the ledger.
-        let rests = |found: Position| {
+        let is_unchanged = |found: Position| {
             stock
                 .ceiling()
                 .is_none_or(|ceiling| ceiling == found.used())
         };
-        if open.read_with(rests)? {
+        if open.read_with(is_unchanged)? {
             return Ok(());
         }
         let mut reserved = open.reserved()?;
@@ -254,7 +256,7 @@ impl Issuer for RangeCache {
 
     fn before_commit(&self) -> Result<()> {
         match self.stock.get().pin() {
-            Some(stock) => self.catch_up(&stock),
+            Some(stock) => self.sync_with_sequence(&stock),
             None => Ok(()),
         }
     }

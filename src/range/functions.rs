@@ -64,14 +64,14 @@ fn range_advance(call: &Call, name: Text, past: i64) -> Result<()> {
 }
 
 /// The checks that every administrative function starts with, for the one named `caller`.
-fn counter_namespace(_: &Call, caller: Text, name: Text) -> Result<NewText> {
+fn counter_namespace<'a>(call: &'a Call, caller: Text, name: Text) -> Result<NewText<'a>> {
     let caller = caller.to_str()?;
     if transaction::is_read_only() {
         return Err(transaction::read_only_error(&caller));
     }
     let namespace = check_is_coordinator(&caller)?;
     counters::check_name(&name.to_str()?)?;
-    NewText::new(&namespace)
+    NewText::new(call, &namespace)
 }
 
 fn counter_used(call: &Call, seq: Regclass) -> Result<Option<i64>> {
@@ -93,7 +93,7 @@ fn next_in_hand(_: &Call, seq: Regclass, value: i64) -> Result<Option<i64>> {
 
 fn counter_hold(call: &Call, seq: Regclass) -> Result<()> {
     catalog::check_superuser(&call.name())?;
-    catalog::hold_and_invalidate(seq.0);
+    catalog::lock_and_invalidate(seq.0);
     Ok(())
 }
 

@@ -1,6 +1,6 @@
 //! The keys and values of the tables in shared memory.
 
-use std::sync::atomic::{AtomicI32, AtomicI64};
+use std::sync::atomic::{AtomicI32, AtomicI64, AtomicU32};
 
 use pgrx::pg_sys::Oid;
 
@@ -20,12 +20,13 @@ pub const MAX_COUNTER_NAME_LEN: usize = 127;
 pub type Name = InlineStr<{ 4 * MAX_NAME_LEN }>;
 
 /// With the layout in the key, a sequence that gets a dropped one's OID never reads its ticks in
-/// another layout. A generator of `snowflake_next_as` has no sequence here: its layout names it.
+/// another layout. All the generators of `snowflake_next_as` have the pool's overflow sequence
+/// here.
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(C)]
 pub struct GeneratorKey {
     pub database: Oid,
-    pub sequence: Oid,
+    pub guard_key: Oid,
     pub layout: Layout,
 }
 
@@ -33,7 +34,7 @@ impl Key for GeneratorKey {
     fn hash(&self) -> StableHasher {
         StableHasher::new()
             .number(self.database.to_u32())
-            .number(self.sequence.to_u32())
+            .number(self.guard_key.to_u32())
             .bytes(&self.layout.epoch_ms().to_le_bytes())
             .bytes(&self.layout.packed_fields().to_le_bytes())
     }
@@ -44,14 +45,34 @@ impl Key for GeneratorKey {
 #[repr(C)]
 pub struct GeneratorSlot {
     pub guard: Guard,
+    /// The shard that has the guard's own cursor, plus one. See `cursors.rs`, also for the next.
+    pub(super) first_shard: AtomicU32,
+    pub(super) cursor_set: AtomicU32,
     pub stats: Stats,
-    /// The shard that it last issued for without a lease, plus one.
+    /// The number that it last issued under without a lease, plus one.
     pub unleased_shard: AtomicI32,
     /// With the table's own word, a slot is two cache lines, so no guard shares one with another.
-    padding: [u64; 7],
+    padding: [u64; 5],
 }
 
 const _: () = assert!(size_of::<GeneratorSlot>() + 8 == 128);
+
+/// As many as the default layout has shards. Those of a wider layout share them, by remainder.
+pub const CURSORS_IN_A_SET: usize = 8192;
+pub const CURSOR_SETS: usize = 64;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(C)]
+pub struct HorizonKey {
+    pub database: Oid,
+    pub sequence: Oid,
+}
+
+impl Key for HorizonKey {
+    fn hash(&self) -> StableHasher {
+        StableHasher::new().number(self.database.to_u32())
+    }
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(C)]
@@ -74,7 +95,7 @@ impl Key for LeaseKey {
 pub struct VettedKey {
     pub database: Oid,
     pub shard: i32,
-    /// Whether it is the node's group's, and not its setting's.
+    /// Whether the number is the node's group ID, and not a value of `idgen.shard_id`.
     pub is_group: bool,
 }
 
@@ -111,8 +132,8 @@ impl Key for CounterKey {
 
 pub type CounterSlot = Stock<Mutex<Chain>>;
 
-/// The worker sees no connection's settings, so they key what it works on. The server is keyed by
-/// its OID, so that a link outlasts a renaming. The link to Citus's coordinator has none.
+/// The worker cannot see a connection's settings, so they are part of the key. The foreign server
+/// is keyed by its OID, so that a link outlasts a renaming. For Citus's coordinator it is invalid.
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(C)]
 pub struct LinkKey {
@@ -129,12 +150,12 @@ impl Key for LinkKey {
     }
 }
 
-/// One database's way to its coordinator: where its backends and the worker meet.
+/// What a database's backends and the worker share about its link to a coordinator.
 #[repr(C)]
 pub struct LinkSlot {
     /// Never used again for another link.
     pub id: u32,
-    /// The latest time in an ID issued under any of its leases whose slot has been taken back.
+    /// The latest time in an ID issued under any of its leases whose slot has been evicted.
     pub evicted_through_ms: AtomicI64,
     pub mailbox: Mailbox<Mutex<Outcomes>>,
     pub state: Mutex<LinkState>,
@@ -147,7 +168,7 @@ pub struct Route {
     pub server_name: Name,
     /// libpq's keywords and values, as a JSON array of pairs. They may hold a password.
     pub options: InlineStr<4096>,
-    /// The foreign server is an ordinary role's, so the coordinator must ask for that password.
+    /// A non-superuser owns the foreign server, so the coordinator must ask for that password.
     pub needs_password: bool,
 }
 
@@ -161,7 +182,7 @@ pub struct LinkState {
     /// Looked up before the link's first lease, and again at each review.
     pub handover: InlineOption<Handover>,
     /// What the latest review of the link found, until the worker has acted on it.
-    pub verdict: InlineOption<Verdict>,
+    pub review_result: InlineOption<ReviewResult>,
 }
 
 /// The sequence that a database's leases are handed over through.
@@ -169,14 +190,14 @@ pub struct LinkState {
 #[repr(C)]
 pub struct Handover {
     pub sequence: Location,
-    /// The tenure that it names.
-    pub retired: InlineOption<i64>,
+    /// The run seed that the sequence holds, if a handover has been written.
+    pub run_seed: InlineOption<i64>,
 }
 
-/// Whether a link's database still has a reason for it.
+/// Whether a link's database still needs it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(u8)]
-pub enum Verdict {
+pub enum ReviewResult {
     /// The extension, the foreign server or its user mapping is gone.
     Gone,
     /// No new connection would be set to this server and namespace.

@@ -1,11 +1,11 @@
-//! The generators that this backend has used, and the way to the next ID of each.
+//! The generators that this backend has used, and the entry points that issue from each.
 
 use std::rc::Rc;
 
 use pgrx::pg_sys::Oid;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::generator::GeneratorHandle;
+use super::generator::{self, GeneratorHandle};
 use super::registration::Registration;
 use super::{named, pool};
 use crate::extension_schema::ExtensionSchema;
@@ -23,8 +23,10 @@ static NAMED: Local<FxHashMap<Oid, Rc<GeneratorHandle>>> =
     Local::new(FxHashMap::with_hasher(FxBuildHasher));
 static BY_LAYOUT: Local<FxHashMap<Layout, Rc<GeneratorHandle>>> =
     Local::new(FxHashMap::with_hasher(FxBuildHasher));
+/// The one of those that `snowflake_next_for` uses, at hand. It may be stale.
+static ROUTED: Local<Option<Rc<GeneratorHandle>>> = Local::new(None);
 
-/// A caller can think up any number of layouts, and each would stay in memory.
+/// Bounds what is kept between transactions, since a caller can pass any number of layouts.
 const MAX_LAYOUTS: usize = 256;
 
 /// Forgets the generator with this sequence, or every generator.
@@ -45,6 +47,14 @@ fn forget(sequence: Option<Oid>) {
     });
     for generator in forgotten {
         generator.mark_stale();
+    }
+}
+
+fn trim_layouts() {
+    if BY_LAYOUT.with(|generators| generators.len()) > MAX_LAYOUTS {
+        for generator in BY_LAYOUT.with(std::mem::take).into_values() {
+            generator.mark_stale();
+        }
     }
 }
 
@@ -70,6 +80,30 @@ pub fn next_own(call: &Call, shard: Option<i64>) -> Result<i64> {
     let id = OWN.with(
         #[inline(always)]
         |own| own.as_ref()?.try_next(&Layout::DEFAULT, None, shard),
+    );
+    match id {
+        Some(id) => Ok(id),
+        None => slowly(call, shard),
+    }
+}
+
+/// The same in the layout `routed`.
+#[inline(always)]
+pub fn next_routed(call: &Call, shard: i64) -> Result<i64> {
+    #[cold]
+    fn slowly(call: &Call, shard: i64) -> Result<i64> {
+        let generator = of_layout(call, &Layout::ROUTED)?;
+        ROUTED.replace(Some(generator.clone()));
+        generator.next(Some(shard))
+    }
+    let id = ROUTED.with(
+        #[inline(always)]
+        |routed| match routed {
+            Some(generator) if !generator.is_stale() => {
+                generator.try_next(&Layout::ROUTED, None, Some(shard))
+            }
+            _ => None,
+        },
     );
     match id {
         Some(id) => Ok(id),
@@ -121,6 +155,8 @@ fn prepare_to_attach() {
     SUBSCRIBED.run(|| {
         events::on_relation_change(forget);
         events::on_role_change(forget_privileges);
+        events::on_transaction_end(trim_layouts);
+        events::on_transaction_end(generator::release_pins);
         tally::subscribe();
     });
     transaction::check_not_parallel(c"a snowflake or range function");
@@ -129,12 +165,9 @@ fn prepare_to_attach() {
 #[cold]
 fn attach_layout(call: &Call, layout: &Layout) -> Result<Rc<GeneratorHandle>> {
     prepare_to_attach();
-    if BY_LAYOUT.with(|generators| generators.len()) >= MAX_LAYOUTS {
-        forget(None);
-    }
     let schema = ExtensionSchema::of(call);
     let registration = pool::find_or_add(schema, layout)?;
-    // It stays open until the generator is cached, so that no change to it goes unheard.
+    // It stays open until the generator is cached, so that no invalidation of it is missed.
     let open = Open::new(registration.sequence)?;
     let generator = Rc::new(GeneratorHandle::new(schema, registration, &open)?);
     BY_LAYOUT.with(|generators| generators.insert(*layout, generator.clone()));

@@ -2,18 +2,18 @@
 
 use pgrx::pg_sys::Oid;
 
-use super::registration::{Kind, Registration, check_suitable};
+use super::registration::{LockedSequence, Registration, check_suitable};
 use crate::coordinator::CoordinatorClient;
 use crate::extension_schema::ExtensionSchema;
 use crate::ids::error::{Code, Result};
 use crate::ids::lease::CallLease;
-use crate::ids::snowflake::{Ceiling, Event, Generator, Host};
+use crate::ids::snowflake::{Event, Generator, Host};
 use crate::ids::stats::Stats;
-use crate::lease::shard::Shard;
 use crate::pg::catalog::{self, relation_name};
 use crate::pg::clock;
-use crate::pg::sequence::{Open, Reserved};
+use crate::pg::sequence::Open;
 use crate::pg::wait::{self, WaitEvent};
+use crate::shard::Shard;
 
 /// The server, as one slow call sees it.
 pub struct Caller<'a> {
@@ -26,7 +26,7 @@ pub struct Caller<'a> {
 }
 
 impl<'a> Host for Caller<'a> {
-    type Sequence = Ceiling<'a, Reserved>;
+    type Sequence = LockedSequence<'a>;
 
     fn clock_ms(&self) -> i64 {
         clock::now_ms()
@@ -37,7 +37,7 @@ impl<'a> Host for Caller<'a> {
     }
 
     fn sleep(&mut self, ms: i64) {
-        // No longer at a time, so that a clock that is put right ends the wait.
+        // Sleep in short steps, so that the wait ends soon if the clock is corrected.
         const MAX_SLEEP_MS: i64 = 100;
         wait::sleep(WaitEvent::Named(c"IdgenClock"), ms.min(MAX_SLEEP_MS));
     }
@@ -51,11 +51,10 @@ impl<'a> Host for Caller<'a> {
         };
         let Some(open) = open else { return Ok(None) };
         check_suitable(&open, self.generator.layout)?;
-        Ok(open.reserve(wait)?.map(|sequence| Ceiling {
-            generator: self.generator,
-            sequence,
-            is_shared: self.registration.kind == Kind::Overflow,
-        }))
+        match open.reserve(wait)? {
+            Some(sequence) => Ok(Some(self.registration.ceiling(self.generator, sequence)?)),
+            None => Ok(None),
+        }
     }
 
     fn lease(&mut self, at_ms: i64) -> Result<()> {

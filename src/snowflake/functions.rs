@@ -5,19 +5,22 @@ use std::rc::Rc;
 use super::generator::GeneratorHandle;
 use super::reading::parse_layout;
 use super::registration::Kind;
-use super::{cache, named, pool};
+use super::{cache, horizon, named, pool};
 use crate::extension_schema::ExtensionSchema;
 use crate::ids::error::{Code, Result};
-use crate::ids::sequence::Sequence;
-use crate::ids::snowflake::{BLOCK_MS, Mark};
+use crate::ids::snowflake::{BLOCK_MS, Layout, Mark};
 use crate::ids::time::{iso, span};
 use crate::pg::call::{Call, Regclass, Text, Timestamp, export};
-use crate::pg::sequence::Open;
 use crate::pg::transaction::check_writable;
 use crate::pg::{catalog, clock, report};
 use crate::settings;
 
-export!(snowflake_next, snowflake_next_as, snowflake_nextval);
+export!(
+    snowflake_next,
+    snowflake_next_as,
+    snowflake_next_for,
+    snowflake_nextval
+);
 export!(snowflake_register, snowflake_advance, snowflake_rewind);
 
 /// How far ahead of the clock a ceiling may be after a rewind.
@@ -32,19 +35,46 @@ fn snowflake_next(call: &Call, shard_id: Option<i64>) -> Result<i64> {
 
 #[inline(always)]
 fn snowflake_next_as(call: &Call, layout: Text, shard_id: Option<i64>) -> Result<i64> {
-    #[cold]
-    fn find(call: &Call, layout: Text) -> Result<Rc<GeneratorHandle>> {
-        cache::of_layout(call, &parse_layout(&layout.to_str()?)?)
-    }
     check_writable(call)?;
     settings::check_trusted()?;
+    next_in_layout(call, layout, shard_id, |_| Ok(()))
+}
+
+#[inline(always)]
+fn snowflake_next_for(call: &Call, shard_id: i64, layout: Option<Text>) -> Result<i64> {
+    check_writable(call)?;
+    settings::check_trusted()?;
+    match layout {
+        Some(layout) => next_in_layout(call, layout, Some(shard_id), Layout::check_has_node),
+        None => cache::next_routed(call, shard_id),
+    }
+}
+
+/// `check` sees the layout once it has been parsed.
+#[inline(always)]
+fn next_in_layout(
+    call: &Call,
+    layout: Text,
+    shard_id: Option<i64>,
+    check: fn(&Layout) -> Result<()>,
+) -> Result<i64> {
+    #[cold]
+    fn find(
+        call: &Call,
+        text: Text,
+        check: fn(&Layout) -> Result<()>,
+    ) -> Result<Rc<GeneratorHandle>> {
+        let layout = parse_layout(&text.to_str()?)?;
+        check(&layout)?;
+        cache::of_layout(call, &layout)
+    }
     call.with_cached(
         [layout.0],
-        move || find(call, layout),
+        move || find(call, layout, check),
         #[inline(always)]
         move |generator: &mut Rc<GeneratorHandle>| {
             if generator.is_stale() {
-                *generator = find(call, layout)?;
+                *generator = find(call, layout, check)?;
             }
             match generator.try_next_in_its_layout(shard_id) {
                 Some(id) => Ok(id),
@@ -79,8 +109,9 @@ fn snowflake_register(
     named::register(ExtensionSchema::of(call), sequence, Mark { layout, shard })
 }
 
-/// The generator behind `snowflake_next()`, or the one with a sequence, for its owner. One of
-/// `snowflake_next_as` is also for whoever may call `overload`, which is for `snowflake_next()`.
+/// The generator behind `snowflake_next()`, or the one with a sequence if the caller owns that. A
+/// pooled generator is also allowed to whoever may call `overload`, the form of this function that
+/// acts on `snowflake_next()`.
 fn owned(call: &Call, seq: Option<Regclass>, overload: &str) -> Result<Rc<GeneratorHandle>> {
     check_writable(call)?;
     let Some(Regclass(sequence)) = seq else {
@@ -99,7 +130,7 @@ fn owned(call: &Call, seq: Option<Regclass>, overload: &str) -> Result<Rc<Genera
 
 fn snowflake_advance(call: &Call, past: i64, seq: Option<Regclass>) -> Result<()> {
     let handle = owned(call, seq, "snowflake_advance(bigint)")?;
-    handle.with_lock(|generator, sequence| generator.advance(sequence, past))?;
+    handle.advance(past)?;
     let rule = settings::clock_rule();
     let lead_ms = handle.layout().time_ms_of(past)? - clock::now_ms();
     if lead_ms - rule.max_wait_ms > rule.max_lead_ms {
@@ -112,31 +143,35 @@ fn snowflake_advance(call: &Call, past: i64, seq: Option<Regclass>) -> Result<()
     Ok(())
 }
 
-fn rewind(handle: &GeneratorHandle) -> Result<i64> {
-    handle.with_lock(|generator, sequence| generator.rewind(sequence, clock::now_ms()))
-}
-
-/// A leap of the clock takes all the generators of `snowflake_next_as` with it.
+/// A forward jump of the clock affects all the generators of `snowflake_next_as` too.
 fn rewind_layouts(call: &Call) -> Result<()> {
     let schema = ExtensionSchema::of(call);
     if schema.is_of_0_1_0() {
         return Ok(());
     }
-    for generator in [pool::in_use(schema)?, pool::overflow_in_use(schema)?].concat() {
-        // One whose time has not begun has issued nothing that could be brought back to now.
+    for generator in pool::in_use(schema)? {
+        // A layout whose epoch is still in the future cannot be rewound to now.
         if generator.layout.epoch_ms() <= clock::now_ms() {
-            rewind(&*cache::of_layout(call, &generator.layout)?)?;
+            cache::of_layout(call, &generator.layout)?.rewind()?;
         }
     }
-    let mut overflow = Open::new(pool::overflow_sequence(schema)?)?.reserved()?;
-    overflow.update(|found| Some(found.last_value.min(clock::now_ms() + REWOUND_LEAD_MS)));
-    overflow.make_durable()
+    pool::rewind_overflow(schema, clock::now_ms() + REWOUND_LEAD_MS)
 }
 
 fn snowflake_rewind(call: &Call, seq: Option<Regclass>) -> Result<Timestamp> {
-    let old_ms = rewind(&*owned(call, seq, "snowflake_rewind()")?)?;
+    let old_ms = owned(call, seq, "snowflake_rewind()")?.rewind()?;
     if seq.is_none() {
         rewind_layouts(call)?;
+        horizon::rewind(clock::now_ms())?;
+    } else if horizon::floor_ms(ExtensionSchema::of(call))? > clock::now_ms() + REWOUND_LEAD_MS {
+        report::warn(
+            Code::WARNING
+                .error("after a restart, named generators will be ahead of the clock again")
+                .detail(
+                    "The server has restarted since they were used with a clock that was ahead.",
+                )
+                .hint("Call snowflake_rewind() with no argument, too."),
+        );
     }
     report::warn(
         Code::WARNING

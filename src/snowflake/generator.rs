@@ -8,26 +8,34 @@ use pgrx::pg_sys::Oid;
 
 use super::caller::Caller;
 use super::pool;
-use super::registration::{Kind, Registration, check_suitable};
+use super::registration::{LockedSequence, Registration, check_suitable};
 use crate::coordinator::CoordinatorClient;
 use crate::extension_schema::ExtensionSchema;
 use crate::ids::error::{Code, Result};
 use crate::ids::lease::{CallLease, Permit};
-use crate::ids::snowflake::{Ceiling, Event, Generator, Guard, Layout};
+use crate::ids::snowflake::{Event, Generator, Guard, Layout};
+use crate::ids::watch::Watch;
 use crate::lease;
-use crate::lease::shard::{self, Shard};
 use crate::pg::clock;
-use crate::pg::sequence::{Open, Reserved, Watch};
+use crate::pg::sequence::Open;
 use crate::pg::shared_memory::{Pinned, Recent, Unpinned};
 use crate::settings;
+use crate::shard::{self, Fields, Shard};
 use crate::shared::{self, GeneratorSlot};
 use crate::tally::{self, Issuer, Tally};
 
 static RECENT: Recent<GeneratorSlot> = Recent::new();
 
+pub fn release_pins() {
+    RECENT.release();
+}
+
 pub struct GeneratorHandle {
     slot: Cell<Unpinned<GeneratorSlot>>,
-    watch: Cell<Watch>,
+    watch: Cell<Watch<'static>>,
+    /// The last value of the sequence that was found to hold the guard's ceiling, and that ceiling.
+    /// It saves the hot path from decoding the value.
+    last_match: Cell<(i64, i64)>,
     /// Its layout and shard never change, and the hot path has copies of them.
     registration: Cell<Registration>,
     layout: Layout,
@@ -37,7 +45,7 @@ pub struct GeneratorHandle {
     /// The role last found to have USAGE.
     pub allowed: Cell<Oid>,
     is_in_burst: Cell<bool>,
-    /// Its sequence may have been altered or dropped, so `watch` may be on a file that it has left.
+    /// Its sequence may have been altered or dropped, so `watch` may be reading an old file.
     is_stale: Cell<bool>,
     /// What to put into the slot's `unleased_shard` if this transaction commits.
     shard_to_publish: Cell<Option<i32>>,
@@ -54,7 +62,8 @@ impl GeneratorHandle {
         let layout = registration.layout;
         check_suitable(sequence, &layout)?;
         let watch = sequence.watch()?;
-        let slot = shared::generator_slot(&registration.key(), registration.has_room_kept())?;
+        let slot =
+            shared::generator_slot(&registration.key(), registration.can_use_reserved_slots())?;
         Ok(Self {
             spare_units: Generator {
                 guard: &slot.guard,
@@ -63,6 +72,7 @@ impl GeneratorHandle {
             .spare_units(),
             slot: Cell::new(slot.into_unpinned()),
             watch: Cell::new(watch),
+            last_match: Cell::new((0, 0)),
             registration: Cell::new(registration),
             layout,
             own_shard: registration.shard,
@@ -84,7 +94,7 @@ impl GeneratorHandle {
         &self.layout
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn is_stale(&self) -> bool {
         self.is_stale.get()
     }
@@ -93,13 +103,14 @@ impl GeneratorHandle {
         self.is_stale.set(true);
     }
 
-    /// Finds the guard again, or starts an empty one, if its slot has been taken back.
+    /// Pins the guard. If its slot was evicted, looks it up again or starts an empty one.
     fn pin_slot(&self) -> Result<Pinned<GeneratorSlot>> {
         if let Some(slot) = self.slot.get().pin_for_use() {
             return Ok(slot);
         }
         let registration = self.registration.get();
-        let slot = shared::generator_slot(&registration.key(), registration.has_room_kept())?;
+        let slot =
+            shared::generator_slot(&registration.key(), registration.can_use_reserved_slots())?;
         self.slot.set(slot.unpinned());
         Ok(slot)
     }
@@ -111,41 +122,42 @@ impl GeneratorHandle {
         }
     }
 
-    fn is_overflow(&self) -> bool {
-        self.registration.get().kind == Kind::Overflow
+    fn reserve<'a>(&self, generator: Generator<'a>, open: Open) -> Result<LockedSequence<'a>> {
+        self.registration.get().ceiling(generator, open.reserved()?)
     }
 
-    fn reserve<'a>(&self, generator: Generator<'a>, open: Open) -> Result<Ceiling<'a, Reserved>> {
-        Ok(Ceiling {
-            generator,
-            sequence: open.reserved()?,
-            is_shared: self.is_overflow(),
-        })
-    }
-
-    /// Runs `work` under the reservation lock.
-    pub fn with_lock<R>(
-        &self,
-        work: impl FnOnce(Generator, Ceiling<Reserved>) -> Result<R>,
-    ) -> Result<R> {
+    /// Makes every later ID higher than `past`.
+    pub fn advance(&self, past: i64) -> Result<()> {
         let slot = self.pin_slot()?;
         let generator = self.generator(&slot.guard);
-        work(
-            generator,
-            self.reserve(generator, Open::new(self.sequence())?)?,
-        )
+        generator.advance(self.reserve(generator, Open::new(self.sequence())?)?, past)
+    }
+
+    /// Moves it back to the clock, and returns the old ceiling's time.
+    pub fn rewind(&self) -> Result<i64> {
+        let slot = self.pin_slot()?;
+        let generator = self.generator(&slot.guard);
+        let sequence = self.reserve(generator, Open::new(self.sequence())?)?;
+        generator.rewind_with(slot.cursors(), sequence, clock::now_ms())
     }
 
     #[inline(always)]
     pub fn try_next_in_its_layout(self: &Rc<Self>, argument: Option<i64>) -> Option<i64> {
         if self.has_default_layout {
             self.try_next(&Layout::DEFAULT, self.own_shard, argument)
+        } else if let Some(layout) = self.layout.as_plain() {
+            self.try_next(&layout, self.own_shard, argument)
         } else {
-            self.try_next(self.layout(), self.own_shard, argument)
+            self.try_next_in_any_layout(argument)
         }
     }
 
-    /// The hot path: `None` if anything stands in the way. `layout` and `registered` are this
+    #[inline(never)]
+    fn try_next_in_any_layout(self: &Rc<Self>, argument: Option<i64>) -> Option<i64> {
+        self.try_next(self.layout(), self.own_shard, argument)
+    }
+
+    /// The hot path: `None` if the slow path is needed. `layout` and `registered` are this
     /// generator's own, passed so that constant ones compile to constants.
     #[inline(always)]
     pub fn try_next(
@@ -154,67 +166,92 @@ impl GeneratorHandle {
         registered: Option<i32>,
         argument: Option<i64>,
     ) -> Option<i64> {
-        let shard = Shard::known(argument, registered, layout).fixed_number();
+        let number = Shard::known(argument, registered, layout).fixed_number();
         let id = if settings::lease() {
-            let shard = match shard {
-                Some(shard) => Some(i32::try_from(shard).ok()?),
+            let number = match number {
+                Some(number) => Some(i32::try_from(number).ok()?),
                 None => None,
             };
             lease::cache::with_cached(
-                shard,
+                number,
                 #[inline(always)]
-                |shard, permit| self.take(layout, in_id(layout, argument, shard), Some(permit)),
+                |number, permit| {
+                    let fields = Fields::of(layout, argument, registered, number.into());
+                    self.take(layout, fields, Some(permit))
+                },
             )?
         } else {
-            self.take(layout, shard?, None)?
+            self.take(
+                layout,
+                Fields::of(layout, argument, registered, number?),
+                None,
+            )?
         };
         tally::count(self);
         Some(id)
     }
 
     #[inline(always)]
-    fn take(&self, layout: &Layout, shard: i64, permit: Option<&Permit>) -> Option<i64> {
-        if shard as u64 > layout.max_shard() as u64 {
+    fn take(&self, layout: &Layout, fields: Fields, permit: Option<&Permit>) -> Option<i64> {
+        if !fields.fit(layout) {
             return None;
         }
         RECENT.with(
             &self.slot,
             #[inline(always)]
             |slot| {
-                if !self.is_seen_to_rest(&slot.guard) {
+                if !self.is_sequence_unchanged(&slot.guard) {
                     return None;
                 }
-                let now_ms = self.read_clock(slot.guard.next_ms(layout));
+                let cursor = slot.cursor(fields.shard)?;
+                let now_ms = self.read_clock(cursor.next_ms(layout));
                 let max_lead_ms = settings::clock_rule().max_lead_ms;
                 let tick = slot
                     .guard
-                    .take(layout, now_ms, max_lead_ms, self.spare_units, permit)
+                    .take_from(
+                        cursor,
+                        layout,
+                        now_ms,
+                        max_lead_ms,
+                        self.spare_units,
+                        permit,
+                    )
                     .ok()?;
-                Some(layout.id(tick, shard))
+                Some(layout.id_on_node(tick, fields.shard, fields.node))
             },
         )
     }
 
-    /// Whether a glance shows that the sequence still holds the ceiling.
+    /// Whether a lock-free read shows that the sequence still holds the ceiling.
     #[inline(always)]
-    fn is_seen_to_rest(&self, guard: &Guard) -> bool {
+    fn is_sequence_unchanged(&self, guard: &Guard) -> bool {
         match self.watch.get().position() {
-            Some(position) => self.rests_on(guard, position.last_value),
+            Some(position) => self.matches_ceiling(guard, position.last_value),
             None => false,
         }
     }
 
     #[inline(always)]
-    fn rests_on(&self, guard: &Guard, found: i64) -> bool {
-        if self.is_overflow() {
-            self.generator(guard).view_of_shared(found) == guard.ceiling()
-        } else {
-            found == guard.ceiling()
-        }
+    fn matches_ceiling(&self, guard: &Guard, stored: i64) -> bool {
+        (stored, guard.ceiling()) == self.last_match.get() || self.decode_and_match(guard, stored)
     }
 
-    /// While a burst keeps the guard well ahead, the clock has no say in the ID, and only limits
-    /// the lead. A reading that is a little old does that as well, erring on the safe side.
+    #[cold]
+    fn decode_and_match(&self, guard: &Guard, stored: i64) -> bool {
+        let (registration, ceiling) = (self.registration.get(), guard.ceiling());
+        let mut found = registration.encoding().decode(stored);
+        if registration.kind.has_shared_ceiling() {
+            found = self.generator(guard).view_of_shared(found);
+        }
+        if found == ceiling {
+            self.last_match.set((stored, ceiling));
+        }
+        found == ceiling
+    }
+
+    /// While a burst keeps the guard well ahead, the ID does not depend on the clock, which only
+    /// limits the lead. The cheaper coarse clock is enough for that: it lags, so it overstates the
+    /// lead.
     #[inline(always)]
     fn read_clock(&self, next_ms: i64) -> i64 {
         if self.is_in_burst.get() {
@@ -229,21 +266,27 @@ impl GeneratorHandle {
         now_ms
     }
 
-    /// Does whatever it takes: checks, waits, reserves, leases.
+    /// The slow path: checks, waits, reserves and leases as needed.
     #[cold]
     pub fn next(self: &Rc<Self>, argument: Option<i64>) -> Result<i64> {
-        let shard = Shard::choose(argument, self.own_shard, &self.layout)?;
-        let number = match shard.fixed_number() {
-            Some(number) if argument.is_none() && self.layout.max_shard() == 0 => {
-                Some(number as i32)
-            }
-            Some(number) => Some(self.layout.check_shard(number)? as i32),
-            None => None,
-        };
+        let layout = &self.layout;
+        if let Some(shard) = argument {
+            layout.check_shard(shard)?;
+        }
+        let shard = Shard::choose(argument, self.own_shard, layout)?;
+        let fields = |number: i64| Fields::of(layout, argument, self.own_shard, number);
+        let mut number: Option<i32> = None;
+        if let Some(fixed) = shard.fixed_number() {
+            fields(fixed).check(layout)?;
+            number = Some(fixed as i32);
+        }
         let slot = self.pin_slot()?;
         let issue = |number: i32, lease: Option<&CallLease<CoordinatorClient>>| -> Result<i64> {
-            self.check_place()?;
-            self.catch_up(&slot.guard)?;
+            let fields = fields(number.into());
+            fields.check(layout)?;
+            self.refresh_place()?;
+            self.sync_with_sequence(&slot.guard)?;
+            let may_take_set = !self.registration.get().kind.is_user_owned();
             let generator = self.generator(&slot.guard);
             let mut caller = Caller {
                 schema: self.schema,
@@ -253,12 +296,13 @@ impl GeneratorHandle {
                 lease,
                 shard,
             };
-            let tick = generator.next(
+            let tick = generator.next_from(
+                slot.choose_cursor(fields.shard, may_take_set),
                 &mut caller,
                 settings::clock_rule(),
                 lease.map(|it| &it.lease.permit),
             )?;
-            self.note_shard(
+            self.publish_shard(
                 &slot,
                 if lease.is_some() {
                     0
@@ -266,11 +310,11 @@ impl GeneratorHandle {
                     number.wrapping_add(1)
                 },
             );
-            Ok(self.layout.id(tick, in_id(&self.layout, argument, number)))
+            Ok(layout.id_on_node(tick, fields.shard, fields.node))
         };
         let result = match number {
             _ if settings::lease() => {
-                lease::cache::with_lease(number, self.layout().max_shard(), |lease| {
+                lease::cache::with_lease(number, layout.max_number(), |lease| {
                     issue(lease.shard, Some(lease))
                 })
             }
@@ -284,21 +328,23 @@ impl GeneratorHandle {
         result
     }
 
-    /// Lets other databases' monitoring see the shard. A named generator may yet be rolled back.
-    fn note_shard(&self, slot: &GeneratorSlot, unleased_shard: i32) {
-        if self.registration.get().kind == Kind::Named {
+    /// Lets other databases' monitoring see the shard. For a named generator that waits for the
+    /// commit, since its registration may yet be rolled back.
+    fn publish_shard(&self, slot: &GeneratorSlot, unleased_shard: i32) {
+        if self.registration.get().kind.is_user_owned() {
             self.shard_to_publish.set(Some(unleased_shard));
         } else {
             slot.unleased_shard.store(unleased_shard, Relaxed);
         }
     }
 
-    /// Takes a place in the pool anew if a reset of its sequences has lost the old one. The guard
-    /// then puts its ceiling there.
-    fn check_place(&self) -> Result<()> {
-        if matches!(self.registration.get().kind, Kind::Pooled | Kind::Overflow) {
+    /// Takes a new place in the pool if a reset of its sequences has lost the old one. The guard
+    /// then writes its ceiling there.
+    fn refresh_place(&self) -> Result<()> {
+        if self.registration.get().kind.is_keyed_by_layout() {
             let current = pool::find_or_add(self.schema, &self.layout)?;
             if current.sequence != self.registration.replace(current).sequence {
+                self.last_match.set((0, 0));
                 self.mark_stale();
             }
         }
@@ -306,30 +352,19 @@ impl GeneratorHandle {
     }
 
     /// Follows a sequence that someone has raised, and repairs one that someone has lowered. That
-    /// also covers a database that is made anew with a dropped one's OID.
-    fn catch_up(&self, guard: &Guard) -> Result<()> {
-        if !self.is_stale.get() && self.is_seen_to_rest(guard) {
+    /// also covers a new database that has a dropped one's OID.
+    fn sync_with_sequence(&self, guard: &Guard) -> Result<()> {
+        if !self.is_stale.get() && self.is_sequence_unchanged(guard) {
             return Ok(());
         }
-        self.check_place()?;
+        self.refresh_place()?;
         let open = Open::new(self.sequence())?;
         self.watch.set(open.watch()?);
-        if open.read_with(|found| self.rests_on(guard, found.last_value))? {
+        if open.read_with(|found| self.matches_ceiling(guard, found.last_value))? {
             return Ok(());
         }
         let generator = self.generator(guard);
         generator.restore(self.reserve(generator, open)?)
-    }
-}
-
-/// What goes into an ID for a shard number. A layout with no shard bits takes any database's, and
-/// leaves it out: under leases the database must still hold its number, which keeps a clone out.
-#[inline(always)]
-fn in_id(layout: &Layout, argument: Option<i64>, number: i32) -> i64 {
-    if argument.is_none() && layout.max_shard() == 0 {
-        0
-    } else {
-        number.into()
     }
 }
 
@@ -348,12 +383,13 @@ impl Issuer for GeneratorHandle {
         let Some(slot) = self.slot.get().pin() else {
             return Ok(());
         };
-        if let Err(error) = self.catch_up(&slot.guard) {
-            // The transaction may have dropped the generator, or made it unlogged, and is free to.
+        if let Err(error) = self.sync_with_sequence(&slot.guard) {
+            // The transaction may have dropped the generator, or made it unlogged. Both are
+            // allowed.
             let is_no_generator = error.code == Code::NO_RELATION || error.code == Code::NOT_SET_UP;
             return if is_no_generator { Ok(()) } else { Err(error) };
         }
-        // A stale handle's registration may have gone with a savepoint.
+        // A stale handle's registration may have been rolled back with a savepoint.
         if let Some(unleased_shard) = self.shard_to_publish.take()
             && !self.is_stale()
         {

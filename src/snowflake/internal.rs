@@ -3,8 +3,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::registration::Kind;
-use super::{cache, named, pool};
+use super::{cache, horizon, named, pool};
 use crate::extension_schema::ExtensionSchema;
 use crate::ids::error::Result;
 use crate::ids::sequence::Sequence;
@@ -17,12 +16,20 @@ use crate::shared::segment;
 
 export!(registration, mark_generator, generator_dropped);
 export!(pooled_layout, layout_label, ceiling_of, advance_layout);
-export!(overflow_ceiling, advance_overflow);
+export!(
+    overflow_ceiling,
+    advance_overflow,
+    horizon_floor,
+    advance_horizon
+);
 
 /// The layout and the shard of the generator that a sequence stands for; NULLs if there is none.
-fn registration(call: &Call, seq: Regclass) -> Result<(Option<NewText>, Option<i32>)> {
+fn registration(call: &Call, seq: Regclass) -> Result<(Option<NewText<'_>>, Option<i32>)> {
     match named::find(ExtensionSchema::of(call), seq.0)? {
-        Some(found) => Ok((Some(NewText::new(&found.layout.to_string())?), found.shard)),
+        Some(found) => Ok((
+            Some(NewText::new(call, &found.layout.to_string())?),
+            found.shard,
+        )),
         None => Ok((None, None)),
     }
 }
@@ -31,7 +38,7 @@ fn mark_generator(call: &Call, seq: Regclass) -> Result<()> {
     check_writable(call)?;
     catalog::check_owner(seq.0)?;
     match named::find(ExtensionSchema::of(call), seq.0)? {
-        Some(found) if found.kind == Kind::Named => named::put_mark(&found),
+        Some(found) if found.kind.is_user_owned() => named::put_mark(&found),
         _ => Ok(()),
     }
 }
@@ -40,40 +47,46 @@ fn generator_dropped(call: &Call, seq: Regclass) -> Result<()> {
     catalog::check_superuser(&call.name())?;
     let schema = ExtensionSchema::of(call);
     named::forget(schema, seq.0)?;
-    // It is no longer another database's rival. The guard stays, since the drop may yet roll back.
+    // Stop reporting it as a conflict to other databases. The guard stays, since the drop may yet
+    // roll back.
     let database = catalog::database();
     for (_, slot) in segment()
         .generators
-        .each(|key| key.database == database && key.sequence == seq.0)
+        .each(|key| key.database == database && key.guard_key == seq.0)
     {
         slot.unleased_shard.store(0, Relaxed);
     }
     Ok(())
 }
 
-fn pooled_layout(call: &Call, place: i32) -> Result<Option<NewText>> {
+fn pooled_layout(call: &Call, place: i32) -> Result<Option<NewText<'_>>> {
     match pool::layout_in(ExtensionSchema::of(call), place)? {
-        Some(layout) => Ok(Some(NewText::new(&layout.to_string())?)),
+        Some(layout) => Ok(Some(NewText::new(call, &layout.to_string())?)),
         None => Ok(None),
     }
 }
 
 /// The call that issues in a layout, as findings write it.
-fn layout_label(call: &Call, layout: Text) -> Result<NewText> {
+fn layout_label<'a>(call: &'a Call, layout: Text) -> Result<NewText<'a>> {
     let layout = Layout::parse(&layout.to_str()?)?;
-    NewText::new(&pool::find(ExtensionSchema::of(call), &layout)?.label())
+    NewText::new(
+        call,
+        &pool::find(ExtensionSchema::of(call), &layout)?.label(),
+    )
 }
 
 /// No ID of the database's generator for a layout is above this. 0 if it has issued none.
 fn ceiling_of(call: &Call, layout: Text) -> Result<i64> {
     let layout = Layout::parse(&layout.to_str()?)?;
-    let generator = pool::find(ExtensionSchema::of(call), &layout)?;
-    let stored = Open::new(generator.sequence)?.read()?.last_value;
-    let stored = match generator.kind {
-        Kind::Overflow if stored > 0 => layout.last_id_at(stored),
-        _ => stored,
+    let schema = ExtensionSchema::of(call);
+    let generator = pool::find(schema, &layout)?;
+    let stored = if generator.kind.has_shared_ceiling() {
+        pool::overflow_ms(schema)?
+    } else {
+        Open::new(generator.sequence)?.read()?.last_value
     };
-    // The guard knows better if the sequence has been lowered since the last call.
+    let stored = generator.ceiling_in(stored);
+    // The guard's ceiling is higher if the sequence has been lowered since the last call.
     match segment().generators.find(&generator.key()) {
         Some(slot) => Ok(stored.max(slot.guard.ceiling())),
         None => Ok(stored),
@@ -88,12 +101,11 @@ fn advance_layout(call: &Call, layout: Text, past: i64) -> Result<()> {
 
 fn advance(call: &Call, layout: &Layout, past: i64) -> Result<()> {
     let past = past.min(layout.max_id());
-    cache::of_layout(call, layout)?.with_lock(|generator, ceiling| generator.advance(ceiling, past))
+    cache::of_layout(call, layout)?.advance(past)
 }
 
 fn overflow_ceiling(call: &Call) -> Result<i64> {
-    let sequence = pool::overflow_sequence(ExtensionSchema::of(call))?;
-    Ok(Open::new(sequence)?.read()?.last_value)
+    pool::overflow_ms(ExtensionSchema::of(call))
 }
 
 /// Which layouts had no place in a dumped database is not known, so this is for all of them.
@@ -101,11 +113,11 @@ fn advance_overflow(call: &Call, past_ms: i64) -> Result<()> {
     check_writable(call)?;
     catalog::check_superuser(&call.name())?;
     let schema = ExtensionSchema::of(call);
-    let mut overflow = Open::new(pool::overflow_sequence(schema)?)?.reserved()?;
+    let mut overflow = pool::reserve_overflow(schema)?;
     overflow.update(|found| Some(found.last_value.max(past_ms)));
     overflow.make_durable()?;
     drop(overflow);
-    for generator in [pool::in_use(schema)?, pool::overflow_in_use(schema)?].concat() {
+    for generator in pool::in_use(schema)? {
         advance(
             call,
             &generator.layout,
@@ -113,4 +125,14 @@ fn advance_overflow(call: &Call, past_ms: i64) -> Result<()> {
         )?;
     }
     Ok(())
+}
+
+fn horizon_floor(call: &Call) -> Result<i64> {
+    horizon::floor_ms(ExtensionSchema::of(call))
+}
+
+fn advance_horizon(call: &Call, past_ms: i64) -> Result<()> {
+    check_writable(call)?;
+    catalog::check_superuser(&call.name())?;
+    horizon::advance(past_ms)
 }

@@ -7,13 +7,15 @@ mod cache;
 mod caller;
 mod functions;
 mod generator;
+mod horizon;
 mod internal;
 pub mod named;
+mod place;
 pub mod pool;
 mod reading;
 mod registration;
 mod shard_ops;
 mod time_conditions;
 
-pub use reading::warn_of_doubtful_layout;
+pub use reading::warn_of_layout_mistake;
 pub use registration::{Kind, Registration, check_suitable};

@@ -1,7 +1,7 @@
 //! The registrations of named generators.
 //!
-//! One is kept twice. Its row in `_idgen.generators` outlasts any ALTER SEQUENCE, and comes first.
-//! Its [`Mark`] is in every dump that has the sequence, also one that has no rows.
+//! Each is stored twice. Its row in `_idgen.generators` outlasts any ALTER SEQUENCE, and takes
+//! precedence. Its [`Mark`] is in every dump that has the sequence, even a dump with no rows.
 
 use pgrx::pg_sys::Oid;
 
@@ -21,6 +21,7 @@ fn named(sequence: Oid, mark: Mark) -> Registration {
     Registration {
         kind: Kind::Named,
         sequence,
+        guard_key: sequence,
         layout: mark.layout,
         shard: mark.shard,
     }
@@ -44,8 +45,8 @@ pub fn find(schema: ExtensionSchema, sequence: Oid) -> Result<Option<Registratio
     if sequence == schema.own_sequence()? {
         return Ok(Some(Registration::own(schema)?));
     }
-    if is_the_extensions(schema, sequence) {
-        let mut pooled = pool::in_use(schema)?.into_iter();
+    if is_in_state_schema(schema, sequence) {
+        let mut pooled = pool::with_places(schema)?.into_iter();
         return Ok(pooled.find(|generator| generator.sequence == sequence));
     }
     let sql = format!("{ROWS} WHERE seq = $1");
@@ -55,7 +56,7 @@ pub fn find(schema: ExtensionSchema, sequence: Oid) -> Result<Option<Registratio
     Ok(mark_on(sequence).map(|mark| named(sequence, mark)))
 }
 
-fn is_the_extensions(schema: ExtensionSchema, sequence: Oid) -> bool {
+fn is_in_state_schema(schema: ExtensionSchema, sequence: Oid) -> bool {
     match catalog::relation_schema(sequence) {
         Ok(found) => Some(found) == schema.state_schema(),
         Err(_) => false,
@@ -76,16 +77,16 @@ pub fn all(schema: ExtensionSchema) -> Result<Vec<Registration>> {
 }
 
 pub fn register(schema: ExtensionSchema, sequence: Oid, mark: Mark) -> Result<()> {
-    // Before the lock, which only the owner may queue for.
+    // Check before taking the lock, so that only the owner can queue for it.
     Open::check_is_sequence(sequence)?;
     catalog::check_owner(sequence)?;
-    catalog::hold_and_invalidate(sequence);
+    catalog::lock_and_invalidate(sequence);
     if sequence == schema.own_sequence()? {
         return Err(
             Code::INVALID_ARGUMENT.error("cannot register the sequence behind snowflake_next()")
         );
     }
-    if is_the_extensions(schema, sequence) {
+    if is_in_state_schema(schema, sequence) {
         return Err(Code::INVALID_ARGUMENT.error("cannot register a sequence of idgen's own"));
     }
     check_suitable(&Open::new(sequence)?, &mark.layout)?;
@@ -112,7 +113,8 @@ pub fn register(schema: ExtensionSchema, sequence: Oid, mark: Mark) -> Result<()
         mark.shard.into(),
     ];
     schema.execute(include_str!("store_registration.sql"), &parameters)?;
-    // Until the update, the library of 0.1.0 may come back, and it would find the bounds too narrow.
+    // Until the update has run, the library of 0.1.0 may be put back, and it would refuse a mark's
+    // bounds as too narrow.
     if schema.is_of_0_1_0() {
         return Ok(());
     }

@@ -7,19 +7,19 @@ use crate::ids::snowflake::Layout;
 use crate::pg::call::{Call, NewText, Text, Timestamp, export};
 use crate::pg::report;
 
-export!(shard_id_of, sequence_of, timestamp_of_bigint);
+export!(shard_id_of, node_of, sequence_of, timestamp_of_bigint);
 export!(snowflake_make, snowflake_min, snowflake_layout);
 
-pub fn warn_of_doubtful_layout(text: &str) {
-    if let Some(doubt) = Layout::doubt(text) {
-        report::warn_once_a_statement(doubt);
+pub fn warn_of_layout_mistake(text: &str) {
+    if let Some(warning) = Layout::likely_mistake(text) {
+        report::warn_once_a_statement(warning);
     }
 }
 
 /// For a layout as a user wrote it.
 pub(super) fn parse_layout(text: &str) -> Result<Layout> {
     let layout = Layout::parse(text)?;
-    warn_of_doubtful_layout(text);
+    warn_of_layout_mistake(text);
     Ok(layout)
 }
 
@@ -43,6 +43,14 @@ pub(super) fn with_layout<R>(
 #[inline(always)]
 fn shard_id_of(call: &Call, id: i64, layout: Option<Text>) -> Result<i32> {
     with_layout(call, layout, |layout| layout.shard_of(id))
+}
+
+#[inline(always)]
+fn node_of(call: &Call, id: i64, layout: Option<Text>) -> Result<i32> {
+    match layout {
+        None => Layout::ROUTED.node_of(id),
+        Some(_) => with_layout(call, layout, |layout| layout.node_of(id)),
+    }
 }
 
 #[inline(always)]
@@ -72,8 +80,8 @@ fn snowflake_min(call: &Call, ts: Timestamp, layout: Option<Text>) -> Result<i64
     with_layout(call, layout, |layout| Ok(layout.min_id(ts.unix_ms())))
 }
 
-type LayoutRow = (
-    NewText,
+type LayoutRow<'a> = (
+    NewText<'a>,
     Timestamp,
     Interval,
     i32,
@@ -84,11 +92,11 @@ type LayoutRow = (
     bool,
 );
 
-fn snowflake_layout(_: &Call, layout: Text) -> Result<LayoutRow> {
+fn snowflake_layout<'a>(call: &'a Call, layout: Text) -> Result<LayoutRow<'a>> {
     let layout = parse_layout(&layout.to_str()?)?;
     let [time_bits, shard_bits, sequence_bits] = layout.bits().map(i32::from);
     Ok((
-        NewText::new(&layout.to_string())?,
+        NewText::new(call, &layout.to_string())?,
         Timestamp::from_unix_ms(layout.epoch_ms()),
         Interval::from_micros(layout.unit_ms() * 1000),
         time_bits,

@@ -2,12 +2,16 @@
 
 use pgrx::pg_sys::{self, Oid};
 
+use super::horizon::HorizonHandle;
 use crate::extension_schema::ExtensionSchema;
 use crate::ids::error::{Code, Result};
-use crate::ids::snowflake::{Layout, Mark};
+use crate::ids::snowflake::{Ceiling, Encoding, Generator, Layout, Mark, UnderHorizon};
 use crate::pg::catalog::{self, relation_name};
-use crate::pg::sequence::Open;
+use crate::pg::sequence::{Open, Reserved};
 use crate::shared::GeneratorKey;
+
+/// A generator's sequence, under its reservation lock.
+pub type LockedSequence<'a> = UnderHorizon<'a, Ceiling<'a, Reserved>, HorizonHandle>;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -21,10 +25,30 @@ pub enum Kind {
     Named,
 }
 
+impl Kind {
+    /// Where the ceiling is: in the shared sequence, as a time, or else in a sequence of the
+    /// generator's own, as an ID.
+    pub fn has_shared_ceiling(self) -> bool {
+        self == Self::Overflow
+    }
+
+    /// Who owns the sequence: a user, or else the extension.
+    pub fn is_user_owned(self) -> bool {
+        self == Self::Named
+    }
+
+    /// Whether it is identified by its layout. Its sequence is then whichever the pool gives it.
+    pub fn is_keyed_by_layout(self) -> bool {
+        matches!(self, Self::Pooled | Self::Overflow)
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Registration {
     pub kind: Kind,
     pub sequence: Oid,
+    /// The sequence that its guard is filed under in shared memory.
+    pub guard_key: Oid,
     pub layout: Layout,
     /// `None` follows the database's.
     pub shard: Option<i32>,
@@ -33,9 +57,11 @@ pub struct Registration {
 impl Registration {
     /// That of the generator behind `snowflake_next()`.
     pub fn own(schema: ExtensionSchema) -> Result<Self> {
+        let sequence = schema.own_sequence()?;
         Ok(Self {
             kind: Kind::Default,
-            sequence: schema.own_sequence()?,
+            sequence,
+            guard_key: sequence,
             layout: Layout::DEFAULT,
             shard: None,
         })
@@ -50,7 +76,8 @@ impl Registration {
         }
     }
 
-    /// What `idgen_status` calls it. Where that is a sequence, `snowflake_advance` takes it.
+    /// What `idgen_status` calls it. Where that is a sequence's name, `snowflake_advance` accepts
+    /// it.
     pub fn name(&self) -> String {
         match self.kind {
             Kind::Pooled => relation_name(self.sequence),
@@ -61,17 +88,54 @@ impl Registration {
     pub fn key(&self) -> GeneratorKey {
         GeneratorKey {
             database: catalog::database(),
-            sequence: match self.kind {
-                Kind::Default | Kind::Named => self.sequence,
-                Kind::Pooled | Kind::Overflow => Oid::INVALID,
-            },
+            guard_key: self.guard_key,
             layout: self.layout,
         }
     }
 
-    /// Whether it may use the room in shared memory that is kept from what anyone can multiply.
-    pub fn has_room_kept(&self) -> bool {
-        matches!(self.kind, Kind::Default | Kind::Pooled)
+    /// How its sequence holds the ceiling.
+    pub fn encoding(&self) -> Encoding {
+        match self.kind {
+            Kind::Default | Kind::Named => Encoding::Plain,
+            Kind::Pooled => Encoding::Pooled(self.layout),
+            Kind::Overflow => Encoding::Time,
+        }
+    }
+
+    /// The ID that a value of its sequence stands for.
+    pub fn ceiling_in(&self, stored: i64) -> i64 {
+        match self.encoding().decode(stored) {
+            unix_ms if self.kind.has_shared_ceiling() && unix_ms > 0 => {
+                self.layout.last_id_at(unix_ms)
+            }
+            id => id,
+        }
+    }
+
+    /// Its sequence, as the generator reads and writes it.
+    pub fn ceiling<'a>(
+        &self,
+        generator: Generator<'a>,
+        sequence: Reserved,
+    ) -> Result<LockedSequence<'a>> {
+        // A database can have any number of named generators, so they share their flushes.
+        let horizon = if self.kind.is_user_owned() {
+            HorizonHandle::find(sequence.standbys)?
+        } else {
+            None
+        };
+        let ceiling = Ceiling {
+            generator,
+            sequence: sequence.encoded(self.encoding()),
+            is_shared: self.kind.has_shared_ceiling(),
+        };
+        Ok(UnderHorizon::new(generator, ceiling, horizon))
+    }
+
+    /// Whether it may use the reserved slots in shared memory. The other kinds may not, since
+    /// anyone can make any number of them.
+    pub fn can_use_reserved_slots(&self) -> bool {
+        !self.kind.is_user_owned() && !self.kind.has_shared_ceiling()
     }
 }
 

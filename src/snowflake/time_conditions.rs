@@ -16,9 +16,9 @@ export!(timestamp_support, first_id, last_id);
 /// A longer one is left for `timestamp_of` to read.
 const MAX_LAYOUT_BYTES: usize = 1024;
 
-fn timestamp_support(call: &Call, request: Internal) -> Result<Internal> {
-    planner::watch(call, request, rewrite);
-    // There is nothing to say of the call itself.
+fn timestamp_support(call: &Call, _request: Internal) -> Result<Internal> {
+    planner::watch(call, rewrite);
+    // NULL tells the planner that the call itself is not simplified.
     Ok(Internal::null())
 }
 
@@ -90,9 +90,9 @@ fn rewrite<'a>(comparison: &Comparison<'a>, all: &[Comparison<'a>]) -> Option<Ve
         conditions.push(comparison.whole);
         return Some(conditions);
     }
-    // A range that is open at one end may take in numbers that are no IDs of the layout. They must
-    // not pass for IDs, so for them the comparison stays, to raise its error. A bare call would not
-    // do: PostgreSQL tests cheaper conditions first, and it would get ahead of an `id <> -1`.
+    // A range that is open at one end may include numbers that are not IDs of the layout. For those
+    // the original comparison stays, so that it raises its error. A bare call would not do:
+    // PostgreSQL tests cheaper conditions first, and would run it before an `id <> -1`.
     let is_closed = |end: End| {
         all.iter()
             .any(|other| other.call == comparison.call && end.is_set_by(other.operator))

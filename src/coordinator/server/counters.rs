@@ -2,6 +2,7 @@
 
 use pgrx::pg_sys::Oid;
 
+use super::ledger;
 use crate::extension_schema::ExtensionSchema;
 use crate::ids::error::{Code, Error, Result, quoted, within};
 use crate::ids::inline::InlineStr;
@@ -40,13 +41,13 @@ pub fn stock(source: Source, name: &str) -> Result<Pinned<CounterSlot>> {
     shared::counter_slot(&CounterKey {
         database: catalog::database(),
         source,
-        name: InlineStr::cut(name),
+        name: InlineStr::truncated(name),
     })
 }
 
 /// How far the counter with this sequence has been handed out. `None` if that cannot be read now.
 pub fn used(schema: ExtensionSchema, sequence: Oid) -> Result<Option<i64>> {
-    if !schema.finds(
+    if !schema.has_rows(
         "SELECT FROM @state@.counters WHERE seq = $1",
         &[sequence.into()],
     )? {
@@ -90,7 +91,7 @@ impl OpenCounter {
         };
         let (oid, ..) = load()?;
         let sequence = Open::new(oid);
-        // Again, now that whoever was changing it has finished.
+        // Load it again under the lock, in case another transaction was changing it.
         let (oid_now, counter, floor) = load()?;
         if oid_now != oid {
             return Err(dropped(namespace, name));
@@ -130,7 +131,8 @@ pub struct ReservedCounter {
 }
 
 impl ReservedCounter {
-    /// The ledger's highest value. Once the server has a ceiling for the counter, that covers it.
+    /// The ledger's highest value. `None` also once shared memory has a ceiling for the counter,
+    /// since that is at least as high.
     fn highest_recorded(&self) -> Result<Option<i64>> {
         if self.stock.ceiling().is_some() {
             return Ok(None);
@@ -145,9 +147,10 @@ impl ReservedCounter {
     }
 
     pub fn claim(&mut self, size: Size) -> Result<Grant> {
-        // While a standby is down, each claim that timed out would otherwise burn a range.
+        // While a standby is down, each claim that timed out would otherwise waste a range.
         self.sequence.standbys.confirm_flushed()?;
-        // Where the ledger is above the floor, neither says how far the counter had come.
+        // A sequence below the floor is raised to it, unless the ledger is above the floor. Then
+        // neither says how far the counter had come.
         if self.sequence.open.read()?.used() < self.floor
             && self.highest_recorded()? <= Some(self.floor)
         {
@@ -164,20 +167,12 @@ impl ReservedCounter {
             .claim(&mut self.stock.guarded(&mut self.sequence), size)
     }
 
-    /// Releases the counter, and writes the ledger. No `holder` is this connection's client.
+    /// Unlocks the counter, and writes the ledger. A `holder` of `None` is this connection's
+    /// client.
     pub fn record(self, range: Range, holder: Option<&str>) -> Result<()> {
         let oid = self.sequence.open.oid();
         drop(self.sequence);
-        let parameters = [
-            oid.into(),
-            range.first.into(),
-            range.last.into(),
-            holder.unwrap_or_default().into(),
-        ];
-        self.schema.execute(
-            "SELECT @extschema@._idgen_record($1, $2, $3, $4)",
-            &parameters,
-        )
+        ledger::add(self.schema, oid, range, holder)
     }
 
     /// Makes every later range start above `past`, and above the ledger.

@@ -2,13 +2,13 @@
 
 use crate::extension_schema::ExtensionSchema;
 use crate::ids::error::{Code, Result, quoted};
-use crate::ids::lease::{Entry, Registry, Reply, Request, State, heirs_token};
+use crate::ids::lease::{Entry, Registry, Reply, Request, State, handover_token};
 use crate::pg::clock;
 use crate::pg::lock::Reservation;
 use crate::pg::spi::{Parameter, Row};
 
 pub(super) fn serve(schema: ExtensionSchema, namespace: &str, request: &Request) -> Result<Reply> {
-    // Picking a number takes a look at them all.
+    // Picking a number needs all the entries.
     let shards = if request.pick_up_to.is_some() {
         None
     } else {
@@ -51,9 +51,9 @@ fn update<T>(
         lock.keep_until_commit();
     }
     let holder = asker.map(|request| request.holder.as_str());
-    // Any of its tokens may be an heir's.
+    // Any of its tokens may be a handover token.
     let runs: Vec<i64> = match asker {
-        Some(request) => request.tokens.iter().copied().map(heirs_token).collect(),
+        Some(request) => request.tokens.iter().copied().map(handover_token).collect(),
         None => Vec::new(),
     };
     let parameters = [namespace.into(), holder.into(), shards.into(), runs.into()];

@@ -2,6 +2,7 @@
 
 pub mod counters;
 pub mod leases;
+mod ledger;
 
 use super::CoordinatorClient;
 use crate::extension_schema::ExtensionSchema;
@@ -22,7 +23,7 @@ const MAX_REQUEST_BYTES: usize = 512 * 1024;
 export!(serve, confirm, has_own_counters);
 
 /// Answers a shard. The reply may leave only after the transaction has committed durably.
-fn serve(call: &Call, request: Text) -> Result<NewText> {
+fn serve<'a>(call: &'a Call, request: Text) -> Result<NewText<'a>> {
     check_writable(call)?;
     let schema = ExtensionSchema::of(call);
     let request: Request = serde_json::from_str(&request.to_str_within(MAX_REQUEST_BYTES)?)
@@ -38,7 +39,8 @@ fn serve(call: &Call, request: Text) -> Result<NewText> {
             counter,
             size,
         } => {
-            // A shard's other counters and its leases wait behind this request.
+            // Keep lock waits short: the shard's other counters and its leases wait behind this
+            // request.
             schema.execute("SELECT set_config('lock_timeout', '200ms', true)", &[])?;
             let mut counter = OpenCounter::new(schema, &request.namespace, &counter)?.reserve()?;
             let grant = counter.claim(size)?;
@@ -48,6 +50,7 @@ fn serve(call: &Call, request: Text) -> Result<NewText> {
         Ask::Lease(lease) => Answer::Lease(leases::serve(schema, &request.namespace, &lease)?),
     };
     NewText::new(
+        call,
         &serde_json::json!(Reply {
             answer,
             about: about(schema)?
@@ -67,7 +70,7 @@ fn instance() -> u64 {
 
 pub fn about(schema: ExtensionSchema) -> Result<About> {
     let asynchronous_standby =
-        !wal::waits_for_standbys() && schema.finds(include_str!("standbys.sql"), &[])?;
+        !wal::waits_for_standbys() && schema.has_rows(include_str!("standbys.sql"), &[])?;
     Ok(About {
         instance: instance(),
         fsync: wal::is_fsync_on(),
@@ -78,7 +81,7 @@ pub fn about(schema: ExtensionSchema) -> Result<About> {
 
 /// Whether this database has counters or leases to hand out.
 pub fn is_serving(schema: ExtensionSchema) -> Result<bool> {
-    schema.finds(include_str!("is_serving.sql"), &[])
+    schema.has_rows(include_str!("is_serving.sql"), &[])
 }
 
 /// Refuses `function` on a shard whose coordinator is another database, and gives the namespace.
@@ -110,13 +113,13 @@ fn is_citus_worker() -> Result<bool> {
     Ok(citus::node()?.is_some_and(Node::is_worker))
 }
 
-/// Whether `range_next` takes from this database's own counters, by no link.
+/// Whether `range_next` takes from this database's own counters, without a link.
 fn has_own_counters(_: &Call) -> Result<bool> {
     Ok(settings::coordinator().is_none() && !is_citus_worker()?)
 }
 
 fn is_own_coordinator() -> std::result::Result<bool, Failure> {
-    /// How long the coordinator's word on who it is can be trusted.
+    /// How long the coordinator's last answer about its identity is reused.
     const MAX_AGE_MS: i64 = 1000;
     match CoordinatorClient::current().map_err(Failure::Refused)? {
         Some(client) => Ok(Waiter::new(&*client).contact(MAX_AGE_MS)?.about.instance == instance()),

@@ -1,7 +1,7 @@
 //! Connecting to the first of a coordinator's hosts and addresses that answers.
 //!
-//! Connecting without blocking, libpq ignores `connect_timeout`, and so never moves on from an
-//! address that is silent. Here each is tried by itself, for its share of the time.
+//! In non-blocking mode libpq ignores `connect_timeout`, and so never moves on from an address that
+//! does not answer. Here each address is tried separately, for its share of the timeout.
 //!
 //! These functions are `async` only so that they read from top to bottom. No runtime is behind
 //! them: the worker polls them on each turn of its loop.
@@ -32,7 +32,7 @@ struct Endpoint {
 pub struct Dialer {
     resolver: RefCell<Resolver>,
     /// The last that answered, which is tried first.
-    favourite: RefCell<Option<Endpoint>>,
+    last_good: RefCell<Option<Endpoint>>,
     /// What the worker should sleep on, while it waits for a connection.
     pub awaited: Cell<Option<Socket>>,
 }
@@ -40,9 +40,9 @@ pub struct Dialer {
 impl Dialer {
     pub async fn connect(&self, options: &Options, timeout_ms: i64) -> Result<Connection> {
         let mut hosts = endpoints(options)?;
-        let favourite = self.favourite.borrow().clone();
-        if let Some(favourite) = &favourite {
-            hosts.sort_by_key(|it| (&it.host, &it.port) != (&favourite.host, &favourite.port));
+        let last_good = self.last_good.borrow().clone();
+        if let Some(last_good) = &last_good {
+            hosts.sort_by_key(|it| (&it.host, &it.port) != (&last_good.host, &last_good.port));
         }
         let host_ms = timeout_ms / hosts.len() as i64;
         let mut problems: Vec<String> = Vec::new();
@@ -54,13 +54,13 @@ impl Dialer {
                     continue;
                 }
             };
-            addresses.sort_by_key(|it| Some(it) != favourite.as_ref());
+            addresses.sort_by_key(|it| Some(it) != last_good.as_ref());
             let address_ms =
                 (host_ms / addresses.len().max(1) as i64).min(connect_timeout_ms(options));
             for endpoint in addresses {
                 match self.connect_to(&endpoint, options, address_ms).await {
                     Ok(connection) => {
-                        self.favourite.replace(Some(endpoint));
+                        self.last_good.replace(Some(endpoint));
                         return Ok(connection);
                     }
                     Err(error) => problems.push(error.message.clone()),
@@ -115,7 +115,7 @@ impl Dialer {
         Ok(connection)
     }
 
-    /// Polls a connection until it is ready, or has had its time. That may change meanwhile.
+    /// Polls a connection until it is ready or times out. The timeout may change meanwhile.
     pub async fn wait<T>(
         &self,
         connection: &mut Connection,

@@ -5,9 +5,9 @@ use std::rc::Rc;
 use std::sync::atomic::Ordering::Acquire;
 
 use super::tokens::TokenFile;
-use crate::coordinator::handover::{Tenure, run_of};
+use crate::coordinator::handover::{RunSeed, run_of};
 use crate::ids::error::{Code, Error, Result, quoted};
-use crate::ids::lease::{Lease, Site, Wishes};
+use crate::ids::lease::{Lease, LeaseDemand, Site};
 use crate::ids::link::{Mailbox, Outcomes, Topic, WantedCounter, WorkerSite};
 use crate::ids::lock::Lock;
 use crate::ids::range::Chain;
@@ -17,24 +17,24 @@ use crate::pg::{clock, report};
 use crate::random;
 use crate::shared::{self, CounterSlot, LinkKey, LinkSlot, Source, segment};
 
-/// A trouble that lasts is logged again after this long.
+/// A problem that persists is logged again after this long.
 const LOG_EVERY_MS: i64 = 60_000;
 
 pub struct LinkSite {
     pub key: LinkKey,
     pub link: Pinned<LinkSlot>,
-    pub tenure: Rc<Tenure>,
+    pub run_seed: Rc<RunSeed>,
     pub tokens: TokenFile,
-    /// The kinds of trouble that have been logged lately, and when.
+    /// The SQLSTATEs that have been logged lately, and when.
     logged: Vec<(Code, i64)>,
 }
 
 impl LinkSite {
-    pub fn new(key: LinkKey, link: Pinned<LinkSlot>, tenure: Rc<Tenure>) -> Self {
+    pub fn new(key: LinkKey, link: Pinned<LinkSlot>, run_seed: Rc<RunSeed>) -> Self {
         Self {
             key,
             link,
-            tenure,
+            run_seed,
             tokens: TokenFile::of(&key),
             logged: Vec::new(),
         }
@@ -56,7 +56,7 @@ impl Site for LinkSite {
         self.link.state.with(|state| state.lease_duration_ms)
     }
 
-    fn wishes(&self) -> &Wishes {
+    fn wishes(&self) -> &LeaseDemand {
         &self.link.mailbox.wishes
     }
 
@@ -65,12 +65,12 @@ impl Site for LinkSite {
     }
 
     fn run(&self) -> i64 {
-        run_of(self.tenure.number(), &self.key)
+        run_of(self.run_seed.number(), &self.key)
     }
 
-    fn retired_run(&self) -> Option<i64> {
+    fn handover_run(&self) -> Option<i64> {
         let handover = self.link.state.with(|state| state.handover.get())?;
-        Some(run_of(handover.retired.get()?, &self.key))
+        Some(run_of(handover.run_seed.get()?, &self.key))
     }
 
     fn issued_through_ms(&self) -> i64 {
@@ -101,7 +101,8 @@ impl WorkerSite for LinkSite {
     }
 
     fn wanted_counters(&self) -> VecDeque<WantedCounter<Pinned<CounterSlot>>> {
-        /// Each stays pinned until its turn, and a silent coordinator must not pin the whole table.
+        /// Each counter stays pinned until it is fetched. This limit keeps a coordinator that does
+        /// not answer from pinning the whole table.
         const AT_ONCE: usize = 8;
         let source = Source::Link(self.link.id);
         let mut wanted: VecDeque<WantedCounter<Pinned<CounterSlot>>> = VecDeque::new();
@@ -116,7 +117,7 @@ impl WorkerSite for LinkSite {
             }
         }
         if wanted.len() > AT_ONCE {
-            // From a random start, so that those which keep failing cannot shut the rest out.
+            // Start at random, so that counters which keep failing cannot starve the rest.
             wanted.rotate_left(random::word() as usize % wanted.len());
             wanted.truncate(AT_ONCE);
             self.link
@@ -127,14 +128,14 @@ impl WorkerSite for LinkSite {
         wanted
     }
 
-    fn log(&mut self, trouble: &Error) {
+    fn log(&mut self, problem: &Error) {
         let now_ms = clock::monotonic_ms();
         self.logged
             .retain(|(_, at_ms)| now_ms - at_ms < LOG_EVERY_MS);
-        if self.logged.iter().any(|(code, _)| *code == trouble.code) {
+        if self.logged.iter().any(|(code, _)| *code == problem.code) {
             return;
         }
-        self.logged.push((trouble.code, now_ms));
+        self.logged.push((problem.code, now_ms));
         let name = self
             .link
             .state
@@ -142,13 +143,13 @@ impl WorkerSite for LinkSite {
         let database = self.key.database.to_u32();
         let message = format!(
             "idgen coordinator {name} of database {database}: {}",
-            trouble.message
+            problem.message
         );
         report::warn(
             Code::WARNING
                 .error(message)
-                .detail(&*trouble.detail)
-                .hint(&*trouble.hint),
+                .detail(&*problem.detail)
+                .hint(&*problem.hint),
         );
     }
 }

@@ -1,7 +1,7 @@
 //! The background worker that talks to coordinators. A server has one, for all its links.
 //!
 //! It is connected to no database, so it holds up no DROP DATABASE, and it blocks on nothing but
-//! the disk. It starts on the first wish, and ends when no link has had work for a while.
+//! the disk. It starts on the first request, and exits when no link has had work for a while.
 
 mod dial;
 mod link_site;
@@ -16,7 +16,7 @@ use std::rc::Rc;
 
 use pgrx::bgworkers::BackgroundWorker;
 
-use super::handover::Tenure;
+use super::handover::RunSeed;
 use crate::ids::error::{Code, Result};
 use crate::ids::lock::Lock;
 use crate::pg::clock::monotonic_ms;
@@ -31,24 +31,24 @@ pub const WAITING_FOR_COORDINATOR: WaitEvent = WaitEvent::Named(c"IdgenCoordinat
 const IDLE: WaitEvent = WaitEvent::Named(c"IdgenIdle");
 
 /// The longest sleep, and so how late a permit may close.
-const TICK_MS: i64 = 50;
+const MAX_SLEEP_MS: i64 = 50;
 /// The sleep while a name resolves, which has no socket to wait on.
-const SHORT_TICK_MS: i64 = 5;
+const RESOLVE_SLEEP_MS: i64 = 5;
 const LOOK_FOR_DROPPED_DATABASES_MS: i64 = 1000;
-/// A worker that has not come up in this time never will.
-const LAUNCH_MS: i64 = 5000;
+/// A worker that has not started in this time is assumed to have failed.
+const LAUNCH_TIMEOUT_MS: i64 = 5000;
 
 export_worker!(idgen_worker_main => run);
 
-/// Has the worker look at the wishes, and starts it if need be. Never waits.
+/// Wakes the worker to read the mailboxes, and starts it if need be. Never waits.
 pub fn wake() -> Result<()> {
     let now_ms = monotonic_ms();
     let (latch, must_launch) = segment().worker.with(|state| {
-        let is_on_its_way = state
+        let is_starting = state
             .launched_ms
             .get()
-            .is_some_and(|at_ms| now_ms - at_ms <= LAUNCH_MS);
-        let must_launch = state.latch.get().is_none() && !is_on_its_way;
+            .is_some_and(|at_ms| now_ms - at_ms <= LAUNCH_TIMEOUT_MS);
+        let must_launch = state.latch.get().is_none() && !is_starting;
         if must_launch {
             state.launched_ms.set(now_ms);
         }
@@ -66,8 +66,8 @@ pub fn wake() -> Result<()> {
     Ok(())
 }
 
-/// Starts the worker if it is not running, and if that can be done.
-pub fn revive() {
+/// Starts the worker if it is not running, and ignores a failure.
+pub fn start_if_stopped() {
     if segment().worker.with(|state| state.latch.get().is_none()) {
         _ = wake();
     }
@@ -75,34 +75,35 @@ pub fn revive() {
 
 fn run(_: u32) {
     process::start_worker_without_database();
-    if !take_office() {
+    if !register_as_worker() {
         return;
     }
     // An earlier worker may have left any link with leases to renew.
     let mut links = Links::default();
-    links.adopt(|_| true);
-    while !links.served.is_empty() && !process::is_told_to_stop() {
-        process::reload_settings_if_told();
-        links.leave_dropped_databases();
+    links.start_serving(|_| true);
+    while !links.served.is_empty() && !process::is_shutdown_requested() {
+        process::reload_settings_if_requested();
+        links.stop_links_of_dropped_databases();
         links.review_one();
         links.step_and_sleep();
-        links.finish(ServedLink::is_over);
-        links.adopt(|has_wishes| has_wishes);
+        links.finish(ServedLink::is_done);
+        links.start_serving(|has_requests| has_requests);
     }
 
-    // A clean end hands every number back, if that can be done quickly.
+    // On a clean exit, release every lease, if that can be done quickly.
     for link in links.served.values_mut() {
-        link.leave();
+        link.stop();
     }
-    while links.served.values().any(ServedLink::is_leaving) {
+    while links.served.values().any(ServedLink::is_releasing) {
         links.step_and_sleep();
     }
     links.finish(ServedLink::is_database_dropped);
-    links.hand_over();
+    links.write_handovers();
 }
 
-/// False if another worker got there first.
-fn take_office() -> bool {
+/// Records this process's latch in shared memory until it exits. False if another worker's is
+/// there.
+fn register_as_worker() -> bool {
     let segment = segment();
     events::on_exit(|| {
         crate::shared::segment().worker.with(|state| {
@@ -129,30 +130,30 @@ struct Links {
 }
 
 impl Links {
-    /// Starts to serve the links that `is_wanted` picks, given whether each has wishes.
-    fn adopt(&mut self, is_wanted: fn(bool) -> bool) {
+    /// Starts to serve the links that `is_wanted` picks, given whether each has requests.
+    fn start_serving(&mut self, is_wanted: fn(bool) -> bool) {
         for (key, link) in segment().links.each(|_| true) {
             // A link that a backend is still making has no holder yet.
             if !self.served.contains_key(&link.id)
-                && is_wanted(link.mailbox.has_wishes())
+                && is_wanted(link.mailbox.has_requests())
                 && link.state.with(|state| !state.holder.as_str().is_empty())
             {
-                let sibling = self
+                let same_database = self
                     .served
                     .values()
                     .find(|it| it.key().database == key.database);
-                let tenure = match sibling {
-                    Some(sibling) => sibling.tenure().clone(),
-                    None => Rc::new(Tenure::new()),
+                let run_seed = match same_database {
+                    Some(same_database) => same_database.run_seed().clone(),
+                    None => Rc::new(RunSeed::new()),
                 };
                 self.served
-                    .insert(link.id, ServedLink::new(key, link, tenure));
+                    .insert(link.id, ServedLink::new(key, link, run_seed));
                 process::report_activity(&format!("links to coordinators: {}", self.served.len()));
             }
         }
     }
 
-    fn leave_dropped_databases(&mut self) {
+    fn stop_links_of_dropped_databases(&mut self) {
         if monotonic_ms() - self.databases_seen_ms < LOOK_FOR_DROPPED_DATABASES_MS {
             return;
         }
@@ -160,7 +161,7 @@ impl Links {
         for link in self.served.values_mut() {
             let database = link.key().database;
             if BackgroundWorker::transaction(|| catalog::database_name(database)).is_none() {
-                link.leave_dropped_database();
+                link.stop_for_dropped_database();
             }
         }
     }
@@ -179,14 +180,14 @@ impl Links {
 
     fn step_and_sleep(&mut self) {
         let mut sockets: Vec<Socket> = Vec::new();
-        let mut sleep_ms = TICK_MS;
+        let mut sleep_ms = MAX_SLEEP_MS;
         for link in self.served.values_mut() {
             if link.step() {
                 sleep_ms = 0;
             }
             match link.session.awaited_socket() {
                 Some(socket) => sockets.push(socket),
-                None if link.session.is_busy() => sleep_ms = sleep_ms.min(SHORT_TICK_MS),
+                None if link.session.is_busy() => sleep_ms = sleep_ms.min(RESOLVE_SLEEP_MS),
                 None => {}
             }
         }
@@ -198,22 +199,22 @@ impl Links {
         wait::for_sockets(event, &sockets, sleep_ms);
     }
 
-    fn finish(&mut self, is_over: fn(&ServedLink) -> bool) {
-        for (_, link) in self.served.extract_if(.., |_, link| is_over(link)) {
+    fn finish(&mut self, is_done: fn(&ServedLink) -> bool) {
+        for (_, link) in self.served.extract_if(.., |_, link| is_done(link)) {
             link.finish();
         }
     }
 
-    /// The tenures end with this process, so no permit is ever opened under one again.
-    fn hand_over(self) {
-        // A database's links share one tenure, so all must be retired before any is written.
+    /// The run seeds are dropped when this process exits, so no permit is opened under one again.
+    fn write_handovers(self) {
+        // A database's links share one seed, so all their permits must close before it is written.
         let handovers: Vec<(Location, i64)> = self
             .served
             .into_values()
-            .filter_map(ServedLink::retire)
+            .filter_map(ServedLink::close_for_handover)
             .collect();
-        for (sequence, tenure) in handovers {
-            BackgroundWorker::transaction(|| sequence.try_write(tenure));
+        for (sequence, run_seed) in handovers {
+            BackgroundWorker::transaction(|| sequence.try_write(run_seed));
         }
     }
 }

@@ -9,7 +9,7 @@ use crate::ids::time::span;
 use crate::pg::process;
 
 /// After this long, a slow look-up is left to finish, and the last one's answer is used.
-const PATIENCE_MS: i64 = 200;
+const USE_CACHED_AFTER_MS: i64 = 200;
 
 #[derive(Default)]
 struct Host {
@@ -22,8 +22,8 @@ struct Host {
 pub struct Resolver(HashMap<String, Host>);
 
 impl Resolver {
-    /// The addresses of a name. `None` while there is reason to wait, and `waited_ms` is within
-    /// `timeout_ms`.
+    /// The addresses of a name. `None` if the caller should poll again, which is only while
+    /// `waited_ms` is within `timeout_ms`.
     pub fn poll(
         &mut self,
         name: &str,
@@ -44,14 +44,14 @@ impl Resolver {
                 .unwrap_or_else(|_| Err(std::io::Error::other("the look-up failed")))
             {
                 Ok(addresses) => host.addresses = addresses,
-                // A name server that is down is no reason to forget where the coordinator was.
+                // If the look-up fails, keep using the addresses from the last one.
                 Err(_) if !host.addresses.is_empty() => {}
                 Err(error) => return Some(Err(unresolved(name, &error.to_string()))),
             }
             return Some(Ok(host.addresses.clone()));
         }
         host.look_up = Some(look_up);
-        if !host.addresses.is_empty() && waited_ms >= PATIENCE_MS.min(timeout_ms) {
+        if !host.addresses.is_empty() && waited_ms >= USE_CACHED_AFTER_MS.min(timeout_ms) {
             Some(Ok(host.addresses.clone()))
         } else if waited_ms >= timeout_ms {
             Some(Err(unresolved(

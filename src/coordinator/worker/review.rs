@@ -1,7 +1,8 @@
-//! Finding out whether a link's database still has a reason for it.
+//! Checking whether a link's database still needs it.
 //!
-//! The worker is in no database, and so cannot see an extension, a foreign server or a setting go.
-//! It has a second worker connect and look, which takes a few milliseconds. One runs at a time.
+//! The worker is connected to no database, so it cannot see that an extension, a foreign server or
+//! a setting was removed. It starts a second worker that connects and checks, which takes a few
+//! milliseconds. One review runs at a time.
 
 use pgrx::bgworkers::BackgroundWorker;
 
@@ -11,80 +12,81 @@ use crate::ids::lock::Lock;
 use crate::pg::clock::monotonic_ms;
 use crate::pg::process::{self, export_worker};
 use crate::pg::{catalog, events, spi};
-use crate::shared::{LinkKey, LinkSlot, Verdict, segment};
+use crate::shared::{LinkKey, LinkSlot, ReviewResult, segment};
 
-/// A review that has not ended in this time is taken for lost.
-const GIVE_UP_MS: i64 = 60_000;
+/// A review that has not ended in this time is assumed to have failed.
+const REVIEW_TIMEOUT_MS: i64 = 60_000;
 
 export_worker!(idgen_review_main => run);
 
-/// False if another review is under way. With no worker slot free, this one is simply left out.
+/// False if another review is under way. With no worker slot free, this review is skipped.
 pub fn launch(link: u32) -> bool {
     let now_ms = monotonic_ms();
-    let is_our_turn = segment()
+    let may_launch = segment()
         .worker
         .with(|state| match state.review_launched_ms.get() {
-            Some(at_ms) if now_ms - at_ms < GIVE_UP_MS => false,
+            Some(at_ms) if now_ms - at_ms < REVIEW_TIMEOUT_MS => false,
             _ => {
                 state.review_launched_ms.set(now_ms);
                 true
             }
         });
     let start = || process::launch_worker("idgen review", "idgen_review_main", link);
-    if is_our_turn && !BackgroundWorker::transaction(start) {
-        end_turn();
+    if may_launch && !BackgroundWorker::transaction(start) {
+        mark_finished();
     }
-    is_our_turn
+    may_launch
 }
 
-fn end_turn() {
+fn mark_finished() {
     segment()
         .worker
         .with(|state| state.review_launched_ms.clear());
 }
 
 fn run(link: u32) {
-    process::start_brief_worker();
+    process::start_short_lived_worker();
     let links = &segment().links;
-    events::on_exit(end_turn);
+    events::on_exit(mark_finished);
     let Some((key, link)) = links.each(|_| true).find(|(_, found)| found.id == link) else {
         return;
     };
     // The worker counts the pins to tell whether a connection uses the link.
     let link = link.into_unpinned();
     process::connect_worker(key.database);
-    let verdict = BackgroundWorker::transaction(std::panic::AssertUnwindSafe(|| {
-        judge(&key, &*link.pin()?).ok()
+    let review_result = BackgroundWorker::transaction(std::panic::AssertUnwindSafe(|| {
+        check_link(&key, &*link.pin()?).ok()
     }));
-    if let (Some(verdict), Some(link)) = (verdict, link.pin()) {
-        link.state.with(|state| state.verdict.set(verdict));
+    if let (Some(review_result), Some(link)) = (review_result, link.pin()) {
+        link.state
+            .with(|state| state.review_result.set(review_result));
     }
 }
 
-fn judge(key: &LinkKey, link: &LinkSlot) -> Result<Verdict> {
+fn check_link(key: &LinkKey, link: &LinkSlot) -> Result<ReviewResult> {
     if catalog::extension(crate::extension_schema::EXTENSION).is_none() {
-        return Ok(Verdict::Gone);
+        return Ok(ReviewResult::Gone);
     }
-    let Some((name, route)) = route::to(key.server) else {
-        return Ok(Verdict::Gone);
+    let Some((name, route)) = route::for_server(key.server) else {
+        return Ok(ReviewResult::Gone);
     };
-    // A host or a password may have changed while no connection was looking.
+    // A host or a password may have changed since a connection last published the route.
     route::publish(link, &route);
-    // And ALTER SEQUENCE, or making the extension anew, moves the sequence.
+    // ALTER SEQUENCE, or creating the extension again, gives the handover sequence a new file.
     handover::publish(link);
 
     let parameters = [name.as_str().into(), key.namespace.as_str().into()];
-    let mut verdicts = spi::run_as(
+    let mut results = spi::run_as(
         catalog::user(),
         include_str!("review.sql"),
         &parameters,
         |row| {
             Ok(match (row.get(c"is_named"), row.get(c"is_leasing")) {
-                (false, _) => Verdict::NotConfigured,
-                (true, false) => Verdict::RangesOnly,
-                (true, true) => Verdict::Configured,
+                (false, _) => ReviewResult::NotConfigured,
+                (true, false) => ReviewResult::RangesOnly,
+                (true, true) => ReviewResult::Configured,
             })
         },
     )?;
-    Ok(verdicts.remove(0))
+    Ok(results.remove(0))
 }

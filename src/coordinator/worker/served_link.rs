@@ -1,4 +1,4 @@
-//! One link in the worker's care, from its first wish until it has no more work, or no reason.
+//! One link that the worker serves, from its first request until it is idle or no longer needed.
 
 use std::rc::Rc;
 use std::sync::atomic::Ordering::SeqCst;
@@ -6,26 +6,26 @@ use std::sync::atomic::Ordering::SeqCst;
 use super::link_site::LinkSite;
 use super::session::Session;
 use super::tokens;
-use crate::coordinator::handover::Tenure;
+use crate::coordinator::handover::RunSeed;
 use crate::ids::link::Worker;
 use crate::ids::lock::Lock;
 use crate::pg::clock::monotonic_ms;
 use crate::pg::sequence::Location;
 use crate::pg::shared_memory::Pinned;
-use crate::shared::{LinkKey, LinkSlot, Verdict, segment};
+use crate::shared::{LinkKey, LinkSlot, ReviewResult, segment};
 
-/// With no lease to renew and no wish for this long, a link is let go.
+/// After this long with no lease to renew and no request, the worker stops serving a link.
 const IDLE_MS: i64 = 10_000;
 /// How often a link that still has work is checked against its database's catalogs and settings.
 const REVIEW_EVERY_MS: i64 = 10_000;
-/// How long handing the numbers back may take.
-const FAREWELL_MS: i64 = 1000;
+/// How long a link that is stopping waits for its leases to be released.
+const RELEASE_TIMEOUT_MS: i64 = 1000;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Stage {
     Serving,
-    Leaving { since_ms: i64 },
-    Left,
+    Releasing { since_ms: i64 },
+    Stopped,
 }
 
 pub struct ServedLink {
@@ -38,12 +38,12 @@ pub struct ServedLink {
 }
 
 impl ServedLink {
-    pub fn new(key: LinkKey, link: Pinned<LinkSlot>, tenure: Rc<Tenure>) -> Self {
+    pub fn new(key: LinkKey, link: Pinned<LinkSlot>, run_seed: Rc<RunSeed>) -> Self {
         let holder = link.state.with(|state| {
-            state.verdict.clear();
+            state.review_result.clear();
             state.holder.as_str().to_owned()
         });
-        let site = LinkSite::new(key, link, tenure);
+        let site = LinkSite::new(key, link, run_seed);
         Self {
             worker: Worker::new(&site, holder, site.tokens.load()),
             session: Session::new(site.link.clone(), key.namespace.as_str()),
@@ -62,48 +62,50 @@ impl ServedLink {
         self.site.link.id
     }
 
-    pub fn tenure(&self) -> &Rc<Tenure> {
-        &self.site.tenure
+    pub fn run_seed(&self) -> &Rc<RunSeed> {
+        &self.site.run_seed
     }
 
     pub fn is_due_for_review(&self) -> bool {
-        let has_work = self.worker.idle_since_ms().is_none() || self.site.link.mailbox.has_wishes();
+        let has_work =
+            self.worker.idle_since_ms().is_none() || self.site.link.mailbox.has_requests();
         self.stage == Stage::Serving
             && has_work
             && monotonic_ms() - self.reviewed_ms >= REVIEW_EVERY_MS
     }
 
-    pub fn is_leaving(&self) -> bool {
-        matches!(self.stage, Stage::Leaving { .. })
+    pub fn is_releasing(&self) -> bool {
+        matches!(self.stage, Stage::Releasing { .. })
     }
 
     /// Says whether there may be more to do at once.
     pub fn step(&mut self) -> bool {
-        if self.stage == Stage::Left {
+        if self.stage == Stage::Stopped {
             return false;
         }
-        if self.stage == Stage::Serving && self.has_lost_its_reason() {
-            self.leave();
+        if self.stage == Stage::Serving && self.is_no_longer_needed() {
+            self.stop();
         }
         let has_ended_exchange = self.worker.step(&mut self.site, &mut self.session);
         self.session.close_if_stale();
-        if let Stage::Leaving { since_ms } = self.stage {
+        if let Stage::Releasing { since_ms } = self.stage {
             let is_in_exchange = self.session.is_busy() && !has_ended_exchange;
-            if !is_in_exchange || monotonic_ms() - since_ms > FAREWELL_MS {
-                self.stage = Stage::Left;
+            if !is_in_exchange || monotonic_ms() - since_ms > RELEASE_TIMEOUT_MS {
+                self.stage = Stage::Stopped;
                 return true;
             }
         }
         has_ended_exchange
     }
 
-    /// Acts on a review. A connection may have settings of its own, so what one has in use stays.
-    fn has_lost_its_reason(&self) -> bool {
-        let Some(verdict) = self
+    /// Applies the latest review's result. A connection may have settings of its own, which a
+    /// review cannot see, so settings alone never stop a link or a lease that is in use.
+    fn is_no_longer_needed(&self) -> bool {
+        let Some(review_result) = self
             .site
             .link
             .state
-            .with(|state| std::mem::take(&mut state.verdict).get())
+            .with(|state| std::mem::take(&mut state.review_result).get())
         else {
             return false;
         };
@@ -114,49 +116,49 @@ impl ServedLink {
             // The site and the session have a pin each.
             self.site.link.pins() > 2
         };
-        match verdict {
-            Verdict::Gone => true,
-            Verdict::NotConfigured => !is_in_use,
-            Verdict::RangesOnly => has_leases && !is_in_use,
-            Verdict::Configured => false,
+        match review_result {
+            ReviewResult::Gone => true,
+            ReviewResult::NotConfigured => !is_in_use,
+            ReviewResult::RangesOnly => has_leases && !is_in_use,
+            ReviewResult::Configured => false,
         }
     }
 
-    /// Closes the permits, and makes one attempt to hand the numbers back.
-    pub fn leave(&mut self) {
+    /// Closes the permits, and makes one attempt to release the leases.
+    pub fn stop(&mut self) {
         if self.stage == Stage::Serving {
             self.session.abandon_exchange();
             self.worker.release_all(&self.site);
-            self.stage = Stage::Leaving {
+            self.stage = Stage::Releasing {
                 since_ms: monotonic_ms(),
             };
         }
     }
 
-    pub fn leave_dropped_database(&mut self) {
+    pub fn stop_for_dropped_database(&mut self) {
         self.is_database_dropped = true;
-        self.leave();
+        self.stop();
     }
 
-    pub fn is_over(&self) -> bool {
+    pub fn is_done(&self) -> bool {
         match (self.stage, self.worker.idle_since_ms()) {
-            (Stage::Left, _) => true,
+            (Stage::Stopped, _) => true,
             (Stage::Serving, Some(since_ms)) => {
-                monotonic_ms() - since_ms > IDLE_MS && !self.site.link.mailbox.has_wishes()
+                monotonic_ms() - since_ms > IDLE_MS && !self.site.link.mailbox.has_requests()
             }
             _ => false,
         }
     }
 
-    /// Lets the link go, while the worker goes on.
+    /// Stops serving the link, while the worker keeps running.
     pub fn finish(self) {
-        // Its slot may now be taken back, and with it all that is known of the IDs issued under it.
-        // The coordinator must take whatever comes next for another run.
+        // Its slot may now be evicted, and with it the record of the IDs issued under it. So the
+        // coordinator must see any later request as a new run.
         if self.worker.has_asked_for_leases() {
-            self.site.tenure.begin_anew();
+            self.site.run_seed.regenerate();
         }
-        if self.stage == Stage::Left {
-            self.withdraw_wishes();
+        if self.stage == Stage::Stopped {
+            self.cancel_lease_request();
         }
         let (key, is_database_dropped) = (self.site.key, self.is_database_dropped);
         drop(self);
@@ -170,23 +172,25 @@ impl ServedLink {
         self.is_database_dropped
     }
 
-    /// Ends the link's run as the worker ends. Gives the sequence and the tenure to write into it,
-    /// if the run has anything to hand over.
-    pub fn retire(self) -> Option<(Location, i64)> {
-        self.withdraw_wishes();
+    /// Ends the link's run as the worker exits. Gives the sequence and the run seed to write into
+    /// it, if the run has anything to hand over.
+    pub fn close_for_handover(self) -> Option<(Location, i64)> {
+        self.cancel_lease_request();
         let has_asked = self.worker.has_asked_for_leases();
-        self.worker.retire(&self.site);
+        self.worker.close_for_handover(&self.site);
         let handover = self.site.link.state.with(|state| state.handover.get());
-        // Otherwise an earlier tenure is the one that the coordinator knows, and it stays there.
+        // If this run never asked for a lease, the coordinator knows only an earlier one, whose
+        // seed must stay in the sequence.
         if !has_asked {
             return None;
         }
-        Some((handover?.sequence, self.site.tenure.number()))
+        Some((handover?.sequence, self.site.run_seed.number()))
     }
 
-    /// A release that failed is not tried again: the lease runs out. But a connection may have been
-    /// granted a number anew, and then the link is adopted again.
-    fn withdraw_wishes(&self) {
+    /// A release that failed is not tried again: the lease expires. But a connection may have been
+    /// granted a number again meanwhile, and then the flag stays set so that the link is served
+    /// again.
+    fn cancel_lease_request(&self) {
         let is_wanted_again = self.worker.leases().any(|lease| lease.is_wanted());
         let mailbox = &self.site.link.mailbox;
         mailbox.leases_wanted.store(is_wanted_again, SeqCst);

@@ -17,7 +17,7 @@ use crate::pg::shared_memory::Pinned;
 use crate::pg::wait::Socket;
 use crate::shared::{LinkSlot, Route};
 
-/// A connection is closed once it is this old. A lasting one would hold up DROP DATABASE and a
+/// A connection is closed once it is this old. A long-lived one would hold up DROP DATABASE and a
 /// smart shutdown on the coordinator, and would outlive a change of host or password.
 const MAX_AGE_MS: i64 = 2000;
 
@@ -29,7 +29,7 @@ struct Established {
 }
 
 /// What the steps under way share with the session.
-struct Line {
+struct Connector {
     link: Pinned<LinkSlot>,
     dialer: Dialer,
 }
@@ -45,9 +45,9 @@ enum State {
 }
 
 pub struct Session {
-    line: Rc<Line>,
+    connector: Rc<Connector>,
     namespace: String,
-    /// The one that the connection was begun by.
+    /// The route that the current connection was started with.
     route: Route,
     state: State,
 }
@@ -55,7 +55,7 @@ pub struct Session {
 impl Session {
     pub fn new(link: Pinned<LinkSlot>, namespace: &str) -> Self {
         Self {
-            line: Rc::new(Line {
+            connector: Rc::new(Connector {
                 link,
                 dialer: Dialer::default(),
             }),
@@ -70,12 +70,12 @@ impl Session {
     }
 
     pub fn awaited_socket(&self) -> Option<Socket> {
-        self.line.dialer.awaited.get()
+        self.connector.dialer.awaited.get()
     }
 
     fn close(&mut self) {
         self.state = State::Closed;
-        self.line.dialer.awaited.set(None);
+        self.connector.dialer.awaited.set(None);
     }
 
     pub fn abandon_exchange(&mut self) {
@@ -97,7 +97,7 @@ fn poll<T>(step: &mut Step<T>) -> Poll<Result<T>> {
 
 impl Transport for Session {
     fn connect(&mut self) -> Poll<Result<()>> {
-        let route = self.line.link.state.with(|state| state.route);
+        let route = self.connector.link.state.with(|state| state.route);
         if route != self.route
             || matches!(&self.state, State::Open(open) if !open.connection.is_alive())
         {
@@ -105,7 +105,7 @@ impl Transport for Session {
             self.close();
         }
         if let State::Closed = self.state {
-            self.state = State::Connecting(Box::pin(self.line.clone().connect(route)));
+            self.state = State::Connecting(Box::pin(self.connector.clone().connect(route)));
         }
         if let State::Connecting(step) = &mut self.state {
             let result = ready!(poll(step));
@@ -123,10 +123,10 @@ impl Transport for Session {
                     namespace: self.namespace.clone(),
                     ask: ask.clone(),
                 };
-                Box::pin(self.line.clone().exchange(open, request))
+                Box::pin(self.connector.clone().exchange(open, request))
             }
             State::Closed | State::Connecting(_) => {
-                return Poll::Ready(Err(garbled("no connection")));
+                return Poll::Ready(Err(unreadable_reply("no connection")));
             }
         };
         let Poll::Ready(result) = poll(&mut step) else {
@@ -139,7 +139,7 @@ impl Transport for Session {
     }
 }
 
-impl Line {
+impl Connector {
     /// For connecting, and again for each statement.
     fn timeout_ms(&self) -> i64 {
         self.link.state.with(|state| state.timeout_ms)
@@ -209,11 +209,11 @@ impl Line {
         };
         match serde_json::from_str(&reply) {
             Ok(reply) => Ok((open, reply)),
-            Err(error) => Err(garbled(&error.to_string())),
+            Err(error) => Err(unreadable_reply(&error.to_string())),
         }
     }
 }
 
-fn garbled(why: &str) -> Error {
+fn unreadable_reply(why: &str) -> Error {
     Code::CONNECTION.error(format!("could not read the reply: {why}"))
 }

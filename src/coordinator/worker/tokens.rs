@@ -1,7 +1,8 @@
 //! The files that keep a lease holder's tokens over a restart: a JSON array of numbers each.
 //!
-//! Files and not a table, since the worker is in no database, and no copy of a server may have its
-//! latest token: a copy lacks the ceilings that were raised after it was made.
+//! They are files and not a table for two reasons. The worker is connected to no database. And a
+//! copy of a server must not have the latest token, since it lacks the ceilings that were raised
+//! after it was made.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
@@ -20,41 +21,41 @@ const PARENT: &str = "idgen";
 /// A base backup leaves out a folder of this name wherever it lies, and pg_rewind removes it. The
 /// server itself clears only those beside the databases' folders.
 const DIRECTORY: &str = "idgen/pgsql_tmp";
-/// What a server renames a backup's label to, as it starts from the backup or from pg_rewind.
+/// What a server renames `backup_label` to when it starts from a backup or after pg_rewind.
 const USED_BACKUP_LABEL: &str = "backup_label.old";
 /// Tokens from other links' files are added up to this many in all.
 const MAX_LOADED: usize = 48;
 
 pub struct TokenFile {
     database: Oid,
-    /// How the names of this server's own files end.
-    ending: String,
+    /// The end of the names of this server's own files. It holds the [`backup_id`].
+    suffix: String,
     path: PathBuf,
 }
 
 impl TokenFile {
     pub fn of(link: &LinkKey) -> Self {
-        let ending = format!(".{:016x}.json", origin());
+        let suffix = format!(".{:016x}.json", backup_id());
         let name = format!(
-            "{}-{:016x}{ending}",
+            "{}-{:016x}{suffix}",
             link.database.to_u32(),
             link.hash().finish()
         );
         Self {
             database: link.database,
-            ending,
+            suffix,
             path: Path::new(DIRECTORY).join(name),
         }
     }
 
-    /// The link's own tokens, and those of its database's other files. One of them may hold its
-    /// leases under a foreign server that has been made anew, or under the name that 0.1.0 gave the
-    /// file. A token means nothing to a coordinator that does not have it.
+    /// The link's own tokens, and those of its database's other files. The token for its leases may
+    /// be in another file if the foreign server was created again, or if 0.1.0 named the file. A
+    /// coordinator ignores the tokens that it does not know.
     pub fn load(&self) -> Vec<i64> {
-        self.move_in_files_of_0_1_0();
+        self.migrate_files_of_0_1_0();
         let mut tokens = read(&self.path);
         for file in files_of(DIRECTORY, self.database) {
-            if !file.to_string_lossy().ends_with(&self.ending) {
+            if !file.to_string_lossy().ends_with(&self.suffix) {
                 _ = fs::remove_file(file);
                 continue;
             }
@@ -67,14 +68,14 @@ impl TokenFile {
         tokens
     }
 
-    /// Base backups have these files, so one counts only if it was written here.
-    fn move_in_files_of_0_1_0(&self) {
+    /// Base backups include 0.1.0's files, so one is kept only if this server wrote it.
+    fn migrate_files_of_0_1_0(&self) {
         for file in files_of(PARENT, self.database) {
             if may_be_from_a_backup(&file) {
                 _ = fs::remove_file(file);
             } else if make_directory().is_ok() {
                 let stem = file.file_stem().unwrap_or_default().to_string_lossy();
-                let name = format!("{stem}{}", self.ending);
+                let name = format!("{stem}{}", self.suffix);
                 _ = fs::rename(&file, Path::new(DIRECTORY).join(name));
             }
         }
@@ -91,10 +92,10 @@ impl TokenFile {
     }
 }
 
-/// Stands for the backup that this data directory last started from. One that was taken between
+/// Identifies the backup that this data directory last started from. One that was taken between
 /// `pg_backup_start` and `pg_backup_stop`, as a volume's snapshot is, has all the original's files,
 /// but a label of its own.
-fn origin() -> u64 {
+fn backup_id() -> u64 {
     match fs::read(USED_BACKUP_LABEL) {
         Ok(label) => StableHasher::new().bytes(&label).finish(),
         Err(error) if error.kind() == ErrorKind::NotFound => 0,
@@ -102,7 +103,7 @@ fn origin() -> u64 {
     }
 }
 
-/// Renaming the label set its time of change, and whatever came with it was written before that.
+/// The rename at start-up set the label's ctime. Any file from the backup was written before that.
 fn may_be_from_a_backup(file: &Path) -> bool {
     match (fs::metadata(USED_BACKUP_LABEL), fs::metadata(file)) {
         (Err(error), _) => error.kind() != ErrorKind::NotFound,
@@ -132,7 +133,8 @@ fn files_of(directory: &str, database: Oid) -> Vec<PathBuf> {
     files
 }
 
-/// With no file, or a damaged one, we are a new holder: slower to start, and as safe.
+/// A missing or damaged file gives no tokens. We are then a new holder, which is safe but may have
+/// to wait for the old lease to expire.
 fn read(file: &Path) -> Vec<i64> {
     serde_json::from_slice(&fs::read(file).unwrap_or_default()).unwrap_or_default()
 }
@@ -148,11 +150,11 @@ fn make_directory() -> io::Result<()> {
 
 fn write(file: &Path, tokens: &[i64]) -> io::Result<()> {
     make_directory()?;
-    let draft = file.with_extension("tmp");
-    let mut out = File::create(&draft)?;
+    let temporary = file.with_extension("tmp");
+    let mut out = File::create(&temporary)?;
     out.write_all(&serde_json::to_vec(tokens)?)?;
     out.sync_all()?;
-    fs::rename(draft, file)?;
+    fs::rename(temporary, file)?;
     File::open(DIRECTORY)?.sync_all()
 }
 

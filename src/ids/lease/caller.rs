@@ -1,11 +1,11 @@
-//! A connection's side: getting a number leased before it issues an ID, and handing one back.
+//! A connection's side: getting a lease on a number before it issues an ID, and releasing one.
 
 use std::ops::Deref;
 
 use super::{Lease, MAX_SKEW_MS, Subject};
 use crate::ids::atomic::Ordering::SeqCst;
 use crate::ids::error::{Code, Error, Result};
-use crate::ids::link::{Client, Failure, Patience, Topic, Waiter};
+use crate::ids::link::{Client, Failure, RetryPolicy, Topic, Waiter};
 use crate::ids::lock::Lock;
 use crate::ids::snowflake::Layout;
 use crate::ids::time::span;
@@ -38,7 +38,7 @@ pub fn with_lease<C: LeaseClient, T>(
     let waiter = Waiter::new(client);
     let mut attempt = |shard: i32, is_picked: bool| -> Result<T> {
         let lease = client.lease(shard)?;
-        // If the worker has died, this is what keeps the deadline.
+        // Normally the worker closes an expired permit. This enforces the deadline if it has died.
         lease.expire(client.monotonic_ms());
         issue(&CallLease {
             shard,
@@ -53,7 +53,7 @@ pub fn with_lease<C: LeaseClient, T>(
     let picked = pick(&waiter, max_shard)?;
     let result = attempt(picked, true);
     if result.is_err() && client.mailbox().wishes.picked() != Some(picked) {
-        // The number went to another holder while we were cut off.
+        // The number went to another holder while we could not reach the coordinator.
         return attempt(pick(&waiter, max_shard)?, true);
     }
     result
@@ -61,7 +61,7 @@ pub fn with_lease<C: LeaseClient, T>(
 
 fn pick(waiter: &Waiter<impl Client>, max_shard: i64) -> Result<i32> {
     let mailbox = waiter.client.mailbox();
-    let waited = waiter.wait(Topic::Lease(Subject::Pick), Patience::OneAttempt, || {
+    let waited = waiter.wait(Topic::Lease(Subject::Pick), RetryPolicy::OneAttempt, || {
         let picked = mailbox.wishes.picked();
         if picked.is_none() {
             // The number is the whole database's, so it must fit `idgen.shard_id` too.
@@ -84,12 +84,12 @@ fn pick(waiter: &Waiter<impl Client>, max_shard: i64) -> Result<i32> {
 }
 
 impl<C: LeaseClient> CallLease<'_, C> {
-    /// Waits until the lease reaches as far as `at_ms`.
+    /// Waits until the lease covers IDs dated `at_ms`.
     pub fn renew(&self, at_ms: i64) -> Result<()> {
-        self.check_within_reach(at_ms)?;
+        self.check_lead(at_ms)?;
         let mailbox = self.waiter.client.mailbox();
         let topic = Topic::Lease(Subject::Shard(self.shard));
-        let waited = self.waiter.wait(topic, Patience::OneAttempt, || {
+        let waited = self.waiter.wait(topic, RetryPolicy::OneAttempt, || {
             if self.lease.permit.bound_ms() >= at_ms {
                 return Some(Ok(()));
             }
@@ -111,7 +111,7 @@ impl<C: LeaseClient> CallLease<'_, C> {
     }
 
     /// Refuses at once a time that the coordinator would never grant.
-    fn check_within_reach(&self, at_ms: i64) -> Result<()> {
+    fn check_lead(&self, at_ms: i64) -> Result<()> {
         let client = self.waiter.client;
         // The limit is counted from the coordinator's clock, which may be ahead of ours.
         let behind_ms = match client
@@ -135,13 +135,13 @@ impl<C: LeaseClient> CallLease<'_, C> {
     }
 }
 
-/// Stops issuing for a number at once, and waits for the worker to hand it back. Returns a warning
-/// if that could not be done yet.
+/// Stops issuing for a number at once, and waits for the worker to release it at the coordinator.
+/// Returns a warning if that could not be done yet.
 pub fn release(client: &impl LeaseClient, shard: i32) -> Result<Option<Error>> {
     let lease = client.lease(shard)?;
     lease.release();
     let topic = Topic::Lease(Subject::Shard(shard));
-    let waited = Waiter::new(client).wait(topic, Patience::OneAttempt, || {
+    let waited = Waiter::new(client).wait(topic, RetryPolicy::OneAttempt, || {
         if !lease.is_releasing() {
             return Some(());
         }

@@ -1,26 +1,27 @@
-//! A shard's side: asking for numbers, renewing them and handing them back.
+//! A shard's side: requesting, renewing and releasing leases.
 
 use std::collections::BTreeMap;
 use std::ops::Deref;
 
-use super::{Permit, Reply, Request, heirs_token};
+use super::{Permit, Reply, Request, handover_token};
 use crate::ids::atomic::{AtomicI32, AtomicI64, AtomicU8, Ordering::*};
 use crate::ids::error::{Error, Result};
 
-/// With more replies lost in a row than this, a holder may have to wait out its own lease.
+/// If more replies than this are lost in a row, the coordinator's token may be dropped, and the
+/// holder must then wait for its own lease to expire.
 const MAX_TOKENS: usize = 64;
 
 const UNWANTED: u8 = 0;
 const WANTED: u8 = 1;
 const RELEASING: u8 = 2;
 
-/// What a database's connections share about one number. They state wishes, and only the
-/// [`Holder`] opens the permit.
+/// What a database's connections share about one number. They mark it as wanted or as being
+/// released, and only the [`Holder`] opens the permit.
 #[derive(Default)]
 #[repr(C)]
 pub struct Lease {
     pub permit: Permit,
-    wish: AtomicU8,
+    intent: AtomicU8,
     /// When the permit closes unless renewed, on the monotonic clock.
     deadline_ms: AtomicI64,
 }
@@ -29,21 +30,21 @@ impl Lease {
     /// Has no effect until a release under way is over.
     pub fn want(&self) {
         let _ = self
-            .wish
+            .intent
             .compare_exchange(UNWANTED, WANTED, AcqRel, Acquire);
     }
 
     pub fn release(&self) {
-        self.wish.store(RELEASING, Release);
+        self.intent.store(RELEASING, Release);
         self.permit.close();
     }
 
     pub fn is_wanted(&self) -> bool {
-        self.wish.load(Acquire) == WANTED
+        self.intent.load(Acquire) == WANTED
     }
 
     pub fn is_releasing(&self) -> bool {
-        self.wish.load(Acquire) == RELEASING
+        self.intent.load(Acquire) == RELEASING
     }
 
     /// `None` unless the lease is held.
@@ -56,36 +57,39 @@ impl Lease {
         }
     }
 
-    /// It was held, and has run out.
+    /// Whether it was held, and has expired.
     pub fn has_lapsed(&self, monotonic_ms: i64) -> bool {
         (1..=monotonic_ms).contains(&self.deadline_ms.load(Acquire))
     }
 
-    /// Closes a permit whose deadline has passed. Anyone may; closing is always safe.
+    /// Closes a permit whose deadline has passed. Any process may call this; closing is always
+    /// safe.
     pub fn expire(&self, monotonic_ms: i64) {
         if self.permit.bound_ms() > 0 && self.left_ms(monotonic_ms).is_none() {
             self.permit.close();
         }
     }
 
-    fn forget(&self, wish: u8) {
+    fn reset(&self, intent: u8) {
         self.permit.close();
         self.deadline_ms.store(0, Release);
-        let _ = self.wish.compare_exchange(wish, UNWANTED, AcqRel, Acquire);
+        let _ = self
+            .intent
+            .compare_exchange(intent, UNWANTED, AcqRel, Acquire);
     }
 }
 
-/// What a database's connections share about all its numbers. Shards are stored plus one, so that
-/// zero is none.
+/// What a database's connections need from its leases as a whole, and the number that the
+/// coordinator picked. Shards are stored plus one, so that zero is none.
 #[derive(Default)]
 #[repr(C)]
-pub struct Wishes {
+pub struct LeaseDemand {
     picked: AtomicI32,
     pick_up_to: AtomicI32,
     need_ms: AtomicI64,
 }
 
-impl Wishes {
+impl LeaseDemand {
     /// The number that the coordinator chose.
     #[inline]
     pub fn picked(&self) -> Option<i32> {
@@ -107,7 +111,7 @@ impl Wishes {
         }
     }
 
-    /// Asks that the next bound be counted from `at_ms`, if that leads the clock.
+    /// Asks that the next bound be counted from `at_ms`, if that is ahead of the clock.
     pub fn need(&self, at_ms: i64) {
         self.need_ms.fetch_max(at_ms, AcqRel);
     }
@@ -117,36 +121,44 @@ impl Wishes {
     }
 }
 
-/// The server, as its holder sees it.
+/// What a [`Holder`] needs from the server that it runs in.
 pub trait Site {
     type Lease: Deref<Target = Lease>;
 
     fn clock_ms(&self) -> i64;
     fn monotonic_ms(&self) -> i64;
     fn duration_ms(&self) -> i64;
-    fn wishes(&self) -> &Wishes;
+    /// The link's [`Mailbox::wishes`](crate::ids::link::Mailbox::wishes).
+    fn wishes(&self) -> &LeaseDemand;
     fn lease(&mut self, shard: i32) -> Result<Self::Lease>;
     /// Differs after each restart of the server.
     fn run(&self) -> i64;
-    /// The latest run that this database has a record of [`Holder::retire`] for.
+    /// The latest run that this database has a handover record for. See
+    /// [`Holder::close_for_handover`].
+    fn handover_run(&self) -> Option<i64> {
+        // So that a site which overrides the old name keeps working.
+        #[allow(deprecated)]
+        self.retired_run()
+    }
+    #[deprecated = "renamed to `handover_run`"]
     fn retired_run(&self) -> Option<i64> {
         None
     }
-    /// A time that no ID is dated after that this run issued under a [`Lease`] which the site has
-    /// since dropped. Those that it still has know their own.
+    /// An upper bound on the times of the IDs that this run issued under any [`Lease`] that the
+    /// site has since dropped. Each lease that still exists keeps its own bound.
     fn issued_through_ms(&self) -> i64;
     fn new_token(&mut self) -> i64;
     /// Returns once the tokens would outlive a crash.
     fn save_tokens(&mut self, tokens: &[i64]) -> Result<()>;
 }
 
-/// A request on its way.
+/// A request that awaits its reply.
 pub struct Pending {
     pub request: Request,
     asked_ms: i64,
 }
 
-/// Whom a refusal is for.
+/// Which lease requests a refusal applies to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(C)]
 pub enum Subject {
@@ -180,7 +192,7 @@ impl<S: Site> Holder<S> {
         }
     }
 
-    /// Closes the permits that have run out, and lets go of the numbers that nobody wants.
+    /// Closes the permits that have expired, and drops the leases that nobody wants.
     pub fn expire(&mut self, monotonic_ms: i64) {
         self.leases.retain(|_, lease| {
             lease.expire(monotonic_ms);
@@ -188,7 +200,7 @@ impl<S: Site> Holder<S> {
         });
     }
 
-    /// When to ask next, if nobody asks sooner. `None` while there is nothing to ask for.
+    /// When the next renewal is due. `None` while there is no lease to renew.
     pub fn renew_at_ms(&self) -> Option<i64> {
         if self.leases.is_empty() {
             None
@@ -202,19 +214,25 @@ impl<S: Site> Holder<S> {
         self.has_asked
     }
 
-    /// Closes the permits, with no holder left to open them again. After this the site may record
-    /// its run as retired, provided that it never uses that run again.
-    pub fn retire(self) {
+    /// Closes the permits, and consumes the holder so that nothing can open them again. After this
+    /// the site may write a handover record for its run, provided that it never uses that run
+    /// again.
+    pub fn close_for_handover(self) {
         for lease in self.leases.values() {
             lease.permit.close();
         }
+    }
+
+    #[deprecated = "renamed to `close_for_handover`"]
+    pub fn retire(self) {
+        self.close_for_handover();
     }
 
     pub fn ask(&mut self, site: &mut S) -> Result<Pending> {
         let (mut keep, mut release) = (Vec::new(), Vec::new());
         for (&shard, lease) in &self.leases {
             if lease.is_releasing() {
-                // Again, since a reply may have opened it after the wish was made.
+                // Close it again, since a reply may have opened it after the release was requested.
                 lease.permit.close();
                 site.wishes().unpick(shard);
                 release.push(shard);
@@ -235,7 +253,7 @@ impl<S: Site> Holder<S> {
         let only_adds = is_between_renewals && release.is_empty() && !unheld.is_empty();
         let mut tokens = self.tokens.clone();
         if !only_adds {
-            tokens.extend(site.retired_run().map(heirs_token));
+            tokens.extend(site.handover_run().map(handover_token));
         }
         self.has_asked = true;
         let request = Request {
@@ -301,11 +319,11 @@ impl<S: Site> Holder<S> {
             .iter()
             .filter_map(|shard| self.leases.get(shard))
         {
-            lease.forget(RELEASING);
+            lease.reset(RELEASING);
         }
         for (shard, error) in reply.denied {
             if let Some(lease) = self.leases.get(&shard) {
-                lease.forget(WANTED);
+                lease.reset(WANTED);
             }
             site.wishes().unpick(shard);
             refused.push((Subject::Shard(shard), error));
@@ -327,7 +345,8 @@ impl<S: Site> Holder<S> {
             if let Some(lease) = self.leases.get(&shard)
                 && lease.is_wanted()
             {
-                // Counted from before the coordinator began to count, and a tenth short.
+                // The deadline is counted from before the coordinator began to count, and is a
+                // tenth shorter than the lease.
                 lease
                     .deadline_ms
                     .store(asked_ms + request.duration_ms / 10 * 9, Release);

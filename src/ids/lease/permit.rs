@@ -29,13 +29,14 @@ impl Permit {
         at_ms <= self.bound_ms() && at_ms > self.floor_ms()
     }
 
-    /// Notes an ID that is about to be issued, and says whether it still may be.
+    /// Records the time of an ID that is about to be issued, and says whether the permit still
+    /// covers it.
     ///
-    /// A release closes the permit and then reads the note. So either it counts this ID, or we see
-    /// here that the permit has closed.
+    /// A release closes the permit and then reads the recorded time. So either it counts this ID,
+    /// or we see here that the permit has closed.
     #[inline]
     pub fn confirm(&self, at_ms: i64) -> bool {
-        // All the IDs of a time unit but the first only read.
+        // Only the first ID of a time unit has to write.
         if self.issued_through_ms.load(Acquire) < at_ms {
             self.issued_through_ms.fetch_max(at_ms, AcqRel);
         }
@@ -43,7 +44,7 @@ impl Permit {
     }
 
     pub fn issued_through_ms(&self) -> i64 {
-        // A read-modify-write, to fall into one order with those in `confirm`.
+        // A read-modify-write, so that it is totally ordered with those in `confirm`.
         self.issued_through_ms.fetch_add(0, AcqRel)
     }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{MAX_SKEW_MS, Reply, Request, heirs_token};
+use super::{MAX_SKEW_MS, Reply, Request, handover_token};
 use crate::ids::error::{Code, Error, Result, within};
 use crate::ids::time::span;
 
@@ -21,7 +21,7 @@ pub enum State {
     Revoked,
 }
 
-/// The record of one number. It stays for good, since its watermark does.
+/// The record of one number. It is never deleted, since its watermark must be kept.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Entry {
     pub shard_id: i32,
@@ -44,18 +44,20 @@ pub struct Entry {
 
 impl Entry {
     fn belongs_to(&self, request: &Request) -> bool {
-        self.is_held_by(request) || self.is_left_to(request)
+        self.is_held_by(request) || self.is_handed_over_to(request)
     }
 
-    /// A copy of a server has its name or its old tokens, but not both its name and its latest.
+    /// Checks both the name and the latest token. A copy of the holder's server may have its name
+    /// or its tokens, but not both the name and the latest token.
     fn is_held_by(&self, request: &Request) -> bool {
         self.holder == request.holder
             && (self.token == request.new_token || request.tokens.contains(&self.token))
     }
 
-    /// A revocation is meant for the holder, so to an heir the number is free as it is to anyone.
-    fn is_left_to(&self, request: &Request) -> bool {
-        self.state != State::Revoked && request.tokens.contains(&heirs_token(self.run))
+    /// A revocation applies to the holder only. So a successor does not inherit a revoked lease,
+    /// and may take the number as any other database may.
+    fn is_handed_over_to(&self, request: &Request) -> bool {
+        self.state != State::Revoked && request.tokens.contains(&handover_token(self.run))
     }
 
     /// What the IDs of whoever makes this request must be dated after.
@@ -89,7 +91,8 @@ impl Registry {
             if entry.run != request.run {
                 (entry.run, entry.settled_ms) = (request.run, entry.watermark_ms);
             }
-            // A request that is delivered twice must not release a number that was taken back since.
+            // A request that is delivered twice must not release a number that was granted again
+            // since.
             if entry.token != request.new_token && request.release.contains(&entry.shard_id) {
                 entry.state = State::Released;
                 entry.expires_ms = entry.expires_ms.min(now_ms);
@@ -116,7 +119,7 @@ impl Registry {
             ..Reply::default()
         };
         for &shard in &request.keep {
-            match self.obstacle(shard, request, now_ms) {
+            match self.denial(shard, request, now_ms) {
                 Some(error) => reply.denied.push((shard, error)),
                 None => self.grant(shard, false, request, now_ms, &mut reply),
             }
@@ -131,7 +134,7 @@ impl Registry {
         Ok(reply)
     }
 
-    fn obstacle(&self, shard: i32, request: &Request, now_ms: i64) -> Option<Error> {
+    fn denial(&self, shard: i32, request: &Request, now_ms: i64) -> Option<Error> {
         let entry = self.0.get(&shard)?;
         match (entry.state, entry.belongs_to(request)) {
             (State::Revoked, true) => Some(
@@ -139,25 +142,24 @@ impl Registry {
                     .error(format!("the lease on shard {shard} was revoked"))
                     .hint(format!("If this database is to have the number again, call shard_release({shard}) here first.")),
             ),
-            (State::Held, false) if entry.is_live(now_ms) => Some(taken(entry, request, now_ms)),
+            (State::Held, false) if entry.is_live(now_ms) => Some(leased_to_another(entry, request, now_ms)),
             _ => None,
         }
     }
 
-    /// A number that the holder can issue for at once: the one that it was last given, or else the
-    /// lowest free one. Failing both, the one that its clock will reach first.
+    /// Prefers a number that the holder can issue for at once: the one that it was last given, or
+    /// else the lowest free one. Failing both, picks the one whose watermark its clock will pass
+    /// first.
     fn pick(&self, max_shard: i32, request: &Request, now_ms: i64) -> Result<i32> {
         let last = self
             .0
             .range(..=max_shard)
             .filter(|(_, entry)| entry.picked && entry.holder == request.holder)
-            .filter(|(shard, _)| self.obstacle(**shard, request, now_ms).is_none())
+            .filter(|(shard, _)| self.denial(**shard, request, now_ms).is_none())
             .max_by_key(|(_, entry)| entry.expires_ms)
             .map(|(shard, _)| *shard);
         let free = (0..=max_shard).filter(|shard| match self.0.get(shard) {
-            Some(entry) => {
-                !entry.is_live(now_ms) && self.obstacle(*shard, request, now_ms).is_none()
-            }
+            Some(entry) => !entry.is_live(now_ms) && self.denial(*shard, request, now_ms).is_none(),
             None => true,
         });
         let mut waits: Vec<(i64, i32)> = Vec::new();
@@ -198,8 +200,8 @@ impl Registry {
         if let Some(old) = self.0.get(&shard) {
             entry.picked |= old.picked && old.holder == request.holder;
             entry.watermark_ms = entry.watermark_ms.max(old.watermark_ms);
-            // The number's latest holder is kept above its own IDs by its ceilings, and need not
-            // wait for the clock to pass the watermark. Anyone else must.
+            // The number's latest holder has ceilings that keep it above its own IDs, so it need
+            // not wait for the clock to pass the watermark. Anyone else must.
             if old.belongs_to(request) {
                 entry.expires_ms = entry.expires_ms.max(old.expires_ms);
                 entry.inherited_ms = old.inherited_ms;
@@ -214,7 +216,8 @@ impl Registry {
     }
 
     /// Refuses the holder further renewals and lets another take the number at once. The watermark
-    /// stays at all that the holder was allowed. Says whether the number was ever leased.
+    /// stays at the last bound that the holder was granted. Says whether the number was ever
+    /// leased.
     pub fn revoke(&mut self, shard: i32) -> bool {
         let Some(entry) = self.0.get_mut(&shard) else {
             return false;
@@ -226,7 +229,7 @@ impl Registry {
     }
 }
 
-fn taken(entry: &Entry, request: &Request, now_ms: i64) -> Error {
+fn leased_to_another(entry: &Entry, request: &Request, now_ms: i64) -> Error {
     let error = Code::NOT_SET_UP
         .error(format!(
             "shard {} is leased to \"{}\" for another {}",

@@ -3,19 +3,20 @@
 use crate::ids::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
 use crate::ids::error::{Code, Error};
 use crate::ids::inline::{InlineOption, InlineStr};
-use crate::ids::lease::{Subject, Wishes};
+use crate::ids::lease::{LeaseDemand, Subject};
 use crate::ids::time::span;
 use crate::ids::wire::About;
 
 /// `L` is a [`Lock`](crate::ids::lock::Lock) around [`Outcomes`].
 #[repr(C)]
 pub struct Mailbox<L> {
-    pub wishes: Wishes,
-    /// Each says that there is something of its kind for the worker to ask.
+    /// What the connections need from the link's leases.
+    pub wishes: LeaseDemand,
+    /// Each flag tells the worker that it has a request of that kind to send.
     pub leases_wanted: AtomicBool,
     pub ranges_wanted: AtomicBool,
     pub hello_wanted: AtomicBool,
-    /// How many exchanges the worker has begun. It reads the wishes after it raises this.
+    /// How many exchanges the worker has begun. It increments this before it reads what is wanted.
     pub exchanges: AtomicU32,
     pub outcomes: L,
 }
@@ -23,7 +24,7 @@ pub struct Mailbox<L> {
 impl<L> Mailbox<L> {
     pub fn new(outcomes: L) -> Self {
         Self {
-            wishes: Wishes::default(),
+            wishes: LeaseDemand::default(),
             leases_wanted: AtomicBool::default(),
             ranges_wanted: AtomicBool::default(),
             hello_wanted: AtomicBool::default(),
@@ -32,10 +33,15 @@ impl<L> Mailbox<L> {
         }
     }
 
-    pub fn has_wishes(&self) -> bool {
+    pub fn has_requests(&self) -> bool {
         self.leases_wanted.load(SeqCst)
             || self.ranges_wanted.load(SeqCst)
             || self.hello_wanted.load(SeqCst)
+    }
+
+    #[deprecated = "renamed to `has_requests`"]
+    pub fn has_wishes(&self) -> bool {
+        self.has_requests()
     }
 }
 
@@ -44,9 +50,9 @@ impl<L> Mailbox<L> {
 #[repr(C)]
 pub struct Outcomes {
     pub contact: InlineOption<Contact>,
-    /// Why the latest exchange came to nothing, unless it was answered.
+    /// Why the latest exchange failed. Empty if it was answered.
     pub failure: InlineOption<Notice>,
-    /// A ring of the latest refusals. A waiter whose own is overwritten asks again.
+    /// A ring buffer of the latest refusals. A waiter whose refusal was overwritten asks again.
     refusals: [InlineOption<Notice>; 8],
     refusals_made: usize,
 }
@@ -100,7 +106,7 @@ impl Contact {
 #[repr(C)]
 pub enum Topic {
     Hello,
-    /// By a number that tells the counter from the link's others.
+    /// The number identifies the counter among those of the link.
     Counter(usize),
     Lease(Subject),
 }
@@ -133,13 +139,13 @@ impl Notice {
             exchange,
             topic,
             code: error.code,
-            message: InlineStr::cut(&error.message),
-            detail: InlineStr::cut(&error.detail),
-            hint: InlineStr::cut(&error.hint),
+            message: InlineStr::truncated(&error.message),
+            detail: InlineStr::truncated(&error.detail),
+            hint: InlineStr::truncated(&error.hint),
         }
     }
 
-    /// Whether its exchange began after that one. The numbers wrap around.
+    /// Whether its exchange began after `exchange`. The numbers wrap around.
     pub fn is_after(&self, exchange: u32) -> bool {
         self.exchange.wrapping_sub(exchange) as i32 > 0
     }

@@ -1,4 +1,4 @@
-//! A connection's side of a link: stating a wish, and waiting for what comes of it.
+//! A connection's side of a link: leaving a request, and waiting for its outcome.
 
 use std::cell::Cell;
 
@@ -20,17 +20,17 @@ pub trait Client {
     fn monotonic_ms(&self) -> i64;
     /// Tells the worker how this connection would reach the coordinator.
     fn publish_route(&self);
-    /// Has the worker look at the wishes, and starts it if need be. Never waits.
+    /// Wakes the worker to read the mailbox, and starts it if need be. Never waits.
     fn wake_worker(&self) -> Result<()>;
-    /// Sleeps between two looks at the mailbox. It may sleep longer as `waited_ms` grows.
+    /// Sleeps between two polls of the mailbox. It may sleep longer as `waited_ms` grows.
     fn pause(&self, waited_ms: i64);
 }
 
-/// How a wait for the coordinator came to nothing.
+/// Why a wait for the coordinator failed.
 pub enum Failure {
-    /// It answered, and said no.
+    /// It answered with an error.
     Refused(Error),
-    /// It did not answer; this is a sentence on why.
+    /// It did not answer. The text is a sentence that says why.
     Silent(String),
 }
 
@@ -43,9 +43,9 @@ impl Failure {
     }
 }
 
-/// When to give up on a coordinator that is out of reach.
+/// When to give up on a coordinator that cannot be reached.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Patience {
+pub enum RetryPolicy {
     OneAttempt,
     UntilTimeout,
 }
@@ -64,12 +64,13 @@ impl<'a, C: Client> Waiter<'a, C> {
         }
     }
 
-    /// Waits until `ready` gives a value. Where it gives none, `ready` states the wish: again each
-    /// time, since the worker may have cleared it for an exchange that began too early.
+    /// Waits until `ready` gives a value. Each time that it gives none, `ready` must set the
+    /// request again, since the worker may have cleared it for an exchange that began before this
+    /// wait.
     pub fn wait<T>(
         &self,
         topic: Topic,
-        patience: Patience,
+        retry: RetryPolicy,
         mut ready: impl FnMut() -> Option<T>,
     ) -> std::result::Result<T, Failure> {
         let client = self.client;
@@ -96,13 +97,13 @@ impl<'a, C: Client> Waiter<'a, C> {
             if let Some(error) = refusal {
                 return Err(Failure::Refused(error));
             }
-            // Having no worker is not final: parallel queries take worker slots too, and soon give
-            // them back.
+            // A failure to start the worker is retried: parallel queries take worker slots too, and
+            // soon give them back.
             let woken = client.wake_worker();
             let left_ms = client.timeout_ms() - waited_ms;
-            if left_ms <= 0 || (has_failed && patience == Patience::OneAttempt) {
+            if left_ms <= 0 || (has_failed && retry == RetryPolicy::OneAttempt) {
                 return match woken {
-                    Ok(()) => Err(self.out_of_reach()),
+                    Ok(()) => Err(self.no_answer()),
                     Err(error) => Err(Failure::Refused(error)),
                 };
             }
@@ -110,7 +111,7 @@ impl<'a, C: Client> Waiter<'a, C> {
         }
     }
 
-    fn out_of_reach(&self) -> Failure {
+    fn no_answer(&self) -> Failure {
         let why = match self
             .client
             .mailbox()
@@ -124,11 +125,11 @@ impl<'a, C: Client> Waiter<'a, C> {
         Failure::Silent(format!("Coordinator {name} is out of reach: {why}"))
     }
 
-    /// The coordinator's latest answer, after a new one if that is older than `max_age_ms`.
+    /// The coordinator's latest answer. Asks for a new one if that is older than `max_age_ms`.
     pub fn contact(&self, max_age_ms: i64) -> std::result::Result<Contact, Failure> {
         let mailbox = self.client.mailbox();
         let oldest_ms = self.client.monotonic_ms() - max_age_ms;
-        self.wait(Topic::Hello, Patience::OneAttempt, || {
+        self.wait(Topic::Hello, RetryPolicy::OneAttempt, || {
             match mailbox.outcomes.with(|outcomes| outcomes.contact.get()) {
                 Some(contact) if contact.monotonic_ms >= oldest_ms => Some(contact),
                 _ => {

@@ -1,7 +1,7 @@
 //! The worker's side of a link: renewing leases and fetching ranges, one exchange at a time.
 //!
-//! Nothing here blocks. So one process can serve many links, and a coordinator that is silent
-//! keeps no permit from closing on time.
+//! Nothing here blocks. So one process can serve many links, and permits close on time even if a
+//! coordinator does not answer.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Deref;
@@ -19,7 +19,7 @@ use crate::ids::wire::{Answer, Ask, Reply};
 const MIN_RETRY_MS: i64 = 50;
 const MAX_RETRY_MS: i64 = 500;
 
-/// The server, as a link's worker sees it.
+/// What a link's [`Worker`] needs from the server that it runs in.
 pub trait WorkerSite: Site {
     type OutcomesLock: Lock<Outcomes>;
     type ChainLock: Lock<Chain>;
@@ -30,7 +30,7 @@ pub trait WorkerSite: Site {
     fn leases(&self) -> BTreeMap<i32, Self::Lease>;
     /// The counters whose [`Stock::is_wanted`].
     fn wanted_counters(&self) -> VecDeque<WantedCounter<Self::Stock>>;
-    fn log(&mut self, trouble: &Error);
+    fn log(&mut self, problem: &Error);
 }
 
 pub struct WantedCounter<S> {
@@ -39,14 +39,15 @@ pub struct WantedCounter<S> {
     pub stock: S,
 }
 
-/// The way to the coordinator. A method that is pending is called again, and must end by itself.
+/// The connection to the coordinator. A method that returns `Pending` is called again, and must
+/// enforce its own timeout.
 pub trait Transport {
     fn connect(&mut self) -> Poll<Result<()>>;
     /// Sends `ask` on the first call. A reply to any earlier request must not be given for it.
     fn exchange(&mut self, ask: &Ask) -> Poll<Result<Reply>>;
 }
 
-enum Errand<S> {
+enum Task<S> {
     Leases,
     Range(WantedCounter<S>),
     Hello,
@@ -54,7 +55,7 @@ enum Errand<S> {
 
 struct Exchange<S> {
     number: u32,
-    errand: Errand<S>,
+    task: Task<S>,
     /// `None` while connecting.
     ask: Option<Ask>,
     lease_request: Option<Pending>,
@@ -62,10 +63,10 @@ struct Exchange<S> {
 
 impl<S> Exchange<S> {
     fn topic(&self) -> Topic {
-        match &self.errand {
-            Errand::Leases => Topic::Lease(Subject::All),
-            Errand::Range(counter) => counter.topic,
-            Errand::Hello => Topic::Hello,
+        match &self.task {
+            Task::Leases => Topic::Lease(Subject::All),
+            Task::Range(counter) => counter.topic,
+            Task::Hello => Topic::Hello,
         }
     }
 }
@@ -76,7 +77,7 @@ pub struct Worker<S: WorkerSite> {
     exchange: Option<Exchange<S::Stock>>,
     /// The counters still to fetch a range of in this round.
     counters: VecDeque<WantedCounter<S::Stock>>,
-    /// Leases take turns with the rest, so that neither can keep the other waiting.
+    /// Lease exchanges alternate with the others, so that neither kind can starve the other.
     did_leases_last: bool,
     last_exchange_ms: i64,
     retry_ms: i64,
@@ -103,7 +104,7 @@ impl<S: WorkerSite> Worker<S> {
         self.holder.leases.values()
     }
 
-    /// Since when it has had nothing to do; `None` if it has something.
+    /// When it became idle; `None` if it has work.
     pub fn idle_since_ms(&self) -> Option<i64> {
         if self.exchange.is_none() && self.counters.is_empty() && self.holder.leases.is_empty() {
             Some(self.last_exchange_ms)
@@ -112,8 +113,8 @@ impl<S: WorkerSite> Worker<S> {
         }
     }
 
-    /// Closes every permit and drops all other work, so that the next exchange hands the numbers
-    /// back. The transport must drop the exchange under way too.
+    /// Closes every permit and drops all other work, so that the next exchange releases the leases.
+    /// The transport must drop the exchange under way too.
     pub fn release_all(&mut self, site: &S) {
         self.holder.leases = site.leases();
         self.holder.expire(site.monotonic_ms());
@@ -134,10 +135,15 @@ impl<S: WorkerSite> Worker<S> {
         self.holder.has_asked()
     }
 
-    /// See [`Holder::retire`].
-    pub fn retire(mut self, site: &S) {
+    /// See [`Holder::close_for_handover`].
+    pub fn close_for_handover(mut self, site: &S) {
         self.holder.leases = site.leases();
-        self.holder.retire();
+        self.holder.close_for_handover();
+    }
+
+    #[deprecated = "renamed to `close_for_handover`"]
+    pub fn retire(self, site: &S) {
+        self.close_for_handover(site);
     }
 
     /// Does what can be done without waiting. Says whether it ended an exchange, and so may have
@@ -167,28 +173,26 @@ impl<S: WorkerSite> Worker<S> {
         if site.monotonic_ms() < self.last_exchange_ms + self.retry_ms {
             return None;
         }
-        let errand = if self.did_leases_last {
-            self.other_errand(site)
-                .or_else(|| self.lease_errand(site))?
+        let task = if self.did_leases_last {
+            self.other_task(site).or_else(|| self.lease_task(site))?
         } else {
-            self.lease_errand(site)
-                .or_else(|| self.other_errand(site))?
+            self.lease_task(site).or_else(|| self.other_task(site))?
         };
         let number = site
             .mailbox()
             .exchanges
             .fetch_add(1, SeqCst)
             .wrapping_add(1);
-        self.did_leases_last = matches!(errand, Errand::Leases);
+        self.did_leases_last = matches!(task, Task::Leases);
         Some(Exchange {
             number,
-            errand,
+            task,
             ask: None,
             lease_request: None,
         })
     }
 
-    fn lease_errand(&mut self, site: &S) -> Option<Errand<S::Stock>> {
+    fn lease_task(&mut self, site: &S) -> Option<Task<S::Stock>> {
         let now_ms = site.monotonic_ms();
         let is_due = self
             .holder
@@ -197,29 +201,29 @@ impl<S: WorkerSite> Worker<S> {
         if !site.mailbox().leases_wanted.swap(false, SeqCst) && !is_due {
             return None;
         }
-        self.gather_leases(site);
+        self.reload_leases(site);
         if self.holder.leases.is_empty() && site.wishes().pick_up_to().is_none() {
             return None;
         }
-        Some(Errand::Leases)
+        Some(Task::Leases)
     }
 
-    fn gather_leases(&mut self, site: &S) {
+    fn reload_leases(&mut self, site: &S) {
         self.holder.leases = site.leases();
         self.holder.expire(site.monotonic_ms());
     }
 
-    fn other_errand(&mut self, site: &S) -> Option<Errand<S::Stock>> {
+    fn other_task(&mut self, site: &S) -> Option<Task<S::Stock>> {
         let mailbox = site.mailbox();
         if mailbox.hello_wanted.swap(false, SeqCst) {
-            return Some(Errand::Hello);
+            return Some(Task::Hello);
         }
         if self.counters.is_empty() && mailbox.ranges_wanted.swap(false, SeqCst) {
             self.counters = site.wanted_counters();
         }
         while let Some(counter) = self.counters.pop_front() {
             if counter.stock.is_still_wanted() {
-                return Some(Errand::Range(counter));
+                return Some(Task::Range(counter));
             }
         }
         None
@@ -237,19 +241,20 @@ impl<S: WorkerSite> Worker<S> {
         // Connect first, so that a lease is not counted from before a slow start, and so that
         // attempts that never reach the coordinator use up no tokens.
         std::task::ready!(transport.connect())?;
-        let ask = match &exchange.errand {
-            Errand::Leases => {
-                // Again, for those who have come since: this exchange may be their answer.
-                self.gather_leases(site);
+        let ask = match &exchange.task {
+            Task::Leases => {
+                // Reload, to include what was requested while we connected: those callers may take
+                // this exchange as their answer.
+                self.reload_leases(site);
                 let pending = exchange.lease_request.insert(self.holder.ask(site)?);
                 Ask::Lease(pending.request.clone())
             }
-            Errand::Range(counter) => Ask::Claim {
+            Task::Range(counter) => Ask::Claim {
                 holder: self.name.clone(),
                 counter: counter.name.clone(),
                 size: counter.stock.next_claim(),
             },
-            Errand::Hello => Ask::Hello,
+            Task::Hello => Ask::Hello,
         };
         transport.exchange(exchange.ask.insert(ask))
     }
@@ -269,15 +274,15 @@ impl<S: WorkerSite> Worker<S> {
             site.log(&Code::WARNING.error(contact.describe_skew()));
         }
 
-        match (reply.answer, exchange.errand, exchange.lease_request) {
-            (Answer::Lease(reply), Errand::Leases, Some(pending)) => {
-                // Those who wait have asked again and again meanwhile, mostly for what is granted now.
+        match (reply.answer, exchange.task, exchange.lease_request) {
+            (Answer::Lease(reply), Task::Leases, Some(pending)) => {
+                // The waiters set this flag on each poll, mostly for what this reply grants.
                 site.mailbox().leases_wanted.store(false, SeqCst);
                 for (subject, error) in self.holder.accept(site, pending, reply) {
                     refuse(site, exchange.number, Topic::Lease(subject), &error);
                 }
             }
-            (Answer::Claim(grant), Errand::Range(counter), _) => {
+            (Answer::Claim(grant), Task::Range(counter), _) => {
                 match counter.stock.receive(&counter.name, Ok(grant)) {
                     Ok(()) => _ = counter.stock.want_more(site.mailbox()),
                     Err(error) => refuse(site, exchange.number, counter.topic, &error),
@@ -290,17 +295,17 @@ impl<S: WorkerSite> Worker<S> {
     fn failed(&mut self, site: &mut S, exchange: Exchange<S::Stock>, error: &Error) {
         self.retry_ms = (2 * self.retry_ms).clamp(MIN_RETRY_MS, MAX_RETRY_MS);
         let (number, topic) = (exchange.number, exchange.topic());
-        match exchange.errand {
-            Errand::Leases => site.mailbox().leases_wanted.store(true, SeqCst),
-            Errand::Range(counter) if is_refusal(error) => {
+        match exchange.task {
+            Task::Leases => site.mailbox().leases_wanted.store(true, SeqCst),
+            Task::Range(counter) if is_refusal(error) => {
                 _ = counter.stock.receive(&counter.name, Err(error.clone()));
-                // One counter's refusal says nothing of the others, which need not pause for it.
+                // A refusal for one counter does not apply to the others, so they do not back off.
                 if !self.counters.is_empty() {
                     self.retry_ms = 0;
                 }
             }
-            Errand::Range(_) => site.mailbox().ranges_wanted.store(true, SeqCst),
-            Errand::Hello => {}
+            Task::Range(_) => site.mailbox().ranges_wanted.store(true, SeqCst),
+            Task::Hello => {}
         }
         if is_refusal(error) {
             site.mailbox()

@@ -1,7 +1,8 @@
 //! A shard's side: the ranges in hand, and how far ahead to fetch.
 //!
 //! Callers take values from the [`Cursor`] without a lock. It spans one *portion* of a range. The
-//! caller that finds it empty locks the [`Chain`], opens the next portion, and so measures the load.
+//! caller that finds it empty locks the [`Chain`] and opens the next portion. How often that
+//! happens is the measure of the load.
 
 use super::counter::gone_back;
 use super::{Grant, Range, Size};
@@ -9,9 +10,10 @@ use crate::ids::atomic::{AtomicU64, Ordering::*};
 use crate::ids::error::Result;
 use crate::ids::inline::InlineOption;
 
-/// A shard aims to hold this much time's worth of values.
-const HORIZON_MS: u64 = 10_000;
-/// It holds at most this many times what it has just used, so that a short burst makes a small gap.
+/// A shard aims to prefetch enough values to last this long.
+const PREFETCH_MS: u64 = 10_000;
+/// It prefetches at most this many times what it has just used, so that a short burst leaves only a
+/// small gap.
 const MAX_GROWTH: u64 = 4;
 const MAX_RANGES: usize = 8;
 
@@ -27,10 +29,10 @@ pub struct Cursor {
 }
 
 impl Cursor {
-    #[inline(always)]
+    #[inline]
     pub fn take(&self) -> Option<i64> {
         let mut last = self.last.load(Acquire);
-        // Each turn means that another caller got a value, and the portion has only so many.
+        // A retry means that another caller got a value. The portion is finite, so the loop ends.
         while last < self.stop.load(Acquire) {
             match self.last.compare_exchange(last, last + 1, AcqRel, Acquire) {
                 Ok(_) => return Some(((last + 1) ^ BIAS) as i64),
@@ -55,17 +57,18 @@ impl Cursor {
     }
 }
 
-/// The ranges behind the cursor. Plain data, for use under a lock.
+/// The ranges that are queued for the cursor. Plain data, for use under a lock.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
 pub struct Chain {
     ranges: [Range; MAX_RANGES],
     len: usize,
-    /// The latest grant, whose range is the highest that we have had.
+    /// The latest grant, whose range is the highest that we have received.
     latest: InlineOption<Grant>,
-    /// How many values to keep behind the cursor: from `step` to `max_claim`.
-    ahead: u64,
-    /// The values opened since `ahead` was last set, and when the first of them was.
+    /// How many values to keep queued: from `step` to `max_claim`.
+    prefetch: u64,
+    /// How many values have gone to the cursor since `prefetch` was last set. `since_ms` is when
+    /// the first of them did.
     opened: u64,
     since_ms: i64,
 }
@@ -76,12 +79,12 @@ impl Chain {
         if cursor.left() > 0 {
             return true;
         }
-        self.retune(monotonic_ms);
+        self.adjust_prefetch(monotonic_ms);
         if self.len == 0 {
             return false;
         }
         let range = self.ranges[0];
-        let size = range.size().min(self.ahead.div_ceil(2));
+        let size = range.size().min(self.prefetch.div_ceil(2));
         let portion = Range {
             first: range.first,
             last: range.first.saturating_add_unsigned(size - 1),
@@ -95,15 +98,15 @@ impl Chain {
         true
     }
 
-    fn retune(&mut self, monotonic_ms: i64) {
+    fn adjust_prefetch(&mut self, monotonic_ms: i64) {
         let Some(latest) = self.latest() else { return };
-        // Too few values say nothing of the rate.
-        if self.opened < self.ahead.div_ceil(2) {
+        // Too few values to estimate the rate from.
+        if self.opened < self.prefetch.div_ceil(2) {
             return;
         }
         let elapsed_ms = monotonic_ms.abs_diff(self.since_ms).max(1);
-        let at_this_rate = self.opened.saturating_mul(HORIZON_MS) / elapsed_ms;
-        self.ahead = at_this_rate
+        let at_this_rate = self.opened.saturating_mul(PREFETCH_MS) / elapsed_ms;
+        self.prefetch = at_this_rate
             .min(self.opened.saturating_mul(MAX_GROWTH))
             .clamp(latest.step, latest.max_claim);
         self.opened = 0;
@@ -129,14 +132,14 @@ impl Chain {
             .fetch_max((past as u64 ^ BIAS).min(cursor.stop.load(Acquire)), AcqRel);
     }
 
-    fn behind(&self) -> u64 {
+    fn queued(&self) -> u64 {
         self.ranges[..self.len]
             .iter()
             .fold(0, |sum, range| sum.saturating_add(range.size()))
     }
 
     pub fn in_hand(&self, cursor: &Cursor) -> u64 {
-        self.behind().saturating_add(cursor.left())
+        self.queued().saturating_add(cursor.left())
     }
 
     /// If `value` is in hand: the lowest value in hand.
@@ -164,29 +167,30 @@ impl Chain {
         self.latest.get()
     }
 
-    fn highest_had(&self) -> Option<i64> {
+    fn highest_received(&self) -> Option<i64> {
         Some(self.latest()?.range.last)
     }
 
     /// Whether it is time to fetch ahead.
     pub fn is_low(&self) -> bool {
-        self.len < MAX_RANGES && self.behind() < self.ahead.max(1)
+        self.len < MAX_RANGES && self.queued() < self.prefetch.max(1)
     }
 
     /// What to ask the coordinator for.
     pub fn next_claim(&self) -> Size {
         Size::About {
-            values: self.ahead,
-            above: self.highest_had(),
+            values: self.prefetch,
+            above: self.highest_received(),
         }
     }
 
-    /// Adds a range, unless it reaches back into what we have had. With no room left it is a gap.
+    /// Adds a range. Fails unless it is above all that we have received. If the queue is full, the
+    /// range is dropped, and its values become a gap.
     pub fn accept(&mut self, name: &str, grant: Grant) -> Result<()> {
-        if let Some(had) = self.highest_had()
-            && grant.range.first <= had
+        if let Some(received) = self.highest_received()
+            && grant.range.first <= received
         {
-            return Err(gone_back(name, grant.range.first, had));
+            return Err(gone_back(name, grant.range.first, received));
         }
         match self.ranges[..self.len].last_mut() {
             Some(newest) if newest.last + 1 == grant.range.first => newest.last = grant.range.last,
@@ -196,7 +200,7 @@ impl Chain {
                 self.len += 1;
             }
         }
-        self.ahead = self.ahead.clamp(grant.step, grant.max_claim);
+        self.prefetch = self.prefetch.clamp(grant.step, grant.max_claim);
         self.latest.set(grant);
         Ok(())
     }

@@ -19,8 +19,8 @@ pub struct Counter {
 pub enum Size {
     /// An application's claim, refused if over `max_claim`.
     Exactly(i64),
-    /// A shard's claim: rounded up to whole steps and capped at `max_claim`. The shard has had
-    /// values up to `above`.
+    /// A shard's claim: rounded up to whole steps and capped at `max_claim`. `above` is the highest
+    /// value that the shard has received.
     About { values: u64, above: Option<i64> },
 }
 
@@ -35,7 +35,7 @@ pub struct Grant {
 }
 
 impl Counter {
-    /// Cuts the next range. It is durable before anyone hears of it, and no rollback returns it.
+    /// Claims the next range. It is durable before it is returned, and no rollback undoes it.
     pub fn claim(&self, sequence: &mut impl Sequence, size: Size) -> Result<Grant> {
         let (step, max_claim) = (self.step as u64, self.max_claim as u64);
         let (values, above) = match size {
@@ -48,25 +48,25 @@ impl Counter {
                 above,
             ),
         };
-        let mut cut: Result<Range> = Ok(Range::default());
+        let mut claimed: Result<Range> = Ok(Range::default());
         sequence.update(|found| {
             let used = found.used();
-            cut = match above {
-                // Refused before it is cut, or the shard's retries would carry the counter past
-                // its mark, and on into other shards' ranges.
-                Some(had) if used < had => Err(gone_back(&self.name, used + 1, had)),
+            claimed = match above {
+                // Refuse without moving the sequence. Otherwise the shard's retries would raise the
+                // counter past `above`, and it would then be granted other shards' old ranges.
+                Some(received) if used < received => Err(gone_back(&self.name, used + 1, received)),
                 _ if used >= self.max_value => Err(self.used_up()),
                 _ => Ok(Range {
                     first: used + 1,
                     last: used.saturating_add_unsigned(values).min(self.max_value),
                 }),
             };
-            match &cut {
+            match &claimed {
                 Ok(range) => Some(range.last),
                 Err(_) => None,
             }
         });
-        let range = cut?;
+        let range = claimed?;
         sequence.make_durable()?;
         Ok(Grant {
             range,
@@ -87,7 +87,7 @@ impl Counter {
                 ))
                 .hint("Raise max_value with range_alter() first."));
         }
-        // A counter that is past it already may not be durably so, and is written again.
+        // Write even if the counter is already past it, since that value may not be durable yet.
         sequence.update(|found| {
             if found.is_called || past > found.used() {
                 Some(found.used().max(past))
@@ -122,9 +122,9 @@ pub(super) fn gone_back_under_ledger(name: &str, offered: i64, recorded: i64) ->
     ))
 }
 
-pub(super) fn gone_back(name: &str, offered: i64, had: i64) -> Error {
+pub(super) fn gone_back(name: &str, offered: i64, received: i64) -> Error {
     Code::NOT_SET_UP
         .error(gone_back_message(name))
-        .detail(format!("The coordinator's next value is {offered}, but this database has had values up to {had}."))
+        .detail(format!("The coordinator's next value is {offered}, but this database has had values up to {received}."))
         .hint("Find the highest value that any shard or application has had, and pass it to range_advance() on the coordinator.")
 }

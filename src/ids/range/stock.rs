@@ -4,7 +4,7 @@ use super::counter::{gone_back_under_ledger, is_gone_back};
 use super::{Chain, Cursor, Grant, Size};
 use crate::ids::atomic::{AtomicBool, AtomicI64, Ordering::*};
 use crate::ids::error::{Code, Result, quoted};
-use crate::ids::link::{Client, Failure, Mailbox, Patience, Topic, Waiter};
+use crate::ids::link::{Client, Failure, Mailbox, RetryPolicy, Topic, Waiter};
 use crate::ids::lock::Lock;
 use crate::ids::sequence::{Position, Sequence};
 use crate::ids::snowflake::Event;
@@ -18,7 +18,7 @@ pub struct Stock<L> {
     /// It changes only with the sequence, so a sequence that differs was changed by someone else.
     ceiling: AtomicI64,
     has_ceiling: AtomicBool,
-    /// Asks the worker for a range.
+    /// Set to ask the worker for a range.
     is_wanted: AtomicBool,
     /// The coordinator's last answer was that the counter has gone back.
     has_gone_back: AtomicBool,
@@ -51,8 +51,8 @@ impl<L: Lock<Chain>> Stock<L> {
         }
     }
 
-    /// A value from the ranges in hand. Under the lock, so that the one who opens a portion gets
-    /// a value unless others have emptied it, and then the next portion is tried.
+    /// A value from the ranges in hand. This runs under the lock, and opens the next portion
+    /// whenever other callers have emptied the one that it opened.
     fn take(&self, monotonic_ms: i64) -> Option<i64> {
         self.chain.with(|chain| {
             while chain.refill(&self.cursor, monotonic_ms) {
@@ -66,7 +66,7 @@ impl<L: Lock<Chain>> Stock<L> {
 
     /// The next value of a counter of this database, claiming a range if none is in hand.
     pub fn next_local(&self, name: &str, counter: &impl LocalCounter) -> Result<i64> {
-        // Each turn means that others have used up a whole range since we claimed it.
+        // A retry means that others have used up a whole range since we claimed it.
         loop {
             if let Some(value) = self.take(counter.monotonic_ms()) {
                 return Ok(value);
@@ -87,7 +87,7 @@ impl<L: Lock<Chain>> Stock<L> {
         let take = || -> Option<i64> {
             let value = self.take(client.monotonic_ms());
             if self.want_more(client.mailbox()) {
-                // With no worker to be had, the call that runs dry will say so.
+                // If the worker cannot start, the call that runs out of values reports that.
                 _ = client.wake_worker();
             }
             value
@@ -96,7 +96,7 @@ impl<L: Lock<Chain>> Stock<L> {
             return Ok(value);
         }
         self.stats.count(Event::Wait);
-        match Waiter::new(client).wait(topic, Patience::UntilTimeout, take) {
+        match Waiter::new(client).wait(topic, RetryPolicy::UntilTimeout, take) {
             Ok(value) => Ok(value),
             Err(Failure::Refused(error)) => Err(error),
             Err(Failure::Silent(why)) => Err(Code::NO_RESOURCES
@@ -125,7 +125,7 @@ impl<L: Lock<Chain>> Stock<L> {
         self.is_wanted.load(SeqCst)
     }
 
-    /// Drops a wish that an earlier range has met already, and says whether one is left.
+    /// Clears the request for a range if an earlier range has met it. Says whether it is still set.
     pub fn is_still_wanted(&self) -> bool {
         let is_low = self.chain.with(|chain| chain.is_low());
         self.is_wanted.fetch_and(is_low, SeqCst) && is_low
@@ -135,7 +135,7 @@ impl<L: Lock<Chain>> Stock<L> {
         self.chain.with(|chain| chain.next_claim())
     }
 
-    /// Takes in the coordinator's answer to a claim.
+    /// Applies the coordinator's answer to a claim.
     pub fn receive(&self, name: &str, answer: Result<Grant>) -> Result<()> {
         let result = match answer {
             Ok(grant) => self.chain.with(|chain| chain.accept(name, grant)),
@@ -162,10 +162,16 @@ impl<L: Lock<Chain>> Stock<L> {
             .with(|chain| chain.discard_through(&self.cursor, past));
     }
 
-    /// Whether the counter's sequence still vouches for the values in hand, if there are any.
-    #[inline(always)]
-    pub fn rests_on(&self, found: Position) -> bool {
+    /// Whether the counter's sequence still holds the ceiling, so that any values in hand are
+    /// valid.
+    #[inline]
+    pub fn matches_ceiling(&self, found: Position) -> bool {
         found.is_called && found.last_value == self.ceiling.load(Acquire)
+    }
+
+    #[deprecated = "renamed to `matches_ceiling`"]
+    pub fn rests_on(&self, found: Position) -> bool {
+        self.matches_ceiling(found)
     }
 
     /// What the counter's sequence should hold; `None` until it has been read.
@@ -217,8 +223,8 @@ impl<L: Lock<Chain>, S: Sequence> Sequence for Guarded<'_, L, S> {
             if let Some(ceiling) = stock.ceiling()
                 && found.used() != ceiling
             {
-                // A raised sequence says that the values in hand are taken. A lowered one no longer
-                // vouches for them, until its repair is durable.
+                // If the sequence was raised, someone else may be using the values in hand. If it
+                // was lowered, a crash before the repair is durable could repeat them.
                 stock.discard_through(found.used().max(ceiling));
                 if found.used() < ceiling {
                     position = Position {

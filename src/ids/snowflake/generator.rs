@@ -1,6 +1,6 @@
 //! What happens when the guard cannot issue: the clock rule, and reserving a block.
 
-use super::{Blocked, Guard, Layout};
+use super::{Blocked, Cursor, Guard, Layout};
 use crate::ids::atomic::Ordering::*;
 use crate::ids::error::{Code, Error, Result};
 use crate::ids::lease::Permit;
@@ -9,11 +9,12 @@ use crate::ids::time::{iso, span};
 
 /// How far a reservation raises the ceiling above the ID that asked for it.
 pub const BLOCK_MS: i64 = 1000;
-/// A burst and a restart together put a guard this far ahead; only more is a leap to rewind.
-const ORDINARY_LEAD_MS: i64 = 3000;
-/// A call goes round again only after a wait or a reservation, so this many means that one of
-/// them keeps being undone.
-const MAX_SETBACKS: u32 = 1000;
+/// A burst and a restart together can put a guard this far ahead of the clock. A rewind moves only
+/// a guard that is further ahead.
+pub(super) const ORDINARY_LEAD_MS: i64 = 3000;
+/// A call retries only after a wait or a reservation, so this many attempts mean that something
+/// keeps undoing one of them.
+const MAX_ATTEMPTS: u32 = 1000;
 
 #[derive(Clone, Copy, Debug)]
 pub struct ClockRule {
@@ -30,7 +31,7 @@ pub enum Event {
     Reservation,
 }
 
-/// The server, as one call sees it.
+/// What a call needs from the server that it runs in.
 pub trait Host {
     type Sequence: Sequence;
 
@@ -60,28 +61,44 @@ impl Generator<'_> {
         self.block_units().div_ceil(2)
     }
 
-    /// Issues a tick, waiting or reserving as needed. A refusal changes nothing.
+    /// [`Self::next_from`] the guard's own cursor.
     pub fn next(
         &self,
         host: &mut impl Host,
         rule: ClockRule,
         permit: Option<&Permit>,
     ) -> Result<u64> {
+        self.next_from(self.guard.cursor(), host, rule, permit)
+    }
+
+    /// Issues a tick, waiting or reserving as needed. A refusal changes nothing.
+    pub fn next_from(
+        &self,
+        cursor: &Cursor,
+        host: &mut impl Host,
+        rule: ClockRule,
+        permit: Option<&Permit>,
+    ) -> Result<u64> {
         let mut spare_units = self.spare_units();
         let mut wait_until_ms: Option<i64> = None;
-        let mut setbacks: u32 = 0;
-        while setbacks < MAX_SETBACKS {
+        let mut attempts: u32 = 0;
+        while attempts < MAX_ATTEMPTS {
             let now_ms = host.clock_ms();
-            match self
-                .guard
-                .take(self.layout, now_ms, rule.max_lead_ms, spare_units, permit)
-            {
+            match self.guard.take_from(
+                cursor,
+                self.layout,
+                now_ms,
+                rule.max_lead_ms,
+                spare_units,
+                permit,
+            ) {
                 Ok(tick) => return Ok(tick),
                 Err(Blocked::BeforeEpoch) => return Err(self.before_epoch(now_ms)),
                 Err(Blocked::Ended) => return Err(self.ended()),
                 Err(Blocked::Unleased { at_ms }) => host.lease(at_ms)?,
                 Err(Blocked::Unreserved { unit }) => {
-                    // While some of the block is left, nobody waits for another's renewal.
+                    // Wait for the lock only if the block is used up. Until then, leave the renewal
+                    // to whoever has the lock.
                     let needed = unit >= self.guard.limit.load(Acquire);
                     if let Some(sequence) = host.lock(needed)?
                         && self.reserve(sequence, unit)?
@@ -109,21 +126,23 @@ impl Generator<'_> {
                     }
                 }
             }
-            setbacks += 1;
+            attempts += 1;
         }
         Err(Code::CLOCK
             .error(format!(
-                "could not issue a snowflake in {MAX_SETBACKS} attempts"
+                "could not issue a snowflake in {MAX_ATTEMPTS} attempts"
             ))
             .detail("The clock or the generator's sequence moved each time."))
     }
 
     /// Raises the ceiling a block above `unit`, and says whether it had to.
     ///
-    /// The crash argument: no tick is issued at or above `limit`; `limit` rises only here, after
-    /// the ceiling that covers it is durable; and an empty guard passes the ceiling that it finds
-    /// before it has a `limit`. So whatever was issued, committed or not, is at or below the
-    /// ceiling that a restarted server or a promoted standby starts above.
+    /// The crash argument: no cursor issues a tick at or above `limit`; `limit` rises only here,
+    /// after the ceiling that covers it is durable; and an empty guard puts the floor of all its
+    /// cursors above the ceiling that it finds before it has a `limit`. So whatever was issued, for
+    /// any shard, committed or not, is at or below the ceiling that a restarted server or a promoted
+    /// standby starts above. A named generator's ceiling can be durable by way of the database's
+    /// [`Horizon`](super::Horizon), which has the rest of the argument.
     fn reserve(&self, mut sequence: impl Sequence, unit: u64) -> Result<bool> {
         let (guard, layout) = (self.guard, self.layout);
         if (unit + self.spare_units()).min(layout.max_unit()) < guard.limit.load(Acquire) {
@@ -133,7 +152,7 @@ impl Generator<'_> {
         sequence.update(|found| {
             // If the guard has jumped, the clock rule must see the new tick before anything is
             // written, or each refusal would push the ceiling further.
-            if !self.notice(found.last_value) || guard.unit(layout) <= unit {
+            if !self.observe_sequence(found.last_value) || guard.floor.load(Acquire) <= unit {
                 raised = Some(self.raise_ceiling(layout.last_id_of(unit + self.block_units())));
             }
             raised
@@ -146,18 +165,18 @@ impl Generator<'_> {
         Ok(true)
     }
 
-    /// Takes note of the sequence's value, and says whether someone else has raised it.
+    /// Updates the guard from the sequence's value, and says whether someone else has raised it.
     ///
     /// The guard moves above any value that someone has put there: one below the ceiling may still
-    /// be an imported ID that the guard has not reached. A lowered one also voids the block, so
-    /// that the ceiling is durably back before anything more is issued.
-    fn notice(&self, found: i64) -> bool {
+    /// be an imported ID that the guard has not reached. A lowered value also cancels the block, so
+    /// that the ceiling is durably restored before anything more is issued.
+    fn observe_sequence(&self, found: i64) -> bool {
         let ceiling = self.guard.ceiling();
         if found > ceiling {
-            self.guard.pass(self.layout, found);
+            self.guard.move_above(self.layout, found);
             self.guard.ceiling.store(found, Release);
         } else if found < ceiling {
-            self.guard.pass(self.layout, found);
+            self.guard.move_above(self.layout, found);
             self.guard.limit.store(0, Release);
         }
         found > ceiling
@@ -167,26 +186,31 @@ impl Generator<'_> {
         self.guard.ceiling.fetch_max(value, AcqRel).max(value)
     }
 
-    /// Whether the sequence holds the value that the block rests on.
-    pub fn rests_on(&self, found: i64) -> bool {
+    /// Whether the sequence still holds the guard's ceiling.
+    pub fn matches_ceiling(&self, found: i64) -> bool {
         found == self.guard.ceiling.load(Acquire)
     }
 
-    /// Catches up with a sequence that was changed behind our back. If it was lowered, the next
+    #[deprecated = "renamed to `matches_ceiling`"]
+    pub fn rests_on(&self, found: i64) -> bool {
+        self.matches_ceiling(found)
+    }
+
+    /// Updates the guard from a sequence that someone else has changed. If it was lowered, the next
     /// call puts the ceiling back before it issues anything.
     pub fn reconcile(&self, mut sequence: impl Sequence) {
         sequence.update(|found| {
-            self.notice(found.last_value);
+            self.observe_sequence(found.last_value);
             None
         });
     }
 
-    /// As [`Self::reconcile`], but puts a lowered ceiling back at once, durably, for the sake of the
-    /// IDs that have been issued under it.
+    /// As [`Self::reconcile`], but puts a lowered ceiling back at once, durably, so that the IDs
+    /// already issued under it cannot repeat.
     pub fn restore(&self, mut sequence: impl Sequence) -> Result<()> {
         let mut repair: Option<i64> = None;
         sequence.update(|found| {
-            self.notice(found.last_value);
+            self.observe_sequence(found.last_value);
             let ceiling = self.guard.ceiling();
             // An empty guard has no ceiling to put back.
             if found.last_value < ceiling && ceiling > 0 {
@@ -204,16 +228,26 @@ impl Generator<'_> {
     pub fn advance(&self, mut sequence: impl Sequence, past: i64) -> Result<()> {
         self.layout.check_id(past)?;
         sequence.update(|found| {
-            self.notice(found.last_value);
-            self.guard.pass(self.layout, past);
+            self.observe_sequence(found.last_value);
+            self.guard.move_above(self.layout, past);
             Some(self.raise_ceiling(past))
         });
         sequence.make_durable()
     }
 
-    /// Brings a guard and a ceiling that have leapt ahead back to the clock, and returns the old
+    /// Moves a guard and a ceiling that are far ahead of the clock back to it, and returns the old
     /// ceiling's time. This is the one step that can make IDs repeat.
-    pub fn rewind(&self, mut sequence: impl Sequence, now_ms: i64) -> Result<i64> {
+    pub fn rewind(&self, sequence: impl Sequence, now_ms: i64) -> Result<i64> {
+        self.rewind_with(&[], sequence, now_ms)
+    }
+
+    /// The same for a guard whose shards have `cursors` of their own.
+    pub fn rewind_with(
+        &self,
+        cursors: &[Cursor],
+        mut sequence: impl Sequence,
+        now_ms: i64,
+    ) -> Result<i64> {
         let (guard, layout) = (self.guard, self.layout);
         let now = layout
             .unit_at(now_ms)
@@ -221,14 +255,21 @@ impl Generator<'_> {
             .min(layout.max_unit());
         let mut old: i64 = 0;
         sequence.update(|found| {
-            self.notice(found.last_value);
+            self.observe_sequence(found.last_value);
             guard.limit.store(0, Release);
-            if guard.next_ms(layout) - now_ms > ORDINARY_LEAD_MS {
-                guard.next.store((now + 1) << layout.sequence_bits, Release);
+            let is_far_ahead = |unit: u64| layout.start_ms(unit) - now_ms > ORDINARY_LEAD_MS;
+            if is_far_ahead(guard.floor.load(Acquire)) {
+                guard.floor.store(now + 1, Release);
+            }
+            let mut highest = now;
+            for cursor in cursors.iter().chain([guard.cursor()]) {
+                if is_far_ahead(cursor.unit(layout)) {
+                    cursor.0.store((now + 1) << layout.sequence_bits, Release);
+                }
+                highest = highest.max(cursor.unit(layout));
             }
             old = guard.ceiling.load(Acquire);
-            let ceiling =
-                old.min(layout.last_id_of(guard.unit(layout).max(now) + self.block_units()));
+            let ceiling = old.min(layout.last_id_of(highest + self.block_units()));
             guard.ceiling.store(ceiling, Release);
             Some(ceiling)
         });

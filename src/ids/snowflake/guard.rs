@@ -9,8 +9,10 @@ use crate::ids::lease::Permit;
 #[derive(Default)]
 #[repr(C)]
 pub struct Guard {
-    /// The lowest tick that has not been issued.
-    pub(super) next: AtomicU64,
+    /// For the shards that have no cursor of their own.
+    pub(super) next: Cursor,
+    /// No cursor issues in a unit below this one.
+    pub(super) floor: AtomicU64,
     /// Units below this one are under a durable ceiling.
     pub(super) limit: AtomicU64,
     /// The value that we last saw in the sequence or put there, durable or not. A higher one was
@@ -18,12 +20,43 @@ pub struct Guard {
     pub(super) ceiling: AtomicI64,
 }
 
+/// The lowest tick that has not been issued, for one shard or for several. A shard must keep to one
+/// cursor for as long as its guard lasts.
+#[derive(Default)]
+#[repr(C)]
+pub struct Cursor(pub(super) AtomicU64);
+
+impl Cursor {
+    /// For a guard that is new.
+    pub fn reset(&self) {
+        self.0.store(0, Release);
+    }
+
+    /// The earliest time that the next tick can have.
+    #[inline]
+    pub fn next_ms(&self, layout: &Layout) -> i64 {
+        layout.start_ms(self.unit(layout))
+    }
+
+    /// The time of the last tick that was issued or skipped, if there is one.
+    pub fn position_ms(&self, layout: &Layout) -> Option<i64> {
+        // A read-modify-write, so that it is totally ordered with the compare-and-swap in `take`.
+        let last = self.0.fetch_add(0, AcqRel).checked_sub(1)?;
+        Some(layout.start_ms(last >> layout.sequence_bits))
+    }
+
+    #[inline]
+    pub(super) fn unit(&self, layout: &Layout) -> u64 {
+        self.0.load(Acquire) >> layout.sequence_bits
+    }
+}
+
 /// Why no tick was issued.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Blocked {
     BeforeEpoch,
     Ended,
-    /// The tick's time would lead the clock by too much.
+    /// The tick's time would be too far ahead of the clock.
     Ahead {
         at_ms: i64,
     },
@@ -38,13 +71,32 @@ pub enum Blocked {
 }
 
 impl Guard {
-    /// Takes the next tick, if it stays `spare_units` short of the end of the block.
+    /// The cursor that the guard comes with.
+    #[inline]
+    pub fn cursor(&self) -> &Cursor {
+        &self.next
+    }
+
+    /// [`Self::take_from`] the guard's own cursor.
+    pub fn take(
+        &self,
+        layout: &Layout,
+        now_ms: i64,
+        max_lead_ms: i64,
+        spare_units: u64,
+        permit: Option<&Permit>,
+    ) -> Result<u64, Blocked> {
+        self.take_from(&self.next, layout, now_ms, max_lead_ms, spare_units, permit)
+    }
+
+    /// Takes a cursor's next tick, if it stays `spare_units` short of the end of the block.
     ///
     /// Time and counter move in one compare-and-swap, so no two callers get the same tick. The
     /// counter runs on from one unit to the next, and carries into the time when it wraps.
     #[inline(always)]
-    pub fn take(
+    pub fn take_from(
         &self,
+        cursor: &Cursor,
         layout: &Layout,
         now_ms: i64,
         max_lead_ms: i64,
@@ -57,12 +109,16 @@ impl Guard {
         {
             lowest = lowest.max(inherited + 1);
         }
-        let mut next = self.next.load(Acquire);
-        // Each turn means that another caller got a tick, and the block has only so many.
+        let mut next = cursor.0.load(Acquire);
+        // A retry means that another caller got a tick. The block is finite, so the loop ends.
         loop {
-            let unit = lowest.max(next >> layout.sequence_bits);
+            // The floor is written before the limit and read after it. So whoever sees an empty
+            // guard's first limit also sees the floor that lies above the old ceiling.
             let limit = self.limit.load(Acquire);
-            // No block reaches past the layout's end, so well inside one there is no need to look.
+            let floor = self.floor.load(Acquire);
+            let unit = lowest.max(floor).max(next >> layout.sequence_bits);
+            // No block reaches past the layout's end, so a tick well inside one needs no check for
+            // it.
             let is_well_inside = unit + spare_units < limit;
             if !is_well_inside && unit > layout.max_unit() {
                 return Err(Blocked::Ended);
@@ -81,7 +137,7 @@ impl Guard {
                 return Err(Blocked::Unreserved { unit });
             }
             let tick = unit << layout.sequence_bits | next & layout.max_sequence();
-            if let Err(current) = self.next.compare_exchange(next, tick + 1, AcqRel, Acquire) {
+            if let Err(current) = cursor.0.compare_exchange(next, tick + 1, AcqRel, Acquire) {
                 next = current;
                 continue;
             }
@@ -94,32 +150,25 @@ impl Guard {
     }
 
     /// The value that the sequence should hold. 0 for an empty guard.
-    #[inline(always)]
+    #[inline]
     pub fn ceiling(&self) -> i64 {
         self.ceiling.load(Acquire)
     }
 
-    /// The earliest time that the next tick can have.
-    #[inline(always)]
+    /// The earliest time that the next tick of the guard's own cursor can have.
     pub fn next_ms(&self, layout: &Layout) -> i64 {
-        layout.start_ms(self.unit(layout))
+        self.next.next_ms(layout)
     }
 
-    /// The time of the last tick that was issued or skipped; `None` for an empty guard.
+    /// The position of the guard's own cursor; `None` for an empty guard.
     pub fn position_ms(&self, layout: &Layout) -> Option<i64> {
-        // A read-modify-write, to fall into one order with the compare-and-swap in `take`.
-        let last = self.next.fetch_add(0, AcqRel).checked_sub(1)?;
-        Some(layout.start_ms(last >> layout.sequence_bits))
+        self.next.position_ms(layout)
     }
 
-    /// Moves the guard above `value`. It never moves back.
-    pub(super) fn pass(&self, layout: &Layout, value: i64) {
-        self.next
-            .fetch_max(layout.unit_above(value) << layout.sequence_bits, AcqRel);
-    }
-
-    #[inline(always)]
-    pub(super) fn unit(&self, layout: &Layout) -> u64 {
-        self.next.load(Acquire) >> layout.sequence_bits
+    /// Moves every cursor above `value`. They never move back.
+    pub(super) fn move_above(&self, layout: &Layout, value: i64) {
+        let unit = layout.unit_above(value);
+        self.floor.fetch_max(unit, AcqRel);
+        self.next.0.fetch_max(unit << layout.sequence_bits, AcqRel);
     }
 }

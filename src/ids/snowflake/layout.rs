@@ -3,8 +3,8 @@
 use crate::ids::error::{Code, Error, Result, within};
 use crate::ids::time::iso;
 
-/// Time is counted in *units* since the epoch. A *tick* is an ID without its shard: the unit,
-/// with the counter below it. For one shard, IDs sort as their ticks do.
+/// Time is counted in *units* since the epoch. A *tick* is an ID without its shard and its node: the
+/// unit, with the counter below it. For one shard and one node, IDs sort as their ticks do.
 ///
 /// Every layout comes from [`Layout::parse`] or a preset, so its last time fits a `timestamptz`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -15,11 +15,22 @@ pub struct Layout {
     pub(super) time_bits: u8,
     pub(super) shard_bits: u8,
     pub(super) sequence_bits: u8,
+    /// Whether the shard lies below the counter.
     pub(super) shard_is_lowest: bool,
+    pub(super) node_bits: u8,
+    /// The node lies below, between or above the shard and the counter. 0 if it has no bits.
+    pub(super) node_shift: u8,
 }
 
 impl Layout {
     pub const DEFAULT: Self = Self::of(1_735_689_600_000, 41, 13, 10);
+    /// Its time and its shard lie where the default layout has them.
+    pub const ROUTED: Self = Self {
+        sequence_bits: 5,
+        node_bits: 5,
+        node_shift: 5,
+        ..Self::DEFAULT
+    };
 
     /// A layout in milliseconds, with the shard above the counter.
     pub(super) const fn of(
@@ -35,6 +46,8 @@ impl Layout {
             shard_bits,
             sequence_bits,
             shard_is_lowest: false,
+            node_bits: 0,
+            node_shift: 0,
         }
     }
 
@@ -53,17 +66,60 @@ impl Layout {
     }
 
     #[inline]
-    fn low_bits(&self) -> u8 {
-        self.shard_bits + self.sequence_bits
+    pub(super) fn low_bits(&self) -> u8 {
+        self.shard_bits + self.node_bits + self.sequence_bits
     }
 
-    /// How far up the shard and the counter lie.
-    #[inline]
-    fn shifts(&self) -> (u8, u8) {
+    /// The bit offsets of the shard and the counter.
+    #[inline(always)]
+    pub(super) fn shifts(&self) -> (u8, u8) {
+        let around_node = |shift: u8| {
+            if shift >= self.node_shift {
+                shift + self.node_bits
+            } else {
+                shift
+            }
+        };
         if self.shard_is_lowest {
-            (0, self.shard_bits)
+            (around_node(0), around_node(self.shard_bits))
         } else {
-            (self.sequence_bits, 0)
+            (around_node(self.sequence_bits), around_node(0))
+        }
+    }
+
+    #[inline]
+    pub fn has_node(&self) -> bool {
+        self.node_bits > 0
+    }
+
+    /// The same layout if it is like most: in milliseconds, with no node, and with the counter
+    /// lowest. The compiler sees those as constants in the result.
+    #[inline]
+    pub fn as_plain(&self) -> Option<Self> {
+        if self.has_node() || self.unit_ms != 1 || self.shard_is_lowest {
+            return None;
+        }
+        Some(Self::of(
+            self.epoch_ms,
+            self.time_bits,
+            self.shard_bits,
+            self.sequence_bits,
+        ))
+    }
+
+    #[inline]
+    pub fn max_node(&self) -> i64 {
+        (1 << self.node_bits) - 1
+    }
+
+    /// The highest number that a database may have to issue for itself. It goes into the node if
+    /// there is one, and else into the shard.
+    #[inline]
+    pub fn max_number(&self) -> i64 {
+        if self.has_node() {
+            self.max_node()
+        } else {
+            self.max_shard()
         }
     }
 
@@ -133,11 +189,46 @@ impl Layout {
     }
 
     /// Puts a checked shard into a tick.
-    #[inline]
+    #[inline(always)]
     pub fn id(&self, tick: u64, shard: i64) -> i64 {
         let (shard_shift, sequence_shift) = self.shifts();
         let time = (tick >> self.sequence_bits) << self.low_bits();
         (time | (tick & self.max_sequence()) << sequence_shift) as i64 | shard << shard_shift
+    }
+
+    /// The same with a checked node.
+    #[inline(always)]
+    pub fn id_on_node(&self, tick: u64, shard: i64, node: i64) -> i64 {
+        self.id(tick, shard) | node << self.node_shift
+    }
+
+    /// For a database's number, which is its own and no argument.
+    pub fn check_node(&self, node: i64) -> Result<i64> {
+        if node <= self.max_node() {
+            return Ok(node);
+        }
+        Err(Code::NOT_SET_UP
+            .error(format!(
+                "this database's number, {node}, does not fit the layout's node, whose highest is {}",
+                self.max_node()
+            ))
+            .hint("Give the database a lower number, or use a layout with more node bits."))
+    }
+
+    #[inline]
+    pub fn check_has_node(&self) -> Result<()> {
+        if self.has_node() {
+            Ok(())
+        } else {
+            Err(self.no_node())
+        }
+    }
+
+    #[cold]
+    fn no_node(&self) -> Error {
+        Code::INVALID_ARGUMENT
+            .error(format!("layout \"{}\" has no node bits", self.name()))
+            .hint("Use routed, or another layout that has the field node.")
     }
 
     #[inline]
@@ -170,6 +261,12 @@ impl Layout {
     #[inline]
     pub fn shard_of(&self, id: i64) -> Result<i32> {
         Ok((self.check_id(id)? >> self.shifts().0 & self.max_shard() as u64) as i32)
+    }
+
+    #[inline]
+    pub fn node_of(&self, id: i64) -> Result<i32> {
+        self.check_has_node()?;
+        Ok((self.check_id(id)? >> self.node_shift & self.max_node() as u64) as i32)
     }
 
     #[inline]

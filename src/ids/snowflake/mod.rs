@@ -1,4 +1,4 @@
-//! 64-bit IDs made of a time, a shard and a counter.
+//! 64-bit IDs made of a time, a shard, perhaps a node, and a counter.
 //!
 //! ```
 //! use idgen::ids::snowflake::Layout;
@@ -10,13 +10,17 @@
 
 mod generator;
 mod guard;
+mod horizon;
 mod layout;
 mod packed;
 mod shared_ceiling;
 mod spec;
+mod stored;
 
 pub use generator::{BLOCK_MS, ClockRule, Event, Generator, Host};
-pub use guard::{Blocked, Guard};
+pub use guard::{Blocked, Cursor, Guard};
+pub use horizon::{Horizon, HorizonHost, UnderHorizon};
 pub use layout::Layout;
 pub use packed::Mark;
 pub use shared_ceiling::Ceiling;
+pub use stored::{Encoding, Label, pooled_time_ms};

@@ -9,8 +9,9 @@ use crate::ids::sequence::{Position, Sequence};
 impl Generator<'_> {
     /// A shared ceiling, as the value that this generator would find in a sequence of its own.
     ///
-    /// An empty guard sees all of it, and so starts above it. After that, a guard must not see the
-    /// others raise it: each would jump above the others' blocks, and they would outrun the clock.
+    /// An empty guard sees the whole shared value, and so starts above it. After that the view is
+    /// capped at the guard's own ceiling. Otherwise each guard would jump above the others' blocks,
+    /// and together they would run ahead of the clock.
     pub fn view_of_shared(&self, shared_ms: i64) -> i64 {
         let covered = self.layout.last_id_at(shared_ms);
         match self.guard.ceiling() {

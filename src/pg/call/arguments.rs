@@ -8,7 +8,8 @@ use super::{Call, Internal, Timestamp, Uuid};
 use crate::ids::error::{Code, Error, Result};
 use crate::pg::encoding;
 
-/// The longest `text` or `bytea` argument. It is measured first, so that no copy of one is large.
+/// The longest `text` or `bytea` argument. The length is checked before the value is unpacked or
+/// copied.
 const MAX_ARGUMENT_BYTES: usize = 128 * 1024;
 
 pub trait Argument<'a>: Sized {
@@ -47,7 +48,7 @@ impl<'a, T: Argument<'a>> Argument<'a> for Option<T> {
         Some(unsafe { T::from_datum(call, position, datum) })
     }
 
-    #[inline(always)]
+    #[inline]
     fn from_null() -> Self {
         None
     }
@@ -60,7 +61,7 @@ pub struct Regclass(pub Oid);
 macro_rules! by_value {
     ($($type:ty => $convert:expr),+ $(,)?) => {$(
         impl Argument<'_> for $type {
-            #[inline(always)]
+            #[inline]
             unsafe fn from_datum(_: &Call, _: usize, datum: Datum) -> Self {
                 $convert(datum.value() as i64)
             }
@@ -162,6 +163,12 @@ impl<'a> Text<'a> {
     /// As [`Self::bytes`], for a value to parse. One that is too long counts as malformed.
     pub fn bytes_to_parse(self) -> Result<&'a [u8]> {
         self.0.bytes_within(MAX_ARGUMENT_BYTES, Code::MALFORMED)
+    }
+
+    /// As [`Self::bytes`], for a value that is never refused. One that is too long comes out empty.
+    #[inline]
+    pub fn bytes_to_match(self) -> &'a [u8] {
+        self.bytes().unwrap_or_default()
     }
 
     pub fn str_to_parse(self) -> Result<Cow<'a, str>> {

@@ -10,6 +10,7 @@ use pgrx::pg_sys::{self, NodeTag};
 use super::Call;
 use super::arguments::Varlena;
 use crate::ids::error::Result;
+use crate::pg::list::nodes;
 
 /// `repr(C)`, so that the first two fields can be read before `T` is known.
 #[repr(C)]
@@ -78,7 +79,7 @@ impl Call {
         work(&mut entry.value)
     }
 
-    #[inline(always)]
+    #[inline]
     fn cache<T: 'static>(&self) -> Option<&Cache<T>> {
         // SAFETY: `fn_extra` is null or set by `start_cache`, and `kind` says for which `T`. The cache
         // lives as long as the `flinfo`.
@@ -142,13 +143,9 @@ impl Call {
             if !pgrx::is_a(expression, NodeTag::T_FuncExpr) {
                 return false;
             }
-            match (*expression.cast::<pg_sys::FuncExpr>()).args.as_ref() {
-                Some(list) if position < list.length as usize => pgrx::is_a(
-                    (*list.elements.add(position)).ptr_value.cast(),
-                    NodeTag::T_Const,
-                ),
-                _ => false,
-            }
+            nodes((*expression.cast::<pg_sys::FuncExpr>()).args)
+                .nth(position)
+                .is_some_and(|argument| pgrx::is_a(argument, NodeTag::T_Const))
         }
     }
 }

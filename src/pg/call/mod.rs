@@ -1,7 +1,7 @@
 //! Calls from SQL: typed arguments in, a result or an error out.
 //!
 //! A SQL function is an ordinary `fn(&Call, arguments…) -> Result<T>` that is named in [`export!`].
-//! Its signature must agree with its declaration under `sql/`, which `tests/sql/signatures.rs`
+//! Its signature must agree with its declaration under `sql/`, which `tests/sql/scripts/signatures.rs`
 //! checks. An `Option` takes a NULL, and an argument that a shorter overload lacks.
 
 mod arguments;
@@ -82,7 +82,7 @@ sql_function!(A 0, B 1, C 2, D 3);
 impl Call {
     /// # Safety
     /// `fcinfo` comes straight from the function manager, and outlives the `Call`.
-    #[inline(always)]
+    #[inline]
     pub unsafe fn new(fcinfo: FunctionCallInfo) -> Self {
         Self(fcinfo)
     }
@@ -94,7 +94,7 @@ impl Call {
         let outcome = catch_unwind(AssertUnwindSafe(|| {
             allocator::check_reserve()?;
             // SAFETY: by the caller's promise.
-            unsafe { function.invoke(self) }
+            allocator::with_reserve(|| unsafe { function.invoke(self) })
         }));
         match outcome {
             Ok(Ok(datum)) => datum,
@@ -129,7 +129,7 @@ impl Call {
 #[inline(never)]
 unsafe fn fail(failure: std::thread::Result<Error>) -> ! {
     let prepare = || match failure {
-        Ok(error) => Prepared::new(error),
+        Ok(error) => allocator::with_reserve(|| Prepared::new(error)),
         Err(panic) => resume_unwind(panic),
     };
     // SAFETY: pgrx's guard raises again what a panic carried. Our own error is dropped inside it.

@@ -1,6 +1,7 @@
 //! The types that a SQL function can return.
 
 use std::ffi::{c_int, c_void};
+use std::marker::PhantomData;
 
 use pgrx::datum::Interval;
 use pgrx::heap_tuple::PgHeapTuple;
@@ -16,7 +17,7 @@ unsafe extern "C" {
     fn palloc_extended(size: usize, flags: c_int) -> *mut c_void;
 }
 
-#[inline(always)]
+#[inline]
 fn allocate(size: usize) -> Result<*mut u8> {
     const MAX_SIZE: usize = (1 << 30) - 1;
     if size <= MAX_SIZE {
@@ -70,7 +71,7 @@ macro_rules! through_pgrx {
         impl Value for $type {
             const TYPE: Oid = pg_sys::$oid;
 
-            #[inline(always)]
+            #[inline]
             fn into_value(self) -> Result<Option<Datum>> {
                 Ok(self.into_datum())
             }
@@ -135,14 +136,14 @@ impl Timestamp {
 impl Value for Timestamp {
     const TYPE: Oid = pg_sys::TIMESTAMPTZOID;
 
-    #[inline(always)]
+    #[inline]
     fn into_value(self) -> Result<Option<Datum>> {
         Ok(Some(self.0.into()))
     }
 }
 
 /// An `internal`: a pointer that only PostgreSQL can pass.
-pub struct Internal(pub(in crate::pg) Datum);
+pub struct Internal(pub(super) Datum);
 
 impl Internal {
     pub fn null() -> Self {
@@ -158,14 +159,14 @@ impl Value for Internal {
     }
 }
 
-/// A `uuid`, as the number that it spells.
+/// A `uuid`, as a big-endian number.
 #[derive(Clone, Copy)]
 pub struct Uuid(pub u128);
 
 impl Value for Uuid {
     const TYPE: Oid = pg_sys::UUIDOID;
 
-    #[inline(always)]
+    #[inline]
     fn into_value(self) -> Result<Option<Datum>> {
         let memory = allocate(size_of::<u128>())?.cast::<[u8; 16]>();
         // SAFETY: fresh memory of that size.
@@ -174,13 +175,13 @@ impl Value for Uuid {
     }
 }
 
-/// A `text`, written straight into PostgreSQL's memory.
-pub struct NewText(*mut pg_sys::varlena);
+/// A `text`, written straight into PostgreSQL's memory, which lasts as long as the call.
+pub struct NewText<'a>(*mut pg_sys::varlena, PhantomData<&'a Call>);
 
-impl NewText {
+impl<'a> NewText<'a> {
     /// `fill` writes `len` bytes, in the database's encoding.
     #[inline(always)]
-    pub fn filled(len: usize, fill: impl FnOnce(&mut [u8])) -> Result<Self> {
+    pub fn filled(_call: &'a Call, len: usize, fill: impl FnOnce(&mut [u8])) -> Result<Self> {
         // A short text is zeroed at a fixed size, which takes two stores in place of a call.
         const SHORT_SIZE: usize = 32;
         let size = len.saturating_add(pg_sys::VARHDRSZ);
@@ -197,23 +198,23 @@ impl NewText {
                 len,
             ));
         }
-        Ok(Self(memory.cast()))
+        Ok(Self(memory.cast(), PhantomData))
     }
 
     /// From bytes in the database's encoding.
-    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        Self::filled(bytes.len(), |out| out.copy_from_slice(bytes))
+    pub fn from_bytes(call: &'a Call, bytes: &[u8]) -> Result<Self> {
+        Self::filled(call, bytes.len(), |out| out.copy_from_slice(bytes))
     }
 
-    pub fn new(text: &str) -> Result<Self> {
-        Self::from_bytes(encoding::from_utf8(text).as_bytes())
+    pub fn new(call: &'a Call, text: &str) -> Result<Self> {
+        Self::from_bytes(call, encoding::from_utf8(text).as_bytes())
     }
 }
 
-impl Value for NewText {
+impl Value for NewText<'_> {
     const TYPE: Oid = pg_sys::TEXTOID;
 
-    #[inline(always)]
+    #[inline]
     fn into_value(self) -> Result<Option<Datum>> {
         Ok(Some(self.0.into()))
     }

@@ -48,19 +48,6 @@ impl Operator {
     }
 }
 
-/// # Safety
-/// `list` is null or a list of nodes, which is not changed while the iterator is in use.
-pub(super) unsafe fn items(list: *mut List) -> impl Iterator<Item = *mut Node> {
-    // SAFETY: by the caller's promise.
-    unsafe {
-        let cells: &[pg_sys::ListCell] = match list.as_ref() {
-            Some(list) => std::slice::from_raw_parts(list.elements, list.length as usize),
-            None => &[],
-        };
-        cells.iter().map(|cell| cell.ptr_value.cast())
-    }
-}
-
 /// An expression in the planner's memory, which lasts for `'a`.
 #[derive(Clone, Copy)]
 pub struct Expression<'a>(*mut Node, PhantomData<&'a Node>);

@@ -1,7 +1,7 @@
 //! Rewriting a query's conditions of the form `function(column) < time`.
 //!
 //! A planner support function is told only of its own call, not of the comparison around it. But
-//! the planner calls it early, which loads the library in time to set `get_relation_info_hook`.
+//! the planner calls it early, which loads the library in time to set the hook in `hook.rs`.
 //! That hook runs for each table, after the conditions are simplified and before they are used.
 
 mod expression;
@@ -12,12 +12,17 @@ use pgrx::pg_sys::{self, Node, NodeTag, Oid, PlannerInfo, RelOptInfo};
 
 pub use expression::{Expression, Operator, Planner};
 
-use super::call::{Call, Internal};
+use super::allocator;
+use super::call::Call;
+use super::list::nodes;
 use super::local::Local;
-use expression::items;
+
+/// How many comparisons on one table are rewritten in one WHERE or ON. The rest stay as they are:
+/// PostgreSQL compares each condition that an index can use with every other.
+const MAX_COMPARISONS: usize = 16;
 
 /// The conditions that take a comparison's place, or `None` to leave it alone. The second argument
-/// is every comparison of the same table that is ANDed with it, itself included.
+/// is the comparisons of the same table that are ANDed with it, itself included.
 pub type Rewrite = for<'a> fn(&Comparison<'a>, &[Comparison<'a>]) -> Option<Vec<Expression<'a>>>;
 
 /// The support function, and what to do with the functions that it is declared for.
@@ -47,22 +52,11 @@ struct Table {
     info: *mut RelOptInfo,
 }
 
-/// From a support function: has `rewrite` look at each comparison on a function that it supports,
-/// in the query that is being planned.
-pub fn watch(support: &Call, request: Internal, rewrite: Rewrite) {
+/// From a support function: from now on, has `rewrite` look at each comparison on a function that
+/// it supports.
+pub fn watch(support: &Call, rewrite: Rewrite) {
     WATCHED.replace(Some((support.function(), rewrite)));
-    // SAFETY: a support function's argument is a node, which is read as the type that its tag names.
-    unsafe {
-        let request: *mut Node = request.0.cast_mut_ptr();
-        if !pgrx::is_a(request, NodeTag::T_SupportRequestSimplify) {
-            return;
-        }
-        // An index's expression, for one, is simplified outside any query.
-        let root = (*request.cast::<pg_sys::SupportRequestSimplify>()).root;
-        if !root.is_null() && !(*root).planner_cxt.is_null() {
-            hook::keep_set_during((*root).planner_cxt);
-        }
-    }
+    hook::set();
 }
 
 /// # Safety
@@ -71,8 +65,11 @@ unsafe fn table_is_read(root: *mut PlannerInfo, table: Table) {
     // SAFETY: by the caller's promise.
     unsafe {
         // A partition gets its conditions from its parent.
-        if (*table.info).reloptkind == pg_sys::RelOptKind::RELOPT_BASEREL {
-            visit(Planner::new(root), table, (*(*root).parse).jointree.cast());
+        if (*table.info).reloptkind == pg_sys::RelOptKind::RELOPT_BASEREL
+            && allocator::check_reserve().is_ok()
+        {
+            let tree = (*(*root).parse).jointree.cast();
+            allocator::with_reserve(|| visit(Planner::new(root), table, tree));
         }
     }
 }
@@ -82,11 +79,12 @@ unsafe fn table_is_read(root: *mut PlannerInfo, table: Table) {
 /// # Safety
 /// `node` is null or part of the query's join tree. CREATE INDEX plans with none.
 unsafe fn visit(planner: Planner, table: Table, node: *mut Node) {
+    pg_sys::check_for_interrupts!();
     // SAFETY: each node is read as the type that its tag names.
     unsafe {
         if pgrx::is_a(node, NodeTag::T_FromExpr) {
             let from = &mut *node.cast::<pg_sys::FromExpr>();
-            for item in items(from.fromlist) {
+            for item in nodes(from.fromlist) {
                 visit(planner, table, item);
             }
             rewrite_conditions(planner, table, &mut from.quals);
@@ -110,14 +108,15 @@ unsafe fn rewrite_conditions(planner: Planner, table: Table, conditions: &mut *m
         if !pgrx::is_a(*conditions, NodeTag::T_List) {
             return;
         }
-        let found: Vec<Comparison> = items(conditions.cast())
+        let found: Vec<Comparison> = nodes(conditions.cast())
             .filter_map(|condition| comparison(planner, table, support, condition))
+            .take(MAX_COMPARISONS)
             .collect();
         if found.is_empty() {
             return;
         }
         let mut rewritten: *mut pg_sys::List = std::ptr::null_mut();
-        for condition in items(conditions.cast()) {
+        for condition in nodes(conditions.cast()) {
             let replacement = match found.iter().find(|found| found.whole.node() == condition) {
                 Some(comparison) => rewrite(comparison, &found),
                 None => None,
@@ -144,14 +143,14 @@ unsafe fn comparison<'a>(
             return None;
         }
         let operation = &*condition.cast::<pg_sys::OpExpr>();
-        let mut sides = items(operation.args);
+        let mut sides = nodes(operation.args);
         let (left, right) = (sides.next()?, sides.next()?);
         for (call, time) in [(left, right), (right, left)] {
             if !pgrx::is_a(call, NodeTag::T_FuncExpr) {
                 continue;
             }
             let function = &*call.cast::<pg_sys::FuncExpr>();
-            let mut arguments = items(function.args);
+            let mut arguments = nodes(function.args);
             let Some(column) = arguments.next() else {
                 continue;
             };

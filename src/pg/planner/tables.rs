@@ -1,25 +1,25 @@
 //! What the table in a comparison has that needs the comparison as it is written.
 
-use std::ffi::c_int;
+use std::ops::ControlFlow;
 
-use pgrx::pg_sys::{self, List, Oid, ffi::pg_guard_ffi_boundary};
+use pgrx::pg_sys::{self, List, Oid};
 
 use super::Comparison;
-use super::expression::items;
+use crate::pg::catalog_scan::{Versions, for_rows_until};
+use crate::pg::list::nodes;
 
 // pgrx has no names for these.
 const PG_DEPEND: Oid = Oid::from_u32(2608);
 const PG_DEPEND_BY_REFERENCED_OBJECT: Oid = Oid::from_u32(2674);
 const REFERENCED_CLASS_COLUMN: i16 = 4;
 const REFERENCED_OBJECT_COLUMN: i16 = 5;
+const PG_INHERITS: Oid = Oid::from_u32(2611);
+const PG_INHERITS_BY_CHILD: Oid = Oid::from_u32(2680);
+const CHILD_COLUMN: i16 = 1;
 
-unsafe extern "C-unwind" {
-    fn find_all_inheritors(
-        parent: Oid,
-        lock: pg_sys::LOCKMODE,
-        counts: *mut *mut List,
-    ) -> *mut List;
-}
+/// No scan of a catalog reads more, so that planning does not slow down as the database grows.
+/// Where there are more, we assume that one of them matters to the query.
+const MAX_ROWS: usize = 100;
 
 impl Comparison<'_> {
     /// Whether the table is no parent, and has a whole B-tree index that starts with the call.
@@ -28,12 +28,12 @@ impl Comparison<'_> {
         // a zero stands for its first expression.
         unsafe {
             !self.table.is_parent
-                && items((*self.table.info).indexlist).any(|index| {
+                && nodes((*self.table.info).indexlist).any(|index| {
                     let index = &*index.cast::<pg_sys::IndexOptInfo>();
                     index.relam == pg_sys::BTREE_AM_OID
                         && index.indpred.is_null()
                         && *index.indexkeys == 0
-                        && items(index.indexprs)
+                        && nodes(index.indexprs)
                             .take(1)
                             .any(|first| self.planner.expression(first) == self.call)
                 })
@@ -43,8 +43,13 @@ impl Comparison<'_> {
     /// Whether something may be waiting for the comparison as written: an index or a partition key
     /// that uses the function, a foreign server, or the checks of children that are no partitions.
     pub fn may_be_needed_as_written(&self) -> bool {
+        if !self.table.is_parent {
+            return self.reads_foreign_table()
+                || self.is_call_in_own_keys()
+                || self.has_partial_index() && self.reads_any_of(tables_that_use(self.function));
+        }
         self.is_call_in_own_keys()
-            || self.table.is_parent && kind(self.table.oid) != pg_sys::RELKIND_PARTITIONED_TABLE
+            || kind(self.table.oid) != pg_sys::RELKIND_PARTITIONED_TABLE
             || self.reads_any_of(tables_that_use(self.function))
             || self.reads_foreign_table()
     }
@@ -55,7 +60,15 @@ impl Comparison<'_> {
         }
         // SAFETY: the rows of `pg_foreign_table` start with the table.
         let rows = unsafe { scan::<1>(pg_sys::ForeignTableRelationId, Oid::INVALID, &[]) };
-        self.reads_any_of(rows.into_flattened())
+        self.reads_any_of(rows.map(Vec::into_flattened))
+    }
+
+    fn has_partial_index(&self) -> bool {
+        // SAFETY: the planner has just filled in the list of indexes.
+        unsafe {
+            nodes((*self.table.info).indexlist)
+                .any(|index| !(*index.cast::<pg_sys::IndexOptInfo>()).indpred.is_null())
+        }
     }
 
     /// Looks at the table's indexes and partition key as the planner has them. There, unlike in the
@@ -66,10 +79,10 @@ impl Comparison<'_> {
         unsafe {
             let info = &*self.table.info;
             let mut lists: Vec<*mut List> = Vec::new();
-            for index in items(info.indexlist) {
+            for index in nodes(info.indexlist) {
                 let index = &*index.cast::<pg_sys::IndexOptInfo>();
                 lists.push(index.indexprs);
-                for condition in items(index.indpred) {
+                for condition in nodes(index.indpred) {
                     if pgrx::is_a(condition, pg_sys::NodeTag::T_OpExpr) {
                         lists.push((*condition.cast::<pg_sys::OpExpr>()).args);
                     }
@@ -81,25 +94,34 @@ impl Comparison<'_> {
             }
             lists
                 .into_iter()
-                .any(|list| items(list).any(|key| self.planner.expression(key) == self.call))
+                .any(|list| nodes(list).any(|key| self.planner.expression(key) == self.call))
         }
     }
 
-    /// Whether the table is one of these, or the query reads one as its partition or child.
-    fn reads_any_of(&self, mut tables: Vec<Oid>) -> bool {
-        if !self.table.is_parent {
-            return tables.contains(&self.table.oid);
+    /// Whether the table is one of these, or the query reads one as its partition or child. `None`
+    /// is too many to look at.
+    ///
+    /// It goes up from each by the catalog's rows, which takes no lock, and cannot fail if one of
+    /// them is being dropped.
+    fn reads_any_of(&self, tables: Option<Vec<Oid>>) -> bool {
+        let Some(mut tables) = tables else {
+            return true;
+        };
+        while let Some(table) = tables.pop() {
+            if table == self.table.oid {
+                return true;
+            }
+            if self.table.is_parent {
+                pg_sys::check_for_interrupts!();
+                let keys = [(CHILD_COLUMN, table)];
+                // SAFETY: the rows of `pg_inherits` start with the child and the parent.
+                match unsafe { scan::<2>(PG_INHERITS, PG_INHERITS_BY_CHILD, &keys) } {
+                    Some(rows) => tables.extend(rows.iter().map(|[_, parent]| *parent)),
+                    None => return true,
+                }
+            }
         }
-        // Listing the partitions takes time, so it is left out when none of them can matter.
-        if tables.is_empty() {
-            return false;
-        }
-        tables.sort_by_key(|table| table.to_u32());
-        family(self.table.oid).iter().any(|member| {
-            tables
-                .binary_search_by_key(&member.to_u32(), |table| table.to_u32())
-                .is_ok()
-        })
+        false
     }
 }
 
@@ -108,29 +130,15 @@ fn kind(relation: Oid) -> u8 {
     unsafe { pg_sys::get_rel_relkind(relation) as u8 }
 }
 
-/// A table and all that are below it.
-fn family(parent: Oid) -> Vec<Oid> {
-    // SAFETY: it gives a list of OIDs, which has at least the parent.
-    unsafe {
-        let no_lock = pg_sys::NoLock as pg_sys::LOCKMODE;
-        let list =
-            &*pg_guard_ffi_boundary(|| find_all_inheritors(parent, no_lock, std::ptr::null_mut()));
-        std::slice::from_raw_parts(list.elements, list.length as usize)
-            .iter()
-            .map(|cell| cell.oid_value)
-            .collect()
-    }
-}
-
 /// Those with an index or a partition key that uses a function.
-fn tables_that_use(function: Oid) -> Vec<Oid> {
+fn tables_that_use(function: Oid) -> Option<Vec<Oid>> {
     let keys = [
         (REFERENCED_CLASS_COLUMN, pg_sys::ProcedureRelationId),
         (REFERENCED_OBJECT_COLUMN, function),
     ];
     let mut tables: Vec<Oid> = Vec::new();
     // SAFETY: the rows of `pg_depend` start with the dependent object's catalog and OID.
-    for [class, object] in unsafe { scan(PG_DEPEND, PG_DEPEND_BY_REFERENCED_OBJECT, &keys) } {
+    for [class, object] in unsafe { scan(PG_DEPEND, PG_DEPEND_BY_REFERENCED_OBJECT, &keys) }? {
         if class != pg_sys::RelationRelationId {
             continue;
         }
@@ -141,41 +149,34 @@ fn tables_that_use(function: Oid) -> Vec<Oid> {
             tables.push(object);
         }
     }
-    tables
+    Some(tables)
 }
 
-/// The first columns of a catalog's rows that have the given OIDs in the given columns.
+/// The first columns of a catalog's rows that have the given OIDs in the given columns. `None`
+/// if there are over [`MAX_ROWS`].
 ///
 /// # Safety
 /// The rows start with `N` OIDs. `index` is invalid, or the catalog's index on the keys' columns.
-unsafe fn scan<const N: usize>(catalog: Oid, index: Oid, keys: &[(i16, Oid)]) -> Vec<[Oid; N]> {
-    let lock = pg_sys::AccessShareLock as pg_sys::LOCKMODE;
-    let mut scan_keys = vec![pg_sys::ScanKeyData::default(); keys.len()];
+unsafe fn scan<const N: usize>(
+    catalog: Oid,
+    index: Oid,
+    keys: &[(i16, Oid)],
+) -> Option<Vec<[Oid; N]>> {
     let mut rows: Vec<[Oid; N]> = Vec::new();
-    // SAFETY: by the caller's promise. The keys outlive the scan, and each row is copied at once.
+    // SAFETY: by the caller's promise; each row is copied at once.
     unsafe {
-        for (key, (column, value)) in scan_keys.iter_mut().zip(keys) {
-            let equal = pg_sys::BTEqualStrategyNumber as pg_sys::StrategyNumber;
-            pg_sys::ScanKeyInit(key, *column, equal, pg_sys::F_OIDEQ.into(), (*value).into());
-        }
-        let relation = pg_sys::table_open(catalog, lock);
-        let scan = pg_sys::systable_beginscan(
-            relation,
-            index,
-            index != Oid::INVALID,
-            std::ptr::null_mut(),
-            keys.len() as c_int,
-            scan_keys.as_mut_ptr(),
-        );
-        loop {
-            let row = pg_sys::systable_getnext(scan);
-            if row.is_null() {
-                break;
-            }
+        for_rows_until(catalog, index, keys, Versions::Current, |row| {
             rows.push(*pg_sys::GETSTRUCT(row).cast());
-        }
-        pg_sys::systable_endscan(scan);
-        pg_sys::table_close(relation, lock);
+            if rows.len() > MAX_ROWS {
+                ControlFlow::Break(())
+            } else {
+                ControlFlow::Continue(())
+            }
+        });
     }
-    rows
+    if rows.len() > MAX_ROWS {
+        None
+    } else {
+        Some(rows)
+    }
 }

@@ -7,7 +7,7 @@ use super::{File, LOCK, Open};
 use crate::ids::error::Result;
 use crate::pg::catalog;
 
-/// Where a logged sequence lay when it was last looked up.
+/// Where a logged sequence was stored when it was last looked up.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Location {
@@ -29,7 +29,7 @@ impl Open {
 
 impl Location {
     /// Sets the sequence, from inside a transaction on a primary, and does not flush the WAL. It
-    /// does nothing if DDL has the sequence or its database locked, or has taken the file away.
+    /// does nothing if DDL has the sequence or its database locked, or has removed the file.
     pub fn try_write(self, value: i64) {
         let database = pg_sys::LOCKTAG {
             locktag_field2: pg_sys::DatabaseRelationId.into(),

@@ -7,18 +7,21 @@ mod location;
 mod page;
 
 use std::ffi::c_int;
+use std::ops::ControlFlow;
 
 use pgrx::pg_sys::{self, Oid, Relation, XLogRecPtr};
 
 pub use location::Location;
-pub use page::Watch;
 
 use super::catalog::{self, no_relation, relation_name};
+use super::catalog_scan::{Versions, for_rows_until};
 use super::lock::Reservation;
 use super::report;
 use super::wal::StandbyWait;
 use crate::ids::error::{Code, Error, Result};
 use crate::ids::sequence::{Position, Sequence};
+use crate::ids::snowflake::Encoding;
+use crate::ids::watch::Watch;
 use page::Page;
 
 #[cfg(not(feature = "pg15"))]
@@ -110,6 +113,11 @@ impl Open {
         self.class().relpersistence as u8
     }
 
+    /// Whether this transaction has created it, so that a rollback would drop it.
+    pub fn is_new(&self) -> bool {
+        self.relation().rd_createSubid != 0
+    }
+
     pub fn is_logged(&self) -> bool {
         self.persistence() == pg_sys::RELPERSISTENCE_PERMANENT
     }
@@ -147,13 +155,22 @@ impl Open {
         Ok(self.page(self.file())?.position())
     }
 
+    /// The values that a rollback could bring back, and last the current one.
+    pub fn read_every_version(&self) -> Result<Vec<i64>> {
+        let mut values: Vec<i64> = Vec::new();
+        for file in self.replaced_files().into_iter().chain([self.file()]) {
+            values.push(self.page(file)?.position().last_value);
+        }
+        Ok(values)
+    }
+
     /// Shows `look` the position while nobody can change it.
     pub fn read_with<R>(&self, look: impl FnOnce(Position) -> R) -> Result<R> {
         let page = self.page(self.file())?;
         Ok(look(page.position()))
     }
 
-    pub fn watch(&self) -> Result<Watch> {
+    pub fn watch(&self) -> Result<Watch<'static>> {
         Ok(self.page(self.file())?.watch())
     }
 
@@ -166,6 +183,7 @@ impl Open {
                 _lock: lock,
                 open: self,
                 standbys,
+                encoding: Encoding::Plain,
                 logged_to: 0,
             })),
             None => Ok(None),
@@ -205,39 +223,19 @@ impl Open {
         // SAFETY: a scan of `pg_class` by OID, over all versions of the row. Those that this
         // transaction has superseded name the files that it replaced, which last until it ends.
         unsafe {
-            let catalog =
-                pg_sys::table_open(pg_sys::RelationRelationId, pg_sys::AccessShareLock as c_int);
-            let mut key = pg_sys::ScanKeyData::default();
-            let (column, equal) = (
-                pg_sys::Anum_pg_class_oid as i16,
-                pg_sys::BTEqualStrategyNumber as u16,
-            );
-            pg_sys::ScanKeyInit(
-                &mut key,
-                column,
-                equal,
-                pg_sys::F_OIDEQ.into(),
-                self.oid().into(),
-            );
-            let scan = pg_sys::systable_beginscan(
-                catalog,
-                pg_sys::ClassOidIndexId.into(),
-                true,
-                &raw mut pg_sys::SnapshotAnyData,
-                1,
-                &mut key,
-            );
-            while let Some(tuple) = pg_sys::systable_getnext(scan).as_mut() {
-                let (header, class) = (
-                    &*tuple.t_data,
-                    &*pg_sys::GETSTRUCT(tuple).cast::<pg_sys::FormData_pg_class>(),
-                );
-                let deleter = match u32::from(header.t_infomask) {
-                    flags if flags & pg_sys::HEAP_XMAX_INVALID != 0 => continue,
-                    flags if flags & pg_sys::HEAP_XMAX_IS_MULTI != 0 => {
-                        pg_sys::HeapTupleGetUpdateXid(tuple.t_data)
+            let keys = [(pg_sys::Anum_pg_class_oid as i16, self.oid())];
+            let (catalog, index) = (pg_sys::RelationRelationId, pg_sys::ClassOidIndexId.into());
+            for_rows_until(catalog, index, &keys, Versions::All, |row| {
+                let header = (*row).t_data;
+                let class = &*pg_sys::GETSTRUCT(row).cast::<pg_sys::FormData_pg_class>();
+                let deleter = match u32::from((*header).t_infomask) {
+                    flags if flags & pg_sys::HEAP_XMAX_INVALID != 0 => {
+                        return ControlFlow::Continue(());
                     }
-                    _ => header.t_choice.t_heap.t_xmax,
+                    flags if flags & pg_sys::HEAP_XMAX_IS_MULTI != 0 => {
+                        pg_sys::HeapTupleGetUpdateXid(header)
+                    }
+                    _ => (*header).t_choice.t_heap.t_xmax,
                 };
                 if pg_sys::TransactionIdIsCurrentTransactionId(deleter)
                     && class.relfilenode != self.class().relfilenode
@@ -245,9 +243,8 @@ impl Open {
                 {
                     files.push(file(class.relfilenode));
                 }
-            }
-            pg_sys::systable_endscan(scan);
-            pg_sys::table_close(catalog, pg_sys::AccessShareLock as c_int);
+                ControlFlow::Continue(())
+            });
         }
         files
     }
@@ -271,23 +268,41 @@ pub struct Reserved {
     _lock: Reservation,
     pub open: Open,
     pub standbys: StandbyWait,
+    encoding: Encoding,
     logged_to: XLogRecPtr,
 }
 
 impl Reserved {
+    /// Has `update` decode what it reads, and encode what it writes.
+    pub fn encoded(self, encoding: Encoding) -> Self {
+        Self { encoding, ..self }
+    }
+
     /// ALTER SEQUENCE and TRUNCATE give a sequence a new file, which a rollback or a crash takes
     /// away again. The value goes into every file that may be the one to survive, so IDs can be
     /// issued under it whichever way the transaction ends.
     fn try_update(&mut self, change: impl FnOnce(Position) -> Option<i64>) -> Result<()> {
+        let encoding = self.encoding;
         let page = self.open.page(self.open.file())?;
-        let Some(value) = change(page.position()) else {
+        let mut position = page.position();
+        position.last_value = encoding.decode(position.last_value);
+        let Some(value) = change(position) else {
             return Ok(());
         };
-        self.logged_to = self.logged_to.max(page.write(value));
+        self.logged_to = self.logged_to.max(page.write(encoding.encode(value)));
         for file in self.open.replaced_files() {
             let page = self.open.page(file)?;
-            let highest = page.position().used().max(value);
-            self.logged_to = self.logged_to.max(page.write(highest));
+            let highest = encoding.decode(page.position().used()).max(value);
+            self.logged_to = self.logged_to.max(page.write(encoding.encode(highest)));
+        }
+        Ok(())
+    }
+
+    /// For a value that is no ceiling: every file gets exactly this one.
+    pub fn overwrite(&mut self, value: i64) -> Result<()> {
+        let files = self.open.replaced_files();
+        for file in files.into_iter().chain([self.open.file()]) {
+            self.logged_to = self.logged_to.max(self.open.page(file)?.write(value));
         }
         Ok(())
     }

@@ -1,12 +1,10 @@
 //! A sequence's one page, and the one row on it.
 
-use std::ffi::c_int;
-use std::sync::atomic::{AtomicI64, AtomicU8, AtomicU32, Ordering::Relaxed};
-
 use pgrx::pg_sys::{self, Buffer, XLogRecPtr};
 
 use super::File;
 use crate::ids::sequence::Position;
+use crate::ids::watch::Watch;
 
 #[cfg(not(feature = "pg15"))]
 use pg_sys::RelFileLocatorSkippingWAL as skips_wal;
@@ -31,7 +29,7 @@ struct Row {
     data: *mut Data,
 }
 
-/// A logged sequence's page, pinned, locked, and known to be sound.
+/// A logged sequence's page, pinned, locked, and checked to be well-formed.
 pub(super) struct Page {
     file: File,
     buffer: LockedBuffer,
@@ -63,7 +61,10 @@ impl Page {
         let buffer = unsafe {
             let buffer =
                 pg_sys::ReadBufferWithoutRelcache(file, fork, 0, mode, std::ptr::null_mut(), true);
-            pg_sys::LockBuffer(buffer, pg_sys::BUFFER_LOCK_EXCLUSIVE as c_int);
+            #[cfg(not(feature = "pg19"))]
+            pg_sys::LockBuffer(buffer, pg_sys::BUFFER_LOCK_EXCLUSIVE as _);
+            #[cfg(feature = "pg19")]
+            pg_sys::LockBufferInternal(buffer, pg_sys::BufferLockMode::BUFFER_LOCK_EXCLUSIVE);
             LockedBuffer(buffer)
         };
         let row = find_row(&buffer)?;
@@ -81,18 +82,12 @@ impl Page {
         }
     }
 
-    pub fn watch(&self) -> Watch {
+    pub fn watch(&self) -> Watch<'static> {
         // SAFETY: a logged relation's buffer is a shared one. The pool and its descriptors last as
         // long as the process, and a descriptor starts with its tag.
         unsafe {
             let descriptor = pg_sys::BufferDescriptors.add(self.buffer.0 as usize - 1);
-            let tag = &*descriptor.cast::<WatchedTag>();
-            Watch {
-                tag,
-                database: tag.database.load(Relaxed),
-                file: tag.file.load(Relaxed),
-                data: &*self.row.data.cast::<WatchedData>(),
-            }
+            Watch::new(&*descriptor.cast(), &*self.row.data.cast())
         }
     }
 
@@ -117,11 +112,10 @@ impl Page {
                 pg_sys::XLogRegisterData((&raw mut self.file).cast(), size_of::<File>() as _);
                 pg_sys::XLogRegisterData(row.start.cast(), row.len as _);
                 end = pg_sys::XLogInsert(pg_sys::RmgrIds::RM_SEQ_ID as u8, XLOG_SEQ_LOG);
-                (*pg_sys::BufferGetPage(buffer).cast::<pg_sys::PageHeaderData>()).pd_lsn =
-                    pg_sys::PageXLogRecPtr {
-                        xlogid: (end >> 32) as u32,
-                        xrecoff: end as u32,
-                    };
+                // The high half comes first. PostgreSQL 19 declares one word, and stores the same.
+                let header = pg_sys::BufferGetPage(buffer).cast::<pg_sys::PageHeaderData>();
+                let halves: [u32; 2] = [(end >> 32) as u32, end as u32];
+                (&raw mut (*header).pd_lsn).cast::<[u32; 2]>().write(halves);
             }
             pg_sys::CritSectionCount -= 1;
         }
@@ -160,48 +154,5 @@ fn find_row(buffer: &LockedBuffer) -> Option<Row> {
             len,
             data: start.add(header_len).cast(),
         })
-    }
-}
-
-/// The start of a `BufferTag`, which says what page a buffer holds.
-#[repr(C)]
-struct WatchedTag {
-    tablespace: AtomicU32,
-    database: AtomicU32,
-    file: AtomicU32,
-}
-
-/// [`Data`], for reading while others may write.
-#[repr(C)]
-struct WatchedData {
-    last_value: AtomicI64,
-    log_count: AtomicI64,
-    is_called: AtomicU8,
-}
-
-/// A look at a sequence's row where it lies in the buffer pool, with no lock and no pin.
-///
-/// `setval` tells nobody, so the only way to notice one is to look, and this is cheap enough to do
-/// on every call. The buffer may be given to another page at any time, and so this can confirm a
-/// value that the caller expects, but is no way to learn one.
-#[derive(Clone, Copy)]
-pub struct Watch {
-    tag: &'static WatchedTag,
-    database: u32,
-    file: u32,
-    data: &'static WatchedData,
-}
-
-impl Watch {
-    /// `None` if the page has left its buffer.
-    #[inline(always)]
-    pub fn position(&self) -> Option<Position> {
-        let position = Position {
-            last_value: self.data.last_value.load(Relaxed),
-            is_called: self.data.is_called.load(Relaxed) != 0,
-        };
-        let is_there = self.tag.file.load(Relaxed) == self.file
-            && self.tag.database.load(Relaxed) == self.database;
-        if is_there { Some(position) } else { None }
     }
 }

@@ -17,11 +17,12 @@ use pgrx::pg_guard;
 use pgrx::pg_sys::{self, PgTryBuilder, errcodes::PgSqlErrorCode};
 
 pub use pins::{Pinned, Recent, Unpinned};
-pub use table::{Key, Occupant, StableHasher, Table};
+pub use table::{Key, StableHasher, Table, TableEntry};
 
 use super::local::Local;
 use super::lock::{Mutex, Tranche, with_builtin};
 use crate::ids::error::Code;
+use crate::ids::snowflake::Cursor;
 
 /// `AddinShmemInitLock`, in `lwlocknames.h`.
 const ADDIN_SHMEM_INIT_LOCK: usize = 21;
@@ -56,7 +57,9 @@ pub fn attach<T: Named>(first: impl FnOnce() -> T) -> &'static T {
                 .cast::<T>()
         });
         let address = PgTryBuilder::new(allocate)
-            .catch_when(PgSqlErrorCode::ERRCODE_OUT_OF_MEMORY, |_| no_room(T::NAME))
+            .catch_when(PgSqlErrorCode::ERRCODE_OUT_OF_MEMORY, |_| {
+                throw_out_of_memory(T::NAME)
+            })
             .execute();
         if !found {
             // SAFETY: the memory is new, aligned to a cache line, and under the lock.
@@ -69,7 +72,7 @@ pub fn attach<T: Named>(first: impl FnOnce() -> T) -> &'static T {
 }
 
 /// Raises the error at once, since PostgreSQL's has left locks for the abort to release.
-fn no_room(name: &CStr) -> ! {
+fn throw_out_of_memory(name: &CStr) -> ! {
     let name = name.to_string_lossy();
     super::report::throw(
         Code::OUT_OF_MEMORY
@@ -145,6 +148,16 @@ unsafe impl InPlace for AtomicU32 {
     unsafe fn initialise(_: *mut Self, _: Tranche) {}
 }
 
+// SAFETY: as above.
+unsafe impl<const N: usize> InPlace for [AtomicU32; N] {
+    unsafe fn initialise(_: *mut Self, _: Tranche) {}
+}
+
+// SAFETY: a cursor is a number.
+unsafe impl<const N: usize, const M: usize> InPlace for [[Cursor; N]; M] {
+    unsafe fn initialise(_: *mut Self, _: Tranche) {}
+}
+
 // SAFETY: the whole value is written.
 unsafe impl<T: Default> InPlace for Mutex<T> {
     unsafe fn initialise(place: *mut Self, tranche: Tranche) {
@@ -178,7 +191,8 @@ impl<T: InPlace> Dynamic<T> {
         Self(AtomicU32::new(0), std::marker::PhantomData)
     }
 
-    /// Maps the segment for good, making it if need be. Call it once in a process.
+    /// Maps the segment for the life of the process, making it if need be. Call it once in a
+    /// process.
     pub fn attach(&self, tranche: Tranche) -> &'static T {
         // SAFETY: the segment is made once, under the lock, and is ready before its handle is
         // known. It and our mapping are pinned.

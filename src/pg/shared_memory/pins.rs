@@ -2,23 +2,16 @@
 
 use std::cell::{Cell, UnsafeCell};
 use std::mem::MaybeUninit;
-use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::*};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
+use crate::ids::pin_count::PinCount;
 use crate::pg::events;
 use crate::pg::local::{Local, Once};
 
-const COUNT_BITS: u32 = 32;
-const COUNT_MASK: u64 = (1 << COUNT_BITS) - 1;
-
-fn generation(state: u64) -> u32 {
-    (state >> COUNT_BITS) as u32
-}
-
-/// The place of one value. Its first word shares a cache line with the value's.
+/// Holds one value. `state` shares a cache line with the value's first word.
 #[repr(C)]
 pub(super) struct Slot<V> {
-    /// How many values the slot has had before this one, and below that, how many pins it has.
-    state: AtomicU64,
+    state: PinCount,
     value: UnsafeCell<MaybeUninit<V>>,
 }
 
@@ -38,23 +31,19 @@ impl<V> Slot<V> {
     }
 
     pub(super) fn is_pinned(&self) -> bool {
-        self.state.load(Acquire) & COUNT_MASK != 0
+        self.state.pins() != 0
     }
 
-    /// Cuts off every reference to the value, unless one is pinned. Says whether it did.
-    pub(super) fn retire(&self) -> bool {
-        let unpinned = self.state.load(Acquire) & !COUNT_MASK;
-        let next = unpinned.wrapping_add(1 << COUNT_BITS);
-        self.state
-            .compare_exchange(unpinned, next, AcqRel, Acquire)
-            .is_ok()
+    /// Invalidates every reference to the value, unless one is pinned. Says whether it did.
+    pub(super) fn invalidate(&self) -> bool {
+        self.state.invalidate()
     }
 }
 
-/// A reference that keeps nothing alive, so a backend may remember any number of them.
+/// A reference that does not prevent eviction, so a backend may keep any number of them.
 pub struct Unpinned<V: 'static> {
     slot: &'static Slot<V>,
-    /// The slot's state with the slot's number in place of the pins.
+    /// The slot's generation in the high half, and its number in the low one.
     identity: usize,
     last_used: &'static AtomicU32,
     /// The table's clock.
@@ -78,7 +67,7 @@ impl<V> Unpinned<V> {
         last_used: &'static AtomicU32,
         now: &'static AtomicU32,
     ) -> Self {
-        let identity = (slot.state.load(Acquire) & !COUNT_MASK | u64::from(number)) as usize;
+        let identity = (slot.state.generation() as usize) << u32::BITS | number as usize;
         Self {
             slot,
             identity,
@@ -87,28 +76,20 @@ impl<V> Unpinned<V> {
         }
     }
 
-    /// Tells the value from all the others that its table has, or has lately had.
-    #[inline(always)]
+    /// Distinguishes the value from all the others that its table has, or has lately had.
+    #[inline]
     pub fn identity(&self) -> usize {
         self.identity
     }
 
     /// `None` if the value has been evicted.
     pub fn pin(&self) -> Option<Pinned<V>> {
-        let add_pin = |state: u64| {
-            if generation(state) == generation(self.identity as u64) {
-                Some(state + 1)
-            } else {
-                None
-            }
-        };
-        self.slot
-            .state
-            .fetch_update(AcqRel, Acquire, add_pin)
-            .ok()?;
+        if !self.slot.state.pin((self.identity >> u32::BITS) as u32) {
+            return None;
+        }
         Some(Pinned {
             reference: *self,
-            ticket: HELD.with(|held| held.add(&self.slot.state)),
+            held_index: HELD.with(|held| held.add(&self.slot.state)),
         })
     }
 
@@ -124,7 +105,7 @@ impl<V> Unpinned<V> {
 /// A value that will not be evicted while this lasts.
 pub struct Pinned<V: 'static> {
     reference: Unpinned<V>,
-    ticket: usize,
+    held_index: usize,
 }
 
 impl<V> Pinned<V> {
@@ -138,7 +119,7 @@ impl<V> Pinned<V> {
 
     /// How many pins the value has, in all processes.
     pub fn pins(&self) -> u64 {
-        self.reference.slot.state.load(Acquire) & COUNT_MASK
+        self.reference.slot.state.pins()
     }
 }
 
@@ -151,7 +132,7 @@ impl<V> Clone for Pinned<V> {
 impl<V> std::ops::Deref for Pinned<V> {
     type Target = V;
 
-    #[inline(always)]
+    #[inline]
     fn deref(&self) -> &V {
         // SAFETY: the value was written when the slot was taken, and is not again while pinned.
         unsafe { self.reference.slot.value() }
@@ -161,12 +142,12 @@ impl<V> std::ops::Deref for Pinned<V> {
 impl<V> Drop for Pinned<V> {
     #[inline]
     fn drop(&mut self) {
-        HELD.with(|held| held.release(self.ticket));
+        HELD.with(|held| held.release(self.held_index));
     }
 }
 
-/// Keeps the few values pinned that a backend used last. So using one again costs nothing, and yet
-/// no backend can pin a whole table.
+/// Keeps pinned the few values that a transaction used last. So using one again needs no new pin, and
+/// yet no backend can pin a whole table.
 pub struct Recent<V: 'static>(Local<[Option<Pinned<V>>; RECENT]>);
 
 const RECENT: usize = 8;
@@ -174,6 +155,11 @@ const RECENT: usize = 8;
 impl<V> Recent<V> {
     pub const fn new() -> Self {
         Self(Local::new([const { None }; RECENT]))
+    }
+
+    /// For the end of a transaction, so that an idle connection pins nothing.
+    pub fn release(&self) {
+        self.0.with(|pins| pins.fill_with(|| None));
     }
 
     /// `None` also if the value has been evicted. `work` must not call into PostgreSQL.
@@ -204,45 +190,46 @@ impl<V> Recent<V> {
     }
 }
 
-/// This process's pins. One that ends on a FATAL error drops nothing, and would leave them for good.
+/// This process's pins, to release at exit. A FATAL error runs no destructors, so they would
+/// otherwise never be released.
 struct Held {
-    pins: Vec<Option<&'static AtomicU64>>,
-    free_tickets: Vec<usize>,
+    pins: Vec<Option<&'static PinCount>>,
+    free_indexes: Vec<usize>,
 }
 
 static HELD: Local<Held> = Local::new(Held {
     pins: Vec::new(),
-    free_tickets: Vec::new(),
+    free_indexes: Vec::new(),
 });
 
 impl Held {
     #[inline]
-    fn add(&mut self, state: &'static AtomicU64) -> usize {
-        if let Some(ticket) = self.free_tickets.pop() {
-            self.pins[ticket] = Some(state);
-            return ticket;
+    fn add(&mut self, state: &'static PinCount) -> usize {
+        if let Some(held_index) = self.free_indexes.pop() {
+            self.pins[held_index] = Some(state);
+            return held_index;
         }
         self.pins.push(Some(state));
         self.pins.len() - 1
     }
 
     #[inline]
-    fn release(&mut self, ticket: usize) {
-        if let Some(state) = self.pins[ticket].take() {
-            state.fetch_sub(1, Release);
-            self.free_tickets.push(ticket);
+    fn release(&mut self, held_index: usize) {
+        if let Some(state) = self.pins[held_index].take() {
+            state.unpin();
+            self.free_indexes.push(held_index);
         }
     }
 }
 
-/// Comes before a process's first pin.
+/// Must be called before a process's first pin.
 pub(super) fn release_all_at_exit() {
     static SUBSCRIBED: Once = Once::new();
     SUBSCRIBED.run(|| {
         events::on_exit(|| {
             HELD.with(|held| {
                 for state in held.pins.iter_mut().filter_map(Option::take) {
-                    state.fetch_sub(1, Release);
+                    state.unpin();
                 }
             });
         });

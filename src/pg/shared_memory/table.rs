@@ -132,8 +132,8 @@ unsafe impl<K, V, const N: usize> InPlace for Table<K, V, N> {
     }
 }
 
-/// A value in a table, as it was a moment ago.
-pub struct Occupant<K, V: 'static> {
+/// A copy of an entry's state, which may be out of date by the time that it is used.
+pub struct TableEntry<K, V: 'static> {
     pub key: K,
     pub value: Unpinned<V>,
     pub is_pinned: bool,
@@ -193,20 +193,21 @@ impl<K: Key, V, const N: usize> Table<K, V, N> {
         })
     }
 
-    /// Removes a value that nobody has pinned, if `may_go` agrees, and says whether it did.
-    /// `may_go` runs under the table's lock.
-    pub fn evict(&self, key: &K, may_go: impl FnOnce(&V) -> bool) -> bool {
+    /// Removes a value that nobody has pinned, if `can_evict` returns true, and says whether it
+    /// did. `can_evict` runs under the table's lock.
+    pub fn evict(&self, key: &K, can_evict: impl FnOnce(&V) -> bool) -> bool {
         self.locked(|directory| {
             let Some(slot) = directory.find(key) else {
                 return false;
             };
-            // Retired first, so that nobody can pin the value and change it after `may_go` has
-            // looked. If it stays, those who had it unpinned only have to find it again.
-            if !self.slots[slot].retire() {
+            // Invalidate first, so that nobody can pin the value and change it after `can_evict`
+            // has read it. If the value stays, holders of unpinned references only have to look it
+            // up again.
+            if !self.slots[slot].invalidate() {
                 return false;
             }
             // SAFETY: the slot is taken, and the table is locked.
-            if !may_go(unsafe { self.slots[slot].value() }) {
+            if !can_evict(unsafe { self.slots[slot].value() }) {
                 return false;
             }
             directory.remove(slot, key);
@@ -214,15 +215,15 @@ impl<K: Key, V, const N: usize> Table<K, V, N> {
         })
     }
 
-    pub fn occupants(&'static self, is_wanted: impl Fn(&K) -> bool) -> Vec<Occupant<K, V>> {
+    pub fn entries(&'static self, is_wanted: impl Fn(&K) -> bool) -> Vec<TableEntry<K, V>> {
         self.locked(|directory| {
             let now = self.clock.load(Relaxed);
-            let mut occupants: Vec<Occupant<K, V>> = Vec::new();
+            let mut entries: Vec<TableEntry<K, V>> = Vec::new();
             for slot in 0..directory.high_water {
                 if let Some(key) = directory.key(slot)
                     && is_wanted(key)
                 {
-                    occupants.push(Occupant {
+                    entries.push(TableEntry {
                         key: *key,
                         value: self.reference(directory, slot),
                         is_pinned: self.slots[slot].is_pinned(),
@@ -230,16 +231,16 @@ impl<K: Key, V, const N: usize> Table<K, V, N> {
                     });
                 }
             }
-            occupants
+            entries
         })
     }
 
-    /// Pins one value at a time, so that a look at many keeps none from being evicted.
+    /// Pins one value at a time, so that a scan of many does not block their eviction.
     pub fn each(
         &'static self,
         is_wanted: impl Fn(&K) -> bool,
     ) -> impl Iterator<Item = (K, Pinned<V>)> {
-        let occupants = self.occupants(is_wanted).into_iter();
-        occupants.filter_map(|occupant| Some((occupant.key, occupant.value.pin()?)))
+        let entries = self.entries(is_wanted).into_iter();
+        entries.filter_map(|entry| Some((entry.key, entry.value.pin()?)))
     }
 }

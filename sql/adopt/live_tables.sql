@@ -1,0 +1,158 @@
+-- Functions shared by snowflake_adopt(), snowflake_revert() and interleave_sequence(). They all run
+-- with the caller's privileges, and use ordinary DDL.
+
+-- Returns a relation's row of pg_class. Raises an error in a read-only transaction, if its relkind
+-- is not in `kinds`, or if the caller does not own it.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_check_owner(
+    caller text, relation regclass, kinds "char"[], kind_name text)
+    RETURNS pg_class
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    class pg_class;
+BEGIN
+    IF current_setting('transaction_read_only')::boolean THEN
+        RAISE read_only_sql_transaction USING
+            MESSAGE = format('cannot execute %s() in a read-only transaction', caller);
+    END IF;
+    SELECT * INTO class FROM pg_class WHERE oid = relation;
+    IF class.relkind IS NULL OR class.relkind <> ALL (kinds) THEN
+        RAISE wrong_object_type USING MESSAGE = format('%s is not a %s', relation, kind_name);
+    ELSIF NOT pg_has_role(class.relowner, 'USAGE') THEN
+        RAISE insufficient_privilege USING
+            MESSAGE = format('must be owner of %s %s', kind_name, relation);
+    END IF;
+    RETURN class;
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_check_owner(text, regclass, "char"[], text) TO PUBLIC;
+
+-- Checks and describes the column to move. Unless it is a dry run, we lock the table first, so that
+-- the result stays true.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_live_column(
+    caller text, tbl regclass, col name, dry_run boolean,
+    OUT attnum smallint, OUT is_identity boolean, OUT expression text, OUT source regclass,
+    OUT highest numeric)
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET row_security = off AS $$
+DECLARE
+    class pg_class;
+    is_number boolean;
+BEGIN
+    IF num_nulls(tbl, col, dry_run) > 0 THEN
+        RAISE invalid_parameter_value USING MESSAGE = 'tbl, col and dry_run must not be null';
+    END IF;
+    class := @extschema@._idgen_check_owner(caller, tbl, '{r,p}'::"char"[], 'table'::text);
+    IF class.relispartition THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('%s is a partition', tbl),
+            HINT = format('Pass %s, which covers all its partitions.', pg_partition_root(tbl));
+    END IF;
+    IF NOT dry_run THEN
+        EXECUTE format('LOCK TABLE %s IN ACCESS EXCLUSIVE MODE', tbl);
+    END IF;
+    SELECT a.attnum, a.attidentity <> '', pg_get_expr(d.adbin, d.adrelid), t.typcategory = 'N',
+           CASE WHEN a.attidentity <> '' THEN pg_get_serial_sequence(tbl::text, col)::regclass
+                ELSE (SELECT min(seqrelid)::regclass
+                      FROM pg_depend JOIN pg_sequence ON seqrelid = refobjid
+                      WHERE (classid, objid) = (d.tableoid, d.oid)
+                        AND refclassid = 'pg_class'::regclass) END
+    INTO attnum, is_identity, expression, is_number, source
+    FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid
+    LEFT JOIN pg_attrdef d ON (d.adrelid, d.adnum) = (a.attrelid, a.attnum)
+    WHERE a.attrelid = tbl AND a.attname = col AND a.attnum > 0 AND NOT a.attisdropped;
+    IF NOT FOUND THEN
+        RAISE undefined_column USING
+            MESSAGE = format('column "%s" of relation %s does not exist', col, tbl);
+    ELSIF NOT is_number THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('column %s.%I does not hold numbers', tbl, col);
+    END IF;
+    EXECUTE format('SELECT max(%I) FROM %s', col, tbl) INTO highest;
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_live_column(text, regclass, name, boolean) TO PUBLIC;
+
+-- The call that a column's default consists of, casts aside; NULL if it is anything else.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_default_call(
+    tbl regclass, attnum smallint, OUT function pg_proc, OUT call jsonb)
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    call := (SELECT @extschema@._idgen_uncast(@extschema@._idgen_tree(adbin::text))
+             FROM pg_attrdef WHERE (adrelid, adnum) = (tbl, attnum));
+    function := (SELECT p FROM pg_proc p WHERE oid = (call ->> 'funcid')::oid);
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_default_call(regclass, smallint) TO PUBLIC;
+
+-- Picks an unused name for a column's new sequence, and returns the statements that create it.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_new_sequence(
+    tbl regclass, col name, suffix text, OUT name text, OUT statements text[])
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    class constant pg_class := (SELECT c FROM pg_class c WHERE oid = tbl);
+    stem text := class.relname || '_' || col;
+BEGIN
+    WHILE octet_length(stem) > 49 LOOP  -- leaves room for the suffix and a number
+        stem := left(stem, -1);
+    END LOOP;
+    SELECT candidate INTO STRICT name
+    FROM generate_series(0, 999) AS n,
+         format('%s.%I', class.relnamespace::regnamespace,
+                concat(stem, '_', suffix, nullif(n, 0))) AS candidate
+    WHERE to_regclass(candidate) IS NULL AND to_regtype(candidate) IS NULL
+    ORDER BY n LIMIT 1;
+    statements := ARRAY[
+        format('CREATE SEQUENCE %s AS bigint', name),
+        format('ALTER SEQUENCE %s OWNER TO %s', name, class.relowner::regrole),
+        format('ALTER SEQUENCE %s OWNED BY %s.%I', name, tbl, col)];
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_new_sequence(regclass, name, text) TO PUBLIC;
+
+-- The GRANT that lets every role that could use the column's old default use `sequence`. Those are
+-- the roles with privileges on `old_sequence`. If that is NULL, they are the roles that can write
+-- to the table, to its children, or to a view over them.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_grant_usage(
+    sequence text, tbl regclass, old_sequence regclass)
+    RETURNS text[]
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
+BEGIN ATOMIC
+    WITH RECURSIVE writable (oid) AS (
+        SELECT coalesce(old_sequence, tbl)::oid
+        UNION
+        SELECT child FROM writable w, LATERAL (
+            SELECT inhrelid FROM pg_inherits WHERE inhparent = w.oid
+            UNION ALL
+            SELECT ev_class FROM pg_depend JOIN pg_rewrite r ON r.oid = objid
+            WHERE classid = 'pg_rewrite'::regclass AND refclassid = 'pg_class'::regclass
+              AND refobjid = w.oid AND old_sequence IS NULL) AS children (child)
+    ), acls (acl) AS (
+        SELECT coalesce(relacl, acldefault('r', relowner)) FROM writable JOIN pg_class USING (oid)
+        UNION ALL
+        SELECT attacl FROM writable JOIN pg_attribute ON attrelid = oid
+    )
+    SELECT ARRAY(
+        SELECT format('GRANT USAGE ON SEQUENCE %s TO %s',
+                      sequence, string_agg(DISTINCT role, ', ' ORDER BY role))
+        FROM acls, aclexplode(acl), coalesce(nullif(grantee, 0)::regrole::text, 'PUBLIC') AS role
+        WHERE privilege_type IN ('INSERT', 'UPDATE', 'USAGE')
+          AND grantee <> (SELECT relowner FROM pg_class WHERE oid = tbl)
+        HAVING count(*) > 0);
+END;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_grant_usage(text, regclass, regclass) TO PUBLIC;
+
+-- Returns the statements, having run them unless it is a dry run.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_run(statements text[], dry_run boolean)
+    RETURNS SETOF text
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    statement text;
+BEGIN
+    FOREACH statement IN ARRAY statements LOOP
+        IF NOT dry_run THEN
+            EXECUTE statement;
+        END IF;
+        RETURN NEXT statement || ';';
+    END LOOP;
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_run(text[], boolean) TO PUBLIC;

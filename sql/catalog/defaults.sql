@@ -1,0 +1,209 @@
+-- Finds the columns whose defaults use idgen. Nothing here waits for a lock, or fails under
+-- concurrent DDL: we get names by joining catalogs, which uses one snapshot, and not by casting to
+-- regclass or another OID alias type.
+
+-- The columns whose default, or whose domain's, calls one of `functions`. A partition is left out
+-- if its default is its parent's. `stored` is the default's tree, less the positions in its text.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_default_columns(functions oid[]) RETURNS TABLE (
+    object text, relation oid, attnum smallint, column_name name,
+    type oid, modifier int, collation_oid oid, stored text, sequence oid, called oid[])
+    LANGUAGE plpgsql STABLE
+    SET search_path = pg_catalog, pg_temp SET jit = off SET enable_seqscan = off AS $$
+DECLARE
+    position_pattern constant text := ' :location -?[0-9]+';
+    has_citus constant boolean := to_regclass('pg_catalog.pg_dist_shard') IS NOT NULL;
+BEGIN
+    RETURN QUERY
+    WITH users AS MATERIALIZED (
+        SELECT classid, objid, array_agg(refobjid) AS called FROM pg_depend
+        WHERE refclassid = 'pg_proc'::regclass AND refobjid = ANY (functions)
+        GROUP BY classid, objid)
+    SELECT format('%I.%I.%I', nspname, relname, attname), adrelid, adnum, attname,
+           atttypid, atttypmod, attcollation, tree,
+           (SELECT min(seqrelid) FROM pg_depend use JOIN pg_sequence ON seqrelid = refobjid
+            WHERE use.classid = users.classid AND use.objid = users.objid
+              AND refclassid = 'pg_class'::regclass),
+           users.called
+    FROM users,
+    LATERAL (
+        SELECT adrelid, adnum, adbin::text AS source FROM pg_attrdef
+        WHERE classid = 'pg_attrdef'::regclass AND oid = objid
+        UNION ALL
+        SELECT use.objid, use.objsubid::smallint, typdefaultbin::text
+        FROM pg_type t JOIN pg_depend use
+          ON (use.refclassid, use.refobjid, use.classid)
+           = ('pg_type'::regclass, t.oid, 'pg_class'::regclass)
+        WHERE users.classid = 'pg_type'::regclass AND t.oid = users.objid
+        OFFSET 0) AS d,
+    LATERAL (SELECT attname, atttypid, atttypmod, attcollation, attgenerated, atthasdef
+             FROM pg_attribute a WHERE attrelid = adrelid AND a.attnum = adnum OFFSET 0) AS a,
+    LATERAL (SELECT relname, relnamespace, relkind, relispartition
+             FROM pg_class WHERE oid = adrelid OFFSET 0) AS c,
+    LATERAL (SELECT nspname FROM pg_namespace WHERE oid = relnamespace OFFSET 0) AS n,
+    regexp_replace(source COLLATE "C", position_pattern, '', 'g') AS tree
+    WHERE attgenerated = ''
+      AND (classid = 'pg_attrdef'::regclass
+           OR NOT atthasdef AND relkind IN ('r', 'p', 'f') AND NOT relispartition)
+      AND CASE WHEN relispartition THEN NOT EXISTS (
+          SELECT FROM pg_inherits
+          JOIN pg_attribute parent ON (parent.attrelid, parent.attname) = (inhparent, a.attname)
+          JOIN pg_attrdef its ON (its.adrelid, its.adnum) = (inhparent, parent.attnum)
+          WHERE inhrelid = d.adrelid
+            AND regexp_replace(its.adbin::text COLLATE "C", position_pattern, '', 'g') = tree)
+          ELSE true END
+      AND CASE WHEN has_citus THEN NOT @extschema@._idgen_is_citus_shard(adrelid) ELSE true END;
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_default_columns(oid[]) TO PUBLIC;  -- portable only
+
+CREATE OR REPLACE FUNCTION @extschema@._idgen_public_functions() RETURNS oid[]
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+BEGIN
+    RETURN ARRAY(
+        SELECT p.oid FROM pg_proc p
+        WHERE pronamespace = '@extschema@'::regnamespace
+          AND proname IN (SELECT split_part(signature, '(', 1)::name
+                          FROM jsonb_object_keys(@extschema@._idgen_installed()) AS signature
+                          WHERE NOT starts_with(signature, '_'))
+          AND jsonb_exists(@extschema@._idgen_installed(), format('%s(%s)', proname, (
+              SELECT string_agg(typname, ', ' ORDER BY place)
+              FROM unnest(proargtypes) WITH ORDINALITY AS a (oid, place)
+              JOIN pg_type USING (oid)))));
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_public_functions() TO PUBLIC;  -- portable only
+
+-- A row for each call of one of our functions in such a default. `is_whole` means that the call is
+-- the whole default, apart from casts.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_defaults() RETURNS TABLE (
+    object text, relation oid, attnum smallint, column_name name,
+    type oid, modifier int, collation_oid oid,
+    function name, function_oid oid, call jsonb, is_whole boolean, sequence oid)
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+DECLARE
+    ours constant oid[] := @extschema@._idgen_public_functions();
+    c record;
+    -- Most columns share a few defaults and types, so each is read once.
+    previous record;
+    is_new boolean := true;
+    tree jsonb;
+    calls jsonb[];
+    names name[];
+    whole jsonb;
+BEGIN
+    FOR c IN SELECT * FROM @extschema@._idgen_default_columns(ours) d
+             ORDER BY d.type, d.modifier, d.stored COLLATE "C"
+    LOOP
+        IF is_new THEN
+            previous := c;
+        END IF;
+        IF is_new OR (c.type, c.modifier) <> (previous.type, previous.modifier) THEN
+            SELECT * INTO type, modifier FROM @extschema@._idgen_base_type(c.type, c.modifier);
+        END IF;
+        IF is_new OR c.stored <> previous.stored THEN
+            tree := @extschema@._idgen_tree(c.stored);
+            whole := @extschema@._idgen_uncast(tree);
+            SELECT coalesce(array_agg(node), '{}'), array_agg(proname) INTO calls, names
+            FROM jsonb_path_query(tree, 'strict $.** ? (@.node == "FUNCEXPR")', silent => true)
+                 AS node
+            JOIN pg_proc p ON p.oid = (node ->> 'funcid')::oid AND p.oid = ANY (c.called);
+        END IF;
+        is_new := false;
+        previous := c;
+        object := c.object;
+        relation := c.relation;
+        attnum := c.attnum;
+        column_name := c.column_name;
+        collation_oid := c.collation_oid;
+        sequence := c.sequence;
+        FOR place IN 1 .. cardinality(calls) LOOP
+            call := calls[place];
+            function := names[place];
+            function_oid := call ->> 'funcid';
+            is_whole := call = whole;
+            RETURN NEXT;
+        END LOOP;
+    END LOOP;
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_defaults() TO PUBLIC;  -- portable only
+
+-- The layout and shard that a row of _idgen_defaults() issues snowflakes with. `layout` is NULL if
+-- the default does not determine it. `shard_id` is NULL if it is the database's, or not a constant.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_generator_of(
+    d record, OUT layout text, OUT shard_id bigint, OUT follows_database boolean)
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    shard_argument jsonb := @extschema@._idgen_argument(d.call, 1);
+BEGIN
+    IF d.function = 'snowflake_next' THEN
+        layout := 'idgen';
+        shard_argument := @extschema@._idgen_argument(d.call, 0);
+    ELSIF d.function = 'snowflake_next_as' THEN
+        layout := @extschema@._idgen_text_in(@extschema@._idgen_argument(d.call, 0));
+    ELSIF d.function = 'snowflake_next_for' THEN
+        layout := CASE WHEN shard_argument IS NULL THEN 'routed'
+                       ELSE @extschema@._idgen_text_in(shard_argument) END;
+        shard_argument := @extschema@._idgen_argument(d.call, 0);
+    ELSIF d.function = 'snowflake_nextval' THEN
+        SELECT * INTO layout, shard_id FROM @extschema@._idgen_registration(d.sequence::regclass);
+    ELSE
+        RETURN;
+    END IF;
+    follows_database := shard_id IS NULL AND shard_argument IS NULL;
+    IF shard_argument IS NOT NULL THEN
+        shard_id := @extschema@._idgen_number_in(shard_argument);
+    END IF;
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_generator_of(record) TO PUBLIC;
+
+-- The width of a valid layout's node, which snowflake_layout() has no column for.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_node_bits(layout text) RETURNS int
+    LANGUAGE plpgsql IMMUTABLE STRICT SET search_path = pg_catalog, pg_temp
+    SET client_min_messages = error AS $$
+BEGIN
+    RETURN coalesce(substring((@extschema@.snowflake_layout(layout)).spec, 'node=([0-9]+)'), '0');
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_node_bits(text) TO PUBLIC;  -- portable only
+
+-- A relation's qualified name.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_name_of(relation oid) RETURNS text
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN (SELECT format('%I.%I', nspname, relname)
+            FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE c.oid = relation);
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_name_of(oid) TO PUBLIC;
+
+-- A table and its partitions or children at every level.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_family(relation oid) RETURNS SETOF pg_class
+    LANGUAGE plpgsql STABLE
+    SET search_path = pg_catalog, pg_temp SET jit = off SET enable_seqscan = off AS $$
+BEGIN
+    -- Most tables have no children, and this is much cheaper than the query below.
+    RETURN QUERY SELECT * FROM pg_class WHERE oid = relation AND NOT relhassubclass;
+    IF FOUND THEN
+        RETURN;
+    END IF;
+    RETURN QUERY
+    WITH RECURSIVE family (member) AS (
+        SELECT relation
+        UNION
+        SELECT inhrelid FROM family, LATERAL (
+            SELECT inhrelid FROM pg_inherits WHERE inhparent = member OFFSET 0) AS children)
+    SELECT c.* FROM family, LATERAL (SELECT * FROM pg_class WHERE oid = member OFFSET 0) AS c;
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_family(oid) TO PUBLIC;
+
+-- Only the ordinary tables among them.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_tables_under(relation oid) RETURNS SETOF pg_class
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN QUERY SELECT * FROM @extschema@._idgen_family(relation) WHERE relkind = 'r';
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_tables_under(oid) TO PUBLIC;  -- portable only

@@ -1,0 +1,342 @@
+-- Finds obstacles: the constraints, expressions and partition bounds that would reject a snowflake.
+-- snowflake_adopt(), idgen_check() and the migration plan use this. It reads only the catalog: it
+-- never runs a user's expression, locks a user's table, or fails under concurrent DDL.
+
+-- Evaluates an expression tree with `id` as the value of column number `place`. Returns 1 or 0 for
+-- a condition, NaN for an overflow, and NULL if it cannot tell. It evaluates only built-in
+-- arithmetic and comparisons, and no operator that extracts low bits, since `id` represents
+-- snowflakes of any shard and counter.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_value_of(node jsonb, place smallint, id numeric)
+    RETURNS numeric
+    LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    first_user_oid constant oid := 16384;
+    kind constant text := node ->> 'node';
+    result_type constant oid := coalesce(node ->> 'funcresulttype', node ->> 'opresulttype');
+    is_whole constant boolean := result_type = ANY ('{int2,int4,int8}'::regtype[]);
+    args numeric[] := '{}';
+    symbol name;
+    result numeric;
+BEGIN
+    IF kind = 'COERCETODOMAINVALUE' OR kind = 'VAR' AND node ->> 'varattno' = place::text THEN
+        RETURN id;
+    ELSIF kind = 'CONST' THEN
+        RETURN @extschema@._idgen_number_in(node);
+    ELSIF kind IN ('RELABELTYPE', 'COERCETODOMAIN') THEN
+        RETURN @extschema@._idgen_value_of(node -> 'arg', place, id);
+    ELSIF kind = 'NULLTEST' THEN  -- nulltesttype 0 is IS NULL, and 1 is IS NOT NULL.
+        result := @extschema@._idgen_value_of(node -> 'arg', place, id);
+        RETURN result * 0 + (node ->> 'nulltesttype')::int;
+    ELSIF kind NOT IN ('BOOLEXPR', 'OPEXPR', 'FUNCEXPR') OR jsonb_typeof(node -> 'args') <> 'array'
+    THEN
+        RETURN NULL;
+    END IF;
+    args := ARRAY(SELECT @extschema@._idgen_value_of(argument, place, id)
+                  FROM jsonb_array_elements(node -> 'args') AS argument);
+
+    IF node ->> 'boolop' = 'or' THEN
+        RETURN CASE WHEN 1 = ANY (args) THEN 1 WHEN 1 <> ALL (args) THEN 0 END;
+    ELSIF 'NaN' = ANY (args) THEN
+        RETURN 'NaN';
+    ELSIF node ->> 'boolop' = 'and' THEN
+        RETURN (1 = ALL (args))::int;
+    ELSIF node ->> 'boolop' = 'not' THEN
+        RETURN 1 - args[1];
+    ELSIF kind = 'FUNCEXPR' THEN
+        -- funcformat 1 is an explicit cast, and 2 an implicit one.
+        IF node ->> 'funcformat' NOT IN ('1', '2') OR (node ->> 'funcid')::oid >= first_user_oid
+           OR result_type <> ALL ('{int2,int4,int8,numeric,float8}'::regtype[]) THEN
+            RETURN NULL;
+        ELSIF is_whole AND node ->> 'funcformat' = '1'
+              AND abs(args[1]) > @extschema@._idgen_type_limit(result_type, -1) THEN
+            RETURN 'NaN';
+        END IF;
+        RETURN args[1];
+    END IF;
+
+    symbol := (SELECT oprname FROM pg_operator
+               WHERE oid = (node ->> 'opno')::oid AND oid < first_user_oid);
+    result := CASE symbol
+        WHEN '<' THEN (args[1] < args[2])::int WHEN '<=' THEN (args[1] <= args[2])::int
+        WHEN '>' THEN (args[1] > args[2])::int WHEN '>=' THEN (args[1] >= args[2])::int
+        WHEN '=' THEN (args[1] = args[2])::int WHEN '<>' THEN (args[1] <> args[2])::int
+        WHEN '+' THEN args[1] + args[2] WHEN '*' THEN args[1] * args[2]
+        WHEN '-' THEN CASE cardinality(args) WHEN 1 THEN -args[1] ELSE args[1] - args[2] END
+        WHEN '/' THEN CASE WHEN is_whole THEN div(args[1], args[2]) ELSE args[1] / args[2] END
+        WHEN '^' THEN args[1] ^ args[2] END;
+    -- Check integer arithmetic against bigint's range, which applies once the column is widened.
+    RETURN CASE WHEN is_whole AND abs(result) > 9223372036854775807 THEN 'NaN' ELSE result END;
+EXCEPTION WHEN data_exception OR program_limit_exceeded THEN
+    RETURN NULL;
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_value_of(jsonb, smallint, numeric) TO PUBLIC;
+
+-- The columns that hold a key's values: the key, those that reference it directly or indirectly,
+-- those generated from them, and the same columns of partitions and children. For a narrow
+-- inherited column we include the parent's too, since only that one can be altered.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_key_columns(tbl oid, key smallint)
+    RETURNS SETOF pg_attribute
+    LANGUAGE plpgsql STABLE
+    SET search_path = pg_catalog, pg_temp SET jit = off SET enable_seqscan = off AS $$
+BEGIN
+    RETURN QUERY
+    WITH RECURSIVE holders (relation, place) AS (
+        SELECT tbl, key
+        UNION
+        SELECT next.* FROM holders,
+        LATERAL (SELECT * FROM pg_attribute
+                 WHERE attrelid = relation AND attnum = place OFFSET 0) AS a,
+        LATERAL (
+            -- Through pg_depend, since pg_constraint has no index on confrelid.
+            SELECT conrelid, conkey[array_position(confkey, place)]
+            FROM pg_depend, LATERAL (SELECT * FROM pg_constraint WHERE oid = objid OFFSET 0) AS c
+            WHERE refclassid = 'pg_class'::regclass AND refobjid = relation AND refobjsubid = place
+              AND classid = 'pg_constraint'::regclass
+              AND confrelid = relation AND place = ANY (confkey)
+            UNION ALL
+            SELECT kin.* FROM (
+                SELECT inhrelid FROM pg_inherits WHERE inhparent = relation
+                UNION ALL
+                SELECT inhparent FROM pg_inherits
+                WHERE inhrelid = relation AND a.attinhcount > 0
+                  AND @extschema@._idgen_type_limit(a.atttypid, a.atttypmod) IS NOT NULL
+            ) AS family (member), LATERAL (
+                SELECT attrelid, attnum FROM pg_attribute
+                WHERE attrelid = member AND attname = a.attname OFFSET 0) AS kin
+            UNION ALL
+            SELECT adrelid, adnum
+            FROM pg_attribute g JOIN pg_attrdef ON adrelid = relation AND adnum = g.attnum
+            WHERE g.attrelid = relation AND CASE WHEN g.attgenerated <> '' THEN
+                abs(nullif(@extschema@._idgen_value_of(
+                    @extschema@._idgen_tree(adbin::text), place, 1e15), 'NaN')) > 2147483647 END
+        ) AS next)
+    SELECT a.* FROM holders, LATERAL (
+        SELECT * FROM pg_attribute WHERE attrelid = relation AND attnum = place OFFSET 0) AS a;
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_key_columns(oid, smallint) TO PUBLIC;
+
+-- Whether a partition's bounds accept `value` in the first key column. True if we cannot tell.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_bounds_accept(bounds jsonb, value numeric)
+    RETURNS boolean
+    LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    low constant jsonb := bounds -> 'lowerdatums' -> 0;
+    high constant jsonb := bounds -> 'upperdatums' -> 0;
+    high_value constant bigint := @extschema@._idgen_number_in(high -> 'value');
+BEGIN
+    IF jsonb_typeof(bounds -> 'listdatums') = 'array' THEN
+        RETURN EXISTS (
+            SELECT FROM jsonb_array_elements(bounds -> 'listdatums') AS datums (listed)
+            WHERE listed ->> 'constisnull' = 'false'
+              AND (@extschema@._idgen_number_in(listed) <> value) IS NOT TRUE);
+    END IF;
+    -- MINVALUE and MAXVALUE have no value. With a second key column, a row can equal the first
+    -- column's upper bound.
+    RETURN (value < @extschema@._idgen_number_in(low -> 'value') OR value > high_value
+            OR value = high_value AND bounds -> 'upperdatums' -> 1 IS NULL) IS NOT TRUE;
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_bounds_accept(jsonb, numeric) TO PUBLIC;
+
+-- The obstacles to storing `id` in a column, in that table's own definition, with a hint for each.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_own_obstacles(col pg_attribute, id numeric)
+    RETURNS TABLE (obstacle text, cure text)
+    LANGUAGE plpgsql STABLE
+    SET search_path = pg_catalog, pg_temp SET jit = off SET enable_seqscan = off AS $$
+DECLARE
+    table_name constant text := @extschema@._idgen_name_of(col.attrelid);
+BEGIN
+    RETURN QUERY
+    SELECT format('check constraint %I of %s', conname, table_name),
+           'Drop the constraint, or make it take any bigint.'
+    FROM pg_constraint c
+    WHERE conrelid = col.attrelid AND CASE
+        WHEN contype = 'c' AND col.attnum = ANY (conkey) AND conislocal
+             AND to_jsonb(c) ->> 'conenforced' IS DISTINCT FROM 'false'
+        THEN @extschema@._idgen_value_of(@extschema@._idgen_tree(conbin::text), col.attnum, id)
+             IN (0, 'NaN') END
+    UNION ALL
+    SELECT format('an expression in index %s', @extschema@._idgen_name_of(indexrelid)),
+           'Make the index anew, with an expression that does not overflow.'
+    FROM pg_index
+    WHERE indrelid = col.attrelid AND indpred IS NULL AND indexprs IS NOT NULL AND EXISTS (
+        SELECT FROM jsonb_array_elements(@extschema@._idgen_tree(indexprs::text)) AS expression
+        WHERE @extschema@._idgen_value_of(expression, col.attnum, id) = 'NaN')
+    UNION ALL
+    SELECT format('the expression of generated column %s.%I', table_name, attname),
+           'Make the column anew, with an expression that does not overflow.'
+    FROM pg_attribute JOIN pg_attrdef ON adrelid = col.attrelid AND adnum = attnum
+    WHERE attrelid = col.attrelid AND CASE WHEN attgenerated <> '' THEN
+        @extschema@._idgen_value_of(@extschema@._idgen_tree(adbin::text), col.attnum, id) = 'NaN'
+        END;
+
+    -- Skip a narrow domain, since widening the column replaces the domain with a plain type.
+    IF col.attinhcount = 0 AND @extschema@._idgen_type_limit(col.atttypid, col.atttypmod) IS NULL
+    THEN
+        RETURN QUERY
+        WITH RECURSIVE types (type) AS (
+            SELECT col.atttypid
+            UNION
+            SELECT typbasetype FROM types JOIN pg_type ON oid = type WHERE typtype = 'd')
+        SELECT format('check constraint %I of the domain of %s.%I',
+                      conname, table_name, col.attname),
+               'Drop the constraint, or make it take any bigint.'
+        FROM types, LATERAL (SELECT * FROM pg_constraint WHERE contypid = type OFFSET 0) AS c
+        WHERE @extschema@._idgen_value_of(@extschema@._idgen_tree(conbin::text), col.attnum, id)
+              IN (0, 'NaN');
+    END IF;
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_own_obstacles(pg_attribute, numeric) TO PUBLIC;
+
+-- The same for a table and for the partitions or children that a new row can be routed to.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_table_obstacles(tbl oid, col name, id numeric)
+    RETURNS TABLE (obstacle text, cure text)
+    LANGUAGE plpgsql STABLE
+    SET search_path = pg_catalog, pg_temp SET jit = off SET enable_seqscan = off AS $$
+DECLARE
+    own constant pg_attribute :=
+        (SELECT a FROM pg_attribute a WHERE attrelid = tbl AND attname = col);
+    key constant pg_partitioned_table :=
+        (SELECT p FROM pg_partitioned_table p WHERE partrelid = tbl);
+    children oid[] := ARRAY(SELECT inhrelid FROM pg_inherits WHERE inhparent = tbl ORDER BY 1);
+    key_value numeric;
+    -- Whether one child that accepts the ID is enough. Others, such as last year's partitions, may
+    -- never get a new row.
+    needs_one_child boolean;
+BEGIN
+    RETURN QUERY SELECT * FROM @extschema@._idgen_own_obstacles(own, id);
+    IF children = '{}' THEN
+        RETURN;
+    END IF;
+
+    key_value := CASE key.partattrs[0]
+        WHEN own.attnum THEN id
+        WHEN 0 THEN @extschema@._idgen_value_of(
+            @extschema@._idgen_tree(key.partexprs::text) -> 0, own.attnum, id) END;
+    IF key_value = 'NaN' OR key_value IS NOT NULL AND key.partstrat <> 'h' THEN
+        children := ARRAY(
+            SELECT oid FROM pg_class
+            WHERE oid = ANY (children) AND oid <> key.partdefid
+              AND @extschema@._idgen_bounds_accept(
+                  @extschema@._idgen_tree(relpartbound::text), key_value));
+        IF children = '{}' AND key.partdefid <> 0 THEN
+            children := ARRAY[key.partdefid];
+        END IF;
+        IF children = '{}' OR key_value = 'NaN' THEN
+            RETURN QUERY SELECT format('the partitions of %s', @extschema@._idgen_name_of(tbl)),
+                'Add a partition that takes it, such as one up to MAXVALUE or a default one.';
+            RETURN;
+        END IF;
+    END IF;
+
+    -- With plain inheritance, only a trigger or a rule routes rows to a child.
+    needs_one_child := coalesce(
+        key.partstrat = 'r',
+        EXISTS (SELECT FROM pg_trigger WHERE tgrelid = tbl AND tgtype & 7 = 7)  -- before insert
+        OR EXISTS (SELECT FROM pg_rewrite WHERE ev_class = tbl));
+    RETURN QUERY
+    WITH below AS MATERIALIZED (
+        SELECT child, o.*
+        FROM unnest(children) AS child, @extschema@._idgen_table_obstacles(child, col, id) AS o)
+    SELECT below.obstacle, below.cure FROM below
+    WHERE NOT needs_one_child OR (SELECT count(DISTINCT child) FROM below) = cardinality(children);
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_table_obstacles(oid, name, numeric) TO PUBLIC;
+
+-- Those of `columns` that are not inherited from another of them.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_topmost(columns pg_attribute[])
+    RETURNS SETOF pg_attribute
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+BEGIN
+    -- EXCEPT rather than a join, which might compare every pair of a thousand partitions.
+    RETURN QUERY
+    SELECT a.* FROM (
+        SELECT attrelid, attname FROM unnest(columns)
+        EXCEPT
+        SELECT inhrelid, attname FROM unnest(columns), LATERAL (
+            SELECT inhrelid FROM pg_inherits WHERE inhparent = attrelid OFFSET 0) AS children
+    ) AS top, LATERAL (
+        SELECT * FROM pg_attribute
+        WHERE attrelid = top.attrelid AND attname = top.attname OFFSET 0) AS a
+    ORDER BY a.attrelid, a.attnum;
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_topmost(pg_attribute[]) TO PUBLIC;
+
+-- All obstacles to storing `id` in a key's columns, other than their types being too narrow.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_obstacles(holders pg_attribute[], id numeric)
+    RETURNS TABLE (obstacle text, cure text)
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+BEGIN
+    RETURN QUERY
+    SELECT DISTINCT o.* FROM @extschema@._idgen_topmost(holders),
+                             @extschema@._idgen_table_obstacles(attrelid, attname, id) AS o
+    ORDER BY 1;
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_obstacles(pg_attribute[], numeric) TO PUBLIC;
+
+-- The keys that can have an obstacle or a narrow column, and some that do not. One query finds them
+-- all, where _idgen_obstacles() takes several for each key.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_keys_to_examine()
+    RETURNS TABLE (relation oid, place smallint)
+    LANGUAGE plpgsql STABLE
+    SET search_path = pg_catalog, pg_temp SET jit = off SET enable_nestloop = off AS $$
+BEGIN
+    RETURN QUERY
+    WITH RECURSIVE links AS MATERIALIZED (
+        SELECT conrelid, unnest(conkey) AS referring, confrelid, unnest(confkey) AS referred
+        FROM pg_constraint WHERE contype = 'f'
+    ), unusual (table_oid, column_number) AS (
+        SELECT attrelid, attnum FROM pg_attribute
+        WHERE attnum > 0 AND (
+            atttypid <> 'int8'::regtype OR attinhcount > 0
+            OR attrelid IN (SELECT indrelid FROM pg_index WHERE indexprs IS NOT NULL)
+            OR attrelid IN (SELECT inhparent FROM pg_inherits)
+            OR attrelid IN (SELECT g.attrelid FROM pg_attribute g WHERE g.attgenerated <> ''))
+        UNION
+        SELECT conrelid, unnest(conkey) FROM pg_constraint WHERE contype = 'c'
+        UNION
+        SELECT confrelid, referred
+        FROM unusual JOIN links ON (conrelid, referring) = (table_oid, column_number))
+    SELECT * FROM unusual;
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_keys_to_examine() TO PUBLIC;  -- portable only
+
+-- Findings for a row of _idgen_defaults() whose whole default makes snowflakes in `layout`: the
+-- narrow columns and obstacles that snowflake_adopt() would reject.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_key_findings(d record, layout text)
+    RETURNS TABLE (severity text, object text, finding text, hint text)
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off
+    SET client_min_messages = error AS $$
+DECLARE
+    key_columns pg_attribute[];
+    next_id numeric;
+BEGIN
+    key_columns := ARRAY(SELECT h FROM @extschema@._idgen_key_columns(d.relation, d.attnum) h);
+    next_id := @extschema@.snowflake_min(clock_timestamp(), layout);
+
+    -- Skip the key itself: _idgen_call_findings() reports it if it is too narrow.
+    RETURN QUERY
+    SELECT 'error', d.object,
+           format('its snowflakes do not fit %s.%I (%s)', table_name, attname,
+                  format_type(base.type, base.modifier)),
+           format('See SELECT * FROM idgen_migration_plan(ARRAY[%L]::regclass[]).',
+                  @extschema@._idgen_name_of(d.relation))
+    FROM @extschema@._idgen_topmost(key_columns),
+         @extschema@._idgen_name_of(attrelid) AS table_name,
+         @extschema@._idgen_base_type(atttypid, atttypmod) AS base
+    WHERE (attrelid, attnum) <> (d.relation, d.attnum) AND table_name IS NOT NULL
+      AND @extschema@._idgen_type_limit(atttypid, atttypmod) < next_id;
+
+    RETURN QUERY
+    SELECT 'error', d.object, format('its next snowflake would be refused by %s', obstacle), cure
+    FROM @extschema@._idgen_obstacles(key_columns, next_id);
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_key_findings(record, text) TO PUBLIC;  -- portable only

@@ -1,0 +1,249 @@
+-- The findings of idgen_check() about column defaults. `d` is always a row of _idgen_defaults().
+
+-- The error that every evaluation of a default would raise, or NULL. We find it by passing the
+-- constant arguments to a function that validates them and has no side effects.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_argument_problem(d record, generator record)
+    RETURNS text
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET client_min_messages = error AS $$
+DECLARE
+    first constant jsonb := @extschema@._idgen_argument(d.call, 0);
+    second constant jsonb := @extschema@._idgen_argument(d.call, 1);
+    nil_uuid constant uuid := '00000000-0000-0000-0000-000000000000';
+    shard_id bigint := generator.shard_id;
+    node_bits int;
+BEGIN
+    IF generator.layout IS NOT NULL THEN
+        IF d.function = 'snowflake_next_for' THEN
+            PERFORM @extschema@.node_of(0::bigint, generator.layout);
+        END IF;
+        node_bits := nullif(@extschema@._idgen_node_bits(generator.layout), 0);
+        IF @extschema@._idgen_database_shard() >> node_bits > 0 THEN
+            RETURN 'this database''s number does not fit the layout''s node';
+        END IF;
+        IF generator.follows_database
+           AND (@extschema@.snowflake_layout(generator.layout)).shard_bits > 0 THEN
+            shard_id := @extschema@._idgen_database_shard();
+        END IF;
+        PERFORM @extschema@.snowflake_make(
+            clock_timestamp(), coalesce(shard_id, 0), 0::bigint, generator.layout);
+    ELSIF d.function = 'nanoid' THEN
+        PERFORM @extschema@.nanoid_collision_probability(
+            1::float8, coalesce(@extschema@._idgen_number_in(first), 1)::int,
+            coalesce(@extschema@._idgen_text_in(second), '01'));
+    ELSIF d.function = 'id_alphabet' THEN
+        PERFORM @extschema@.id_alphabet(@extschema@._idgen_text_in(first));
+    ELSIF d.function = 'typeid' THEN
+        PERFORM @extschema@.uuid_to_typeid(@extschema@._idgen_text_in(first), nil_uuid);
+    ELSIF d.function = 'prefixed_id' THEN
+        PERFORM @extschema@.prefixed_id(@extschema@._idgen_text_in(first), 0::bigint);
+    END IF;
+    RETURN NULL;
+EXCEPTION WHEN data_exception THEN
+    RETURN SQLERRM;
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_argument_problem(record, record)
+    TO PUBLIC;  -- portable only
+
+-- The greatest length of a call's result as text; NULL if its arguments do not determine it.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_result_length(d record, layout text) RETURNS bigint
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    first constant jsonb := @extschema@._idgen_argument(d.call, 0);
+    prefix constant text := @extschema@._idgen_text_in(first);
+BEGIN
+    CASE
+    WHEN layout IS NOT NULL THEN
+        RETURN length(@extschema@.snowflake_min('infinity'::timestamptz, layout)::text);
+    WHEN d.function = 'nanoid' THEN
+        RETURN CASE WHEN first IS NULL THEN 21 ELSE @extschema@._idgen_number_in(first) END;
+    WHEN d.function = 'ulid' THEN
+        RETURN 26;
+    WHEN d.function = 'typeid' THEN
+        RETURN 26 + length(prefix) + (prefix <> '')::int;
+    WHEN d.function = 'prefixed_id' THEN
+        RETURN 12 + length(prefix);
+    WHEN d.function IN ('uuidv7', 'uuidv4', 'idgen_uuidv7', 'idgen_uuidv4') THEN
+        RETURN 36;
+    WHEN d.function = 'base62_encode' THEN
+        RETURN greatest(
+            @extschema@._idgen_number_in(@extschema@._idgen_argument(d.call, 1)),
+            (SELECT 11 FROM pg_proc
+             WHERE oid = (first ->> 'funcid')::oid AND starts_with(proname, 'snowflake_next')));
+    ELSE
+        RETURN NULL;
+    END CASE;
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_result_length(record, text)
+    TO PUBLIC;  -- portable only
+
+-- The size of the alphabet in a call of nanoid(); NULL if its arguments do not determine it.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_nanoid_radix(call jsonb) RETURNS int
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    alphabet constant jsonb := @extschema@._idgen_argument(call, 1);
+BEGIN
+    IF alphabet IS NULL THEN
+        RETURN 64;
+    ELSIF (alphabet ->> 'funcid')::oid = to_regprocedure('@extschema@.id_alphabet(text)') THEN
+        RETURN length(@extschema@.id_alphabet(
+            @extschema@._idgen_text_in(@extschema@._idgen_argument(alphabet, 0))));
+    END IF;
+    RETURN length(@extschema@._idgen_text_in(alphabet));
+EXCEPTION WHEN data_exception THEN
+    RETURN NULL;  -- The invalid call of id_alphabet() is reported separately.
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_nanoid_radix(jsonb) TO PUBLIC;  -- portable only
+
+-- The alphabet of a function whose IDs are meant to sort as text; NULL for other functions.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_sorted_alphabet(function name) RETURNS text
+    LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp
+RETURN CASE
+    WHEN function = 'ulid' THEN @extschema@.id_alphabet('crockford32'::text)
+    WHEN function = 'typeid' THEN lower(@extschema@.id_alphabet('crockford32'::text) COLLATE "C")
+    WHEN function IN ('base62_encode', 'prefixed_id') THEN @extschema@.id_alphabet('base62'::text)
+    WHEN function IN ('uuidv7', 'idgen_uuidv7') THEN @extschema@.id_alphabet('hex'::text)
+END;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_sorted_alphabet(name) TO PUBLIC;  -- portable only
+
+-- Whether a collation sorts codes of an alphabet as "C" does. We sort pairs of characters, to
+-- detect contractions such as Czech "ch". NULL if the collation has just been dropped, or the
+-- operating system no longer has it.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_sorts_as_c(collation_oid oid, alphabet text)
+    RETURNS boolean
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    result boolean;
+BEGIN
+    EXECUTE format('SELECT array_agg(code ORDER BY code COLLATE %s)
+                         = array_agg(code ORDER BY code COLLATE "C")
+                    FROM string_to_table($1, NULL) a, string_to_table($1, NULL) b,
+                         textcat(a, b) code', collation_oid::regcollation)
+    INTO result USING alphabet;
+    RETURN result;
+EXCEPTION WHEN OTHERS THEN
+    RETURN NULL;
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_sorts_as_c(oid, text) TO PUBLIC;  -- portable only
+
+-- The first login role that may insert but lacks a privilege that the default needs, and the GRANT
+-- that fixes that.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_missing_grant(
+    d record, OUT role name, OUT cure text)
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    sequence constant oid := CASE WHEN d.function = 'snowflake_nextval' THEN d.sequence END;
+    may_call boolean;
+BEGIN
+    IF sequence IS NULL AND has_function_privilege('public', d.function_oid, 'EXECUTE') THEN
+        RETURN;
+    END IF;
+    -- Skip the table's owner, which often only runs migrations.
+    SELECT rolname, has_function_privilege(r.oid, d.function_oid, 'EXECUTE') INTO role, may_call
+    FROM pg_class c, aclexplode(relacl) JOIN pg_roles r ON r.oid = grantee
+    WHERE c.oid = d.relation AND privilege_type = 'INSERT' AND rolcanlogin
+      AND grantee <> relowner
+      AND (NOT has_function_privilege(r.oid, d.function_oid, 'EXECUTE')
+           OR NOT has_sequence_privilege(r.oid, sequence, 'USAGE, UPDATE'))
+    ORDER BY rolname LIMIT 1;
+    IF may_call THEN
+        cure := format('GRANT USAGE ON SEQUENCE %s TO %I',
+                       @extschema@._idgen_name_of(sequence), role);
+    ELSIF NOT may_call THEN
+        cure := format('GRANT EXECUTE ON FUNCTION %s TO %I', d.function_oid::regprocedure, role);
+    END IF;
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_missing_grant(record) TO PUBLIC;  -- portable only
+
+-- The findings for a valid call that are the same for every column of its type. `no_shard_hint` is
+-- NULL if the database has a shard, or will be given one.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_call_findings(
+    d record, generator record, no_shard_hint text)
+    RETURNS TABLE (severity text, finding text, hint text)
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    alphabet constant text := @extschema@._idgen_sorted_alphabet(d.function);
+    layout record;
+    needed bigint;
+BEGIN
+    IF generator.layout IS NOT NULL THEN
+        layout := @extschema@.snowflake_layout(generator.layout);
+        IF no_shard_hint IS NOT NULL AND (generator.follows_database AND layout.shard_bits > 0
+                                          OR @extschema@._idgen_node_bits(layout.spec) > 0) THEN
+            RETURN QUERY SELECT 'error',
+                'its default is a snowflake, but idgen.shard_id is not set', no_shard_hint;
+        END IF;
+        IF d.function IN ('snowflake_next_as', 'snowflake_next_for')
+           AND layout.ends_at < now() + interval '2 years' THEN
+            RETURN QUERY SELECT 'warning',
+                format('its layout ends at %s', to_json(layout.ends_at) #>> '{}'),
+                'Move to a layout that lasts longer.';
+        END IF;
+        IF d.is_whole AND @extschema@._idgen_type_limit(d.type, d.modifier)
+                        < @extschema@.snowflake_min('infinity'::timestamptz, layout.spec) THEN
+            RETURN QUERY SELECT 'error',
+                format('type %s is too narrow for a snowflake', format_type(d.type, d.modifier)),
+                'Change the column to bigint.';
+        END IF;
+    END IF;
+
+    needed := @extschema@._idgen_result_length(d, generator.layout);
+    -- The type modifier of varchar(n) and char(n) is n + 4.
+    IF d.is_whole AND d.type IN ('varchar'::regtype, 'bpchar'::regtype)
+       AND d.modifier - 4 BETWEEN 0 AND needed - 1 THEN
+        RETURN QUERY SELECT 'error',
+            format('type %s is too short for its default, which has up to %s characters',
+                   format_type(d.type, d.modifier), needed),
+            'Change the column to text.';
+    END IF;
+
+    IF d.is_whole AND d.collation_oid <> 0 AND alphabet IS NOT NULL
+       AND NOT @extschema@._idgen_sorts_as_c(d.collation_oid, alphabet) THEN
+        RETURN QUERY SELECT 'warning',
+            format('collation %I does not sort these IDs in their order', collname),
+            'Give the column COLLATE "C", or store the IDs as uuid or bigint.'
+        FROM pg_collation WHERE oid = d.collation_oid;
+    END IF;
+
+    IF d.function = 'ulid' AND d.is_whole AND d.type = 'bpchar'::regtype THEN
+        RETURN QUERY SELECT 'warning',
+            format('ulid_between() cannot use an index on type %s',
+                   format_type(d.type, d.modifier)),
+            'Change the column to text COLLATE "C".';
+    END IF;
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_call_findings(record, record, text)
+    TO PUBLIC;  -- portable only
+
+-- For a column whose whole default is nanoid(), with `length` characters from `radix`.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_clash_findings(d record, length bigint, radix int)
+    RETURNS TABLE (severity text, object text, finding text, hint text)
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    row_count float8;
+BEGIN
+    IF NOT EXISTS (
+        SELECT FROM pg_index
+        WHERE indrelid = d.relation AND indisunique AND indnkeyatts = 1 AND indkey[0] = d.attnum)
+    THEN
+        RETURN;
+    END IF;
+    row_count := (SELECT sum(greatest(reltuples, pg_stat_get_live_tuples(oid)))
+                  FROM @extschema@._idgen_tables_under(d.relation));
+    -- The birthday bound, in logarithms, since the number of IDs can overflow a float8.
+    IF ln(greatest(row_count * (row_count - 1) / 2, 1e-9)) - length * ln(radix::float8)
+       > ln(-ln(0.99::float8)) THEN
+        RETURN QUERY SELECT 'warning', d.object,
+            format('%s characters are too short for %s unique rows: '
+                   'the chance of a clash is over 1%%', length, row_count::bigint),
+            'Make the NanoID longer (see nanoid_length_needed()), or retry the insert on a clash.';
+    END IF;
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_clash_findings(record, bigint, int)
+    TO PUBLIC;  -- portable only

@@ -1,0 +1,96 @@
+-- The findings of idgen_check() for a Citus cluster as a whole.
+
+-- Findings for a default of a distributed table, which any node may evaluate.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_distributed_default_findings(d record)
+    RETURNS TABLE (severity text, object text, finding text, hint text)
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    generator record := @extschema@._idgen_generator_of(d);
+BEGIN
+    IF d.function = 'snowflake_nextval' THEN
+        RETURN QUERY SELECT 'error', d.object,
+            'its default uses a named generator, which Citus does not copy to other nodes',
+            'Change the default to snowflake_next_as(LAYOUT), with the layout that its IDs have.';
+    ELSIF generator.shard_id IS NOT NULL
+          AND coalesce(@extschema@._idgen_node_bits(generator.layout), 0) = 0
+          AND NOT current_setting('idgen.lease')::boolean THEN
+        RETURN QUERY SELECT 'error', d.object,
+            'its default names a shard, for which every node of the cluster would issue',
+            'Take the shard out of the default, or call snowflake_next_for().';
+    END IF;
+END
+$$;
+
+-- The functions that a default can call on a worker, and that PUBLIC may not execute by default.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_granted_generators() RETURNS oid[]
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
+RETURN ARRAY[to_regprocedure('@extschema@.range_next(text)'),
+             to_regprocedure('@extschema@.snowflake_next(bigint)'),
+             to_regprocedure('@extschema@.snowflake_next_as(text, bigint)')]::oid[];
+
+-- A node's shard, lease setting and grants. Citus's coordinator calls this on every node.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_node_report() RETURNS jsonb
+    LANGUAGE sql VOLATILE SET search_path = pg_catalog, pg_temp
+RETURN jsonb_build_object(
+    'shard', @extschema@._idgen_database_shard(),
+    'is_leased', current_setting('idgen.lease')::boolean,
+    'grants', ARRAY(
+        SELECT format('EXECUTE ON FUNCTION %s TO %s', oid::regprocedure,
+                      CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END)
+        FROM pg_proc, aclexplode(proacl)
+        WHERE oid = ANY (@extschema@._idgen_granted_generators()) AND grantee <> proowner));
+
+-- Returns no rows on a worker. `node` is NULL for a finding that no single node reported.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_cluster_findings()
+    RETURNS TABLE (severity text, node text, object text, finding text, hint text)
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    here constant jsonb := @extschema@._idgen_node_report();
+    question constant text := format(
+        'SELECT pg_catalog.jsonb_set(%1$s._idgen_node_report(), ''{findings}'',
+                                     %1$s._idgen_check())', '@extschema@');
+    timeout constant text := current_setting('citus.node_connection_timeout');
+BEGIN
+    IF (SELECT groupid FROM pg_dist_local_group) <> 0 THEN
+        RETURN;
+    END IF;
+    PERFORM set_config('citus.node_connection_timeout', '5s', true);
+    RETURN QUERY
+    WITH workers AS (
+        SELECT array_agg(nodename) AS names, array_agg(nodeport) AS ports,
+               array_agg(question) AS questions
+        FROM pg_dist_node WHERE noderole = 'primary' AND isactive AND groupid <> 0
+    ), answers AS MATERIALIZED (
+        SELECT node_name || ':' || node_port AS address, result,
+               CASE WHEN success THEN result::jsonb END AS report
+        FROM workers, master_run_on_worker(names, ports, questions, true)
+    )
+    SELECT 'warning', NULL, 'node ' || address, 'it could not be checked: ' || result,
+           'Bring it back, or install this release of idgen there.'
+    FROM answers WHERE report IS NULL
+
+    UNION ALL
+    SELECT f.severity, address, f.object, f.finding, f.hint
+    FROM answers, jsonb_to_recordset(report -> 'findings')
+        AS f (severity text, object text, finding text, hint text)
+
+    UNION ALL
+    SELECT 'error', NULL, 'shard ' || (report ->> 'shard'),
+           'several nodes issue for it: ' || string_agg(address, ', ' ORDER BY address),
+           'Unset idgen.shard_id on every node, so that each takes its group''s number; '
+           'or give each a number of its own.'
+    FROM (SELECT address, report FROM answers UNION ALL SELECT 'the coordinator', here) AS nodes
+    WHERE report ->> 'shard' IS NOT NULL
+    GROUP BY report ->> 'shard'
+    HAVING count(*) > 1 AND NOT bool_and((report ->> 'is_leased')::boolean)
+
+    UNION ALL
+    SELECT 'warning', NULL, 'grants',
+           format('the grant of %s is missing on %s', granted, string_agg(address, ', ')),
+           format('Run SELECT run_command_on_workers(%L).', 'GRANT ' || granted)
+    FROM answers, jsonb_array_elements_text(here -> 'grants') AS granted
+    WHERE NOT report -> 'grants' ? granted
+    GROUP BY granted;
+    PERFORM set_config('citus.node_connection_timeout', timeout, true);
+END
+$$;

@@ -1,0 +1,135 @@
+-- How a step of an online plan waits, takes its locks, and refuses to run too early.
+
+-- Formats statements as lines of a PL/pgSQL block. Those that PL/pgSQL might misparse go through
+-- EXECUTE. So does CREATE MATERIALIZED VIEW, in whose query it would substitute the block's
+-- variables.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_lines(statements text[]) RETURNS text
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
+RETURN (SELECT string_agg(E'\n    ' || CASE WHEN statement ~* ';|into|^CREATE MATERIALIZED'
+                   THEN 'EXECUTE ' || @extschema@._idgen_plan_quote(statement) ELSE statement END
+               || ';', '' ORDER BY n)
+        FROM unnest(statements) WITH ORDINALITY AS s (statement, n));
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_lines(text[]) TO PUBLIC;
+
+-- The setting idgen_plan.NAME, which a running plan reads. A bare number is milliseconds.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_duration(name text, usual interval)
+    RETURNS interval
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    setting constant text := nullif(btrim(current_setting('idgen_plan.' || name, true)), '');
+    duration interval;
+BEGIN
+    duration := coalesce(regexp_replace(setting, '^[0-9.]+$', E'\\& ms')::interval, usual);
+    IF duration < '0' THEN
+        RAISE data_exception;
+    END IF;
+    RETURN duration;
+EXCEPTION WHEN data_exception THEN
+    RAISE invalid_parameter_value USING
+        MESSAGE = format('idgen_plan.%s must be a duration such as 200ms, not "%s"', name, setting);
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_duration(text, interval) TO PUBLIC;
+
+-- A snapshot from before the backfill sees rows whose shadows are NULL, and after the swap those
+-- are the keys. This waits for such snapshots here, and on the standbys that report theirs.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_await_snapshots(tables regclass[]) RETURNS void
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    -- The transaction that validated a proof began after the backfill.
+    filled constant xid := (
+        SELECT xmin FROM pg_constraint WHERE conrelid = ANY (tables) AND convalidated
+          AND starts_with(conname, 'idgen_new_equal_') ORDER BY age(xmin) LIMIT 1);
+    -- A later transaction can have an old xmin too, but sees the backfill.
+    open constant text[] := ARRAY(SELECT virtualxid FROM pg_locks WHERE granted);
+    holders text;
+BEGIN
+    FOR tenth IN 0 .. 6000 LOOP
+        PERFORM pg_stat_clear_snapshot();
+        SELECT string_agg(holder, ', ') INTO holders FROM (
+            SELECT 'process ' || pid FROM pg_stat_activity a
+            WHERE age(backend_xmin) > age(filled) AND pid <> pg_backend_pid()
+              AND pid NOT IN (SELECT pid FROM pg_stat_progress_vacuum)
+              AND (datid IS NULL OR datname = current_database() AND EXISTS (
+                  SELECT FROM pg_locks l WHERE l.pid = a.pid AND granted
+                    AND virtualxid = ANY (open)))
+            UNION ALL
+            SELECT 'slot ' || slot_name FROM pg_replication_slots
+            WHERE age(xmin) > age(filled)) AS old (holder);
+        IF holders IS NULL THEN
+            RETURN;
+        ELSIF tenth % 50 = 10 THEN
+            RAISE NOTICE 'waiting for snapshots from before the backfill: %', holders;
+        END IF;
+        PERFORM pg_sleep(0.1);
+    END LOOP;
+    RAISE object_in_use USING
+        MESSAGE = 'snapshots from before the backfill are still in use: ' || holders,
+        HINT = 'End those transactions, and send this again.';
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_await_snapshots(regclass[]) TO PUBLIC;
+
+-- A DO statement that runs `work` atomically, under ACCESS EXCLUSIVE locks. If it cannot get them
+-- soon, well within deadlock_timeout, it releases them and retries, so that the application's
+-- transaction is not the one aborted. `first` runs once, and `checks` on each attempt, both before
+-- writes are blocked.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_with_locks(
+    tables oid[], views oid[], first text, checks text, work text)
+    RETURNS text
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    table_names constant text[] := ARRAY(
+        SELECT oid::regclass::text COLLATE "C" FROM pg_class
+        WHERE oid IN (SELECT coalesce(pg_partition_root(t), t) FROM unnest(tables) AS t)
+          AND relkind IN ('r', 'p') AND pg_has_role(relowner, 'USAGE')
+        ORDER BY 1);
+BEGIN
+    RETURN 'DO ' || @extschema@._idgen_plan_quote(format($t$
+DECLARE
+    tables constant text[] := %L;
+    view_locks constant text[] := %L;
+    take_lock text;
+    lock_wait constant interval := %s._idgen_plan_duration('lock_wait'::text, '200 ms'::interval);
+    deadline timestamptz;
+BEGIN%s
+FOR attempt IN 1 .. 100 LOOP BEGIN
+    -- This lock blocks no read or write. Waiting for it makes autovacuum give way.
+    SET LOCAL lock_timeout = '3s';
+    LOCK TABLE %s IN SHARE UPDATE EXCLUSIVE MODE;%s
+    deadline := clock_timestamp() + lock_wait;
+    FOREACH take_lock IN ARRAY view_locks || ARRAY(
+        SELECT 'LOCK TABLE ' || t FROM unnest(tables) AS t ORDER BY random())
+    LOOP
+        PERFORM set_config('lock_timeout', greatest(
+            1, 1000 * extract(epoch FROM deadline - clock_timestamp()))::int::text, true);
+        EXECUTE take_lock;
+    END LOOP;
+    SET LOCAL lock_timeout = '50ms';%s
+    RETURN;
+EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
+    IF attempt = 100 THEN
+        RAISE;
+    END IF;
+    RAISE NOTICE 'the tables are in use; trying again';
+    PERFORM pg_sleep(0.2 + random() / 2);
+END; END LOOP;
+END
+$t$, table_names, @extschema@._idgen_plan_view_locks(views), '@extschema@', first,
+        array_to_string(table_names, ', '), checks, work));
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_with_locks(oid[], oid[], text, text, text)
+    TO PUBLIC;
+
+-- PL/pgSQL that raises an error unless a condition holds. By default psql continues after an error,
+-- so a step cannot assume that the earlier ones succeeded.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_require(condition text, complaint text)
+    RETURNS text
+    LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp
+RETURN format($t$
+    IF (%s) IS NOT TRUE THEN
+        RAISE object_not_in_prerequisite_state USING MESSAGE = %L,
+            HINT = 'Make a new plan, which goes on from here.';
+    END IF;$t$, condition, complaint);
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_require(text, text) TO PUBLIC;

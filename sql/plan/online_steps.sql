@@ -1,0 +1,272 @@
+-- The steps of an online plan before and after the swap. A step is omitted if the catalog shows
+-- that it is done, so a new plan resumes where an interrupted one stopped.
+
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_online_blockers(columns pg_attribute[])
+    RETURNS SETOF text
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    offline constant text := 'Use the offline plan for this key';
+BEGIN
+    RETURN QUERY
+    SELECT format(reason, attrelid::regclass || '.' || quote_ident(attname), shadow, copy_trigger)
+    FROM unnest(columns) AS col JOIN pg_class c ON c.oid = attrelid,
+    @extschema@._idgen_plan_shadow(col), LATERAL (VALUES
+        (@extschema@._idgen_plan_is_partition_key(col),
+         '%s is in a partition key, which cannot be replaced online. ' || offline || '.'),
+        (relkind = 'f', '%s is in a foreign table. ' || offline || ', or detach the table.'),
+        (@extschema@._idgen_is_distributed(c.oid),
+         '%s is in a table of Citus, whose rows the backfill cannot reach. ' || offline || '.'),
+        (relkind = 'r' AND row_security_active(c.oid),
+         '%s has rows that its policies would hide from the backfill. '
+         'Make the plan as a role with BYPASSRLS, or use the offline plan.'),
+        (NOT has_schema_privilege(relnamespace, 'CREATE'),
+         '%s needs a trigger function, which takes CREATE on its schema. Have that granted.'),
+        (attidentity <> '' AND EXISTS (
+            SELECT FROM pg_constraint
+            WHERE conrelid = c.oid AND contype = 'f' AND attnum = ANY (conkey)),
+         '%s is both an identity and a reference. ' || offline || '.'),
+        (NOT is_added AND attinhcount = 0 AND EXISTS (
+            SELECT FROM pg_attribute a WHERE a.attrelid = c.oid AND a.attname = shadow::name),
+         '%s needs a new column %I, and there is one already. Rename or drop that.'),
+        (EXISTS (SELECT FROM pg_trigger
+                 WHERE tgrelid = c.oid AND tgtype & 3 = 3 AND tgtype & 20 <> 0  -- before a write
+                   AND tgname > copy_trigger::name AND NOT starts_with(tgname, '~idgen_copy_')),
+         '%1$s has a trigger that would fire after %3$I, which must be the last. Rename it.')
+    ) AS reasons (applies, reason)
+    WHERE applies;
+    IF FOUND THEN
+        RETURN;
+    END IF;
+
+    RETURN QUERY
+    SELECT format(reason, title)
+    FROM @extschema@._idgen_plan_dependents(columns)
+    LEFT JOIN pg_class c ON (c.tableoid, c.oid) = (catalog, object)
+    LEFT JOIN pg_constraint con ON (con.tableoid, con.oid) = (catalog, object)
+    LEFT JOIN pg_index ON indexrelid = conindid AND contype <> 'f', LATERAL (VALUES
+        (place > 0, 'The %s is generated, and adding it back would rewrite its table. '
+                    || offline || ', or have a trigger fill it after DROP EXPRESSION.'),
+        (relkind = 'm' AND relispopulated,
+         'The %s would have to be filled under the swap''s locks. ' || offline
+         || ', or empty the view with REFRESH ... WITH NO DATA, and refresh it after the plan.'),
+        (indisexclusion OR NOT indimmediate,
+         'The %s is deferrable or an exclusion, so its index cannot be built beforehand. '
+         || offline || ', or drop the constraint until after the plan.')
+    ) AS reasons (applies, reason)
+    WHERE applies;
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_online_blockers(pg_attribute[]) TO PUBLIC;
+
+-- The check constraints that prove that a shadow column is filled, and let SET NOT NULL skip its
+-- scan. Partitions inherit them, as they do the trigger. Other children inherit neither.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_proofs(columns pg_attribute[])
+    RETURNS TABLE (tbl regclass, proof text, definition text, is_valid boolean)
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN QUERY
+    SELECT attrelid::regclass, name,
+           format('CHECK (%s)%s', condition,
+                  CASE WHEN relkind = 'r' AND NOT relispartition THEN ' NO INHERIT' END),
+           (SELECT convalidated FROM pg_constraint WHERE conrelid = c.oid AND conname = name::name)
+    FROM unnest(columns) AS col JOIN pg_class c ON c.oid = attrelid,
+    @extschema@._idgen_plan_shadow(col), LATERAL (VALUES
+        (NOT relispartition, equal_check, format('%I IS NOT DISTINCT FROM %I', shadow, attname)),
+        (attnotnull AND NOT (relispartition AND EXISTS (
+             SELECT FROM pg_inherits JOIN pg_attribute p ON p.attrelid = inhparent
+             WHERE inhrelid = c.oid AND p.attname = col.attname AND p.attnotnull)),
+         filled_check, format('%I IS NOT NULL', shadow))
+    ) AS checks (applies, name, condition)
+    WHERE applies ORDER BY attrelid::regclass::text COLLATE "C", name COLLATE "C";
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_proofs(pg_attribute[]) TO PUBLIC;
+
+-- The statements that add any missing shadow columns, triggers and checks to one table and to its
+-- partitions or children.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_add_shadows(columns pg_attribute[])
+    RETURNS text[]
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN ARRAY(
+        SELECT unnest(ARRAY[
+            CASE attinhcount WHEN 0 THEN format('ALTER TABLE %s ADD COLUMN %I %s',
+                c.oid::regclass, shadow, @extschema@._idgen_plan_wide_type(col)) END,
+            format('CREATE FUNCTION %s RETURNS trigger LANGUAGE plpgsql AS %L', copy_function,
+                   format('BEGIN NEW.%I := NEW.%I; RETURN NEW; END', shadow, attname)),
+            format('ALTER FUNCTION %s OWNER TO %s', copy_function, relowner::regrole),
+            format('CREATE TRIGGER %I BEFORE INSERT OR UPDATE ON %s FOR EACH ROW '
+                   'EXECUTE FUNCTION %s', copy_trigger, c.oid::regclass, copy_function),
+            -- ALWAYS, so that it also fires for rows that logical replication writes.
+            format('ALTER TABLE %s ENABLE ALWAYS TRIGGER %I', c.oid::regclass, copy_trigger)])
+        FROM unnest(columns) AS col JOIN pg_class c ON c.oid = attrelid,
+             @extschema@._idgen_plan_shadow(col)
+        WHERE NOT is_added AND NOT relispartition
+        ORDER BY @extschema@._idgen_plan_level(c.oid), c.oid::regclass::text COLLATE "C", attnum)
+    || ARRAY(SELECT format('ALTER TABLE %s ADD CONSTRAINT %I %s NOT VALID', tbl, proof, definition)
+             FROM @extschema@._idgen_plan_proofs(columns) WHERE is_valid IS NULL);
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_add_shadows(pg_attribute[]) TO PUBLIC;
+
+-- The name and CREATE INDEX statement of an index's copy on the shadow columns. The name includes a
+-- hash of the definition, so that a later plan never reuses an index built for other columns.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_new_index(
+    index oid, columns pg_attribute[], OUT name text, OUT statement text)
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    -- A token is a string, a quoted name, a word, the cast operator, or any other character.
+    token_pattern constant text := $p$(?:'[^']*')+|(?:"[^"]*")+|[a-zA-Z0-9_]+|::|.$p$;
+    class constant pg_class := (SELECT c FROM pg_class c WHERE oid = index);
+    i constant pg_index := (SELECT x FROM pg_index x WHERE indexrelid = index);
+    shadows constant jsonb := (
+        SELECT jsonb_object_agg(quote_ident(attname), quote_ident(shadow))
+        FROM unnest(columns) AS col, @extschema@._idgen_plan_shadow(col)
+        WHERE attrelid = i.indrelid);
+    tokens constant text[] := ARRAY(SELECT (regexp_matches(
+        @extschema@._idgen_plan_index_body(index) COLLATE "C", token_pattern, 'g'))[1]);
+    body text := '';
+    short_name text;
+BEGIN
+    -- Replace the columns' names, except where such a word names a type, a function, an option or
+    -- the like.
+    FOR n IN 1 .. cardinality(tokens) LOOP
+        IF shadows ? tokens[n] AND body !~ '(::|[.]|COLLATE |USING |TABLESPACE |EXTRACT[(])$'
+           AND body !~ '::(character|bit|time(stamp)?([(][0-9][)])? with(out)? time) $'
+           AND array_to_string(tokens[n + 1 : n + 3], '') !~ '^([(.=]| =>)' THEN
+            body := body || (shadows ->> tokens[n]);
+        ELSE
+            body := body || tokens[n];
+        END IF;
+    END LOOP;
+    short_name := @extschema@._idgen_plan_name('idgen_new_'::text, class.relname || '_'
+        || left(encode(sha256(convert_to(i.indisunique || body, 'UTF8')), 'hex'), 6));
+    name := format('%s.%I', class.relnamespace::regnamespace, short_name);
+    statement := format('CREATE %sINDEX CONCURRENTLY %I ON %s %s',
+        CASE WHEN i.indisunique THEN 'UNIQUE ' END, short_name, i.indrelid::regclass, body);
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_new_index(oid, pg_attribute[]) TO PUBLIC;
+
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_new_indexes(columns pg_attribute[])
+    RETURNS TABLE (name text, statement text, tbl regclass, is_built boolean)
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN QUERY
+    WITH old AS MATERIALIZED (
+        SELECT indexrelid, indrelid FROM @extschema@._idgen_plan_dependents(columns)
+        LEFT JOIN pg_constraint con ON (con.tableoid, con.oid) = (catalog, object)
+        JOIN pg_index ON indexrelid = CASE WHEN contype IN ('p', 'u') THEN conindid
+                                           WHEN catalog = 'pg_class'::regclass THEN object END
+        JOIN pg_class c ON c.oid = indrelid
+        WHERE relkind = 'r' AND indisvalid)
+    SELECT twin.name, twin.statement, indrelid::regclass,
+           EXISTS (SELECT FROM pg_index WHERE indexrelid = to_regclass(twin.name) AND indisvalid)
+    FROM old, @extschema@._idgen_plan_new_index(indexrelid, columns) AS twin
+    ORDER BY twin.name COLLATE "C";
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_new_indexes(pg_attribute[]) TO PUBLIC;
+
+-- The swap adds checks and foreign keys as NOT VALID. To tell them from those that the user left
+-- NOT VALID, it replaces each one's comment with a mark: JSON that holds the original comment. This
+-- returns the mark, or NULL for a constraint that gets none. Before PostgreSQL 18 a partitioned
+-- table cannot have a NOT VALID foreign key, so each partition gets its own, and the mark also
+-- names the parent's.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_mark_for(con pg_constraint) RETURNS jsonb
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    mark constant jsonb := jsonb_build_object('comment', obj_description(con.oid, 'pg_constraint'));
+    top pg_constraint := con;
+BEGIN
+    IF NOT con.convalidated OR con.contype NOT IN ('c', 'f')
+       OR con.contype = 'c' AND NOT con.conislocal
+       OR con.contype = 'f'
+          AND EXISTS (SELECT FROM pg_partitioned_table WHERE partrelid = con.conrelid)
+    THEN
+        RETURN NULL;
+    ELSIF con.conparentid = 0 THEN
+        RETURN mark;
+    END IF;
+    WHILE top.conparentid <> 0 LOOP
+        top := (SELECT c FROM pg_constraint c WHERE oid = top.conparentid);
+    END LOOP;
+    RETURN mark || jsonb_build_object(
+        'parent', top.conrelid::regclass::text, 'name', top.conname,
+        'parent_comment', obj_description(top.oid, 'pg_constraint'));
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_mark_for(pg_constraint) TO PUBLIC;
+
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_mark_on(con oid) RETURNS jsonb
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN substring(obj_description(con, 'pg_constraint') FROM '^idgen: to validate ({.*)')::jsonb;
+EXCEPTION WHEN data_exception THEN
+    RETURN NULL;
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_mark_on(oid) TO PUBLIC;
+
+-- The statements that validate constraints and restore their comments. marks[n] is the mark that
+-- constraints[n] has, or will have after the swap.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_validate(constraints oid[], marks jsonb[])
+    RETURNS TABLE (statement text, note text)
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    scan constant text := 'Reads the table under SHARE UPDATE EXCLUSIVE, which blocks no write.';
+    g record;
+BEGIN
+    FOR g IN
+        SELECT parent, coalesce(mark ->> 'name', conname::text COLLATE "default") AS name,
+               min(mark ->> 'parent_comment') AS comment,
+               min(regexp_replace(pg_get_constraintdef(c.oid), ' NOT VALID$', '')) AS definition,
+               array_agg(conrelid) || array_agg(confrelid) AS tables,
+               array_agg(format('ALTER TABLE %s VALIDATE CONSTRAINT %I', tbl, conname)
+                         ORDER BY tbl) AS validations,
+               array_agg(format('COMMENT ON CONSTRAINT %I ON %s IS %L',
+                                conname, tbl, mark ->> 'comment') ORDER BY tbl) AS comments
+        FROM unnest(constraints, marks) AS m (oid, mark) JOIN pg_constraint c USING (oid),
+             format('%s', conrelid::regclass) AS tbl
+        LEFT JOIN LATERAL (SELECT relid FROM pg_partition_ancestors(conrelid)
+                           WHERE relid::text = mark ->> 'parent') AS p (parent) ON true
+        WHERE mark IS NOT NULL
+        GROUP BY 1, 2, coalesce(parent::text, tbl) ORDER BY coalesce(parent::text, tbl), 2
+    LOOP
+        IF g.parent IS NULL THEN
+            RETURN QUERY SELECT 'DO ' || @extschema@._idgen_plan_quote(format(
+                E'\nBEGIN%s\nEND\n', @extschema@._idgen_plan_lines(g.validations || g.comments))),
+                'Validates a constraint. ' || scan;
+            CONTINUE;
+        END IF;
+        RETURN QUERY SELECT unnest(g.validations), 'Validates a foreign key. ' || scan;
+        -- Validate again first. That is free if it is done already, and otherwise keeps the scan
+        -- from running under the exclusive lock.
+        RETURN QUERY SELECT @extschema@._idgen_plan_with_locks(
+            g.tables, '{}'::oid[], @extschema@._idgen_plan_lines(g.validations), NULL::text,
+            @extschema@._idgen_plan_lines(g.comments || ARRAY[
+                format('ALTER TABLE %s ADD CONSTRAINT %I %s', g.parent, g.name, g.definition),
+                format('COMMENT ON CONSTRAINT %I ON %s IS %L', g.name, g.parent, g.comment)])),
+            format('Joins the foreign keys of the partitions of %s. Takes ACCESS EXCLUSIVE for a '
+                   'moment, under lock_timeout. Reads no table.', g.parent);
+    END LOOP;
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_validate(oid[], jsonb[]) TO PUBLIC;
+
+-- Validates the constraints of or to some tables that an earlier plan has left NOT VALID.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_finish_validation(tables oid[])
+    RETURNS TABLE (statement text, note text)
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN QUERY
+    SELECT v.* FROM (
+        SELECT array_agg(con.oid) AS oids,
+               array_agg(@extschema@._idgen_plan_mark_on(con.oid)) AS marks
+        FROM pg_constraint con JOIN pg_class c ON c.oid = conrelid
+        WHERE (conrelid = ANY (tables) OR confrelid = ANY (tables))
+          AND pg_has_role(relowner, 'USAGE')
+    ) AS marked, @extschema@._idgen_plan_validate(oids, marks) AS v;
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_finish_validation(oid[]) TO PUBLIC;

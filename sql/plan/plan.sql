@@ -1,0 +1,295 @@
+-- The plans: the statements that widen keys, and move them onto snowflakes. They only read.
+
+-- Validates and returns the given tables or, for NULL, all application tables that the caller owns.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_tables(tables regclass[]) RETURNS oid[]
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    tbl regclass;
+    class pg_class;
+BEGIN
+    FOR tbl IN SELECT unnest(tables) LOOP
+        SELECT * INTO class FROM pg_class WHERE oid = tbl;
+        IF tbl IS NULL THEN
+            RAISE invalid_parameter_value USING MESSAGE = 'tables must not hold a null';
+        ELSIF NOT FOUND OR class.relkind NOT IN ('r', 'p') THEN
+            RAISE wrong_object_type USING MESSAGE = format('%s is not a table', tbl);
+        ELSIF NOT pg_has_role(class.relowner, 'USAGE') THEN
+            RAISE insufficient_privilege USING MESSAGE = format('must be owner of table %s', tbl);
+        ELSIF class.relpersistence = 't' THEN
+            RAISE object_not_in_prerequisite_state USING
+                MESSAGE = format('%s is a temporary table', tbl);
+        ELSIF class.relispartition AND pg_partition_root(tbl) <> ALL (tables) THEN
+            RAISE object_not_in_prerequisite_state USING
+                MESSAGE = format('%s is a partition', tbl),
+                HINT = format('Pass %s, which covers all its partitions.', pg_partition_root(tbl));
+        END IF;
+    END LOOP;
+    RETURN ARRAY(
+        SELECT oid FROM pg_class
+        WHERE relkind IN ('r', 'p') AND NOT relispartition AND coalesce(
+            oid = ANY (tables),
+            pg_has_role(relowner, 'USAGE')
+            AND @extschema@._idgen_plan_is_users(tableoid, oid, relnamespace))
+        ORDER BY oid::regclass::text COLLATE "C");
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_tables(regclass[]) TO PUBLIC;
+
+-- The reasons why a key cannot take snowflakes, each with what to do about it.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_adoption_blockers(key pg_attribute, layout text)
+    RETURNS SETOF text
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    old record := @extschema@._idgen_plan_source(key);
+    new_layout constant text := coalesce(old.layout, layout, 'idgen');
+    next_id constant numeric := @extschema@.snowflake_min(clock_timestamp(), new_layout);
+    highest numeric;
+BEGIN
+    IF old.source = 'other' AND layout IS NULL THEN
+        RETURN NEXT 'Its default is a function that idgen does not know. If that makes '
+                    'snowflakes, pass their layout, and the key goes on above them.';
+        RETURN;
+    END IF;
+    -- Read the highest value only if the primary key's index gives it. For other keys, the plan's
+    -- own statements check it.
+    IF old.source <> 'ours'
+       AND (@extschema@._idgen_type_limit(key.atttypid, key.atttypmod) < next_id) IS NOT TRUE
+       AND has_column_privilege(key.attrelid, key.attnum, 'SELECT')
+       AND NOT row_security_active(key.attrelid) AND EXISTS (
+        SELECT FROM pg_constraint
+        WHERE conrelid = key.attrelid AND contype = 'p' AND conkey[1] = key.attnum)
+    THEN
+        EXECUTE format('SELECT max(%I) FROM %s', key.attname, key.attrelid::regclass) INTO highest;
+        IF highest > @extschema@.snowflake_min(clock_timestamp() + interval '5 s', new_layout) THEN
+            RETURN NEXT format('It has reached %s, which is above the next snowflake. Choose a '
+                               'layout whose IDs are higher today.', highest);
+        END IF;
+    END IF;
+    RETURN QUERY
+    SELECT format('The next snowflake would be refused by %s. %s', obstacle, cure)
+    FROM @extschema@._idgen_obstacles(
+        ARRAY(SELECT h FROM @extschema@._idgen_key_columns(key.attrelid, key.attnum) h), next_id);
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_adoption_blockers(pg_attribute, text) TO PUBLIC;
+
+-- The reasons why a key is left out of a plan, which `adopts` it or else only widens it.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_key_blockers(
+    key pg_attribute, layout text, online boolean, adopts boolean)
+    RETURNS SETOF text
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    old record := @extschema@._idgen_plan_source(key);
+    columns constant pg_attribute[] := @extschema@._idgen_plan_narrow(ARRAY[key]);
+    is_narrow constant boolean :=
+        @extschema@._idgen_type_limit(key.atttypid, key.atttypmod) IS NOT NULL;
+BEGIN
+    IF @extschema@._idgen_is_distributed(key.attrelid)
+       AND (is_narrow OR adopts AND old.source = 'identity') THEN
+        RETURN NEXT 'Citus can neither widen such a key nor drop an identity. '
+                    || @extschema@._idgen_citus_copy_hint(key.attrelid::regclass);
+        RETURN;
+    END IF;
+    RETURN QUERY
+    SELECT format('Its identity''s sequence goes with the identity, and the %s %s uses it. Give '
+                  'that a sequence of its own.', type, identity)
+    FROM pg_depend, pg_identify_object(classid, objid, objsubid)
+    WHERE old.source = 'identity' AND refclassid = 'pg_class'::regclass AND refobjid = old.sequence
+      AND (adopts OR online AND is_narrow);
+    IF adopts THEN
+        RETURN QUERY SELECT * FROM @extschema@._idgen_plan_adoption_blockers(key, layout);
+    END IF;
+    RETURN QUERY
+    SELECT * FROM @extschema@._idgen_plan_blockers(columns, online)
+    UNION
+    SELECT * FROM @extschema@._idgen_plan_hazards(
+        CASE WHEN adopts THEN ARRAY[key] ELSE '{}' END, columns, online)
+    ORDER BY 1;
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_key_blockers(pg_attribute, text, boolean, boolean)
+    TO PUBLIC;
+
+-- A table's narrow primary key, if the application gives it its values.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_unnumbered_key(tbl oid)
+    RETURNS SETOF pg_attribute
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN QUERY
+    SELECT a.* FROM pg_constraint
+    JOIN pg_attribute a ON attrelid = conrelid AND conkey = ARRAY[attnum]
+    WHERE conrelid = tbl AND contype = 'p' AND NOT atthasdef AND attidentity = ''
+      AND attinhcount = 0 AND @extschema@._idgen_type_limit(atttypid, atttypmod) IS NOT NULL
+      AND NOT EXISTS (SELECT FROM pg_constraint
+                      WHERE conrelid = tbl AND contype = 'f' AND attnum = ANY (conkey));
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_unnumbered_key(oid) TO PUBLIC;
+
+-- The plan's rows in order: first the notes that have no statement, and then the statements.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_rows(
+    tables regclass[], layout text, online boolean, adopts boolean)
+    RETURNS TABLE (statement text, note text)
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    tbl oid;
+    numbered record;
+    has_key boolean;
+    left_out text[] := '{}';
+    reasons text;
+    left_alone text[] := '{}';
+    all_keys pg_attribute[] := '{}';
+    -- Those of all_keys that nothing blocks.
+    keys pg_attribute[] := '{}';
+    key_columns pg_attribute[];
+    columns pg_attribute[];
+BEGIN
+    FOREACH tbl IN ARRAY @extschema@._idgen_plan_tables(tables) LOOP
+        has_key := false;
+        FOR numbered IN
+            SELECT col, is_key, 'numbers itself, but is not a key, and is left as it is.' AS why_not
+            FROM @extschema@._idgen_plan_numbered(tbl)
+            UNION ALL
+            SELECT col, NOT adopts AND tables IS NOT NULL,
+                   'is a narrow key with no default, and is left as it is. If it copies another '
+                   'key, or may outgrow its type, pass its table to idgen_widening_plan().'
+            FROM @extschema@._idgen_plan_unnumbered_key(tbl) AS col
+        LOOP
+            IF NOT numbered.is_key THEN
+                left_alone := left_alone
+                    || format('%s.%I %s', tbl::regclass, (numbered.col).attname, numbered.why_not);
+                CONTINUE;
+            END IF;
+            has_key := true;
+            all_keys := all_keys || numbered.col;
+            SELECT string_agg(reason, ' ') INTO reasons
+            FROM @extschema@._idgen_plan_key_blockers(numbered.col, layout, online, adopts) reason;
+            IF reasons IS NULL THEN
+                keys := keys || numbered.col;
+            ELSE
+                left_out := left_out || format('%s.%I is left out of this plan. %s',
+                                               tbl::regclass, (numbered.col).attname, reasons);
+            END IF;
+        END LOOP;
+        IF NOT has_key AND tables IS NOT NULL THEN
+            left_alone := left_alone || format(
+                '%s has no serial or identity key of its own, so there is none to move.',
+                tbl::regclass);
+        END IF;
+    END LOOP;
+
+    RETURN QUERY SELECT NULL, concat(
+        'Django''s AutoField has 32 bits, and finds no row by a snowflake. First give each model '
+        'of yours a BigAutoField, and apply that migration with --fake.',
+        ' django-simple-history keeps an AutoField until you pass it history_id_field='
+        'models.BigAutoField(), for '
+        || string_agg(oid::regclass::text, ', ' ORDER BY relname)
+           FILTER (WHERE attname = 'history_id') || '.',
+        ' Django''s own models would find no new row of '
+        || string_agg(oid::regclass::text, ', ' ORDER BY relname)
+           FILTER (WHERE relname ~ '^(auth|django)_')
+        || '. Leave those out, as "Leaving tables out" in docs/migrating.md shows.')
+    FROM @extschema@._idgen_plan_to_adopt(keys) JOIN pg_class ON oid = attrelid
+    WHERE adopts AND atttypid = 'int4'::regtype
+      AND EXISTS (SELECT FROM pg_class WHERE relname = 'django_migrations')
+    HAVING count(*) > 0;
+    RETURN QUERY SELECT NULL, unnest(left_out);
+    key_columns := ARRAY(
+        SELECT h
+        FROM unnest(all_keys) AS k, @extschema@._idgen_key_columns(k.attrelid, k.attnum) AS h);
+    columns := @extschema@._idgen_plan_narrow(keys);
+    IF cardinality(all_keys) > 0 THEN
+        RETURN QUERY SELECT NULL, @extschema@._idgen_plan_routine_notes(
+            all_keys, key_columns, columns, online, adopts);
+        RETURN QUERY SELECT NULL, @extschema@._idgen_plan_loose_references(
+            all_keys, key_columns, tables IS NULL);
+    END IF;
+    RETURN QUERY SELECT NULL, @extschema@._idgen_plan_side_effects(columns);
+    RETURN QUERY SELECT NULL, @extschema@._idgen_plan_online_advice(columns) WHERE online;
+    RETURN QUERY SELECT NULL, unnest(left_alone);
+    IF NOT adopts THEN
+        keys := '{}';
+    END IF;
+    RETURN QUERY SELECT NULL,
+        'Clients must hold these keys in 64 bits, and get them from INSERT ... RETURNING. After '
+        'the plan, nextval() on an old sequence gives small values, and currval() and lastval() '
+        'stale ones. They are used by the SEQUENCE strategy of Hibernate and of Doctrine, an '
+        'explicit Sequence in SQLAlchemy, HiLo in Entity Framework, lastInsertId() in PDO, and '
+        'Rails with insert_returning: false.'
+    WHERE EXISTS (SELECT FROM @extschema@._idgen_plan_to_adopt(keys));
+
+    RETURN QUERY SELECT * FROM @extschema@._idgen_plan_finish_validation(
+        ARRAY(SELECT DISTINCT attrelid FROM unnest(key_columns)));
+    IF online THEN
+        RETURN QUERY SELECT * FROM @extschema@._idgen_plan_online(keys, columns, layout);
+    ELSE
+        RETURN QUERY SELECT * FROM @extschema@._idgen_plan_offline(keys, columns, layout) AS o
+        WHERE o.statement IS NOT NULL;
+    END IF;
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_rows(regclass[], text, boolean, boolean)
+    TO PUBLIC;
+
+-- `kind` is migration, widening or abort. The SET clauses make the definitions that it prints mean
+-- the same in any session.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_print(
+    kind text, tables regclass[], layout text, online boolean)
+    RETURNS TABLE (step int, statement text, note text)
+    LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp SET jit = off
+    SET DateStyle = 'ISO, YMD' SET IntervalStyle = postgres SET TimeZone = 'UTC'
+    SET extra_float_digits = 3 SET bytea_output = hex SET standard_conforming_strings = on
+    SET quote_all_identifiers = off AS $$
+BEGIN
+    IF online IS NULL THEN
+        RAISE invalid_parameter_value USING MESSAGE = 'online must not be null';
+    END IF;
+    -- Refuses a layout that is misspelt, has not begun, or has ended.
+    PERFORM @extschema@.snowflake_make(clock_timestamp(), 0::bigint, 0::bigint, layout);
+    RETURN QUERY
+    SELECT (row_number() OVER ())::int, r.statement || ';', r.note FROM (
+        SELECT * FROM @extschema@._idgen_plan_abort_rows(tables) WHERE kind = 'abort'
+        UNION ALL
+        SELECT * FROM @extschema@._idgen_plan_rows(tables, layout, online, kind = 'migration')
+        WHERE kind <> 'abort') AS r;
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_print(text, regclass[], text, boolean) TO PUBLIC;
+
+CREATE OR REPLACE FUNCTION @extschema@.idgen_migration_plan(
+    tables regclass[] DEFAULT NULL, layout text DEFAULT NULL, online boolean DEFAULT false)
+    RETURNS TABLE (step int, statement text, note text)
+    LANGUAGE plpgsql VOLATILE ROWS 100 SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN QUERY
+    SELECT * FROM @extschema@._idgen_plan_print('migration'::text, tables, layout, online);
+END
+$$;
+COMMENT ON FUNCTION @extschema@.idgen_migration_plan(regclass[], text, boolean) IS
+    'The statements that move tables'' keys onto snowflakes; it changes nothing';
+GRANT EXECUTE ON FUNCTION @extschema@.idgen_migration_plan(regclass[], text, boolean) TO PUBLIC;
+
+CREATE OR REPLACE FUNCTION @extschema@.idgen_widening_plan(
+    tables regclass[] DEFAULT NULL, online boolean DEFAULT false)
+    RETURNS TABLE (step int, statement text, note text)
+    LANGUAGE plpgsql VOLATILE ROWS 100 SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN QUERY
+    SELECT * FROM @extschema@._idgen_plan_print('widening'::text, tables, NULL::text, online);
+END
+$$;
+COMMENT ON FUNCTION @extschema@.idgen_widening_plan(regclass[], boolean) IS
+    'The statements that widen tables'' keys to bigint, and do no more; it changes nothing';
+GRANT EXECUTE ON FUNCTION @extschema@.idgen_widening_plan(regclass[], boolean) TO PUBLIC;
+
+CREATE OR REPLACE FUNCTION @extschema@.idgen_abort_plan(tables regclass[] DEFAULT NULL)
+    RETURNS TABLE (step int, statement text, note text)
+    LANGUAGE plpgsql VOLATILE ROWS 100 SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN QUERY
+    SELECT * FROM @extschema@._idgen_plan_print('abort'::text, tables, NULL::text, true);
+END
+$$;
+COMMENT ON FUNCTION @extschema@.idgen_abort_plan(regclass[]) IS
+    'The statements that take away what an unfinished online plan has added; it changes nothing';
+GRANT EXECUTE ON FUNCTION @extschema@.idgen_abort_plan(regclass[]) TO PUBLIC;

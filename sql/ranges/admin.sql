@@ -1,0 +1,134 @@
+-- Creating, altering and dropping counters.
+
+-- Returns idgen.namespace. Raises an error in a read-only transaction, in a database that takes its
+-- ranges from a coordinator, and for an invalid name.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_counter_namespace(caller text, name text) RETURNS text
+    LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_counter_namespace';
+
+-- Checks a counter's numbers, and returns it with max_value placed in its data centre's block.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_counter_checked(c @extschema@._idgen_counters)
+    RETURNS @extschema@._idgen_counters
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    block_size constant bigint := 1::bigint << 56;
+    block_start constant bigint := c.datacenter * block_size;
+    block_end constant bigint := block_start + (block_size - 1);
+    problem text;
+BEGIN
+    IF c.datacenter IS NOT NULL THEN
+        c.max_value := CASE WHEN c.max_value = 9223372036854775807 THEN block_end
+                            WHEN c.max_value < block_size THEN block_start + c.max_value
+                            ELSE c.max_value END;
+    END IF;
+    problem := CASE
+        WHEN c.max_value > block_end THEN format(
+            'max_value must be at most %s, where the block of datacenter %s ends, not %s',
+            block_end, c.datacenter, c.max_value)
+        WHEN c.max_value < c.min_value THEN format(
+            'max_value must be at least min_value, %s, not %s', c.min_value, c.max_value)
+        WHEN c.step < 1 THEN format('step must be at least 1, not %s', c.step)
+        WHEN c.max_claim < c.step THEN format(
+            'max_claim must be at least step, %s, not %s', c.step, c.max_claim)
+    END;
+    IF problem IS NOT NULL THEN
+        RAISE invalid_parameter_value USING MESSAGE = problem;
+    END IF;
+    RETURN c;
+END
+$$;
+
+-- Returns a counter's row, and blocks claims on that counter until this transaction ends.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_counter_held(caller text, counter text)
+    RETURNS _idgen.counters
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    space constant text := @extschema@._idgen_counter_namespace(caller, coalesce(counter, ''));
+    c _idgen.counters;
+BEGIN
+    SELECT * INTO c FROM _idgen.counters WHERE namespace = space AND name = counter FOR UPDATE;
+    IF NOT FOUND THEN
+        RAISE undefined_object USING
+            MESSAGE = format('counter "%s" does not exist in namespace "%s"', counter, space);
+    END IF;
+    PERFORM @extschema@._idgen_counter_hold(c.seq::regclass);
+    RETURN c;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION @extschema@.range_create(
+    name text, min_value bigint DEFAULT 1, max_value bigint DEFAULT 9223372036854775807,
+    step int DEFAULT 1000, max_claim bigint DEFAULT 10000000, datacenter int DEFAULT NULL)
+    RETURNS void
+    LANGUAGE plpgsql VOLATILE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    space constant text :=
+        @extschema@._idgen_counter_namespace('range_create'::text, coalesce(name, ''));
+    lowest constant bigint := CASE WHEN datacenter IS NULL THEN -9223372036854775807 ELSE 0 END;
+    highest constant bigint :=
+        CASE WHEN datacenter IS NULL THEN 9223372036854775807 ELSE (1::bigint << 56) - 1 END;
+    problem constant text := CASE
+        WHEN num_nulls(min_value, max_value, step, max_claim) > 0 THEN
+            'min_value, max_value, step and max_claim must not be null'
+        WHEN datacenter NOT BETWEEN 0 AND 127 THEN
+            format('datacenter must be between 0 and 127, not %s', datacenter)
+        WHEN min_value NOT BETWEEN lowest AND highest THEN
+            format('min_value must be between %s and %s, not %s', lowest, highest, min_value)
+    END;
+    c @extschema@._idgen_counters;
+BEGIN
+    IF problem IS NOT NULL THEN
+        RAISE invalid_parameter_value USING MESSAGE = problem;
+    END IF;
+    c := ROW(space, name, NULL, coalesce(datacenter::bigint << 56, 0) + min_value, max_value, step,
+             max_claim, datacenter, false);
+    c.seq := @extschema@._idgen_counter_sequence_name(space, name, c.min_value);
+    PERFORM @extschema@._idgen_counter_add(@extschema@._idgen_counter_checked(c));
+EXCEPTION WHEN unique_violation OR duplicate_table THEN
+    RAISE duplicate_object USING
+        MESSAGE = format('counter "%s" already exists in namespace "%s"', name, space),
+        HINT = 'Retune it with range_alter().';
+END
+$$;
+COMMENT ON FUNCTION @extschema@.range_create(text, bigint, bigint, int, bigint, int) IS
+    'Creates a counter';
+
+CREATE OR REPLACE FUNCTION @extschema@.range_alter(
+    name text, max_value bigint DEFAULT NULL, step int DEFAULT NULL, max_claim bigint DEFAULT NULL)
+    RETURNS void
+    LANGUAGE plpgsql VOLATILE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    old constant _idgen.counters := @extschema@._idgen_counter_held('range_alter'::text, name);
+    used constant bigint := @extschema@._idgen_counter_used(old.seq::regclass);
+    c @extschema@._idgen_counters;
+BEGIN
+    c := ROW(old.namespace, old.name, NULL, old.min_value, coalesce(max_value, old.max_value),
+             coalesce(step, old.step), coalesce(max_claim, old.max_claim), old.datacenter, false);
+    c := @extschema@._idgen_counter_checked(c);
+    IF c.max_value < used THEN
+        RAISE invalid_parameter_value USING MESSAGE = format(
+            'max_value must be at least %s, which has been handed out, not %s', used, c.max_value);
+    END IF;
+    UPDATE _idgen.counters SET max_value = c.max_value, step = c.step, max_claim = c.max_claim
+    WHERE seq = old.seq;
+    IF EXISTS (SELECT FROM pg_sequence WHERE seqrelid = old.seq) THEN
+        PERFORM @extschema@._idgen_counter_describe(old.seq::regclass);
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION @extschema@.range_alter(text, bigint, int, bigint) IS
+    'Retunes a counter; NULL keeps a value';
+
+CREATE OR REPLACE FUNCTION @extschema@.range_drop(name text) RETURNS void
+    LANGUAGE plpgsql VOLATILE STRICT SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    c constant _idgen.counters := @extschema@._idgen_counter_held('range_drop'::text, name);
+BEGIN
+    DELETE FROM _idgen.counters WHERE seq = c.seq;
+    -- This also deletes rows left by claims that committed after an earlier counter was dropped.
+    DELETE FROM _idgen.ledger WHERE seq NOT IN (SELECT seq FROM _idgen.counters);
+    IF EXISTS (SELECT FROM pg_sequence WHERE seqrelid = c.seq) THEN
+        EXECUTE format('DROP SEQUENCE %s', c.seq::regclass);
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION @extschema@.range_drop(text) IS 'Drops a counter and its ledger';

@@ -1,0 +1,284 @@
+-- Parses and describes layouts. A layout is written as a preset, a list of fields, or a preset and
+-- the fields to change.
+
+-- Each preset's array has the epoch and the unit in milliseconds; the bits of the time, the shard,
+-- the counter and the node; and the offsets of those three.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_presets() RETURNS jsonb
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN '{"idgen":        [1735689600000,  1, 41, 13, 10, 0, 10,  0, 0],
+         "routed":       [1735689600000,  1, 41, 13,  5, 5, 10,  0, 5],
+         "instagram":    [1314220021721,  1, 41, 13, 10, 0, 10,  0, 0],
+         "twitter":      [1288834974657,  1, 41, 10, 12, 0, 12,  0, 0],
+         "discord":      [1420070400000,  1, 42, 10, 12, 0, 12,  0, 0],
+         "pgedge":       [1672531200000,  1, 41, 10, 12, 0, 12,  0, 0],
+         "sonyflake":    [1735689600000, 10, 39, 16,  8, 0,  0, 16, 0],
+         "sonyflake_v1": [1409529600000, 10, 39, 16,  8, 0,  0, 16, 0],
+         "sonyflake_v2": [1735689600000, 10, 39, 16,  8, 0,  0, 16, 0],
+         "mastodon":     [            0,  1, 48,  0, 16, 0,  0,  0, 0],
+         "js53":         [1735689600000,  1, 40,  5,  8, 0,  8,  0, 0]}'::jsonb;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_presets() TO PUBLIC;
+
+-- Parses an epoch in ISO 8601 or Unix milliseconds. NULL unless it is a whole millisecond in the
+-- years 1 to 9998.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_epoch_ms(value text) RETURNS bigint
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
+    SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    -- The caller has removed all white space, including that between a date and its time.
+    parts constant text[] := coalesce(
+        regexp_match(regexp_replace(value, '(utc|gmt)$', ''),
+                     '^([0-9]{4})-([0-9]{2})-([0-9]{2})(?:t?([0-9].*))?$'),
+        regexp_match(value, '^([0-9]{4})([0-9]{2})([0-9]{2})t([0-9].*)$'));
+    clock text[];
+    zone text[];
+    unix_ms numeric;
+BEGIN
+    IF value ~ '^[+-]?[0-9]{1,40}$' THEN
+        unix_ms := value::numeric;
+    ELSE
+        zone := regexp_match(coalesce(parts[4], '00'),
+            '^([0-9:.]+)(?:z|([+-])([01][0-9]|2[0-5])(?::?([0-5][0-9])(?::?([0-5][0-9]))?)?)?$');
+        clock := coalesce(
+            regexp_match(zone[1], '^([0-9]{2})(?::([0-9]{2})(?::([0-9]{2})([.][0-9]{1,9})?)?)?$'),
+            regexp_match(zone[1], '^([0-9]{2})([0-9]{2})(?:([0-9]{2})([.][0-9]{1,9})?)?$'));
+        -- Validate first: make_date() would raise an error, and catching it takes a subtransaction.
+        IF parts IS NULL OR clock IS NULL OR parts[1] = '0000' OR parts[2]::int NOT BETWEEN 1 AND 12
+        THEN
+            RETURN NULL;
+        ELSIF date_part('month', make_date(parts[1]::int, parts[2]::int, 1) + (parts[3]::int - 1))
+              <> parts[2]::int
+           OR clock[1]::int > 23 OR clock[2]::int > 59 OR clock[3]::int > 60 THEN
+            RETURN NULL;
+        END IF;
+        unix_ms := 1000 * (
+            (make_date(parts[1]::int, parts[2]::int, parts[3]::int) - date '1970-01-01') * 86400.0
+            + clock[1]::int * 3600 + coalesce(clock[2]::int, 0) * 60
+            + least(coalesce(clock[3]::int, 0), 59) + coalesce(clock[4]::numeric, 0)
+            - coalesce((zone[2] || '1')::int * (
+                zone[3]::int * 3600 + coalesce(zone[4]::int, 0) * 60 + coalesce(zone[5]::int, 0)
+              ), 0));
+    END IF;
+    IF unix_ms = trunc(unix_ms) AND unix_ms >= -62135596800000 AND unix_ms < 253370764800000 THEN
+        RETURN unix_ms;
+    END IF;
+    RETURN NULL;
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_epoch_ms(text) TO PUBLIC;
+
+-- Returns `fields` in the form of _idgen_presets(), or else a `problem` that says what is wrong.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_parse_layout(
+    layout text, OUT fields jsonb, OUT problem text)
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
+    SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    names constant text[] := '{epoch,unit,time,shard,sequence,node}';
+    rules constant text[] := ARRAY[
+        'an ISO 8601 time or Unix time, in whole milliseconds, in the years 1 to 9998',
+        '1ms to 1s', '1 to 63 bits', '0 to 31 bits', '0 to 31 bits', '0 to 31 bits'];
+    -- Unicode's white space in a UTF8 database. Other encodings lack most of it, so only ASCII's.
+    spaces constant text := CASE WHEN getdatabaseencoding() = 'UTF8'
+        THEN E'[ \\t-\\r\\u0085\\u00a0\\u1680\\u2000-\\u200a\\u2028\\u2029\\u202f\\u205f\\u3000]'
+        ELSE E'[ \\t-\\r]' END;
+    parts text[] :=
+        regexp_split_to_array(lower(regexp_replace(layout COLLATE "C", spaces, '', 'g')), ',');
+    -- Messages quote these.
+    typed_parts constant text[] := regexp_split_to_array(layout COLLATE "C", ',');
+    has_preset constant boolean := strpos(parts[1], '=') = 0;
+    seen text[] := '{}';
+    part text;
+    typed text COLLATE "C";
+    name text;
+    value text;
+    number numeric;
+    low_fields text[];
+    written text[];
+    shift int := 0;
+BEGIN
+    fields := @extschema@._idgen_presets() -> CASE WHEN has_preset THEN parts[1] ELSE 'idgen' END;
+    IF fields IS NULL THEN
+        problem := 'unknown preset ' || @extschema@._idgen_quoted(btrim(typed_parts[1]));
+        RETURN;
+    END IF;
+    low_fields := CASE WHEN (fields -> 7)::int > 0 THEN '{sequence,node,shard}'
+                       ELSE '{shard,node,sequence}' END;
+    FOR place IN 1 + has_preset::int .. cardinality(parts) LOOP
+        part := parts[place];
+        typed := typed_parts[place];
+        name := split_part(part, '=', 1);
+        value := substr(part, length(name) + 2);
+        number := CASE
+            WHEN name = 'epoch' THEN @extschema@._idgen_epoch_ms(value)
+            WHEN name <> 'unit' THEN substring(value, '^[+]?0*([0-9]{1,2})$')::int
+            WHEN value ~ 'ms$' THEN substring(value, '^[+]?0*([0-9]{1,4})ms$')::int
+            ELSE substring(value, '^[+]?0*([0-9])s$')::int * 1000 END;
+        problem := CASE
+            WHEN strpos(part, '=') = 0
+            THEN @extschema@._idgen_quoted(btrim(typed)) || ' is not name=value'
+            WHEN name = ANY (seen) THEN format('field "%s" is given twice', name)
+            WHEN name <> ALL (names)
+            THEN 'unknown field ' || @extschema@._idgen_quoted(btrim(split_part(typed, '=', 1)))
+            WHEN number IS NULL OR name = 'unit' AND number NOT BETWEEN 1 AND 1000
+                                OR name = 'time' AND number NOT BETWEEN 1 AND 63
+                                OR name IN ('shard', 'sequence', 'node') AND number > 31
+            THEN format('field "%s" must be %s, not %s', name, rules[array_position(names, name)],
+                        @extschema@._idgen_quoted(btrim(substring(typed, '=(.*)'))))
+        END;
+        IF problem IS NOT NULL THEN
+            RETURN;
+        END IF;
+        fields := jsonb_set(fields, ARRAY[(array_position(names, name) - 1)::text],
+                            to_jsonb(number));
+        seen := seen || name;
+    END LOOP;
+
+    IF NOT has_preset THEN
+        problem := (SELECT format('field "%s" is missing', wanted) FROM unnest(names) AS wanted
+                    WHERE wanted <> ALL (seen || '{unit,node}'::text[]) LIMIT 1);
+    END IF;
+    -- The fields that were written share out their places, in the order in which they were. One
+    -- with no bits has offset 0, so that orders which give the same IDs give one layout.
+    written := ARRAY(SELECT field FROM unnest(seen) AS field WHERE field = ANY (low_fields));
+    FOR place IN REVERSE 3 .. 1 LOOP
+        name := low_fields[place];
+        IF name = ANY (seen) THEN
+            name := written[cardinality(written)];
+            written := trim_array(written, 1);
+        END IF;
+        number := fields -> (array_position(names, name) - 1);
+        fields := jsonb_set(fields, ARRAY[(array_position(names, name) + 2)::text],
+                            to_jsonb(CASE number WHEN 0 THEN 0 ELSE shift END));
+        shift := shift + number;
+    END LOOP;
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_parse_layout(text) TO PUBLIC;
+
+-- A layout's fields. The other functions take this row as `l`.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_fields(layout text,
+    OUT epoch_ms bigint, OUT unit_ms int, OUT time_bits int, OUT shard_bits int,
+    OUT sequence_bits int, OUT node_bits int, OUT shard_shift int, OUT sequence_shift int,
+    OUT node_shift int, OUT low_bits int, OUT max_id bigint, OUT preset text)
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
+    SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    fields jsonb := @extschema@._idgen_presets() -> layout;
+    problem text;
+BEGIN
+    IF fields IS NOT NULL THEN
+        preset := replace(layout, '_v2', '');
+    ELSIF octet_length(layout) > 131072 THEN
+        problem := 'it is too long';
+    ELSE
+        SELECT * INTO fields, problem FROM @extschema@._idgen_parse_layout(layout);
+        preset := (SELECT min(key) FROM jsonb_each(@extschema@._idgen_presets())
+                   WHERE value = fields);
+    END IF;
+    epoch_ms := (fields -> 0)::bigint;
+    unit_ms := (fields -> 1)::int;
+    time_bits := (fields -> 2)::int;
+    shard_bits := (fields -> 3)::int;
+    sequence_bits := (fields -> 4)::int;
+    node_bits := (fields -> 5)::int;
+    shard_shift := (fields -> 6)::int;
+    sequence_shift := (fields -> 7)::int;
+    node_shift := (fields -> 8)::int;
+    low_bits := shard_bits + sequence_bits + node_bits;
+    -- No ID is negative, so a 64-bit layout ends where the sign bit would be set.
+    max_id := 9223372036854775807 >> greatest(63 - time_bits - low_bits, 0);
+    IF preset IS NOT NULL AND problem IS NULL THEN
+        RETURN;
+    END IF;
+    problem := coalesce(problem, CASE
+        WHEN time_bits + low_bits > 64 THEN format(
+            'fields "time", "shard"%s and "sequence" add up to %s bits, and 64 is the most',
+            CASE WHEN node_bits > 0 THEN ', "node"' END, time_bits + low_bits)
+        WHEN epoch_ms + ((max_id >> low_bits) + 1.0) * unit_ms > 9.2e15 THEN format(
+            'field "time" of %s bits reaches past the end of timestamptz', time_bits) END);
+    IF problem IS NOT NULL THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('invalid layout %s: %s', @extschema@._idgen_quoted(layout), problem),
+            HINT = 'Write a preset (idgen, routed, instagram, twitter, discord, pgedge, sonyflake, '
+                   'sonyflake_v1, sonyflake_v2, mastodon, js53), the fields epoch, unit, time, '
+                   'shard, node and sequence as name=value, or a preset and the fields to change.';
+    END IF;
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_fields(text) TO PUBLIC;
+
+-- Returns `layout` unchanged, after a warning if its epoch is probably a year, a date or a count of
+-- seconds, or its shard's width a shard's number. SQL has nowhere to record that it has warned
+-- which a parallel query may write. Instead, the planner inlines the callers, and evaluates this
+-- only once if the layout is a constant.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_with_warning(layout text) RETURNS text
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
+    SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    plain constant text COLLATE "C" :=
+        lower(regexp_replace(left(layout, 1000) COLLATE "C", '[[:space:]]', '', 'g'));
+    epoch_ms constant numeric := substring(plain, '(?:^|,)epoch=[+]?0*([1-9][0-9]{0,10})(?:,|$)');
+    shard_bits constant int := substring(plain, ',shard=[+]?0*([0-9]{1,2})(?:,|$)');
+BEGIN
+    IF epoch_ms IS NOT NULL THEN
+        RAISE WARNING 'epoch=% is read as Unix milliseconds, which is %',
+            epoch_ms, @extschema@._idgen_iso(epoch_ms) USING
+            HINT = 'If it is in seconds, add three zeros. Write a year or a date as 2020-01-01.';
+    ELSIF shard_bits IS NOT NULL AND plain !~ '(^|,)(time|node|sequence)=' THEN
+        RAISE WARNING 'shard=% in a layout is a width in bits, and not a shard''s number',
+            shard_bits USING
+            HINT = 'Set the number with idgen_set_shard(). '
+                   'If you mean the width, give that of sequence too.';
+    END IF;
+    RETURN layout;
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_with_warning(text) TO PUBLIC;
+
+CREATE OR REPLACE FUNCTION @extschema@._idgen_describe_layout(layout text,
+    OUT spec text, OUT epoch timestamptz, OUT unit interval, OUT time_bits int, OUT shard_bits int,
+    OUT sequence_bits int, OUT ids_per_second bigint, OUT ends_at timestamptz,
+    OUT javascript_safe boolean)
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
+    SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    l record := @extschema@._idgen_fields(layout);
+    node constant text := 'node=' || l.node_bits;
+    low_fields text[];
+    lowest_bits int;
+BEGIN
+    -- The shard and the counter, from high to low; the node goes between them where that is right.
+    low_fields := ARRAY['shard=' || l.shard_bits, 'sequence=' || l.sequence_bits];
+    lowest_bits := l.sequence_bits;
+    IF l.shard_bits > 0 AND l.sequence_shift > l.shard_shift THEN
+        low_fields := ARRAY[low_fields[2], low_fields[1]];
+        lowest_bits := l.shard_bits;
+    END IF;
+    low_fields := CASE
+        WHEN l.node_bits = 0 THEN low_fields
+        WHEN l.node_shift = lowest_bits THEN ARRAY[low_fields[1], node, low_fields[2]]
+        WHEN l.node_shift = 0 THEN low_fields || node
+        ELSE node || low_fields END;
+    spec := format('epoch=%s, unit=%sms, time=%s, %s', @extschema@._idgen_iso(l.epoch_ms::numeric),
+                   l.unit_ms, l.time_bits, array_to_string(low_fields, ', '));
+    epoch := @extschema@._idgen_time_at(l.epoch_ms * 1000);
+    unit := l.unit_ms * interval '1 ms';
+    time_bits := l.time_bits;
+    shard_bits := l.shard_bits;
+    sequence_bits := l.sequence_bits;
+    ids_per_second := (1000::bigint << l.sequence_bits) / l.unit_ms;
+    ends_at := @extschema@._idgen_time_at(
+        (l.epoch_ms + ((l.max_id >> l.low_bits) + 1) * l.unit_ms) * 1000);
+    javascript_safe := l.max_id < 1::bigint << 53;
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_describe_layout(text) TO PUBLIC;
+
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_layout(layout text DEFAULT 'idgen',
+    OUT spec text, OUT epoch timestamptz, OUT unit interval, OUT time_bits int, OUT shard_bits int,
+    OUT sequence_bits int, OUT ids_per_second bigint, OUT ends_at timestamptz,
+    OUT javascript_safe boolean)
+    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+RETURN @extschema@._idgen_describe_layout(@extschema@._idgen_with_warning(layout));
+COMMENT ON FUNCTION @extschema@.snowflake_layout(text) IS
+    'What a layout is and can hold';
+GRANT EXECUTE ON FUNCTION @extschema@.snowflake_layout(text) TO PUBLIC;

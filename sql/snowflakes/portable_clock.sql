@@ -1,0 +1,71 @@
+-- The portable edition's clock rule.
+
+-- Any role can SET a name that no library defines, so the lead counts only in the owner's sessions.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_clock_rule(OUT lead_ms numeric, OUT wait_ms numeric)
+    LANGUAGE plpgsql STABLE
+    SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    lead text := nullif(current_setting('idgen.max_clock_lead', true), '');
+    wait constant text := nullif(current_setting('idgen.max_clock_wait', true), '');
+BEGIN
+    IF NOT pg_has_role(session_user, 'pg_database_owner', 'MEMBER') THEN
+        lead := NULL;
+    END IF;
+    -- A bare number is milliseconds.
+    lead_ms := CASE WHEN lead IS NULL THEN 1000 WHEN lead = '-1' THEN 'infinity'
+                    WHEN lead ~ '^[0-9]+$' THEN lead::numeric
+                    ELSE extract(epoch FROM lead::interval) * 1000 END;
+    wait_ms := CASE WHEN wait IS NULL THEN 2000 WHEN wait ~ '^[0-9]+$' THEN wait::numeric
+                    ELSE extract(epoch FROM wait::interval) * 1000 END;
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_clock_rule() TO PUBLIC;
+
+-- Returns once an ID that is dated `at_ms` may be issued, or refuses.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_wait_until(at_ms bigint) RETURNS void
+    LANGUAGE plpgsql VOLATILE
+    SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    rule record := @extschema@._idgen_clock_rule();
+    behind_ms numeric;
+BEGIN
+    LOOP
+        behind_ms := at_ms - @extschema@._idgen_now_ms();
+        EXIT WHEN behind_ms <= rule.lead_ms;
+        IF behind_ms - rule.lead_ms > rule.wait_ms THEN
+            RAISE system_error USING
+                MESSAGE = format('the clock is %s s behind the last snowflake',
+                                 round(behind_ms / 1000, 1)),
+                HINT = 'If the clock is wrong, set it. If it was ahead and is right now, '
+                       'see snowflake_rewind().';
+        END IF;
+        -- No longer at a time, so that a clock that is put right ends the wait.
+        PERFORM pg_sleep(least(behind_ms - rule.lead_ms, 100) / 1000);
+        rule.wait_ms := rule.wait_ms - least(behind_ms - rule.lead_ms, 100);
+    END LOOP;
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_wait_until(bigint) TO PUBLIC;
+
+CREATE OR REPLACE FUNCTION @extschema@._idgen_check_not_ended(l record, unit bigint) RETURNS void
+    LANGUAGE plpgsql VOLATILE
+    SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF unit > l.max_id >> l.low_bits THEN
+        RAISE sequence_generator_limit_exceeded USING
+            MESSAGE = 'the layout has no IDs left',
+            HINT = 'Check the server''s clock. If it is right, move to a layout that lasts longer.';
+    END IF;
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_check_not_ended(record, bigint) TO PUBLIC;
+
+-- -1 before the layout's epoch.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_unit_at(l record, unix_ms bigint) RETURNS bigint
+    LANGUAGE plpgsql IMMUTABLE
+    SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN CASE WHEN unix_ms < l.epoch_ms THEN -1 ELSE (unix_ms - l.epoch_ms) / l.unit_ms END;
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_unit_at(record, bigint) TO PUBLIC;

@@ -1,0 +1,90 @@
+-- The portable edition's shard number. It is stored in a view: only a superuser could store it as
+-- a custom setting, and any role could then override that with SET.
+
+CREATE OR REPLACE FUNCTION @extschema@.current_shard_id() RETURNS int
+    LANGUAGE plpgsql VOLATILE SECURITY DEFINER
+    SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    -- After a restore of the schema alone, the materialized view is not populated.
+    IF NOT (SELECT relispopulated FROM pg_class WHERE oid = '_idgen.shard_number'::regclass) THEN
+        RETURN NULL;
+    END IF;
+    RETURN (SELECT shard_id FROM _idgen.shard_number
+            JOIN pg_database d ON d.oid::bigint = database WHERE datname = current_database());
+END
+$$;
+COMMENT ON FUNCTION @extschema@.current_shard_id() IS
+    'The shard that snowflake_next() uses; NULL if there is none';
+GRANT EXECUTE ON FUNCTION @extschema@.current_shard_id() TO PUBLIC;
+
+-- The shard number, declared IMMUTABLE so that it becomes a constant in the cached plans of the
+-- functions that issue IDs. _idgen_store_shard() runs ALTER FUNCTION on this, which invalidates
+-- those plans in every session.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_planned_shard() RETURNS int
+    LANGUAGE plpgsql IMMUTABLE
+    SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    number constant int := @extschema@.current_shard_id();
+BEGIN
+    -- A cached plan outlives this transaction, whose snapshot may predate a change of the shard. So
+    -- if a transaction that may be invisible to us has deleted a row, we return NULL, and each call
+    -- then looks the shard up.
+    IF number IS NULL THEN
+        RETURN NULL;
+    ELSIF current_setting('transaction_isolation') IN ('repeatable read', 'serializable')
+          AND EXISTS (SELECT FROM _idgen.shard_number
+                      WHERE age(xmax) <= age(pg_snapshot_xmin(pg_current_snapshot())::xid)) THEN
+        RETURN NULL;
+    END IF;
+    RETURN number;
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_planned_shard() TO PUBLIC;
+
+CREATE OR REPLACE FUNCTION @extschema@._idgen_store_shard(shard_id bigint) RETURNS void
+    LANGUAGE plpgsql VOLATILE SECURITY DEFINER
+    SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    -- A caller who could not have called this directly has come through a function of its owner's.
+    IF @extschema@._idgen_caller_has_every_function()
+       AND NOT pg_has_role(@extschema@._idgen_caller(), 'pg_database_owner', 'USAGE') THEN
+        RAISE insufficient_privilege USING
+            MESSAGE = format('must be owner of database %I', current_database());
+    END IF;
+    PERFORM @extschema@._idgen_within('shard_id'::text, shard_id, 0::bigint, 8191::bigint);
+    PERFORM set_config('idgen_portable.new_shard', coalesce(shard_id::text, 'none'), true);
+    IF (SELECT relispopulated FROM pg_class WHERE oid = '_idgen.shard_number'::regclass) THEN
+        -- So that calls go on meanwhile.
+        REFRESH MATERIALIZED VIEW CONCURRENTLY _idgen.shard_number;
+    ELSE
+        REFRESH MATERIALIZED VIEW _idgen.shard_number;
+    END IF;
+    PERFORM set_config('idgen_portable.new_shard', '', true);
+    ALTER FUNCTION @extschema@._idgen_planned_shard() IMMUTABLE;
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_store_shard(bigint) TO pg_database_owner;
+
+CREATE OR REPLACE FUNCTION @extschema@.idgen_set_shard(shard_id bigint) RETURNS void
+    LANGUAGE plpgsql VOLATILE
+    SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF current_setting('transaction_read_only')::boolean THEN
+        RAISE read_only_sql_transaction USING
+            MESSAGE = 'cannot execute idgen_set_shard() in a read-only transaction';
+    ELSIF NOT pg_has_role('pg_database_owner', 'USAGE') THEN
+        RAISE insufficient_privilege USING
+            MESSAGE = format('must be owner of database %I', current_database());
+    END IF;
+    PERFORM @extschema@._idgen_store_shard(shard_id);
+END
+$$;
+COMMENT ON FUNCTION @extschema@.idgen_set_shard(bigint) IS
+    'Sets this database''s shard, for this connection and all later ones; NULL unsets it';
+GRANT EXECUTE ON FUNCTION @extschema@.idgen_set_shard(bigint) TO PUBLIC;
+
+CREATE OR REPLACE FUNCTION @extschema@._idgen_no_shard_hint() RETURNS text
+    LANGUAGE sql IMMUTABLE
+RETURN 'Run SELECT @extschema@.idgen_set_shard(N), '
+       'with a number from 0 to 8191 that no other database uses.';
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_no_shard_hint() TO PUBLIC;

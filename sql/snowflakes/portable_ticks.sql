@@ -1,0 +1,258 @@
+-- The generators.
+--
+-- A generator hands out rising numbers, called ticks. They count time in periods, with a counter
+-- below that, which carries into the time. Its last tick is the sum of three sequences:
+--
+--   counter  gets one nextval() for each ID;
+--   fine     gets a nextval(), which adds a period, from whoever finds the tick a little behind the
+--            clock;
+--   coarse   is raised with setval(), under a lock, when the tick is further behind.
+--
+-- None of them ever falls. Call fine + coarse the base. A caller reads the base before and after
+-- its nextval() of the counter, and keeps counter + base only if the two readings are equal. That
+-- was then the base at the instant of its nextval(). A later nextval() gives a higher counter and
+-- meets a base that is no lower, so no two callers keep the same tick.
+--
+-- A committed write flushes the WAL of every nextval() and setval() that it has seen, so no crash,
+-- and no failover to a synchronous standby, brings back the tick of an ID that a row holds.
+--
+-- A preset has a generator of its own, whose period is its time unit. Other layouts cannot: a
+-- sequence that was created on first use would go with a rollback, and one that was taken from a
+-- pool would need a label, which a reset or a margin spoils. So they share 21 generators, by their
+-- rate. Those count 1,024 ticks to a millisecond of Unix time, and the counter of class n steps by
+-- 2^n. Such a tick means the same in any layout.
+
+-- The generator for a row of _idgen_fields().
+CREATE OR REPLACE FUNCTION @extschema@._idgen_generator(l record,
+    OUT counter regclass, OUT fine regclass, OUT coarse regclass, OUT step bigint,
+    OUT origin_ms bigint, OUT period_ms bigint, OUT period_ticks bigint, OUT class int)
+    LANGUAGE plpgsql STABLE
+    SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF l.preset IS NOT NULL THEN
+        counter := '_idgen.counter_' || l.preset;
+        fine := '_idgen.fine_' || l.preset;
+        coarse := '_idgen.tick_' || l.preset;
+        step := 1;
+        origin_ms := l.epoch_ms;
+        period_ms := l.unit_ms;
+        period_ticks := 1::bigint << l.sequence_bits;
+        RETURN;
+    END IF;
+    -- The smallest step with which a time unit has no more ticks than the layout has room for.
+    class := 0;
+    WHILE 1::bigint << (class + l.sequence_bits) < l.unit_ms * 1024 LOOP
+        class := class + 1;
+    END LOOP;
+    counter := '_idgen.counter_' || class;
+    fine := '_idgen.fine_' || class;
+    coarse := '_idgen.coarse_' || class;
+    step := 1 << class;
+    origin_ms := 0;
+    period_ms := 1;
+    period_ticks := 1024;
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_generator(record) TO PUBLIC;
+
+-- One layout for each generator.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_layout_of_each_generator() RETURNS SETOF text
+    LANGUAGE sql IMMUTABLE
+BEGIN ATOMIC
+    SELECT jsonb_object_keys(@extschema@._idgen_presets())
+    UNION ALL
+    SELECT format('epoch=0, unit=%sms, time=40, shard=0, sequence=%s',
+                  least(1 << greatest(class - 10, 0), 1000), greatest(10 - class, 0))
+    FROM generate_series(0, 20) AS class;
+END;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_layout_of_each_generator() TO PUBLIC;
+
+-- The planner inlines these two.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_value(sequence regclass) RETURNS bigint
+    LANGUAGE sql VOLATILE
+RETURN coalesce(pg_sequence_last_value(sequence), 0);
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_value(regclass) TO PUBLIC;
+
+CREATE OR REPLACE FUNCTION @extschema@._idgen_base(fine regclass, coarse regclass) RETURNS bigint
+    LANGUAGE sql VOLATILE
+RETURN @extschema@._idgen_value(fine) + @extschema@._idgen_value(coarse);
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_base(regclass, regclass) TO PUBLIC;
+
+-- A generator's tick as a layout has it: the time unit's number, with the counter below it.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_tick_in_layout(l record, g record, tick bigint)
+    RETURNS bigint
+    LANGUAGE plpgsql IMMUTABLE
+    SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    unit_ticks constant bigint := l.unit_ms * 1024;
+BEGIN
+    IF g.class IS NULL THEN
+        RETURN tick;
+    END IF;
+    tick := tick - l.epoch_ms * 1024;
+    -- We stop just past the layout's end, where a shift could overflow.
+    RETURN least(tick / unit_ticks, (l.max_id >> l.low_bits) + 1) << l.sequence_bits
+         | (tick % unit_ticks / g.step);
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_tick_in_layout(record, record, bigint) TO PUBLIC;
+
+-- The time of a generator's last tick; NULL if it has had none.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_last_ms(g record) RETURNS bigint
+    LANGUAGE plpgsql VOLATILE
+    SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN g.origin_ms + g.period_ms * (nullif(
+        @extschema@._idgen_value(g.counter) + @extschema@._idgen_base(g.fine, g.coarse), 0)
+        / g.period_ticks);
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_last_ms(record) TO PUBLIC;
+
+-- Sets a generator's coarse sequence so that its next tick is no earlier than `period`, or, with
+-- `is_rewind`, in that period. It moves by whole periods, so the counter runs on, and the low bits
+-- stay even at low traffic.
+--
+-- A message to a client that is not reading would block, and with it the lock's queue.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_set_period(
+    counter regclass, fine regclass, coarse regclass, step bigint, period_ticks bigint,
+    period bigint, is_rewind boolean) RETURNS bigint
+    LANGUAGE plpgsql VOLATILE SET lock_timeout = '1min' SET client_min_messages = error
+    SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    periods bigint;
+BEGIN
+    -- The weakest mode that excludes itself. Any role can hold ROW EXCLUSIVE on any relation, by
+    -- passing its OID to a sequence function and catching the error.
+    LOCK TABLE _idgen.turn IN SHARE UPDATE EXCLUSIVE MODE;
+    periods := period - (@extschema@._idgen_value(counter) + @extschema@._idgen_base(fine, coarse)
+                         + step) / period_ticks;
+    IF periods > 0 OR is_rewind THEN
+        periods := setval(coarse, @extschema@._idgen_value(coarse) + periods * period_ticks);
+    END IF;
+    -- The rollback frees the lock at once, as a cancel does.
+    RAISE SQLSTATE 'IDGEN';
+EXCEPTION WHEN SQLSTATE 'IDGEN' THEN
+    RETURN period;
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_set_period(
+    regclass, regclass, regclass, bigint, bigint, bigint, boolean) TO PUBLIC;
+
+-- The same for a row of _idgen_generator(), and the period that holds `to_ms`.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_move(g record, to_ms bigint, is_rewind boolean)
+    RETURNS void
+    LANGUAGE plpgsql VOLATILE
+    SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    -- The coarse sequence of a class is above this once it has been used, and a margin is not.
+    in_use constant bigint := 1::bigint << 40;
+BEGIN
+    IF g.class IS NOT NULL AND NOT is_rewind AND @extschema@._idgen_value(g.coarse) < in_use THEN
+        to_ms := greatest(to_ms, @extschema@._idgen_next_ms_after_0_2_0(g.class));
+    END IF;
+    PERFORM @extschema@._idgen_set_period(g.counter, g.fine, g.coarse, g.step, g.period_ticks,
+                                          (to_ms - g.origin_ms) / g.period_ms, is_rewind);
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_move(record, bigint, boolean) TO PUBLIC;
+
+CREATE OR REPLACE FUNCTION @extschema@._idgen_next_tick(l record, g record) RETURNS bigint
+    LANGUAGE plpgsql VOLATILE
+    SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    most_fine_periods constant int := 8;
+    -- Every call reads this, so an upgrade can wait for all callers by locking one sequence.
+    gate constant bigint := pg_sequence_last_value('_idgen.version');
+    -- We read the clock once, so that a slow caller does not chase it.
+    now_ms constant bigint := @extschema@._idgen_now_ms();
+    now_period constant bigint := (now_ms - g.origin_ms) / g.period_ms;
+    base bigint;
+    tick bigint;
+BEGIN
+    -- Each round moves the generator to the clock, or has met someone else who did.
+    FOR attempt IN 1 .. 1000 LOOP
+        base := @extschema@._idgen_base(g.fine, g.coarse);
+        tick := base + @extschema@._idgen_value(g.counter) + g.step;
+        IF tick / g.period_ticks < now_period - most_fine_periods THEN
+            PERFORM @extschema@._idgen_move(g, now_ms, false);
+            CONTINUE;
+        ELSIF tick / g.period_ticks < now_period THEN
+            tick := nextval(g.fine);
+            CONTINUE;
+        ELSIF tick / g.period_ticks > now_period THEN
+            -- Before nextval(), so that a refusal does not push the generator further ahead.
+            PERFORM @extschema@._idgen_check_not_ended(
+                l, @extschema@._idgen_tick_in_layout(l, g, tick) >> l.sequence_bits);
+            PERFORM @extschema@._idgen_wait_until(
+                g.origin_ms + tick / g.period_ticks * g.period_ms);
+            base := @extschema@._idgen_base(g.fine, g.coarse);
+        END IF;
+        tick := base + nextval(g.counter);
+        CONTINUE WHEN base <> @extschema@._idgen_base(g.fine, g.coarse)
+                   OR tick / g.period_ticks < now_period;
+        IF tick / g.period_ticks > now_period THEN
+            PERFORM @extschema@._idgen_wait_until(
+                g.origin_ms + tick / g.period_ticks * g.period_ms);
+        END IF;
+        RETURN tick;
+    END LOOP;
+    RAISE system_error USING
+        MESSAGE = 'could not issue a snowflake in 1000 attempts',
+        DETAIL = 'The generator''s sequences moved each time.';
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_next_tick(record, record) TO PUBLIC;
+
+-- A NULL `shard_id` is the database's.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_issue(layout text, shard_id bigint) RETURNS bigint
+    LANGUAGE plpgsql VOLATILE
+    SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    l record := @extschema@._idgen_fields(layout);
+    now_unit constant bigint := @extschema@._idgen_unit_at(l, @extschema@._idgen_now_ms());
+    g record := @extschema@._idgen_generator(l);
+    number bigint;
+    node bigint := 0;
+    tick bigint;
+BEGIN
+    IF current_setting('transaction_read_only')::boolean THEN
+        RAISE read_only_sql_transaction USING
+            MESSAGE = 'cannot make a snowflake in a read-only transaction';
+    END IF;
+    -- A setting can note the warning here, since no parallel query issues snowflakes.
+    IF l.preset IS NULL AND current_setting('idgen_portable.warned_at', true)
+                            IS DISTINCT FROM statement_timestamp()::text THEN
+        PERFORM set_config('idgen_portable.warned_at', statement_timestamp()::text, true),
+                @extschema@._idgen_with_warning(layout);
+    END IF;
+    number := coalesce(@extschema@._idgen_planned_shard(), @extschema@.current_shard_id());
+    shard_id := coalesce(shard_id, CASE l.shard_bits WHEN 0 THEN 0 END, number);
+    IF shard_id IS NULL OR number IS NULL AND l.node_bits > 0 THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = 'idgen.shard_id is not set', HINT = @extschema@._idgen_no_shard_hint();
+    ELSIF l.node_bits > 0 THEN
+        node := number;
+    END IF;
+    IF node >> l.node_bits > 0 THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('this database''s number, %s, does not fit the layout''s node, whose '
+                             'highest is %s', node, (1::bigint << l.node_bits) - 1),
+            HINT = 'Give the database a lower number, or use a layout with more node bits.';
+    END IF;
+    PERFORM @extschema@._idgen_within(
+        'shard_id'::text, shard_id, 0::bigint, (1::bigint << l.shard_bits) - 1);
+    IF now_unit < 0 THEN
+        RAISE system_error USING
+            MESSAGE = format('the clock is before the layout''s epoch, %s',
+                             @extschema@._idgen_iso(l.epoch_ms::numeric)),
+            HINT = 'Set the server''s clock.';
+    END IF;
+
+    IF now_unit <= l.max_id >> l.low_bits THEN
+        tick := @extschema@._idgen_tick_in_layout(l, g, @extschema@._idgen_next_tick(l, g));
+    END IF;
+    PERFORM @extschema@._idgen_check_not_ended(l, coalesce(tick >> l.sequence_bits, now_unit));
+    RETURN @extschema@._idgen_id_of(l, tick, shard_id) | (node << l.node_shift);
+END
+$$;

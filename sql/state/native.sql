@@ -1,0 +1,92 @@
+-- The native edition's tables and sequences.
+--
+-- pg_dump does not dump their contents directly; see dumps/native.sql. Columns that refer to a
+-- sequence have type oid, since logical replication would fail on a regclass value that does not
+-- exist on the subscriber.
+
+-- Otherwise pg_dump would dump the control file's comment, which only a superuser can restore.
+COMMENT ON EXTENSION idgen IS NULL;
+
+-- Its value is the ceiling of snowflake_next(): no ID that has been issued is above it.
+CREATE SEQUENCE _idgen.ceiling AS bigint MINVALUE 0;
+
+CREATE TABLE _idgen.generators (
+    seq      oid PRIMARY KEY,
+    layout   text NOT NULL,  -- in canonical form
+    shard_id int             -- NULL means that it uses idgen.shard_id
+);
+
+-- A counter's last allocated value is stored in its sequence, so that a rollback cannot lower it.
+CREATE TABLE _idgen.counters (
+    namespace  text COLLATE "C",
+    name       text COLLATE "C",
+    seq        oid NOT NULL UNIQUE,
+    min_value  bigint NOT NULL,
+    max_value  bigint NOT NULL,
+    step       int NOT NULL,
+    max_claim  bigint NOT NULL,
+    datacenter int,
+    -- Every new range starts above this. A restore sets it, since the dump's setval() runs later
+    -- and could lower the sequence.
+    floor      bigint,
+    PRIMARY KEY (namespace, name)
+);
+
+-- Each counter's latest ranges. It is incomplete: a claim that rolled back leaves no row.
+CREATE TABLE _idgen.ledger (
+    seq        oid NOT NULL,
+    first_id   bigint NOT NULL,
+    last_id    bigint NOT NULL,
+    holder     text NOT NULL,
+    claimed_at timestamptz NOT NULL
+);
+CREATE INDEX ledger_order ON _idgen.ledger (seq, first_id);
+ALTER TABLE _idgen.ledger REPLICA IDENTITY FULL;
+
+-- The columns are those of `Entry` in src/ids/lease/registry.rs. Times are Unix milliseconds.
+CREATE TABLE _idgen.leases (
+    namespace    text COLLATE "C",
+    shard_id     int,
+    holder       text COLLATE "C" NOT NULL,
+    token        bigint NOT NULL,
+    run          bigint NOT NULL,
+    state        text NOT NULL CHECK (state IN ('held', 'released', 'revoked')),
+    picked       boolean NOT NULL,
+    expires_ms   bigint NOT NULL,
+    inherited_ms bigint NOT NULL,
+    settled_ms   bigint NOT NULL,
+    watermark_ms bigint NOT NULL,
+    PRIMARY KEY (namespace, shard_id)
+) WITH (fillfactor = 50);
+CREATE INDEX leases_holder ON _idgen.leases (namespace, holder);
+CREATE INDEX leases_run ON _idgen.leases (namespace, run);
+
+-- The ceilings of snowflake_next_as(). src/snowflake/pool.rs says how they are used.
+DO $$
+DECLARE
+    sequence_name text;
+BEGIN
+    FOR sequence_name IN
+        SELECT 'layout_' || place || part
+        FROM generate_series(1, 16) AS place, unnest(ARRAY['', '_epoch', '_fields']) AS part
+    LOOP
+        EXECUTE format('CREATE SEQUENCE _idgen.%I AS bigint MINVALUE -9223372036854775808 START 0',
+                       sequence_name);
+    END LOOP;
+END
+$$;
+CREATE SEQUENCE _idgen.other_layouts AS bigint MINVALUE 0;
+
+-- The time up to which named generators need no flush; see src/ids/snowflake/horizon.rs.
+CREATE SEQUENCE _idgen.horizon AS bigint MINVALUE 0;
+
+-- A server writes this at shutdown, so that a promoted standby can take over its leases; see
+-- src/coordinator/handover.rs. The value proves that all earlier WAL has been replayed, so it must
+-- never be dumped.
+CREATE SEQUENCE _idgen.handover AS bigint MINVALUE 0;
+
+-- Always empty. The condition below makes pg_dump's query return the rest of the state as its rows.
+CREATE TABLE _idgen.dump (kind text NOT NULL, item jsonb NOT NULL);
+ALTER TABLE _idgen.dump REPLICA IDENTITY FULL;
+SELECT pg_extension_config_dump('_idgen.dump',
+    'WHERE false UNION ALL SELECT * FROM @extschema@._idgen_dump_rows()');

@@ -1,0 +1,1 @@
+CREATE SEQUENCE _idgen.horizon AS bigint MINVALUE 0;

@@ -1,0 +1,44 @@
+    DECLARE
+        -- Each part of an installation is known by two objects, since one may have been dropped.
+        owner oid := (SELECT min(nspowner) FROM pg_namespace n JOIN pg_class ON relnamespace = n.oid
+                      WHERE nspname = '_idgen' AND relname IN ('tick_idgen', 'tick_twitter'));
+        detail text;
+        hint text;
+        installed record;
+    BEGIN
+        IF to_regnamespace('pgtle') IS NOT NULL AND EXISTS (
+            SELECT FROM pg_extension e JOIN pg_depend ON refobjid = e.oid
+            WHERE extname = 'idgen' AND objid = to_regclass('_idgen.tick_idgen')) THEN
+            RAISE duplicate_object USING
+                MESSAGE = 'this database has idgen as an extension of pg_tle',
+                HINT = 'Run idgen-tle.sql and ALTER EXTENSION idgen UPDATE, or DROP EXTENSION.';
+        END IF;
+        -- Over an installation, the script runs in the schema that has the functions, and as the
+        -- role that owns them. Without the state to say who that is, any role could claim to be.
+        SELECT nspname, proowner INTO installed
+        FROM pg_proc JOIN pg_namespace n ON n.oid = pronamespace
+        WHERE proname IN ('_idgen_installed', '_idgen_presets') AND (
+            proowner = owner OR owner IS NULL AND (
+                pg_get_userbyid(proowner) = current_user
+                OR proowner = (SELECT datdba FROM pg_database WHERE datname = current_database())))
+        ORDER BY nspname LIMIT 1;
+        home := coalesce(installed.nspname, home);
+        owner := coalesce(installed.proowner, owner);
+        IF pg_get_userbyid(owner) <> current_user THEN
+            PERFORM set_config('role', pg_get_userbyid(owner), true);
+        END IF;
+        IF home IS NULL THEN
+            RAISE invalid_schema_name USING
+                MESSAGE = 'idgen needs a schema, and none on the search_path exists',
+                HINT = 'Create one, and put it first on the search_path.';
+        ELSIF home ~ E'["$''\\\\]' THEN
+            RAISE invalid_schema_name USING
+                MESSAGE = 'idgen needs a schema whose name has no quote, dollar sign or backslash',
+                HINT = 'Put one first on the search_path.';
+        END IF;
+        EXECUTE replace(script, '@extschema@', quote_ident(home));
+    EXCEPTION WHEN OTHERS THEN
+        -- Raised anew, since the error's context would be the whole script.
+        GET STACKED DIAGNOSTICS detail = PG_EXCEPTION_DETAIL, hint = PG_EXCEPTION_HINT;
+        RAISE USING ERRCODE = SQLSTATE, MESSAGE = SQLERRM, DETAIL = detail, HINT = hint;
+    END;

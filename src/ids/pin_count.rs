@@ -1,0 +1,51 @@
+//! The word that keeps a value in shared memory from being evicted while a process uses it.
+
+use super::atomic::{AtomicU64, Ordering::*};
+
+const COUNT_BITS: u32 = 32;
+const COUNT_MASK: u64 = (1 << COUNT_BITS) - 1;
+
+/// The high half is the generation: how many values the slot has had before this one. The low half
+/// counts the pins.
+#[derive(Default)]
+#[repr(transparent)]
+pub struct PinCount(AtomicU64);
+
+impl PinCount {
+    pub fn generation(&self) -> u32 {
+        (self.0.load(Acquire) >> COUNT_BITS) as u32
+    }
+
+    /// In all processes.
+    pub fn pins(&self) -> u64 {
+        self.0.load(Acquire) & COUNT_MASK
+    }
+
+    /// False if the value of that generation has been evicted.
+    #[inline]
+    pub fn pin(&self, generation: u32) -> bool {
+        let add_pin = |state: u64| {
+            if (state >> COUNT_BITS) as u32 == generation {
+                Some(state + 1)
+            } else {
+                None
+            }
+        };
+        self.0.fetch_update(AcqRel, Acquire, add_pin).is_ok()
+    }
+
+    /// `Release`, so that whoever evicts the value sees all that was done to it under the pin.
+    #[inline]
+    pub fn unpin(&self) {
+        self.0.fetch_sub(1, Release);
+    }
+
+    /// Starts the next generation, unless the value is pinned. Says whether it did.
+    pub fn invalidate(&self) -> bool {
+        let unpinned = self.0.load(Acquire) & !COUNT_MASK;
+        let next = unpinned.wrapping_add(1 << COUNT_BITS);
+        self.0
+            .compare_exchange(unpinned, next, AcqRel, Acquire)
+            .is_ok()
+    }
+}

@@ -1,0 +1,97 @@
+//! IDs as a shell, a spreadsheet or a data frame prints them.
+
+use super::error::{Result, malformed};
+use super::pasted;
+use super::shape::{LONGEST_NUMBER, is_decimal};
+
+/// The ID in such text as `ObjectId("…")`, `="…"` or `123n`, without padding.
+pub(super) fn unwrapped(text: &str) -> &str {
+    without_suffix(without_quotes(without_type_name(pasted::trim(text))))
+}
+
+fn without_type_name(text: &str) -> &str {
+    let is_in_name = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'.';
+    if let Some((name, rest)) = text.split_once('(')
+        && let Some(inner) = rest.strip_suffix(')')
+        && !name.is_empty()
+        && name.bytes().all(is_in_name)
+    {
+        return inner;
+    }
+    text
+}
+
+fn without_quotes(text: &str) -> &str {
+    // A spreadsheet marks a cell as text with `="…"`, or with an apostrophe in front.
+    const QUOTES: [(&str, &str); 5] = [
+        ("\"", "\""),
+        ("=\"", "\""),
+        ("`", "`"),
+        ("'", "'"),
+        ("'", ""),
+    ];
+    for (opening, closing) in QUOTES {
+        if let Some(rest) = text.strip_prefix(opening)
+            && let Some(inner) = rest.strip_suffix(closing)
+        {
+            return inner;
+        }
+    }
+    text
+}
+
+/// JavaScript writes a 64-bit integer with `n`, and Java with `L`.
+fn without_suffix(text: &str) -> &str {
+    match text.strip_suffix(['n', 'L']) {
+        Some(number) if number.len() <= LONGEST_NUMBER && is_decimal(number) => number,
+        _ => text,
+    }
+}
+
+/// Refuses a number whose form shows that it has been a floating-point one. Its last digits are
+/// then likely wrong, and would name another row.
+pub(super) fn check_not_rounded(id: &str) -> Result<()> {
+    const SPREADSHEET: &str =
+        "A spreadsheet keeps 15 digits of a number. Import the column as text.";
+    if is_scientific(id) {
+        let detail = "It is in scientific notation, so digits were lost.";
+        return Err(malformed("ID", id, detail).hint(SPREADSHEET));
+    }
+    if id.strip_suffix(".0").is_some_and(is_decimal) {
+        let detail = "It is written as a floating-point number, so digits may have been lost.";
+        let hint = "A floating-point number keeps 15 digits. Read the column as text, or as 64-bit integers.";
+        return Err(malformed("ID", id, detail).hint(hint));
+    }
+    if is_grouped(id) {
+        let detail = "It has separators of thousands, so digits may have been lost.";
+        return Err(malformed("ID", id, detail).hint(SPREADSHEET));
+    }
+    Ok(())
+}
+
+/// As `5.24184E+17`. Without a point or a sign, it could as well be part of a hexadecimal ID.
+fn is_scientific(id: &str) -> bool {
+    let Some((mantissa, exponent)) = id.split_once(['e', 'E']) else {
+        return false;
+    };
+    match mantissa.split_once(['.', ',']) {
+        Some((whole, fraction)) => {
+            is_decimal(whole)
+                && fraction.bytes().all(|byte| byte.is_ascii_digit())
+                && is_decimal(exponent)
+        }
+        None => is_decimal(mantissa) && exponent.starts_with('+') && is_decimal(exponent),
+    }
+}
+
+/// As `396,089,939`, with the separator of any language.
+fn is_grouped(id: &str) -> bool {
+    let groups: Vec<&str> = id
+        .split([',', '.', '\'', '_', ' ', '\u{a0}', '\u{202f}'])
+        .collect();
+    let is_number = |group: &&str| group.bytes().all(|byte| byte.is_ascii_digit());
+    groups.len() > 1
+        && groups.iter().all(is_number)
+        && (1..=3).contains(&groups[0].len())
+        && groups[1..].iter().all(|group| group.len() == 3)
+}

@@ -1,0 +1,60 @@
+//! What PostgreSQL records of a setting, beside its value.
+
+use std::ffi::CStr;
+
+use pgrx::pg_sys::{self, GucContext, GucSource, GucStackState, Oid, config_generic};
+
+/// All zeroes for a setting that has neither a definition nor a placeholder.
+#[derive(Default)]
+pub struct Record {
+    /// Who may set it.
+    pub context: GucContext::Type,
+    /// Where the current value came from.
+    pub source: GucSource::Type,
+    /// Where the value came from that the connection started with.
+    pub start_source: GucSource::Type,
+    pub set_by: Oid,
+    pub set_in_context: GucContext::Type,
+    /// How it was last set in this transaction, if it was.
+    pub last_change: Option<GucStackState::Type>,
+}
+
+impl Record {
+    pub fn of(name: &CStr) -> Self {
+        // SAFETY: `find` gives null or one of PostgreSQL's records, whose stack is null or an entry.
+        unsafe {
+            let Some(record) = find(name).as_ref() else {
+                return Self::default();
+            };
+            Self {
+                context: record.context,
+                source: record.source,
+                start_source: record.reset_source,
+                set_by: record.srole,
+                set_in_context: record.scontext,
+                last_change: record.stack.as_ref().map(|entry| entry.state),
+            }
+        }
+    }
+}
+
+#[cfg(not(feature = "pg15"))]
+fn find(name: &CStr) -> *mut config_generic {
+    // SAFETY: the name is a string. With these arguments it makes nothing, and raises no error.
+    unsafe { pg_sys::find_option(name.as_ptr(), false, true, pg_sys::PGERROR as _) }
+}
+
+/// PostgreSQL 15 does not export `find_option`.
+#[cfg(feature = "pg15")]
+fn find(name: &CStr) -> *mut config_generic {
+    // SAFETY: the array has that many records, and each has a name.
+    unsafe {
+        let count = pg_sys::GetNumConfigOptions() as usize;
+        for record in std::slice::from_raw_parts(pg_sys::get_guc_variables(), count) {
+            if libc::strcasecmp((**record).name, name.as_ptr()) == 0 {
+                return *record;
+            }
+        }
+    }
+    std::ptr::null_mut()
+}

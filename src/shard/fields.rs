@@ -1,0 +1,45 @@
+//! What goes into an ID beside its tick.
+
+use crate::ids::error::Result;
+use crate::ids::snowflake::Layout;
+
+#[derive(Clone, Copy)]
+pub struct Fields {
+    pub shard: i64,
+    pub node: i64,
+}
+
+impl Fields {
+    /// `number` is that of the call's [`Shard`](super::Shard).
+    ///
+    /// A layout with no bits for it accepts any database's number and leaves it out. Under leases
+    /// the database must still hold that number, so that a clone cannot issue.
+    #[inline]
+    pub fn of(
+        layout: &Layout,
+        argument: Option<i64>,
+        registered: Option<i32>,
+        number: i64,
+    ) -> Self {
+        let shard = match (argument, registered) {
+            (Some(shard), _) => shard,
+            (None, Some(shard)) => shard.into(),
+            (None, None) if layout.max_shard() == 0 => 0,
+            (None, None) => number,
+        };
+        let node = if layout.has_node() { number } else { 0 };
+        Self { shard, node }
+    }
+
+    #[inline]
+    pub fn fit(self, layout: &Layout) -> bool {
+        self.shard as u64 <= layout.max_shard() as u64 && self.node <= layout.max_node()
+    }
+
+    /// As [`Self::fit`], with the cause.
+    pub fn check(self, layout: &Layout) -> Result<()> {
+        layout.check_node(self.node)?;
+        layout.check_shard(self.shard)?;
+        Ok(())
+    }
+}

@@ -1,0 +1,160 @@
+//! Which shard a call issues for. This is the one place that decides it.
+
+mod fields;
+mod functions;
+mod own_number;
+mod set_shard;
+
+pub use fields::Fields;
+
+use crate::coordinator::CoordinatorClient;
+use crate::extension_schema::ExtensionSchema;
+use crate::ids::cluster::Node;
+use crate::ids::error::{Code, Error, Result};
+use crate::ids::snowflake::Layout;
+use crate::pg::local::Once;
+use crate::pg::{catalog, database_default, report};
+use crate::{citus, lease, settings};
+
+/// The number that keeps a call's IDs apart from other databases', and that a lease is taken on. In a
+/// layout with a node it is always the database's own.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Shard {
+    /// An administrator's choice: by a setting, or by granting the overload that takes a shard.
+    Given(i64),
+    /// The choice of a named generator's owner.
+    Registered(i32),
+    /// The coordinator's choice, which it may not have made yet.
+    Picked,
+    Unset,
+}
+
+impl Shard {
+    /// A call's argument comes first, then its generator's own number, then the database's.
+    #[inline(always)]
+    fn by_precedence(
+        argument: Option<i64>,
+        registered: Option<i32>,
+        database: Option<i32>,
+    ) -> Self {
+        if let Some(shard) = argument {
+            return Self::Given(shard);
+        }
+        match (registered, database) {
+            (Some(own), database) if Some(own) != database => Self::Registered(own),
+            (_, Some(database)) => Self::Given(database.into()),
+            _ if settings::lease() => Self::Picked,
+            _ => Self::Unset,
+        }
+    }
+
+    /// For the hot path. It also gives `Unset` if [`Self::choose`] has not looked the number up
+    /// yet.
+    #[inline(always)]
+    pub fn known(argument: Option<i64>, registered: Option<i32>, layout: &Layout) -> Self {
+        let (argument, registered) = if layout.has_node() {
+            (None, None)
+        } else {
+            (argument, registered)
+        };
+        if settings::lease() {
+            Self::by_precedence(argument, registered, settings::shard_id())
+        } else if layout.max_number() == 0 {
+            Self::by_precedence(argument, registered, Some(0))
+        } else {
+            Self::by_precedence(argument, registered, own_number::known())
+        }
+    }
+
+    pub fn choose(argument: Option<i64>, registered: Option<i32>, layout: &Layout) -> Result<Self> {
+        // Checking here is enough: the hot path issues only from a block that this path has
+        // reserved.
+        if layout.max_number() == 0 && citus::node()?.is_some_and(Node::is_worker) {
+            return Err(Code::NOT_SET_UP
+                .error("a layout with no shard bits cannot be used on a Citus worker")
+                .detail("Every node would issue the same IDs.")
+                .hint("Use a layout that has room for the shard."));
+        }
+        if argument.is_some() && !layout.has_node() {
+            warn_if_nodes_can_share_a_shard()?;
+        }
+        let find = || -> Result<Self> {
+            match Self::known(argument, registered, layout) {
+                Self::Unset => Ok(Self::by_precedence(None, None, own_number::find()?)),
+                shard => Ok(shard),
+            }
+        };
+        let shard = find()?;
+        if shard != Self::Unset {
+            return Ok(shard);
+        }
+        // The database may have been given a number since this connection began. The other
+        // settings come with it, since the number may be meant for use under a lease.
+        database_default::take_if_it_has("idgen.shard_id")?;
+        find()
+    }
+
+    /// The one that `snowflake_next()` issues for.
+    pub fn of_database() -> Result<Self> {
+        Self::choose(None, None, &Layout::DEFAULT)
+    }
+
+    /// `None` where it is unset, or the coordinator's to pick.
+    #[inline]
+    pub fn fixed_number(self) -> Option<i64> {
+        match self {
+            Self::Given(shard) => Some(shard),
+            Self::Registered(shard) => Some(shard.into()),
+            Self::Picked | Self::Unset => None,
+        }
+    }
+
+    /// As [`Self::fixed_number`], but also gives a picked number while its lease lasts.
+    pub fn number(self) -> Result<Option<i64>> {
+        if self != Self::Picked {
+            return Ok(self.fixed_number());
+        }
+        let Some(client) = CoordinatorClient::current()? else {
+            return Ok(None);
+        };
+        match client.link.mailbox.wishes.picked() {
+            Some(shard) if lease::cache::left_ms(&client, shard).is_some() => {
+                Ok(Some(shard.into()))
+            }
+            _ => Ok(None),
+        }
+    }
+}
+
+/// Once for each connection.
+fn warn_if_nodes_can_share_a_shard() -> Result<()> {
+    static WARNED: Once = Once::new();
+    if !settings::lease() && citus::node()?.is_some_and(Node::is_one_of_several) {
+        WARNED.run(|| {
+            report::warn(
+                Code::WARNING
+                    .error(
+                        "other nodes of this Citus cluster can issue the same IDs for this shard",
+                    )
+                    .hint("Call snowflake_next_for(shard_id), which is safe on every node."),
+            );
+        });
+    }
+    Ok(())
+}
+
+pub fn unset_error(schema: ExtensionSchema) -> Error {
+    const NUMBER: &str = "a number from 0 to 8191 that no other database uses";
+    let hint = if schema.is_of_0_1_0() {
+        let database = catalog::quoted_database_name();
+        format!(
+            "Run ALTER DATABASE {database} SET idgen.shard_id = N, with {NUMBER}, and reconnect."
+        )
+    } else {
+        let schema = schema.quoted_name();
+        format!("Run SELECT {schema}.idgen_set_shard(N), with {NUMBER}.")
+    };
+    Code::NOT_SET_UP
+        .error("idgen.shard_id is not set")
+        .hint(hint)
+}

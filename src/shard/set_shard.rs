@@ -1,0 +1,67 @@
+//! `idgen_set_shard`: ALTER DATABASE for the database's owner, and SET for the caller, in one.
+
+use crate::extension_schema::ExtensionSchema;
+use crate::ids::cluster::Node;
+use crate::ids::error::{Code, Result};
+use crate::ids::snowflake::Layout;
+use crate::pg::call::{Call, export};
+use crate::pg::transaction::check_writable;
+use crate::pg::{catalog, database_default};
+use crate::{citus, settings};
+
+export!(set_shard);
+
+const UNSET: i64 = -1;
+
+fn set_shard(call: &Call, shard_id: Option<i64>) -> Result<()> {
+    check_writable(call)?;
+    let schema = ExtensionSchema::of(call);
+    check_allowed(schema)?;
+    let value = match shard_id {
+        Some(shard) => Layout::DEFAULT.check_shard(shard)?,
+        None => UNSET,
+    };
+
+    if value != UNSET && !settings::lease() && citus::node()?.is_some_and(Node::is_one_of_several) {
+        return Err(Code::NOT_SET_UP
+            .error("cannot set one shard number for all the nodes of a Citus cluster")
+            .detail("They would issue the same IDs.")
+            .hint("Leave it unset: each node takes its group's number."));
+    }
+
+    catalog::lock_database_settings();
+    // With a number for the whole server, RESET would give later connections that one.
+    let change = if value == UNSET && !schema.has_rows(include_str!("server_has_shard.sql"), &[])? {
+        "RESET idgen.shard_id".to_owned()
+    } else {
+        format!("SET idgen.shard_id = {value}")
+    };
+    let database = catalog::quoted_database_name();
+    schema.execute_as_written(&format!("ALTER DATABASE {database} {change}"))?;
+    schema.execute(
+        "SELECT set_config('idgen.shard_id', $1::text, false)",
+        &[value.into()],
+    )?;
+    database_default::set_at_commit(c"idgen.shard_id", value);
+    Ok(())
+}
+
+fn check_allowed(schema: ExtensionSchema) -> Result<()> {
+    let caller_may = |condition: &str| -> Result<bool> {
+        let sql = format!("SELECT WHERE {condition}");
+        schema.has_rows(&sql, &[catalog::user().into()])
+    };
+    if !caller_may("pg_has_role($1, 'pg_database_owner', 'USAGE')")? {
+        let database = catalog::quoted_database_name();
+        return Err(Code::PERMISSION.error(format!("must be owner of database {database}")));
+    }
+    // If PostgreSQL dropped one of this connection's settings, it may have been `idgen.lease`.
+    let may_be_leased = settings::lease() || settings::check_trusted().is_err();
+    if may_be_leased && !caller_may("has_parameter_privilege($1, 'idgen.shard_id', 'SET')")? {
+        return Err(Code::PERMISSION
+            .error("permission denied to choose a shard number under leases")
+            .detail("The lease would keep the number from every other database.")
+            .hint("A superuser can run GRANT SET ON PARAMETER idgen.shard_id TO the role."));
+    }
+    Ok(())
+}

@@ -1,0 +1,225 @@
+//! Adding to the tables and evicting from them, so that no role or database can use up what others
+//! need.
+//!
+//! A transaction pins only the few slots that it used last. When a table is full, unpinned slots are
+//! evicted, from the databases that have many before those that have few. Within each of those two
+//! groups, slots that cost nothing to lose go first, and then the least recently used.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicI64, Ordering::*};
+
+use super::{
+    CounterKey, CounterSlot, GeneratorKey, GeneratorSlot, HorizonKey, LeaseKey, LinkKey, LinkSlot,
+    mutex, segment,
+};
+use crate::ids::error::{Code, Error, Result};
+use crate::ids::lease::Lease;
+use crate::ids::link::Mailbox;
+use crate::ids::lock::Lock;
+use crate::ids::snowflake::Horizon;
+use crate::pg::clock;
+use crate::pg::shared_memory::{Key, Pinned, Table, TableEntry};
+
+/// Slots that only the default and the pooled generators may use.
+const RESERVED_GENERATOR_SLOTS: usize = 1024;
+/// Each link can have this many leases, whatever the others hold.
+const RESERVED_LEASES_PER_LINK: usize = 32;
+
+/// How one table chooses what to evict.
+struct Policy<'a, K, V> {
+    /// Whose slot it is: a database, or a link.
+    tenant: &'a dyn Fn(&K) -> u32,
+    is_worth_keeping: &'a dyn Fn(&K, &V) -> bool,
+    /// Called under the table's lock, when nobody can reach the value any more.
+    can_evict: &'a dyn Fn(&K, &V) -> bool,
+}
+
+fn find_or_add<K: Key, V, const N: usize>(
+    table: &'static Table<K, V, N>,
+    key: &K,
+    limit: usize,
+    make: impl Fn() -> V,
+    policy: &Policy<K, V>,
+) -> Option<Pinned<V>> {
+    // Other backends may take the slots that we have freed, so try a few times.
+    for _ in 0..8 {
+        if let Some(value) = table.find_or_add(key, limit, &make) {
+            return Some(value);
+        }
+        if evict_batch(table, limit, policy) == 0 {
+            break;
+        }
+    }
+    table.find_or_add(key, limit, &make)
+}
+
+/// Evicts a batch, so that not every call pays for a scan of the whole table. Returns how many.
+fn evict_batch<K: Key, V, const N: usize>(
+    table: &'static Table<K, V, N>,
+    limit: usize,
+    policy: &Policy<K, V>,
+) -> usize {
+    let mut entries: Vec<TableEntry<K, V>> = table.entries(|_| true);
+    let wanted = entries.len().saturating_sub(limit) + N / 64;
+    let mut held: HashMap<u32, usize> = HashMap::new();
+    for entry in &entries {
+        *held.entry((policy.tenant)(&entry.key)).or_default() += 1;
+    }
+    entries.retain(|entry| !entry.is_pinned);
+    entries.sort_by_cached_key(|entry| {
+        let is_worth_keeping = match entry.value.pin() {
+            Some(value) => (policy.is_worth_keeping)(&entry.key, &value),
+            None => false,
+        };
+        let tenant_holds = held[&(policy.tenant)(&entry.key)];
+        let has_few = tenant_holds <= N / 16;
+        (
+            has_few,
+            is_worth_keeping,
+            Reverse(tenant_holds),
+            Reverse(entry.age),
+        )
+    });
+    let mut evicted: usize = 0;
+    for TableEntry { key, .. } in &entries {
+        if evicted < wanted && table.evict(key, |value| (policy.can_evict)(key, value)) {
+            evicted += 1;
+        }
+    }
+    evicted
+}
+
+fn full(what: &str, limit: usize) -> Error {
+    Code::LIMIT.error(format!(
+        "cannot use more than {limit} {what} at once on one server"
+    ))
+}
+
+/// A guard can always be evicted, since a new guard for the generator starts above the ceiling.
+pub fn generator_slot(
+    key: &GeneratorKey,
+    can_use_reserved_slots: bool,
+) -> Result<Pinned<GeneratorSlot>> {
+    let table = &segment().generators;
+    let limit = table.capacity()
+        - if can_use_reserved_slots {
+            0
+        } else {
+            RESERVED_GENERATOR_SLOTS
+        };
+    let now_ms = clock::now_ms();
+    let policy: Policy<GeneratorKey, GeneratorSlot> = Policy {
+        tenant: &|key| key.database.to_u32(),
+        is_worth_keeping: &|key, slot| !slot.is_idle(key, now_ms),
+        can_evict: &|_, slot| {
+            slot.free_cursors();
+            true
+        },
+    };
+    find_or_add(table, key, limit, GeneratorSlot::default, &policy)
+        .ok_or_else(|| full("generators", limit))
+}
+
+/// A horizon can always be evicted, since a new one takes what it finds for its floor.
+pub fn horizon_slot(key: &HorizonKey) -> Result<Pinned<Horizon>> {
+    let table = &segment().horizons;
+    let policy: Policy<HorizonKey, Horizon> = Policy {
+        tenant: &|key| key.database.to_u32(),
+        is_worth_keeping: &|_, _| true,
+        can_evict: &|_, _| true,
+    };
+    find_or_add(table, key, table.capacity(), Horizon::default, &policy)
+        .ok_or_else(|| full("databases with named generators", table.capacity()))
+}
+
+/// A counter can always be evicted. Its values in hand become a gap.
+pub fn counter_slot(key: &CounterKey) -> Result<Pinned<CounterSlot>> {
+    let table = &segment().counters;
+    let policy: Policy<CounterKey, CounterSlot> = Policy {
+        tenant: &|key| key.database.to_u32(),
+        // A slot with neither is for a name that the coordinator did not know.
+        is_worth_keeping: &|_, stock| {
+            stock.ceiling().is_some() || stock.chain.with(|chain| chain.latest().is_some())
+        },
+        can_evict: &|_, _| true,
+    };
+    find_or_add(
+        table,
+        key,
+        table.capacity(),
+        || CounterSlot::new(mutex()),
+        &policy,
+    )
+    .ok_or_else(|| full("counters", table.capacity()))
+}
+
+/// A link can be evicted when neither a backend nor the worker has it pinned. If it is made again,
+/// it starts a new run.
+pub fn link_slot(key: &LinkKey) -> Result<Pinned<LinkSlot>> {
+    let segment = segment();
+    let make = || LinkSlot {
+        id: segment.links_made.fetch_add(1, Relaxed),
+        evicted_through_ms: AtomicI64::default(),
+        mailbox: Mailbox::new(mutex()),
+        state: mutex(),
+    };
+    let policy: Policy<LinkKey, LinkSlot> = Policy {
+        tenant: &|key| key.database.to_u32(),
+        is_worth_keeping: &|_, _| false,
+        can_evict: &|_, _| true,
+    };
+    let limit = segment.links.capacity();
+    find_or_add(&segment.links, key, limit, make, &policy)
+        .ok_or_else(|| full("links to coordinators", limit))
+}
+
+/// A lease is never evicted while it is wanted. So the last slots are reserved for the links that
+/// have few leases.
+pub fn lease_slot(link: &LinkSlot, shard: i32) -> Result<Pinned<Lease>> {
+    let (table, links) = (&segment().leases, &segment().links);
+    let key = LeaseKey {
+        link: link.id,
+        shard,
+    };
+    let unreserved_slots = table.capacity() - links.capacity() * RESERVED_LEASES_PER_LINK;
+    if let Some(lease) = table.find_or_add(&key, unreserved_slots, Lease::default) {
+        return Ok(lease);
+    }
+
+    let live_links: HashMap<u32, Pinned<LinkSlot>> = links
+        .each(|_| true)
+        .map(|(_, link)| (link.id, link))
+        .collect();
+    let is_in_use = |key: &LeaseKey, lease: &Lease| {
+        live_links.contains_key(&key.link) && (lease.is_wanted() || lease.is_releasing())
+    };
+    // A link that was made after the scan above is live too.
+    let newest_link = live_links.keys().copied().max().unwrap_or(link.id);
+    let can_evict = |key: &LeaseKey, lease: &Lease| {
+        if is_in_use(key, lease) || key.link > newest_link {
+            return false;
+        }
+        // A later release of this number must still cover the IDs that were issued for it.
+        if let Some(link) = live_links.get(&key.link) {
+            link.evicted_through_ms
+                .fetch_max(lease.permit.issued_through_ms(), AcqRel);
+        }
+        true
+    };
+    let policy: Policy<LeaseKey, Lease> = Policy {
+        tenant: &|key| key.link,
+        is_worth_keeping: &is_in_use,
+        can_evict: &can_evict,
+    };
+    let has_few = table.entries(|key| key.link == link.id).len() < RESERVED_LEASES_PER_LINK;
+    let limit = if has_few {
+        table.capacity()
+    } else {
+        unreserved_slots
+    };
+    find_or_add(table, &key, limit, Lease::default, &policy).ok_or_else(|| {
+        full("leased shard numbers", limit)
+            .hint("Hand back those that are no longer needed, with shard_release().")
+    })
+}
