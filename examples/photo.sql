@@ -1,5 +1,5 @@
 CREATE EXTENSION idgen;
 SELECT idgen_set_shard(5);  -- a number that no other database of yours has
-CREATE TABLE photo (id bigint PRIMARY KEY DEFAULT snowflake_next(),
-                    public_id text UNIQUE DEFAULT nanoid(12, id_alphabet('base36')));
-INSERT INTO photo DEFAULT VALUES RETURNING id, shard_id_of(id), timestamp_of(id), public_id;
+CREATE TABLE photo (id bigint PRIMARY KEY DEFAULT snowflake_next());
+INSERT INTO photo DEFAULT VALUES
+RETURNING id, shard_id_of(id), timestamp_of(id), prefixed_id('photo', id);

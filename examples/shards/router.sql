@@ -1,44 +1,26 @@
--- The router: it holds no rows, and has no shard number, so it can read IDs but never generate one.
-CREATE EXTENSION idgen;
+-- A router for postgres_fdw. It holds no rows, and issues the IDs under a number of its own.
 CREATE EXTENSION postgres_fdw;
 
--- With snowflake_shard_ops, the partition of remainder n holds the IDs of shard n.
-CREATE TABLE account (id bigint NOT NULL, name text NOT NULL)
-    PARTITION BY HASH (id snowflake_shard_ops);
-CREATE TABLE photo (id bigint NOT NULL, owner_id bigint NOT NULL, caption text NOT NULL)
-    PARTITION BY HASH (id snowflake_shard_ops);
-CREATE TABLE next_id (shard int NOT NULL, id bigint NOT NULL)
-    PARTITION BY LIST (shard);
+-- The keys are on the servers: a table with foreign partitions can have none.
+CREATE TABLE account (shard int, id bigint, name text) PARTITION BY RANGE (shard);
+CREATE TABLE photo (shard int, id bigint, owner_id bigint, caption text) PARTITION BY RANGE (shard);
 
-CREATE PROCEDURE attach_shard(shard int, host text) LANGUAGE plpgsql AS $$
+-- Sends the shards from `first` to `last` to a server, in place of those that it had.
+CREATE PROCEDURE route(server text, host text, first int, last int)
+    LANGUAGE plpgsql SET lock_timeout = '10s' AS $$
 DECLARE
-    server text := 'shard_' || shard;
     parent text;
 BEGIN
+    -- Queries lock a table before its partition. DROP SERVER does the reverse, and would deadlock with them.
+    LOCK TABLE ONLY account, ONLY photo;
+    EXECUTE format('DROP SERVER IF EXISTS %I CASCADE', server);
     EXECUTE format('CREATE SERVER %I FOREIGN DATA WRAPPER postgres_fdw OPTIONS (host %L, dbname %L)',
-                   server, host, server);
+                   server, host, 'postgres');
     EXECUTE format('CREATE USER MAPPING FOR CURRENT_USER SERVER %I OPTIONS (user %L)', server, current_user);
-    FOREACH parent IN ARRAY '{account, photo, next_id}'::text[] LOOP
+    FOREACH parent IN ARRAY '{account, photo}'::text[] LOOP
         EXECUTE format(
-            'CREATE FOREIGN TABLE %I PARTITION OF %I FOR VALUES %s SERVER %I OPTIONS (table_name %L)',
-            parent || '_' || shard, parent,
-            CASE parent WHEN 'next_id' THEN format('IN (%s)', shard)
-                        ELSE format('WITH (MODULUS 8, REMAINDER %s)', shard) END,
-            server, parent);
+            'CREATE FOREIGN TABLE %I PARTITION OF %I FOR VALUES FROM (%s) TO (%s) SERVER %I OPTIONS (table_name %L)',
+            parent || '_' || server, parent, first, last + 1, server, parent);
     END LOOP;
 END
-$$;
-
-CREATE FUNCTION new_id(on_shard int) RETURNS bigint LANGUAGE sql AS $$
-    SELECT id FROM next_id WHERE shard = on_shard
-$$;
-
--- A name's hash picks the shard, so the shard's UNIQUE (name) holds for the whole application.
-CREATE FUNCTION sign_up(name text) RETURNS bigint LANGUAGE sql AS $$
-    INSERT INTO account VALUES (new_id(get_byte(sha256(convert_to(name, 'UTF8')), 0) % 8), name) RETURNING id
-$$;
-
--- The photo's ID comes from its owner's shard, and that ID routes the row there.
-CREATE FUNCTION upload(owner_id bigint, caption text) RETURNS bigint LANGUAGE sql AS $$
-    INSERT INTO photo VALUES (new_id(shard_id_of(owner_id)), owner_id, caption) RETURNING id
 $$;
