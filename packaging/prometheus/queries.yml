@@ -4,13 +4,19 @@
 # postgres_exporter has called that flag deprecated since 0.13, and still has it in 0.21. Its authors
 # recommend sql_exporter, which needs these queries in a file of its own format.
 
+# These two need the same check, and the exporter runs them in either order. Whichever comes first leaves
+# the result in a setting of its connection, and the other takes it from there.
 idgen_health:
   query: |
     SELECT current_database() AS datname,
            array_position('{ok, warning, error}', health ->> 'status') - 1 AS status,
            (health #>> '{coordinator, reachable}')::bool AS coordinator_reachable,
            (health #>> '{coordinator, clock_skew_ms}')::float8 / 1000 AS coordinator_clock_skew_seconds
-    FROM idgen_health() AS health
+    FROM (SELECT CASE WHEN (kept ->> 'checked_at')::timestamptz BETWEEN now() - interval '5 s' AND now()
+                      THEN (SELECT kept FROM set_config('idgen_exporter.health', '', false))
+                      ELSE set_config('idgen_exporter.health', idgen_health()::text, false)::jsonb END AS health
+          FROM (SELECT nullif(current_setting('idgen_exporter.health', true), '')::jsonb OFFSET 0) AS last (kept)
+          OFFSET 0) AS scrape
   metrics:
     - datname: {usage: LABEL, description: The database}
     - status: {usage: GAUGE, description: "0 when all is well, 1 with a warning, 2 with an error"}
@@ -21,7 +27,13 @@ idgen_health:
 idgen_check:
   query: |
     SELECT current_database() AS datname, severity AS level, object, count(*) AS findings
-    FROM idgen_check() GROUP BY severity, object
+    FROM (SELECT CASE WHEN (kept ->> 'checked_at')::timestamptz BETWEEN now() - interval '5 s' AND now()
+                      THEN (SELECT kept FROM set_config('idgen_exporter.health', '', false))
+                      ELSE set_config('idgen_exporter.health', idgen_health()::text, false)::jsonb END AS health
+          FROM (SELECT nullif(current_setting('idgen_exporter.health', true), '')::jsonb OFFSET 0) AS last (kept)
+          OFFSET 0) AS scrape,
+         jsonb_to_recordset(health -> 'findings') AS finding (severity text, object text)
+    GROUP BY severity, object
   metrics:
     - datname: {usage: LABEL, description: The database}
     - level: {usage: LABEL, description: warning or error}
