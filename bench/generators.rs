@@ -1,7 +1,7 @@
 //! The cost of a call.
 
-use crate::measure::Rounds;
 use crate::measure::Target::{self, AtLeast, AtMost};
+use crate::measure::{Rounds, seconds};
 use crate::{chart, server};
 
 const CLOCK: &str = "clock_timestamp()";
@@ -97,4 +97,42 @@ pub fn decoders() {
             ("timestamp_of(n, 'twitter')", TIME, AtMost(1.5)),
         ],
     );
+}
+
+/// Each call scans a table of one column, which holds real IDs.
+pub fn text_forms() {
+    const ROWS: usize = 200_000;
+    const YARDSTICK: &str = "base62_encode(snowflake)";
+    let server = server().start();
+    let mut db = server.db();
+    for (name, id) in [
+        ("snowflake", SNOWFLAKE),
+        ("digits", "snowflake_next()::text"),
+        ("prefixed", "prefixed_id('user', snowflake_next())"),
+        ("typeid", TYPEID),
+        ("ulid", ULID),
+        ("uuid", "idgen_uuidv7()::text"),
+    ] {
+        db.run(&format!(
+            "CREATE TABLE {name} AS SELECT {id} AS {name} FROM generate_series(1, {ROWS})"
+        ));
+    }
+    db.run("VACUUM");
+    println!("Nanoseconds a row:");
+    for (call, table) in [
+        ("prefixed_id('user', snowflake)", "snowflake"),
+        ("prefixed_id_decode('user', prefixed)", "prefixed"),
+        ("typeid_decode('user', typeid)", "typeid"),
+        ("id_is_valid(typeid, 'typeid')", "typeid"),
+        ("id_is_valid(ulid, 'ulid')", "ulid"),
+        ("id_is_valid(uuid, 'uuidv7')", "uuid"),
+        ("id_is_valid(digits, 'idgen')", "digits"),
+    ] {
+        let rounds = Rounds::run(31, &[call, YARDSTICK], |name| {
+            let table = if name == call { table } else { "snowflake" };
+            let sql = format!("SELECT count({name}) FROM {table}");
+            seconds(|| assert_eq!(db.one::<i64>(&sql), ROWS as i64)) * 1e9 / ROWS as f64
+        });
+        rounds.ratio(call, YARDSTICK, AtMost(1.5));
+    }
 }

@@ -59,47 +59,41 @@ pub fn bulk() {
 }
 
 /// Transactions a second, and the 99th percentile of their latency in microseconds.
-fn pgbench(server: &Server, name: &str, clients: usize) -> (f64, f64) {
+pub fn pgbench(server: &Server, script: &str, clients: usize) -> (f64, f64) {
     let folder = Path::new(server.host());
-    std::fs::write(
-        folder.join("insert.sql"),
-        format!("INSERT INTO t_{name} (n) VALUES (1)"),
-    )
-    .unwrap();
+    std::fs::write(folder.join("insert.sql"), script).unwrap();
     let mut command = server.command("pgbench");
-    let report = output(command.args([
-        "-n",
-        "-M",
-        "prepared",
-        "-T",
-        "2",
-        "-l",
-        "-f",
-        "insert.sql",
-        "-c",
-        &clients.to_string(),
-    ]));
-    let rate = report
-        .split("tps = ")
-        .nth(1)
-        .unwrap()
-        .split(' ')
-        .next()
-        .unwrap()
-        .parse()
-        .unwrap();
+    output(
+        command
+            .args(["-n", "-M", "prepared", "-T", "3", "-l", "-f", "insert.sql"])
+            .args(["-c", &clients.to_string()]),
+    );
     let is_log = |path: &std::path::PathBuf| path.to_string_lossy().contains("pgbench_log");
     let log = std::fs::read_dir(folder)
         .unwrap()
         .map(|entry| entry.unwrap().path())
         .find(is_log)
         .unwrap();
-    let latencies: Vec<f64> = std::fs::read_to_string(&log)
+    // Each line ends with a transaction's latency, its script, and when it ended, in s and µs.
+    let transactions: Vec<(f64, f64)> = std::fs::read_to_string(&log)
         .unwrap()
         .lines()
-        .map(|line| line.split(' ').nth(2).unwrap().parse().unwrap())
+        .map(|line| {
+            let fields: Vec<f64> = line.split(' ').map(|n| n.parse().unwrap()).collect();
+            (fields[4] + fields[5] / 1e6, fields[2])
+        })
         .collect();
     std::fs::remove_file(log).unwrap();
+
+    // Pools keep their connections, so a connection's first statement is measured apart.
+    let measured_seconds = 1.5;
+    let end = transactions.last().unwrap().0;
+    let latencies: Vec<f64> = transactions
+        .iter()
+        .filter(|(ended, _)| *ended > end - measured_seconds)
+        .map(|(_, latency)| *latency)
+        .collect();
+    let rate = latencies.len() as f64 / measured_seconds;
     (rate, quantile(&latencies, 0.99))
 }
 
@@ -109,7 +103,11 @@ pub fn single_rows() {
         let mut slowest = Rounds::default();
         let rates = Rounds::run(9, &["snowflake", "bigserial"], |name| {
             server.db().run(&create(name));
-            let (rate, p99_us) = pgbench(&server, name, clients);
+            let (rate, p99_us) = pgbench(
+                &server,
+                &format!("INSERT INTO t_{name} (n) VALUES (1)"),
+                clients,
+            );
             slowest.add(name, p99_us);
             rate
         });

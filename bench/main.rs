@@ -12,6 +12,7 @@ mod portable;
 mod queries;
 mod released;
 mod scale;
+mod shards;
 
 use harness::{Builder, Server};
 
@@ -27,17 +28,23 @@ fn main() {
     let sections: &[(&str, fn())] = &[
         ("generators", generators::against_yardsticks),
         ("decoders", generators::decoders),
+        ("text forms", generators::text_forms),
         ("queries", queries::by_time),
         ("released", released::compare),
-        ("portable", portable::compare),
+        ("health", released::health),
+        ("portable calls", portable::calls),
+        ("portable crowds", portable::crowds),
         ("sustained", scale::sustained),
         ("memory", scale::memory),
         ("many", scale::many_generators),
+        ("shards", shards::rates),
+        ("shards with a standby", shards::flushes),
         ("coordinator", coordinated::ranges_and_leases),
         ("bulk", inserts::bulk),
         ("pgbench", inserts::single_rows),
         ("latency", inserts::first_calls),
         ("migration", migration::stalls),
+        ("swap", migration::busy_swap),
         ("peers", peers::compare),
     ];
     let only: String = std::env::args()

@@ -6,7 +6,7 @@ use std::time::Instant;
 use harness::{Db, sleep_ms};
 
 pub const BURST: usize = 500_000;
-const ROUNDS: usize = 31;
+const ROUNDS: usize = 61;
 
 pub fn seconds(work: impl FnOnce()) -> f64 {
     let start = Instant::now();
@@ -98,7 +98,7 @@ impl Rounds {
         self.0.entry(name.into()).or_default().push(value);
     }
 
-    fn median(&self, name: &str) -> f64 {
+    pub fn median(&self, name: &str) -> f64 {
         median(&self.0[name])
     }
 

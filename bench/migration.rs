@@ -9,6 +9,12 @@ use crate::measure::{Target, seconds};
 use crate::server;
 
 const ROWS: usize = 10_000_000;
+const WRITE: &str = "
+    UPDATE parent SET visits = visits + 1 WHERE id = :old;
+    INSERT INTO parent DEFAULT VALUES RETURNING id \\gset
+    INSERT INTO child (parent_id) VALUES (:id);";
+const PLAN: &str =
+    "SELECT statement FROM idgen_migration_plan(online => true) WHERE statement <> ''";
 
 fn create_tables(db: &mut Db) {
     db.run(&format!(
@@ -24,25 +30,31 @@ fn create_tables(db: &mut Db) {
     db.run("VACUUM ANALYZE").run("CHECKPOINT");
 }
 
-/// Runs statements under pgbench. Returns their seconds, and those of the slowest transaction.
-fn under_pgbench(server: &Server, statements: &[String]) -> (f64, f64) {
+/// Runs statements while pgbench runs a transaction, which must add a row to `parent` and count a
+/// visit. Returns the statements' seconds, and those of the slowest transaction.
+fn under_pgbench(
+    server: &Server,
+    clients: usize,
+    transaction: &str,
+    statements: &[String],
+) -> (f64, f64) {
     let (folder, mut db) = (Path::new(server.host()), server.db());
     // pgbench cannot be told to stop, and loses its log if it is killed. So each client ends itself
     // with an error once the table `running` is empty.
     db.run("CREATE TABLE IF NOT EXISTS running (); INSERT INTO running DEFAULT VALUES");
+    let rows = db.id("count(*) FROM parent");
     let script = format!(
-        "\\set old random(1, {ROWS})
+        "\\set old random(1, {rows})
          SELECT 1 / count(*) FROM running;
          BEGIN;
-         UPDATE parent SET visits = visits + 1 WHERE id = :old;
-         INSERT INTO parent DEFAULT VALUES RETURNING id \\gset
-         INSERT INTO child (parent_id) VALUES (:id);
+         {transaction}
          COMMIT;"
     );
     std::fs::write(folder.join("write.sql"), script).unwrap();
     let pgbench = server
         .command("pgbench")
-        .args(["-n", "-c", "4", "-T", "86400", "-l", "-f", "write.sql"])
+        .args(["-n", "-T", "86400", "-l", "-f", "write.sql"])
+        .args(["-c", &clients.to_string()])
         .stdout(Stdio::null())
         .stderr(Stdio::piped())
         .spawn()
@@ -62,8 +74,12 @@ fn under_pgbench(server: &Server, statements: &[String]) -> (f64, f64) {
     wait_for_writes(&mut db);
     db.run("DELETE FROM running");
     let errors = String::from_utf8(pgbench.wait_with_output().unwrap().stderr).unwrap();
-    assert_eq!(errors.matches("division by zero").count(), 4, "{errors}");
-    db.holds(&format!("count(*) = {ROWS} + sum(visits) FROM parent"));
+    assert_eq!(
+        errors.matches("division by zero").count(),
+        clients,
+        "{errors}"
+    );
+    db.holds(&format!("count(*) = {rows} + sum(visits) FROM parent"));
 
     let log = std::fs::read_dir(folder)
         .unwrap()
@@ -87,9 +103,8 @@ pub fn stalls() {
     println!("{ROWS} rows, half as many in a child table, and 4 clients that write to both");
 
     create_tables(&mut db);
-    let plan: Vec<String> =
-        db.all("SELECT statement FROM idgen_migration_plan(online => true) WHERE statement <> ''");
-    let (took, stall) = under_pgbench(&server, &plan);
+    let plan: Vec<String> = db.all(PLAN);
+    let (took, stall) = under_pgbench(&server, 4, WRITE, &plan);
     db.holds("max(parent_id) > 2^53 FROM child");
     println!(
         "the online plan:       {took:6.1} s in all; the longest write {stall:6.3} s  {}",
@@ -99,6 +114,40 @@ pub fn stalls() {
     create_tables(&mut db);
     let by_hand = "ALTER TABLE parent ALTER id TYPE bigint;
                    ALTER TABLE child ALTER parent_id TYPE bigint";
-    let (took, stall) = under_pgbench(&server, &[by_hand.into()]);
+    let (took, stall) = under_pgbench(&server, 4, WRITE, &[by_hand.into()]);
     println!("ALTER COLUMN ... TYPE: {took:6.1} s in all; the longest write {stall:6.3} s");
+}
+
+pub fn busy_swap() {
+    let server = server().set("autovacuum = on").start();
+    let mut db = server.db();
+    println!("A key with 25 referring tables, and 16 clients that each hold several for 60 ms");
+    db.run(
+        "CREATE TABLE parent (id serial PRIMARY KEY, visits int NOT NULL DEFAULT 0);
+         INSERT INTO parent SELECT FROM generate_series(1, 20000)",
+    );
+    for n in 1..=25 {
+        db.run(&format!(
+            "CREATE TABLE child_{n} (parent_id int NOT NULL REFERENCES parent);
+             INSERT INTO child_{n} SELECT id FROM parent; CREATE INDEX ON child_{n} (parent_id)"
+        ));
+    }
+    let read = "\\set n random(1, 25)
+                SELECT FROM child_:n WHERE parent_id = :old;
+                \\sleep 20 ms
+               ";
+    let transaction = format!(
+        "{}
+         UPDATE parent SET visits = visits + 1 WHERE id = :old;
+         INSERT INTO parent DEFAULT VALUES RETURNING id \\gset
+         INSERT INTO child_:n (parent_id) VALUES (:id);",
+        read.repeat(3)
+    );
+    let plan: Vec<String> = db.all(PLAN);
+    let (took, stall) = under_pgbench(&server, 16, &transaction, &plan);
+    db.holds("max(id) > 2^53 FROM parent");
+    println!(
+        "the online plan: {took:6.1} s in all; the longest transaction {stall:6.3} s  {}",
+        Target::AtMost(1.0).verdict(stall)
+    );
 }

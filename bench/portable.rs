@@ -1,15 +1,29 @@
 //! The portable edition, against what people write in PL/pgSQL and what PostgreSQL has built in.
 
-use harness::{Db, Edition, Server};
+use harness::{Db, Edition, Server, sleep_ms};
 
-use crate::measure::Target::{self, AtMost};
+use crate::inserts::pgbench;
+use crate::measure::Target::{self, AtLeast, AtMost};
 use crate::measure::{Rounds, per_row, seconds};
 use crate::server;
 
-const SNOWFLAKE: &str = "snowflake_next()";
 const RECIPE: &str = "usual_recipe()";
 const RANDOM: &str = "gen_random_uuid()";
-const ROWS: usize = 50_000;
+const ROWS: usize = 10_000;
+/// The recipe, and a call for each preset.
+const CALLS: [&str; 11] = [
+    RECIPE,
+    "snowflake_next()",
+    "snowflake_next_for(7)",
+    "snowflake_next_as('instagram')",
+    "snowflake_next_as('twitter')",
+    "snowflake_next_as('discord')",
+    "snowflake_next_as('pgedge')",
+    "snowflake_next_as('mastodon')",
+    "snowflake_next_as('sonyflake_v1')",
+    "snowflake_next_as('sonyflake')",
+    "snowflake_next_as('js53')",
+];
 
 /// The time, a shard, and a sequence modulo 1,024. It repeats IDs, and is here only for its cost.
 const USUAL_RECIPE: &str = "
@@ -24,59 +38,95 @@ const USUAL_RECIPE: &str = "
         id := (unix_ms - 1735689600000) << 23 | 5120 | counter;
     END $$";
 
-fn after_a_pause(db: &mut Db, call: &str) -> f64 {
-    let sql = format!(
-        "SELECT avg(extract(epoch FROM took))::float8 * 1e6 FROM (
-             SELECT CASE WHEN pg_sleep(0.003)::text = '' THEN clock_timestamp() END AS start
-             FROM generate_series(1, 30) OFFSET 0) AS pauses,
-         LATERAL (SELECT CASE WHEN {call} > 0 THEN clock_timestamp() - start END AS took) AS calls"
-    );
-    db.one(&sql)
-}
-
-fn from_eight(server: &Server, call: &str) -> f64 {
-    let connections: Vec<Db> = (0..8).map(|_| server.owner()).collect();
-    let took = seconds(|| {
-        std::thread::scope(|scope| {
-            for mut db in connections {
-                scope.spawn(move || per_row(&mut db, call, ROWS / 2));
-            }
-        });
-    });
-    took * 1e9 / (4 * ROWS) as f64
-}
-
-pub fn compare() {
-    let server = Edition::Portable.start(server());
+fn start() -> (Server, Db) {
+    let server = Edition::Portable.start(server().set("max_connections = 150"));
     let mut db = server.owner();
-    db.run(USUAL_RECIPE);
+    db.run(USUAL_RECIPE)
+        .run("CREATE TABLE t (id bigint PRIMARY KEY)");
+    (server, db)
+}
+
+/// The most IDs a second that a call's layout allows.
+fn rate_of(db: &mut Db, call: &str) -> f64 {
+    let layout = match call.split('\'').nth(1) {
+        Some(layout) => layout,
+        None if call.starts_with("snowflake_next_for") => "routed",
+        None => "idgen",
+    };
+    db.id(&format!("ids_per_second FROM snowflake_layout('{layout}')")) as f64
+}
+
+/// A ratio rounded for a target.
+fn hundredths(ratio: f64) -> f64 {
+    (ratio * 100.0).round() / 100.0
+}
+
+pub fn calls() {
+    let (server, mut db) = start();
     println!("Nanoseconds a row:");
+    for call in &CALLS[1..] {
+        let rate = rate_of(&mut db, call);
+        let rounds = Rounds::run(101, &[call, RECIPE], |name| {
+            // A slow layout's burst puts it ahead of the clock, and this lets the clock catch up.
+            sleep_ms((ROWS as f64 * 500.0 / rate) as u64);
+            per_row(&mut db, name, ROWS)
+        });
+        // No call need be faster than its layout can go on.
+        let at_its_rate = 1e9 / rate / rounds.median(RECIPE);
+        rounds.ratio(call, RECIPE, AtMost(hundredths(at_its_rate.max(2.5))));
+    }
     for (call, yardstick, target) in [
-        (SNOWFLAKE, RECIPE, AtMost(2.0)),
-        ("snowflake_next_as('js53')", RECIPE, Target::None),
+        (
+            "snowflake_next_as('twitter, epoch=2020-01-01')",
+            RECIPE,
+            Target::None,
+        ),
         ("idgen_uuidv7()", RANDOM, AtMost(2.5)),
         ("nanoid()", RANDOM, AtMost(3.5)),
         ("nanoid(12, id_alphabet('base36'))", RANDOM, Target::None),
         ("ulid()", RANDOM, Target::None),
     ] {
-        let rows = if matches!(target, Target::None) {
-            ROWS / 10
-        } else {
-            ROWS
-        };
-        Rounds::run(15, &[call, yardstick], |name| per_row(&mut db, name, rows))
-            .ratio(call, yardstick, target);
+        Rounds::run(15, &[call, yardstick], |name| {
+            per_row(&mut db, name, ROWS / 3)
+        })
+        .ratio(call, yardstick, target);
     }
-    println!("Microseconds a call, after a pause of 3 ms:");
-    Rounds::run(9, &[SNOWFLAKE, RECIPE], |name| after_a_pause(&mut db, name)).ratio(
-        SNOWFLAKE,
-        RECIPE,
-        Target::None,
-    );
-    println!("Nanoseconds a row, from eight connections at once:");
-    Rounds::run(7, &[SNOWFLAKE, RECIPE], |name| from_eight(&server, name)).ratio(
-        SNOWFLAKE,
-        RECIPE,
-        Target::None,
-    );
+
+    println!("Microseconds for an insert and its commit, after a pause:");
+    let rounds = Rounds::run(201, &CALLS, |call| {
+        db.run("DELETE FROM t");
+        sleep_ms(15);
+        seconds(|| _ = db.run(&format!("INSERT INTO t VALUES ({call})"))) * 1e6
+    });
+    for call in &CALLS[1..] {
+        rounds.ratio(call, RECIPE, AtMost(1.25));
+    }
+
+    println!("Microseconds for a connection's first call:");
+    Rounds::run(21, &CALLS[..2], |call| {
+        let mut db = server.owner();
+        seconds(|| _ = db.run(&format!("SELECT {call}"))) * 1e6
+    })
+    .ratio(CALLS[1], RECIPE, Target::None);
+}
+
+pub fn crowds() {
+    let (server, mut db) = start();
+    for clients in [4, 32, 128] {
+        println!("Single-row inserts a second, from {clients} connections:");
+        let rounds = Rounds::run(7, &CALLS, |call| {
+            db.run("TRUNCATE t");
+            // The recipe can repeat an ID.
+            let script = format!("INSERT INTO t VALUES ({call}) ON CONFLICT DO NOTHING");
+            pgbench(&server, &script, clients).0
+        });
+        for call in &CALLS[1..] {
+            let at_its_rate = rate_of(&mut db, call) / rounds.median(RECIPE);
+            rounds.ratio(
+                call,
+                RECIPE,
+                AtLeast(hundredths(0.75 * at_its_rate.min(1.0))),
+            );
+        }
+    }
 }

@@ -1,15 +1,17 @@
-//! Each call against the same call in release 0.1.0.
+//! Each call against the same call in the latest release.
 
 use std::process::Command;
 
-use harness::{Server, output};
+use harness::{Release, Server, output};
 
 use crate::measure::Target::AtMost;
-use crate::measure::{BURST, Rounds, per_row};
+use crate::measure::{BURST, Rounds, per_row, seconds};
 use crate::server;
 
-const CALLS: [&str; 17] = [
+const CALLS: [&str; 19] = [
     "snowflake_next()",
+    "snowflake_next(7)",
+    "snowflake_next_as('twitter')",
     "snowflake_nextval('named')",
     "snowflake_nextval('twitter')",
     "range_next('c')",
@@ -29,13 +31,13 @@ const CALLS: [&str; 17] = [
 ];
 
 /// Two releases cannot share a server, so the old one has its own, with its own script.
-fn server_of_0_1_0() -> Server {
+fn server_of(release: &Release) -> Server {
     let mut server = server().init();
     server.start();
-    server.db().run(
-        "CREATE EXTENSION idgen VERSION '0.1.0';
-         UPDATE pg_proc SET probin = '$libdir/idgen-0.1.0' WHERE probin = '$libdir/idgen'",
-    );
+    server.db().run(&release.create_extension()).run(&format!(
+        "UPDATE pg_proc SET probin = '$libdir/idgen-{}' WHERE probin = '$libdir/idgen'",
+        release.version
+    ));
     server.restart();
     server
 }
@@ -44,9 +46,9 @@ fn server_of_0_1_0() -> Server {
 /// one core, since the cores of a shared machine differ in speed from moment to moment.
 fn burst(server: &Server, call: &str) -> f64 {
     let rows = if call.starts_with("short_code") {
-        BURST / 20
+        BURST / 100
     } else {
-        BURST
+        BURST / 3
     };
     let mut db = server.db();
     output(Command::new("taskset").args(["-pc", "0", &db.pid().to_string()]));
@@ -55,7 +57,8 @@ fn burst(server: &Server, call: &str) -> f64 {
 }
 
 pub fn compare() {
-    let (new, old) = (server().start(), server_of_0_1_0());
+    let release = Release::latest();
+    let (new, old) = (server().start(), server_of(&release));
     for server in [&new, &old] {
         server.db().run(
             "CREATE SEQUENCE named; CREATE SEQUENCE twitter; SELECT range_create('c');
@@ -64,9 +67,36 @@ pub fn compare() {
     }
     println!("Nanoseconds a row:");
     for call in CALLS {
-        let rounds = Rounds::run(41, &[call, "0.1.0"], |name| {
+        let rounds = Rounds::run(101, &[call, &release.version], |name| {
             burst(if name == call { &new } else { &old }, call)
         });
-        rounds.ratio(call, "0.1.0", AtMost(1.1));
+        rounds.ratio(call, &release.version, AtMost(1.1));
     }
+}
+
+/// A new connection's `idgen_health()`, as a monitor calls it.
+pub fn health() {
+    let release = Release::latest();
+    let (new, old) = (server().start(), server_of(&release));
+    for server in [&new, &old] {
+        let mut db = server.db();
+        db.run("CREATE TABLE t0 (id bigint PRIMARY KEY)").run(
+            "DO $$ BEGIN FOR n IN 1..2000 LOOP
+                 EXECUTE format('CREATE TABLE t%1$s (id bigint PRIMARY KEY DEFAULT snowflake_next(),
+                                                     parent bigint REFERENCES t%2$s);
+                                 INSERT INTO t%1$s SELECT FROM generate_series(1, 10)', n, n / 10);
+                 COMMIT;
+             END LOOP; END $$",
+        );
+        db.run("ANALYZE");
+    }
+    println!("Milliseconds for 2,000 tables:");
+    Rounds::run(5, &["idgen_health()", &release.version], |name| {
+        let is_old = name == release.version;
+        let mut db = if is_old { &old } else { &new }.db();
+        // The old one finds that its functions name another library.
+        let check = format!("(idgen_health() ->> 'status' = 'ok') <> {is_old}");
+        seconds(|| _ = db.holds(&check)) * 1000.0
+    })
+    .ratio("idgen_health()", &release.version, AtMost(0.2));
 }

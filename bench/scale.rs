@@ -95,8 +95,7 @@ pub fn many_generators() {
     db.run("CREATE TABLE many AS SELECT seq::regclass FROM _idgen.generators, generate_series(1, 10) WHERE seq <> 'one'::regclass ORDER BY random()");
     db.run("CREATE TABLE single AS SELECT 'one'::regclass AS seq FROM many")
         .run("VACUUM FREEZE many, single");
-    // A block lasts a second, and 10,000 flushes take longer. So each sequence is set an hour
-    // ahead, where the clock cannot use its block up.
+    // Each sequence is set an hour ahead, where the clock cannot use its block up.
     db.run("SET idgen.max_clock_lead = -1");
     db.run("SELECT count(snowflake_advance(snowflake_min(now() + interval '1 hour'), seq::regclass)) FROM _idgen.generators");
     let rounds = Rounds::run(21, &["many", "single"], |table| {

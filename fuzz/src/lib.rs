@@ -85,3 +85,30 @@ pub fn uuid(id: &str) -> Option<u128> {
     }
     rest.is_empty().then_some(value)
 }
+
+/// The prefix and the number of a prefixed ID.
+pub fn prefixed(text: &str) -> Option<(&str, i64)> {
+    let (prefix, digits) = text.rsplit_once('_')?;
+    let mut value: u128 = 0;
+    for digit in digits.chars().take(12) {
+        value = value * 62 + idgen::ids::alphabet::BASE62.find(digit)? as u128;
+    }
+    if prefix.is_empty() || !is_prefix(prefix) || digits.len() != 11 {
+        return None;
+    }
+    Some((prefix, value.try_into().ok()?))
+}
+
+/// The value of a ULID in either case, which may have a prefix.
+pub fn ulid(text: &str) -> Option<u128> {
+    let start = text.rfind('_').map_or(0, |at| at + 1);
+    let lower = text[..start].to_string() + &text[start..].to_ascii_lowercase();
+    Some(typeid(&lower)?.1)
+}
+
+/// Whether text may be an ID inside quotes or a type's name, or with a number's suffix.
+pub fn may_be_wrapped(id: &str) -> bool {
+    id.starts_with(['"', '\'', '`', '='])
+        || id.ends_with(')')
+        || id.len() <= 20 && id.ends_with(['n', 'L'])
+}

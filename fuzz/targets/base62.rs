@@ -28,7 +28,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         ),
         Err(error) => {
             check_error(text, &error, &[Code::MALFORMED, Code::OUT_OF_RANGE]);
-            check_position(text, &error);
+            check_position(trim(text), &error);
         }
     }
 

@@ -3,7 +3,7 @@
 
 use idgen::ids::inspect::{Format, inspect};
 use idgen::ids::{error::Code, pasted::trim, snowflake::Layout};
-use idgen_fuzz::{base32, check_error, check_position, typeid, uuid};
+use idgen_fuzz::{check_error, check_position, may_be_wrapped, prefixed, typeid, ulid, uuid};
 
 const CODES: [Code; 3] = [Code::MALFORMED, Code::OUT_OF_RANGE, Code::INVALID_ARGUMENT];
 
@@ -11,10 +11,11 @@ const CODES: [Code; 3] = [Code::MALFORMED, Code::OUT_OF_RANGE, Code::INVALID_ARG
 fn formats(id: &str) -> [(Format, bool); 6] {
     let is_all =
         |len: usize, digit: fn(&u8) -> bool| id.len() == len && id.as_bytes().iter().all(digit);
+    let is_typeid = id.contains('_') && typeid(id).is_some();
     [
         (Format::Uuid, uuid(id).is_some()),
-        (Format::Ulid, base32(&id.to_ascii_lowercase()).is_some()),
-        (Format::TypeId, id.contains('_') && typeid(id).is_some()),
+        (Format::Ulid, ulid(id).is_some() && !is_typeid),
+        (Format::TypeId, is_typeid),
         (
             Format::Ksuid,
             is_all(27, u8::is_ascii_alphanumeric) && id <= "aWgEPTl1tmebfsQzFP4bxwgy80V",
@@ -22,7 +23,7 @@ fn formats(id: &str) -> [(Format, bool); 6] {
         (Format::ObjectId, is_all(24, u8::is_ascii_hexdigit)),
         (
             Format::Snowflake(Layout::DEFAULT),
-            id.parse::<i64>().is_ok_and(|id| id >= 0),
+            id.parse::<i64>().is_ok_and(|id| id >= 0) || prefixed(id).is_some(),
         ),
     ]
 }
@@ -31,6 +32,13 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     let id = trim(text);
     let found = inspect(text, None);
     assert_eq!(inspect(&format!("\u{feff}{text}\r\n"), None), found);
+    if may_be_wrapped(id) {
+        if let Err(error) = found {
+            check_error(text, &error, &CODES);
+        }
+        return;
+    }
+    assert_eq!(inspect(&format!("Id(\"{id}\")"), None), found);
     let mut fitting: Vec<Format> = Vec::new();
     for (format, fits) in formats(id) {
         if let Err(error) = inspect(text, Some(format)) {

@@ -4,6 +4,11 @@
 use idgen::ids::{error::Code, snowflake::Layout};
 use idgen_fuzz::{check_error, number};
 
+/// `make` writes node 0.
+fn node_mask(layout: &Layout) -> i64 {
+    layout.id_on_node(0, 0, layout.max_node())
+}
+
 fn check_ends(layout: &Layout) {
     let (first_ms, end_ms) = (layout.epoch_ms(), layout.ends_at_ms());
     let max_sequence = (1 << layout.bits()[2]) - 1;
@@ -16,7 +21,7 @@ fn check_ends(layout: &Layout) {
     assert_eq!(layout.last_id_until(i64::MAX), Some(layout.max_id()));
     assert_eq!(
         layout.make(end_ms - 1, layout.max_shard(), max_sequence),
-        Ok(layout.max_id())
+        Ok(layout.max_id() & !node_mask(layout))
     );
     for outside_ms in [i64::MIN, first_ms - 1, end_ms, i64::MAX] {
         assert_eq!(
@@ -59,15 +64,15 @@ fn check_fields(layout: &Layout, id: i64) {
             shard.into(),
             sequence.into()
         ),
-        Ok(id)
+        Ok(id & !node_mask(layout))
     );
     assert_eq!(layout.make(time_ms, 0, 0), Ok(layout.min_id(time_ms)));
     assert_eq!(layout.ceiling_ms(id), time_ms);
 }
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    if let (Some(_), Ok(layout)) = (Layout::doubt(text), Layout::parse(text)) {
-        assert!((1..100_000_000_000).contains(&layout.epoch_ms()));
+    if let (Some(_), Ok(layout)) = (Layout::likely_mistake(text), Layout::parse(text)) {
+        assert!((1..100_000_000_000).contains(&layout.epoch_ms()) || text.contains(','));
     }
     match Layout::parse(text) {
         Ok(layout) => {

@@ -2,11 +2,19 @@
 #![no_main]
 
 use idgen::ids::{error::Code, pasted::trim, shape, snowflake::Layout, uuid};
-use idgen_fuzz::{base32, check_error, check_position, number, typeid};
+use idgen_fuzz::{
+    base32, check_error, check_position, may_be_wrapped, number, prefixed, typeid, ulid,
+};
 
 fn expected(id: &str) -> Option<Option<i64>> {
-    if id.contains('_') {
-        typeid(id).map(|(_, id)| uuid::time_us(id))
+    let time_of_snowflake = |id: i64| Some((Layout::DEFAULT.epoch_ms() + (id >> 23)) * 1000);
+    if let Some((_, id)) = prefixed(id) {
+        Some(time_of_snowflake(id))
+    } else if id.contains('_') {
+        match typeid(id) {
+            Some((_, id)) => Some(uuid::time_us(id)),
+            None => ulid(id).map(|id| Some((id >> 80) as i64 * 1000)),
+        }
     } else if id.len() == 26 && !id.starts_with(['+', '-']) {
         base32(&id.to_ascii_lowercase()).map(|id| Some((id >> 80) as i64 * 1000))
     } else if let Some(id) = idgen_fuzz::uuid(id) {
@@ -15,13 +23,16 @@ fn expected(id: &str) -> Option<Option<i64>> {
         id.parse::<i64>()
             .ok()
             .filter(|id| *id >= 0)
-            .map(|id| Some((Layout::DEFAULT.epoch_ms() + (id >> 23)) * 1000))
+            .map(time_of_snowflake)
     }
 }
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let time = shape::time_us(text);
-    assert!(shape::doubt(text).is_none() || time.is_ok());
+    assert!(shape::likely_mistake(text).is_none() || time.is_ok());
+    if may_be_wrapped(trim(text)) {
+        return;
+    }
     assert_eq!(time.clone().ok(), expected(trim(text)));
     if let Err(error) = time {
         check_error(
@@ -29,15 +40,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
             &error,
             &[Code::MALFORMED, Code::OUT_OF_RANGE, Code::INVALID_ARGUMENT],
         );
-        // A position counts in the text that the message quotes.
-        check_position(
-            if error.message.starts_with("invalid ULID") {
-                text
-            } else {
-                trim(text)
-            },
-            &error,
-        );
+        check_position(trim(text), &error);
     }
     assert_eq!(
         shape::time_us(&format!("{:032x}", number(text))),

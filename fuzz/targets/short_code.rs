@@ -1,13 +1,13 @@
 //! In any alphabet, a code survives a round trip with padding around it, and other text is refused.
 #![no_main]
 
-use idgen::ids::alphabet::{Alphabet, Utf8, doubt};
+use idgen::ids::alphabet::{Alphabet, Utf8, likely_mistake};
 use idgen::ids::{error::Code, short_code::Cipher};
 use idgen_fuzz::{check_error, check_position, number};
 
 libfuzzer_sys::fuzz_target!(|input: (&str, &str)| {
     let (characters, text) = input;
-    if let Some(warning) = doubt(characters) {
+    if let Some(warning) = likely_mistake(characters) {
         check_error(characters, &warning, &[Code::WARNING]);
     }
     let cipher = match Alphabet::new(characters.as_bytes(), &Utf8) {

@@ -20,7 +20,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         Ok(id) => assert_eq!(encode(id), trim(text).to_ascii_uppercase()),
         Err(error) => {
             check_error(text, &error, &[Code::MALFORMED]);
-            check_position(text, &error);
+            check_position(trim(text), &error);
         }
     }
     assert_eq!(ulid::decode(&encode(number(text))), Ok(number(text)));

@@ -74,7 +74,7 @@ struct Client {
     config: postgres::Config,
     record: Arc<Record>,
     rng: StdRng,
-    latest: HashMap<Source, i64>,
+    latest: HashMap<(Source, i64), i64>,
 }
 
 impl Client {
@@ -145,17 +145,15 @@ impl Client {
 
         // One database's IDs for one shard only ever rise. That shows a lost ceiling even where the
         // IDs happen to miss the earlier ones.
-        let is_generator = matches!(
-            service.source,
-            Source::DefaultGenerator | Source::LayoutGenerator | Source::NamedGenerator
-        );
+        let source = service.source;
+        let is_generator = !matches!(source, Source::RemoteCounter | Source::LocalCounter);
         if is_generator && matches!(self.database.number, Number::Unleased(_)) {
-            let before = self.latest.insert(service.source, ids[count - 1]);
-            if before >= Some(ids[0]) || !ids.is_sorted() {
-                self.record.fail(format!(
-                    "{service:?} went back, in a batch from {} after {before:?}",
-                    ids[0]
-                ));
+            for &id in &ids {
+                let before = self.latest.insert((source, source.shard_of(id)), id);
+                if before >= Some(id) {
+                    self.record
+                        .fail(format!("{service:?} went back to {id} after {before:?}"));
+                }
             }
         }
         Ok(ids[count - 1])

@@ -69,6 +69,10 @@ pub enum Source {
     DefaultGenerator,
     LayoutGenerator,
     NamedGenerator,
+    /// It often finds its block under the horizon that the first has flushed.
+    SecondNamedGenerator,
+    /// Every database issues for the same three shards.
+    Routed,
     Portable,
     RemoteCounter,
     LocalCounter,
@@ -80,7 +84,20 @@ impl Source {
             Self::DefaultGenerator | Self::Portable => "snowflake_next()",
             Self::LayoutGenerator => "snowflake_next_as('discord')",
             Self::NamedGenerator => "snowflake_nextval('tweets')",
+            Self::SecondNamedGenerator => "snowflake_nextval('posts')",
+            Self::Routed => {
+                "snowflake_next_for(floor(random() * 3)::int, 'routed, shard=2, node=10, sequence=11')"
+            }
             Self::RemoteCounter | Self::LocalCounter => "range_next('orders')",
+        }
+    }
+
+    /// The shard in one of its IDs, if a database issues for several.
+    pub fn shard_of(self, id: i64) -> i64 {
+        if self == Self::Routed {
+            id >> 21 & 3
+        } else {
+            0
         }
     }
 }
@@ -99,7 +116,7 @@ pub const PORTABLE: Service = Service {
 };
 
 impl Database {
-    pub fn services(self) -> [Service; 4] {
+    pub fn services(self) -> [Service; 6] {
         let issuer = (self.number != Number::Contested).then_some(self);
         let counter = if self.is_own_coordinator {
             Source::LocalCounter
@@ -110,6 +127,8 @@ impl Database {
             (Source::DefaultGenerator, issuer),
             (Source::LayoutGenerator, issuer),
             (Source::NamedGenerator, issuer),
+            (Source::SecondNamedGenerator, issuer),
+            (Source::Routed, issuer),
             (counter, Some(self)),
         ]
         .map(|(source, database)| Service { source, database })
@@ -122,6 +141,7 @@ impl Database {
             server.create_database(self.name, &[])
         };
         db.run("CREATE TABLE kept (id bigint); CREATE SEQUENCE tweets; SELECT snowflake_register('tweets', 'twitter')");
+        db.run("CREATE SEQUENCE posts; SELECT snowflake_register('posts', 'pgedge')");
         db.run(meddling::SET_UP);
         let mut settings = match self.number {
             Number::Unleased(shard) => vec![format!("shard_id = {shard}")],

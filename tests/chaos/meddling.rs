@@ -33,6 +33,7 @@ pub fn reset_sequences(server: &Server, database: &Database, reset: &str) {
     let mut sequences: Vec<(Source, String)> = vec![
         (Source::DefaultGenerator, "_idgen.ceiling".into()),
         (Source::NamedGenerator, "tweets".into()),
+        (Source::SecondNamedGenerator, "posts".into()),
     ];
     if database.is_own_coordinator {
         let sequence = resetter.one("SELECT seq::regclass::text FROM _idgen.counters");

@@ -48,6 +48,38 @@ fn shards_in_use(cluster: &Cluster) -> String {
 }
 
 #[test]
+fn a_bulk_insert_through_the_coordinator_claims_ranges_in_the_middle_of_its_copy() {
+    let cluster = with_tables();
+    let mut db = cluster.db();
+    db.run("INSERT INTO t (k) SELECT generate_series(1, 20000)");
+    assert_no_repeats(&mut db, "t");
+}
+
+#[test]
+fn every_node_issues_for_one_shard_with_no_repeat_and_the_call_that_could_repeat_warns() {
+    let cluster = Cluster::start();
+    let mut db = cluster.db();
+    db.run("CREATE TABLE t (k int, id bigint DEFAULT snowflake_next_for(7))")
+        .run("SELECT create_distributed_table('t', 'k')");
+    std::thread::scope(|scope| {
+        for node in cluster.nodes() {
+            scope.spawn(|| {
+                let mut db = node.db();
+                db.run("INSERT INTO t (k) SELECT generate_series(1, 30000)");
+                assert_eq!(db.notices(), "");
+                assert!(
+                    db.run("SELECT snowflake_next(7)")
+                        .notices()
+                        .contains("can issue the same IDs")
+                );
+            });
+        }
+    });
+    db.holds("count(DISTINCT id) = 90000 AND count(DISTINCT node_of(id)) = 3 FROM t")
+        .finds(&[]);
+}
+
+#[test]
 fn with_nothing_set_no_way_of_writing_repeats() {
     let cluster = with_tables();
     write_through_every_node(&cluster);

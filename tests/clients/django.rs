@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use harness::{PORTABLE_SCRIPT, output};
+use harness::output;
 
 use crate::application::{assert_read_back, python};
 use crate::project::{Project, failure};
@@ -49,8 +49,7 @@ fn djangos_dumpdata_flush_and_loaddata_keep_every_id() {
 #[test]
 fn django_migrates_a_model_that_had_an_identity_key() {
     let project = Project::new("django");
-    let snowflake =
-        r#"SnowflakeField(primary_key=True, db_default=Func(function="snowflake_next"))"#;
+    let snowflake = "SnowflakeField(primary_key=True)";
     let identity = "models.BigAutoField(primary_key=True)";
     for (old, new) in [(snowflake, identity), (identity, snowflake)] {
         project.edit("photos/models.py", old, new);
@@ -97,11 +96,16 @@ fn djangos_parallel_test_databases_need_the_servers_shard() {
 #[test]
 fn django_runs_on_the_portable_edition_alone() {
     let project = Project::without_the_extension("django");
-    std::fs::write(project.path("idgen-portable.sql"), &*PORTABLE_SCRIPT).unwrap();
+    let migration = "photos/migrations/0001_shard.py";
     project.edit(
-        "photos/migrations/0001_shard.py",
-        "    operations = [\n",
-        "    operations = [\n        migrations.RunSQL([open(\"idgen-portable.sql\").read()], migrations.RunSQL.noop),\n",
+        migration,
+        "import migrations\n",
+        "import migrations\nfrom pg_idgen.django import InstallIdgen\n",
+    );
+    project.edit(
+        migration,
+        "operations = [\n",
+        "operations = [\n        InstallIdgen(core=True), InstallIdgen(upgrade=True),\n",
     );
     output(&mut manage(&project, "makemigrations"));
     output(&mut manage(&project, "migrate"));
@@ -112,4 +116,34 @@ fn django_runs_on_the_portable_edition_alone() {
         .db()
         .holds("idgen_version() ~ 'portable'")
         .finds(&[]);
+    output(&mut manage(
+        &project,
+        "squashmigrations photos 0002 --no-input",
+    ));
+    output(&mut manage(&project, "migrate photos zero"));
+    project.db().holds("to_regnamespace('_idgen') IS NULL");
+}
+
+#[test]
+fn the_field_can_be_an_apps_default_key() {
+    let project = Project::new("django");
+    let settings = "from django.apps import AppConfig\n\
+        class Photos(AppConfig): name, default_auto_field = 'photos', 'pg_idgen.django.SnowflakeField'";
+    std::fs::write(project.path("photos/apps.py"), settings).unwrap();
+    project.edit(
+        "photos/models.py",
+        "    id = SnowflakeField(primary_key=True)\n",
+        "    tags = models.ManyToManyField('Tag')\n",
+    );
+    output(&mut manage(&project, "makemigrations"));
+    output(&mut manage(&project, "migrate"));
+    output(
+        manage(&project, "shell -v0 -c")
+            .arg("Photo.objects.create().tags.add(Tag.objects.create())"),
+    );
+    // Django's migrations give the link table a key of the global kind, whatever the app's is.
+    project
+        .db()
+        .holds("id = 1 AND shard_id_of(photo_id) = 5 FROM photos_photo_tags");
+    output(&mut manage(&project, "makemigrations --check"));
 }

@@ -1,5 +1,5 @@
 //! Real drivers, frameworks, PgBouncer, Prometheus and pg_partman, against real servers.
-//! `scripts/test-clients` sets them up.
+//! `scripts/dev/test-clients` sets them up.
 
 mod alembic;
 mod application;
@@ -7,8 +7,12 @@ mod django;
 mod drivers;
 mod drizzle;
 mod exporter;
+mod hosted;
 mod jdbc;
+mod libraries;
 mod manual;
+mod migration_tools;
+mod orms;
 mod partman;
 mod pgbouncer;
 mod pglite;
@@ -17,3 +21,4 @@ mod programs;
 mod project;
 mod prometheus;
 mod rails;
+mod supabase;

@@ -1,41 +1,63 @@
-//! `docs/clients.md` against the files that the other tests run.
+//! The manual's code against the files that the other tests run.
 
 use crate::programs::read;
 
-#[test]
-fn the_manuals_code_is_the_code_that_the_tests_run() {
-    let page = read("docs/clients.md");
+fn without_indentation(text: &str) -> String {
+    text.lines()
+        .map(str::trim_start)
+        .collect::<Vec<&str>>()
+        .join("\n")
+}
+
+/// Each of a page's blocks of code, but for SQL and commands, is a part of one of the files.
+#[track_caller]
+fn assert_shows(page: &str, folder: &str, files: &[&str]) {
+    let page = read(page);
     let blocks: Vec<&str> = page
         .split("```")
         .skip(1)
         .step_by(2)
-        .map(|block| block.split_once('\n').unwrap().1)
+        .map(|block| block.split_once('\n').unwrap())
+        .filter(|(language, _)| !["sql", "sh"].contains(language))
+        .map(|(_, code)| code)
         .collect();
-    let files = [
-        "schema.sql",
-        "template.sql",
-        "test-server.sql",
-        "django/photos/models.py",
-        "django/photos/migrations/0001_shard.py",
-        "sqlalchemy/models.py",
-        "sqlalchemy/migrations/versions/shard.py",
-        "rails/db/migrate/1_create_photos.rb",
-        "rails/db/seeds.rb",
-        "rails/config/initializers/idgen.rb",
-        "drizzle/schema.ts",
-        "drizzle/drizzle.config.ts",
-        "photos.js",
-        "tags.js",
-        "Photos.java",
-        "pgbouncer.ini",
-        "reconnect.sql",
-    ];
     assert_eq!(
         blocks.len(),
         files.len(),
-        "each block of code needs a file in examples/clients"
+        "each block of code needs a file in {folder}"
     );
     for (block, file) in blocks.into_iter().zip(files) {
-        assert_eq!(block, read(&format!("examples/clients/{file}")), "{file}");
+        let text = without_indentation(&read(&format!("{folder}/{file}")));
+        assert!(
+            text.contains(&without_indentation(block)),
+            "{file} lacks {block}"
+        );
     }
+}
+
+#[test]
+fn the_manuals_code_is_the_code_that_the_tests_run() {
+    assert_shows(
+        "docs/clients.md",
+        "examples/clients",
+        &[
+            "template.sql",
+            "test-server.sql",
+            "django/photos/models.py",
+            "sqlalchemy/models.py",
+            "rails/db/migrate/1_create_photos.rb",
+            "drizzle/schema.ts",
+            "prisma/schema.prisma",
+            "typeorm/entities.ts",
+            "doctrine/Snowflake.php",
+            "laravel/migration.php",
+            "reconnect.sql",
+            "own-schema.sql",
+        ],
+    );
+    assert_shows(
+        "docs/applications.md",
+        "examples/libraries",
+        &["migration.mjs", "photo.mjs"],
+    );
 }

@@ -1,9 +1,15 @@
-//! The recipes of `docs/partitions.md`, with the distribution's pg_partman on the PostgreSQL that
-//! it is packaged for.
+//! The recipes of `docs/partitions.md`, on each version of pg_partman that the page tells apart.
 
-use harness::{Db, Edition, Installation, Server};
+use harness::{Db, Edition, Server};
 
-use crate::programs::{installed, read};
+use crate::programs::read;
+
+/// The versions of pg_partman from one up to, but not including, another.
+type Versions = [&'static str; 2];
+
+const V4: Versions = ["4", "5"];
+const V5_2: Versions = ["5.2", "5.3"];
+const V5_3_OR_LATER: Versions = ["5.3", "6"];
 
 /// A table of the page, words that find its blocks, and the SQL for its keys at the time `t`.
 struct Recipe {
@@ -52,19 +58,40 @@ fn block(text: &str) -> String {
 /// A server in a zone where it is still February, and where summer time starts on March 10.
 fn start(edition: Edition) -> Server {
     let builder = Server::builder()
-        .major(Installation::at(installed("partman")).major)
         .set("timezone = 'America/New_York'\nfsync = off")
         .clock("2030-03-01 02:00:00");
-    let server = edition.start(builder);
-    server.psql("postgres", &block("CREATE EXTENSION pg_partman"));
+    edition.start(builder)
+}
+
+/// Such a server with one of these versions of pg_partman. Panics if it has none of them.
+fn start_with_partman(edition: Edition, [from, below]: Versions) -> Server {
+    let server = start(edition);
+    let numbers = |version: &str| format!("string_to_array({version}, '.')::int[]");
+    let version = server.db().text(&format!(
+        "SELECT version FROM pg_available_extension_versions
+         WHERE CASE WHEN name = 'pg_partman' THEN {0} >= {1} AND {0} < {2} END
+         ORDER BY {0} DESC LIMIT 1",
+        numbers("version"),
+        numbers(&format!("'{from}'")),
+        numbers(&format!("'{below}'")),
+    ));
+    assert!(
+        !version.is_empty(),
+        "there is no pg_partman from {from} and below {below}: run scripts/dev/test-clients"
+    );
+    println!("pg_partman {version}");
+    let create = "CREATE EXTENSION pg_partman";
+    server.psql(
+        "postgres",
+        &block(create).replace(create, &format!("{create} VERSION '{version}'")),
+    );
     server
 }
 
-fn partman_is_at_least(server: &Server, version: &str) -> bool {
-    server.db().one(&format!(
-        "SELECT string_to_array(extversion, '.')::int[] >= string_to_array('{version}', '.')::int[]
-         FROM pg_extension WHERE extname = 'pg_partman'"
-    ))
+fn has_partman_4(server: &Server) -> bool {
+    server
+        .db()
+        .one("SELECT extversion LIKE '4.%' FROM pg_extension WHERE extname = 'pg_partman'")
 }
 
 fn in_utc(server: &Server) -> Db {
@@ -76,7 +103,7 @@ fn in_utc(server: &Server) -> Db {
 impl Recipe {
     fn setup(&self, server: &Server) -> String {
         let setup = block(&format!("CREATE TABLE {} ", self.table));
-        if partman_is_at_least(server, "5") {
+        if !has_partman_4(server) {
             return setup;
         }
         setup.replace("'range',  -- on version 4: 'native'", "'native',")
@@ -132,6 +159,11 @@ impl Recipe {
     fn follows_the_clock(&self, server: &Server, first_day: &str) {
         server.psql("postgres", &self.setup(server));
         self.has_days(server, first_day, "2030-03-08");
+        if self.table == SNOWFLAKES.table {
+            server
+                .db()
+                .run("CREATE TABLE comment (click bigint REFERENCES click)");
+        }
 
         // The table has never had a row.
         self.run_job_at(server, "2030-03-02 00:00:00");
@@ -155,55 +187,83 @@ impl Recipe {
         ));
     }
 
-    /// Goes on from [`Self::follows_the_clock`].
-    fn recovers_from_a_stopped_job(&self, server: &Server) {
-        let default = format!("{}_default", self.table);
+    /// Goes on from [`Self::follows_the_clock`] until a row lands in the default partition, and
+    /// returns the page's SQL that moves it out.
+    fn stop_the_job(&self, server: &Server) -> String {
         server.set_clock("2030-04-10 02:00:00");
-        assert_eq!(self.insert(server, "late"), default);
-        let repair = block(self.repair).replace("visit", self.table);
-        server.psql("postgres", &repair);
+        assert_eq!(
+            self.insert(server, "late"),
+            format!("{}_default", self.table)
+        );
+        block(self.repair).replace("visit", self.table)
+    }
+
+    fn recovers_from_a_stopped_job(&self, server: &Server) {
+        server.psql("postgres", &self.stop_the_job(server));
         self.run_job_at(server, "2030-04-10 03:00:00");
         self.has_days(server, "2030-03-11", "2030-04-17");
         assert_eq!(self.bodies(server), "late");
         server
             .db()
-            .holds(&format!("NOT EXISTS (SELECT FROM {default})"));
+            .holds(&format!("NOT EXISTS (SELECT FROM {}_default)", self.table));
     }
 }
 
 #[test]
 fn snowflake_partitions_are_made_and_retired_by_the_clock() {
-    let server = start(Edition::Native);
-    SNOWFLAKES.follows_the_clock(&server, "2030-03-01");
-    SNOWFLAKES.recovers_from_a_stopped_job(&server);
+    for versions in [V4, V5_2, V5_3_OR_LATER] {
+        let server = start_with_partman(Edition::Native, versions);
+        SNOWFLAKES.follows_the_clock(&server, "2030-03-01");
+        SNOWFLAKES.recovers_from_a_stopped_job(&server);
+    }
 }
 
 #[test]
 fn snowflake_partitions_are_made_and_retired_in_the_portable_edition_too() {
-    SNOWFLAKES.follows_the_clock(&start(Edition::Portable), "2030-03-01");
+    for versions in [V4, V5_3_OR_LATER] {
+        let server = start_with_partman(Edition::Portable, versions);
+        SNOWFLAKES.follows_the_clock(&server, "2030-03-01");
+    }
 }
 
-/// With an older pg_partman, such as Debian 12's, this shows only that the page is right to ask for 5.2.
 #[test]
-fn the_uuid_and_ulid_recipes_are_refused_before_partman_5_2_and_work_from_then_on() {
-    let server = start(Edition::Native);
-    if !partman_is_at_least(&server, "5.2") {
-        for recipe in [UUIDS, ULIDS] {
-            let report = server.db().fails(&recipe.setup(&server), "42883");
-            assert!(report.contains("p_time_encoder"), "{report}");
-        }
-        return;
+fn the_uuid_and_ulid_recipes_are_refused_by_partman_4() {
+    let server = start_with_partman(Edition::Native, V4);
+    for recipe in [UUIDS, ULIDS] {
+        let report = server.db().fails(&recipe.setup(&server), "42883");
+        assert!(report.contains("p_time_encoder"), "{report}");
     }
+}
+
+#[test]
+fn uuid_and_ulid_partitions_follow_the_clock_on_partman_5_2_which_cannot_repair_them() {
     // A server for each, since the job serves both tables.
-    let other = start(Edition::Native);
-    for (recipe, server) in [(UUIDS, &server), (ULIDS, &other)] {
-        recipe.follows_the_clock(server, "2030-02-22");
-        if partman_is_at_least(server, "5.3") {
-            recipe.recovers_from_a_stopped_job(server);
-        }
+    for recipe in [UUIDS, ULIDS] {
+        let server = start_with_partman(Edition::Native, V5_2);
+        recipe.follows_the_clock(&server, "2030-02-22");
+        let report = server.db().fails(&recipe.stop_the_job(&server), "P0001");
+        assert!(
+            report.contains("without time based control column"),
+            "{report}"
+        );
     }
+}
+
+#[test]
+fn uuid_and_ulid_partitions_follow_the_clock_and_can_be_repaired_from_partman_5_3() {
+    for recipe in [UUIDS, ULIDS] {
+        let server = start_with_partman(Edition::Native, V5_3_OR_LATER);
+        recipe.follows_the_clock(&server, "2030-02-22");
+        recipe.recovers_from_a_stopped_job(&server);
+    }
+}
+
+#[test]
+fn the_table_of_ulids_as_text_refuses_one_in_lower_case() {
+    let server = start_with_partman(Edition::Native, V5_3_OR_LATER);
+    server.psql("postgres", &ULIDS.setup(&server));
     let lower_case = "INSERT INTO message VALUES (lower(ulid()))";
-    other.db().fails(lower_case, "23514");
+    server.db().fails(lower_case, "23514");
 }
 
 #[test]

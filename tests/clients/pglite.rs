@@ -35,6 +35,7 @@ fn pglite_runs_the_script_and_passes_the_cases() {
         .filter(|line| !line.is_empty() && !line.starts_with('#'))
         .collect();
     cases.push("SELECT count(*) FROM t => 5000");
+    cases.push("SELECT array_agg(u ORDER BY id) = array_agg(u ORDER BY u) FROM t => true");
     cases.push("SELECT object FROM idgen_check() => public.t.code");
     let expressions = cases.iter().map(|case| case.split_once(" => ").unwrap().0);
     let printed = output(node("").args(["-e", PROGRAM]).arg(script).args(expressions));

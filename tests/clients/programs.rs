@@ -14,12 +14,12 @@ pub fn read(path: &str) -> String {
     std::fs::read_to_string(repository(path)).unwrap_or_else(|error| panic!("{path}: {error}"))
 }
 
-/// Something that `scripts/test-clients` has set up.
+/// Something that `scripts/dev/test-clients` has set up.
 pub fn installed(path: &str) -> PathBuf {
     let path = Installation::home().join("clients").join(path);
     assert!(
         path.exists(),
-        "{} is missing: run scripts/test-clients",
+        "{} is missing: run scripts/dev/test-clients",
         path.display()
     );
     path

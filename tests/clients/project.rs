@@ -4,7 +4,7 @@
 use std::path::PathBuf;
 use std::process::Command;
 
-use harness::{Db, Server, output};
+use harness::{Db, Edition, PORTABLE_SCRIPT, Server, output};
 
 use crate::application::ROLE;
 use crate::programs::{read, repository};
@@ -23,6 +23,19 @@ impl Project {
     /// The same on a server for which no superuser has done anything.
     pub fn without_the_extension(example: &str) -> Self {
         Self::on(example, "")
+    }
+
+    /// Either edition, in `public`, on shard 5.
+    pub fn with(edition: Edition, example: &str) -> Self {
+        let project = match edition {
+            Edition::Native => Self::new(example),
+            Edition::Portable => Self::without_the_extension(example),
+        };
+        if edition == Edition::Portable {
+            project.db().run(&PORTABLE_SCRIPT);
+        }
+        project.db().run("SELECT idgen_set_shard(5)");
+        project
     }
 
     fn on(example: &str, preparation: &str) -> Self {

@@ -228,3 +228,21 @@ fn a_standby_can_be_scraped_and_counts_no_ids() {
     );
     assert_eq!(metrics.one("idgen_health_status", &[]), 0.0);
 }
+
+#[test]
+fn each_scrape_runs_the_check_once() {
+    let server = Server::builder().start();
+    let exporter = Exporter::start(&server);
+    let mut db = server.db();
+    assert_eq!(exporter.scrape().one("idgen_health_status", &[]), 0.0);
+    db.run(
+        "CREATE SEQUENCE checks; ALTER FUNCTION idgen_health RENAME TO real_health;
+         CREATE FUNCTION idgen_health() RETURNS jsonb SECURITY DEFINER
+             BEGIN ATOMIC SELECT nextval('checks'); SELECT real_health(); END",
+    );
+    for scrapes in 1..=3 {
+        exporter.scrape();
+        assert_eq!(db.id("last_value FROM checks"), scrapes);
+    }
+    assert!(!read("packaging/prometheus/queries.yml").contains("FROM idgen_check()"));
+}

@@ -26,5 +26,5 @@ void _PG_init(void)
     bool found;
     Root *root = ShmemInitStruct("idgen", sizeof(Root), &found);
 
-    *root = (Root) {.tranche = LWLockNewTrancheId(), .layout_version = 0};
+    *root = (Root) {.layout_version = 0};
 }

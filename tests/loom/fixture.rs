@@ -3,13 +3,15 @@
 use idgen::ids::error::{Code, Result};
 use idgen::ids::lease::Permit;
 use idgen::ids::sequence::{Position, Sequence};
-use idgen::ids::snowflake::{ClockRule, Event, Generator, Guard, Host, Layout};
+use idgen::ids::snowflake::{ClockRule, Cursor, Event, Generator, Guard, Host, Layout};
 use loom::sync::atomic::{AtomicI64, Ordering::Relaxed};
 use loom::sync::{Mutex, MutexGuard};
 
 pub struct Fixture {
     pub guard: Guard,
     pub layout: Layout,
+    /// That of a second shard.
+    cursor: Cursor,
     sequence: Mutex<i64>,
     /// Relaxed, so that the only ordering between it and an ID is the product's own.
     durable: AtomicI64,
@@ -22,6 +24,7 @@ impl Fixture {
         Self {
             guard: Guard::default(),
             layout,
+            cursor: Cursor::default(),
             sequence: Mutex::new(ceiling),
             durable: AtomicI64::new(ceiling),
         }
@@ -58,6 +61,14 @@ impl Fixture {
             .take(&self.layout, now_ms, i64::MAX, 0, permit)
             .ok()
             .map(|tick| self.issue(tick))
+    }
+
+    /// The fast path for a shard with a cursor of its own.
+    pub fn take_for_another_shard(&self, now_ms: i64) -> Option<i64> {
+        let tick = self
+            .guard
+            .take_from(&self.cursor, &self.layout, now_ms, i64::MAX, 0, None);
+        Some(self.issue(tick.ok()?))
     }
 
     /// The slow path, which reserves if it must.

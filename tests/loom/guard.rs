@@ -82,3 +82,45 @@ fn a_take_that_races_an_advance_cannot_undo_it() {
         });
     }
 }
+
+#[test]
+fn another_shard_issues_nothing_below_the_ceiling_that_an_empty_guard_is_reading() {
+    const CEILING: i64 = 9001;
+    loom::model(|| {
+        let (taken, _) = race(
+            &Arc::new(Fixture::restarted(CEILING)),
+            |it| it.take_for_another_shard(100),
+            |it| it.next(100),
+        );
+        assert!(taken.is_none_or(|id| id > CEILING), "{taken:?}");
+    });
+}
+
+#[test]
+fn another_shard_repeats_nothing_across_an_advance_and_goes_on_above_it() {
+    loom::model(|| {
+        let (taken, after) = race(
+            &Arc::new(Fixture::running(100).0),
+            |it| [100, 100].map(|now_ms| it.take_for_another_shard(now_ms).unwrap()),
+            |it| {
+                it.rules().advance(it.lock(), 401).unwrap();
+                it.take_for_another_shard(100).unwrap()
+            },
+        );
+        assert!(after > 401);
+        assert_distinct([taken[0], taken[1], after]);
+    });
+}
+
+#[test]
+#[should_panic(expected = "a repeat")]
+fn a_shard_that_has_two_cursors_is_caught() {
+    loom::model(|| {
+        let (own, other) = race(
+            &Arc::new(Fixture::running(100).0),
+            |it| it.take(200, None),
+            |it| [200, 200].map(|now_ms| it.take_for_another_shard(now_ms)),
+        );
+        assert_distinct([own, other[0], other[1]]);
+    });
+}

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use idgen::ids::error::Result;
-use idgen::ids::lease::{Holder, Lease, Reply, Site, Wishes};
+use idgen::ids::lease::{Holder, Lease, LeaseDemand, Reply, Site};
 use idgen::ids::sequence::Sequence;
 
 use crate::fixture::Fixture;
@@ -17,7 +17,7 @@ const THEIR_WATERMARK_MS: i64 = 500;
 struct Database {
     fixture: Fixture,
     lease: Lease,
-    wishes: Wishes,
+    wishes: LeaseDemand,
 }
 
 impl Database {
@@ -25,7 +25,7 @@ impl Database {
         let database = Self {
             fixture: Fixture::running(100).0,
             lease: Lease::default(),
-            wishes: Wishes::default(),
+            wishes: LeaseDemand::default(),
         };
         database.lease.want();
         database.exchange(Some(0));
@@ -88,7 +88,7 @@ impl<'a> Site for &'a Database {
         BOUND_MS
     }
 
-    fn wishes(&self) -> &Wishes {
+    fn wishes(&self) -> &LeaseDemand {
         &self.wishes
     }
 
@@ -178,12 +178,12 @@ fn a_grant_that_races_a_release_does_not_outlast_the_handing_back() {
 }
 
 #[test]
-fn the_ceiling_that_precedes_a_retirement_covers_every_id_that_races_it() {
+fn the_ceiling_that_precedes_a_handover_covers_every_id_that_races_it() {
     loom::model(|| {
         let database = Database {
             fixture: Fixture::restarted(0),
             lease: Lease::default(),
-            wishes: Wishes::default(),
+            wishes: LeaseDemand::default(),
         };
         database.lease.want();
         database.exchange(Some(0));
@@ -192,10 +192,10 @@ fn the_ceiling_that_precedes_a_retirement_covers_every_id_that_races_it() {
             database.fixture.next(200);
             database.take_ms()
         };
-        let retire = |database: &Database| {
+        let close_for_handover = |database: &Database| {
             let mut holder: Holder<&Database> = Holder::new(String::new(), Vec::new());
             holder.leases.insert(SHARD, &database.lease);
-            holder.retire();
+            holder.close_for_handover();
             // The sequence's lock stands for the order of the WAL.
             let mut ceiling: i64 = 0;
             database.fixture.lock().update(|found| {
@@ -204,7 +204,7 @@ fn the_ceiling_that_precedes_a_retirement_covers_every_id_that_races_it() {
             });
             database.fixture.time_ms(ceiling)
         };
-        let (taken_ms, ceiling_ms) = race(&Arc::new(database), issue, retire);
+        let (taken_ms, ceiling_ms) = race(&Arc::new(database), issue, close_for_handover);
         assert!(
             taken_ms <= Some(ceiling_ms),
             "{taken_ms:?} is above {ceiling_ms}"

@@ -4,8 +4,10 @@
 mod cursor;
 mod fixture;
 mod guard;
+mod horizon;
 mod lease;
 mod order;
+mod unlocked;
 
 use std::sync::Arc;
 

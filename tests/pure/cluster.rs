@@ -1,4 +1,4 @@
-use idgen::ids::cluster::{Census, Decision, Node, Origin, Verdict, decide, vet};
+use idgen::ids::cluster::{Decision, Node, NodeCounts, Origin, Verdict, decide, vet};
 
 const ORIGINS: [Origin; 4] = [
     Origin::Server,
@@ -68,18 +68,18 @@ fn a_number_that_citus_can_have_copied_is_never_simply_used() {
 
 #[test]
 fn a_number_is_a_nodes_own_only_on_evidence() {
-    let census = |is_stored_here, peers_answered, peers_with_it| Census {
+    let counts = |is_stored_here, peers_answered, peers_with_it| NodeCounts {
         is_stored_here,
         peers_answered,
         peers_with_it,
     };
     for was_own in [false, true] {
-        assert_eq!(vet(census(true, 1, 0), was_own), Verdict::Own);
-        assert_eq!(vet(census(true, 2, 1), was_own), Verdict::Copied);
-        assert_eq!(vet(census(false, 2, 0), was_own), Verdict::Outdated);
+        assert_eq!(vet(counts(true, 1, 0), was_own), Verdict::Own);
+        assert_eq!(vet(counts(true, 2, 1), was_own), Verdict::Copied);
+        assert_eq!(vet(counts(false, 2, 0), was_own), Verdict::Outdated);
     }
-    assert_eq!(vet(census(true, 0, 0), false), Verdict::Unknown);
-    assert_eq!(vet(census(true, 0, 0), true), Verdict::Own);
+    assert_eq!(vet(counts(true, 0, 0), false), Verdict::Unknown);
+    assert_eq!(vet(counts(true, 0, 0), true), Verdict::Own);
 }
 
 #[test]

@@ -1,4 +1,4 @@
-use idgen::ids::lease::{Registry, Reply, Request, heirs_token};
+use idgen::ids::lease::{Registry, Reply, Request, handover_token};
 use idgen::ids::range::{Chain, Counter, Cursor, Size};
 
 use crate::snowflakes::Number;
@@ -252,24 +252,24 @@ fn a_pick_passes_over_numbers_that_cannot_issue_yet_and_else_takes_the_soonest()
 }
 
 #[test]
-fn the_first_heir_of_a_run_takes_its_lease_and_not_its_revocation() {
-    const RETIRED: i64 = 77;
+fn the_first_successor_of_a_run_takes_its_lease_and_not_its_revocation() {
+    const HANDED_OVER: i64 = 77;
     let mut registry = Registry::default();
-    let heir = |holder: &str, token: i64| Request {
+    let successor = |holder: &str, token: i64| Request {
         run: 100 + token,
-        ..request(holder, &[heirs_token(RETIRED)], token, 10_100)
+        ..request(holder, &[handover_token(HANDED_OVER)], token, 10_100)
     };
     serve(
         &mut registry,
         Request {
-            run: RETIRED,
+            run: HANDED_OVER,
             ..request("a", &[], 1, 10_000)
         },
     );
     let mut revoked = registry.clone();
 
-    assert_eq!(serve(&mut registry, heir("b", 2)).granted, [(5, 0)]);
-    assert_eq!(serve(&mut registry, heir("c", 3)).denied.len(), 1);
+    assert_eq!(serve(&mut registry, successor("b", 2)).granted, [(5, 0)]);
+    assert_eq!(serve(&mut registry, successor("c", 3)).denied.len(), 1);
     assert_eq!(
         serve(&mut registry, request("a", &[1], 4, 10_100))
             .denied
@@ -278,5 +278,8 @@ fn the_first_heir_of_a_run_takes_its_lease_and_not_its_revocation() {
     );
 
     revoked.revoke(5);
-    assert_eq!(serve(&mut revoked, heir("b", 2)).granted, [(5, 11_000)]);
+    assert_eq!(
+        serve(&mut revoked, successor("b", 2)).granted,
+        [(5, 11_000)]
+    );
 }

@@ -3,8 +3,10 @@
 mod cluster;
 mod coordination;
 mod formats;
+mod nodes;
 mod random;
 mod snowflakes;
+mod stored;
 
 use idgen::ids::alphabet::{Alphabet, Utf8};
 use idgen::ids::error::Result;

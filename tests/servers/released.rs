@@ -1,12 +1,27 @@
-//! What a running 0.1.0 leaves behind for this release: token files, and shared memory.
+//! What a running server of an earlier release leaves behind: token files, and shared memory.
 
-use harness::{Installation, Server, output};
+use std::process::Command;
 
-use crate::NEXT;
-use crate::sharded::{coordinator, leasing, shard_of};
+use harness::{Installation, Release, Server, output};
+
+use crate::support::calls::NEXT;
+use crate::support::sharded::{coordinator, leasing, shard_of};
 
 #[test]
-fn a_token_file_of_0_1_0_still_holds_its_lease() {
+fn a_token_file_of_each_release_still_holds_its_lease() {
+    Release::all().iter().for_each(assert_holds_its_lease);
+}
+
+fn assert_holds_its_lease(release: &Release) {
+    let mut list = Command::new("find");
+    let file = output(
+        list.arg(release.path("tokens"))
+            .args(["-type", "f", "-printf", "%P"]),
+    );
+    let contents = release.read(&format!("tokens/{file}"));
+    let tokens: Vec<i64> = serde_json::from_str(&contents).unwrap();
+    let last_token = tokens.last().unwrap();
+
     let hq = coordinator(Server::builder());
     let shard = shard_of(leasing(5, 600), &[hq.host()]);
     let host = std::fs::read_to_string("/proc/sys/kernel/hostname").unwrap();
@@ -18,19 +33,17 @@ fn a_token_file_of_0_1_0_still_holds_its_lease() {
     hq.db().run(&format!(
         "SELECT _idgen_serve(json_build_object('namespace', 'default', 'ask', json_build_object(
             'lease', json_build_object(
-                'holder', '{holder}', 'run', 1, 'tokens', '[]'::json, 'new_token', 6980593096674472707,
+                'holder', '{holder}', 'run', 1, 'tokens', '[]'::json, 'new_token', {last_token},
                 'clock_ms', (extract(epoch FROM now()) * 1000)::bigint, 'need_ms', 0,
                 'duration_ms', 600000, 'keep', '[5]'::json, 'release', '[]'::json,
                 'issued_through_ms', 0)))::text)"
     ));
 
-    // The name and the contents are as 0.1.0 wrote them for this database, server and namespace.
-    let write = "mkdir idgen && printf %s \"$0\" >idgen/5-ce25e5efbac179bb.json";
-    let tokens = "[7173891644136707292,6980593096674472707]";
+    let write = "mkdir -p \"$(dirname \"$0\")\" && printf %s \"$1\" >\"$0\"";
     output(
         Installation::as_server_user("sh")
             .current_dir(shard.data())
-            .args(["-c", write, tokens]),
+            .args(["-c", write, &file, &contents]),
     );
     shard.db().holds(&format!("shard_id_of({NEXT}) = 5"));
 }

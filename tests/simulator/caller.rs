@@ -8,13 +8,13 @@ use idgen::ids::lease::{self, CallLease, Lease, LeaseClient};
 use idgen::ids::link::{Client, Mailbox, Outcomes};
 use idgen::ids::range::{Grant, LocalCounter, Size};
 use idgen::ids::sequence::Position;
-use idgen::ids::snowflake::{Event, Host};
+use idgen::ids::snowflake::{Event, Horizon, HorizonHost, Host, UnderHorizon};
 
 use crate::checker::{Seen, Violation};
-use crate::machine::{Level, Locked};
-use crate::server::{MAX_PICKED_SHARD, Role, Server, Slot, UNLEASED_SHARDS};
+use crate::machine::{Level, Locked, NEW_SEQUENCE};
+use crate::server::{MAX_PICKED_SHARD, Role, Server, UNLEASED_SHARDS};
 use crate::worker::{self, COUNTER};
-use crate::world::World;
+use crate::world::{Plant, World};
 
 /// `idgen.coordinator_timeout`. It is short, since the world takes steps while a caller waits.
 const TIMEOUT_MS: i64 = 30;
@@ -25,7 +25,7 @@ pub struct Caller<'a> {
     pub server: &'a Rc<Server>,
 }
 
-impl Caller<'_> {
+impl<'a> Caller<'a> {
     /// Takes a snowflake for one of the server's shards, and says whether it got one.
     pub fn snowflake(&self, generator: usize) -> bool {
         let shard = match self.server.role {
@@ -49,39 +49,56 @@ impl Caller<'_> {
     fn issue_under(
         &self,
         generator: usize,
-        shard: i32,
+        number: i32,
         lease: Option<&CallLease<Self>>,
     ) -> Result<()> {
         let Self { world, server } = *self;
         let slot = &server.generators[generator];
+        let (mut shard, mut node) = (number as usize, 0);
+        if slot.layout.has_node() {
+            (shard, node) = (world.dice.index(3), number as usize);
+            world.see(Seen::RoutedSnowflake);
+        }
+        if world.plant == Some(Plant::NodeLeftOut) {
+            node = 0;
+        }
+        let cursor = match world.plant {
+            Some(Plant::ShardChangesCursor) if world.dice.one_in(10) => slot.guard.cursor(),
+            _ if generator == 0 && shard != 1 => &slot.cursors[shard],
+            _ => slot.guard.cursor(),
+        };
         let mut host = Backend {
             caller: *self,
-            slot,
+            generator,
             lease,
             read_ms: Cell::new(0),
         };
+        let permit = lease.map(|it| &it.lease.permit);
         let tick = slot
             .rules()
-            .next(&mut host, server.rule, lease.map(|it| &it.lease.permit))?;
+            .next_from(cursor, &mut host, server.rule, permit)?;
         if !server.is_up.get() {
             return Err(Code::CONNECTION.error("the server has gone"));
         }
 
-        let id = slot.layout.id(tick, shard.into());
+        let id = slot.layout.id_on_node(tick, shard as i64, node as i64);
         world.trace(format_args!(
             "{} issues {id} from generator {generator} for shard {shard}",
             server.name
         ));
         world.checker.borrow_mut().snowflake(generator, id);
-        let after = std::mem::replace(&mut slot.must_exceed.borrow_mut()[shard as usize], id);
+        let after = std::mem::replace(&mut slot.must_exceed.borrow_mut()[node][shard], id);
         if id <= after {
             world.violate(Violation::NotIncreasing { id, after });
         }
+        if id > slot.ceiling.at(Level::Disk).last_value {
+            world.see(Seen::SnowflakeAboveFlushedCeiling);
+        }
         let at_ms = world.note_time(slot.layout.time_ms_of(id)?);
         if lease.is_some() {
-            let through_ms = at_ms.max(world.checker.borrow().leased_through_ms[shard as usize]);
-            world.checker.borrow_mut().leased_through_ms[shard as usize] = through_ms;
-            world.coordinator().check_watermark(world, shard);
+            let through_ms = at_ms.max(world.checker.borrow().leased_through_ms[number as usize]);
+            world.checker.borrow_mut().leased_through_ms[number as usize] = through_ms;
+            world.coordinator().check_watermark(world, number);
         }
         let lead_ms = at_ms - host.read_ms.get();
         if lead_ms > server.rule.max_lead_ms {
@@ -98,6 +115,20 @@ impl Caller<'_> {
         Ok(())
     }
 
+    fn lock_ceiling(&self, generator: usize) -> Result<UnderHorizon<'a, Locked<Position>, Self>> {
+        let Self { world, server } = *self;
+        let slot = &server.generators[generator];
+        let sequence = slot.ceiling.lock(world)?;
+        if world.plant == Some(Plant::HorizonNotRead) && server.horizon.floor_ms().is_none() {
+            server.horizon_sequence.set(NEW_SEQUENCE);
+        }
+        server
+            .horizon
+            .observe(server.horizon_sequence.at(Level::Memory).last_value);
+        let host = if generator == 0 { None } else { Some(*self) };
+        Ok(UnderHorizon::new(slot.rules(), sequence, host))
+    }
+
     pub fn release(&self, shard: i32) {
         self.succeeded(lease::release(self, shard).map(drop));
     }
@@ -109,13 +140,13 @@ impl Caller<'_> {
             .layout
             .min_id(world.note_time(server.clock.wall_ms(world) + world.dice.below(4000) - 2000));
         if self.succeeded(
-            slot.ceiling
-                .lock(world)
+            self.lock_ceiling(generator)
                 .and_then(|sequence| slot.rules().advance(sequence, past)),
         ) {
             slot.must_exceed
                 .borrow_mut()
                 .iter_mut()
+                .flatten()
                 .for_each(|id| *id = past.max(*id));
             world.see(Seen::Advance);
         }
@@ -254,20 +285,43 @@ impl LocalCounter for Caller<'_> {
     }
 }
 
+impl HorizonHost for Caller<'_> {
+    type Sequence = Locked<Position>;
+
+    fn horizon(&self) -> &Horizon {
+        &self.server.horizon
+    }
+
+    fn clock_ms(&self) -> i64 {
+        LeaseClient::clock_ms(self)
+    }
+
+    fn read(&self) -> Option<i64> {
+        self.world.interleave();
+        let found = self.server.horizon_sequence.at(Level::Memory);
+        self.world.interleave();
+        Some(found.last_value)
+    }
+
+    fn try_lock(&self) -> Option<Self::Sequence> {
+        self.server.horizon_sequence.lock(self.world).ok()
+    }
+}
+
 struct Backend<'a, 'b> {
     caller: Caller<'b>,
-    slot: &'a Slot,
+    generator: usize,
     lease: Option<&'a CallLease<'a, Caller<'b>>>,
     /// The call's latest reading of the clock.
     read_ms: Cell<i64>,
 }
 
-impl Host for Backend<'_, '_> {
-    type Sequence = Locked<Position>;
+impl<'b> Host for Backend<'_, 'b> {
+    type Sequence = UnderHorizon<'b, Locked<Position>, Caller<'b>>;
 
     /// The reading may be stale by the time that it is used.
     fn clock_ms(&self) -> i64 {
-        self.read_ms.set(self.caller.clock_ms());
+        self.read_ms.set(LeaseClient::clock_ms(&self.caller));
         if self.caller.world.dice.one_in(8) {
             self.caller.world.interleave();
         }
@@ -285,7 +339,7 @@ impl Host for Backend<'_, '_> {
 
     fn lock(&mut self, wait: bool) -> Result<Option<Self::Sequence>> {
         self.caller.world.interleave();
-        let sequence = self.slot.ceiling.lock(self.caller.world);
+        let sequence = self.caller.lock_ceiling(self.generator);
         if wait {
             sequence.map(Some)
         } else {

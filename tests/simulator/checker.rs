@@ -9,7 +9,7 @@ pub enum Violation {
     NotIncreasing { id: i64, after: i64 },
     TooFarAhead { id: i64, lead_ms: i64 },
     AboveWatermark { shard: i32, by_ms: i64 },
-    HeirKeptWaiting { shard: i32 },
+    SuccessorKeptWaiting { shard: i32 },
     UnexpectedError(String),
     NotResumed(String),
 }
@@ -29,10 +29,10 @@ macro_rules! seen {
 seen! {
     Snowflake, LeasedSnowflake, PickedSnowflake, LocalValue, RemoteValue, ApplicationClaim,
     ClockWait, ClockRefusal, LeaseRefusal, SkewRefusal, NoRangeInHand, Reservation, Advance, Takeover, AddedUnderOldToken,
-    SnowflakeDuringReservation, LockContended, FlushCancelled,
+    RoutedSnowflake, SnowflakeAboveFlushedCeiling, SnowflakeDuringReservation, LockContended, FlushCancelled,
     ClockForward, ClockBack, ClockDrift,
     Crash, CrashBeforeFlush, Failover, FailoverBeforeReplication, SplitBrain, BaseBackup, Snapshot, CleanRestart,
-    Switchover, Inheritance, InheritanceOfHeldLease, LateHeirRefused,
+    Switchover, Handover, HandoverOfHeldLease, LateSuccessorRefused,
     WorkerStopped, WorkerKilled, WorkerFrozen, Release, Revoke,
     CoordinatorCrash, CoordinatorFailover, CoordinatorLostWrite, CoordinatorOutage,
     RequestLost, RequestLate, RequestDuplicated, ReplyLost, ReplyLate, ReplyDuplicated,

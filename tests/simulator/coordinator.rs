@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 use idgen::ids::error::{Code, Result};
-use idgen::ids::lease::{Registry, Reply, Request, State, heirs_token};
+use idgen::ids::lease::{Registry, Reply, Request, State, handover_token};
 use idgen::ids::range::{Grant, Size};
 use idgen::ids::sequence::Position;
 use idgen::ids::wire::{Answer, Ask};
@@ -103,7 +103,7 @@ impl Coordinator {
             let before = registry.clone();
             let reply = registry.serve(request, self.clock.wall_ms(world));
             if let Ok(reply) = &reply {
-                check_heir(world, &before, request, reply);
+                check_handover(world, &before, request, reply);
             }
             if reply.as_ref().is_ok_and(|reply| {
                 reply
@@ -143,28 +143,29 @@ impl Coordinator {
     }
 }
 
-/// An heir gets what its predecessor had, on the same terms, unless another has come first.
-fn check_heir(world: &World, before: &Registry, request: &Request, reply: &Reply) {
+/// A successor gets what the run that it follows had, on the same terms, unless another has claimed
+/// it first.
+fn check_handover(world: &World, before: &Registry, request: &Request, reply: &Reply) {
     if reply.refusal.is_some() {
         return;
     }
-    let retired_runs = world.retired_runs.borrow();
-    let is_heir = request
+    let handover_runs = world.handover_runs.borrow();
+    let is_successor = request
         .tokens
         .iter()
-        .any(|it| retired_runs.contains(&heirs_token(*it)));
+        .any(|it| handover_runs.contains(&handover_token(*it)));
     for entry in request.keep.iter().filter_map(|shard| before.0.get(shard)) {
         let shard = entry.shard_id;
-        if !request.tokens.contains(&heirs_token(entry.run)) || entry.state == State::Revoked {
-            if is_heir && reply.denied.iter().any(|(denied, _)| *denied == shard) {
-                world.see(Seen::LateHeirRefused);
+        if !request.tokens.contains(&handover_token(entry.run)) || entry.state == State::Revoked {
+            if is_successor && reply.denied.iter().any(|(denied, _)| *denied == shard) {
+                world.see(Seen::LateSuccessorRefused);
             }
         } else if !reply.granted.contains(&(shard, entry.inherited_ms)) {
-            world.violate(Violation::HeirKeptWaiting { shard });
+            world.violate(Violation::SuccessorKeptWaiting { shard });
         } else if entry.holder != request.holder {
             world.see(match entry.state {
-                State::Held => Seen::InheritanceOfHeldLease,
-                _ => Seen::Inheritance,
+                State::Held => Seen::HandoverOfHeldLease,
+                _ => Seen::Handover,
             });
         }
     }

@@ -148,7 +148,7 @@ impl World {
         worker::release_all(self, server);
         self.deliver_due();
         worker::work(self, server);
-        worker::retire(self, server);
+        worker::close_for_handover(self, server);
     }
 
     fn restart(self: &Rc<Self>, server: &Rc<Server>) {
@@ -184,18 +184,18 @@ impl World {
             server,
         };
         worker::release_all(self, server);
-        // What is asked for while the worker takes its leave may yet be granted.
+        // What is asked for while the worker is stopping may yet be granted.
         if self.dice.one_in(2) {
             caller.snowflake(self.dice.index(2));
         }
-        worker::retire(self, server);
+        worker::close_for_handover(self, server);
         self.see(Seen::WorkerStopped);
         if server.is_up.get() && self.dice.one_in(2) {
             server.catch_up();
             self.copy(server, Seen::SplitBrain, Level::Standby);
-            let heir = self.servers.borrow().last().cloned().unwrap();
+            let successor = self.servers.borrow().last().cloned().unwrap();
             let generator = self.dice.index(2);
-            for server in [&heir, server, &heir, server] {
+            for server in [&successor, server, &successor, server] {
                 Caller {
                     world: self,
                     server,

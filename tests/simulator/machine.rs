@@ -1,7 +1,7 @@
 //! A machine's clocks, and its storage with a synchronous standby behind it.
 
 use std::cell::{Cell, RefCell};
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 
 use idgen::ids::error::{Code, Result};
 use idgen::ids::sequence::{Position, Sequence};
@@ -61,6 +61,8 @@ pub struct Stored<T> {
     is_locked: Cell<bool>,
     /// How far a write gets before it is called durable. Short of the standby, it is a planted bug.
     waits_for: Level,
+    /// Those that share its WAL, so that a flush takes their writes too.
+    flushed_with: RefCell<Vec<Weak<Self>>>,
 }
 
 impl<T: Clone> Stored<T> {
@@ -70,7 +72,16 @@ impl<T: Clone> Stored<T> {
             copies,
             is_locked: Cell::new(false),
             waits_for,
+            flushed_with: RefCell::default(),
         })
+    }
+
+    pub fn share_wal(values: &[&Rc<Self>]) {
+        for value in values {
+            value
+                .flushed_with
+                .replace(values.iter().map(|it| Rc::downgrade(it)).collect());
+        }
     }
 
     pub fn at(&self, level: Level) -> T {
@@ -143,6 +154,15 @@ impl<T: Clone> Locked<T> {
                 return Err(Code::CANCELLED.error("cancelled while waiting for a write"));
             }
             self.stored.pass_to(level);
+            for other in self
+                .stored
+                .flushed_with
+                .borrow()
+                .iter()
+                .filter_map(Weak::upgrade)
+            {
+                other.pass_to(level);
+            }
         }
         self.world.interleave();
         Ok(())

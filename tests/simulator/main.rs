@@ -77,6 +77,21 @@ fn a_block_published_before_it_is_durable_is_caught() {
 }
 
 #[test]
+fn a_restart_that_does_not_read_the_horizon_is_caught() {
+    assert_caught(Plant::HorizonNotRead, is_snowflake_repeated);
+}
+
+#[test]
+fn a_shard_that_changes_its_cursor_is_caught() {
+    assert_caught(Plant::ShardChangesCursor, is_snowflake_repeated);
+}
+
+#[test]
+fn an_id_that_leaves_out_its_node_is_caught() {
+    assert_caught(Plant::NodeLeftOut, is_snowflake_repeated);
+}
+
+#[test]
 fn a_takeover_that_ignores_the_watermark_is_caught() {
     assert_caught(Plant::WatermarkIgnored, is_snowflake_repeated);
 }
@@ -87,13 +102,13 @@ fn a_base_backup_that_has_the_tokens_is_caught() {
 }
 
 #[test]
-fn a_run_recorded_as_retired_while_its_permits_are_open_is_caught() {
-    assert_caught(Plant::RetiredWithOpenPermits, is_snowflake_repeated);
+fn a_handover_written_while_permits_are_open_is_caught() {
+    assert_caught(Plant::HandoverWithOpenPermits, is_snowflake_repeated);
 }
 
 #[test]
-fn a_retired_run_that_is_used_again_is_caught() {
-    assert_caught(Plant::RetiredRunGoesOn, is_snowflake_repeated);
+fn a_run_that_is_used_again_after_its_handover_is_caught() {
+    assert_caught(Plant::RunReusedAfterHandover, is_snowflake_repeated);
 }
 
 #[test]

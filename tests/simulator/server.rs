@@ -11,7 +11,7 @@ use idgen::ids::lease::Lease;
 use idgen::ids::link::{Mailbox, Outcomes};
 use idgen::ids::range::{Chain, Stock};
 use idgen::ids::sequence::Position;
-use idgen::ids::snowflake::{ClockRule, Generator, Guard, Layout};
+use idgen::ids::snowflake::{ClockRule, Cursor, Generator, Guard, Horizon, Layout};
 
 use crate::machine::{Clock, Level, NEW_SEQUENCE, Stored};
 use crate::worker::Process;
@@ -39,12 +39,16 @@ impl Role {
 pub const MAX_PICKED_SHARD: i32 = 13;
 pub const UNLEASED_SHARDS: [i32; 2] = [14, 15];
 
+/// The first generator has a cursor for each shard. The others are named, and share the horizon.
+pub const GENERATORS: usize = 3;
+
 pub struct Slot {
     pub layout: Layout,
     pub guard: Guard,
     pub ceiling: Rc<Stored<Position>>,
-    /// For each shard, what its next ID must be above. The checker's, so it outlives a crash.
-    pub must_exceed: RefCell<[i64; 16]>,
+    pub cursors: [Cursor; 16],
+    /// For each node and shard, what its next ID must be above. The checker's, so it outlives a crash.
+    pub must_exceed: RefCell<[[i64; 16]; 16]>,
 }
 
 impl Slot {
@@ -63,18 +67,20 @@ pub struct Server {
     pub clock: Clock,
     pub is_up: Cell<bool>,
     pub generators: Vec<Slot>,
+    pub horizon: Horizon,
+    pub horizon_sequence: Rc<Stored<Position>>,
     pub counter: Rc<Stored<Position>>,
     pub stock: Rc<Stock<RefCell<Chain>>>,
     pub leases: RefCell<BTreeMap<i32, Rc<Lease>>>,
     pub mailbox: Mailbox<RefCell<Outcomes>>,
     /// It lies in the WAL with the ceilings, so it gets no further than they have.
-    pub retired_run: Rc<Stored<Option<i64>>>,
+    pub handover_run: Rc<Stored<Option<i64>>>,
     pub saved_tokens: RefCell<Vec<i64>>,
     pub process: RefCell<Process>,
 }
 
 impl Server {
-    pub fn new(world: &World, role: Role, layouts: [Layout; 2]) -> Self {
+    pub fn new(world: &World, role: Role, layouts: [Layout; GENERATORS]) -> Self {
         let waits_for = if world.plant == Some(Plant::BlockNotDurable) {
             Level::Memory
         } else {
@@ -83,6 +89,7 @@ impl Server {
         let generators = layouts.map(|layout| Slot {
             layout,
             guard: Guard::default(),
+            cursors: Default::default(),
             ceiling: Stored::new(NEW_SEQUENCE, waits_for),
             must_exceed: RefCell::default(),
         });
@@ -96,6 +103,7 @@ impl Server {
             role,
             rule,
             generators.into(),
+            Stored::new(NEW_SEQUENCE, waits_for),
             Stored::new(NEW_SEQUENCE, Level::Standby),
             vec![],
         )
@@ -106,6 +114,7 @@ impl Server {
         let recover = |slot: &Slot| Slot {
             layout: slot.layout,
             guard: Guard::default(),
+            cursors: Default::default(),
             ceiling: slot.ceiling.recover(level),
             must_exceed: slot.must_exceed.clone(),
         };
@@ -118,12 +127,13 @@ impl Server {
             self.role,
             self.rule,
             generators,
+            self.horizon_sequence.recover(level),
             self.counter.recover(level),
             tokens,
         );
         Self {
             clock: self.clock.clone(),
-            retired_run: self.retired_run.recover(level),
+            handover_run: self.handover_run.recover(level),
             ..server
         }
     }
@@ -133,17 +143,25 @@ impl Server {
         role: Role,
         rule: ClockRule,
         generators: Vec<Slot>,
+        horizon_sequence: Rc<Stored<Position>>,
         counter: Rc<Stored<Position>>,
         tokens: Vec<i64>,
     ) -> Self {
+        Stored::share_wal(&[
+            &generators[1].ceiling,
+            &generators[2].ceiling,
+            &horizon_sequence,
+        ]);
         Self {
-            retired_run: Stored::new(None, Level::Standby),
+            handover_run: Stored::new(None, Level::Standby),
             process: RefCell::default(),
             saved_tokens: RefCell::new(tokens),
             name,
             role,
             rule,
             generators,
+            horizon: Horizon::default(),
+            horizon_sequence,
             counter,
             is_up: Cell::new(true),
             clock: Clock::default(),
@@ -157,13 +175,13 @@ impl Server {
         self.generators
             .iter()
             .map(|slot| &slot.ceiling)
-            .chain([&self.counter])
+            .chain([&self.horizon_sequence, &self.counter])
     }
 
     /// The standby gets all the WAL that there is.
     pub fn catch_up(&self) {
         self.sequences().for_each(|stored| stored.catch_up());
-        self.retired_run.catch_up();
+        self.handover_run.catch_up();
     }
 
     pub fn lease(&self, shard: i32) -> Rc<Lease> {

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use std::task::Poll;
 
 use idgen::ids::error::{Code, Error, Result};
-use idgen::ids::lease::{Lease, Site, Wishes};
+use idgen::ids::lease::{Lease, LeaseDemand, Site};
 use idgen::ids::link::{Mailbox, Outcomes, Topic, Transport, WantedCounter, Worker, WorkerSite};
 use idgen::ids::range::{Chain, Stock};
 use idgen::ids::wire::{About, Answer, Ask, Reply};
@@ -104,7 +104,7 @@ pub fn release_all(world: &Rc<World>, server: &Rc<Server>) {
 }
 
 /// What it does last. Connections may still be at work, and start another worker.
-pub fn retire(world: &Rc<World>, server: &Rc<Server>) {
+pub fn close_for_handover(world: &Rc<World>, server: &Rc<Server>) {
     let Some(mut process) = runnable(world, server).filter(|_| server.is_up.get()) else {
         return;
     };
@@ -122,15 +122,15 @@ pub fn retire(world: &Rc<World>, server: &Rc<Server>) {
         run,
     };
     let has_asked = worker.has_asked_for_leases();
-    if world.plant != Some(Plant::RetiredWithOpenPermits) {
-        worker.retire(&site);
+    if world.plant != Some(Plant::HandoverWithOpenPermits) {
+        worker.close_for_handover(&site);
     }
     world.interleave();
     if has_asked {
-        server.retired_run.set(Some(run));
-        world.retired_runs.borrow_mut().push(run);
+        server.handover_run.set(Some(run));
+        world.handover_runs.borrow_mut().push(run);
     }
-    if world.plant == Some(Plant::RetiredRunGoesOn) {
+    if world.plant == Some(Plant::RunReusedAfterHandover) {
         process.run = Some(run);
     }
 }
@@ -236,7 +236,7 @@ impl Site for Link {
         self.world.lease_duration_ms
     }
 
-    fn wishes(&self) -> &Wishes {
+    fn wishes(&self) -> &LeaseDemand {
         &self.server.mailbox.wishes
     }
 
@@ -249,8 +249,8 @@ impl Site for Link {
         self.run
     }
 
-    fn retired_run(&self) -> Option<i64> {
-        self.server.retired_run.at(Level::Memory)
+    fn handover_run(&self) -> Option<i64> {
+        self.server.handover_run.at(Level::Memory)
     }
 
     /// A server keeps every lease for its whole run.
@@ -297,10 +297,10 @@ impl WorkerSite for Link {
         .into()
     }
 
-    fn log(&mut self, trouble: &Error) {
-        if trouble.message.contains("gone back") {
+    fn log(&mut self, problem: &Error) {
+        if problem.message.contains("gone back") {
             self.world
-                .violate(Violation::UnexpectedError(trouble.message.clone()));
+                .violate(Violation::UnexpectedError(problem.message.clone()));
         }
     }
 }

@@ -13,15 +13,17 @@ use crate::coordinator::Coordinator;
 use crate::dice::Dice;
 use crate::machine::Level;
 use crate::network::Message;
-use crate::server::{Role, Server};
+use crate::server::{GENERATORS, Role, Server};
 use crate::worker;
 
 const STEPS: u32 = 600;
 /// How many steps may be under way inside each other.
 const MAX_DEPTH: u32 = 3;
 /// Those with few IDs to a unit are the sharp ones: any overlap in time soon becomes a repeat.
-const LAYOUTS: [&str; 7] = [
+const LAYOUTS: [&str; 9] = [
     "idgen",
+    "routed",
+    "epoch=2025-01-01, unit=100ms, time=38, node=4, sequence=1, shard=4",
     "twitter",
     "sonyflake",
     "js53",
@@ -37,8 +39,11 @@ pub enum Plant {
     WatermarkIgnored,
     ClaimNotReplicated,
     BackupHasTokens,
-    RetiredWithOpenPermits,
-    RetiredRunGoesOn,
+    HandoverWithOpenPermits,
+    RunReusedAfterHandover,
+    HorizonNotRead,
+    ShardChangesCursor,
+    NodeLeftOut,
 }
 
 pub struct World {
@@ -52,7 +57,7 @@ pub struct World {
     pub servers: RefCell<Vec<Rc<Server>>>,
     pub coordinator: RefCell<Rc<Coordinator>>,
     pub in_flight: RefCell<Vec<Message>>,
-    pub retired_runs: RefCell<Vec<i64>>,
+    pub handover_runs: RefCell<Vec<i64>>,
     elapsed_ms: Cell<i64>,
     /// The latest time that any clock has shown or any ID has had.
     latest_ms: Cell<i64>,
@@ -86,7 +91,7 @@ impl World {
             servers: RefCell::default(),
             coordinator: RefCell::new(Rc::new(Coordinator::new(plant))),
             in_flight: RefCell::default(),
-            retired_runs: RefCell::default(),
+            handover_runs: RefCell::default(),
             elapsed_ms: Cell::new(0),
             latest_ms: Cell::new(0),
             names: Cell::new(0),
@@ -95,7 +100,7 @@ impl World {
             is_calm: Cell::new(false),
             is_traced,
         });
-        let layouts = [(); 2].map(|()| Layout::parse(world.dice.pick(&LAYOUTS)).unwrap());
+        let layouts = [(); GENERATORS].map(|()| Layout::parse(world.dice.pick(&LAYOUTS)).unwrap());
         for role in [
             Role::Unleased,
             Role::Fixed(&[1]),
@@ -125,7 +130,7 @@ impl World {
             world: self,
             server: &server,
         };
-        let (generator, burst) = (self.dice.index(2), self.dice.pick(&[1, 1, 3, 12]));
+        let (generator, burst) = (self.dice.index(GENERATORS), self.dice.pick(&[1, 1, 3, 12]));
         match self.dice.below(40) {
             0..=15 => _ = (0..burst).all(|_| caller.snowflake(generator)),
             16..=21 => _ = (0..burst).all(|_| caller.value()),
@@ -221,7 +226,7 @@ impl World {
         for caller in &callers {
             let Server { name, role, .. } = &**caller.server;
             expect(format!("values on {name}"), &|| caller.value());
-            for generator in 0..2 {
+            for generator in 0..GENERATORS {
                 let Role::Fixed(shards) = role else {
                     expect(format!("snowflakes on {name}"), &|| {
                         caller.snowflake(generator)
@@ -229,14 +234,14 @@ impl World {
                     continue;
                 };
                 for &shard in *shards {
-                    let wants = |rival: &&Caller| match rival.server.role {
+                    let wants = |other: &&Caller| match other.server.role {
                         Role::Fixed(shards) => shards.contains(&shard),
-                        _ => rival.server.mailbox.wishes.picked() == Some(shard),
+                        _ => other.server.mailbox.wishes.picked() == Some(shard),
                     };
                     let by_any = || {
-                        callers.iter().filter(wants).any(|rival| {
-                            rival
-                                .issue(generator, rival.server.role.fixed(shard))
+                        callers.iter().filter(wants).any(|other| {
+                            other
+                                .issue(generator, other.server.role.fixed(shard))
                                 .is_ok()
                         })
                     };

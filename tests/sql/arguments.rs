@@ -27,6 +27,8 @@ const ORDINARY: &[(&str, &[&str])] = &[
     ("current_shard_id()", &[]),
     ("id_alphabet(text)", &["'base62'"]),
     ("id_inspect(text, text)", &[UUID, "'ulid'"]),
+    ("id_is_valid(text, text)", &[UUID, "'uuid'"]),
+    ("idgen_abort_plan(_regclass)", &["NULL"]),
     ("idgen_catch_up(bool)", &["false"]),
     ("idgen_check()", &[]),
     ("idgen_health()", &[]),
@@ -38,6 +40,7 @@ const ORDINARY: &[(&str, &[&str])] = &[
     ("idgen_uuidv4()", &[]),
     ("idgen_uuidv7()", &[]),
     ("idgen_version()", &[]),
+    ("idgen_widening_plan(_regclass, bool)", &["NULL", "false"]),
     (
         "interleave_sequence(regclass, int4, int4, int8)",
         &["'plain'", "1", "2", "0"],
@@ -50,6 +53,13 @@ const ORDINARY: &[(&str, &[&str])] = &[
     (
         "nanoid_length_needed(float8, float8, text)",
         &["1e6", "0.01", "'abc'"],
+    ),
+    ("node_of(int8)", &["1"]),
+    ("node_of(int8, text)", &["1", "'routed'"]),
+    ("prefixed_id(text, int8)", &["'a'", "1"]),
+    (
+        "prefixed_id_decode(text, text)",
+        &["'a'", "'a_00000000001'"],
     ),
     ("range_advance(text, int8)", &["'c'", "5"]),
     (
@@ -99,6 +109,8 @@ const ORDINARY: &[(&str, &[&str])] = &[
     ("snowflake_next(int8)", &["1"]),
     ("snowflake_next_as(text)", &["'js53'"]),
     ("snowflake_next_as(text, int8)", &["'js53'", "1"]),
+    ("snowflake_next_for(int8)", &["1"]),
+    ("snowflake_next_for(int8, text)", &["1", "'routed'"]),
     ("snowflake_nextval(regclass)", &["'generator'"]),
     ("snowflake_nextval(regclass, int8)", &["'generator'", "1"]),
     (
@@ -116,6 +128,7 @@ const ORDINARY: &[(&str, &[&str])] = &[
     ("timestamp_of(text)", &[ULID]),
     ("timestamp_of(uuid)", &[UUID]),
     ("typeid(text)", &["'a'"]),
+    ("typeid_decode(text, text)", &["'a'", TYPEID]),
     ("typeid_prefix(text)", &[TYPEID]),
     ("typeid_to_uuid(text)", &[TYPEID]),
     ("ulid()", &[]),
@@ -318,12 +331,16 @@ fn every_public_function_answers_odd_arguments_from_a_role_with_no_grants() {
     call_with_odd_arguments(&mut db);
 }
 
-/// So that the functions which are closed to other roles see such arguments too.
-#[test]
-fn every_public_function_answers_odd_arguments_from_a_superuser() {
-    let (_server, mut db) = set_up("SUPERUSER");
-    for (signature, ordinary) in ORDINARY {
-        assert_eq!(call(&mut db, signature, ordinary), "", "{signature}");
+mod slow {
+    use super::*;
+
+    /// So that the functions which are closed to other roles see such arguments too.
+    #[test]
+    fn every_public_function_answers_odd_arguments_from_a_superuser() {
+        let (_server, mut db) = set_up("SUPERUSER");
+        for (signature, ordinary) in ORDINARY {
+            assert_eq!(call(&mut db, signature, ordinary), "", "{signature}");
+        }
+        call_with_odd_arguments(&mut db);
     }
-    call_with_odd_arguments(&mut db);
 }

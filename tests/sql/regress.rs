@@ -3,12 +3,12 @@
 use std::path::Path;
 use std::process::Command;
 
-use harness::{Installation, Server, output};
+use harness::{Installation, Release, Server, output};
 
-use crate::{in_repository, is_updating, read};
+use crate::{in_repository, is_updating};
 
 /// Runs the scripts that a schedule names, in a database that has the extension at `version`.
-fn run_schedule(server: &Server, schedule: &str, version: &str) -> Result<(), String> {
+fn run_schedule(server: &Server, schedule: &Path, version: &str) -> Result<(), String> {
     server
         .db()
         .run("CREATE DATABASE regression TEMPLATE template0");
@@ -24,10 +24,11 @@ fn run_schedule(server: &Server, schedule: &str, version: &str) -> Result<(), St
             .arg(in_repository("tests/sql/regress"))
             .arg(&input),
     );
+    std::fs::copy(schedule, input.join("schedule")).unwrap();
     output(Command::new("chmod").args(["-R", "a+rX"]).arg(&input));
 
     let pgxs = server.installation.pg_config("--pgxs");
-    let program = Path::new(&pgxs).with_file_name("../test/regress/pg_regress");
+    let program = pgxs.replace("makefiles/pgxs.mk", "test/regress/pg_regress");
     let run = Installation::as_server_user(program)
         .current_dir(folder)
         .args([
@@ -38,7 +39,7 @@ fn run_schedule(server: &Server, schedule: &str, version: &str) -> Result<(), St
         ])
         .args(["--bindir", &server.installation.pg_config("--bindir")])
         .arg("--schedule")
-        .arg(input.join(schedule))
+        .arg(input.join("schedule"))
         .output()
         .unwrap();
     if run.status.success() {
@@ -52,7 +53,8 @@ fn run_schedule(server: &Server, schedule: &str, version: &str) -> Result<(), St
 #[test]
 fn results_and_error_texts_are_as_expected() {
     let server = Server::builder().start();
-    let result = run_schedule(&server, "schedule", env!("CARGO_PKG_VERSION"));
+    let schedule = in_repository("tests/sql/regress/schedule");
+    let result = run_schedule(&server, &schedule, env!("CARGO_PKG_VERSION"));
     if is_updating() {
         let results = Path::new(server.host()).join("results");
         let expected = in_repository("tests/sql/regress/expected");
@@ -65,19 +67,23 @@ fn results_and_error_texts_are_as_expected() {
 /// A hint is advice, and may get better. All else is as the release expected it, which is in
 /// `tests/released/` where it is no longer what this release expects.
 #[test]
-fn the_library_passes_the_tests_of_0_1_0_under_its_script() {
+fn the_library_passes_the_tests_of_each_release_under_its_script() {
+    Release::all().iter().for_each(assert_passes_its_tests);
+}
+
+fn assert_passes_its_tests(release: &Release) {
     let server = Server::builder().start();
-    let report = run_schedule(&server, "schedule-0.1.0", "0.1.0").err();
+    let report = run_schedule(&server, &release.path("schedule"), &release.version).err();
     let without_hints = |file: &Path| -> Vec<String> {
         let text = std::fs::read_to_string(file).unwrap_or_else(|_| panic!("{report:?}"));
         let lines = text.lines().filter(|line| !line.starts_with("HINT:"));
         lines.map(String::from).collect()
     };
-    for line in read("tests/sql/regress/schedule-0.1.0").lines() {
+    for line in release.read("schedule").lines() {
         let Some(test) = line.strip_prefix("test: ") else {
             continue;
         };
-        let mut expected = in_repository(&format!("tests/released/0.1.0/expected/{test}.out"));
+        let mut expected = release.path(&format!("expected/{test}.out"));
         if !expected.exists() {
             expected = in_repository(&format!("tests/sql/regress/expected/{test}.out"));
         }

@@ -132,3 +132,52 @@ fn two_at_once_take_turns() {
     second.join().unwrap();
     assert_eq!(server.db().text(SHARD), "3");
 }
+
+#[test]
+fn a_transaction_that_has_called_it_cannot_be_prepared() {
+    let (server, mut owner) = owned("max_prepared_transactions = 1");
+    owner.run("SELECT idgen_set_shard(5)");
+    owner
+        .run("BEGIN; SELECT idgen_set_shard(9)")
+        .fails("PREPARE TRANSACTION 't'", "0A000");
+    assert_eq!([owner.text(SHARD), server.db().text(SHARD)], ["5"; 2]);
+    owner
+        .run("BEGIN; SAVEPOINT s; SELECT idgen_set_shard(9); ROLLBACK TO s")
+        .run("PREPARE TRANSACTION 't'")
+        .run("COMMIT PREPARED 't'");
+    assert_eq!(owner.text(SHARD), "5");
+}
+
+#[test]
+fn a_connection_with_no_number_takes_the_databases_once_that_is_committed() {
+    let (server, mut owner) = owned("");
+    let [mut fresh, mut refused] = [0; 2].map(|_| server.connect("postgres", "app"));
+    owner.run("BEGIN; SELECT idgen_set_shard(5)");
+    refused.refuses("SELECT snowflake_next()", "is not set");
+    owner.run("COMMIT");
+    for app in [&mut fresh, &mut refused] {
+        app.run("BEGIN")
+            .holds("shard_id_of(snowflake_next()) = 5")
+            .run("ROLLBACK");
+        assert_eq!(app.run("DISCARD ALL").text("SHOW idgen.shard_id"), "5");
+    }
+}
+
+#[test]
+fn a_connection_takes_no_number_that_its_own_transaction_may_roll_back() {
+    let (server, _) = owned("");
+    let mut db = server.db();
+    db.run("BEGIN; ALTER DATABASE postgres SET idgen.shard_id = 9");
+    assert_eq!(db.text(SHARD), "");
+    assert_eq!(db.run("ROLLBACK").text(SHARD), "");
+}
+
+#[test]
+fn a_connection_takes_a_number_together_with_the_need_for_a_lease() {
+    let (server, _) = owned("");
+    let mut app = server.connect("postgres", "app");
+    server
+        .db()
+        .run("SELECT idgen_set_shard(5); ALTER DATABASE postgres SET idgen.lease = on");
+    app.refuses("SELECT snowflake_next()", "leases need idgen.coordinator");
+}

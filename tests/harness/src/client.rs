@@ -161,6 +161,14 @@ impl Db {
         ]));
     }
 
+    /// Has a backslash in a plain string start an escape. PostgreSQL 19 no longer can.
+    pub fn use_old_string_syntax(&mut self) -> &mut Self {
+        self.run(
+            "SELECT set_config('standard_conforming_strings', 'off', false)
+             WHERE current_setting('server_version_num')::int < 190000",
+        )
+    }
+
     pub fn pid(&mut self) -> i32 {
         self.one("SELECT pg_backend_pid()")
     }

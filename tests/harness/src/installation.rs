@@ -1,4 +1,4 @@
-//! The private PostgreSQL installations that `scripts/prepare` makes.
+//! The private PostgreSQL installations that `scripts/dev/prepare` makes.
 
 use std::ffi::OsStr;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
@@ -8,7 +8,7 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
-use crate::output;
+use crate::{Builder, output};
 
 /// Who runs the servers when the tests run as root.
 const NOBODY: u32 = 65_534;
@@ -19,7 +19,7 @@ fn is_root() -> bool {
 
 fn variable(name: &str) -> String {
     std::env::var(name)
-        .unwrap_or_else(|_| panic!("{name} is not set: run this through make, or scripts/test"))
+        .unwrap_or_else(|_| panic!("{name} is not set: run this through make, or scripts/dev/test"))
 }
 
 #[derive(Clone)]
@@ -34,12 +34,12 @@ impl Installation {
         Self::named(&variable("IDGEN_MAJOR"))
     }
 
-    /// `name` is a major version, or `cassert`.
+    /// `name` is a major version, `cassert` or `arm64`.
     pub fn named(name: &str) -> Self {
         let prefix = Self::home().join(name);
         assert!(
             prefix.join("bin/idgen.sources").exists(),
-            "idgen is not installed: run scripts/prepare {name}"
+            "idgen is not installed: run scripts/dev/prepare {name}"
         );
         Self::at(prefix)
     }
@@ -85,7 +85,7 @@ impl Installation {
     pub fn scratch() -> TempDir {
         let folder = tempfile::Builder::new()
             .prefix("idgen-")
-            .tempdir_in("/tmp")
+            .tempdir_in(std::env::var("IDGEN_SCRATCH").unwrap_or("/tmp".into()))
             .unwrap();
         if is_root() {
             std::os::unix::fs::chown(folder.path(), Some(NOBODY), Some(NOBODY)).unwrap();
@@ -94,34 +94,54 @@ impl Installation {
         folder
     }
 
+    pub(crate) fn run_initdb(&self, data: &Path) {
+        let options = "-U postgres -A trust -E UTF8 --no-locale --no-sync --data-checksums";
+        output(self.command("initdb").args(options.split(' ')).arg(data));
+    }
+
     /// Makes a data directory, as a copy of one that `initdb` made once.
     pub(crate) fn init(&self, data: &Path) {
-        static MAKING: std::sync::Mutex<()> = std::sync::Mutex::new(());
         let template = self.prefix.with_extension("template");
-        let copy = |from: &Path, to: &Path| output(Command::new("cp").arg("-a").args([from, to]));
-        let making = MAKING.lock().unwrap();
-        if !template.exists() {
-            let scratch = Self::scratch();
-            let (fresh, draft) = (
-                scratch.path().join("data"),
-                template.with_added_extension(std::process::id().to_string()),
-            );
-            let options = [
-                "-U",
-                "postgres",
-                "-A",
-                "trust",
-                "-E",
-                "UTF8",
-                "--no-locale",
-                "--no-sync",
-                "--data-checksums",
-            ];
-            output(self.command("initdb").args(options).arg(&fresh));
-            copy(&fresh, &draft);
-            std::fs::rename(draft, &template).ok();
-        }
-        drop(making);
-        copy(&template, data);
+        copy_template(&template, data, |fresh| self.run_initdb(fresh));
     }
+
+    /// The same, with idgen in the database `postgres`. `scripts/dev/prepare` removes this template
+    /// when it installs.
+    pub(crate) fn init_with_idgen(&self, data: &Path) {
+        let template = self.prefix.with_extension("idgen-template");
+        copy_template(&template, data, |fresh| {
+            let mut server = Builder::of(self.clone()).init();
+            server.start();
+            server.db().run("CREATE EXTENSION idgen");
+            server.stop();
+            std::fs::rename(server.data(), fresh).unwrap();
+        });
+    }
+}
+
+/// Copies a data directory, which `make` writes if no test has yet.
+fn copy_template(template: &Path, data: &Path, make: impl FnOnce(&Path)) {
+    let copy = |from: &Path, to: &Path| {
+        output(
+            Command::new("cp")
+                .args(["-a", "--sparse=always"])
+                .args([from, to]),
+        )
+    };
+    // A lock on a file, since several test programs run side by side.
+    let lock = std::fs::File::create(template.with_added_extension("lock")).unwrap();
+    lock.lock().unwrap();
+    if !template.exists() {
+        let scratch = Installation::scratch();
+        let (fresh, draft) = (
+            scratch.path().join("data"),
+            template.with_added_extension("draft"),
+        );
+        make(&fresh);
+        _ = std::fs::remove_dir_all(&draft);
+        copy(&fresh, &draft);
+        std::fs::rename(draft, template).unwrap();
+    }
+    drop(lock);
+    copy(template, data);
 }

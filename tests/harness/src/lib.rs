@@ -1,20 +1,24 @@
 //! Real PostgreSQL servers for tests and benchmarks. Each lives in a temporary folder, listens on a
 //! Unix socket there, and stops when it is dropped. Whatever goes wrong here panics.
 
+mod cases;
 mod client;
 mod edition;
 mod findings;
 mod installation;
 mod proxy;
+mod release;
 mod server;
 mod two_addresses;
 
 use std::time::{Duration, Instant};
 
+pub use cases::assert_passes_the_cases;
 pub use client::Db;
 pub use edition::{Edition, PORTABLE_SCRIPT};
 pub use installation::Installation;
 pub use proxy::{Mode, Proxy};
+pub use release::Release;
 pub use server::{Builder, Server};
 pub use two_addresses::TwoAddresses;
 

@@ -27,9 +27,20 @@ pub struct Builder {
     settings: String,
     clock: Option<String>,
     port: u16,
+    has_own_identifier: bool,
 }
 
 impl Builder {
+    pub(crate) fn of(installation: Installation) -> Self {
+        Self {
+            installation,
+            settings: SETTINGS.into(),
+            clock: None,
+            port: DEFAULT_PORT,
+            has_own_identifier: false,
+        }
+    }
+
     pub fn major(self, major: u32) -> Self {
         Self {
             installation: Installation::named(&major.to_string()),
@@ -61,6 +72,14 @@ impl Builder {
         Self { port, ..self }.set(&format!("listen_addresses = '127.0.0.1'\nport = {port}"))
     }
 
+    /// Has [`Self::start`] run `initdb`. Otherwise all servers have their template's system identifier.
+    pub fn with_own_identifier(self) -> Self {
+        Self {
+            has_own_identifier: true,
+            ..self
+        }
+    }
+
     fn with_data(self, make: impl FnOnce(&Installation, &Path)) -> Server {
         let server = Server {
             installation: self.installation,
@@ -85,9 +104,14 @@ impl Builder {
 
     /// A running server with idgen in its database `postgres`.
     pub fn start(self) -> Server {
-        let mut server = self.init();
+        if self.has_own_identifier {
+            let mut server = self.with_data(Installation::run_initdb);
+            server.start();
+            server.db().run("CREATE EXTENSION idgen");
+            return server;
+        }
+        let mut server = self.with_data(Installation::init_with_idgen);
         server.start();
-        server.db().run("CREATE EXTENSION idgen");
         server
     }
 
@@ -130,12 +154,7 @@ pub struct Server {
 
 impl Server {
     pub fn builder() -> Builder {
-        Builder {
-            installation: Installation::current(),
-            settings: SETTINGS.into(),
-            clock: None,
-            port: DEFAULT_PORT,
-        }
+        Builder::of(Installation::current())
     }
 
     /// A running server with idgen, and `idgen.shard_id` set.

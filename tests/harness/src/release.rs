@@ -1,0 +1,66 @@
+//! The releases that are out, and what `tests/released/` has of each.
+
+use std::path::{Path, PathBuf};
+
+const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Release {
+    pub version: String,
+}
+
+impl Release {
+    /// Oldest first.
+    pub fn all() -> Vec<Self> {
+        let list = std::fs::read_to_string(Path::new(ROOT).join("RELEASES")).unwrap();
+        let mut releases: Vec<Self> = Vec::new();
+        for line in list.lines().filter(|line| !line.starts_with('#')) {
+            let (version, _commit) = line.split_once(' ').unwrap();
+            releases.push(Self::of(version));
+        }
+        assert!(releases.len() >= 2);
+        releases
+    }
+
+    /// All but the first, which had only the native edition and no migration plan.
+    pub fn with_both_editions() -> Vec<Self> {
+        Self::all().split_off(1)
+    }
+
+    pub fn latest() -> Self {
+        Self::all().pop().unwrap()
+    }
+
+    pub fn of(version: &str) -> Self {
+        Self {
+            version: version.into(),
+        }
+    }
+
+    /// The statement that installs its script, under this checkout's library.
+    pub fn create_extension(&self) -> String {
+        format!("CREATE EXTENSION idgen VERSION '{}'", self.version)
+    }
+
+    pub fn path(&self, file: &str) -> PathBuf {
+        Path::new(ROOT).join(format!("tests/released/{}/{file}", self.version))
+    }
+
+    #[track_caller]
+    pub fn read(&self, file: &str) -> String {
+        let path = self.path(file);
+        std::fs::read_to_string(&path).unwrap_or_else(|error| panic!("{path:?}: {error}"))
+    }
+
+    /// Its file of this name, after those of the earlier releases that have one.
+    #[track_caller]
+    pub fn read_with_earlier(&self, file: &str) -> String {
+        let mut text = String::new();
+        for earlier in Self::all().iter().take_while(|other| *other != self) {
+            if earlier.path(file).exists() {
+                text += &earlier.read(file);
+            }
+        }
+        text + &self.read(file)
+    }
+}

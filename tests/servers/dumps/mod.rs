@@ -1,0 +1,4 @@
+//! Dumps, restores and major upgrades.
+
+mod restores;
+mod upgrades;

@@ -1,0 +1,7 @@
+//! The portable edition, alone and beside the native one.
+
+mod concurrency;
+mod durability;
+mod portable_mending;
+mod portable_ticks;
+mod to_native;

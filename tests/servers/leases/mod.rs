@@ -1,0 +1,6 @@
+//! Leases on shard numbers.
+
+mod faults;
+mod grants;
+mod handover;
+mod holders;

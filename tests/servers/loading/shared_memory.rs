@@ -1,0 +1,29 @@
+//! A library that is loaded when shared memory is used up.
+
+use harness::Server;
+
+use crate::support::calls::NEXT;
+
+#[test]
+fn with_no_spare_shared_memory_there_is_a_hint_and_preloading_cures_it() {
+    let mut server = Server::shard(1);
+    let module = server.installation.prefix.join("no_spare_memory.so");
+    let use_it_up = format!("LOAD '{}'", module.display());
+    server.restart();
+    let mut db = server.db();
+    db.run(&use_it_up);
+    for call in ["idgen_uuidv7()", NEXT, "idgen_uuidv7()"] {
+        let report = db.fails(&format!("SELECT {call}"), "53200");
+        assert!(report.contains("shared_preload_libraries"), "{report}");
+    }
+
+    server.append("postgresql.conf", "shared_preload_libraries = idgen");
+    server.restart();
+    for _ in 0..2 {
+        server.db().run(&use_it_up).holds(&format!(
+            "idgen_uuidv7() < idgen_uuidv7() AND {NEXT} < {NEXT}"
+        ));
+        // The postmaster makes shared memory anew.
+        server.kill_a_backend();
+    }
+}

@@ -1,0 +1,63 @@
+//! Moving a column onto snowflakes, and back.
+
+use harness::{Server, assert_distinct, wait_until};
+
+use crate::support::load::{clients, under_load};
+
+#[test]
+fn a_table_is_adopted_and_reverted_under_concurrent_inserts() {
+    for (column, layout) in [
+        ("bigserial", "NULL"),
+        ("bigint GENERATED ALWAYS AS IDENTITY", "'twitter'"),
+    ] {
+        let server = Server::shard(5);
+        let mut db = server.db();
+        db.run(&format!("CREATE TABLE t (id {column} PRIMARY KEY, at bigserial); CREATE TABLE failure (what text)"));
+        db.run(
+            "CREATE FUNCTION add() RETURNS bigint LANGUAGE plpgsql AS $$
+             DECLARE added bigint;
+             BEGIN INSERT INTO t DEFAULT VALUES RETURNING id INTO added; RETURN added;
+             EXCEPTION WHEN OTHERS THEN INSERT INTO failure VALUES (SQLERRM); RETURN 0; END $$",
+        );
+        let ids = under_load(clients(&[&server]), "add()", || {
+            for step in [
+                &format!("snowflake_adopt('t', 'id', {layout})"),
+                "snowflake_revert('t', 'id')",
+                "1",
+            ] {
+                let rows = db.id("count(*) FROM t");
+                wait_until("more inserts", || db.id("count(*) FROM t") > rows + 1000);
+                db.run(&format!("SELECT {step}"));
+            }
+        });
+        assert_eq!(db.text("TABLE failure"), "");
+        assert!(ids.iter().any(|id| *id < 1 << 32) && ids.iter().any(|id| *id > 1 << 32));
+        assert_distinct(ids);
+    }
+}
+
+#[test]
+fn adopted_tables_dump_and_restore() {
+    let old = Server::shard(5);
+    old.db().run(
+        r#"CREATE TABLE a (id bigserial); CREATE TABLE "B b" ("I d" bigint GENERATED ALWAYS AS IDENTITY);
+           CREATE TABLE c (id bigint DEFAULT nextval('a_id_seq'));
+           CREATE TABLE p (id bigserial) PARTITION BY HASH (id); CREATE TABLE p0 PARTITION OF p FOR VALUES WITH (MODULUS 1, REMAINDER 0);
+           SELECT snowflake_adopt('a', 'id'), snowflake_adopt('"B b"', 'I d', 'js53'), snowflake_adopt('p', 'id', 'twitter')"#,
+    );
+    let mut new = Server::builder().set("idgen.shard_id = 6").init();
+    new.start();
+    new.psql("postgres", &old.dump("postgres", &[]));
+    let shards = [
+        ("a", "shard_id_of(id)"),
+        ("\"B b\"", "shard_id_of(\"I d\", 'js53')"),
+        ("p0", "shard_id_of(id, 'twitter')"),
+        ("c", "id"),
+    ]
+    .map(|(table, result)| {
+        new.db().text(&format!(
+            "INSERT INTO {table} DEFAULT VALUES RETURNING {result}"
+        ))
+    });
+    assert_eq!(shards, ["6", "6", "6", "1"]);
+}

@@ -1,0 +1,5 @@
+//! Counters and their ranges.
+
+mod ledger;
+mod local;
+mod remote;

@@ -1,0 +1,5 @@
+//! Logical replication.
+
+mod cutover;
+mod publications;
+mod sequences;

@@ -1,0 +1,162 @@
+//! Named generators share their flushes.
+
+use harness::{Db, Release, Server};
+
+use crate::support::bulk::repeat;
+use crate::support::clock::{assert_goes_on_above, clocked};
+
+const NOW: &str = "2030-01-01 00:00:00";
+const EARLIER: &str = "2029-12-31 23:00:00";
+
+/// With the generators `g1` to `g50`, and a clock that stands still.
+fn server_with_generators() -> Server {
+    let server = clocked().clock(NOW).start();
+    let body = "EXECUTE 'CREATE SEQUENCE g' || n; PERFORM snowflake_register(('g' || n)::regclass, 'idgen', 100 + n)";
+    repeat(&mut server.db(), 50, body);
+    server
+}
+
+fn next(generator: u32) -> String {
+    format!("snowflake_nextval('g{generator}')")
+}
+
+/// Takes an ID from `g1`, which flushes, and then one from `g2`, which does not.
+fn take_one_unflushed(db: &mut Db) -> i64 {
+    db.run("BEGIN").id(&next(1));
+    db.id(&next(2))
+}
+
+/// Gives the ID of `g2` that its sequence has lost. The clock is then an hour behind.
+fn crash_and_lose_a_ceiling(server: &mut Server) -> i64 {
+    let mut db = server.db();
+    let last = take_one_unflushed(&mut db);
+    server.crash();
+    server.set_clock(EARLIER);
+    server.start();
+    server.db().holds(&format!("last_value < {last} FROM g2"));
+    last
+}
+
+#[test]
+fn one_answer_from_the_standby_serves_every_generator_and_a_failover_repeats_nothing() {
+    let mut primary = server_with_generators();
+    let mut standby = clocked().clock(EARLIER).synchronous_standby_of(&primary);
+    let mut db = primary.db();
+    db.run("BEGIN; SET LOCAL statement_timeout = '2s'")
+        .id(&next(1));
+    standby.stop();
+    let last: Vec<i64> = (1..=50).map(|generator| db.id(&next(generator))).collect();
+    primary.set_clock("2030-01-01 00:00:02");
+    db.run("SET LOCAL statement_timeout = '300ms'")
+        .fails(&format!("SELECT {}", next(2)), "57014");
+    primary.crash();
+    standby.start();
+    standby.promote();
+    for (generator, last) in (1..=50).zip(last) {
+        assert_goes_on_above(&standby, &next(generator), last);
+    }
+}
+
+#[test]
+fn a_generator_that_is_idle_from_one_crash_to_the_next_goes_on_above_its_lost_ceiling() {
+    let mut server = server_with_generators();
+    let last = crash_and_lose_a_ceiling(&mut server);
+    let mut db = server.db();
+    db.run("SET idgen.max_clock_lead = -1").id(&next(3));
+    db.run("SELECT snowflake_rewind('g3')").id(&next(3));
+    server.crash();
+    server.start();
+    assert_goes_on_above(&server, &next(2), last);
+}
+
+#[test]
+fn a_dump_after_a_crash_has_the_lost_ceiling() {
+    let mut server = server_with_generators();
+    let last = crash_and_lose_a_ceiling(&mut server);
+    let whole = server.dump("postgres", &[]);
+    // The step that docs/sharding.md gives for a dump without the extension.
+    server.db().run("SELECT snowflake_advance(0, 'g2')");
+    for dump in [whole, server.dump("postgres", &["-t", "g2"])] {
+        let restored = clocked().clock(EARLIER).start();
+        restored.psql("postgres", &dump);
+        assert_goes_on_above(&restored, &next(2), last);
+    }
+}
+
+#[test]
+fn a_reset_of_the_horizon_and_ddl_on_it_lose_no_ceiling_and_hold_up_no_call() {
+    for reset in [
+        "SELECT setval('_idgen.horizon', 1)",
+        "BEGIN; ALTER SEQUENCE _idgen.horizon RESTART",
+    ] {
+        let mut server = server_with_generators();
+        let (mut db, mut resetter) = (server.db(), server.db());
+        take_one_unflushed(db.run("SET statement_timeout = '5s'"));
+        resetter.run(reset);
+        // Another commit would flush the reset too.
+        resetter.run("CHECKPOINT");
+        let last = db.id(&next(3));
+        server.crash();
+        server.set_clock(EARLIER);
+        server.start();
+        assert_goes_on_above(&server, &next(3), last);
+    }
+}
+
+#[test]
+fn a_horizon_that_a_rollback_could_drop_covers_nothing() {
+    let mut server = clocked().clock(NOW).init();
+    server.start();
+    let mut db = server.db();
+    db.run(&Release::latest().create_extension()).run(
+        "CREATE SEQUENCE g1; CREATE SEQUENCE g2; SELECT snowflake_register('g1'), snowflake_register('g2')",
+    );
+    db.run("BEGIN; ALTER EXTENSION idgen UPDATE").id(&next(1));
+    let last = db.id(&next(2));
+    server.crash();
+    server.set_clock(EARLIER);
+    server.start();
+    assert_goes_on_above(&server, &next(2), last);
+}
+
+#[test]
+fn a_generator_that_is_far_ahead_holds_up_no_other_after_a_restart() {
+    let mut server = server_with_generators();
+    let mut db = server.db();
+    db.run("SET idgen.max_clock_lead = -1; BEGIN").id(&next(1));
+    let last = db
+        .run("SELECT snowflake_advance(snowflake_min('2040-01-01'), 'g2')")
+        .id(&next(2));
+    server.crash();
+    server.set_clock("2030-01-01 00:00:02");
+    server.start();
+    server
+        .db()
+        .holds(&format!("timestamp_of({}) = now()", next(1)));
+    assert_goes_on_above(&server, &next(2), last);
+}
+
+#[test]
+fn a_clock_that_was_ahead_holds_up_no_idle_generator_once_it_is_right_or_rewound() {
+    let mut server = server_with_generators();
+    for (year, is_restarted_first) in [(2031, false), (2032, true)] {
+        server.set_clock(&format!("{year}-01-01 00:00:00"));
+        server.db().id(&next(1));
+        server.set_clock(NOW);
+        if is_restarted_first {
+            server.restart();
+            let mut db = server.db();
+            assert!(
+                db.run("SELECT snowflake_rewind('g1')")
+                    .notices()
+                    .contains("with no argument")
+            );
+            db.run("SELECT snowflake_rewind()");
+        } else {
+            server.db().id(&next(2));
+        }
+        server.restart();
+        server.set_clock("2030-01-01 00:00:05");
+        server.db().id(&next(3 + u32::from(is_restarted_first)));
+    }
+}

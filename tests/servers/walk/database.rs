@@ -1,0 +1,125 @@
+//! The database that the walk works on, and the last ID of each of its generators.
+
+use harness::{Builder, Db, Edition, Release, Server};
+use rand::rngs::StdRng;
+use rand::seq::SliceRandom;
+use rand::{RngExt, SeedableRng};
+
+use crate::support::replication::{MARK, logical};
+
+pub const NAME: &str = "shop";
+
+pub struct Database {
+    pub edition: Edition,
+    pub server: Server,
+    /// Where restores go. It is left running, so its shared memory has an earlier state.
+    pub spare: Server,
+    pub rng: StdRng,
+    /// Each call that issues, and the last ID that it gave.
+    last_ids: Vec<(String, i64)>,
+    seconds_ahead: u32,
+}
+
+pub fn builder() -> Builder {
+    logical(Server::builder())
+        .clock("+0")
+        .set("idgen.max_clock_lead = -1\nmax_prepared_transactions = 2")
+}
+
+impl Database {
+    pub fn of_the_latest_release(edition: Edition, seed: u64) -> Self {
+        let mut calls: Vec<String> = vec!["snowflake_next()".into()];
+        for preset in ["js53", "twitter", "sonyflake"] {
+            calls.push(format!("snowflake_next_as('{preset}')"));
+        }
+        if edition == Edition::Native {
+            // The library serves it under the old script too.
+            calls.extend([3, 4].map(|shard| format!("snowflake_next_as('routed', {shard})")));
+        }
+        // More than the pool holds, of several rates.
+        for n in 0..16 {
+            let (unit, bits) = ([1, 10, 250][n % 3], 6 + n % 5);
+            calls.push(format!(
+                "snowflake_next_as('js53, epoch={}-01-01, unit={unit}ms, time=42, sequence={bits}')",
+                2000 + n
+            ));
+        }
+        let (release, server) = (Release::latest(), builder().start_empty());
+        server.db().run(&format!("CREATE DATABASE {NAME}"));
+        let mut db = server.connect(NAME, "postgres");
+        if edition == Edition::Native {
+            db.run(&release.create_extension()).run(
+                "CREATE SEQUENCE named; SELECT snowflake_register('named', 'twitter', 7), range_create('c');
+                 CREATE SEQUENCE second; SELECT snowflake_register('second', 'js53', 8)",
+            );
+            calls.extend(
+                [
+                    "snowflake_nextval('named')",
+                    "snowflake_nextval('second')",
+                    "range_next('c')",
+                ]
+                .map(String::from),
+            );
+        } else {
+            db.run(&release.read("portable.sql"));
+        }
+        db.run(MARK).run("SELECT idgen_set_shard(5)");
+        let spare = builder().start_empty();
+        spare.db().run(&format!("CREATE DATABASE {NAME}"));
+        spare.psql(NAME, &server.dump(NAME, &[]));
+        Self {
+            edition,
+            server,
+            spare,
+            rng: StdRng::seed_from_u64(seed),
+            last_ids: calls.into_iter().map(|call| (call, -1)).collect(),
+            seconds_ahead: 0,
+        }
+    }
+
+    pub fn db(&self) -> Db {
+        self.server.connect(NAME, "postgres")
+    }
+
+    /// Takes IDs from the first `count` generators, in a new order.
+    #[track_caller]
+    pub fn issue(&mut self, db: &mut Db, count: usize) {
+        self.last_ids.shuffle(&mut self.rng);
+        for (call, last) in self.last_ids.iter_mut().take(count) {
+            let ids = db.ids(call, 3);
+            assert!(ids[0] > *last, "{call} gave {} after {last}", ids[0]);
+            *last = ids[2];
+        }
+    }
+
+    /// The portable edition's promise is for IDs that a committed write has followed.
+    #[track_caller]
+    fn issue_and_commit(&mut self, count: usize) {
+        let mut db = self.db();
+        self.issue(db.run("BEGIN"), count);
+        db.run("DELETE FROM mark; INSERT INTO mark VALUES (gen_random_uuid()); COMMIT");
+    }
+
+    #[track_caller]
+    pub fn use_all(&mut self) {
+        self.issue_and_commit(usize::MAX);
+    }
+
+    /// So each generator has come to a time of its own, and none can go by the clock afterwards.
+    pub fn use_some_with_the_clock_ahead(&mut self) {
+        for _ in 0..2 {
+            self.seconds_ahead += 100;
+            self.server.set_clock(&format!("+{}s", self.seconds_ahead));
+            let count = self.rng.random_range(4..self.last_ids.len());
+            self.issue_and_commit(count);
+        }
+        self.server.set_clock("+0");
+    }
+
+    /// For a step after which docs/guarantees.md or docs/portable.md promises nothing.
+    pub fn forget_ids(&mut self) {
+        for (_, last) in &mut self.last_ids {
+            *last = -1;
+        }
+    }
+}

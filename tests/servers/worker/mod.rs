@@ -1,0 +1,4 @@
+//! The background worker that talks to coordinators.
+
+mod connections;
+mod lifetime;

@@ -1,0 +1,7 @@
+//! Moving keys onto snowflakes.
+
+mod awkward;
+mod cases;
+mod control;
+mod dependents;
+mod warnings;
