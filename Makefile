@@ -5,7 +5,7 @@ MAJOR = $(or $(PG),18)
 SECONDS ?= 60
 
 .PHONY: all help demo psql demo-shards install uninstall installcheck package release libraries archive sql portable test-portable test-citus test-pgdog test-tle
-.PHONY: build-arm64 test-arm64 test test-slow test-sql test-cassert test-clients test-failover test-pgrx test-packages loom chaos fuzz bench lint
+.PHONY: build-arm64 test-arm64 test test-servers test-slow test-sql test-cassert test-clients test-failover test-pgrx test-packages loom chaos fuzz bench lint
 
 all: ## build for PG_CONFIG
 	@scripts/build '$(PG_CONFIG)'
@@ -53,8 +53,11 @@ archive: ## write the source of HEAD into dist/, as the zip file that PGXN takes
 	@packaging/archive
 
 test: ## run the tests, but for the slow ones
-	@scripts/dev/test-quick $(MAJOR)
+	@scripts/dev/test-quick $(MAJOR) pure simulator sql servers
 	@cargo test --locked --doc
+
+test-servers: ## run the part of make test that depends on PG
+	@scripts/dev/test-quick $(MAJOR) sql servers
 
 test-slow: ## run the tests that wait or fill shared memory, and those that upgrade PostgreSQL
 	@for major in 15 18 19; do scripts/dev/prepare $$major >/dev/null || exit; done

@@ -38,10 +38,13 @@ distribution_major() {
     [ -n "$found" ] && echo "$found"
 }
 
-apt_install() {
-    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -o Dpkg::Use-Pty=0 -o DPkg::Lock::Timeout=600 \
-        --no-install-recommends "$@" >&2
+# Unlike dpkg, this waits while another program is installing something.
+# usage: apt_change install|purge ARGUMENT...
+apt_change() {
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get -y -o Dpkg::Use-Pty=0 -o DPkg::Lock::Timeout=600 "$@" >&2
 }
+
+apt_install() { apt_change install --no-install-recommends "$@"; }
 
 # Installs those of the named Debian packages that are missing.
 need_packages() {
