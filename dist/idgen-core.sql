@@ -2517,7 +2517,7 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION @extschema@.timestamp_of(text) IS
-    'The time in a snowflake, a UUID, a ULID or a TypeID that is given as text';
+    'The time in a snowflake, a UUID, a ULID, a TypeID or a prefixed ID that is given as text';
 
 CREATE OR REPLACE FUNCTION @extschema@._idgen_format_of(id text) RETURNS text
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
@@ -3191,7 +3191,7 @@ BEGIN
 
     script := replace(script, chr(13), '');
     IF encode(sha256(convert_to(script, 'UTF8')), 'hex')
-       <> '8674cc95f946e54ee8fc44aa01d77a2e8ed27576efe916940994f82653874237' THEN
+       <> 'e923b5a3c5b40e2f814ebf7a7248554adcb4ff1841532e5154a53e85a0320c98' THEN
         RAISE data_corrupted USING
             MESSAGE = 'the text of idgen''s script was changed on its way to the server',
             HINT = 'Send the file as it is, with no formatter, template or parameters.';

@@ -2505,7 +2505,7 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION @extschema@.timestamp_of(text) IS
-    'The time in a snowflake, a UUID, a ULID or a TypeID that is given as text';
+    'The time in a snowflake, a UUID, a ULID, a TypeID or a prefixed ID that is given as text';
 
 CREATE OR REPLACE FUNCTION @extschema@._idgen_format_of(id text) RETURNS text
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
@@ -3528,7 +3528,7 @@ BEGIN
     PERFORM @extschema@._idgen_check_undistributed(
         tbl, 'Each worker would count from a number of its own, under the snowflakes.'::text);
     IF old.source IS NOT NULL THEN
-        EXECUTE format('SELECT last_value FROM %s', old.source) INTO ceiling;
+        ceiling := @extschema@._idgen_named_ceiling(old.source::regclass);
     ELSIF (old_default.function).proname = 'snowflake_next_as' THEN
         ceiling := @extschema@._idgen_ceiling_of(
             @extschema@._idgen_text_in(@extschema@._idgen_argument(old_default.call, 0)));
@@ -7255,7 +7255,10 @@ DECLARE
     ceiling bigint;
 BEGIN
     IF d.function = 'snowflake_nextval' THEN
-        ceiling := coalesce(pg_sequence_last_value(d.sequence::regclass), 0);
+        -- Not pg_sequence_last_value(), whose lock would outlast the rollback below.
+        ceiling := @extschema@._idgen_read_as_owner(d.sequence::regclass,
+            'SELECT CASE WHEN is_called THEN last_value ELSE 0 END AS value FROM '
+            || @extschema@._idgen_name_of(d.sequence::oid));
     ELSE
         ceiling := @extschema@._idgen_ceiling_of(layout);
     END IF;
@@ -7626,8 +7629,9 @@ BEGIN
         -- The block always rolls back, so that we do not hold locks on thousands of sequences.
         used := NULL;
         BEGIN
-            EXECUTE 'SELECT abs(last_value) FROM ' || @extschema@._idgen_name_of(key.seqrelid)
-            INTO used;
+            used := @extschema@._idgen_read_as_owner(key.seqrelid::regclass,
+                'SELECT abs(last_value) AS value FROM '
+                || @extschema@._idgen_name_of(key.seqrelid));
             RAISE SQLSTATE 'IDGEN';
         EXCEPTION WHEN OTHERS THEN
             NULL;
@@ -7749,17 +7753,24 @@ RETURN pg_has_role(role, (SELECT oid FROM pg_roles WHERE rolname = current_user)
     OR role = (SELECT nspowner FROM pg_namespace WHERE nspname = '_idgen');
 
 -- Plain SQL cannot switch to the owner's privileges, as the native function does. So this runs the
--- query as the current user, and refuses a table whose planning could run another role's code.
+-- query as the current user, and refuses a relation whose reading could run another role's code.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_read_as_owner(relation regclass, query text)
     RETURNS bigint
     LANGUAGE plpgsql VOLATILE STRICT SET row_security = off
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
+    name constant text := relation;
+    class constant pg_class := (SELECT c FROM pg_class c WHERE oid = relation);
     value bigint;
 BEGIN
-    IF NOT @extschema@._idgen_is_trusted((SELECT relowner FROM pg_class WHERE oid = relation)) THEN
-        -- This keeps new indexes and statistics out, but no writes, until our caller rolls back.
-        EXECUTE format('LOCK TABLE ONLY %s IN SHARE UPDATE EXCLUSIVE MODE', relation);
+    IF NOT @extschema@._idgen_is_trusted(class.relowner) THEN
+        IF class.relkind = 'S' THEN
+            -- LOCK TABLE refuses a sequence. This call locks it against a rename.
+            PERFORM pg_sequence_last_value(relation);
+        ELSE
+            -- This keeps out new indexes and statistics, but no writes, until the rollback.
+            EXECUTE format('LOCK TABLE ONLY %s IN SHARE UPDATE EXCLUSIVE MODE', name);
+        END IF;
     END IF;
     IF EXISTS (
         SELECT FROM (SELECT 'pg_class'::regclass, indexrelid FROM pg_index WHERE indrelid = relation
@@ -7777,6 +7788,10 @@ BEGIN
         WHERE NOT @extschema@._idgen_is_trusted(proowner)) THEN
         RAISE insufficient_privilege USING
             MESSAGE = 'an index, statistics or a column of it calls a function of another role''s';
+    END IF;
+    -- The query can only name the relation. While we waited, a view may have been given that name.
+    IF to_regclass(name) IS DISTINCT FROM relation THEN
+        RAISE undefined_table USING MESSAGE = 'a table was replaced while it was being read';
     END IF;
     EXECUTE query INTO value;
     RETURN value;
@@ -8451,7 +8466,7 @@ BEGIN
 
     script := replace(script, chr(13), '');
     IF encode(sha256(convert_to(script, 'UTF8')), 'hex')
-       <> 'c0f402dbbaa91aaa3b8e3c6784ef7a19035d95dab1003fc1c41c784ab25a8b8a' THEN
+       <> '977654bb1a137302c8ac4f5a44f39a09e459988787685da3ec6f8ebc4100c6f0' THEN
         RAISE data_corrupted USING
             MESSAGE = 'the text of idgen''s script was changed on its way to the server',
             HINT = 'Send the file as it is, with no formatter, template or parameters.';

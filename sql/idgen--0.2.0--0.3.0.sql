@@ -228,6 +228,9 @@ CREATE OR REPLACE FUNCTION @extschema@._idgen_layout_label(layout text) RETURNS 
 CREATE OR REPLACE FUNCTION @extschema@._idgen_ceiling_of(layout text) RETURNS bigint
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_ceiling_of';
 
+CREATE OR REPLACE FUNCTION @extschema@._idgen_named_ceiling(seq regclass) RETURNS bigint
+    LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_named_ceiling';
+
 CREATE OR REPLACE FUNCTION @extschema@._idgen_advance_layout(layout text, past bigint) RETURNS void
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_advance_layout';
 
@@ -358,7 +361,7 @@ COMMENT ON FUNCTION @extschema@.timestamp_of(uuid) IS
 CREATE OR REPLACE FUNCTION @extschema@.timestamp_of(id text) RETURNS timestamptz
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_timestamp_of_text';
 COMMENT ON FUNCTION @extschema@.timestamp_of(text) IS
-    'The time in a snowflake, a UUID, a ULID or a TypeID that is given as text';
+    'The time in a snowflake, a UUID, a ULID, a TypeID or a prefixed ID that is given as text';
 
 CREATE OR REPLACE FUNCTION @extschema@.id_inspect(id text, INOUT format text DEFAULT NULL,
     OUT created_at timestamptz, OUT shard_id int, OUT sequence int, OUT as_uuid uuid,
@@ -2162,7 +2165,7 @@ BEGIN
     PERFORM @extschema@._idgen_check_undistributed(
         tbl, 'Each worker would count from a number of its own, under the snowflakes.'::text);
     IF old.source IS NOT NULL THEN
-        EXECUTE format('SELECT last_value FROM %s', old.source) INTO ceiling;
+        ceiling := @extschema@._idgen_named_ceiling(old.source::regclass);
     ELSIF (old_default.function).proname = 'snowflake_next_as' THEN
         ceiling := @extschema@._idgen_ceiling_of(
             @extschema@._idgen_text_in(@extschema@._idgen_argument(old_default.call, 0)));
@@ -5941,7 +5944,10 @@ DECLARE
     ceiling bigint;
 BEGIN
     IF d.function = 'snowflake_nextval' THEN
-        ceiling := coalesce(pg_sequence_last_value(d.sequence::regclass), 0);
+        -- Not pg_sequence_last_value(), whose lock would outlast the rollback below.
+        ceiling := @extschema@._idgen_read_as_owner(d.sequence::regclass,
+            'SELECT CASE WHEN is_called THEN last_value ELSE 0 END AS value FROM '
+            || @extschema@._idgen_name_of(d.sequence::oid));
     ELSE
         ceiling := @extschema@._idgen_ceiling_of(layout);
     END IF;
@@ -6703,8 +6709,9 @@ BEGIN
         -- The block always rolls back, so that we do not hold locks on thousands of sequences.
         used := NULL;
         BEGIN
-            EXECUTE 'SELECT abs(last_value) FROM ' || @extschema@._idgen_name_of(key.seqrelid)
-            INTO used;
+            used := @extschema@._idgen_read_as_owner(key.seqrelid::regclass,
+                'SELECT abs(last_value) AS value FROM '
+                || @extschema@._idgen_name_of(key.seqrelid));
             RAISE SQLSTATE 'IDGEN';
         EXCEPTION WHEN OTHERS THEN
             NULL;
@@ -6917,6 +6924,7 @@ FROM (VALUES
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_registration(regclass)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_pooled_layout(int)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_ceiling_of(text)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_named_ceiling(regclass)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_overflow_ceiling()', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_horizon_floor()', 'PUBLIC'),
     ('SELECT', 'TABLE', '_idgen.horizon', 'pg_database_owner'),

@@ -190,7 +190,7 @@ BEGIN
     PERFORM @extschema@._idgen_check_undistributed(
         tbl, 'Each worker would count from a number of its own, under the snowflakes.'::text);
     IF old.source IS NOT NULL THEN
-        EXECUTE format('SELECT last_value FROM %s', old.source) INTO ceiling;
+        ceiling := @extschema@._idgen_named_ceiling(old.source::regclass);
     ELSIF (old_default.function).proname = 'snowflake_next_as' THEN
         ceiling := @extschema@._idgen_ceiling_of(
             @extschema@._idgen_text_in(@extschema@._idgen_argument(old_default.call, 0)));

@@ -80,7 +80,10 @@ DECLARE
     ceiling bigint;
 BEGIN
     IF d.function = 'snowflake_nextval' THEN
-        ceiling := coalesce(pg_sequence_last_value(d.sequence::regclass), 0);
+        -- Not pg_sequence_last_value(), whose lock would outlast the rollback below.
+        ceiling := @extschema@._idgen_read_as_owner(d.sequence::regclass,
+            'SELECT CASE WHEN is_called THEN last_value ELSE 0 END AS value FROM '
+            || @extschema@._idgen_name_of(d.sequence::oid));
     ELSE
         ceiling := @extschema@._idgen_ceiling_of(layout);
     END IF;

@@ -36,8 +36,9 @@ BEGIN
         -- The block always rolls back, so that we do not hold locks on thousands of sequences.
         used := NULL;
         BEGIN
-            EXECUTE 'SELECT abs(last_value) FROM ' || @extschema@._idgen_name_of(key.seqrelid)
-            INTO used;
+            used := @extschema@._idgen_read_as_owner(key.seqrelid::regclass,
+                'SELECT abs(last_value) AS value FROM '
+                || @extschema@._idgen_name_of(key.seqrelid));
             RAISE SQLSTATE 'IDGEN';
         EXCEPTION WHEN OTHERS THEN
             NULL;

@@ -60,7 +60,7 @@ GRANT EXECUTE ON FUNCTION @extschema@.timestamp_of(uuid) TO PUBLIC;
 CREATE OR REPLACE FUNCTION @extschema@.timestamp_of(id text) RETURNS timestamptz
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_timestamp_of_text';
 COMMENT ON FUNCTION @extschema@.timestamp_of(text) IS
-    'The time in a snowflake, a UUID, a ULID or a TypeID that is given as text';
+    'The time in a snowflake, a UUID, a ULID, a TypeID or a prefixed ID that is given as text';
 GRANT EXECUTE ON FUNCTION @extschema@.timestamp_of(text) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@.id_inspect(id text, INOUT format text DEFAULT NULL,

@@ -34,7 +34,7 @@ BEGIN
 END
 $$;
 COMMENT ON FUNCTION @extschema@.timestamp_of(text) IS
-    'The time in a snowflake, a UUID, a ULID or a TypeID that is given as text';
+    'The time in a snowflake, a UUID, a ULID, a TypeID or a prefixed ID that is given as text';
 GRANT EXECUTE ON FUNCTION @extschema@.timestamp_of(text) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@._idgen_format_of(id text) RETURNS text

@@ -28,6 +28,10 @@ CREATE OR REPLACE FUNCTION @extschema@._idgen_ceiling_of(layout text) RETURNS bi
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_ceiling_of';
 GRANT EXECUTE ON FUNCTION @extschema@._idgen_ceiling_of(text) TO PUBLIC;
 
+CREATE OR REPLACE FUNCTION @extschema@._idgen_named_ceiling(seq regclass) RETURNS bigint
+    LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_named_ceiling';
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_named_ceiling(regclass) TO PUBLIC;
+
 CREATE OR REPLACE FUNCTION @extschema@._idgen_advance_layout(layout text, past bigint) RETURNS void
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_advance_layout';
 

@@ -187,13 +187,20 @@ pub fn check_owner(sequence: Oid) -> Result<()> {
     )))
 }
 
+fn has_any_privilege(relation: Oid, privileges: pg_sys::AclMode) -> bool {
+    // SAFETY: it looks the OID up, and raises an error if it is unknown.
+    let result = unsafe { pg_sys::pg_class_aclcheck(relation, user(), privileges) };
+    result == pg_sys::AclResult::ACLCHECK_OK
+}
+
+pub fn may_select(relation: Oid) -> bool {
+    has_any_privilege(relation, pg_sys::AclMode::from(pg_sys::ACL_SELECT))
+}
+
 /// The privilege that `nextval` asks for.
 pub fn check_usage(sequence: Oid) -> Result<()> {
     let privileges = pg_sys::AclMode::from(pg_sys::ACL_USAGE | pg_sys::ACL_UPDATE);
-    // SAFETY: it looks the OID up, and raises an error if it is unknown.
-    if unsafe { pg_sys::pg_class_aclcheck(sequence, user(), privileges) }
-        == pg_sys::AclResult::ACLCHECK_OK
-    {
+    if has_any_privilege(sequence, privileges) {
         return Ok(());
     }
     let name = relation_name(sequence);

@@ -3,6 +3,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::registration::{Kind, Registration};
 use super::{cache, horizon, named, pool};
 use crate::extension_schema::ExtensionSchema;
 use crate::ids::error::Result;
@@ -14,7 +15,12 @@ use crate::pg::sequence::Open;
 use crate::pg::transaction::check_writable;
 use crate::shared::segment;
 
-export!(registration, mark_generator, generator_dropped);
+export!(
+    registration,
+    named_ceiling,
+    mark_generator,
+    generator_dropped
+);
 export!(pooled_layout, layout_label, ceiling_of, advance_layout);
 export!(
     overflow_ceiling,
@@ -79,13 +85,33 @@ fn layout_label<'a>(call: &'a Call, layout: Text) -> Result<NewText<'a>> {
 fn ceiling_of(call: &Call, layout: Text) -> Result<i64> {
     let layout = Layout::parse(&layout.to_str()?)?;
     let schema = ExtensionSchema::of(call);
-    let generator = pool::find(schema, &layout)?;
+    ceiling(schema, &pool::find(schema, &layout)?)
+}
+
+/// The same for a sequence's generator. If it is not registered, that is the sequence's value.
+fn named_ceiling(call: &Call, seq: Regclass) -> Result<i64> {
+    Open::check_is_sequence(seq.0)?;
+    if !catalog::may_select(seq.0) {
+        catalog::check_usage(seq.0)?;
+    }
+    let schema = ExtensionSchema::of(call);
+    match named::find(schema, seq.0)? {
+        Some(generator) => ceiling(schema, &generator),
+        None => Ok(Open::new(seq.0)?.read()?.last_value),
+    }
+}
+
+fn ceiling(schema: ExtensionSchema, generator: &Registration) -> Result<i64> {
     let stored = if generator.kind.has_shared_ceiling() {
         pool::overflow_ms(schema)?
     } else {
         Open::new(generator.sequence)?.read()?.last_value
     };
-    let stored = generator.ceiling_in(stored);
+    let mut stored = generator.ceiling_in(stored);
+    // After a crash, an idle named generator's sequence can be behind its last ID.
+    if generator.kind == Kind::Named {
+        stored = stored.max(generator.layout.last_id_at(horizon::floor_ms(schema)?));
+    }
     // The guard's ceiling is higher if the sequence has been lowered since the last call.
     match segment().generators.find(&generator.key()) {
         Some(slot) => Ok(stored.max(slot.guard.ceiling())),

@@ -84,6 +84,30 @@ fn a_dump_after_a_crash_has_the_lost_ceiling() {
 }
 
 #[test]
+fn going_back_to_a_sequence_starts_above_a_ceiling_that_a_crash_or_a_reset_has_lost() {
+    let assert_reverts_above = |server: &Server, last: i64| {
+        server
+            .db()
+            .run("CREATE TABLE t (id bigint DEFAULT snowflake_nextval('g2'))")
+            .run("SELECT snowflake_revert('t', 'id'); INSERT INTO t DEFAULT VALUES")
+            .holds(&format!("id > {last} FROM t"))
+            .run("DROP TABLE t");
+    };
+    let mut server = server_with_generators();
+    let last = crash_and_lose_a_ceiling(&mut server);
+    assert_reverts_above(&server, last);
+
+    server.set_clock("2031-01-01 00:00:00");
+    let last = server.db().id(&next(2));
+    server.db().run("SELECT setval('g2', 1)");
+    assert_reverts_above(&server, last);
+    server
+        .db()
+        .run("CREATE ROLE other; SET ROLE other")
+        .fails("SELECT _idgen_named_ceiling('g2')", "42501");
+}
+
+#[test]
 fn a_reset_of_the_horizon_and_ddl_on_it_lose_no_ceiling_and_hold_up_no_call() {
     for reset in [
         "SELECT setval('_idgen.horizon', 1)",
