@@ -58,6 +58,18 @@ pub fn bulk() {
     }
 }
 
+/// Reads and deletes the log that `pgbench -l` has left in a folder.
+pub fn take_pgbench_log(folder: &Path) -> String {
+    let log = std::fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .find(|path| path.to_string_lossy().contains("pgbench_log"))
+        .unwrap();
+    let text = std::fs::read_to_string(&log).unwrap();
+    std::fs::remove_file(log).unwrap();
+    text
+}
+
 /// Transactions a second, and the 99th percentile of their latency in microseconds.
 pub fn pgbench(server: &Server, script: &str, clients: usize) -> (f64, f64) {
     let folder = Path::new(server.host());
@@ -68,22 +80,14 @@ pub fn pgbench(server: &Server, script: &str, clients: usize) -> (f64, f64) {
             .args(["-n", "-M", "prepared", "-T", "3", "-l", "-f", "insert.sql"])
             .args(["-c", &clients.to_string()]),
     );
-    let is_log = |path: &std::path::PathBuf| path.to_string_lossy().contains("pgbench_log");
-    let log = std::fs::read_dir(folder)
-        .unwrap()
-        .map(|entry| entry.unwrap().path())
-        .find(is_log)
-        .unwrap();
     // Each line ends with a transaction's latency, its script, and when it ended, in s and µs.
-    let transactions: Vec<(f64, f64)> = std::fs::read_to_string(&log)
-        .unwrap()
+    let transactions: Vec<(f64, f64)> = take_pgbench_log(folder)
         .lines()
         .map(|line| {
             let fields: Vec<f64> = line.split(' ').map(|n| n.parse().unwrap()).collect();
             (fields[4] + fields[5] / 1e6, fields[2])
         })
         .collect();
-    std::fs::remove_file(log).unwrap();
 
     // Pools keep their connections, so a connection's first statement is measured apart.
     let measured_seconds = 1.5;

@@ -5,6 +5,7 @@ use std::process::Stdio;
 
 use harness::{Db, Server, wait_until};
 
+use crate::inserts::take_pgbench_log;
 use crate::measure::{Target, seconds};
 use crate::server;
 
@@ -81,18 +82,11 @@ fn under_pgbench(
     );
     db.holds(&format!("count(*) = {rows} + sum(visits) FROM parent"));
 
-    let log = std::fs::read_dir(folder)
-        .unwrap()
-        .map(|entry| entry.unwrap().path())
-        .find(|path| path.to_string_lossy().contains("pgbench_log"))
-        .unwrap();
-    let slowest_us: u64 = std::fs::read_to_string(&log)
-        .unwrap()
+    let slowest_us: u64 = take_pgbench_log(folder)
         .lines()
         .map(|line| line.split(' ').nth(2).unwrap().parse().expect("no failure"))
         .max()
         .unwrap();
-    std::fs::remove_file(log).unwrap();
     (took, slowest_us as f64 / 1e6)
 }
 

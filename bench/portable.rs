@@ -39,7 +39,8 @@ const USUAL_RECIPE: &str = "
     END $$";
 
 fn start() -> (Server, Db) {
-    let server = Edition::Portable.start(server().set("max_connections = 150"));
+    let server = Edition::Portable
+        .start(server().set("max_connections = 150\nmax_locks_per_transaction = 256"));
     let mut db = server.owner();
     db.run(USUAL_RECIPE)
         .run("CREATE TABLE t (id bigint PRIMARY KEY)");
@@ -101,6 +102,22 @@ pub fn calls() {
     for call in &CALLS[1..] {
         rounds.ratio(call, RECIPE, AtMost(1.25));
     }
+
+    println!("Nanoseconds a row for snowflake_next():");
+    let mut crowded = server.owner();
+    crowded.run(
+        "BEGIN; DO $$ BEGIN FOR n IN 1..9000 LOOP EXECUTE format('CREATE TABLE t%s ()', n); END LOOP; END $$",
+    );
+    let transactions = ["in a transaction that has made 9,000 tables", "in another"];
+    Rounds::run(31, &transactions, |name| {
+        if name == transactions[0] {
+            per_row(&mut crowded, CALLS[1], ROWS)
+        } else {
+            per_row(&mut db, CALLS[1], ROWS)
+        }
+    })
+    .ratio(transactions[0], transactions[1], AtMost(1.25));
+    crowded.run("ROLLBACK");
 
     println!("Microseconds for a connection's first call:");
     Rounds::run(21, &CALLS[..2], |call| {

@@ -3,7 +3,7 @@
 mod cluster;
 
 use cluster::Cluster;
-use harness::{Db, wait_until};
+use harness::{Db, PORTABLE_SCRIPT, wait_until};
 
 const TABLES: &str = "
     SELECT range_create('c');
@@ -424,4 +424,14 @@ fn a_comparison_on_the_time_gives_the_same_rows_from_a_distributed_table() {
     ] {
         assert_eq!(db.id(&format!("count(*) FROM t WHERE {condition}")), rows);
     }
+}
+
+#[test]
+fn the_portable_edition_reports_that_it_cannot_serve_distributed_tables() {
+    let server = cluster::node();
+    server
+        .db()
+        .run(&PORTABLE_SCRIPT)
+        .run("SELECT idgen_set_shard(5)")
+        .finds(&["error|extension citus|the portable edition cannot issue snowflakes"]);
 }

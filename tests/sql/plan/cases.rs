@@ -226,7 +226,11 @@ fn a_plan_names_what_only_a_person_can_judge() {
 #[test]
 fn the_backfill_fires_no_trigger_of_the_users_or_the_plan_says_so() {
     let server = server();
-    for (role, is_fired) in [("postgres", false), ("owner", true)] {
+    server.db().run(
+        "CREATE ROLE granted LOGIN; GRANT CREATE ON SCHEMA public TO granted;
+         GRANT SET ON PARAMETER session_replication_role TO granted",
+    );
+    for (role, is_fired) in [("postgres", false), ("granted", false), ("owner", true)] {
         let mut db = server.connect("postgres", role);
         db.run(
             "CREATE TABLE t (id serial PRIMARY KEY, touched bool); INSERT INTO t DEFAULT VALUES;

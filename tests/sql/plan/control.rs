@@ -138,7 +138,8 @@ fn a_key_that_has_used_three_quarters_of_its_type_is_found_until_it_is_widened()
         db.run("SELECT setval('a_id_seq', 1610612735), setval('b_id_seq', 1610612735)")
             .finds(&[])
             .run("SELECT nextval('a_id_seq'), nextval('b_id_seq')")
-            .finds(&["warning|s.a.id|it is at", "warning|s.b.id|it is at"]);
+            .finds(&["warning|s.a.id|it is at", "warning|s.b.id|it is at"])
+            .holds("bool_and(hint LIKE '%idgen_widening_plan()%') FROM idgen_check()");
         run_all(&mut db, "idgen_widening_plan()");
         db.finds(&[]);
     }

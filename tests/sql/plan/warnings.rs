@@ -47,6 +47,16 @@ fn a_routine_or_a_table_that_would_break_has_one_row() {
                 "Function s.label(bigint) pads or cuts a key",
             ),
             (
+                "CREATE FUNCTION label(n bigint) RETURNS text LANGUAGE sql AS 'SELECT right(n::text, 6)';
+                 CREATE FUNCTION latest() RETURNS text LANGUAGE sql AS $$ SELECT label(current_setting('app.last')::bigint) $$;
+                 ALTER TABLE invoice ALTER number SET DEFAULT latest()".into(),
+                "Function s.label(bigint) pads or cuts a key",
+            ),
+            (
+                on_insert("DECLARE copy int; BEGIN copy := NEW.id; END"),
+                "Function s.on_insert() declares an integer",
+            ),
+            (
                 "CREATE TABLE past (past_id bigserial PRIMARY KEY, id int, number text, total int)".into(),
                 "s.past.id (integer) looks like a copy of s.invoice.id",
             ),
@@ -65,6 +75,62 @@ fn a_routine_or_a_table_that_would_break_has_one_row() {
             // The other two rows are in every online plan.
             assert_eq!(said.lines().count(), 3, "{said}");
         }
+    }
+}
+
+#[test]
+fn following_a_note_lets_the_online_plan_run_and_changes_no_row() {
+    let server = harness::Server::shard(5);
+    let mut db = server.db();
+    db.run(
+        "CREATE ROLE app; CREATE ROLE bypassing BYPASSRLS IN ROLE app;
+         GRANT CREATE ON DATABASE postgres TO app",
+    );
+    // The schema, the note, and what it says to do before the plan and after it.
+    for (schema, note, before, after) in [
+        (
+            "ALTER TABLE invoice ADD CHECK (number IS NOT NULL) NOT VALID",
+            "Mend those rows first",
+            "UPDATE invoice SET number = 'none' WHERE number IS NULL",
+            "",
+        ),
+        (
+            "CREATE FUNCTION touch() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.total := 0; RETURN NEW; END';
+             CREATE TRIGGER touch BEFORE UPDATE ON invoice FOR EACH ROW EXECUTE FUNCTION touch();
+             ALTER TABLE invoice ENABLE ALWAYS TRIGGER touch",
+            "disable it meanwhile",
+            "ALTER TABLE invoice DISABLE TRIGGER touch",
+            "ALTER TABLE invoice ENABLE ALWAYS TRIGGER touch",
+        ),
+        (
+            "CREATE MATERIALIZED VIEW m AS SELECT id FROM invoice",
+            "REFRESH ... WITH NO DATA",
+            "REFRESH MATERIALIZED VIEW m WITH NO DATA",
+            "REFRESH MATERIALIZED VIEW m",
+        ),
+        (
+            "ALTER TABLE invoice ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY",
+            "a role with BYPASSRLS",
+            "SET ROLE bypassing",
+            "",
+        ),
+        (
+            "ALTER TABLE invoice ADD UNIQUE (id, total) DEFERRABLE",
+            "drop the constraint until after the plan",
+            "ALTER TABLE invoice DROP CONSTRAINT invoice_id_total_key",
+            "ALTER TABLE invoice ADD UNIQUE (id, total) DEFERRABLE",
+        ),
+    ] {
+        start_over(
+            db.run("SET ROLE app"),
+            &format!("{INVOICE} INSERT INTO invoice (total) SELECT generate_series(1, 500); {schema}"),
+        );
+        assert_says(&advice(&mut db, "online => true"), note);
+        db.run(before);
+        run_plan(&mut db, "online => true");
+        db.run(after)
+            .run("INSERT INTO invoice (number) VALUES ('new')")
+            .holds("count(*) FILTER (WHERE id = total) = 500 AND max(id) > 2^53 FROM invoice");
     }
 }
 
