@@ -16,6 +16,16 @@ pub const EXTENSION: &CStr = c"idgen";
 /// Holds the extension's tables and sequences, out of the way of tools that walk a user's schema.
 const STATE_SCHEMA: &CStr = c"_idgen";
 
+/// Others can create in our schemas, so only a member of the extension counts.
+fn member(schema: Oid, name: &str) -> Option<Oid> {
+    let relation = catalog::relation(schema, name)?;
+    if catalog::is_in_extension(RelationRelationId, relation, EXTENSION) {
+        Some(relation)
+    } else {
+        None
+    }
+}
+
 /// The schema that the extension was created in.
 #[derive(Clone, Copy)]
 pub struct ExtensionSchema(Oid);
@@ -44,19 +54,8 @@ impl ExtensionSchema {
     }
 
     /// One of our tables or sequences: `_idgen.name`, or else `_idgen_name` where 0.1.0 had it.
-    /// Others can create in both schemas, so only a member of the extension counts.
     pub fn relation(self, name: &str) -> Result<Oid> {
-        let member = |schema: Oid, name: &str| -> Option<Oid> {
-            let relation = catalog::relation(schema, name)?;
-            if catalog::is_in_extension(RelationRelationId, relation, EXTENSION) {
-                Some(relation)
-            } else {
-                None
-            }
-        };
-        if let Some(schema) = catalog::schema(STATE_SCHEMA)
-            && let Some(relation) = member(schema, name)
-        {
+        if let Some(relation) = Self::state_relation(name) {
             return Ok(relation);
         }
         member(self.0, &format!("_idgen_{name}")).ok_or_else(|| {
@@ -68,12 +67,7 @@ impl ExtensionSchema {
 
     /// A relation in the `_idgen` schema, which 0.1.0 did not have. For code that has no [`Call`].
     pub fn state_relation(name: &str) -> Option<Oid> {
-        let relation = catalog::relation(catalog::schema(STATE_SCHEMA)?, name)?;
-        if catalog::is_in_extension(RelationRelationId, relation, EXTENSION) {
-            Some(relation)
-        } else {
-            None
-        }
+        member(catalog::schema(STATE_SCHEMA)?, name)
     }
 
     /// The sequence behind `snowflake_next()`.

@@ -1,8 +1,5 @@
 # Queries for postgres_exporter: prometheus-postgres-exporter --extend.query-path=queries.yml
 # Its role needs pg_monitor, and idgen's schema on its search_path. A value that does not apply is NaN.
-#
-# postgres_exporter has called that flag deprecated since 0.13, and still has it in 0.21. Its authors
-# recommend sql_exporter, which needs these queries in a file of its own format.
 
 # These two need the same check, and the exporter runs them in either order. Whichever comes first leaves
 # the result in a setting of its connection, and the other takes it from there.

@@ -1,4 +1,4 @@
-//! Thin wrappers of PostgreSQL, which know nothing of IDs. This is the only place for `unsafe`.
+//! Thin wrappers of PostgreSQL. This is the only place for `unsafe`.
 //!
 //! A backend runs our code on one thread, so reading or writing one of its globals is safe. An
 //! error that PostgreSQL raises under us arrives as a panic; the abort that follows frees its locks

@@ -52,11 +52,9 @@ macro_rules! parameters {
 }
 
 parameters!(
-    bool,
     i64,
     Oid,
     Option<i32>,
-    Option<i64>,
     Vec<bool>,
     Vec<i32>,
     Vec<i64>,

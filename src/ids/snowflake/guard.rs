@@ -40,7 +40,7 @@ impl Cursor {
 
     /// The time of the last tick that was issued or skipped, if there is one.
     pub fn position_ms(&self, layout: &Layout) -> Option<i64> {
-        // A read-modify-write, so that it is totally ordered with the compare-and-swap in `take`.
+        // A read-modify-write, so that it is ordered with the compare-and-swap in `take_from`.
         let last = self.0.fetch_add(0, AcqRel).checked_sub(1)?;
         Some(layout.start_ms(last >> layout.sequence_bits))
     }
