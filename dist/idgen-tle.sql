@@ -7228,7 +7228,7 @@ BEGIN
                     part.oid::regclass,
                     format('SELECT %1$I::bigint AS value FROM ONLY %2$s AS t
                             WHERE t.%1$I <= %3$s ORDER BY t.%1$I DESC LIMIT 1',
-                           d.column_name, part_name, at_most)));
+                           d.column_name, @extschema@._idgen_name_to_read(part.oid), at_most)));
             END IF;
             RAISE SQLSTATE 'IDGEN';
         EXCEPTION
@@ -7258,7 +7258,7 @@ BEGIN
         -- Not pg_sequence_last_value(), whose lock would outlast the rollback below.
         ceiling := @extschema@._idgen_read_as_owner(d.sequence::regclass,
             'SELECT CASE WHEN is_called THEN last_value ELSE 0 END AS value FROM '
-            || @extschema@._idgen_name_of(d.sequence::oid));
+            || @extschema@._idgen_name_to_read(d.sequence::oid));
     ELSE
         ceiling := @extschema@._idgen_ceiling_of(layout);
     END IF;
@@ -7631,7 +7631,7 @@ BEGIN
         BEGIN
             used := @extschema@._idgen_read_as_owner(key.seqrelid::regclass,
                 'SELECT abs(last_value) AS value FROM '
-                || @extschema@._idgen_name_of(key.seqrelid));
+                || @extschema@._idgen_name_to_read(key.seqrelid));
             RAISE SQLSTATE 'IDGEN';
         EXCEPTION WHEN OTHERS THEN
             NULL;
@@ -7752,25 +7752,35 @@ CREATE OR REPLACE FUNCTION @extschema@._idgen_is_trusted(role oid) RETURNS boole
 RETURN pg_has_role(role, (SELECT oid FROM pg_roles WHERE rolname = current_user), 'MEMBER')
     OR role = (SELECT nspowner FROM pg_namespace WHERE nspname = '_idgen');
 
+-- A relation's name, for a query to read it by. This locks it, so that it keeps that name until our
+-- caller rolls back. Otherwise a view could take the name, and run its owner's code as us.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_name_to_read(relation oid) RETURNS text
+    LANGUAGE plpgsql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    name constant text := @extschema@._idgen_name_of(relation);
+BEGIN
+    -- Unlike LOCK TABLE, this also takes a sequence. It plans and runs nothing.
+    EXECUTE format('PREPARE %1$I AS TABLE %2$s; DEALLOCATE %1$I', gen_random_uuid(), name);
+    IF to_regclass(name) IS DISTINCT FROM relation THEN
+        RAISE undefined_table USING MESSAGE = 'a table was replaced while it was being read';
+    END IF;
+    RETURN name;
+END
+$$;
+
 -- Plain SQL cannot switch to the owner's privileges, as the native function does. So this runs the
--- query as the current user, and refuses a relation whose reading could run another role's code.
+-- query as the current user, and refuses a table whose planning could run another role's code.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_read_as_owner(relation regclass, query text)
     RETURNS bigint
     LANGUAGE plpgsql VOLATILE STRICT SET row_security = off
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    name constant text := relation;
-    class constant pg_class := (SELECT c FROM pg_class c WHERE oid = relation);
     value bigint;
 BEGIN
-    IF NOT @extschema@._idgen_is_trusted(class.relowner) THEN
-        IF class.relkind = 'S' THEN
-            -- LOCK TABLE refuses a sequence. This call locks it against a rename.
-            PERFORM pg_sequence_last_value(relation);
-        ELSE
-            -- This keeps out new indexes and statistics, but no writes, until the rollback.
-            EXECUTE format('LOCK TABLE ONLY %s IN SHARE UPDATE EXCLUSIVE MODE', name);
-        END IF;
+    IF EXISTS (SELECT FROM pg_class WHERE oid = relation AND relkind <> 'S'
+                                      AND NOT @extschema@._idgen_is_trusted(relowner)) THEN
+        -- This keeps new indexes and statistics out, but no writes, until our caller rolls back.
+        EXECUTE format('LOCK TABLE ONLY %s IN SHARE UPDATE EXCLUSIVE MODE', relation);
     END IF;
     IF EXISTS (
         SELECT FROM (SELECT 'pg_class'::regclass, indexrelid FROM pg_index WHERE indrelid = relation
@@ -7788,10 +7798,6 @@ BEGIN
         WHERE NOT @extschema@._idgen_is_trusted(proowner)) THEN
         RAISE insufficient_privilege USING
             MESSAGE = 'an index, statistics or a column of it calls a function of another role''s';
-    END IF;
-    -- The query can only name the relation. While we waited, a view may have been given that name.
-    IF to_regclass(name) IS DISTINCT FROM relation THEN
-        RAISE undefined_table USING MESSAGE = 'a table was replaced while it was being read';
     END IF;
     EXECUTE query INTO value;
     RETURN value;
@@ -8303,6 +8309,7 @@ FROM (VALUES
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_database_shard()', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_layout_label(text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_is_trusted(oid)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_name_to_read(oid)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_read_as_owner(regclass, text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_findings(text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@.idgen_check()', 'pg_monitor'),
@@ -8466,7 +8473,7 @@ BEGIN
 
     script := replace(script, chr(13), '');
     IF encode(sha256(convert_to(script, 'UTF8')), 'hex')
-       <> '977654bb1a137302c8ac4f5a44f39a09e459988787685da3ec6f8ebc4100c6f0' THEN
+       <> '0f5531f13704970e4657ed52b65fd75dac3d9c325a5b3ebbc414a4a444cab184' THEN
         RAISE data_corrupted USING
             MESSAGE = 'the text of idgen''s script was changed on its way to the server',
             HINT = 'Send the file as it is, with no formatter, template or parameters.';

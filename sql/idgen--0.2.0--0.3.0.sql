@@ -5550,6 +5550,11 @@ CREATE OR REPLACE FUNCTION @extschema@.idgen_version() RETURNS text
     LANGUAGE c STABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_version';
 COMMENT ON FUNCTION @extschema@.idgen_version() IS 'The release of idgen that is running';
 
+-- A relation's name, for a query of _idgen_read_as_owner(), which sees that it still has that name.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_name_to_read(relation oid) RETURNS text
+    LANGUAGE sql STABLE
+RETURN @extschema@._idgen_name_of(relation);
+
 -- Runs a one-row query with only the privileges of the relation's owner, and returns the row's
 -- column "value".
 CREATE OR REPLACE FUNCTION @extschema@._idgen_read_as_owner(relation regclass, query text)
@@ -5917,7 +5922,7 @@ BEGIN
                     part.oid::regclass,
                     format('SELECT %1$I::bigint AS value FROM ONLY %2$s AS t
                             WHERE t.%1$I <= %3$s ORDER BY t.%1$I DESC LIMIT 1',
-                           d.column_name, part_name, at_most)));
+                           d.column_name, @extschema@._idgen_name_to_read(part.oid), at_most)));
             END IF;
             RAISE SQLSTATE 'IDGEN';
         EXCEPTION
@@ -5947,7 +5952,7 @@ BEGIN
         -- Not pg_sequence_last_value(), whose lock would outlast the rollback below.
         ceiling := @extschema@._idgen_read_as_owner(d.sequence::regclass,
             'SELECT CASE WHEN is_called THEN last_value ELSE 0 END AS value FROM '
-            || @extschema@._idgen_name_of(d.sequence::oid));
+            || @extschema@._idgen_name_to_read(d.sequence::oid));
     ELSE
         ceiling := @extschema@._idgen_ceiling_of(layout);
     END IF;
@@ -6711,7 +6716,7 @@ BEGIN
         BEGIN
             used := @extschema@._idgen_read_as_owner(key.seqrelid::regclass,
                 'SELECT abs(last_value) AS value FROM '
-                || @extschema@._idgen_name_of(key.seqrelid));
+                || @extschema@._idgen_name_to_read(key.seqrelid));
             RAISE SQLSTATE 'IDGEN';
         EXCEPTION WHEN OTHERS THEN
             NULL;

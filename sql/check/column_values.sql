@@ -51,7 +51,7 @@ BEGIN
                     part.oid::regclass,
                     format('SELECT %1$I::bigint AS value FROM ONLY %2$s AS t
                             WHERE t.%1$I <= %3$s ORDER BY t.%1$I DESC LIMIT 1',
-                           d.column_name, part_name, at_most)));
+                           d.column_name, @extschema@._idgen_name_to_read(part.oid), at_most)));
             END IF;
             RAISE SQLSTATE 'IDGEN';
         EXCEPTION
@@ -83,7 +83,7 @@ BEGIN
         -- Not pg_sequence_last_value(), whose lock would outlast the rollback below.
         ceiling := @extschema@._idgen_read_as_owner(d.sequence::regclass,
             'SELECT CASE WHEN is_called THEN last_value ELSE 0 END AS value FROM '
-            || @extschema@._idgen_name_of(d.sequence::oid));
+            || @extschema@._idgen_name_to_read(d.sequence::oid));
     ELSE
         ceiling := @extschema@._idgen_ceiling_of(layout);
     END IF;

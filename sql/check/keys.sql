@@ -38,7 +38,7 @@ BEGIN
         BEGIN
             used := @extschema@._idgen_read_as_owner(key.seqrelid::regclass,
                 'SELECT abs(last_value) AS value FROM '
-                || @extschema@._idgen_name_of(key.seqrelid));
+                || @extschema@._idgen_name_to_read(key.seqrelid));
             RAISE SQLSTATE 'IDGEN';
         EXCEPTION WHEN OTHERS THEN
             NULL;

@@ -43,6 +43,11 @@ CREATE OR REPLACE FUNCTION @extschema@.idgen_version() RETURNS text
 COMMENT ON FUNCTION @extschema@.idgen_version() IS 'The release of idgen that is running';
 GRANT EXECUTE ON FUNCTION @extschema@.idgen_version() TO PUBLIC;
 
+-- A relation's name, for a query of _idgen_read_as_owner(), which sees that it still has that name.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_name_to_read(relation oid) RETURNS text
+    LANGUAGE sql STABLE
+RETURN @extschema@._idgen_name_of(relation);
+
 -- Runs a one-row query with only the privileges of the relation's owner, and returns the row's
 -- column "value".
 CREATE OR REPLACE FUNCTION @extschema@._idgen_read_as_owner(relation regclass, query text)

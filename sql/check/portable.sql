@@ -35,25 +35,36 @@ RETURN pg_has_role(role, (SELECT oid FROM pg_roles WHERE rolname = current_user)
     OR role = (SELECT nspowner FROM pg_namespace WHERE nspname = '_idgen');
 GRANT EXECUTE ON FUNCTION @extschema@._idgen_is_trusted(oid) TO PUBLIC;
 
+-- A relation's name, for a query to read it by. This locks it, so that it keeps that name until our
+-- caller rolls back. Otherwise a view could take the name, and run its owner's code as us.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_name_to_read(relation oid) RETURNS text
+    LANGUAGE plpgsql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    name constant text := @extschema@._idgen_name_of(relation);
+BEGIN
+    -- Unlike LOCK TABLE, this also takes a sequence. It plans and runs nothing.
+    EXECUTE format('PREPARE %1$I AS TABLE %2$s; DEALLOCATE %1$I', gen_random_uuid(), name);
+    IF to_regclass(name) IS DISTINCT FROM relation THEN
+        RAISE undefined_table USING MESSAGE = 'a table was replaced while it was being read';
+    END IF;
+    RETURN name;
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_name_to_read(oid) TO PUBLIC;
+
 -- Plain SQL cannot switch to the owner's privileges, as the native function does. So this runs the
--- query as the current user, and refuses a relation whose reading could run another role's code.
+-- query as the current user, and refuses a table whose planning could run another role's code.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_read_as_owner(relation regclass, query text)
     RETURNS bigint
     LANGUAGE plpgsql VOLATILE STRICT SET row_security = off
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    name constant text := relation;
-    class constant pg_class := (SELECT c FROM pg_class c WHERE oid = relation);
     value bigint;
 BEGIN
-    IF NOT @extschema@._idgen_is_trusted(class.relowner) THEN
-        IF class.relkind = 'S' THEN
-            -- LOCK TABLE refuses a sequence. This call locks it against a rename.
-            PERFORM pg_sequence_last_value(relation);
-        ELSE
-            -- This keeps out new indexes and statistics, but no writes, until the rollback.
-            EXECUTE format('LOCK TABLE ONLY %s IN SHARE UPDATE EXCLUSIVE MODE', name);
-        END IF;
+    IF EXISTS (SELECT FROM pg_class WHERE oid = relation AND relkind <> 'S'
+                                      AND NOT @extschema@._idgen_is_trusted(relowner)) THEN
+        -- This keeps new indexes and statistics out, but no writes, until our caller rolls back.
+        EXECUTE format('LOCK TABLE ONLY %s IN SHARE UPDATE EXCLUSIVE MODE', relation);
     END IF;
     IF EXISTS (
         SELECT FROM (SELECT 'pg_class'::regclass, indexrelid FROM pg_index WHERE indrelid = relation
@@ -71,10 +82,6 @@ BEGIN
         WHERE NOT @extschema@._idgen_is_trusted(proowner)) THEN
         RAISE insufficient_privilege USING
             MESSAGE = 'an index, statistics or a column of it calls a function of another role''s';
-    END IF;
-    -- The query can only name the relation. While we waited, a view may have been given that name.
-    IF to_regclass(name) IS DISTINCT FROM relation THEN
-        RAISE undefined_table USING MESSAGE = 'a table was replaced while it was being read';
     END IF;
     EXECUTE query INTO value;
     RETURN value;
