@@ -1269,14 +1269,18 @@ BEGIN
 END
 $$;
 
--- Sets a generator's coarse sequence so that its next tick is no earlier than `period`, or, with
--- `is_rewind`, in that period. It moves by whole periods, so the counter runs on, and the low bits
--- stay even at low traffic.
+-- Sets a generator's coarse sequence. By `purpose`, its next tick is then:
+--
+--   advance  no earlier than `period`;
+--   follow   no earlier than that, nor than the clock;
+--   rewind   in that period.
+--
+-- It moves by whole periods, so the counter runs on, and the low bits stay even at low traffic.
 --
 -- A message to a client that is not reading would block, and with it the lock's queue.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_set_period(
     counter regclass, fine regclass, coarse regclass, step bigint, period_ticks bigint,
-    period bigint, is_rewind boolean) RETURNS bigint
+    origin_ms bigint, period_ms bigint, period bigint, purpose text) RETURNS bigint
     LANGUAGE plpgsql VOLATILE SET lock_timeout = '1min' SET client_min_messages = error
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -1285,9 +1289,14 @@ BEGIN
     -- The weakest mode that excludes itself. Any role can hold ROW EXCLUSIVE on any relation, by
     -- passing its OID to a sequence function and catching the error.
     LOCK TABLE _idgen.turn IN SHARE UPDATE EXCLUSIVE MODE;
+    -- The caller read the clock before it queued. A generator that was moved only that far would
+    -- still be behind, so every new caller would join the queue, and it would never drain.
+    IF purpose = 'follow' THEN
+        period := greatest(period, (@extschema@._idgen_now_ms() - origin_ms) / period_ms);
+    END IF;
     periods := period - (@extschema@._idgen_value(counter) + @extschema@._idgen_base(fine, coarse)
                          + step) / period_ticks;
-    IF periods > 0 OR is_rewind THEN
+    IF periods > 0 OR purpose = 'rewind' THEN
         periods := setval(coarse, @extschema@._idgen_value(coarse) + periods * period_ticks);
     END IF;
     -- The rollback frees the lock at once, as a cancel does.
@@ -1298,7 +1307,7 @@ END
 $$;
 
 -- The same for a row of _idgen_generator(), and the period that holds `to_ms`.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_move(g record, to_ms bigint, is_rewind boolean)
+CREATE OR REPLACE FUNCTION @extschema@._idgen_move(g record, to_ms bigint, purpose text)
     RETURNS void
     LANGUAGE plpgsql VOLATILE
     SET search_path = pg_catalog, pg_temp AS $$
@@ -1306,11 +1315,14 @@ DECLARE
     -- The coarse sequence of a class is above this once it has been used, and a margin is not.
     in_use constant bigint := 1::bigint << 40;
 BEGIN
-    IF g.class IS NOT NULL AND NOT is_rewind AND @extschema@._idgen_value(g.coarse) < in_use THEN
+    IF g.class IS NOT NULL AND purpose <> 'rewind'
+        AND @extschema@._idgen_value(g.coarse) < in_use
+    THEN
         to_ms := greatest(to_ms, @extschema@._idgen_next_ms_after_0_2_0(g.class));
     END IF;
-    PERFORM @extschema@._idgen_set_period(g.counter, g.fine, g.coarse, g.step, g.period_ticks,
-                                          (to_ms - g.origin_ms) / g.period_ms, is_rewind);
+    PERFORM @extschema@._idgen_set_period(
+        g.counter, g.fine, g.coarse, g.step, g.period_ticks, g.origin_ms, g.period_ms,
+        (to_ms - g.origin_ms) / g.period_ms, purpose);
 END
 $$;
 
@@ -1332,7 +1344,7 @@ BEGIN
         base := @extschema@._idgen_base(g.fine, g.coarse);
         tick := base + @extschema@._idgen_value(g.counter) + g.step;
         IF tick / g.period_ticks < now_period - most_fine_periods THEN
-            PERFORM @extschema@._idgen_move(g, now_ms, false);
+            PERFORM @extschema@._idgen_move(g, now_ms, 'follow'::text);
             CONTINUE;
         ELSIF tick / g.period_ticks < now_period THEN
             tick := nextval(g.fine);
@@ -1470,12 +1482,13 @@ RETURN now >= 0 AND tick >> bits BETWEEN now AND least(max_unit,
 
 -- Moves a generator that is behind towards the clock. Eight of these reach it.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_follow_clock(
-    tick bigint, now bigint, bits int, counter regclass, fine regclass, coarse regclass)
-    RETURNS bigint
+    tick bigint, now bigint, bits int, epoch_ms bigint, unit_ms bigint,
+    counter regclass, fine regclass, coarse regclass) RETURNS bigint
     LANGUAGE sql VOLATILE
 RETURN CASE WHEN tick >> bits >= now - 8 THEN nextval(fine)
     ELSE @extschema@._idgen_set_period(
-        counter, fine, coarse, 1::bigint, 1::bigint << bits, now, false) END;
+        counter, fine, coarse, 1::bigint, 1::bigint << bits, epoch_ms, unit_ms, now, 'follow'::text)
+    END;
 
 CREATE OR REPLACE FUNCTION @extschema@._idgen_has_base(base bigint, fine regclass, coarse regclass)
     RETURNS boolean
@@ -1514,7 +1527,8 @@ LOOP
         IF <is behind> THEN
             FOR attempt IN 1 .. 8 LOOP
                 tick := @extschema@._idgen_follow_clock(
-                    tick, now, <sequence_bits>, <counter>, <fine>, <coarse>);
+                    tick, now, <sequence_bits>, <epoch_ms>::bigint, <unit_ms>::bigint,
+                    <counter>, <fine>, <coarse>);
                 base := @extschema@._idgen_base(<fine>, <coarse>);
                 tick := <peek>;
                 EXIT WHEN NOT <is behind>;
@@ -1661,7 +1675,7 @@ DECLARE
     unit constant bigint := @extschema@._idgen_check_id(past, l.max_id) >> l.low_bits;
 BEGIN
     PERFORM @extschema@._idgen_move(
-        @extschema@._idgen_generator(l), l.epoch_ms + (unit + 1) * l.unit_ms, false);
+        @extschema@._idgen_generator(l), l.epoch_ms + (unit + 1) * l.unit_ms, 'advance'::text);
 END
 $$;
 
@@ -1710,10 +1724,11 @@ BEGIN
         g := @extschema@._idgen_generator(@extschema@._idgen_fields(layout));
         -- A class takes over what 0.2.0 left when it is first moved, so we do that first.
         IF g.class IS NOT NULL THEN
-            PERFORM @extschema@._idgen_move(g, 0::bigint, false);
+            PERFORM @extschema@._idgen_move(g, 0::bigint, 'advance'::text);
         END IF;
         IF @extschema@._idgen_last_ms(g) > @extschema@._idgen_now_ms() + ordinary_lead_ms THEN
-            PERFORM @extschema@._idgen_move(g, @extschema@._idgen_now_ms() + g.period_ms, true);
+            PERFORM @extschema@._idgen_move(
+                g, @extschema@._idgen_now_ms() + g.period_ms, 'rewind'::text);
         END IF;
     END LOOP;
     RAISE WARNING 'the ceiling was at %, and is now at most 3 s ahead of the clock', old_time USING
@@ -7959,7 +7974,7 @@ BEGIN
     FOR layout IN SELECT * FROM @extschema@._idgen_layout_of_each_generator() LOOP
         g := @extschema@._idgen_generator(@extschema@._idgen_fields(layout));
         IF g.class IS NOT NULL THEN
-            PERFORM @extschema@._idgen_move(g, 0::bigint, false);
+            PERFORM @extschema@._idgen_move(g, 0::bigint, 'advance'::text);
         END IF;
     END LOOP;
 END
@@ -8061,8 +8076,8 @@ FROM (VALUES
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_base(regclass, regclass)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_tick_in_layout(record, record, bigint)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_last_ms(record)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_set_period( regclass, regclass, regclass, bigint, bigint, bigint, boolean)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_move(record, bigint, boolean)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_set_period( regclass, regclass, regclass, bigint, bigint, bigint, bigint, bigint, text)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_move(record, bigint, text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_next_tick(record, record)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@.snowflake_next()', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@.snowflake_next_as(text)', 'PUBLIC'),
@@ -8473,7 +8488,7 @@ BEGIN
 
     script := replace(script, chr(13), '');
     IF encode(sha256(convert_to(script, 'UTF8')), 'hex')
-       <> '0f5531f13704970e4657ed52b65fd75dac3d9c325a5b3ebbc414a4a444cab184' THEN
+       <> '6a8fc69cb5819f4b541818c34b90439c1c825a9b8324cdff4cb44bf0a4ed9b37' THEN
         RAISE data_corrupted USING
             MESSAGE = 'the text of idgen''s script was changed on its way to the server',
             HINT = 'Send the file as it is, with no formatter, template or parameters.';

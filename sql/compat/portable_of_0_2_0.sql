@@ -69,7 +69,7 @@ BEGIN
     FOR layout IN SELECT * FROM @extschema@._idgen_layout_of_each_generator() LOOP
         g := @extschema@._idgen_generator(@extschema@._idgen_fields(layout));
         IF g.class IS NOT NULL THEN
-            PERFORM @extschema@._idgen_move(g, 0::bigint, false);
+            PERFORM @extschema@._idgen_move(g, 0::bigint, 'advance'::text);
         END IF;
     END LOOP;
 END

@@ -74,7 +74,7 @@ DECLARE
     unit constant bigint := @extschema@._idgen_check_id(past, l.max_id) >> l.low_bits;
 BEGIN
     PERFORM @extschema@._idgen_move(
-        @extschema@._idgen_generator(l), l.epoch_ms + (unit + 1) * l.unit_ms, false);
+        @extschema@._idgen_generator(l), l.epoch_ms + (unit + 1) * l.unit_ms, 'advance'::text);
 END
 $$;
 GRANT EXECUTE ON FUNCTION @extschema@._idgen_advance_layout(text, bigint) TO PUBLIC;
@@ -125,10 +125,11 @@ BEGIN
         g := @extschema@._idgen_generator(@extschema@._idgen_fields(layout));
         -- A class takes over what 0.2.0 left when it is first moved, so we do that first.
         IF g.class IS NOT NULL THEN
-            PERFORM @extschema@._idgen_move(g, 0::bigint, false);
+            PERFORM @extschema@._idgen_move(g, 0::bigint, 'advance'::text);
         END IF;
         IF @extschema@._idgen_last_ms(g) > @extschema@._idgen_now_ms() + ordinary_lead_ms THEN
-            PERFORM @extschema@._idgen_move(g, @extschema@._idgen_now_ms() + g.period_ms, true);
+            PERFORM @extschema@._idgen_move(
+                g, @extschema@._idgen_now_ms() + g.period_ms, 'rewind'::text);
         END IF;
     END LOOP;
     RAISE WARNING 'the ceiling was at %, and is now at most 3 s ahead of the clock', old_time USING

@@ -55,12 +55,13 @@ RETURN now >= 0 AND tick >> bits BETWEEN now AND least(max_unit,
 
 -- Moves a generator that is behind towards the clock. Eight of these reach it.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_follow_clock(
-    tick bigint, now bigint, bits int, counter regclass, fine regclass, coarse regclass)
-    RETURNS bigint
+    tick bigint, now bigint, bits int, epoch_ms bigint, unit_ms bigint,
+    counter regclass, fine regclass, coarse regclass) RETURNS bigint
     LANGUAGE sql VOLATILE
 RETURN CASE WHEN tick >> bits >= now - 8 THEN nextval(fine)
     ELSE @extschema@._idgen_set_period(
-        counter, fine, coarse, 1::bigint, 1::bigint << bits, now, false) END;
+        counter, fine, coarse, 1::bigint, 1::bigint << bits, epoch_ms, unit_ms, now, 'follow'::text)
+    END;
 
 CREATE OR REPLACE FUNCTION @extschema@._idgen_has_base(base bigint, fine regclass, coarse regclass)
     RETURNS boolean
@@ -99,7 +100,8 @@ LOOP
         IF <is behind> THEN
             FOR attempt IN 1 .. 8 LOOP
                 tick := @extschema@._idgen_follow_clock(
-                    tick, now, <sequence_bits>, <counter>, <fine>, <coarse>);
+                    tick, now, <sequence_bits>, <epoch_ms>::bigint, <unit_ms>::bigint,
+                    <counter>, <fine>, <coarse>);
                 base := @extschema@._idgen_base(<fine>, <coarse>);
                 tick := <peek>;
                 EXIT WHEN NOT <is behind>;

@@ -109,14 +109,18 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @extschema@._idgen_last_ms(record) TO PUBLIC;
 
--- Sets a generator's coarse sequence so that its next tick is no earlier than `period`, or, with
--- `is_rewind`, in that period. It moves by whole periods, so the counter runs on, and the low bits
--- stay even at low traffic.
+-- Sets a generator's coarse sequence. By `purpose`, its next tick is then:
+--
+--   advance  no earlier than `period`;
+--   follow   no earlier than that, nor than the clock;
+--   rewind   in that period.
+--
+-- It moves by whole periods, so the counter runs on, and the low bits stay even at low traffic.
 --
 -- A message to a client that is not reading would block, and with it the lock's queue.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_set_period(
     counter regclass, fine regclass, coarse regclass, step bigint, period_ticks bigint,
-    period bigint, is_rewind boolean) RETURNS bigint
+    origin_ms bigint, period_ms bigint, period bigint, purpose text) RETURNS bigint
     LANGUAGE plpgsql VOLATILE SET lock_timeout = '1min' SET client_min_messages = error
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -125,9 +129,14 @@ BEGIN
     -- The weakest mode that excludes itself. Any role can hold ROW EXCLUSIVE on any relation, by
     -- passing its OID to a sequence function and catching the error.
     LOCK TABLE _idgen.turn IN SHARE UPDATE EXCLUSIVE MODE;
+    -- The caller read the clock before it queued. A generator that was moved only that far would
+    -- still be behind, so every new caller would join the queue, and it would never drain.
+    IF purpose = 'follow' THEN
+        period := greatest(period, (@extschema@._idgen_now_ms() - origin_ms) / period_ms);
+    END IF;
     periods := period - (@extschema@._idgen_value(counter) + @extschema@._idgen_base(fine, coarse)
                          + step) / period_ticks;
-    IF periods > 0 OR is_rewind THEN
+    IF periods > 0 OR purpose = 'rewind' THEN
         periods := setval(coarse, @extschema@._idgen_value(coarse) + periods * period_ticks);
     END IF;
     -- The rollback frees the lock at once, as a cancel does.
@@ -137,10 +146,10 @@ EXCEPTION WHEN SQLSTATE 'IDGEN' THEN
 END
 $$;
 GRANT EXECUTE ON FUNCTION @extschema@._idgen_set_period(
-    regclass, regclass, regclass, bigint, bigint, bigint, boolean) TO PUBLIC;
+    regclass, regclass, regclass, bigint, bigint, bigint, bigint, bigint, text) TO PUBLIC;
 
 -- The same for a row of _idgen_generator(), and the period that holds `to_ms`.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_move(g record, to_ms bigint, is_rewind boolean)
+CREATE OR REPLACE FUNCTION @extschema@._idgen_move(g record, to_ms bigint, purpose text)
     RETURNS void
     LANGUAGE plpgsql VOLATILE
     SET search_path = pg_catalog, pg_temp AS $$
@@ -148,14 +157,17 @@ DECLARE
     -- The coarse sequence of a class is above this once it has been used, and a margin is not.
     in_use constant bigint := 1::bigint << 40;
 BEGIN
-    IF g.class IS NOT NULL AND NOT is_rewind AND @extschema@._idgen_value(g.coarse) < in_use THEN
+    IF g.class IS NOT NULL AND purpose <> 'rewind'
+        AND @extschema@._idgen_value(g.coarse) < in_use
+    THEN
         to_ms := greatest(to_ms, @extschema@._idgen_next_ms_after_0_2_0(g.class));
     END IF;
-    PERFORM @extschema@._idgen_set_period(g.counter, g.fine, g.coarse, g.step, g.period_ticks,
-                                          (to_ms - g.origin_ms) / g.period_ms, is_rewind);
+    PERFORM @extschema@._idgen_set_period(
+        g.counter, g.fine, g.coarse, g.step, g.period_ticks, g.origin_ms, g.period_ms,
+        (to_ms - g.origin_ms) / g.period_ms, purpose);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_move(record, bigint, boolean) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_move(record, bigint, text) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@._idgen_next_tick(l record, g record) RETURNS bigint
     LANGUAGE plpgsql VOLATILE
@@ -175,7 +187,7 @@ BEGIN
         base := @extschema@._idgen_base(g.fine, g.coarse);
         tick := base + @extschema@._idgen_value(g.counter) + g.step;
         IF tick / g.period_ticks < now_period - most_fine_periods THEN
-            PERFORM @extschema@._idgen_move(g, now_ms, false);
+            PERFORM @extschema@._idgen_move(g, now_ms, 'follow'::text);
             CONTINUE;
         ELSIF tick / g.period_ticks < now_period THEN
             tick := nextval(g.fine);

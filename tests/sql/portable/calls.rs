@@ -187,6 +187,28 @@ fn a_crowd_in_one_layout_does_not_stop_the_others_of_its_class() {
     owner.holds("snowflake_next_as('js53, unit=1s, epoch=2020-01-01') > 0");
 }
 
+/// Otherwise it stays behind by the length of the queue, which every new caller then joins.
+#[test]
+fn a_caller_that_has_queued_moves_the_generator_up_to_the_clock() {
+    let (server, mut owner) = portable();
+    for layout in ["idgen", "js53", "js53, epoch=2020-01-01"] {
+        let mut app = server.connect("postgres", "app");
+        owner.run("BEGIN; LOCK _idgen.turn IN SHARE UPDATE EXCLUSIVE MODE");
+        let caller = std::thread::spawn(move || app.id(&format!("snowflake_next_as('{layout}')")));
+        wait_until("the caller to queue", || {
+            owner.one("SELECT EXISTS (SELECT FROM pg_locks WHERE NOT granted)")
+        });
+        let freed = owner
+            .run("SELECT pg_sleep(0.1)")
+            .text("SELECT date_trunc('milliseconds', clock_timestamp())");
+        owner.run("ROLLBACK");
+        let id = caller.join().unwrap();
+        owner.holds(&format!(
+            "timestamp_of({id}, '{layout}') BETWEEN '{freed}' AND clock_timestamp()"
+        ));
+    }
+}
+
 #[test]
 fn a_snapshot_from_before_a_change_of_shard_does_not_keep_the_old_one_for_good() {
     let (server, mut owner) = portable();
