@@ -2213,6 +2213,71 @@ $$;
 COMMENT ON FUNCTION @extschema@.snowflake_revert(regclass, name, boolean) IS
     'Moves a column from snowflakes back to a plain sequence, and returns the statements';
 
+-- Finds the columns that a key's values end up in, all of which must have room for a snowflake.
+
+-- The columns that hold a key's values: the key, those that reference it directly or indirectly,
+-- those generated from them, and the same columns of partitions and children. For a narrow
+-- inherited column we include the parent's too, since only that one can be altered.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_key_columns(tbl oid, key smallint)
+    RETURNS SETOF pg_attribute
+    LANGUAGE plpgsql STABLE
+    SET search_path = pg_catalog, pg_temp SET jit = off SET enable_seqscan = off AS $$
+BEGIN
+    RETURN QUERY
+    WITH RECURSIVE holders (relation, place) AS (
+        SELECT tbl, key
+        UNION
+        SELECT next.* FROM holders,
+        LATERAL (SELECT * FROM pg_attribute
+                 WHERE attrelid = relation AND attnum = place OFFSET 0) AS a,
+        LATERAL (
+            -- Through pg_depend, since pg_constraint has no index on confrelid.
+            SELECT conrelid, conkey[array_position(confkey, place)]
+            FROM pg_depend, LATERAL (SELECT * FROM pg_constraint WHERE oid = objid OFFSET 0) AS c
+            WHERE refclassid = 'pg_class'::regclass AND refobjid = relation AND refobjsubid = place
+              AND classid = 'pg_constraint'::regclass
+              AND confrelid = relation AND place = ANY (confkey)
+            UNION ALL
+            SELECT kin.* FROM (
+                SELECT inhrelid FROM pg_inherits WHERE inhparent = relation
+                UNION ALL
+                SELECT inhparent FROM pg_inherits
+                WHERE inhrelid = relation AND a.attinhcount > 0
+                  AND @extschema@._idgen_type_limit(a.atttypid, a.atttypmod) IS NOT NULL
+            ) AS family (member), LATERAL (
+                SELECT attrelid, attnum FROM pg_attribute
+                WHERE attrelid = member AND attname = a.attname OFFSET 0) AS kin
+            UNION ALL
+            SELECT adrelid, adnum
+            FROM pg_attribute g JOIN pg_attrdef ON adrelid = relation AND adnum = g.attnum
+            WHERE g.attrelid = relation AND CASE WHEN g.attgenerated <> '' THEN
+                abs(nullif(@extschema@._idgen_value_of(
+                    @extschema@._idgen_tree(adbin::text), place, 1e15), 'NaN')) > 2147483647 END
+        ) AS next)
+    SELECT a.* FROM holders, LATERAL (
+        SELECT * FROM pg_attribute WHERE attrelid = relation AND attnum = place OFFSET 0) AS a;
+END
+$$;
+
+-- Those of `columns` that are not inherited from another of them.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_topmost(columns pg_attribute[])
+    RETURNS SETOF pg_attribute
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+BEGIN
+    -- EXCEPT rather than a join, which might compare every pair of a thousand partitions.
+    RETURN QUERY
+    SELECT a.* FROM (
+        SELECT attrelid, attname FROM unnest(columns)
+        EXCEPT
+        SELECT inhrelid, attname FROM unnest(columns), LATERAL (
+            SELECT inhrelid FROM pg_inherits WHERE inhparent = attrelid OFFSET 0) AS children
+    ) AS top, LATERAL (
+        SELECT * FROM pg_attribute
+        WHERE attrelid = top.attrelid AND attname = top.attname OFFSET 0) AS a
+    ORDER BY a.attrelid, a.attnum;
+END
+$$;
+
 -- Finds obstacles: the constraints, expressions and partition bounds that would reject a snowflake.
 -- snowflake_adopt(), idgen_check() and the migration plan use this. It reads only the catalog: it
 -- never runs a user's expression, locks a user's table, or fails under concurrent DDL.
@@ -2283,50 +2348,6 @@ BEGIN
     RETURN CASE WHEN is_whole AND abs(result) > 9223372036854775807 THEN 'NaN' ELSE result END;
 EXCEPTION WHEN data_exception OR program_limit_exceeded THEN
     RETURN NULL;
-END
-$$;
-
--- The columns that hold a key's values: the key, those that reference it directly or indirectly,
--- those generated from them, and the same columns of partitions and children. For a narrow
--- inherited column we include the parent's too, since only that one can be altered.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_key_columns(tbl oid, key smallint)
-    RETURNS SETOF pg_attribute
-    LANGUAGE plpgsql STABLE
-    SET search_path = pg_catalog, pg_temp SET jit = off SET enable_seqscan = off AS $$
-BEGIN
-    RETURN QUERY
-    WITH RECURSIVE holders (relation, place) AS (
-        SELECT tbl, key
-        UNION
-        SELECT next.* FROM holders,
-        LATERAL (SELECT * FROM pg_attribute
-                 WHERE attrelid = relation AND attnum = place OFFSET 0) AS a,
-        LATERAL (
-            -- Through pg_depend, since pg_constraint has no index on confrelid.
-            SELECT conrelid, conkey[array_position(confkey, place)]
-            FROM pg_depend, LATERAL (SELECT * FROM pg_constraint WHERE oid = objid OFFSET 0) AS c
-            WHERE refclassid = 'pg_class'::regclass AND refobjid = relation AND refobjsubid = place
-              AND classid = 'pg_constraint'::regclass
-              AND confrelid = relation AND place = ANY (confkey)
-            UNION ALL
-            SELECT kin.* FROM (
-                SELECT inhrelid FROM pg_inherits WHERE inhparent = relation
-                UNION ALL
-                SELECT inhparent FROM pg_inherits
-                WHERE inhrelid = relation AND a.attinhcount > 0
-                  AND @extschema@._idgen_type_limit(a.atttypid, a.atttypmod) IS NOT NULL
-            ) AS family (member), LATERAL (
-                SELECT attrelid, attnum FROM pg_attribute
-                WHERE attrelid = member AND attname = a.attname OFFSET 0) AS kin
-            UNION ALL
-            SELECT adrelid, adnum
-            FROM pg_attribute g JOIN pg_attrdef ON adrelid = relation AND adnum = g.attnum
-            WHERE g.attrelid = relation AND CASE WHEN g.attgenerated <> '' THEN
-                abs(nullif(@extschema@._idgen_value_of(
-                    @extschema@._idgen_tree(adbin::text), place, 1e15), 'NaN')) > 2147483647 END
-        ) AS next)
-    SELECT a.* FROM holders, LATERAL (
-        SELECT * FROM pg_attribute WHERE attrelid = relation AND attnum = place OFFSET 0) AS a;
 END
 $$;
 
@@ -2457,25 +2478,6 @@ BEGIN
 END
 $$;
 
--- Those of `columns` that are not inherited from another of them.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_topmost(columns pg_attribute[])
-    RETURNS SETOF pg_attribute
-    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
-BEGIN
-    -- EXCEPT rather than a join, which might compare every pair of a thousand partitions.
-    RETURN QUERY
-    SELECT a.* FROM (
-        SELECT attrelid, attname FROM unnest(columns)
-        EXCEPT
-        SELECT inhrelid, attname FROM unnest(columns), LATERAL (
-            SELECT inhrelid FROM pg_inherits WHERE inhparent = attrelid OFFSET 0) AS children
-    ) AS top, LATERAL (
-        SELECT * FROM pg_attribute
-        WHERE attrelid = top.attrelid AND attname = top.attname OFFSET 0) AS a
-    ORDER BY a.attrelid, a.attnum;
-END
-$$;
-
 -- All obstacles to storing `id` in a key's columns, other than their types being too narrow.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_obstacles(holders pg_attribute[], id numeric)
     RETURNS TABLE (obstacle text, cure text)
@@ -2488,66 +2490,7 @@ BEGIN
 END
 $$;
 
--- The keys that can have an obstacle or a narrow column, and some that do not. One query finds them
--- all, where _idgen_obstacles() takes several for each key.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_keys_to_examine()
-    RETURNS TABLE (relation oid, place smallint)
-    LANGUAGE plpgsql STABLE
-    SET search_path = pg_catalog, pg_temp SET jit = off SET enable_nestloop = off AS $$
-BEGIN
-    RETURN QUERY
-    WITH RECURSIVE links AS MATERIALIZED (
-        SELECT conrelid, unnest(conkey) AS referring, confrelid, unnest(confkey) AS referred
-        FROM pg_constraint WHERE contype = 'f'
-    ), unusual (table_oid, column_number) AS (
-        SELECT attrelid, attnum FROM pg_attribute
-        WHERE attnum > 0 AND (
-            atttypid <> 'int8'::regtype OR attinhcount > 0
-            OR attrelid IN (SELECT indrelid FROM pg_index WHERE indexprs IS NOT NULL)
-            OR attrelid IN (SELECT inhparent FROM pg_inherits)
-            OR attrelid IN (SELECT g.attrelid FROM pg_attribute g WHERE g.attgenerated <> ''))
-        UNION
-        SELECT conrelid, unnest(conkey) FROM pg_constraint WHERE contype = 'c'
-        UNION
-        SELECT confrelid, referred
-        FROM unusual JOIN links ON (conrelid, referring) = (table_oid, column_number))
-    SELECT * FROM unusual;
-END
-$$;
-
--- Findings for a row of _idgen_defaults() whose whole default makes snowflakes in `layout`: the
--- narrow columns and obstacles that snowflake_adopt() would reject.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_key_findings(d record, layout text)
-    RETURNS TABLE (severity text, object text, finding text, hint text)
-    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off
-    SET client_min_messages = error AS $$
-DECLARE
-    key_columns pg_attribute[];
-    next_id numeric;
-BEGIN
-    key_columns := ARRAY(SELECT h FROM @extschema@._idgen_key_columns(d.relation, d.attnum) h);
-    next_id := @extschema@.snowflake_min(clock_timestamp(), layout);
-
-    -- Skip the key itself: _idgen_call_findings() reports it if it is too narrow.
-    RETURN QUERY
-    SELECT 'error', d.object,
-           format('its snowflakes do not fit %s.%I (%s)', table_name, attname,
-                  format_type(base.type, base.modifier)),
-           format('See SELECT * FROM idgen_migration_plan(ARRAY[%L]::regclass[]).',
-                  @extschema@._idgen_name_of(d.relation))
-    FROM @extschema@._idgen_topmost(key_columns),
-         @extschema@._idgen_name_of(attrelid) AS table_name,
-         @extschema@._idgen_base_type(atttypid, atttypmod) AS base
-    WHERE (attrelid, attnum) <> (d.relation, d.attnum) AND table_name IS NOT NULL
-      AND @extschema@._idgen_type_limit(atttypid, atttypmod) < next_id;
-
-    RETURN QUERY
-    SELECT 'error', d.object, format('its next snowflake would be refused by %s', obstacle), cure
-    FROM @extschema@._idgen_obstacles(key_columns, next_id);
-END
-$$;
-
--- Finds what a migration plan covers: the keys, their columns, and those columns' dependents.
+-- Finds what a migration plan covers: the tables, their keys, and the keys' columns.
 --
 -- In all of plan/, `columns` are the narrow columns to widen, including those of partitions. A
 -- function that unnests them must not have a SQL-standard body. Such a body would be stored with
@@ -2713,6 +2656,70 @@ BEGIN
 END
 $$;
 
+-- Validates and returns the given tables or, for NULL, all application tables that the caller owns.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_tables(tables regclass[]) RETURNS oid[]
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    tbl regclass;
+    class pg_class;
+BEGIN
+    FOR tbl IN SELECT unnest(tables) LOOP
+        SELECT * INTO class FROM pg_class WHERE oid = tbl;
+        IF tbl IS NULL THEN
+            RAISE invalid_parameter_value USING MESSAGE = 'tables must not hold a null';
+        ELSIF NOT FOUND OR class.relkind NOT IN ('r', 'p') THEN
+            RAISE wrong_object_type USING MESSAGE = format('%s is not a table', tbl);
+        ELSIF NOT pg_has_role(class.relowner, 'USAGE') THEN
+            RAISE insufficient_privilege USING MESSAGE = format('must be owner of table %s', tbl);
+        ELSIF class.relpersistence = 't' THEN
+            RAISE object_not_in_prerequisite_state USING
+                MESSAGE = format('%s is a temporary table', tbl);
+        ELSIF class.relispartition AND pg_partition_root(tbl) <> ALL (tables) THEN
+            RAISE object_not_in_prerequisite_state USING
+                MESSAGE = format('%s is a partition', tbl),
+                HINT = format('Pass %s, which covers all its partitions.', pg_partition_root(tbl));
+        END IF;
+    END LOOP;
+    RETURN ARRAY(
+        SELECT oid FROM pg_class
+        WHERE relkind IN ('r', 'p') AND NOT relispartition AND coalesce(
+            oid = ANY (tables),
+            pg_has_role(relowner, 'USAGE')
+            AND @extschema@._idgen_plan_is_users(tableoid, oid, relnamespace))
+        ORDER BY oid::regclass::text COLLATE "C");
+END
+$$;
+
+-- A table's narrow primary key, if the application gives it its values.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_unnumbered_key(tbl oid)
+    RETURNS SETOF pg_attribute
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN QUERY
+    SELECT a.* FROM pg_constraint
+    JOIN pg_attribute a ON attrelid = conrelid AND conkey = ARRAY[attnum]
+    WHERE conrelid = tbl AND contype = 'p' AND NOT atthasdef AND attidentity = ''
+      AND attinhcount = 0 AND @extschema@._idgen_type_limit(atttypid, atttypmod) IS NOT NULL
+      AND NOT EXISTS (SELECT FROM pg_constraint
+                      WHERE conrelid = tbl AND contype = 'f' AND attnum = ANY (conkey));
+END
+$$;
+
+-- The narrow columns that hold the values of some keys.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_narrow(keys pg_attribute[])
+    RETURNS pg_attribute[]
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN ARRAY(
+        SELECT DISTINCT ON (h.attrelid, h.attnum) h
+        FROM unnest(keys) AS key, @extschema@._idgen_key_columns(key.attrelid, key.attnum) AS h
+        WHERE @extschema@._idgen_type_limit(h.atttypid, h.atttypmod) IS NOT NULL
+        ORDER BY h.attrelid, h.attnum);
+END
+$$;
+
+-- Finds the objects that depend on a plan's columns, and so must be dropped and made anew.
+
 -- The objects that depend directly on an object, and must be dropped before it. `place` is a
 -- column's number, or 0. We return a view in place of its rule, a constraint in place of its index,
 -- and a generated column in place of its expression.
@@ -2836,140 +2843,6 @@ CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_view_locks(views oid[]) RETUR
 RETURN ARRAY(SELECT format('ALTER TABLE %s OWNER TO %s', c.oid::regclass, relowner::regrole)
              FROM unnest(views) WITH ORDINALITY AS v (view, n) JOIN pg_class c ON c.oid = view
              ORDER BY n);
-
--- Whether some table stores whole rows of this one, also inside arrays, domains or other rows.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_is_stored(row_type oid) RETURNS boolean
-    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    RETURN EXISTS (
-        WITH RECURSIVE containers (type, is_stored) AS (
-            SELECT row_type, false
-            UNION
-            SELECT coalesce(c.reltype, objid), c.relkind IN ('r', 'p', 'm')
-            FROM containers, LATERAL (
-                SELECT * FROM pg_depend
-                WHERE refclassid = 'pg_type'::regclass AND refobjid = type OFFSET 0) AS d
-            LEFT JOIN pg_class c ON (c.tableoid, c.oid) = (classid, objid)
-            WHERE classid = 'pg_type'::regclass OR objsubid > 0)
-        SELECT FROM containers WHERE is_stored);
-END
-$$;
-
--- Whether an object's deparsed definition refers to a table's columns by position. If it were
--- recreated after a column had moved, it would fail or, worse, read different columns.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_goes_by_position(
-    catalog regclass, object oid, tbl oid)
-    RETURNS boolean
-    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    row_type constant oid := (SELECT reltype FROM pg_class WHERE oid = tbl);
-    rest_of_node constant text := E'(?:[^}\\\\]|\\\\.)*[}]';
-    alias_list constant text := format(':colnames [(]%1$s :eref %1$s ', rest_of_node);
-    tree text;
-BEGIN
-    tree := CASE catalog::text
-        WHEN 'pg_class' THEN (SELECT ev_action::text FROM pg_rewrite
-                              WHERE ev_class = object AND rulename = '_RETURN')
-        WHEN 'pg_rewrite' THEN
-            (SELECT concat(ev_qual, ev_action) FROM pg_rewrite WHERE oid = object)
-        WHEN 'pg_policy' THEN
-            (SELECT concat(polqual, polwithcheck) FROM pg_policy WHERE oid = object)
-        WHEN 'pg_proc' THEN (SELECT prosqlbody::text FROM pg_proc WHERE oid = object) END;
-    RETURN tree IS NOT NULL AND (
-        -- FROM t AS x (a, b), or such a list of aliases on a join (rtekind 2).
-        strpos(tree, format(':relid %s ', tbl)) > 0
-            AND tree ~ (alias_list || format(':rtekind (0 :relid %s|2) ', tbl))
-        -- ROW(1, 2)::t, and FROM f(), which is always printed with a list of aliases.
-        OR strpos(tree, format(':row_typeid %s ', row_type)) > 0
-        OR strpos(tree, '{RANGETBLFUNCTION ') > 0
-            AND strpos(tree, format(':funcresulttype %s ', row_type)) > 0
-        OR EXISTS (SELECT FROM pg_proc
-                   WHERE (tableoid, oid) = (catalog, object) AND prorettype = row_type));
-END
-$$;
-
--- The reasons why a plan cannot widen these columns, each with what to do about it.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_blockers(columns pg_attribute[], online boolean)
-    RETURNS SETOF text
-    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    by_hand constant text := 'Drop it, and make it anew after the plan.';
-    rebuilt constant oid[] := @extschema@._idgen_plan_rebuilt(columns);
-BEGIN
-    RETURN QUERY
-    SELECT format(reason, attrelid::regclass || '.' || quote_ident(attname), attrelid::regclass)
-    FROM unnest(columns) AS col JOIN pg_class c ON c.oid = attrelid, LATERAL (VALUES
-        (NOT pg_has_role(relowner, 'USAGE'),
-         '%s must widen, and its table has another owner. Make the plan as a member of that role.'),
-        (attinhcount > 1,
-         '%s is inherited from two tables. Take one away with NO INHERIT until after the plan.'),
-        (reloftype <> 0, '%s is in a typed table. Run ALTER TABLE %s NOT OF first.'),
-        -- PostgreSQL would not stop an online plan here, and the stored rows would lose the column.
-        (@extschema@._idgen_plan_is_stored(c.reltype),
-         '%s cannot be altered while a column has the type of %s. Give that one another type.'),
-        (attrelid = ANY (rebuilt) AND EXISTS (
-            SELECT FROM pg_attribute other WHERE other.attrelid = c.oid AND (
-                other.attgenerated <> '' OR other.attidentity <> '' AND NOT EXISTS (
-                    SELECT FROM unnest(columns) AS w
-                    WHERE (w.attrelid, w.attnum) = (c.oid, other.attnum)))),
-         '%s is in a table that must be made anew, since a partition key widens, and that has a '
-         'generated column or another identity. Drop that until after the plan.'),
-        (EXISTS (SELECT FROM pg_index, generate_series(0, indnkeyatts - 1) AS n, pg_opclass o
-                 WHERE indrelid = c.oid AND indkey[n] = col.attnum AND o.oid = indclass[n]
-                   AND NOT opcdefault),
-         '%s has an index whose operator class is for its present type. ' || by_hand)
-    ) AS reasons (applies, reason)
-    WHERE applies;
-
-    RETURN QUERY
-    SELECT format(reason, title)
-    FROM @extschema@._idgen_plan_dependents(columns) AS o
-    LEFT JOIN pg_class c ON c.oid = relation
-    LEFT JOIN pg_proc p ON (p.tableoid, p.oid) = (catalog, object)
-    LEFT JOIN pg_statistic_ext s ON (s.tableoid, s.oid) = (catalog, object)
-    LEFT JOIN pg_attribute a ON catalog = c.tableoid AND (attrelid, attnum) = (object, place),
-    LATERAL (VALUES
-        (relation IS NULL AND p.oid IS NULL OR relation = 0 OR p.prokind = 'a' OR depth >= 100
-         OR catalog = 'pg_publication_rel'::regclass
-            AND current_setting('server_version_num')::int < 150000
-         OR place > 0 AND (attgenerated = '' OR attislocal AND attinhcount > 0)
-         OR EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = (catalog, object, 'e'))
-         OR p.oid IS NOT NULL AND EXISTS (
-             SELECT FROM pg_depend WHERE (refclassid, refobjid) = (catalog, object)
-               AND classid = ANY ('{pg_class,pg_constraint,pg_attrdef}'::regclass[])),
-         'The %s is in the way, and the plan cannot make it anew. ' || by_hand),
-        (NOT pg_has_role(coalesce(proowner, stxowner, (
-             SELECT pubowner FROM pg_publication_rel r JOIN pg_publication u ON u.oid = prpubid
-             WHERE (r.tableoid, r.oid) = (catalog, object)), relowner), 'USAGE'),
-         'The %s is in the way, and has another owner. Make the plan as a member of that role.'),
-        (catalog = ANY ('{pg_class,pg_proc,pg_constraint,pg_statistic_ext}'::regclass[])
-         AND NOT has_schema_privilege(coalesce(pronamespace, stxnamespace, relnamespace), 'CREATE'),
-         'The %s must be made anew, which takes CREATE on its schema. Have that granted.'),
-        (c.relpersistence = 't', 'The %s is in the way, and temporary. End its session.'),
-        (catalog = 'pg_constraint'::regclass
-         AND @extschema@._idgen_plan_mark_on(object) IS NOT NULL,
-         'The %s is left over from an online plan. Have it validated, and then make a new plan.')
-    ) AS reasons (applies, reason)
-    WHERE applies;
-
-    RETURN QUERY
-    WITH way AS MATERIALIZED (SELECT * FROM @extschema@._idgen_plan_dependents(columns)),
-    reordered (tbl) AS (
-        SELECT attrelid FROM unnest(columns) WHERE online
-        UNION
-        SELECT relation FROM way WHERE place > 0)
-    SELECT format('The %s takes the columns of %s by their position, and one of them moves. %s',
-                  title, tbl::regclass, by_hand)
-    FROM way, reordered
-    WHERE CASE WHEN catalog = ANY ('{pg_rewrite,pg_policy,pg_proc}'::regclass[])
-                    OR object = relation AND place = 0  -- a view
-               THEN @extschema@._idgen_plan_goes_by_position(catalog, object, tbl) END;
-
-    IF online THEN
-        RETURN QUERY SELECT * FROM @extschema@._idgen_plan_online_blockers(columns);
-    END IF;
-END
-$$;
 
 -- Builds the statements that give a recreated object its owner, privileges, comments and settings.
 
@@ -3844,62 +3717,6 @@ RETURN format($t$
 -- The steps of an online plan before and after the swap. A step is omitted if the catalog shows
 -- that it is done, so a new plan resumes where an interrupted one stopped.
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_online_blockers(columns pg_attribute[])
-    RETURNS SETOF text
-    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    offline constant text := 'Use the offline plan for this key';
-BEGIN
-    RETURN QUERY
-    SELECT format(reason, attrelid::regclass || '.' || quote_ident(attname), shadow, copy_trigger)
-    FROM unnest(columns) AS col JOIN pg_class c ON c.oid = attrelid,
-    @extschema@._idgen_plan_shadow(col), LATERAL (VALUES
-        (@extschema@._idgen_plan_is_partition_key(col),
-         '%s is in a partition key, which cannot be replaced online. ' || offline || '.'),
-        (relkind = 'f', '%s is in a foreign table. ' || offline || ', or detach the table.'),
-        (@extschema@._idgen_is_distributed(c.oid),
-         '%s is in a table of Citus, whose rows the backfill cannot reach. ' || offline || '.'),
-        (relkind = 'r' AND row_security_active(c.oid),
-         '%s has rows that its policies would hide from the backfill. '
-         'Make the plan as a role with BYPASSRLS, or use the offline plan.'),
-        (NOT has_schema_privilege(relnamespace, 'CREATE'),
-         '%s needs a trigger function, which takes CREATE on its schema. Have that granted.'),
-        (attidentity <> '' AND EXISTS (
-            SELECT FROM pg_constraint
-            WHERE conrelid = c.oid AND contype = 'f' AND attnum = ANY (conkey)),
-         '%s is both an identity and a reference. ' || offline || '.'),
-        (NOT is_added AND attinhcount = 0 AND EXISTS (
-            SELECT FROM pg_attribute a WHERE a.attrelid = c.oid AND a.attname = shadow::name),
-         '%s needs a new column %I, and there is one already. Rename or drop that.'),
-        (EXISTS (SELECT FROM pg_trigger
-                 WHERE tgrelid = c.oid AND tgtype & 3 = 3 AND tgtype & 20 <> 0  -- before a write
-                   AND tgname > copy_trigger::name AND NOT starts_with(tgname, '~idgen_copy_')),
-         '%1$s has a trigger that would fire after %3$I, which must be the last. Rename it.')
-    ) AS reasons (applies, reason)
-    WHERE applies;
-    IF FOUND THEN
-        RETURN;
-    END IF;
-
-    RETURN QUERY
-    SELECT format(reason, title)
-    FROM @extschema@._idgen_plan_dependents(columns)
-    LEFT JOIN pg_class c ON (c.tableoid, c.oid) = (catalog, object)
-    LEFT JOIN pg_constraint con ON (con.tableoid, con.oid) = (catalog, object)
-    LEFT JOIN pg_index ON indexrelid = conindid AND contype <> 'f', LATERAL (VALUES
-        (place > 0, 'The %s is generated, and adding it back would rewrite its table. '
-                    || offline || ', or have a trigger fill it after DROP EXPRESSION.'),
-        (relkind = 'm' AND relispopulated,
-         'The %s would have to be filled under the swap''s locks. ' || offline
-         || ', or empty the view with REFRESH ... WITH NO DATA, and refresh it after the plan.'),
-        (indisexclusion OR NOT indimmediate,
-         'The %s is deferrable or an exclusion, so its index cannot be built beforehand. '
-         || offline || ', or drop the constraint until after the plan.')
-    ) AS reasons (applies, reason)
-    WHERE applies;
-END
-$$;
-
 -- The check constraints that prove that a shadow column is filled, and let SET NOT NULL skip its
 -- scan. Partitions inherit them, as they do the trigger. Other children inherit neither.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_proofs(columns pg_attribute[])
@@ -4351,9 +4168,7 @@ BEGIN
 END
 $$;
 
--- The online plan. Each narrow column gets a wide shadow column, which a trigger keeps equal to it.
--- Once that is filled and indexed, the swap replaces the narrow column with it, and changes only
--- the catalog.
+-- The swaps of an online plan, which put the shadow columns in the place of the narrow ones.
 
 -- The statements that replace the columns with their shadow columns. By then, the foreign keys
 -- `moved` will refer to those shadows. The columns that swap `later` will have shadows.
@@ -4599,19 +4414,6 @@ BEGIN
 END
 $$;
 
--- The narrow columns that hold the values of some keys.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_narrow(keys pg_attribute[])
-    RETURNS pg_attribute[]
-    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    RETURN ARRAY(
-        SELECT DISTINCT ON (h.attrelid, h.attnum) h
-        FROM unnest(keys) AS key, @extschema@._idgen_key_columns(key.attrelid, key.attnum) AS h
-        WHERE @extschema@._idgen_type_limit(h.atttypid, h.atttypmod) IS NOT NULL
-        ORDER BY h.attrelid, h.attnum);
-END
-$$;
-
 CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_swaps(
     keys pg_attribute[], columns pg_attribute[], layout text)
     RETURNS TABLE (statement text, note text)
@@ -4647,6 +4449,10 @@ BEGIN
     END LOOP;
 END
 $$;
+
+-- The online plan. Each narrow column gets a wide shadow column, which a trigger keeps equal to it.
+-- Once that is filled and indexed, the swap replaces the narrow column with it, and changes only
+-- the catalog.
 
 -- `keys` are those that are to take snowflakes.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_online(
@@ -4899,6 +4705,271 @@ BEGIN
          'of idgen_abort_plan().')
     ) AS reasons (applies, reason)
     WHERE applies;
+END
+$$;
+
+-- The reasons for which a plan leaves a key out. foresight.sql has those that take a trial, or that
+-- lie downstream.
+
+-- Whether some table stores whole rows of this one, also inside arrays, domains or other rows.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_is_stored(row_type oid) RETURNS boolean
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN EXISTS (
+        WITH RECURSIVE containers (type, is_stored) AS (
+            SELECT row_type, false
+            UNION
+            SELECT coalesce(c.reltype, objid), c.relkind IN ('r', 'p', 'm')
+            FROM containers, LATERAL (
+                SELECT * FROM pg_depend
+                WHERE refclassid = 'pg_type'::regclass AND refobjid = type OFFSET 0) AS d
+            LEFT JOIN pg_class c ON (c.tableoid, c.oid) = (classid, objid)
+            WHERE classid = 'pg_type'::regclass OR objsubid > 0)
+        SELECT FROM containers WHERE is_stored);
+END
+$$;
+
+-- Whether an object's deparsed definition refers to a table's columns by position. If it were
+-- recreated after a column had moved, it would fail or, worse, read different columns.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_goes_by_position(
+    catalog regclass, object oid, tbl oid)
+    RETURNS boolean
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    row_type constant oid := (SELECT reltype FROM pg_class WHERE oid = tbl);
+    rest_of_node constant text := E'(?:[^}\\\\]|\\\\.)*[}]';
+    alias_list constant text := format(':colnames [(]%1$s :eref %1$s ', rest_of_node);
+    tree text;
+BEGIN
+    tree := CASE catalog::text
+        WHEN 'pg_class' THEN (SELECT ev_action::text FROM pg_rewrite
+                              WHERE ev_class = object AND rulename = '_RETURN')
+        WHEN 'pg_rewrite' THEN
+            (SELECT concat(ev_qual, ev_action) FROM pg_rewrite WHERE oid = object)
+        WHEN 'pg_policy' THEN
+            (SELECT concat(polqual, polwithcheck) FROM pg_policy WHERE oid = object)
+        WHEN 'pg_proc' THEN (SELECT prosqlbody::text FROM pg_proc WHERE oid = object) END;
+    RETURN tree IS NOT NULL AND (
+        -- FROM t AS x (a, b), or such a list of aliases on a join (rtekind 2).
+        strpos(tree, format(':relid %s ', tbl)) > 0
+            AND tree ~ (alias_list || format(':rtekind (0 :relid %s|2) ', tbl))
+        -- ROW(1, 2)::t, and FROM f(), which is always printed with a list of aliases.
+        OR strpos(tree, format(':row_typeid %s ', row_type)) > 0
+        OR strpos(tree, '{RANGETBLFUNCTION ') > 0
+            AND strpos(tree, format(':funcresulttype %s ', row_type)) > 0
+        OR EXISTS (SELECT FROM pg_proc
+                   WHERE (tableoid, oid) = (catalog, object) AND prorettype = row_type));
+END
+$$;
+
+-- The reasons why a plan cannot widen these columns, each with what to do about it.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_blockers(columns pg_attribute[], online boolean)
+    RETURNS SETOF text
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    by_hand constant text := 'Drop it, and make it anew after the plan.';
+    rebuilt constant oid[] := @extschema@._idgen_plan_rebuilt(columns);
+BEGIN
+    RETURN QUERY
+    SELECT format(reason, attrelid::regclass || '.' || quote_ident(attname), attrelid::regclass)
+    FROM unnest(columns) AS col JOIN pg_class c ON c.oid = attrelid, LATERAL (VALUES
+        (NOT pg_has_role(relowner, 'USAGE'),
+         '%s must widen, and its table has another owner. Make the plan as a member of that role.'),
+        (attinhcount > 1,
+         '%s is inherited from two tables. Take one away with NO INHERIT until after the plan.'),
+        (reloftype <> 0, '%s is in a typed table. Run ALTER TABLE %s NOT OF first.'),
+        -- PostgreSQL would not stop an online plan here, and the stored rows would lose the column.
+        (@extschema@._idgen_plan_is_stored(c.reltype),
+         '%s cannot be altered while a column has the type of %s. Give that one another type.'),
+        (attrelid = ANY (rebuilt) AND EXISTS (
+            SELECT FROM pg_attribute other WHERE other.attrelid = c.oid AND (
+                other.attgenerated <> '' OR other.attidentity <> '' AND NOT EXISTS (
+                    SELECT FROM unnest(columns) AS w
+                    WHERE (w.attrelid, w.attnum) = (c.oid, other.attnum)))),
+         '%s is in a table that must be made anew, since a partition key widens, and that has a '
+         'generated column or another identity. Drop that until after the plan.'),
+        (EXISTS (SELECT FROM pg_index, generate_series(0, indnkeyatts - 1) AS n, pg_opclass o
+                 WHERE indrelid = c.oid AND indkey[n] = col.attnum AND o.oid = indclass[n]
+                   AND NOT opcdefault),
+         '%s has an index whose operator class is for its present type. ' || by_hand)
+    ) AS reasons (applies, reason)
+    WHERE applies;
+
+    RETURN QUERY
+    SELECT format(reason, title)
+    FROM @extschema@._idgen_plan_dependents(columns) AS o
+    LEFT JOIN pg_class c ON c.oid = relation
+    LEFT JOIN pg_proc p ON (p.tableoid, p.oid) = (catalog, object)
+    LEFT JOIN pg_statistic_ext s ON (s.tableoid, s.oid) = (catalog, object)
+    LEFT JOIN pg_attribute a ON catalog = c.tableoid AND (attrelid, attnum) = (object, place),
+    LATERAL (VALUES
+        (relation IS NULL AND p.oid IS NULL OR relation = 0 OR p.prokind = 'a' OR depth >= 100
+         OR catalog = 'pg_publication_rel'::regclass
+            AND current_setting('server_version_num')::int < 150000
+         OR place > 0 AND (attgenerated = '' OR attislocal AND attinhcount > 0)
+         OR EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = (catalog, object, 'e'))
+         OR p.oid IS NOT NULL AND EXISTS (
+             SELECT FROM pg_depend WHERE (refclassid, refobjid) = (catalog, object)
+               AND classid = ANY ('{pg_class,pg_constraint,pg_attrdef}'::regclass[])),
+         'The %s is in the way, and the plan cannot make it anew. ' || by_hand),
+        (NOT pg_has_role(coalesce(proowner, stxowner, (
+             SELECT pubowner FROM pg_publication_rel r JOIN pg_publication u ON u.oid = prpubid
+             WHERE (r.tableoid, r.oid) = (catalog, object)), relowner), 'USAGE'),
+         'The %s is in the way, and has another owner. Make the plan as a member of that role.'),
+        (catalog = ANY ('{pg_class,pg_proc,pg_constraint,pg_statistic_ext}'::regclass[])
+         AND NOT has_schema_privilege(coalesce(pronamespace, stxnamespace, relnamespace), 'CREATE'),
+         'The %s must be made anew, which takes CREATE on its schema. Have that granted.'),
+        (c.relpersistence = 't', 'The %s is in the way, and temporary. End its session.'),
+        (catalog = 'pg_constraint'::regclass
+         AND @extschema@._idgen_plan_mark_on(object) IS NOT NULL,
+         'The %s is left over from an online plan. Have it validated, and then make a new plan.')
+    ) AS reasons (applies, reason)
+    WHERE applies;
+
+    RETURN QUERY
+    WITH way AS MATERIALIZED (SELECT * FROM @extschema@._idgen_plan_dependents(columns)),
+    reordered (tbl) AS (
+        SELECT attrelid FROM unnest(columns) WHERE online
+        UNION
+        SELECT relation FROM way WHERE place > 0)
+    SELECT format('The %s takes the columns of %s by their position, and one of them moves. %s',
+                  title, tbl::regclass, by_hand)
+    FROM way, reordered
+    WHERE CASE WHEN catalog = ANY ('{pg_rewrite,pg_policy,pg_proc}'::regclass[])
+                    OR object = relation AND place = 0  -- a view
+               THEN @extschema@._idgen_plan_goes_by_position(catalog, object, tbl) END;
+
+    IF online THEN
+        RETURN QUERY SELECT * FROM @extschema@._idgen_plan_online_blockers(columns);
+    END IF;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_online_blockers(columns pg_attribute[])
+    RETURNS SETOF text
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    offline constant text := 'Use the offline plan for this key';
+BEGIN
+    RETURN QUERY
+    SELECT format(reason, attrelid::regclass || '.' || quote_ident(attname), shadow, copy_trigger)
+    FROM unnest(columns) AS col JOIN pg_class c ON c.oid = attrelid,
+    @extschema@._idgen_plan_shadow(col), LATERAL (VALUES
+        (@extschema@._idgen_plan_is_partition_key(col),
+         '%s is in a partition key, which cannot be replaced online. ' || offline || '.'),
+        (relkind = 'f', '%s is in a foreign table. ' || offline || ', or detach the table.'),
+        (@extschema@._idgen_is_distributed(c.oid),
+         '%s is in a table of Citus, whose rows the backfill cannot reach. ' || offline || '.'),
+        (relkind = 'r' AND row_security_active(c.oid),
+         '%s has rows that its policies would hide from the backfill. '
+         'Make the plan as a role with BYPASSRLS, or use the offline plan.'),
+        (NOT has_schema_privilege(relnamespace, 'CREATE'),
+         '%s needs a trigger function, which takes CREATE on its schema. Have that granted.'),
+        (attidentity <> '' AND EXISTS (
+            SELECT FROM pg_constraint
+            WHERE conrelid = c.oid AND contype = 'f' AND attnum = ANY (conkey)),
+         '%s is both an identity and a reference. ' || offline || '.'),
+        (NOT is_added AND attinhcount = 0 AND EXISTS (
+            SELECT FROM pg_attribute a WHERE a.attrelid = c.oid AND a.attname = shadow::name),
+         '%s needs a new column %I, and there is one already. Rename or drop that.'),
+        (EXISTS (SELECT FROM pg_trigger
+                 WHERE tgrelid = c.oid AND tgtype & 3 = 3 AND tgtype & 20 <> 0  -- before a write
+                   AND tgname > copy_trigger::name AND NOT starts_with(tgname, '~idgen_copy_')),
+         '%1$s has a trigger that would fire after %3$I, which must be the last. Rename it.')
+    ) AS reasons (applies, reason)
+    WHERE applies;
+    IF FOUND THEN
+        RETURN;
+    END IF;
+
+    RETURN QUERY
+    SELECT format(reason, title)
+    FROM @extschema@._idgen_plan_dependents(columns)
+    LEFT JOIN pg_class c ON (c.tableoid, c.oid) = (catalog, object)
+    LEFT JOIN pg_constraint con ON (con.tableoid, con.oid) = (catalog, object)
+    LEFT JOIN pg_index ON indexrelid = conindid AND contype <> 'f', LATERAL (VALUES
+        (place > 0, 'The %s is generated, and adding it back would rewrite its table. '
+                    || offline || ', or have a trigger fill it after DROP EXPRESSION.'),
+        (relkind = 'm' AND relispopulated,
+         'The %s would have to be filled under the swap''s locks. ' || offline
+         || ', or empty the view with REFRESH ... WITH NO DATA, and refresh it after the plan.'),
+        (indisexclusion OR NOT indimmediate,
+         'The %s is deferrable or an exclusion, so its index cannot be built beforehand. '
+         || offline || ', or drop the constraint until after the plan.')
+    ) AS reasons (applies, reason)
+    WHERE applies;
+END
+$$;
+
+-- The reasons why a key cannot take snowflakes, each with what to do about it.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_adoption_blockers(key pg_attribute, layout text)
+    RETURNS SETOF text
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    old record := @extschema@._idgen_plan_source(key);
+    new_layout constant text := coalesce(old.layout, layout, 'idgen');
+    next_id constant numeric := @extschema@.snowflake_min(clock_timestamp(), new_layout);
+    highest numeric;
+BEGIN
+    IF old.source = 'other' AND layout IS NULL THEN
+        RETURN NEXT 'Its default is a function that idgen does not know. If that makes '
+                    'snowflakes, pass their layout, and the key goes on above them.';
+        RETURN;
+    END IF;
+    -- Read the highest value only if the primary key's index gives it. For other keys, the plan's
+    -- own statements check it.
+    IF old.source <> 'ours'
+       AND (@extschema@._idgen_type_limit(key.atttypid, key.atttypmod) < next_id) IS NOT TRUE
+       AND has_column_privilege(key.attrelid, key.attnum, 'SELECT')
+       AND NOT row_security_active(key.attrelid) AND EXISTS (
+        SELECT FROM pg_constraint
+        WHERE conrelid = key.attrelid AND contype = 'p' AND conkey[1] = key.attnum)
+    THEN
+        EXECUTE format('SELECT max(%I) FROM %s', key.attname, key.attrelid::regclass) INTO highest;
+        IF highest > @extschema@.snowflake_min(clock_timestamp() + interval '5 s', new_layout) THEN
+            RETURN NEXT format('It has reached %s, which is above the next snowflake. Choose a '
+                               'layout whose IDs are higher today.', highest);
+        END IF;
+    END IF;
+    RETURN QUERY
+    SELECT format('The next snowflake would be refused by %s. %s', obstacle, cure)
+    FROM @extschema@._idgen_obstacles(
+        ARRAY(SELECT h FROM @extschema@._idgen_key_columns(key.attrelid, key.attnum) h), next_id);
+END
+$$;
+
+-- The reasons why a key is left out of a plan, which `adopts` it or else only widens it.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_key_blockers(
+    key pg_attribute, layout text, online boolean, adopts boolean)
+    RETURNS SETOF text
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    old record := @extschema@._idgen_plan_source(key);
+    columns constant pg_attribute[] := @extschema@._idgen_plan_narrow(ARRAY[key]);
+    is_narrow constant boolean :=
+        @extschema@._idgen_type_limit(key.atttypid, key.atttypmod) IS NOT NULL;
+BEGIN
+    IF @extschema@._idgen_is_distributed(key.attrelid)
+       AND (is_narrow OR adopts AND old.source = 'identity') THEN
+        RETURN NEXT 'Citus can neither widen such a key nor drop an identity. '
+                    || @extschema@._idgen_citus_copy_hint(key.attrelid::regclass);
+        RETURN;
+    END IF;
+    RETURN QUERY
+    SELECT format('Its identity''s sequence goes with the identity, and the %s %s uses it. Give '
+                  'that a sequence of its own.', type, identity)
+    FROM pg_depend, pg_identify_object(classid, objid, objsubid)
+    WHERE old.source = 'identity' AND refclassid = 'pg_class'::regclass AND refobjid = old.sequence
+      AND (adopts OR online AND is_narrow);
+    IF adopts THEN
+        RETURN QUERY SELECT * FROM @extschema@._idgen_plan_adoption_blockers(key, layout);
+    END IF;
+    RETURN QUERY
+    SELECT * FROM @extschema@._idgen_plan_blockers(columns, online)
+    UNION
+    SELECT * FROM @extschema@._idgen_plan_hazards(
+        CASE WHEN adopts THEN ARRAY[key] ELSE '{}' END, columns, online)
+    ORDER BY 1;
 END
 $$;
 
@@ -5228,127 +5299,6 @@ END
 $$;
 
 -- The plans: the statements that widen keys, and move them onto snowflakes. They only read.
-
--- Validates and returns the given tables or, for NULL, all application tables that the caller owns.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_tables(tables regclass[]) RETURNS oid[]
-    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    tbl regclass;
-    class pg_class;
-BEGIN
-    FOR tbl IN SELECT unnest(tables) LOOP
-        SELECT * INTO class FROM pg_class WHERE oid = tbl;
-        IF tbl IS NULL THEN
-            RAISE invalid_parameter_value USING MESSAGE = 'tables must not hold a null';
-        ELSIF NOT FOUND OR class.relkind NOT IN ('r', 'p') THEN
-            RAISE wrong_object_type USING MESSAGE = format('%s is not a table', tbl);
-        ELSIF NOT pg_has_role(class.relowner, 'USAGE') THEN
-            RAISE insufficient_privilege USING MESSAGE = format('must be owner of table %s', tbl);
-        ELSIF class.relpersistence = 't' THEN
-            RAISE object_not_in_prerequisite_state USING
-                MESSAGE = format('%s is a temporary table', tbl);
-        ELSIF class.relispartition AND pg_partition_root(tbl) <> ALL (tables) THEN
-            RAISE object_not_in_prerequisite_state USING
-                MESSAGE = format('%s is a partition', tbl),
-                HINT = format('Pass %s, which covers all its partitions.', pg_partition_root(tbl));
-        END IF;
-    END LOOP;
-    RETURN ARRAY(
-        SELECT oid FROM pg_class
-        WHERE relkind IN ('r', 'p') AND NOT relispartition AND coalesce(
-            oid = ANY (tables),
-            pg_has_role(relowner, 'USAGE')
-            AND @extschema@._idgen_plan_is_users(tableoid, oid, relnamespace))
-        ORDER BY oid::regclass::text COLLATE "C");
-END
-$$;
-
--- The reasons why a key cannot take snowflakes, each with what to do about it.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_adoption_blockers(key pg_attribute, layout text)
-    RETURNS SETOF text
-    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    old record := @extschema@._idgen_plan_source(key);
-    new_layout constant text := coalesce(old.layout, layout, 'idgen');
-    next_id constant numeric := @extschema@.snowflake_min(clock_timestamp(), new_layout);
-    highest numeric;
-BEGIN
-    IF old.source = 'other' AND layout IS NULL THEN
-        RETURN NEXT 'Its default is a function that idgen does not know. If that makes '
-                    'snowflakes, pass their layout, and the key goes on above them.';
-        RETURN;
-    END IF;
-    -- Read the highest value only if the primary key's index gives it. For other keys, the plan's
-    -- own statements check it.
-    IF old.source <> 'ours'
-       AND (@extschema@._idgen_type_limit(key.atttypid, key.atttypmod) < next_id) IS NOT TRUE
-       AND has_column_privilege(key.attrelid, key.attnum, 'SELECT')
-       AND NOT row_security_active(key.attrelid) AND EXISTS (
-        SELECT FROM pg_constraint
-        WHERE conrelid = key.attrelid AND contype = 'p' AND conkey[1] = key.attnum)
-    THEN
-        EXECUTE format('SELECT max(%I) FROM %s', key.attname, key.attrelid::regclass) INTO highest;
-        IF highest > @extschema@.snowflake_min(clock_timestamp() + interval '5 s', new_layout) THEN
-            RETURN NEXT format('It has reached %s, which is above the next snowflake. Choose a '
-                               'layout whose IDs are higher today.', highest);
-        END IF;
-    END IF;
-    RETURN QUERY
-    SELECT format('The next snowflake would be refused by %s. %s', obstacle, cure)
-    FROM @extschema@._idgen_obstacles(
-        ARRAY(SELECT h FROM @extschema@._idgen_key_columns(key.attrelid, key.attnum) h), next_id);
-END
-$$;
-
--- The reasons why a key is left out of a plan, which `adopts` it or else only widens it.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_key_blockers(
-    key pg_attribute, layout text, online boolean, adopts boolean)
-    RETURNS SETOF text
-    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    old record := @extschema@._idgen_plan_source(key);
-    columns constant pg_attribute[] := @extschema@._idgen_plan_narrow(ARRAY[key]);
-    is_narrow constant boolean :=
-        @extschema@._idgen_type_limit(key.atttypid, key.atttypmod) IS NOT NULL;
-BEGIN
-    IF @extschema@._idgen_is_distributed(key.attrelid)
-       AND (is_narrow OR adopts AND old.source = 'identity') THEN
-        RETURN NEXT 'Citus can neither widen such a key nor drop an identity. '
-                    || @extschema@._idgen_citus_copy_hint(key.attrelid::regclass);
-        RETURN;
-    END IF;
-    RETURN QUERY
-    SELECT format('Its identity''s sequence goes with the identity, and the %s %s uses it. Give '
-                  'that a sequence of its own.', type, identity)
-    FROM pg_depend, pg_identify_object(classid, objid, objsubid)
-    WHERE old.source = 'identity' AND refclassid = 'pg_class'::regclass AND refobjid = old.sequence
-      AND (adopts OR online AND is_narrow);
-    IF adopts THEN
-        RETURN QUERY SELECT * FROM @extschema@._idgen_plan_adoption_blockers(key, layout);
-    END IF;
-    RETURN QUERY
-    SELECT * FROM @extschema@._idgen_plan_blockers(columns, online)
-    UNION
-    SELECT * FROM @extschema@._idgen_plan_hazards(
-        CASE WHEN adopts THEN ARRAY[key] ELSE '{}' END, columns, online)
-    ORDER BY 1;
-END
-$$;
-
--- A table's narrow primary key, if the application gives it its values.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_unnumbered_key(tbl oid)
-    RETURNS SETOF pg_attribute
-    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    RETURN QUERY
-    SELECT a.* FROM pg_constraint
-    JOIN pg_attribute a ON attrelid = conrelid AND conkey = ARRAY[attnum]
-    WHERE conrelid = tbl AND contype = 'p' AND NOT atthasdef AND attidentity = ''
-      AND attinhcount = 0 AND @extschema@._idgen_type_limit(atttypid, atttypmod) IS NOT NULL
-      AND NOT EXISTS (SELECT FROM pg_constraint
-                      WHERE conrelid = tbl AND contype = 'f' AND attnum = ANY (conkey));
-END
-$$;
 
 -- The plan's rows in order: first the notes that have no statement, and then the statements.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_rows(
@@ -6676,7 +6626,7 @@ EXCEPTION WHEN OTHERS THEN
 END
 $$;
 
--- The findings of idgen_check() that point at the plans.
+-- The findings of idgen_check() about keys that are too narrow, or whose plan is half done.
 
 CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_findings()
     RETURNS TABLE (severity text, object text, finding text, hint text)
@@ -6728,6 +6678,65 @@ BEGIN
                 'Widen it, with idgen_widening_plan() or idgen_migration_plan().';
         END IF;
     END LOOP;
+END
+$$;
+
+-- The keys that can have an obstacle or a narrow column, and some that do not. One query finds them
+-- all, where _idgen_obstacles() takes several for each key.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_keys_to_examine()
+    RETURNS TABLE (relation oid, place smallint)
+    LANGUAGE plpgsql STABLE
+    SET search_path = pg_catalog, pg_temp SET jit = off SET enable_nestloop = off AS $$
+BEGIN
+    RETURN QUERY
+    WITH RECURSIVE links AS MATERIALIZED (
+        SELECT conrelid, unnest(conkey) AS referring, confrelid, unnest(confkey) AS referred
+        FROM pg_constraint WHERE contype = 'f'
+    ), unusual (table_oid, column_number) AS (
+        SELECT attrelid, attnum FROM pg_attribute
+        WHERE attnum > 0 AND (
+            atttypid <> 'int8'::regtype OR attinhcount > 0
+            OR attrelid IN (SELECT indrelid FROM pg_index WHERE indexprs IS NOT NULL)
+            OR attrelid IN (SELECT inhparent FROM pg_inherits)
+            OR attrelid IN (SELECT g.attrelid FROM pg_attribute g WHERE g.attgenerated <> ''))
+        UNION
+        SELECT conrelid, unnest(conkey) FROM pg_constraint WHERE contype = 'c'
+        UNION
+        SELECT confrelid, referred
+        FROM unusual JOIN links ON (conrelid, referring) = (table_oid, column_number))
+    SELECT * FROM unusual;
+END
+$$;
+
+-- Findings for a row of _idgen_defaults() whose whole default makes snowflakes in `layout`: the
+-- narrow columns and obstacles that snowflake_adopt() would reject.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_key_findings(d record, layout text)
+    RETURNS TABLE (severity text, object text, finding text, hint text)
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off
+    SET client_min_messages = error AS $$
+DECLARE
+    key_columns pg_attribute[];
+    next_id numeric;
+BEGIN
+    key_columns := ARRAY(SELECT h FROM @extschema@._idgen_key_columns(d.relation, d.attnum) h);
+    next_id := @extschema@.snowflake_min(clock_timestamp(), layout);
+
+    -- Skip the key itself: _idgen_call_findings() reports it if it is too narrow.
+    RETURN QUERY
+    SELECT 'error', d.object,
+           format('its snowflakes do not fit %s.%I (%s)', table_name, attname,
+                  format_type(base.type, base.modifier)),
+           format('See SELECT * FROM idgen_migration_plan(ARRAY[%L]::regclass[]).',
+                  @extschema@._idgen_name_of(d.relation))
+    FROM @extschema@._idgen_topmost(key_columns),
+         @extschema@._idgen_name_of(attrelid) AS table_name,
+         @extschema@._idgen_base_type(atttypid, atttypmod) AS base
+    WHERE (attrelid, attnum) <> (d.relation, d.attnum) AND table_name IS NOT NULL
+      AND @extschema@._idgen_type_limit(atttypid, atttypmod) < next_id;
+
+    RETURN QUERY
+    SELECT 'error', d.object, format('its next snowflake would be refused by %s', obstacle), cure
+    FROM @extschema@._idgen_obstacles(key_columns, next_id);
 END
 $$;
 
@@ -7031,12 +7040,12 @@ FROM (VALUES
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_layout_default(regclass, name, text, regclass)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@.snowflake_adopt(regclass, name, text, boolean)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@.snowflake_revert(regclass, name, boolean)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_value_of(jsonb, smallint, numeric)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_key_columns(oid, smallint)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_topmost(pg_attribute[])', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_value_of(jsonb, smallint, numeric)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_bounds_accept(jsonb, numeric)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_own_obstacles(pg_attribute, numeric)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_table_obstacles(oid, name, numeric)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_topmost(pg_attribute[])', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_obstacles(pg_attribute[], numeric)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_name(text, text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_shadow(pg_attribute)', 'PUBLIC'),
@@ -7047,13 +7056,13 @@ FROM (VALUES
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_numbered(oid)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_is_partition_key(pg_attribute)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_rebuilt(pg_attribute[])', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_tables(regclass[])', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_unnumbered_key(oid)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_narrow(pg_attribute[])', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_users(oid, oid, int)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_dependents(pg_attribute[])', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_views(pg_attribute[])', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_view_locks(oid[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_is_stored(oid)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_goes_by_position(regclass, oid, oid)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_blockers(pg_attribute[], boolean)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_role(oid)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_quote(text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_comment(text, regclass, oid, int)', 'PUBLIC'),
@@ -7088,7 +7097,6 @@ FROM (VALUES
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_await_snapshots(regclass[])', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_with_locks(oid[], oid[], text, text, text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_require(text, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_online_blockers(pg_attribute[])', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_proofs(pg_attribute[])', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_add_shadows(pg_attribute[])', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_new_index(oid, pg_attribute[])', 'PUBLIC'),
@@ -7114,7 +7122,6 @@ FROM (VALUES
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_swap_checks(pg_attribute[])', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_keep_identity(pg_attribute)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_swap( pg_attribute[], pg_attribute[], text, oid[], pg_attribute[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_narrow(pg_attribute[])', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_swaps(pg_attribute[], pg_attribute[], text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_online(pg_attribute[], pg_attribute[], text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_shadowed()', 'PUBLIC'),
@@ -7124,6 +7131,12 @@ FROM (VALUES
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_failing_views(pg_attribute[])', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_publications(oid)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_hazards(pg_attribute[], pg_attribute[], boolean)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_is_stored(oid)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_goes_by_position(regclass, oid, oid)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_blockers(pg_attribute[], boolean)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_online_blockers(pg_attribute[])', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_adoption_blockers(pg_attribute, text)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_key_blockers(pg_attribute, text, boolean, boolean)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_snake_case(name)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_reference_names(pg_attribute[])', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_endings(name)', 'PUBLIC'),
@@ -7134,10 +7147,6 @@ FROM (VALUES
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_routines(oid[])', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_any_of(text[])', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_routine_notes( pg_attribute[], pg_attribute[], pg_attribute[], boolean, boolean)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_tables(regclass[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_adoption_blockers(pg_attribute, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_key_blockers(pg_attribute, text, boolean, boolean)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_unnumbered_key(oid)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_rows(regclass[], text, boolean, boolean)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_print(text, regclass[], text, boolean)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@.idgen_migration_plan(regclass[], text, boolean)', 'PUBLIC'),

@@ -72,51 +72,6 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @extschema@._idgen_value_of(jsonb, smallint, numeric) TO PUBLIC;
 
--- The columns that hold a key's values: the key, those that reference it directly or indirectly,
--- those generated from them, and the same columns of partitions and children. For a narrow
--- inherited column we include the parent's too, since only that one can be altered.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_key_columns(tbl oid, key smallint)
-    RETURNS SETOF pg_attribute
-    LANGUAGE plpgsql STABLE
-    SET search_path = pg_catalog, pg_temp SET jit = off SET enable_seqscan = off AS $$
-BEGIN
-    RETURN QUERY
-    WITH RECURSIVE holders (relation, place) AS (
-        SELECT tbl, key
-        UNION
-        SELECT next.* FROM holders,
-        LATERAL (SELECT * FROM pg_attribute
-                 WHERE attrelid = relation AND attnum = place OFFSET 0) AS a,
-        LATERAL (
-            -- Through pg_depend, since pg_constraint has no index on confrelid.
-            SELECT conrelid, conkey[array_position(confkey, place)]
-            FROM pg_depend, LATERAL (SELECT * FROM pg_constraint WHERE oid = objid OFFSET 0) AS c
-            WHERE refclassid = 'pg_class'::regclass AND refobjid = relation AND refobjsubid = place
-              AND classid = 'pg_constraint'::regclass
-              AND confrelid = relation AND place = ANY (confkey)
-            UNION ALL
-            SELECT kin.* FROM (
-                SELECT inhrelid FROM pg_inherits WHERE inhparent = relation
-                UNION ALL
-                SELECT inhparent FROM pg_inherits
-                WHERE inhrelid = relation AND a.attinhcount > 0
-                  AND @extschema@._idgen_type_limit(a.atttypid, a.atttypmod) IS NOT NULL
-            ) AS family (member), LATERAL (
-                SELECT attrelid, attnum FROM pg_attribute
-                WHERE attrelid = member AND attname = a.attname OFFSET 0) AS kin
-            UNION ALL
-            SELECT adrelid, adnum
-            FROM pg_attribute g JOIN pg_attrdef ON adrelid = relation AND adnum = g.attnum
-            WHERE g.attrelid = relation AND CASE WHEN g.attgenerated <> '' THEN
-                abs(nullif(@extschema@._idgen_value_of(
-                    @extschema@._idgen_tree(adbin::text), place, 1e15), 'NaN')) > 2147483647 END
-        ) AS next)
-    SELECT a.* FROM holders, LATERAL (
-        SELECT * FROM pg_attribute WHERE attrelid = relation AND attnum = place OFFSET 0) AS a;
-END
-$$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_key_columns(oid, smallint) TO PUBLIC;
-
 -- Whether a partition's bounds accept `value` in the first key column. True if we cannot tell.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_bounds_accept(bounds jsonb, value numeric)
     RETURNS boolean
@@ -247,26 +202,6 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @extschema@._idgen_table_obstacles(oid, name, numeric) TO PUBLIC;
 
--- Those of `columns` that are not inherited from another of them.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_topmost(columns pg_attribute[])
-    RETURNS SETOF pg_attribute
-    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
-BEGIN
-    -- EXCEPT rather than a join, which might compare every pair of a thousand partitions.
-    RETURN QUERY
-    SELECT a.* FROM (
-        SELECT attrelid, attname FROM unnest(columns)
-        EXCEPT
-        SELECT inhrelid, attname FROM unnest(columns), LATERAL (
-            SELECT inhrelid FROM pg_inherits WHERE inhparent = attrelid OFFSET 0) AS children
-    ) AS top, LATERAL (
-        SELECT * FROM pg_attribute
-        WHERE attrelid = top.attrelid AND attname = top.attname OFFSET 0) AS a
-    ORDER BY a.attrelid, a.attnum;
-END
-$$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_topmost(pg_attribute[]) TO PUBLIC;
-
 -- All obstacles to storing `id` in a key's columns, other than their types being too narrow.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_obstacles(holders pg_attribute[], id numeric)
     RETURNS TABLE (obstacle text, cure text)
@@ -279,64 +214,3 @@ BEGIN
 END
 $$;
 GRANT EXECUTE ON FUNCTION @extschema@._idgen_obstacles(pg_attribute[], numeric) TO PUBLIC;
-
--- The keys that can have an obstacle or a narrow column, and some that do not. One query finds them
--- all, where _idgen_obstacles() takes several for each key.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_keys_to_examine()
-    RETURNS TABLE (relation oid, place smallint)
-    LANGUAGE plpgsql STABLE
-    SET search_path = pg_catalog, pg_temp SET jit = off SET enable_nestloop = off AS $$
-BEGIN
-    RETURN QUERY
-    WITH RECURSIVE links AS MATERIALIZED (
-        SELECT conrelid, unnest(conkey) AS referring, confrelid, unnest(confkey) AS referred
-        FROM pg_constraint WHERE contype = 'f'
-    ), unusual (table_oid, column_number) AS (
-        SELECT attrelid, attnum FROM pg_attribute
-        WHERE attnum > 0 AND (
-            atttypid <> 'int8'::regtype OR attinhcount > 0
-            OR attrelid IN (SELECT indrelid FROM pg_index WHERE indexprs IS NOT NULL)
-            OR attrelid IN (SELECT inhparent FROM pg_inherits)
-            OR attrelid IN (SELECT g.attrelid FROM pg_attribute g WHERE g.attgenerated <> ''))
-        UNION
-        SELECT conrelid, unnest(conkey) FROM pg_constraint WHERE contype = 'c'
-        UNION
-        SELECT confrelid, referred
-        FROM unusual JOIN links ON (conrelid, referring) = (table_oid, column_number))
-    SELECT * FROM unusual;
-END
-$$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_keys_to_examine() TO PUBLIC;  -- portable only
-
--- Findings for a row of _idgen_defaults() whose whole default makes snowflakes in `layout`: the
--- narrow columns and obstacles that snowflake_adopt() would reject.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_key_findings(d record, layout text)
-    RETURNS TABLE (severity text, object text, finding text, hint text)
-    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off
-    SET client_min_messages = error AS $$
-DECLARE
-    key_columns pg_attribute[];
-    next_id numeric;
-BEGIN
-    key_columns := ARRAY(SELECT h FROM @extschema@._idgen_key_columns(d.relation, d.attnum) h);
-    next_id := @extschema@.snowflake_min(clock_timestamp(), layout);
-
-    -- Skip the key itself: _idgen_call_findings() reports it if it is too narrow.
-    RETURN QUERY
-    SELECT 'error', d.object,
-           format('its snowflakes do not fit %s.%I (%s)', table_name, attname,
-                  format_type(base.type, base.modifier)),
-           format('See SELECT * FROM idgen_migration_plan(ARRAY[%L]::regclass[]).',
-                  @extschema@._idgen_name_of(d.relation))
-    FROM @extschema@._idgen_topmost(key_columns),
-         @extschema@._idgen_name_of(attrelid) AS table_name,
-         @extschema@._idgen_base_type(atttypid, atttypmod) AS base
-    WHERE (attrelid, attnum) <> (d.relation, d.attnum) AND table_name IS NOT NULL
-      AND @extschema@._idgen_type_limit(atttypid, atttypmod) < next_id;
-
-    RETURN QUERY
-    SELECT 'error', d.object, format('its next snowflake would be refused by %s', obstacle), cure
-    FROM @extschema@._idgen_obstacles(key_columns, next_id);
-END
-$$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_key_findings(record, text) TO PUBLIC;  -- portable only

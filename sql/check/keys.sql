@@ -1,4 +1,4 @@
--- The findings of idgen_check() that point at the plans.
+-- The findings of idgen_check() about keys that are too narrow, or whose plan is half done.
 
 CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_findings()
     RETURNS TABLE (severity text, object text, finding text, hint text)
@@ -53,3 +53,64 @@ BEGIN
 END
 $$;
 GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_findings() TO PUBLIC;  -- portable only
+
+-- The keys that can have an obstacle or a narrow column, and some that do not. One query finds them
+-- all, where _idgen_obstacles() takes several for each key.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_keys_to_examine()
+    RETURNS TABLE (relation oid, place smallint)
+    LANGUAGE plpgsql STABLE
+    SET search_path = pg_catalog, pg_temp SET jit = off SET enable_nestloop = off AS $$
+BEGIN
+    RETURN QUERY
+    WITH RECURSIVE links AS MATERIALIZED (
+        SELECT conrelid, unnest(conkey) AS referring, confrelid, unnest(confkey) AS referred
+        FROM pg_constraint WHERE contype = 'f'
+    ), unusual (table_oid, column_number) AS (
+        SELECT attrelid, attnum FROM pg_attribute
+        WHERE attnum > 0 AND (
+            atttypid <> 'int8'::regtype OR attinhcount > 0
+            OR attrelid IN (SELECT indrelid FROM pg_index WHERE indexprs IS NOT NULL)
+            OR attrelid IN (SELECT inhparent FROM pg_inherits)
+            OR attrelid IN (SELECT g.attrelid FROM pg_attribute g WHERE g.attgenerated <> ''))
+        UNION
+        SELECT conrelid, unnest(conkey) FROM pg_constraint WHERE contype = 'c'
+        UNION
+        SELECT confrelid, referred
+        FROM unusual JOIN links ON (conrelid, referring) = (table_oid, column_number))
+    SELECT * FROM unusual;
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_keys_to_examine() TO PUBLIC;  -- portable only
+
+-- Findings for a row of _idgen_defaults() whose whole default makes snowflakes in `layout`: the
+-- narrow columns and obstacles that snowflake_adopt() would reject.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_key_findings(d record, layout text)
+    RETURNS TABLE (severity text, object text, finding text, hint text)
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off
+    SET client_min_messages = error AS $$
+DECLARE
+    key_columns pg_attribute[];
+    next_id numeric;
+BEGIN
+    key_columns := ARRAY(SELECT h FROM @extschema@._idgen_key_columns(d.relation, d.attnum) h);
+    next_id := @extschema@.snowflake_min(clock_timestamp(), layout);
+
+    -- Skip the key itself: _idgen_call_findings() reports it if it is too narrow.
+    RETURN QUERY
+    SELECT 'error', d.object,
+           format('its snowflakes do not fit %s.%I (%s)', table_name, attname,
+                  format_type(base.type, base.modifier)),
+           format('See SELECT * FROM idgen_migration_plan(ARRAY[%L]::regclass[]).',
+                  @extschema@._idgen_name_of(d.relation))
+    FROM @extschema@._idgen_topmost(key_columns),
+         @extschema@._idgen_name_of(attrelid) AS table_name,
+         @extschema@._idgen_base_type(atttypid, atttypmod) AS base
+    WHERE (attrelid, attnum) <> (d.relation, d.attnum) AND table_name IS NOT NULL
+      AND @extschema@._idgen_type_limit(atttypid, atttypmod) < next_id;
+
+    RETURN QUERY
+    SELECT 'error', d.object, format('its next snowflake would be refused by %s', obstacle), cure
+    FROM @extschema@._idgen_obstacles(key_columns, next_id);
+END
+$$;
+GRANT EXECUTE ON FUNCTION @extschema@._idgen_key_findings(record, text) TO PUBLIC;  -- portable only
