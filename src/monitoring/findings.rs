@@ -336,7 +336,8 @@ impl Findings {
                 hint,
             );
         }
-        // A coordinator checks its own counters in SQL, where their `min_value` is known.
+        // A coordinator checks its own counters in SQL, where their `min_value` is known. Here the
+        // counter is taken to start with its data centre's block, which has 2^56 values.
         if let Some((reached, max_value)) = counter.reached
             && counter.is_remote
             && max_value.abs_diff(reached) <= (max_value.unsigned_abs() % (1 << 56)) / 10

@@ -98,6 +98,13 @@ fn library() -> Result<&'static Library> {
 
 /// The keywords and values of a connection string. The error leaves it out: it may hold a password.
 pub fn parse_options(conninfo: &str) -> Result<Vec<(String, String)>> {
+    let mut options = every_option(conninfo)?;
+    options.retain(|(_, value)| !value.is_empty());
+    Ok(options)
+}
+
+/// Each keyword that libpq knows, with its value in `conninfo`, or an empty one.
+fn every_option(conninfo: &str) -> Result<Vec<(String, String)>> {
     const VALUE: usize = 2;
     let (library, conninfo) = (library()?, c_string(conninfo.as_bytes()));
     let mut options: Vec<(String, String)> = Vec::new();
@@ -109,10 +116,7 @@ pub fn parse_options(conninfo: &str) -> Result<Vec<(String, String)>> {
         }
         let mut keyword = first;
         while !(*keyword).name.is_null() {
-            let value = text((*keyword).other_texts[VALUE]);
-            if !value.is_empty() {
-                options.push((text((*keyword).name), value));
-            }
+            options.push((text((*keyword).name), text((*keyword).other_texts[VALUE])));
             keyword = keyword.add(1);
         }
         (library.PQconninfoFree)(first);
@@ -130,23 +134,6 @@ unsafe fn text(text: Text) -> String {
     unsafe { CStr::from_ptr(text) }
         .to_string_lossy()
         .into_owned()
-}
-
-/// The options that libpq knows, of those of a foreign server.
-fn known_options<'a>(pq: &Library, options: &'a [(String, String)]) -> Vec<&'a (String, String)> {
-    let mut known: Vec<String> = Vec::new();
-    // SAFETY: parsing nothing gives null or all the keywords, up to one with no name.
-    unsafe {
-        let keywords = (pq.PQconninfoParse)(c"".as_ptr(), std::ptr::null_mut());
-        while !keywords.is_null() && !(*keywords.add(known.len())).name.is_null() {
-            known.push(text((*keywords.add(known.len())).name));
-        }
-        (pq.PQconninfoFree)(keywords);
-    }
-    options
-        .iter()
-        .filter(|(keyword, _)| known.contains(keyword))
-        .collect()
 }
 
 /// The array that libpq takes, which ends in null.
@@ -173,9 +160,12 @@ impl Connection {
     pub fn start(options: &[(String, String)]) -> Result<Self> {
         let pq = library()?;
         let (mut keywords, mut values): (Vec<CString>, Vec<CString>) = (Vec::new(), Vec::new());
-        for (keyword, value) in known_options(pq, options) {
-            keywords.push(c_string(keyword.as_bytes()));
-            values.push(c_string(value.as_bytes()));
+        let known = every_option("")?;
+        for (keyword, value) in options {
+            if known.iter().any(|(name, _)| name == keyword) {
+                keywords.push(c_string(keyword.as_bytes()));
+                values.push(c_string(value.as_bytes()));
+            }
         }
         // SAFETY: both arrays end in null. libpq takes even a null handle, as a failed connection.
         unsafe {

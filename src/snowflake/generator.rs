@@ -21,7 +21,7 @@ use crate::pg::sequence::Open;
 use crate::pg::shared_memory::{Pinned, Recent, Unpinned};
 use crate::settings;
 use crate::shard::{self, Fields, Shard};
-use crate::shared::{self, GeneratorSlot};
+use crate::shared::GeneratorSlot;
 use crate::tally::{self, Issuer, Tally};
 
 static RECENT: Recent<GeneratorSlot> = Recent::new();
@@ -62,8 +62,7 @@ impl GeneratorHandle {
         let layout = registration.layout;
         check_suitable(sequence, &layout)?;
         let watch = sequence.watch()?;
-        let slot =
-            shared::generator_slot(&registration.key(), registration.can_use_reserved_slots())?;
+        let slot = registration.slot()?;
         Ok(Self {
             spare_units: Generator {
                 guard: &slot.guard,
@@ -108,9 +107,7 @@ impl GeneratorHandle {
         if let Some(slot) = self.slot.get().pin_for_use() {
             return Ok(slot);
         }
-        let registration = self.registration.get();
-        let slot =
-            shared::generator_slot(&registration.key(), registration.can_use_reserved_slots())?;
+        let slot = self.registration.get().slot()?;
         self.slot.set(slot.unpinned());
         Ok(slot)
     }

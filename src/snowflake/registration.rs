@@ -8,7 +8,8 @@ use crate::ids::error::{Code, Result};
 use crate::ids::snowflake::{Ceiling, Encoding, Generator, Layout, Mark, UnderHorizon};
 use crate::pg::catalog::{self, relation_name};
 use crate::pg::sequence::{Open, Reserved};
-use crate::shared::GeneratorKey;
+use crate::pg::shared_memory::Pinned;
+use crate::shared::{self, GeneratorKey, GeneratorSlot};
 
 /// A generator's sequence, under its reservation lock.
 pub type LockedSequence<'a> = UnderHorizon<'a, Ceiling<'a, Reserved>, HorizonHandle>;
@@ -132,10 +133,11 @@ impl Registration {
         Ok(UnderHorizon::new(generator, ceiling, horizon))
     }
 
-    /// Whether it may use the reserved slots in shared memory. The other kinds may not, since
-    /// anyone can make any number of them.
-    pub fn can_use_reserved_slots(&self) -> bool {
-        !self.kind.is_user_owned() && !self.kind.has_shared_ceiling()
+    /// Finds or takes its slot in shared memory.
+    pub fn slot(&self) -> Result<Pinned<GeneratorSlot>> {
+        // Anyone can make any number of the other kinds.
+        let can_use_reserved_slots = !self.kind.is_user_owned() && !self.kind.has_shared_ceiling();
+        shared::generator_slot(&self.key(), can_use_reserved_slots)
     }
 }
 

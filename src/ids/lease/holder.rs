@@ -117,7 +117,9 @@ impl LeaseDemand {
     }
 
     fn unpick(&self, shard: i32) {
-        let _ = self.picked.compare_exchange(shard + 1, 0, AcqRel, Acquire);
+        // The highest `int` can be released, though it is never picked.
+        let stored = shard.wrapping_add(1);
+        let _ = self.picked.compare_exchange(stored, 0, AcqRel, Acquire);
     }
 }
 

@@ -116,8 +116,7 @@ impl<S: WorkerSite> Worker<S> {
     /// Closes every permit and drops all other work, so that the next exchange releases the leases.
     /// The transport must drop the exchange under way too.
     pub fn release_all(&mut self, site: &S) {
-        self.holder.leases = site.leases();
-        self.holder.expire(site.monotonic_ms());
+        self.reload_leases(site);
         for lease in self.holder.leases.values() {
             lease.release();
         }
