@@ -3525,6 +3525,8 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_revert(
 DECLARE
     old record;
     old_default record;
+    generator_call record;
+    layout text;
     fresh record;
     ceiling bigint;
     -- The sequences that belong to this column, and that nothing outside its table uses.
@@ -3544,15 +3546,20 @@ BEGIN
         tbl, 'Each worker would count from a number of its own, under the snowflakes.'::text);
     IF old.source IS NOT NULL THEN
         ceiling := @extschema@._idgen_named_ceiling(old.source::regclass);
-    ELSIF (old_default.function).proname = 'snowflake_next_as' THEN
-        ceiling := @extschema@._idgen_ceiling_of(
-            @extschema@._idgen_text_in(@extschema@._idgen_argument(old_default.call, 0)));
-    ELSIF (old_default.function).proname = 'snowflake_next_for' THEN
-        ceiling := @extschema@._idgen_ceiling_of(coalesce(
-            @extschema@._idgen_text_in(@extschema@._idgen_argument(old_default.call, 1)),
-            'routed'));
     ELSE
-        ceiling := @extschema@._idgen_ceiling_of('idgen'::text);
+        SELECT (old_default.function).proname AS function, old_default.call AS call,
+               NULL::oid AS sequence
+        INTO generator_call;
+        layout := (@extschema@._idgen_generator_of(generator_call)).layout;
+        IF layout IS NULL THEN
+            RAISE object_not_in_prerequisite_state USING
+                MESSAGE = format('the default of column %s.%I does not name its generator',
+                                 tbl, col),
+                DETAIL = format('It is %s.', old.expression),
+                HINT = 'The sequence must start above all that the generator has issued. '
+                       'First set a default whose layout or sequence is a constant.';
+        END IF;
+        ceiling := @extschema@._idgen_ceiling_of(layout);
     END IF;
 
     private := ARRAY(
@@ -5778,9 +5785,9 @@ BEGIN
         concat('The swap',
                ' of ' || (SELECT string_agg(format('%s.%I', attrelid::regclass, attname), ', ')
                           FROM @extschema@._idgen_topmost(columns)),
-               ', after which ' || (
+               ', after which snowflakes go into ' || (
                    SELECT string_agg(format('%s.%I', attrelid::regclass, attname), ', ')
-                   FROM unnest(keys)) || ' take snowflakes',
+                   FROM unnest(keys)),
                '. Takes ACCESS EXCLUSIVE for a moment, under lock_timeout, and reads no table '
                'under it. If it fails, it has changed nothing, and can be sent again.');
     RETURN QUERY SELECT * FROM @extschema@._idgen_plan_validate(constraints, marks);
@@ -6473,7 +6480,7 @@ BEGIN
     RETURN QUERY
     SELECT format('The %s %s', title, CASE
         WHEN make_it[1] ~ '[)]::(integer|smallint)'
-        THEN 'has a cast to integer, which overflows if it is given a key.'
+        THEN 'has a cast to integer, which overflows if it is given a key. Cast a key to bigint.'
         ELSE 'pads or cuts a text, which can make two keys alike if it is given one.' END)
     FROM @extschema@._idgen_plan_remakes(columns, false, true)
     WHERE make_it[1] ~ '[)]::(integer|smallint)|(pad|"left"|"right"|substr)[(][(][^()]+[)]::text'
@@ -6487,11 +6494,13 @@ BEGIN
                   WHERE (classoid, objoid) = (catalog, object) AND place IN (0, objsubid))
     ORDER BY title;
     RETURN QUERY
-    SELECT format('%s is published by %s. First run idgen_widening_plan() on each subscriber.',
-                  tbl, string_agg(DISTINCT quote_ident(publication), ', '))
-    FROM (SELECT DISTINCT attrelid::regclass FROM unnest(columns)) AS tables (tbl),
+    SELECT format('%s is published by %s. First run idgen_widening_plan() on each subscriber. It '
+                  'passes over a reference that has no foreign key there, so see that these are '
+                  'bigint: %s.', tbl, string_agg(DISTINCT quote_ident(publication), ', '), names)
+    FROM (SELECT attrelid::regclass, string_agg(quote_ident(attname), ', ' ORDER BY attnum)
+          FROM unnest(columns) GROUP BY attrelid) AS tables (tbl, names),
          @extschema@._idgen_plan_publications(tbl::oid)
-    GROUP BY tbl ORDER BY 1;
+    GROUP BY tbl, names ORDER BY 1;
 END
 $$;
 
@@ -6656,7 +6665,7 @@ BEGIN
                 WHERE @extschema@._idgen_plan_endings(argument::name) && guesses)),
          'takes or returns an integer, which may be a key. If so, make it bigint first: a call '
          'with a bigint fails.'),
-        (5, is_reached AND NOT is_narrow AND (
+        (5, is_reached AND (
              body ~ format(E'id\\s+%s[\\s;:,]', int_type)
              OR EXISTS (
                  SELECT FROM regexp_matches(body, format(E'(\\w+)\\s+%s\\s*;', int_type), 'g') AS v
@@ -6764,10 +6773,10 @@ BEGIN
     END IF;
     RETURN QUERY SELECT NULL,
         'Clients must hold these keys in 64 bits, and get them from INSERT ... RETURNING. After '
-        'the plan, nextval() on an old sequence gives small values, and currval() and lastval() '
-        'stale ones. They are used by the SEQUENCE strategy of Hibernate and of Doctrine, an '
-        'explicit Sequence in SQLAlchemy, HiLo in Entity Framework, lastInsertId() in PDO, and '
-        'Rails with insert_returning: false.'
+        'the plan, an identity''s sequence is gone. With a serial''s, nextval() gives small '
+        'values, and currval() and lastval() stale ones. They are used by the SEQUENCE strategy '
+        'of Hibernate and of Doctrine, an explicit Sequence in SQLAlchemy, HiLo in Entity '
+        'Framework, lastInsertId() in PDO, and Rails with insert_returning: false.'
     WHERE EXISTS (SELECT FROM @extschema@._idgen_plan_to_adopt(keys));
 
     RETURN QUERY SELECT * FROM @extschema@._idgen_plan_finish_validation(
@@ -8497,7 +8506,7 @@ BEGIN
 
     script := replace(script, chr(13), '');
     IF encode(sha256(convert_to(script, 'UTF8')), 'hex')
-       <> 'ec7332b6da7a92cea792b4d4dd8978f2e4c46459f47380d70b65ce38198a8377' THEN
+       <> 'f97a8f36b48b6c5c30e3b8a7f38f8f62cd375f6e5c92a6b5200d7945ef522b7e' THEN
         RAISE data_corrupted USING
             MESSAGE = 'the text of idgen''s script was changed on its way to the server',
             HINT = 'Send the file as it is, with no formatter, template or parameters.';

@@ -172,6 +172,8 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_revert(
 DECLARE
     old record;
     old_default record;
+    generator_call record;
+    layout text;
     fresh record;
     ceiling bigint;
     -- The sequences that belong to this column, and that nothing outside its table uses.
@@ -191,15 +193,20 @@ BEGIN
         tbl, 'Each worker would count from a number of its own, under the snowflakes.'::text);
     IF old.source IS NOT NULL THEN
         ceiling := @extschema@._idgen_named_ceiling(old.source::regclass);
-    ELSIF (old_default.function).proname = 'snowflake_next_as' THEN
-        ceiling := @extschema@._idgen_ceiling_of(
-            @extschema@._idgen_text_in(@extschema@._idgen_argument(old_default.call, 0)));
-    ELSIF (old_default.function).proname = 'snowflake_next_for' THEN
-        ceiling := @extschema@._idgen_ceiling_of(coalesce(
-            @extschema@._idgen_text_in(@extschema@._idgen_argument(old_default.call, 1)),
-            'routed'));
     ELSE
-        ceiling := @extschema@._idgen_ceiling_of('idgen'::text);
+        SELECT (old_default.function).proname AS function, old_default.call AS call,
+               NULL::oid AS sequence
+        INTO generator_call;
+        layout := (@extschema@._idgen_generator_of(generator_call)).layout;
+        IF layout IS NULL THEN
+            RAISE object_not_in_prerequisite_state USING
+                MESSAGE = format('the default of column %s.%I does not name its generator',
+                                 tbl, col),
+                DETAIL = format('It is %s.', old.expression),
+                HINT = 'The sequence must start above all that the generator has issued. '
+                       'First set a default whose layout or sequence is a constant.';
+        END IF;
+        ceiling := @extschema@._idgen_ceiling_of(layout);
     END IF;
 
     private := ARRAY(

@@ -126,7 +126,7 @@ BEGIN
     RETURN QUERY
     SELECT format('The %s %s', title, CASE
         WHEN make_it[1] ~ '[)]::(integer|smallint)'
-        THEN 'has a cast to integer, which overflows if it is given a key.'
+        THEN 'has a cast to integer, which overflows if it is given a key. Cast a key to bigint.'
         ELSE 'pads or cuts a text, which can make two keys alike if it is given one.' END)
     FROM @extschema@._idgen_plan_remakes(columns, false, true)
     WHERE make_it[1] ~ '[)]::(integer|smallint)|(pad|"left"|"right"|substr)[(][(][^()]+[)]::text'
@@ -140,11 +140,13 @@ BEGIN
                   WHERE (classoid, objoid) = (catalog, object) AND place IN (0, objsubid))
     ORDER BY title;
     RETURN QUERY
-    SELECT format('%s is published by %s. First run idgen_widening_plan() on each subscriber.',
-                  tbl, string_agg(DISTINCT quote_ident(publication), ', '))
-    FROM (SELECT DISTINCT attrelid::regclass FROM unnest(columns)) AS tables (tbl),
+    SELECT format('%s is published by %s. First run idgen_widening_plan() on each subscriber. It '
+                  'passes over a reference that has no foreign key there, so see that these are '
+                  'bigint: %s.', tbl, string_agg(DISTINCT quote_ident(publication), ', '), names)
+    FROM (SELECT attrelid::regclass, string_agg(quote_ident(attname), ', ' ORDER BY attnum)
+          FROM unnest(columns) GROUP BY attrelid) AS tables (tbl, names),
          @extschema@._idgen_plan_publications(tbl::oid)
-    GROUP BY tbl ORDER BY 1;
+    GROUP BY tbl, names ORDER BY 1;
 END
 $$;
 GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_side_effects(pg_attribute[]) TO PUBLIC;

@@ -86,10 +86,10 @@ BEGIN
     END IF;
     RETURN QUERY SELECT NULL,
         'Clients must hold these keys in 64 bits, and get them from INSERT ... RETURNING. After '
-        'the plan, nextval() on an old sequence gives small values, and currval() and lastval() '
-        'stale ones. They are used by the SEQUENCE strategy of Hibernate and of Doctrine, an '
-        'explicit Sequence in SQLAlchemy, HiLo in Entity Framework, lastInsertId() in PDO, and '
-        'Rails with insert_returning: false.'
+        'the plan, an identity''s sequence is gone. With a serial''s, nextval() gives small '
+        'values, and currval() and lastval() stale ones. They are used by the SEQUENCE strategy '
+        'of Hibernate and of Doctrine, an explicit Sequence in SQLAlchemy, HiLo in Entity '
+        'Framework, lastInsertId() in PDO, and Rails with insert_returning: false.'
     WHERE EXISTS (SELECT FROM @extschema@._idgen_plan_to_adopt(keys));
 
     RETURN QUERY SELECT * FROM @extschema@._idgen_plan_finish_validation(

@@ -114,7 +114,7 @@ BEGIN
                 WHERE @extschema@._idgen_plan_endings(argument::name) && guesses)),
          'takes or returns an integer, which may be a key. If so, make it bigint first: a call '
          'with a bigint fails.'),
-        (5, is_reached AND NOT is_narrow AND (
+        (5, is_reached AND (
              body ~ format(E'id\\s+%s[\\s;:,]', int_type)
              OR EXISTS (
                  SELECT FROM regexp_matches(body, format(E'(\\w+)\\s+%s\\s*;', int_type), 'g') AS v

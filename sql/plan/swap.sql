@@ -236,9 +236,9 @@ BEGIN
         concat('The swap',
                ' of ' || (SELECT string_agg(format('%s.%I', attrelid::regclass, attname), ', ')
                           FROM @extschema@._idgen_topmost(columns)),
-               ', after which ' || (
+               ', after which snowflakes go into ' || (
                    SELECT string_agg(format('%s.%I', attrelid::regclass, attname), ', ')
-                   FROM unnest(keys)) || ' take snowflakes',
+                   FROM unnest(keys)),
                '. Takes ACCESS EXCLUSIVE for a moment, under lock_timeout, and reads no table '
                'under it. If it fails, it has changed nothing, and can be sent again.');
     RETURN QUERY SELECT * FROM @extschema@._idgen_plan_validate(constraints, marks);

@@ -1,6 +1,6 @@
 //! Moving a column onto snowflakes, and back.
 
-use harness::{Server, assert_distinct, wait_until};
+use harness::{Edition, Server, assert_distinct, wait_until};
 
 use crate::support::load::{clients, under_load};
 
@@ -33,6 +33,38 @@ fn a_table_is_adopted_and_reverted_under_concurrent_inserts() {
         assert_eq!(db.text("TABLE failure"), "");
         assert!(ids.iter().any(|id| *id < 1 << 32) && ids.iter().any(|id| *id > 1 << 32));
         assert_distinct(ids);
+    }
+}
+
+#[test]
+fn a_revert_starts_above_deleted_ids_or_refuses_if_it_cannot_tell_their_generator() {
+    for edition in Edition::BOTH {
+        let server = edition.start(Server::builder());
+        let mut db = server.owner();
+        db.run("CREATE TABLE t (id bigint); SET app.layout = 'twitter'");
+        let set_default = |call: &str| format!("ALTER TABLE t ALTER id SET DEFAULT {call}");
+        let insert = "INSERT INTO t DEFAULT VALUES RETURNING id";
+
+        for call in [
+            "snowflake_next_as(current_setting('app.layout'))",
+            "snowflake_next_for(3, current_setting('app.layout'))",
+        ] {
+            db.run(&set_default(call));
+            let report = db.fails("SELECT snowflake_revert('t', 'id')", "55000");
+            assert!(report.contains("does not name its generator"), "{report}");
+        }
+        for call in [
+            "snowflake_next(3)",
+            "snowflake_next_as('twitter')",
+            "snowflake_next_as(layout => 'discord'::varchar)",
+            "snowflake_next_for(3)",
+            "snowflake_next_for(3, 'routed, epoch=2020-01-01')",
+        ] {
+            let deleted: i64 = db.run(&set_default(call)).one(insert);
+            db.run("DELETE FROM t; SELECT snowflake_revert('t', 'id')");
+            assert!(db.one::<i64>(insert) > deleted, "{call}");
+            db.run("DELETE FROM t");
+        }
     }
 }
 

@@ -35,6 +35,9 @@ fn pair(schema: &str, published: &str) -> (Server, Server) {
     for server in [&publisher, &subscriber] {
         server.db().run(MARK).run(schema);
     }
+    if !published.contains("parent") {
+        subscriber.db().run("DROP TABLE parent CASCADE");
+    }
     publisher
         .db()
         .run(ROWS)
@@ -103,6 +106,33 @@ fn follow_the_plan(publisher: &Server, subscriber: &Server, online: bool) {
 fn a_subscriber_that_follows_the_notes_gets_every_change() {
     let (publisher, subscriber) = pair(SCHEMA, "parent, child");
     follow_the_plan(&publisher, &subscriber, true);
+
+    // The manual's last step, before the subscriber takes writes.
+    let mut downstream = subscriber.db();
+    run(&mut downstream, "idgen_migration_plan()");
+    downstream
+        .run(WRITES)
+        .holds("shard_id_of(max(parent_id)) = 2 AND shard_id_of(max(n)) = 2 FROM child")
+        .finds(&[]);
+}
+
+/// The subscriber's own plan cannot know that the column holds a key.
+#[test]
+fn the_notes_name_a_reference_that_has_no_foreign_key_on_the_subscriber() {
+    let (publisher, subscriber) = pair(SCHEMA, "child");
+    let (mut db, mut downstream) = (publisher.db(), subscriber.db());
+    let plan = "idgen_migration_plan('{parent}')";
+    let said = notes(&mut db, plan);
+    let (_, named) = said.split_once("these are bigint: ").expect(&said);
+    run(&mut downstream, "idgen_widening_plan()");
+    for column in named.split('.').next().unwrap().split(", ") {
+        downstream.run(&format!("ALTER TABLE child ALTER {column} TYPE bigint"));
+    }
+    run(&mut db, plan);
+    db.run(WRITES).holds("max(parent_id) > 2^53 FROM child");
+    wait_for_changes(&subscriber, &publisher);
+    let rows = "SELECT n, parent_id FROM child ORDER BY 1";
+    assert_eq!(downstream.text(rows), db.text(rows));
 }
 
 #[test]

@@ -57,6 +57,11 @@ fn a_routine_or_a_table_that_would_break_has_one_row() {
                 "Function s.on_insert() declares an integer",
             ),
             (
+                "CREATE FUNCTION book(amount int) RETURNS bigint LANGUAGE plpgsql AS 'DECLARE made int;
+                 BEGIN INSERT INTO invoice (total) VALUES (amount) RETURNING id INTO made; RETURN made; END'".into(),
+                "a call with a bigint fails. It also declares an integer",
+            ),
+            (
                 "CREATE TABLE past (past_id bigserial PRIMARY KEY, id int, number text, total int)".into(),
                 "s.past.id (integer) looks like a copy of s.invoice.id",
             ),
