@@ -59,15 +59,15 @@ test: ## run the tests, but for the slow ones
 test-servers: ## run the part of make test that depends on PG
 	@scripts/dev/test-quick $(MAJOR) sql servers
 
-test-slow: ## run the tests that wait or fill shared memory, and those that upgrade PostgreSQL
+test-slow: ## run the tests that wait or fill shared memory, and those that upgrade PostgreSQL; SKIP=word leaves some out
 	@for major in 15 18 19; do scripts/dev/prepare $$major >/dev/null || exit; done
-	@scripts/dev/test $(MAJOR) --no-fail-fast --test sql --test servers -- slow::
+	@scripts/dev/test $(MAJOR) --no-fail-fast --test sql --test servers -- slow:: $(SKIP:%=--skip %)
 
 test-sql: ## run only the SQL-level tests, slow ones too
 	@scripts/dev/test $(MAJOR) --test sql
 
 test-cassert: ## run the SQL-level and durability tests on a PostgreSQL built with assertions
-	@scripts/dev/test cassert --test sql -- --skip portable:: --skip editions:: --skip plan --skip slow::
+	@scripts/dev/test cassert --test sql -- --skip portable:: --skip editions:: --skip plan:: --skip plans:: --skip slow::
 	@scripts/dev/test cassert --test servers -- durability:: sequences:: ranges:: standbys:: --skip slow::
 
 build-arm64: ## cross-build for arm64

@@ -1,7 +1,6 @@
 //! The chart in `docs/performance.md`.
 
 use std::fmt::Write;
-use std::path::Path;
 
 /// Each bar is a name, its time over the clock's, and whether it is idgen's.
 pub fn draw(mut bars: Vec<(&str, f64, bool)>) {
@@ -27,7 +26,7 @@ pub fn draw(mut bars: Vec<(&str, f64, bool)>) {
         .unwrap();
     }
     std::fs::write(
-        Path::new(env!("CARGO_MANIFEST_DIR")).join("target/performance.svg"),
+        harness::in_repository("target/performance.svg"),
         svg + "</svg>\n",
     )
     .unwrap();

@@ -25,5 +25,8 @@ start_server() {
     as_server_user "$BIN/pg_ctl" -s -w -D "$data" -l "$data/log" -o "-k $data" start
 }
 
+# usage: restart_server NAME
+restart_server() { as_server_user "$BIN/pg_ctl" -s -w -D "$SERVERS/$1" -l "$SERVERS/$1/log" -m fast restart; }
+
 # usage: sql SERVER DATABASE [PSQL ARGUMENT...]
 sql() { "$BIN/psql" -X -h "$SERVERS/$1" -U postgres -d "$2" "${@:3}"; }

@@ -3,9 +3,9 @@
 use std::ffi::OsStr;
 use std::process::Command;
 
-use harness::{Db, Server};
+use harness::{Db, Server, in_repository};
 
-use crate::programs::{installed, read, repository};
+use crate::programs::{installed, read};
 
 pub const ROLE: &str = "app";
 pub const PASSWORD: &str = "only for tests";
@@ -34,7 +34,7 @@ pub fn client(program: impl AsRef<OsStr>, host: &str) -> Command {
     command
         .env_clear()
         .env("PATH", std::env::var_os("PATH").unwrap())
-        .current_dir(repository("examples/clients"));
+        .current_dir(in_repository("examples/clients"));
     command.envs([
         ("PGHOST", host),
         ("PGDATABASE", "photos"),

@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use harness::{Db, PORTABLE_SCRIPT, output};
+use harness::{Db, PORTABLE_SCRIPT, in_repository, output};
 
 use crate::application::{node, python};
-use crate::programs::{installed, read, repository};
+use crate::programs::{installed, read};
 use crate::project::Project;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -30,12 +30,12 @@ fn assert_describes_the_photo(printed: &str, db: &mut Db) {
 fn the_libraries_pass_their_own_tests() {
     output(
         node("")
-            .current_dir(repository("libraries/js"))
+            .current_dir(in_repository("libraries/js"))
             .arg("--test"),
     );
     output(
         python("")
-            .current_dir(repository("libraries/python/tests"))
+            .current_dir(in_repository("libraries/python/tests"))
             .args(["-m", "unittest"]),
     );
 }

@@ -2,10 +2,10 @@
 
 use std::process::Command;
 
-use harness::{Edition, PORTABLE_SCRIPT, output};
+use harness::{Edition, PORTABLE_SCRIPT, in_repository, output};
 
 use crate::application::{assert_read_back, client, node};
-use crate::programs::{installed, read, repository};
+use crate::programs::{installed, read};
 use crate::project::{Project, failure};
 
 const TABLES: [&str; 2] = ["photo", "tag"];
@@ -70,7 +70,7 @@ fn prisma_client_reads_ids_back() {
 }
 
 fn compile(project: &Project) {
-    output(command(project, "node").arg(repository("libraries/js/node_modules/.bin/tsc")));
+    output(command(project, "node").arg(in_repository("libraries/js/node_modules/.bin/tsc")));
 }
 
 fn typeorm(project: &Project, step: &str) -> Command {

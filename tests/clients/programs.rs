@@ -1,17 +1,13 @@
-//! Where the repository's files and the unpacked programs are, and a way to keep one running.
+//! Where the unpacked programs are, and a way to keep one running.
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 
-use harness::{Installation, wait_until};
-
-pub fn repository(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
-}
+use harness::{Installation, in_repository, wait_until};
 
 pub fn read(path: &str) -> String {
-    std::fs::read_to_string(repository(path)).unwrap_or_else(|error| panic!("{path}: {error}"))
+    std::fs::read_to_string(in_repository(path)).unwrap_or_else(|error| panic!("{path}: {error}"))
 }
 
 /// Something that `scripts/dev/test-clients` has set up.

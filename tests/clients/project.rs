@@ -4,10 +4,10 @@
 use std::path::PathBuf;
 use std::process::Command;
 
-use harness::{Db, Edition, PORTABLE_SCRIPT, Server, output};
+use harness::{Db, Edition, PORTABLE_SCRIPT, Server, in_repository, output};
 
 use crate::application::ROLE;
-use crate::programs::{read, repository};
+use crate::programs::read;
 
 pub struct Project {
     pub server: Server,
@@ -50,7 +50,7 @@ impl Project {
             .run("CREATE DATABASE photos");
 
         let folder = PathBuf::from(server.host()).join("project");
-        let original = repository("examples/clients").join(example);
+        let original = in_repository("examples/clients").join(example);
         output(Command::new("cp").arg("-r").args([&original, &folder]));
         Self { server, folder }
     }

@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 use std::process::Command;
 
-use harness::{Server, output, wait_for};
+use harness::{Server, in_repository, output, wait_for};
 
 use crate::exporter::Exporter;
-use crate::programs::{installed, read, repository};
+use crate::programs::{installed, read};
 
 fn promtool() -> Command {
     let mut command = Command::new(installed("programs/usr/bin/promtool"));
-    command.current_dir(repository("packaging/prometheus"));
+    command.current_dir(in_repository("packaging/prometheus"));
     command
 }
 

@@ -4,6 +4,7 @@
 mod arguments;
 mod docs;
 mod editions;
+mod links;
 mod plan;
 mod portable;
 mod reading;

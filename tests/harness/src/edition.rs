@@ -3,7 +3,7 @@
 use std::process::Command;
 use std::sync::LazyLock;
 
-use crate::{Builder, Db, Server, output};
+use crate::{Builder, Db, Server, in_repository, output};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Edition {
@@ -12,10 +12,8 @@ pub enum Edition {
 }
 
 /// What `make portable` writes to `dist/idgen-portable.sql`.
-pub static PORTABLE_SCRIPT: LazyLock<String> = LazyLock::new(|| {
-    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/../../scripts/join-sql");
-    output(Command::new(script).arg("portable"))
-});
+pub static PORTABLE_SCRIPT: LazyLock<String> =
+    LazyLock::new(|| output(Command::new(in_repository("scripts/join-sql")).arg("portable")));
 
 impl Edition {
     pub const BOTH: [Self; 2] = [Self::Native, Self::Portable];

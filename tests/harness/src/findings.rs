@@ -3,10 +3,14 @@
 use crate::Db;
 
 impl Db {
-    /// Each finding that has a hint, as `severity|object|finding`.
+    /// Each finding, as `severity|object|finding`. Asserts that it has a hint.
     #[track_caller]
     pub fn findings(&mut self) -> String {
-        self.text("SELECT severity, object, finding FROM idgen_check() WHERE hint <> ''")
+        let found = self.text(
+            "SELECT CASE WHEN hint <> '' THEN severity ELSE 'NO HINT' END, object, finding FROM idgen_check()",
+        );
+        assert!(!found.contains("NO HINT"), "{found}");
+        found
     }
 
     /// Asserts that the findings are these: each starts with one of `expected`, in order.
@@ -25,7 +29,9 @@ impl Db {
     /// Runs the statement that follows "Run " in the hint of each finding.
     #[track_caller]
     pub fn follow_hints(&mut self) -> &mut Self {
-        for hint in self.all::<String>("SELECT hint FROM idgen_check()") {
+        let hints: Vec<String> = self.all("SELECT hint FROM idgen_check()");
+        assert!(!hints.is_empty(), "there is no finding");
+        for hint in hints {
             let (_, statement) = hint.split_once("Run ").expect("the hint has a statement");
             let statement = statement.split("; then").next().unwrap();
             self.run(statement.trim_end_matches('.'));

@@ -11,6 +11,7 @@ mod release;
 mod server;
 mod two_addresses;
 
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 pub use cases::assert_passes_the_cases;
@@ -21,6 +22,11 @@ pub use proxy::{Mode, Proxy};
 pub use release::Release;
 pub use server::{Builder, Server};
 pub use two_addresses::TwoAddresses;
+
+pub fn in_repository(path: &str) -> PathBuf {
+    let harness = Path::new(env!("CARGO_MANIFEST_DIR"));
+    harness.ancestors().nth(2).unwrap().join(path)
+}
 
 pub fn sleep_ms(ms: u64) {
     std::thread::sleep(Duration::from_millis(ms));

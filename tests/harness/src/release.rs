@@ -1,8 +1,8 @@
 //! The releases that are out, and what `tests/released/` has of each.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
+use crate::in_repository;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Release {
@@ -12,7 +12,7 @@ pub struct Release {
 impl Release {
     /// Oldest first.
     pub fn all() -> Vec<Self> {
-        let list = std::fs::read_to_string(Path::new(ROOT).join("RELEASES")).unwrap();
+        let list = std::fs::read_to_string(in_repository("RELEASES")).unwrap();
         let mut releases: Vec<Self> = Vec::new();
         for line in list.lines().filter(|line| !line.starts_with('#')) {
             let (version, _commit) = line.split_once(' ').unwrap();
@@ -43,7 +43,7 @@ impl Release {
     }
 
     pub fn path(&self, file: &str) -> PathBuf {
-        Path::new(ROOT).join(format!("tests/released/{}/{file}", self.version))
+        in_repository(&format!("tests/released/{}/{file}", self.version))
     }
 
     #[track_caller]

@@ -5,7 +5,7 @@ use harness::{PORTABLE_SCRIPT, Server, output};
 use crate::support::calls::{JS53, NEXT};
 use crate::support::clock::{assert_goes_on_above, clocked};
 
-mod slow {
+mod fixed_versions_slow {
     use super::*;
 
     #[test]

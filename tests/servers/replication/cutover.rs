@@ -51,7 +51,7 @@ fn writes_move_over_after_logical_replication_and_an_advance() {
     assert_goes_on_above(&new, "snowflake_next()", far);
 }
 
-mod slow {
+mod fixed_versions_slow {
     use super::*;
 
     /// The steps of docs/clusters.md, with the new server's clock two seconds behind.

@@ -52,7 +52,7 @@ fn a_connection_in_the_replica_role_still_writes_our_rows() {
     db.run("DROP TABLE t; DROP EXTENSION idgen");
 }
 
-mod slow {
+mod fixed_versions_slow {
     use super::*;
 
     #[test]

@@ -1,6 +1,6 @@
 //! PostgreSQL 19 replicates sequences, and so overwrites idgen's on a subscriber.
 
-mod slow {
+mod fixed_versions_slow {
     use harness::{Builder, Db, Edition, Mode, Proxy, Server, assert_distinct, wait_until};
 
     use crate::support::calls::{FIRST_ID, NEXT};

@@ -142,13 +142,17 @@ fn after_a_leap_ahead_both_ways_out_work() {
     }
 }
 
-/// Of the harness, not of idgen: libfaketime in a signal handler used to crash a backend now and then.
-#[test]
-fn a_server_with_a_stepped_clock_survives_timeouts() {
-    let server = clocked().clock("-60s").start();
-    let mut db = server.db();
-    let sql = "SET LOCAL statement_timeout = 1; SELECT count(clock_timestamp()) FROM generate_series(1, 1000) a, generate_series(1, 1000) b";
-    for _ in 0..1000 {
-        db.fails(sql, "57014");
+mod fixed_versions_slow {
+    use crate::support::clock::clocked;
+
+    /// A test of the harness: its libfaketime must be safe in a signal handler.
+    #[test]
+    fn a_server_with_a_stepped_clock_survives_timeouts() {
+        let server = clocked().major(18).clock("-60s").start();
+        let mut db = server.db();
+        let sql = "SET LOCAL statement_timeout = 1; SELECT count(clock_timestamp()) FROM generate_series(1, 1000) a, generate_series(1, 1000) b";
+        for _ in 0..1000 {
+            db.fails(sql, "57014");
+        }
     }
 }

@@ -78,9 +78,9 @@ fn crashes_in_the_middle_of_bursts_cost_no_more_than_the_wait_that_is_allowed() 
     let mut server = Server::shard(5);
     let mut last = 0;
     for _ in 0..4 {
-        let ids = server.db().ids(NEXT, 1_200_000);
-        assert!(ids[0] > last);
-        last = ids[ids.len() - 1];
+        let mut db = server.db();
+        assert!(db.id(NEXT) > last);
+        last = db.id(&format!("max({NEXT}) FROM generate_series(1, 1200000)"));
         server.crash();
         server.start();
     }

@@ -3,11 +3,9 @@
 pub mod plans;
 pub mod surface;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-pub fn in_repository(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
-}
+pub use harness::in_repository;
 
 pub fn read(path: &str) -> String {
     std::fs::read_to_string(in_repository(path)).unwrap()
