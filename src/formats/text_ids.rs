@@ -42,9 +42,17 @@ fn nanoid<'a>(call: &'a Call, len: i32, alphabet: Text) -> Result<NewText<'a>> {
         #[inline(always)]
         move |sampler| {
             if sampler.is_narrow() {
-                NewText::filled(call, len, |out| {
-                    random::with_words(|words| sampler.fill(out, || words.take()))
-                })
+                NewText::filled(
+                    call,
+                    len,
+                    #[inline(always)]
+                    |out| {
+                        random::with_words(
+                            #[inline(always)]
+                            |words| sampler.fill(out, || words.take()),
+                        )
+                    },
+                )
             } else {
                 NewText::from_bytes(call, &sampler.draw(len, random::word))
             }

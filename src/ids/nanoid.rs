@@ -64,21 +64,20 @@ impl Sampler {
         }
         // Here the low bits of a random byte are a uniform digit, and nothing needs rejecting.
         let mask = u64::from_ne_bytes([(radix - 1) as u8; 8]);
-        let mut eight = || {
-            (random() & mask)
-                .to_le_bytes()
-                .map(|digit| table[usize::from(digit)])
+        let mut fill_from_one_word = |places: &mut [u8]| {
+            let digits = (random() & mask).to_le_bytes();
+            for (place, digit) in places.iter_mut().zip(digits) {
+                *place = table[usize::from(digit)];
+            }
         };
-        let Some(last) = out.len().checked_sub(8) else {
-            return out.copy_from_slice(&eight()[..out.len()]);
-        };
-        // The last eight may overlap those before, which is quicker than a shorter copy.
-        let mut at = 0;
-        while at < last {
-            out[at..at + 8].copy_from_slice(&eight());
-            at += 8;
+        // With a known length, the compiler unrolls that loop.
+        let (eights, rest) = out.as_chunks_mut::<8>();
+        for eight in eights {
+            fill_from_one_word(eight);
         }
-        out[last..].copy_from_slice(&eight());
+        if !rest.is_empty() {
+            fill_from_one_word(rest);
+        }
     }
 
     /// Fills `out` with random digits, each passed through `convert`.
