@@ -40,7 +40,7 @@ pub fn ranges_and_leases() {
     };
     per_row(&mut far, VALUE, 50_000_000);
     let before = counts(&mut far);
-    let rounds = Rounds::run(7, &["no delay", "50 ms delay"], |name| {
+    let rounds = Rounds::run(31, &["no delay", "50 ms delay"], |name| {
         per_row(
             if name == "no delay" {
                 &mut near

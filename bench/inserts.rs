@@ -105,7 +105,7 @@ pub fn single_rows() {
     let server = server().start();
     for clients in [1, 2, 8, 64] {
         let mut slowest = Rounds::default();
-        let rates = Rounds::run(9, &["snowflake", "bigserial"], |name| {
+        let rates = Rounds::run(21, &["snowflake", "bigserial"], |name| {
             server.db().run(&create(name));
             let (rate, p99_us) = pgbench(
                 &server,

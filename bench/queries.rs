@@ -42,7 +42,7 @@ pub fn by_time() {
     // Two backends differ by more than the hook costs, so each is measured against itself, before
     // and after a query that sets the hook or one that does not.
     println!("Time to plan and run another query, in percent of the connection's time before:");
-    Rounds::run(401, &["after timestamp_of", "after shard_id_of"], |name| {
+    Rounds::run(1201, &["after timestamp_of", "after shard_id_of"], |name| {
         let mut db = server.db();
         let measure = |db: &mut Db| {
             db.run("SELECT plan_often()");
