@@ -93,7 +93,8 @@ impl Pair {
     /// Only then does the old primary go, if it is still running.
     pub fn promote(&mut self, clock_ms: i64) {
         std::mem::swap(&mut self.primary, &mut self.standby);
-        let mut db = self.primary.db();
+        // A fault closes the clients' database for a while, and the standby may have replayed only that.
+        let mut db = self.primary.connect("template1", "postgres");
         db.run("SELECT pg_promote(false)");
         wait_until("the promotion", || {
             !db.one::<bool>("SELECT pg_is_in_recovery()")
