@@ -7,13 +7,16 @@ use harness::{Installation, Release, Server, output};
 
 use crate::{in_repository, is_updating};
 
+/// As in `make installcheck`, since a hint in the expected output names it.
+const DATABASE: &str = "idgen_regression";
+
 /// Runs the scripts that a schedule names, in a database that has the extension at `version`.
 fn run_schedule(server: &Server, schedule: &Path, version: &str) -> Result<(), String> {
     server
         .db()
-        .run("CREATE DATABASE regression TEMPLATE template0");
+        .run(&format!("CREATE DATABASE {DATABASE} TEMPLATE template0"));
     let create = format!("CREATE EXTENSION idgen VERSION '{version}'");
-    server.connect("regression", "postgres").run(&create);
+    server.connect(DATABASE, "postgres").run(&create);
 
     // The servers' user may not be able to read the checkout.
     let folder = Path::new(server.host());
@@ -37,6 +40,7 @@ fn run_schedule(server: &Server, schedule: &Path, version: &str) -> Result<(), S
             "--host",
             server.host(),
         ])
+        .args(["--dbname", DATABASE])
         .args(["--bindir", &server.installation.pg_config("--bindir")])
         .arg("--schedule")
         .arg(input.join("schedule"))
