@@ -22,8 +22,12 @@ impl GeneratorSlot {
     /// `None` until [`Self::choose_cursor`] has been asked.
     #[inline(always)]
     pub fn cursor(&self, shard: i64) -> Option<&Cursor> {
-        if i64::from(self.first_shard.load(Relaxed)) == shard + 1 {
-            return Some(self.guard.cursor());
+        match i64::from(self.first_shard.load(Acquire)) {
+            // Another backend may yet give the guard's cursor to this very shard, and then take a
+            // set for a second one. Looking in that set would give this shard two cursors.
+            0 => return None,
+            first if first == shard + 1 => return Some(self.guard.cursor()),
+            _ => {}
         }
         match self.cursor_set.load(Acquire) {
             UNDECIDED => None,
