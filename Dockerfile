@@ -11,7 +11,7 @@ RUN rustup component add rustfmt
 
 FROM ${IMAGE} AS build
 RUN apt-get update && apt-get install -y --no-install-recommends \
-    ca-certificates dpkg-dev gcc jq libc6-dev libclang-dev libkrb5-dev libssl-dev make \
+    ca-certificates dpkg-dev gcc jq libc6-dev libclang-dev libicu-dev libkrb5-dev libssl-dev make \
     postgresql-server-dev-$PG_MAJOR
 ENV CARGO_HOME=/usr/local/cargo RUSTUP_HOME=/usr/local/rustup PATH=/usr/local/cargo/bin:$PATH
 COPY --from=rust /usr/local/cargo /usr/local/cargo

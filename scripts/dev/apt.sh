@@ -115,5 +115,5 @@ unpack_with_libraries() {
 
 # For the demos and tests, which set everything up. A plain build only says what it lacks.
 need_build_tools() {
-    if command -v dpkg-query >/dev/null; then need_packages gcc libc6-dev libclang-dev libssl-dev libkrb5-dev; fi
+    if command -v dpkg-query >/dev/null; then need_packages gcc libc6-dev libclang-dev libicu-dev libssl-dev libkrb5-dev; fi
 }
