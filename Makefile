@@ -4,8 +4,8 @@ PG_CONFIG ?= pg_config
 MAJOR = $(or $(PG),18)
 SECONDS ?= 60
 
-.PHONY: all help demo psql demo-shards install uninstall installcheck package release libraries archive sql portable test-portable test-citus test-pgdog test-tle
-.PHONY: build-arm64 test-arm64 test test-servers test-slow test-sql test-cassert test-clients test-failover test-pgrx test-packages loom chaos fuzz bench lint
+.PHONY: all help demo psql demo-shards install uninstall installcheck package release libraries archive portable test-portable test-citus test-pgdog test-tle
+.PHONY: build-arm64 test-arm64 test test-servers test-slow test-upgrades test-sql test-cassert test-clients test-failover test-pgrx test-packages loom chaos fuzz bench lint
 
 all: ## build for PG_CONFIG
 	@scripts/build '$(PG_CONFIG)'
@@ -31,10 +31,7 @@ uninstall: ## remove the files that install put there
 installcheck: ## run the SQL tests against your running server, as a superuser
 	@scripts/installcheck '$(PG_CONFIG)'
 
-sql: portable ## write the update script and the portable scripts anew, after a change under sql/
-	@scripts/join-sql update --save
-
-portable: ## write the portable edition, in plain SQL, into dist/
+portable: ## write the portable edition, in plain SQL, into dist/; run it after a change under sql/
 	@mkdir -p dist
 	@for script in portable core tle uninstall; do \
 		scripts/join-sql $$script >dist/idgen-$$script.sql && echo dist/idgen-$$script.sql || exit; \
@@ -54,20 +51,23 @@ archive: ## write the source of HEAD into dist/, as the zip file that PGXN takes
 
 test: ## run the tests, but for the slow ones
 	@scripts/dev/test-quick $(MAJOR) pure simulator sql servers
-	@cargo test --locked --doc
+	@cargo test --locked --package idgen-core --doc
 
 test-servers: ## run the part of make test that depends on PG
 	@scripts/dev/test-quick $(MAJOR) sql servers
 
 test-slow: ## run the tests that wait or fill shared memory, and those that upgrade PostgreSQL; SKIP=word leaves some out
 	@for major in 15 18 19; do scripts/dev/prepare $$major >/dev/null || exit; done
-	@scripts/dev/test $(MAJOR) --no-fail-fast --test sql --test servers -- slow:: $(SKIP:%=--skip %)
+	@scripts/dev/test $(MAJOR) --no-fail-fast --test sql --test servers -- slow:: --skip releases:: $(SKIP:%=--skip %)
+
+test-upgrades: ## build each earlier release from git, and test that what it stored opens in this one
+	@scripts/dev/test-upgrades $(MAJOR)
 
 test-sql: ## run only the SQL-level tests, slow ones too
-	@scripts/dev/test $(MAJOR) --test sql
+	@scripts/dev/test $(MAJOR) --test sql -- --skip releases::
 
 test-cassert: ## run the SQL-level and durability tests on a PostgreSQL built with assertions
-	@scripts/dev/test cassert --test sql -- --skip portable:: --skip editions:: --skip plan:: --skip plans:: --skip slow::
+	@scripts/dev/test cassert --test sql -- --skip portable:: --skip editions:: --skip plan:: --skip releases:: --skip slow::
 	@scripts/dev/test cassert --test servers -- durability:: sequences:: ranges:: standbys:: --skip slow::
 
 build-arm64: ## cross-build for arm64
@@ -101,14 +101,14 @@ test-packages: ## test the tarball, pgxn install and the .deb, which goes onto t
 	@packaging/test
 
 loom: ## model-check the lock-free paths
-	@cargo test --locked --features loom --test loom
+	@cargo test --locked --package idgen-core --features loom --test loom
 
 chaos: ## run real servers through seeded faults for SECONDS, from SEED
 	@scripts/dev/test $(MAJOR) --test chaos -- $(SECONDS) $(SEED)
-	@IDGEN_WALKS=$$(($(SEED) + 1))..$$(($(SEED) + 2 + $(SECONDS) / 120)) scripts/dev/test $(MAJOR) --test servers walk::
+	@IDGEN_WALKS=$$(($(SEED) + 1))..$$(($(SEED) + 2 + $(SECONDS) / 120)) scripts/dev/test $(MAJOR) --test servers -- walk:: --skip releases::
 
 fuzz: ## fuzz the parsers for SECONDS in all
-	@fuzz/run $(SECONDS)
+	@core/fuzz/run $(SECONDS)
 
 bench: ## measure; ONLY=word keeps the sections with that word in their names
 	@scripts/dev/bench $(MAJOR) $(ONLY)

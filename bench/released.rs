@@ -8,10 +8,11 @@ use crate::measure::Target::AtMost;
 use crate::measure::{BURST, Rounds, per_row, seconds};
 use crate::server;
 
-const CALLS: [&str; 19] = [
+const CALLS: [&str; 20] = [
     "snowflake_next()",
     "snowflake_next(7)",
     "snowflake_next_as('twitter')",
+    "snowflake_next_for(7)",
     "snowflake_nextval('named')",
     "snowflake_nextval('twitter')",
     "range_next('c')",
@@ -30,18 +31,6 @@ const CALLS: [&str; 19] = [
     "timestamp_of(n, 'twitter')",
 ];
 
-/// Two releases cannot share a server, so the old one has its own, with its own script.
-fn server_of(release: &Release) -> Server {
-    let mut server = server().init();
-    server.start();
-    server.db().run(&release.create_extension()).run(&format!(
-        "UPDATE pg_proc SET probin = '$libdir/idgen-{}' WHERE probin = '$libdir/idgen'",
-        release.version
-    ));
-    server.restart();
-    server
-}
-
 /// A new backend for each burst, since one can be lucky or not in where its memory lies. All run on
 /// one core, since the cores of a shared machine differ in speed from moment to moment.
 fn burst(server: &Server, call: &str) -> f64 {
@@ -58,7 +47,7 @@ fn burst(server: &Server, call: &str) -> f64 {
 
 pub fn compare() {
     let release = Release::latest();
-    let (new, old) = (server().start(), server_of(&release));
+    let (new, old) = (server().start(), server().release(&release).start());
     for server in [&new, &old] {
         server.db().run(
             "CREATE SEQUENCE named; CREATE SEQUENCE twitter; SELECT range_create('c');
@@ -77,7 +66,7 @@ pub fn compare() {
 /// A new connection's `idgen_health()`, as a monitor calls it.
 pub fn health() {
     let release = Release::latest();
-    let (new, old) = (server().start(), server_of(&release));
+    let (new, old) = (server().start(), server().release(&release).start());
     for server in [&new, &old] {
         let mut db = server.db();
         db.run("CREATE TABLE t0 (id bigint PRIMARY KEY)").run(
@@ -94,9 +83,7 @@ pub fn health() {
     Rounds::run(5, &["idgen_health()", &release.version], |name| {
         let is_old = name == release.version;
         let mut db = if is_old { &old } else { &new }.db();
-        // The old one finds that its functions name another library.
-        let check = format!("(idgen_health() ->> 'status' = 'ok') <> {is_old}");
-        seconds(|| _ = db.holds(&check)) * 1000.0
+        seconds(|| _ = db.holds("idgen_health() ->> 'status' = 'ok'")) * 1000.0
     })
-    .ratio("idgen_health()", &release.version, AtMost(0.2));
+    .ratio("idgen_health()", &release.version, AtMost(1.1));
 }

@@ -1,4 +1,4 @@
--- idgen 0.3.0, the core of the portable edition: the generators and decoders alone.
+-- idgen 0.4.0, the core of the portable edition: the generators and decoders alone.
 --
 -- Run this as the database's owner, and then SELECT idgen_set_shard(N). The functions go into the
 -- first schema of the search_path. idgen-portable.sql, which has the rest, installs over it.
@@ -15,9 +15,9 @@ DECLARE
 -- before calling anything, and pass each of our functions arguments of exactly its types.
 SET LOCAL search_path = pg_catalog, pg_temp;
 
--- The session's settings must not affect the objects that we create; end.sql restores them. It is
--- too late to set standard_conforming_strings, since the script is parsed before it starts. So in
--- these files only E'' strings may contain a backslash.
+-- The session's settings must not affect the objects that we create, so we change them until
+-- restore_settings.sql. It is too late to set standard_conforming_strings, since the script is
+-- parsed before it starts. So in these files only E'' strings may contain a backslash.
 SELECT set_config('idgen_script.callers_settings', jsonb_object_agg(name, setting)::text, true)
 FROM pg_settings WHERE name IN ('default_tablespace', 'default_table_access_method',
                                 'transform_null_equals', 'array_nulls', 'quote_all_identifiers');
@@ -27,39 +27,207 @@ SET LOCAL transform_null_equals = off;
 SET LOCAL array_nulls = on;
 SET LOCAL quote_all_identifiers = off;
 
+-- Every public function: the editions that have it, the role that may call it, and its comment.
+--
+-- If the role is NULL, only the function's owner may call it until someone grants that.
+-- setup/privileges.sql applies the grants and the comments, once the functions exist.
+SELECT set_config('idgen_script.api', jsonb_agg(api)::text, true) FROM (VALUES
+    -- Issuing snowflakes
+    ('snowflake_next()', 'both', 'PUBLIC',
+     'Returns the next snowflake, which carries this database''s shard number.'),
+    ('snowflake_next(bigint)', 'both', NULL,
+     'Returns the next snowflake for a shard that no other database issues for.'),
+    ('snowflake_next_as(text)', 'both', 'PUBLIC',
+     'Returns the next snowflake in a given layout, with this database''s shard number.'),
+    ('snowflake_next_as(text, bigint)', 'both', NULL,
+     'Returns the next snowflake in a given layout, for a shard that no other database has.'),
+    ('snowflake_next_for(bigint)', 'both', 'PUBLIC',
+     'Returns the next snowflake for a logical shard. Any database can issue for any shard.'),
+    ('snowflake_next_for(bigint, text)', 'both', 'PUBLIC',
+     'Returns the next snowflake for a logical shard, in a given layout that has a node.'),
+    ('snowflake_nextval(regclass)', 'native', 'PUBLIC',
+     'Returns the next snowflake from a named generator.'),
+    ('snowflake_nextval(regclass, bigint)', 'native', NULL,
+     'Returns the next snowflake from a named generator, for a given shard.'),
+
+    -- Looking after generators
+    ('idgen_set_shard(bigint)', 'both', 'PUBLIC',
+     'Sets this database''s shard number. NULL unsets it.'),
+    ('current_shard_id()', 'both', 'PUBLIC',
+     'Returns this database''s shard number, or NULL if it has none.'),
+    ('snowflake_register(regclass, text, bigint)', 'native', 'PUBLIC',
+     'Makes a sequence a named generator.'),
+    ('snowflake_advance(bigint)', 'both', NULL,
+     'Makes every later snowflake_next() higher than a given ID.'),
+    ('snowflake_advance(bigint, regclass)', 'native', 'PUBLIC',
+     'Makes every later ID of a named generator higher than a given ID.'),
+    ('snowflake_rewind()', 'both', NULL,
+     'Brings the generators back to the clock after it has leapt forward. IDs can repeat.'),
+    ('snowflake_rewind(regclass)', 'native', 'PUBLIC',
+     'Brings a named generator back to the clock after it has leapt forward. IDs can repeat.'),
+
+    -- Reading IDs
+    ('shard_id_of(bigint)', 'both', 'PUBLIC',
+     'Returns the shard in a snowflake.'),
+    ('shard_id_of(bigint, text)', 'both', 'PUBLIC',
+     'Returns the shard in a snowflake of a given layout.'),
+    ('node_of(bigint)', 'both', 'PUBLIC',
+     'Returns the number of the database that issued a routed snowflake.'),
+    ('node_of(bigint, text)', 'both', 'PUBLIC',
+     'Returns the number of the database that issued a snowflake of a given layout.'),
+    ('sequence_of(bigint)', 'both', 'PUBLIC',
+     'Returns the count in a snowflake.'),
+    ('sequence_of(bigint, text)', 'both', 'PUBLIC',
+     'Returns the count in a snowflake of a given layout.'),
+    ('timestamp_of(bigint)', 'both', 'PUBLIC',
+     'Returns the time in a snowflake.'),
+    ('timestamp_of(bigint, text)', 'both', 'PUBLIC',
+     'Returns the time in a snowflake of a given layout.'),
+    ('timestamp_of(uuid)', 'both', 'PUBLIC',
+     'Returns the time in a UUID of version 1, 6 or 7, and NULL for any other version.'),
+    ('timestamp_of(text)', 'both', 'PUBLIC',
+     'Returns the time in a snowflake, UUID, ULID, TypeID or prefixed ID that is given as text.'),
+    ('id_inspect(text, text)', 'both', 'PUBLIC',
+     'Returns the format of an ID, and the fields that it holds.'),
+    ('id_is_valid(text, text)', 'both', 'PUBLIC',
+     'Returns whether text is exactly an ID of a given format, with nothing around it.'),
+    ('snowflake_layout(text)', 'both', 'PUBLIC',
+     'Describes a layout: its fields, its rate and when it ends.'),
+    ('snowflake_make(timestamptz, bigint, bigint)', 'both', 'PUBLIC',
+     'Builds a snowflake from a time, a shard and a count.'),
+    ('snowflake_make(timestamptz, bigint, bigint, text)', 'both', 'PUBLIC',
+     'Builds a snowflake of a given layout from a time, a shard and a count.'),
+
+    -- Finding rows by time
+    ('snowflake_min(timestamptz)', 'both', 'PUBLIC',
+     'Returns the lowest snowflake of the millisecond that holds a time.'),
+    ('snowflake_min(timestamptz, text)', 'both', 'PUBLIC',
+     'Returns the lowest snowflake of the time unit that holds a time, in a given layout.'),
+    ('uuidv7_min(timestamptz)', 'both', 'PUBLIC',
+     'Returns the lowest UUIDv7 of the millisecond that holds a time.'),
+    ('ulid_min(timestamptz)', 'both', 'PUBLIC',
+     'Returns the lowest ULID of the millisecond that holds a time.'),
+    ('created_between(bigint, timestamptz, timestamptz)', 'both', 'PUBLIC',
+     'Returns whether a snowflake was made in a range of time. It can use an index on the ID.'),
+    ('created_between(bigint, timestamptz, timestamptz, text)', 'both', 'PUBLIC',
+     'Returns whether a snowflake of a given layout was made in a range of time.'),
+    ('created_between(uuid, timestamptz, timestamptz)', 'both', 'PUBLIC',
+     'Returns whether a UUIDv7 or a ULID was made in a range of time. It can use an index.'),
+    ('uuidv7_between(uuid, timestamptz, timestamptz)', 'both', 'PUBLIC',
+     'Returns whether a UUID is of version 7, and was made in a range of time.'),
+    ('ulid_between(text, timestamptz, timestamptz)', 'both', 'PUBLIC',
+     'Returns whether text is an upper-case ULID that was made in a range of time.'),
+
+    -- UUIDs, ULIDs and TypeIDs
+    ('uuidv7()', 'both', 'PUBLIC',
+     'Returns a UUID of version 7, which sorts by its time.'),
+    ('idgen_uuidv7()', 'both', 'PUBLIC',
+     'Returns a UUID of version 7. Unlike uuidv7(), this name is never a built-in function''s.'),
+    ('uuidv4()', 'both', 'PUBLIC',
+     'Returns a random UUID.'),
+    ('idgen_uuidv4()', 'both', 'PUBLIC',
+     'Returns a random UUID. Unlike uuidv4(), this name is never a built-in function''s.'),
+    ('uuidv7_at(timestamptz)', 'both', 'PUBLIC',
+     'Returns a random UUIDv7 that is dated at a given time.'),
+    ('ulid()', 'both', 'PUBLIC',
+     'Returns a new UUIDv7, written as a ULID.'),
+    ('ulid_at(timestamptz)', 'both', 'PUBLIC',
+     'Returns a random ULID that is dated at a given time.'),
+    ('ulid_to_uuid(text)', 'both', 'PUBLIC',
+     'Converts a ULID to a uuid.'),
+    ('uuid_to_ulid(uuid)', 'both', 'PUBLIC',
+     'Converts a uuid to a ULID.'),
+    ('typeid(text)', 'both', 'PUBLIC',
+     'Returns a new UUIDv7, written as a TypeID with a given prefix.'),
+    ('typeid_to_uuid(text)', 'both', 'PUBLIC',
+     'Returns the uuid in a TypeID.'),
+    ('typeid_prefix(text)', 'both', 'PUBLIC',
+     'Returns the prefix of a TypeID.'),
+    ('uuid_to_typeid(text, uuid)', 'both', 'PUBLIC',
+     'Converts a uuid to a TypeID with a given prefix.'),
+    ('typeid_decode(text, text)', 'both', 'PUBLIC',
+     'Returns the uuid in a TypeID, or NULL if the text is not a TypeID with this prefix.'),
+
+    -- Text IDs
+    ('nanoid(int, text)', 'both', 'PUBLIC',
+     'Returns uniformly random text.'),
+    ('id_alphabet(text)', 'both', 'PUBLIC',
+     'Returns the characters of url, base62, base58, base36, crockford32, hex or digits.'),
+    ('nanoid_collision_probability(float8, int, text)', 'both', 'PUBLIC',
+     'Returns the chance that any two of this many NanoIDs are equal.'),
+    ('nanoid_length_needed(float8, float8, text)', 'both', 'PUBLIC',
+     'Returns the shortest length at which NanoIDs stay within a given chance of a collision.'),
+    ('base62_encode(bigint, int)', 'both', 'PUBLIC',
+     'Writes a number in base 62, padded to a given width.'),
+    ('base62_decode(text)', 'both', 'PUBLIC',
+     'Reads a number that is written in base 62.'),
+    ('prefixed_id(text, bigint)', 'both', 'PUBLIC',
+     'Writes a bigint key as text with a prefix, for URLs and JSON.'),
+    ('prefixed_id_decode(text, text)', 'both', 'PUBLIC',
+     'Returns the key in a prefixed ID, or NULL if the text is not one with this prefix.'),
+    ('short_code(bigint, bytea, int, text)', 'native', 'PUBLIC',
+     'Enciphers a number with FF1, into a code that no other number has.'),
+    ('short_code_decode(text, bytea, text)', 'native', 'PUBLIC',
+     'Returns the number that a short code stands for.'),
+    ('short_code_decode(text, bytea, int, text)', 'native', 'PUBLIC',
+     'Returns the number that a short code stands for, and refuses a code of another length.'),
+
+    -- Moving keys
+    ('idgen_migration_plan(regclass[], text, boolean)', 'both', 'PUBLIC',
+     'Returns the statements that move tables'' keys onto snowflakes. It changes nothing.'),
+    ('idgen_widening_plan(regclass[], boolean)', 'both', 'PUBLIC',
+     'Returns the statements that widen tables'' keys to bigint. It changes nothing.'),
+    ('idgen_abort_plan(regclass[])', 'both', 'PUBLIC',
+     'Returns the statements that undo an unfinished online plan. It changes nothing.'),
+    ('snowflake_adopt(regclass, name, text, boolean)', 'both', 'PUBLIC',
+     'Moves a serial or identity column onto snowflakes, and returns the statements that it ran.'),
+    ('snowflake_revert(regclass, name, boolean)', 'both', 'PUBLIC',
+     'Moves a column back to a plain sequence, and returns the statements that it ran.'),
+    ('idgen_catch_up(boolean)', 'both', NULL,
+     'Advances each generator and counter above the values in the columns that use it.'),
+    ('interleave_sequence(regclass, int, int, bigint)', 'native', 'PUBLIC',
+     'Makes a sequence skip the values that the same sequence gives on other servers.'),
+
+    -- Counters and leases
+    ('range_next(text)', 'native', NULL,
+     'Returns a counter''s next value, from the ranges that this database holds.'),
+    ('range_claim(text, bigint)', 'native', NULL,
+     'Takes a range of values from a counter. No rollback gives it back.'),
+    ('range_advance(text, bigint)', 'native', NULL,
+     'Makes every later range of a counter start above a given value.'),
+    ('range_create(text, bigint, bigint, int, bigint, int)', 'native', NULL,
+     'Creates a counter.'),
+    ('range_alter(text, bigint, int, bigint)', 'native', NULL,
+     'Changes a counter''s limit or the size of its ranges. NULL keeps a value.'),
+    ('range_drop(text)', 'native', NULL,
+     'Drops a counter, and the record of its ranges.'),
+    ('shard_release(bigint)', 'native', NULL,
+     'Stops issuing for a shard number, and hands its lease back.'),
+    ('shard_revoke(bigint)', 'native', NULL,
+     'Refuses to renew the lease on a shard number for its current holder.'),
+    ('_idgen_serve(text)', 'native', NULL,
+     'Hands ranges and leases to a shard. Grant it to the role that shards connect as.'),
+    ('_idgen_exchange(text, text)', 'native', 'PUBLIC',
+     'Calls _idgen_serve() for a shard''s background worker, and commits the answer.'),
+
+    -- Monitoring
+    ('idgen_check()', 'both', 'pg_monitor',
+     'Lists what is wrong, or soon will be. It returns no rows when all is well.'),
+    ('idgen_health()', 'native', 'pg_monitor',
+     'Returns the status and the findings as one document, for a health endpoint.'),
+    ('idgen_version()', 'both', 'PUBLIC',
+     'Returns the release of idgen that is running.')
+) AS api (signature, editions, granted_to, comment);
+
 -- Fails if the database has the native edition, or a later release. Otherwise saves the OIDs of the
 -- objects that an earlier run created, whose privileges the script leaves unchanged. It calls none
 -- of them, since any may be missing.
 DO $$
 DECLARE
-    public_functions constant text[] := ARRAY[
-        'snowflake_layout(text)', 'shard_id_of(bigint)', 'node_of(bigint)',
-        'sequence_of(bigint)', 'timestamp_of(bigint)',
-        'snowflake_make(timestamptz,bigint,bigint)', 'snowflake_min(timestamptz)',
-        'shard_id_of(bigint,text)', 'node_of(bigint,text)', 'sequence_of(bigint,text)',
-        'timestamp_of(bigint,text)', 'snowflake_make(timestamptz,bigint,bigint,text)',
-        'snowflake_min(timestamptz,text)', 'current_shard_id()', 'idgen_set_shard(bigint)',
-        'snowflake_next()', 'snowflake_next(bigint)', 'snowflake_next_as(text)',
-        'snowflake_next_as(text,bigint)', 'snowflake_next_for(bigint)',
-        'snowflake_next_for(bigint,text)', 'snowflake_advance(bigint)', 'snowflake_rewind()',
-        'idgen_version()', 'idgen_uuidv7()', 'uuidv7()', 'idgen_uuidv4()', 'uuidv4()',
-        'uuidv7_at(timestamptz)', 'uuidv7_min(timestamptz)', 'timestamp_of(uuid)',
-        'uuid_to_ulid(uuid)', 'ulid_to_uuid(text)', 'ulid()', 'ulid_at(timestamptz)',
-        'ulid_min(timestamptz)', 'uuid_to_typeid(text,uuid)', 'typeid(text)',
-        'typeid_to_uuid(text)', 'typeid_prefix(text)', 'typeid_decode(text,text)',
-        'id_alphabet(text)', 'nanoid(int,text)', 'nanoid_collision_probability(float8,int,text)',
-        'nanoid_length_needed(float8,float8,text)', 'base62_encode(bigint,int)',
-        'base62_decode(text)', 'prefixed_id(text,bigint)', 'prefixed_id_decode(text,text)',
-        'timestamp_of(text)', 'id_inspect(text,text)', 'id_is_valid(text,text)',
-        'created_between(bigint,timestamptz,timestamptz)',
-        'created_between(bigint,timestamptz,timestamptz,text)',
-        'created_between(uuid,timestamptz,timestamptz)',
-        'uuidv7_between(uuid,timestamptz,timestamptz)',
-        'ulid_between(text,timestamptz,timestamptz)',
-        'snowflake_adopt(regclass,name,text,boolean)', 'snowflake_revert(regclass,name,boolean)',
-        'idgen_migration_plan(regclass[],text,boolean)',
-        'idgen_widening_plan(regclass[],boolean)', 'idgen_abort_plan(regclass[])',
-        'idgen_check()', 'idgen_catch_up(boolean)'];
+    public_functions constant text[] := ARRAY(
+        SELECT entry ->> 'signature'
+        FROM jsonb_array_elements(current_setting('idgen_script.api')::jsonb) AS entry
+        WHERE entry ->> 'editions' = 'both');
     earlier oid[] := ARRAY(
         SELECT oid FROM pg_proc
         WHERE pronamespace = '@extschema@'::regnamespace
@@ -95,9 +263,9 @@ BEGIN
             SELECT obj_description(to_regnamespace('_idgen'), 'pg_namespace')) AS texts (text),
             substring(text, '[0-9]+[.][0-9]+[.][0-9]+') AS number
         ORDER BY string_to_array(number, '.')::int[] DESC NULLS LAST LIMIT 1);
-    IF string_to_array(release, '.')::int[] > string_to_array('0.3.0', '.')::int[] THEN
+    IF string_to_array(release, '.')::int[] > string_to_array('0.4.0', '.')::int[] THEN
         RAISE object_not_in_prerequisite_state USING
-            MESSAGE = format('this database has idgen %s, and this script is of 0.3.0',
+            MESSAGE = format('this database has idgen %s, and this script is of 0.4.0',
                              release),
             HINT = 'Run the script of that release, or of a later one.';
     END IF;
@@ -129,21 +297,9 @@ $$;
 -- later be converted to the native edition.
 DO $$
 DECLARE
-    public_names constant name[] := ARRAY[
-        'base62_decode', 'base62_encode', 'created_between', 'current_shard_id', 'id_alphabet',
-        'id_inspect', 'id_is_valid', 'idgen_abort_plan', 'idgen_catch_up', 'idgen_check',
-        'idgen_health', 'idgen_migration_plan', 'idgen_set_shard', 'idgen_uuidv4',
-        'idgen_uuidv7', 'idgen_version', 'idgen_widening_plan', 'interleave_sequence', 'nanoid',
-        'nanoid_collision_probability', 'nanoid_length_needed', 'node_of', 'prefixed_id',
-        'prefixed_id_decode', 'range_advance', 'range_alter', 'range_claim', 'range_create',
-        'range_drop', 'range_next', 'sequence_of', 'shard_id_of', 'shard_release',
-        'shard_revoke', 'short_code', 'short_code_decode', 'snowflake_adopt',
-        'snowflake_advance', 'snowflake_layout', 'snowflake_make', 'snowflake_min',
-        'snowflake_next', 'snowflake_next_as', 'snowflake_next_for', 'snowflake_nextval',
-        'snowflake_register', 'snowflake_revert', 'snowflake_rewind', 'timestamp_of', 'typeid',
-        'typeid_decode', 'typeid_prefix', 'typeid_to_uuid', 'ulid', 'ulid_at', 'ulid_between',
-        'ulid_min', 'ulid_to_uuid', 'uuid_to_typeid', 'uuid_to_ulid', 'uuidv4', 'uuidv7',
-        'uuidv7_at', 'uuidv7_between', 'uuidv7_min'];
+    public_names constant name[] := ARRAY(
+        SELECT split_part(entry ->> 'signature', '(', 1)
+        FROM jsonb_array_elements(current_setting('idgen_script.api')::jsonb) AS entry);
     earlier constant oid[] := current_setting('idgen_script.earlier_members');
     home constant pg_namespace :=
         (SELECT n FROM pg_namespace n WHERE oid = '@extschema@'::regnamespace);
@@ -151,7 +307,8 @@ DECLARE
         SELECT string_agg(oid::regprocedure::text, ', ' ORDER BY proname, oid)
         FROM pg_proc
         WHERE pronamespace = home.oid
-          AND (starts_with(proname::text, '_idgen_') OR proname = ANY (public_names))
+          AND (proname = ANY (public_names)
+               OR starts_with(proname::text, '_idgen_') AND '@extschema@' = '@extschema@')
           AND oid <> ALL (earlier)
           AND proname NOT IN (SELECT proname FROM pg_proc WHERE oid = ANY (earlier)));
 BEGIN
@@ -170,30 +327,44 @@ BEGIN
 END
 $$;
 
--- Creates schema _idgen for our tables and sequences. That keeps them away from tools that list,
+-- Creates our own schemas. _idgen has the tables and sequences, out of the way of tools that list,
 -- compare, truncate, restart or grant on everything in an application's schema.
-
--- Rails creates every schema in its schema dump before it creates the extensions, so this one may
--- exist already. Its owner could drop or replace our objects, so we drop it and create it again.
+--
+-- The native edition also has a schema for its helper functions. The portable edition keeps those
+-- beside its public functions, because a restore without privileges would close such a schema.
 DO $$
+DECLARE
+    name text;
+    role text;
 BEGIN
-    IF to_regnamespace('_idgen') = ANY (current_setting('idgen_script.earlier_members')::oid[]) THEN
-        RETURN;
-    ELSIF to_regnamespace('_idgen') IS NOT NULL THEN
-        DROP SCHEMA _idgen;
-    END IF;
-    CREATE SCHEMA _idgen;
+    FOREACH name IN ARRAY array_remove(ARRAY['_idgen', '@extschema@'], '@extschema@') LOOP
+        CONTINUE WHEN
+            to_regnamespace(name) = ANY (current_setting('idgen_script.earlier_members')::oid[]);
+        -- Rails creates every schema of its schema dump before it creates the extensions, so this
+        -- one may exist. Its owner could replace our objects, so we drop it and create it again.
+        IF to_regnamespace(name) IS NOT NULL THEN
+            EXECUTE format('DROP SCHEMA %I', name);
+        END IF;
+        EXECUTE format('CREATE SCHEMA %I', name);
+        -- Take back what ALTER DEFAULT PRIVILEGES has granted.
+        FOR role IN
+            SELECT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END
+            FROM pg_namespace, aclexplode(nspacl) WHERE nspname = name AND grantee <> nspowner
+        LOOP
+            EXECUTE format('REVOKE ALL ON SCHEMA %I FROM %s', name, role);
+        END LOOP;
+    END LOOP;
 EXCEPTION WHEN dependent_objects_still_exist THEN
     RAISE duplicate_schema USING
-        MESSAGE = 'schema "_idgen" already exists, and is not empty',
-        HINT = 'idgen keeps its state in a schema of that name. Rename yours.';
+        MESSAGE = format('schema "%s" already exists, and is not empty', name),
+        HINT = 'idgen needs a schema of that name. Rename yours.';
 END
 $$;
 
 -- The portable edition's sequences and views. pg_dump dumps them like any others. Each is created
 -- if it is missing, so that this file also upgrades and mends.
 
-COMMENT ON SCHEMA _idgen IS 'The state of idgen 0.3.0';
+COMMENT ON SCHEMA _idgen IS 'The state of idgen 0.4.0';
 
 -- snowflakes/portable_ticks.sql says how the sequences are used.
 DO $$
@@ -215,7 +386,7 @@ BEGIN
         SELECT part || class, start FROM generate_series(0, 20) AS class, LATERAL (
             VALUES ('counter_', 1 << class), ('fine_', 1024), ('coarse_', 1)) AS p (part, start)
         UNION ALL
-        -- compat/portable_of_0_2_0.sql reads these places and `other_layouts`.
+        -- upgrade/portable_from_0.2.0.sql reads these places and `other_layouts`.
         SELECT part || place, 0
         FROM generate_series(1, 8) AS place, unnest(ARRAY['tick_', 'epoch_', 'fields_']) AS part
         UNION ALL
@@ -228,7 +399,7 @@ BEGIN
     END LOOP;
     -- An earlier release has fewer.
     PERFORM set_config('idgen_script.has_lost_sequences', (is_any_missing AND (
-        current_setting('idgen_script.earlier_release') = '0.3.0'
+        current_setting('idgen_script.earlier_release') = '0.4.0'
         OR current_setting('idgen_script.earlier_release') <> '' AND '_idgen.tick_idgen'::regclass
            <> ALL (current_setting('idgen_script.earlier_members')::oid[])))::text, true);
 END
@@ -749,8 +920,6 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_layout(layout text DEFAULT 'idg
     OUT javascript_safe boolean)
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
 RETURN @extschema@._idgen_describe_layout(@extschema@._idgen_with_warning(layout));
-COMMENT ON FUNCTION @extschema@.snowflake_layout(text) IS
-    'What a layout is and can hold';
 
 -- The portable edition's functions that read a snowflake's fields, and build one from its fields.
 
@@ -839,27 +1008,19 @@ $$;
 CREATE OR REPLACE FUNCTION @extschema@.shard_id_of(id bigint) RETURNS int
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
 RETURN (@extschema@._idgen_check_id(id, 9223372036854775807) >> 10 & 8191)::int;
-COMMENT ON FUNCTION @extschema@.shard_id_of(bigint) IS
-    'The shard in a snowflake';
 
 CREATE OR REPLACE FUNCTION @extschema@.node_of(id bigint) RETURNS int
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
 RETURN (@extschema@._idgen_check_id(id, 9223372036854775807) >> 5 & 31)::int;
-COMMENT ON FUNCTION @extschema@.node_of(bigint) IS
-    'The number of the database that issued a routed snowflake';
 
 CREATE OR REPLACE FUNCTION @extschema@.sequence_of(id bigint) RETURNS int
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
 RETURN (@extschema@._idgen_check_id(id, 9223372036854775807) & 1023)::int;
-COMMENT ON FUNCTION @extschema@.sequence_of(bigint) IS
-    'The count in a snowflake';
 
 CREATE OR REPLACE FUNCTION @extschema@.timestamp_of(id bigint) RETURNS timestamptz
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
 RETURN @extschema@._idgen_time_at(
     (1735689600000 + (@extschema@._idgen_check_id(id, 9223372036854775807) >> 23)) * 1000);
-COMMENT ON FUNCTION @extschema@.timestamp_of(bigint) IS
-    'The time in a snowflake';
 
 -- Builds an ID of node 0. A tick is a time unit's number with the counter below it.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_id_of(l record, tick bigint, shard_id bigint)
@@ -909,8 +1070,6 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_make(
     ts timestamptz, shard_id bigint, sequence bigint) RETURNS bigint
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
 RETURN @extschema@._idgen_make(ts, shard_id, sequence, 'idgen'::text);
-COMMENT ON FUNCTION @extschema@.snowflake_make(timestamptz, bigint, bigint) IS
-    'The snowflake with these fields';
 
 CREATE OR REPLACE FUNCTION @extschema@._idgen_min(ts timestamptz, layout text) RETURNS bigint
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
@@ -931,46 +1090,32 @@ $$;
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_min(ts timestamptz) RETURNS bigint
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
 RETURN @extschema@._idgen_min(ts, 'idgen'::text);
-COMMENT ON FUNCTION @extschema@.snowflake_min(timestamptz) IS
-    'The lowest snowflake of the millisecond that holds a time';
 
 -- The overloads that take a layout. Each passes it through _idgen_with_warning().
 CREATE OR REPLACE FUNCTION @extschema@.shard_id_of(id bigint, layout text) RETURNS int
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
 RETURN @extschema@._idgen_shard_id_of(id, @extschema@._idgen_with_warning(layout));
-COMMENT ON FUNCTION @extschema@.shard_id_of(bigint, text) IS
-    'The shard in a snowflake of a given layout';
 
 CREATE OR REPLACE FUNCTION @extschema@.node_of(id bigint, layout text) RETURNS int
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
 RETURN @extschema@._idgen_node_of(id, @extschema@._idgen_with_warning(layout));
-COMMENT ON FUNCTION @extschema@.node_of(bigint, text) IS
-    'The number of the database that issued a snowflake of a given layout';
 
 CREATE OR REPLACE FUNCTION @extschema@.sequence_of(id bigint, layout text) RETURNS int
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
 RETURN @extschema@._idgen_sequence_of(id, @extschema@._idgen_with_warning(layout));
-COMMENT ON FUNCTION @extschema@.sequence_of(bigint, text) IS
-    'The count in a snowflake of a given layout';
 
 CREATE OR REPLACE FUNCTION @extschema@.timestamp_of(id bigint, layout text) RETURNS timestamptz
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
 RETURN @extschema@._idgen_timestamp_of(id, @extschema@._idgen_with_warning(layout));
-COMMENT ON FUNCTION @extschema@.timestamp_of(bigint, text) IS
-    'The time in a snowflake of a given layout';
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_make(
     ts timestamptz, shard_id bigint, sequence bigint, layout text) RETURNS bigint
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
 RETURN @extschema@._idgen_make(ts, shard_id, sequence, @extschema@._idgen_with_warning(layout));
-COMMENT ON FUNCTION @extschema@.snowflake_make(timestamptz, bigint, bigint, text) IS
-    'The snowflake with these fields, in a given layout';
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_min(ts timestamptz, layout text) RETURNS bigint
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
 RETURN @extschema@._idgen_min(ts, @extschema@._idgen_with_warning(layout));
-COMMENT ON FUNCTION @extschema@.snowflake_min(timestamptz, text) IS
-    'The lowest snowflake of the time unit that holds a time, in a given layout';
 
 -- Who may call the functions that run with their owner's rights, and can stop or repeat IDs.
 --
@@ -1037,8 +1182,6 @@ BEGIN
             JOIN pg_database d ON d.oid::bigint = database WHERE datname = current_database());
 END
 $$;
-COMMENT ON FUNCTION @extschema@.current_shard_id() IS
-    'The shard that snowflake_next() uses; NULL if there is none';
 
 -- The shard number, declared IMMUTABLE so that it becomes a constant in the cached plans of the
 -- functions that issue IDs. _idgen_store_shard() runs ALTER FUNCTION on this, which invalidates
@@ -1100,8 +1243,6 @@ BEGIN
     PERFORM @extschema@._idgen_store_shard(shard_id);
 END
 $$;
-COMMENT ON FUNCTION @extschema@.idgen_set_shard(bigint) IS
-    'Sets this database''s shard, for this connection and all later ones; NULL unsets it';
 
 CREATE OR REPLACE FUNCTION @extschema@._idgen_no_shard_hint() RETURNS text
     LANGUAGE sql IMMUTABLE
@@ -1650,18 +1791,6 @@ BEGIN
     ) AS issuers (signature, code, slow_arguments);
 END
 $$;
-COMMENT ON FUNCTION @extschema@.snowflake_next() IS
-    'The next snowflake for this database''s shard';
-COMMENT ON FUNCTION @extschema@.snowflake_next(bigint) IS
-    'The next snowflake for another of this database''s shards';
-COMMENT ON FUNCTION @extschema@.snowflake_next_as(text) IS
-    'The next snowflake in a given layout, for this database''s shard';
-COMMENT ON FUNCTION @extschema@.snowflake_next_as(text, bigint) IS
-    'The next snowflake in a given layout, for another of this database''s shards';
-COMMENT ON FUNCTION @extschema@.snowflake_next_for(bigint) IS
-    'The next routed snowflake for a logical shard, which any database may issue';
-COMMENT ON FUNCTION @extschema@.snowflake_next_for(bigint, text) IS
-    'The next snowflake for a logical shard, in a given layout that has a node';
 
 -- The ceiling of a layout's generator: none of its IDs is above this. 0 if it has issued none.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_ceiling_of(layout text) RETURNS bigint
@@ -1717,8 +1846,6 @@ BEGIN
     END IF;
 END
 $$;
-COMMENT ON FUNCTION @extschema@.snowflake_advance(bigint) IS
-    'Makes every later snowflake_next() higher than a given ID';
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_rewind() RETURNS timestamptz
     LANGUAGE plpgsql VOLATILE STRICT SECURITY DEFINER
@@ -1749,13 +1876,10 @@ BEGIN
     RETURN old_time;
 END
 $$;
-COMMENT ON FUNCTION @extschema@.snowflake_rewind() IS
-    'Lowers the ceilings of snowflake_next() and snowflake_next_as() to now; IDs can repeat';
 
 CREATE OR REPLACE FUNCTION @extschema@.idgen_version() RETURNS text
     LANGUAGE sql STABLE PARALLEL SAFE
-RETURN '0.3.0 (portable)';
-COMMENT ON FUNCTION @extschema@.idgen_version() IS 'The release of idgen that is running';
+RETURN '0.4.0 (portable)';
 
 -- The portable edition's UUIDs, ULIDs and TypeIDs. The last two are UUIDs in another text format.
 
@@ -1788,26 +1912,18 @@ RETURN encode(overlay(uuid_send(gen_random_uuid()) PLACING int8send(overlay(
     CASE WHEN strpos(version(), 'emscripten') > 0 THEN @extschema@._idgen_rising_stamp()
          ELSE @extschema@._idgen_now_stamp() END::bit(60)
     PLACING B'0111' FROM 49 FOR 0)::bigint) FROM 1), 'hex')::uuid;
-COMMENT ON FUNCTION @extschema@.idgen_uuidv7() IS
-    'uuidv7(), under a name that no built-in function takes';
 
 CREATE OR REPLACE FUNCTION @extschema@.uuidv7() RETURNS uuid
     LANGUAGE sql VOLATILE PARALLEL SAFE
 RETURN @extschema@.idgen_uuidv7();
-COMMENT ON FUNCTION @extschema@.uuidv7() IS
-    'A UUID of version 7, which sorts by its time';
 
 CREATE OR REPLACE FUNCTION @extschema@.idgen_uuidv4() RETURNS uuid
     LANGUAGE sql VOLATILE STRICT PARALLEL SAFE
 RETURN gen_random_uuid();
-COMMENT ON FUNCTION @extschema@.idgen_uuidv4() IS
-    'uuidv4(), under a name that no built-in function takes';
 
 CREATE OR REPLACE FUNCTION @extschema@.uuidv4() RETURNS uuid
     LANGUAGE sql VOLATILE STRICT PARALLEL SAFE
 RETURN gen_random_uuid();
-COMMENT ON FUNCTION @extschema@.uuidv4() IS
-    'A random UUID';
 
 CREATE OR REPLACE FUNCTION @extschema@.uuidv7_at(ts timestamptz) RETURNS uuid
     LANGUAGE plpgsql VOLATILE STRICT PARALLEL SAFE
@@ -1823,8 +1939,6 @@ BEGIN
     RETURN lpad(to_hex(unix_ms::bigint), 12, '0') || '7' || substr(gen_random_uuid()::text, 16);
 END
 $$;
-COMMENT ON FUNCTION @extschema@.uuidv7_at(timestamptz) IS
-    'A random UUIDv7 at a given time';
 
 -- The lowest ULID of a millisecond, as a uuid. A time out of range gives all zeros or all ones.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_uuid_floor(ts timestamptz) RETURNS uuid
@@ -1851,8 +1965,6 @@ BEGIN
     RETURN encode(bytes, 'hex');
 END
 $$;
-COMMENT ON FUNCTION @extschema@.uuidv7_min(timestamptz) IS
-    'The lowest UUIDv7 of the millisecond that holds a time';
 
 CREATE OR REPLACE FUNCTION @extschema@.timestamp_of(id uuid) RETURNS timestamptz
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
@@ -1872,8 +1984,6 @@ BEGIN
     RETURN @extschema@._idgen_time_at(('x' || steps)::bit(60)::bigint / 10 - 12219292800000000);
 END
 $$;
-COMMENT ON FUNCTION @extschema@.timestamp_of(uuid) IS
-    'The time in a UUID of version 1, 6 or 7; NULL for the others';
 
 CREATE OR REPLACE FUNCTION @extschema@.uuid_to_ulid(id uuid) RETURNS text
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
@@ -1889,8 +1999,6 @@ BEGIN
     RETURN ulid;
 END
 $$;
-COMMENT ON FUNCTION @extschema@.uuid_to_ulid(uuid) IS
-    'A uuid as a ULID';
 
 -- The uuid in the 26 digits of base 32 that follow the first `skipped` characters of `value`. Only
 -- a ULID may have them in upper case.
@@ -1922,26 +2030,18 @@ $$;
 CREATE OR REPLACE FUNCTION @extschema@.ulid_to_uuid(ulid text) RETURNS uuid
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
 RETURN @extschema@._idgen_base32_in('ULID'::text, @extschema@._idgen_trimmed(ulid), 0);
-COMMENT ON FUNCTION @extschema@.ulid_to_uuid(text) IS
-    'A ULID as a uuid';
 
 CREATE OR REPLACE FUNCTION @extschema@.ulid() RETURNS text
     LANGUAGE sql VOLATILE STRICT PARALLEL SAFE
 RETURN @extschema@.uuid_to_ulid(@extschema@.idgen_uuidv7());
-COMMENT ON FUNCTION @extschema@.ulid() IS
-    'A UUIDv7 written as a ULID';
 
 CREATE OR REPLACE FUNCTION @extschema@.ulid_at(ts timestamptz) RETURNS text
     LANGUAGE sql VOLATILE STRICT PARALLEL SAFE
 RETURN @extschema@.uuid_to_ulid(@extschema@.uuidv7_at(ts));
-COMMENT ON FUNCTION @extschema@.ulid_at(timestamptz) IS
-    'A random ULID at a given time';
 
 CREATE OR REPLACE FUNCTION @extschema@.ulid_min(ts timestamptz) RETURNS text
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
 RETURN @extschema@.uuid_to_ulid(@extschema@._idgen_uuid_floor(ts));
-COMMENT ON FUNCTION @extschema@.ulid_min(timestamptz) IS
-    'The lowest ULID of the millisecond that holds a time';
 
 -- The prefix of a TypeID, checked, and with its underscore unless it is empty.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_typeid_start(prefix text) RETURNS text
@@ -1968,27 +2068,19 @@ BEGIN
         || lower(@extschema@.uuid_to_ulid(id) COLLATE "C");
 END
 $$;
-COMMENT ON FUNCTION @extschema@.uuid_to_typeid(text, uuid) IS
-    'A uuid as a TypeID';
 
 CREATE OR REPLACE FUNCTION @extschema@.typeid(prefix text) RETURNS text
     LANGUAGE sql VOLATILE STRICT PARALLEL SAFE
 RETURN @extschema@.uuid_to_typeid(prefix, @extschema@.idgen_uuidv7());
-COMMENT ON FUNCTION @extschema@.typeid(text) IS
-    'A UUIDv7 written as a TypeID';
 
 CREATE OR REPLACE FUNCTION @extschema@.typeid_to_uuid(typeid text) RETURNS uuid
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
 RETURN @extschema@._idgen_base32_in(
     'TypeID'::text, typeid, length(@extschema@._idgen_prefix_in('TypeID'::text, typeid)));
-COMMENT ON FUNCTION @extschema@.typeid_to_uuid(text) IS
-    'The uuid in a TypeID';
 
 CREATE OR REPLACE FUNCTION @extschema@.typeid_prefix(typeid text) RETURNS text
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
 RETURN CASE WHEN @extschema@.typeid_to_uuid(typeid) IS NOT NULL THEN left(typeid, -27) END;
-COMMENT ON FUNCTION @extschema@.typeid_prefix(text) IS
-    'The prefix of a TypeID';
 
 CREATE OR REPLACE FUNCTION @extschema@.typeid_decode(prefix text, id text) RETURNS uuid
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
@@ -2003,8 +2095,6 @@ BEGIN
     RETURN NULL;
 END
 $$;
-COMMENT ON FUNCTION @extschema@.typeid_decode(text, text) IS
-    'The uuid in a TypeID; NULL unless it is exactly one with this prefix';
 
 -- The portable edition's NanoIDs, base 62 and prefixed IDs.
 
@@ -2032,8 +2122,6 @@ BEGIN
     RETURN @extschema@._idgen_named_alphabet(name);
 END
 $$;
-COMMENT ON FUNCTION @extschema@.id_alphabet(text) IS
-    'The characters of url, base62, base58, base36, crockford32, hex or digits';
 
 -- Validates an alphabet and splits it into characters. For a constant, the planner does this once.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_characters(alphabet text) RETURNS text[]
@@ -2130,8 +2218,6 @@ RETURN CASE WHEN len = 21 AND alphabet COLLATE "C" = @extschema@.id_alphabet('ur
                      PLACING substr(uuid_send(gen_random_uuid()), 1, 3) FROM 7),
              'base64')::varchar(21) COLLATE "C", '+', '-'), '/', '_') COLLATE "default"
     ELSE @extschema@._idgen_draw(len, @extschema@._idgen_characters(alphabet)) END;
-COMMENT ON FUNCTION @extschema@.nanoid(int, text) IS
-    'Uniformly random text';
 
 -- The chance that any two of `ids` random codes are equal, computed with logarithms.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_collision(ids float8, len bigint, radix int)
@@ -2174,8 +2260,6 @@ CREATE OR REPLACE FUNCTION @extschema@.nanoid_collision_probability(
 RETURN least(1, @extschema@._idgen_collision(
     ids, @extschema@._idgen_within('len'::text, len::bigint, 1::bigint, 65536::bigint),
     cardinality(@extschema@._idgen_characters(alphabet))));
-COMMENT ON FUNCTION @extschema@.nanoid_collision_probability(float8, int, text) IS
-    'The chance that any two of this many NanoIDs are equal';
 
 CREATE OR REPLACE FUNCTION @extschema@.nanoid_length_needed(ids float8, probability float8,
     alphabet text DEFAULT '-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz')
@@ -2196,8 +2280,6 @@ BEGIN
     RETURN len;
 END
 $$;
-COMMENT ON FUNCTION @extschema@.nanoid_length_needed(float8, float8, text) IS
-    'The shortest NanoID whose chance of a collision stays within a budget';
 
 CREATE OR REPLACE FUNCTION @extschema@.base62_encode(n bigint, width int DEFAULT 0) RETURNS text
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
@@ -2222,8 +2304,6 @@ BEGIN
     RETURN lpad(code, width, '0');
 END
 $$;
-COMMENT ON FUNCTION @extschema@.base62_encode(bigint, int) IS
-    'A number in base 62, padded to a width';
 
 CREATE OR REPLACE FUNCTION @extschema@.base62_decode(code text) RETURNS bigint
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
@@ -2252,8 +2332,6 @@ BEGIN
     RETURN n;
 END
 $$;
-COMMENT ON FUNCTION @extschema@.base62_decode(text) IS
-    'The number that base 62 text stands for';
 
 -- The prefix of a prefixed ID, checked, and with its underscore.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_prefixed_start(prefix text) RETURNS text
@@ -2273,8 +2351,6 @@ CREATE OR REPLACE FUNCTION @extschema@.prefixed_id(prefix text, id bigint) RETUR
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
 RETURN @extschema@._idgen_prefixed_start(prefix) || @extschema@.base62_encode(
     @extschema@._idgen_within('id'::text, id, 0::bigint, 9223372036854775807), 11);
-COMMENT ON FUNCTION @extschema@.prefixed_id(text, bigint) IS
-    'A bigint key as text with a prefix, for URLs and JSON';
 
 -- The key in `id` if that is `start` and 11 digits of base 62 that fit a bigint, and else NULL.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_key_after(start text, id text) RETURNS bigint
@@ -2294,8 +2370,6 @@ $$;
 CREATE OR REPLACE FUNCTION @extschema@.prefixed_id_decode(prefix text, id text) RETURNS bigint
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
 RETURN @extschema@._idgen_key_after(@extschema@._idgen_prefixed_start(prefix), id);
-COMMENT ON FUNCTION @extschema@.prefixed_id_decode(text, text) IS
-    'The key in a prefixed ID; NULL unless it is exactly one with this prefix';
 
 -- Parses each kind of ID from text, and raises the errors for text that is of no kind.
 
@@ -2531,8 +2605,6 @@ BEGIN
     PERFORM @extschema@._idgen_refuse_as_any(value);
 END
 $$;
-COMMENT ON FUNCTION @extschema@.timestamp_of(text) IS
-    'The time in a snowflake, a UUID, a ULID, a TypeID or a prefixed ID that is given as text';
 
 CREATE OR REPLACE FUNCTION @extschema@._idgen_format_of(id text) RETURNS text
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
@@ -2671,8 +2743,6 @@ CREATE OR REPLACE FUNCTION @extschema@.id_inspect(id text, INOUT format text DEF
     OUT prefix text)
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN @extschema@._idgen_inspect(id, @extschema@._idgen_with_warning(format));
-COMMENT ON FUNCTION @extschema@.id_inspect(text, text) IS
-    'What kind of ID a text is, and what it holds';
 
 -- The body of id_is_valid(). `kind` is what _idgen_kind_of_format() gives for `named_format`.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_is_valid(id text, kind text, named_format text)
@@ -2708,8 +2778,6 @@ CREATE OR REPLACE FUNCTION @extschema@.id_is_valid(id text, format text) RETURNS
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
 RETURN @extschema@._idgen_is_valid(
     id, @extschema@._idgen_kind_of_format(format), @extschema@._idgen_with_warning(format));
-COMMENT ON FUNCTION @extschema@.id_is_valid(text, text) IS
-    'Whether text is exactly an ID of a format, with nothing around it';
 
 -- Functions that test whether an ID is dated within a time range, by comparing the ID itself.
 
@@ -2719,8 +2787,6 @@ CREATE OR REPLACE FUNCTION @extschema@.created_between(
     RETURNS boolean
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
     RETURN id >= @extschema@.snowflake_min(since) AND id < @extschema@.snowflake_min(until);
-COMMENT ON FUNCTION @extschema@.created_between(bigint, timestamptz, timestamptz) IS
-    'Whether a snowflake is dated from one time up to another; uses an index on the ID';
 
 CREATE OR REPLACE FUNCTION @extschema@.created_between(
     id bigint, since timestamptz, until timestamptz, layout text)
@@ -2728,16 +2794,12 @@ CREATE OR REPLACE FUNCTION @extschema@.created_between(
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
     RETURN id >= @extschema@.snowflake_min(since, layout)
        AND id < @extschema@.snowflake_min(until, layout);
-COMMENT ON FUNCTION @extschema@.created_between(bigint, timestamptz, timestamptz, text) IS
-    'Whether a snowflake of a given layout is dated from one time up to another; uses an index';
 
 CREATE OR REPLACE FUNCTION @extschema@.created_between(
     id uuid, since timestamptz, until timestamptz)
     RETURNS boolean
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
     RETURN id >= @extschema@._idgen_uuid_floor(since) AND id < @extschema@._idgen_uuid_floor(until);
-COMMENT ON FUNCTION @extschema@.created_between(uuid, timestamptz, timestamptz) IS
-    'Whether a UUIDv7 or ULID is dated from one time up to another; uses an index on the ID';
 
 -- In the next two functions, the test of the ID's format is written with <>, for the sake of row
 -- estimates. The planner estimates that nearly every row passes a <>, and one in 200 an =.
@@ -2747,8 +2809,6 @@ CREATE OR REPLACE FUNCTION @extschema@.uuidv7_between(
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
     RETURN @extschema@.created_between(id, since, until)
        AND (get_byte(uuid_send(id), 6) >> 4 = 7 AND get_byte(uuid_send(id), 8) >> 6 = 2)::int <> 0;
-COMMENT ON FUNCTION @extschema@.uuidv7_between(uuid, timestamptz, timestamptz) IS
-    'Whether a UUID is of version 7, and dated from one time up to another; uses an index';
 
 CREATE OR REPLACE FUNCTION @extschema@.ulid_between(id text, since timestamptz, until timestamptz)
     RETURNS boolean
@@ -2757,11 +2817,9 @@ CREATE OR REPLACE FUNCTION @extschema@.ulid_between(id text, since timestamptz, 
        AND id COLLATE "C" < @extschema@.ulid_min(until)
        AND (octet_length(id) = 26
             AND octet_length(ltrim(id, '0123456789ABCDEFGHJKMNPQRSTVWXYZ')) = 0)::int <> 0;
-COMMENT ON FUNCTION @extschema@.ulid_between(text, timestamptz, timestamptz) IS
-    'Whether text is an upper-case ULID dated from one time up to another; uses an index';
 
--- All functions in idgen's schema, ours or not. `digest` changes when a function is replaced, and
--- is the same after a dump and restore or pg_upgrade.
+-- Lists all functions in idgen's schemas, ours or not. `digest` changes when a function is
+-- replaced, and is the same after a dump and restore or pg_upgrade.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_schema_functions()
     RETURNS TABLE (oid oid, name name, signature text, digest text)
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off
@@ -2781,7 +2839,7 @@ BEGIN ATOMIC
                    WHERE (classid, objid, refclassid) = (p.tableoid, p.oid, p.tableoid)
                    ORDER BY 1) END), getdatabaseencoding())), 'hex'), 12)
     FROM pg_proc p JOIN pg_language l ON l.oid = prolang
-    WHERE pronamespace = to_regnamespace('@extschema@');
+    WHERE pronamespace IN (to_regnamespace('@extschema@'), to_regnamespace('@extschema@'));
 END;
 
 -- The portable edition of 0.2.0 gave each of the first eight layouts that were no preset a place of
@@ -2842,17 +2900,6 @@ BEGIN
 END
 $$;
 
--- The script of 0.2.0 calls this first if it finds an installation, and would then downgrade it.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_functions_here()
-    RETURNS TABLE (oid oid, name name, signature text, digest text)
-    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    RAISE object_not_in_prerequisite_state USING
-        MESSAGE = 'this database has idgen 0.3.0, and this script is of an earlier release',
-        HINT = 'Run the script of that release, or of a later one.';
-END
-$$;
-
 DO $$
 DECLARE
     patience constant text := current_setting('lock_timeout');
@@ -2894,21 +2941,37 @@ BEGIN
 END
 $$;
 
--- Drops the internal functions that only an earlier release had, which are those whose rows this
--- run has not written anew. A dump of this edition includes the functions' definitions, so they
--- need no stubs.
+-- In an upgrade of the portable edition, renames the helpers that this run has not replaced yet.
+-- end.sql drops them, so their arguments and results can change freely.
+--
+-- This comes after the files of the core, whose helpers are replaced in place so that applications'
+-- calls go on. To change the arguments or the result of one of those, give it a new name.
 DO $$
 DECLARE
-    -- In one statement, since one may depend on another.
-    statement constant text := (
-        SELECT 'DROP ROUTINE ' || string_agg(oid::regprocedure::text, ', ') FROM pg_proc
+    helper regprocedure;
+BEGIN
+    IF current_setting('idgen_script.earlier_release') = '0.4.0' THEN
+        RETURN;
+    END IF;
+    FOR helper IN
+        SELECT oid FROM pg_proc
         WHERE oid = ANY (current_setting('idgen_script.earlier_members')::oid[])
           AND ctid = ANY (current_setting('idgen_script.earlier_rows')::tid[])
-          AND starts_with(proname, '_idgen_') AND proname <> '_idgen_installed');
+          AND starts_with(proname, '_idgen_') AND proname <> '_idgen_installed'
+    LOOP
+        EXECUTE format('ALTER ROUTINE %s RENAME TO _idgen_replaced_%s', helper, helper::oid);
+    END LOOP;
+END
+$$;
+
+-- Drops the old release's helpers, which start.sql or portable_start.sql has renamed.
+DO $$
 BEGIN
-    IF statement IS NOT NULL THEN
-        EXECUTE statement;
-    END IF;
+    -- In one statement, since one may depend on another.
+    EXECUTE coalesce((
+        SELECT 'DROP ROUTINE ' || string_agg(oid::regprocedure::text, ', ') FROM pg_proc
+        WHERE oid = ANY (current_setting('idgen_script.earlier_members')::oid[])
+          AND starts_with(proname, '_idgen_replaced_')), '');
 END
 $$;
 
@@ -2927,10 +2990,12 @@ BEGIN
 END
 $$;
 
--- The GRANT statements of the files that can run again, which scripts/join-sql has gathered here.
--- Run where they stand, they would give back at each upgrade what an administrator has revoked.
-SELECT set_config('idgen_script.grants', jsonb_agg(g)::text, true)
-FROM (VALUES
+-- Gathers the grants: those of api.sql, and the GRANT statements of the other files, which
+-- scripts/join-sql has moved here. Run where they stand, they would give back at each upgrade what
+-- an administrator has revoked. This also writes the comments of api.sql.
+DO $$
+DECLARE
+    grants jsonb := (SELECT jsonb_agg(statement) FROM (VALUES
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_padding()', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_invisible()', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_trimmed(text)', 'PUBLIC'),
@@ -2953,32 +3018,17 @@ FROM (VALUES
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_fields(text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_with_warning(text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_describe_layout(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@.snowflake_layout(text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_check_id(bigint, bigint)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_shard_id_of(bigint, text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_with_node(text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_node_of(bigint, text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_sequence_of(bigint, text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_timestamp_of(bigint, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@.shard_id_of(bigint)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@.node_of(bigint)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@.sequence_of(bigint)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@.timestamp_of(bigint)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_id_of(record, bigint, bigint)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_make(timestamptz, bigint, bigint, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@.snowflake_make(timestamptz, bigint, bigint)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_min(timestamptz, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@.snowflake_min(timestamptz)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@.shard_id_of(bigint, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@.node_of(bigint, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@.sequence_of(bigint, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@.timestamp_of(bigint, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@.snowflake_make(timestamptz, bigint, bigint, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@.snowflake_min(timestamptz, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@.current_shard_id()', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_planned_shard()', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_store_shard(bigint)', 'pg_database_owner'),
-    ('EXECUTE', 'FUNCTION', '@extschema@.idgen_set_shard(bigint)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_no_shard_hint()', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_clock_rule()', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_wait_until(bigint)', 'PUBLIC'),
@@ -2993,50 +3043,20 @@ FROM (VALUES
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_set_period( regclass, regclass, regclass, bigint, bigint, bigint, bigint, bigint, text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_move(record, bigint, text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_next_tick(record, record)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@.snowflake_next()', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@.snowflake_next_as(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@.snowflake_next_for(bigint)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@.snowflake_next_for(bigint, text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_ceiling_of(text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_advance_layout(text, bigint)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_latest_time()', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@.idgen_version()', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_now_stamp()', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_rising_stamp()', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@.idgen_uuidv7()', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@.uuidv7()', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@.idgen_uuidv4()', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@.uuidv4()', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@.uuidv7_at(timestamptz)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_uuid_floor(timestamptz)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@.uuidv7_min(timestamptz)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@.timestamp_of(uuid)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@.uuid_to_ulid(uuid)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_base32_in(text, text, int)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@.ulid_to_uuid(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@.ulid()', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@.ulid_at(timestamptz)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@.ulid_min(timestamptz)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_typeid_start(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@.uuid_to_typeid(text, uuid)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@.typeid(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@.typeid_to_uuid(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@.typeid_prefix(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@.typeid_decode(text, text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_named_alphabet(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@.id_alphabet(text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_characters(text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_draw(int, text[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@.nanoid(int, text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_collision(float8, bigint, int)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@.nanoid_collision_probability(float8, int, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@.nanoid_length_needed(float8, float8, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@.base62_encode(bigint, int)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@.base62_decode(text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_prefixed_start(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@.prefixed_id(text, bigint)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_key_after(text, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@.prefixed_id_decode(text, text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_unwrapped(text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_uuid_in(text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_refuse_as_uuid(text, text, text)', 'PUBLIC'),
@@ -3048,25 +3068,34 @@ FROM (VALUES
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_prefixed_key_in(text, text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_ulid_time(uuid)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_ksuid_time(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@.timestamp_of(text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_format_of(text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_kind_of_format(text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_inspect(text, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@.id_inspect(text, text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_is_valid(text, text, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@.id_is_valid(text, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@.created_between(bigint, timestamptz, timestamptz)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@.created_between(bigint, timestamptz, timestamptz, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@.created_between(uuid, timestamptz, timestamptz)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@.uuidv7_between(uuid, timestamptz, timestamptz)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@.ulid_between(text, timestamptz, timestamptz)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_schema_functions()', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_places_of_0_2_0(text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_next_ms_after_0_2_0(int)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_functions_here()', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_revoke_all(regclass)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_installed()', 'PUBLIC')
-) AS g (privileges, kind, object, role);
+    ) AS statement (privileges, kind, object, role));
+    function record;
+BEGIN
+    FOR function IN
+        SELECT oid, granted_to, comment
+        FROM jsonb_to_recordset(current_setting('idgen_script.api')::jsonb)
+                 AS (signature text, granted_to text, comment text),
+             to_regprocedure('@extschema@.' || signature) AS oid
+        WHERE oid <> ALL (current_setting('idgen_script.others')::oid[]) AND oid IS NOT NULL
+    LOOP
+        EXECUTE format('COMMENT ON ROUTINE %s IS %L', function.oid, function.comment);
+        IF function.granted_to IS NOT NULL THEN
+            grants := grants || jsonb_build_object('privileges', 'EXECUTE', 'kind', 'ROUTINE',
+                'object', function.oid::text, 'role', function.granted_to);
+        END IF;
+    END LOOP;
+    PERFORM set_config('idgen_script.grants', grants::text, true);
+END
+$$;
 
 -- A record of our functions, by which idgen_check() tells if one has been replaced or granted
 -- widely, and a later release which are its own. It is a function, since a table's rows would be
@@ -3107,18 +3136,14 @@ BEGIN
             SELECT concat_ws(', ', 'PUBLIC', string_agg(grantee::regrole::text, ', '))
             FROM aclexplode(proacl) WHERE grantee NOT IN (0, proowner)))
         FROM pg_proc
-        WHERE pronamespace = '@extschema@'::regnamespace AND oid <> ALL (earlier)
-          AND oid <> ALL (current_setting('idgen_script.others')::oid[])
-        UNION ALL
-        SELECT format('REVOKE ALL ON SCHEMA _idgen FROM %s',
-                      CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END)
-        FROM pg_namespace, aclexplode(nspacl)
-        WHERE nspname = '_idgen' AND oid <> ALL (earlier) AND grantee <> nspowner
+        WHERE pronamespace IN ('@extschema@'::regnamespace, '@extschema@'::regnamespace)
+          AND oid <> ALL (earlier) AND oid <> ALL (current_setting('idgen_script.others')::oid[])
     LOOP
         EXECUTE statement;
     END LOOP;
     PERFORM @extschema@._idgen_revoke_all(oid::regclass) FROM pg_class
-    WHERE oid <> ALL (earlier) AND (relnamespace = '_idgen'::regnamespace OR oid IN (
+    WHERE oid <> ALL (earlier) AND relkind <> 'c'
+      AND (relnamespace = '_idgen'::regnamespace OR oid IN (
         SELECT objid FROM pg_depend JOIN pg_extension e ON e.oid = refobjid
         WHERE classid = 'pg_class'::regclass AND extname = 'idgen' AND deptype = 'e'));
 
@@ -3206,7 +3231,7 @@ BEGIN
 
     script := replace(script, chr(13), '');
     IF encode(sha256(convert_to(script, 'UTF8')), 'hex')
-       <> 'ac4697c4482a6980adbb7d72139b34505476300e31fbfdc7a0ad65358e10093c' THEN
+       <> '8b3fbc41e5f835708f055bc2ccf79ad7eb250f9f612520234c347ea79dd38e38' THEN
         RAISE data_corrupted USING
             MESSAGE = 'the text of idgen''s script was changed on its way to the server',
             HINT = 'Send the file as it is, with no formatter, template or parameters.';

@@ -22,9 +22,6 @@ version() { sed -n 's/^version = "\(.*\)"$/\1/p' "$ROOT/Cargo.toml"; }
 # The versions that are out, oldest first.
 releases() { awk '/^[0-9]/ { print $1 }' "$ROOT/RELEASES"; }
 
-# The update from the latest release to this version, as OLD--NEW.
-update_step() { echo "$(releases | tail -n 1)--$(version)"; }
-
 # The full path of a pg_config.
 find_pg_config() { command -v "$1" || die "$1 was not found; set PG_CONFIG to your PostgreSQL's pg_config"; }
 

@@ -2,10 +2,10 @@
 
 use std::ffi::CString;
 
+use idgen_core::error::{Code, Result};
+use idgen_core::snowflake::{ClockRule, Layout};
 use pgrx::guc::{GucContext, GucFlags, GucSetting};
 
-use crate::ids::error::{Code, Result};
-use crate::ids::snowflake::{ClockRule, Layout};
 use crate::pg::{guc, lost_settings};
 
 const DAY_MS: i32 = 86_400_000;
@@ -94,7 +94,7 @@ pub fn define() {
 /// Fails if PostgreSQL dropped the value given for one of our settings, so that no ID is issued
 /// under a default that nobody chose.
 #[inline(always)]
-pub fn check_trusted() -> Result<()> {
+pub fn fail_if_a_setting_was_rejected() -> Result<()> {
     #[cold]
     fn lost(name: &std::ffi::CStr) -> Result<()> {
         Err(Code::NOT_SET_UP

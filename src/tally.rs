@@ -4,7 +4,8 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use crate::ids::error::Result;
+use idgen_core::error::Result;
+
 use crate::pg::events;
 use crate::pg::local::{Local, Once};
 

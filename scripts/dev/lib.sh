@@ -21,18 +21,36 @@ make_home() {
     chmod 755 "$IDGEN_HOME"
 }
 
-# usage: commit_of RELEASE
-commit_of() { awk -v release="$1" '$1 == release { print $2; found = 1 } END { exit !found }' "$ROOT/RELEASES"; }
-
-# Puts the source of a release, from git's history, into a folder.
-# usage: unpack_released RELEASE FOLDER
-unpack_released() {
-    local commit
-    commit=$(commit_of "$1") || die "RELEASES does not list $1"
-    git -C "$ROOT" cat-file -e "$commit" 2>/dev/null || die "this needs a clone that has commit $commit"
-    mkdir -p "$2"
-    git -C "$ROOT" archive "$commit" | tar -x -C "$2"
+# Prints the folder that has a release's source, which it takes from git's history.
+# usage: released_source RELEASE
+released_source() {
+    local commit folder
+    folder=$IDGEN_HOME/released/$(profile)/$1
+    if [ ! -d "$folder" ]; then
+        commit=$(awk -v release="$1" '$1 == release { print $2 }' "$ROOT/RELEASES")
+        git -C "$ROOT" cat-file -e "$commit" 2>/dev/null || die "this needs a clone that has the commit of release $1"
+        mkdir -p "$folder.draft"
+        git -C "$ROOT" archive "$commit" | tar -x -C "$folder.draft"
+        mv "$folder.draft" "$folder"
+    fi
+    echo "$folder"
 }
+
+# Runs make in a release's source. Unless IDGEN_PROFILE=release, its library is not optimised.
+# usage: make_released RELEASE MAKE_ARGUMENT...
+make_released() (
+    source=$(released_source "$1")
+    if [ "$(profile)" != release ]; then
+        export CARGO_PROFILE_RELEASE_OPT_LEVEL=0 CARGO_PROFILE_RELEASE_LTO=off CARGO_PROFILE_RELEASE_CODEGEN_UNITS=16
+    fi
+    # With one target folder and one header path, the releases share their builds of pgrx.
+    export CARGO_TARGET_DIR=${source%/*}/target C_INCLUDE_PATH=$ROOT/.cargo/include
+    unset IDGEN_PROFILE
+    cd "$source" || exit
+    # They all write one file there, so cargo could take another release's library for this one's.
+    cargo clean --quiet --locked --release --package idgen
+    make -s "${@:2}"
+)
 
 # For the tests that are scripts.
 passed=0

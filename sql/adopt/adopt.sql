@@ -1,15 +1,15 @@
 -- snowflake_adopt() and snowflake_revert(), which move a column in use onto snowflakes and back.
 
 -- Raises an error if a key, or any column that holds its values, is narrower than bigint.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_check_wide(tbl regclass, key smallint) RETURNS void
+CREATE OR REPLACE FUNCTION @helpers@._idgen_check_wide(tbl regclass, key smallint) RETURNS void
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     columns constant text := (
         SELECT string_agg(format('%s.%I (%s)', attrelid::regclass, attname,
                                  format_type(atttypid, atttypmod)), ', ' ORDER BY attrelid, attnum)
-        FROM @extschema@._idgen_topmost(
-            ARRAY(SELECT h FROM @extschema@._idgen_key_columns(tbl::oid, key) h))
-        WHERE @extschema@._idgen_type_limit(atttypid, atttypmod) IS NOT NULL);
+        FROM @helpers@._idgen_topmost(
+            ARRAY(SELECT h FROM @helpers@._idgen_key_columns(tbl::oid, key) h))
+        WHERE @helpers@._idgen_type_limit(atttypid, atttypmod) IS NOT NULL);
 BEGIN
     IF columns IS NOT NULL THEN
         RAISE object_not_in_prerequisite_state USING
@@ -20,10 +20,10 @@ BEGIN
     END IF;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_check_wide(regclass, smallint) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_check_wide(regclass, smallint) TO PUBLIC;
 
 -- Raises an error if a constraint, an expression or the partition bounds would reject `id`.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_check_id_fits(tbl regclass, key smallint, id bigint)
+CREATE OR REPLACE FUNCTION @helpers@._idgen_check_id_fits(tbl regclass, key smallint, id bigint)
     RETURNS void
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -31,8 +31,8 @@ DECLARE
     hints text;
 BEGIN
     SELECT string_agg(obstacle, ', and by '), string_agg(DISTINCT cure, ' ') INTO obstacles, hints
-    FROM @extschema@._idgen_obstacles(
-        ARRAY(SELECT h FROM @extschema@._idgen_key_columns(tbl::oid, key) h), id::numeric);
+    FROM @helpers@._idgen_obstacles(
+        ARRAY(SELECT h FROM @helpers@._idgen_key_columns(tbl::oid, key) h), id::numeric);
     IF obstacles IS NOT NULL THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('the next snowflake, %s, would be refused by %s', id, obstacles),
@@ -41,11 +41,11 @@ BEGIN
     END IF;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_check_id_fits(regclass, smallint, bigint) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_check_id_fits(regclass, smallint, bigint) TO PUBLIC;
 
 -- Whether a default's function may be a third-party snowflake generator, such as Instagram's
 -- recipe, Mastodon's timestamp_id() or pgEdge's snowflake.nextval().
-CREATE OR REPLACE FUNCTION @extschema@._idgen_is_other_generator(function pg_proc) RETURNS boolean
+CREATE OR REPLACE FUNCTION @helpers@._idgen_is_other_generator(function pg_proc) RETURNS boolean
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN (function.prorettype = 'int8'::regtype AND function.provolatile = 'v'
@@ -55,10 +55,10 @@ BEGIN
            ) IS TRUE;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_is_other_generator(pg_proc) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_is_other_generator(pg_proc) TO PUBLIC;
 
 -- The default that gives a column snowflakes in a layout, and the statements to run first.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_layout_default(
+CREATE OR REPLACE FUNCTION @helpers@._idgen_layout_default(
     tbl regclass, col name, layout text, old_sequence regclass,
     OUT statements text[], OUT expression text)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -67,20 +67,20 @@ DECLARE
 BEGIN
     -- The portable edition has no named generators, and Citus does not copy one to its workers.
     IF to_regprocedure('@extschema@.snowflake_nextval(regclass)') IS NULL
-       OR @extschema@._idgen_is_distributed(tbl::oid) THEN
+       OR @helpers@._idgen_is_distributed(tbl::oid) THEN
         statements := '{}';
         expression := format('%s.snowflake_next_as(%L::text)', '@extschema@', layout);
         RETURN;
     END IF;
-    generator := @extschema@._idgen_new_sequence(tbl, col, 'snowflake'::text);
+    generator := @helpers@._idgen_new_sequence(tbl, col, 'snowflake'::text);
     statements := generator.statements
-        || @extschema@._idgen_grant_usage(generator.name, tbl, old_sequence)
+        || @helpers@._idgen_grant_usage(generator.name, tbl, old_sequence)
         || format('SELECT %s.snowflake_register(%L::regclass, %L::text, NULL::bigint)',
                   '@extschema@', generator.name, layout);
     expression := format('%s.snowflake_nextval(%L::regclass)', '@extschema@', generator.name);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_layout_default(regclass, name, text, regclass)
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_layout_default(regclass, name, text, regclass)
     TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_adopt(
@@ -97,11 +97,11 @@ DECLARE
     next_id bigint;
     new_default text := '@extschema@.snowflake_next()';
 BEGIN
-    old := @extschema@._idgen_live_column('snowflake_adopt'::text, tbl, col, dry_run);
-    old_function := (@extschema@._idgen_default_call(tbl, old.attnum)).function;
+    old := @helpers@._idgen_live_column('snowflake_adopt'::text, tbl, col, dry_run);
+    old_function := (@helpers@._idgen_default_call(tbl, old.attnum)).function;
     is_serial := old.source IS NOT NULL
                  AND old_function.oid IS NOT DISTINCT FROM 'nextval'::regproc;
-    is_takeover := @extschema@._idgen_is_other_generator(old_function);
+    is_takeover := @helpers@._idgen_is_other_generator(old_function);
     IF NOT (is_serial OR old.is_identity OR is_takeover) THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('column %s.%I is neither a serial nor an identity column', tbl, col),
@@ -114,15 +114,15 @@ BEGIN
                    'pgedge. The column then goes on above them.';
     END IF;
     IF old.is_identity THEN
-        PERFORM @extschema@._idgen_check_undistributed(
+        PERFORM @helpers@._idgen_check_undistributed(
             tbl, 'Citus cannot drop an identity.'::text);
     END IF;
-    PERFORM @extschema@._idgen_check_wide(tbl, old.attnum);
+    PERFORM @helpers@._idgen_check_wide(tbl, old.attnum);
 
     -- Taking an ID also shows that inserts will work: the shard is set, and the clock is right.
     next_id := CASE WHEN layout IS NULL THEN @extschema@.snowflake_next()
                     ELSE @extschema@.snowflake_min(clock_timestamp(), layout) END;
-    PERFORM @extschema@._idgen_check_id_fits(tbl, old.attnum, next_id);
+    PERFORM @helpers@._idgen_check_id_fits(tbl, old.attnum, next_id);
     IF has_sequence_privilege(old.source, 'SELECT, USAGE') THEN
         old.highest := greatest(old.highest, pg_sequence_last_value(old.source));
     END IF;
@@ -147,7 +147,7 @@ BEGIN
     END IF;
 
     IF layout IS NOT NULL THEN
-        SELECT * INTO statements, new_default FROM @extschema@._idgen_layout_default(
+        SELECT * INTO statements, new_default FROM @helpers@._idgen_layout_default(
             tbl, col, layout, CASE WHEN is_serial THEN old.source END);
     END IF;
     IF old.is_identity THEN
@@ -156,15 +156,12 @@ BEGIN
     END IF;
     statements := statements
         || format('ALTER TABLE %s ALTER COLUMN %I SET DEFAULT %s', tbl, col, new_default);
-    RETURN QUERY SELECT * FROM @extschema@._idgen_run(statements, dry_run);
+    RETURN QUERY SELECT * FROM @helpers@._idgen_run(statements, dry_run);
     IF layout IS NOT NULL AND NOT dry_run THEN
         EXECUTE 'SELECT ' || new_default;
     END IF;
 END
 $$;
-COMMENT ON FUNCTION @extschema@.snowflake_adopt(regclass, name, text, boolean) IS
-    'Moves a serial or identity column onto snowflakes, and returns the statements';
-GRANT EXECUTE ON FUNCTION @extschema@.snowflake_adopt(regclass, name, text, boolean) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_revert(
     tbl regclass, col name, dry_run boolean DEFAULT false)
@@ -181,23 +178,23 @@ DECLARE
     plain text;
     statements text[] := '{}';
 BEGIN
-    old := @extschema@._idgen_live_column('snowflake_revert'::text, tbl, col, dry_run);
-    old_default := @extschema@._idgen_default_call(tbl, old.attnum);
+    old := @helpers@._idgen_live_column('snowflake_revert'::text, tbl, col, dry_run);
+    old_default := @helpers@._idgen_default_call(tbl, old.attnum);
     IF ((old_default.function).pronamespace = '@extschema@'::regnamespace
         AND starts_with((old_default.function).proname::text, 'snowflake_next')) IS NOT TRUE THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('the default of column %s.%I is not a snowflake', tbl, col),
             DETAIL = coalesce('It is ' || old.expression || '.', 'It has no default.');
     END IF;
-    PERFORM @extschema@._idgen_check_undistributed(
+    PERFORM @helpers@._idgen_check_undistributed(
         tbl, 'Each worker would count from a number of its own, under the snowflakes.'::text);
     IF old.source IS NOT NULL THEN
-        ceiling := @extschema@._idgen_named_ceiling(old.source::regclass);
+        ceiling := @helpers@._idgen_named_ceiling(old.source::regclass);
     ELSE
         SELECT (old_default.function).proname AS function, old_default.call AS call,
                NULL::oid AS sequence
         INTO generator_call;
-        layout := (@extschema@._idgen_generator_of(generator_call)).layout;
+        layout := (@helpers@._idgen_generator_of(generator_call)).layout;
         IF layout IS NULL THEN
             RAISE object_not_in_prerequisite_state USING
                 MESSAGE = format('the default of column %s.%I does not name its generator',
@@ -206,7 +203,7 @@ BEGIN
                 HINT = 'The sequence must start above all that the generator has issued. '
                        'First set a default whose layout or sequence is a constant.';
         END IF;
-        ceiling := @extschema@._idgen_ceiling_of(layout);
+        ceiling := @helpers@._idgen_ceiling_of(layout);
     END IF;
 
     private := ARRAY(
@@ -222,9 +219,9 @@ BEGIN
                      AND coalesce(pg_partition_root(d.adrelid), d.adrelid) = tbl) IS NOT TRUE)
         ORDER BY 1);
     plain := (SELECT min(s::text) FROM unnest(private) AS s
-              WHERE (@extschema@._idgen_registration(s)).layout IS NULL);
+              WHERE (@helpers@._idgen_registration(s)).layout IS NULL);
     IF plain IS NULL THEN
-        fresh := @extschema@._idgen_new_sequence(tbl, col, 'seq'::text);
+        fresh := @helpers@._idgen_new_sequence(tbl, col, 'seq'::text);
         plain := fresh.name;
         statements := fresh.statements;
     END IF;
@@ -233,15 +230,12 @@ BEGIN
     statements := statements
         || format('ALTER SEQUENCE %s AS bigint INCREMENT BY 1 NO MAXVALUE NO CYCLE '
                   'START WITH %s RESTART', plain, floor(greatest(ceiling, old.highest, 0)) + 1)
-        || @extschema@._idgen_grant_usage(plain, tbl, old.source)
+        || @helpers@._idgen_grant_usage(plain, tbl, old.source)
         || format('ALTER TABLE %s ALTER COLUMN %I SET DEFAULT nextval(%L::regclass)',
                   tbl, col, plain);
     IF old.source = ANY (private) THEN
         statements := statements || format('DROP SEQUENCE %s', old.source);
     END IF;
-    RETURN QUERY SELECT * FROM @extschema@._idgen_run(statements, dry_run);
+    RETURN QUERY SELECT * FROM @helpers@._idgen_run(statements, dry_run);
 END
 $$;
-COMMENT ON FUNCTION @extschema@.snowflake_revert(regclass, name, boolean) IS
-    'Moves a column from snowflakes back to a plain sequence, and returns the statements';
-GRANT EXECUTE ON FUNCTION @extschema@.snowflake_revert(regclass, name, boolean) TO PUBLIC;

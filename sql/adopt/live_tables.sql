@@ -3,7 +3,7 @@
 
 -- Returns a relation's row of pg_class. Raises an error in a read-only transaction, if its relkind
 -- is not in `kinds`, or if the caller does not own it.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_check_owner(
+CREATE OR REPLACE FUNCTION @helpers@._idgen_check_owner(
     caller text, relation regclass, kinds "char"[], kind_name text)
     RETURNS pg_class
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -24,11 +24,11 @@ BEGIN
     RETURN class;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_check_owner(text, regclass, "char"[], text) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_check_owner(text, regclass, "char"[], text) TO PUBLIC;
 
 -- Checks and describes the column to move. Unless it is a dry run, we lock the table first, so that
 -- the result stays true.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_live_column(
+CREATE OR REPLACE FUNCTION @helpers@._idgen_live_column(
     caller text, tbl regclass, col name, dry_run boolean,
     OUT attnum smallint, OUT is_identity boolean, OUT expression text, OUT source regclass,
     OUT highest numeric)
@@ -40,7 +40,7 @@ BEGIN
     IF num_nulls(tbl, col, dry_run) > 0 THEN
         RAISE invalid_parameter_value USING MESSAGE = 'tbl, col and dry_run must not be null';
     END IF;
-    class := @extschema@._idgen_check_owner(caller, tbl, '{r,p}'::"char"[], 'table'::text);
+    class := @helpers@._idgen_check_owner(caller, tbl, '{r,p}'::"char"[], 'table'::text);
     IF class.relispartition THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('%s is a partition', tbl),
@@ -69,22 +69,22 @@ BEGIN
     EXECUTE format('SELECT max(%I) FROM %s', col, tbl) INTO highest;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_live_column(text, regclass, name, boolean) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_live_column(text, regclass, name, boolean) TO PUBLIC;
 
 -- The call that a column's default consists of, casts aside; NULL if it is anything else.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_default_call(
+CREATE OR REPLACE FUNCTION @helpers@._idgen_default_call(
     tbl regclass, attnum smallint, OUT function pg_proc, OUT call jsonb)
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    call := (SELECT @extschema@._idgen_uncast(@extschema@._idgen_tree(adbin::text))
+    call := (SELECT @helpers@._idgen_uncast(@helpers@._idgen_tree(adbin::text))
              FROM pg_attrdef WHERE (adrelid, adnum) = (tbl, attnum));
     function := (SELECT p FROM pg_proc p WHERE oid = (call ->> 'funcid')::oid);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_default_call(regclass, smallint) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_default_call(regclass, smallint) TO PUBLIC;
 
 -- Picks an unused name for a column's new sequence, and returns the statements that create it.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_new_sequence(
+CREATE OR REPLACE FUNCTION @helpers@._idgen_new_sequence(
     tbl regclass, col name, suffix text, OUT name text, OUT statements text[])
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -106,12 +106,12 @@ BEGIN
         format('ALTER SEQUENCE %s OWNED BY %s.%I', name, tbl, col)];
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_new_sequence(regclass, name, text) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_new_sequence(regclass, name, text) TO PUBLIC;
 
 -- The GRANT that lets every role that could use the column's old default use `sequence`. Those are
 -- the roles with privileges on `old_sequence`. If that is NULL, they are the roles that can write
 -- to the table, to its children, or to a view over them.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_grant_usage(
+CREATE OR REPLACE FUNCTION @helpers@._idgen_grant_usage(
     sequence text, tbl regclass, old_sequence regclass)
     RETURNS text[]
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
@@ -138,10 +138,10 @@ BEGIN ATOMIC
           AND grantee <> (SELECT relowner FROM pg_class WHERE oid = tbl)
         HAVING count(*) > 0);
 END;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_grant_usage(text, regclass, regclass) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_grant_usage(text, regclass, regclass) TO PUBLIC;
 
 -- Returns the statements, having run them unless it is a dry run.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_run(statements text[], dry_run boolean)
+CREATE OR REPLACE FUNCTION @helpers@._idgen_run(statements text[], dry_run boolean)
     RETURNS SETOF text
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -155,4 +155,4 @@ BEGIN
     END LOOP;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_run(text[], boolean) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_run(text[], boolean) TO PUBLIC;

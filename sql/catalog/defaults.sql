@@ -4,7 +4,7 @@
 
 -- The columns whose default, or whose domain's, calls one of `functions`. A partition is left out
 -- if its default is its parent's. `stored` is the default's tree, less the positions in its text.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_default_columns(functions oid[]) RETURNS TABLE (
+CREATE OR REPLACE FUNCTION @helpers@._idgen_default_columns(functions oid[]) RETURNS TABLE (
     object text, relation oid, attnum smallint, column_name name,
     type oid, modifier int, collation_oid oid, stored text, sequence oid, called oid[])
     LANGUAGE plpgsql STABLE
@@ -51,37 +51,37 @@ BEGIN
           WHERE inhrelid = d.adrelid
             AND regexp_replace(its.adbin::text COLLATE "C", position_pattern, '', 'g') = tree)
           ELSE true END
-      AND CASE WHEN has_citus THEN NOT @extschema@._idgen_is_citus_shard(adrelid) ELSE true END;
+      AND CASE WHEN has_citus THEN NOT @helpers@._idgen_is_citus_shard(adrelid) ELSE true END;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_default_columns(oid[]) TO PUBLIC;  -- portable only
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_default_columns(oid[]) TO PUBLIC;  -- portable only
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_public_functions() RETURNS oid[]
+CREATE OR REPLACE FUNCTION @helpers@._idgen_public_functions() RETURNS oid[]
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 BEGIN
     RETURN ARRAY(
         SELECT p.oid FROM pg_proc p
         WHERE pronamespace = '@extschema@'::regnamespace
           AND proname IN (SELECT split_part(signature, '(', 1)::name
-                          FROM jsonb_object_keys(@extschema@._idgen_installed()) AS signature
+                          FROM jsonb_object_keys(@helpers@._idgen_installed()) AS signature
                           WHERE NOT starts_with(signature, '_'))
-          AND jsonb_exists(@extschema@._idgen_installed(), format('%s(%s)', proname, (
+          AND jsonb_exists(@helpers@._idgen_installed(), format('%s(%s)', proname, (
               SELECT string_agg(typname, ', ' ORDER BY place)
               FROM unnest(proargtypes) WITH ORDINALITY AS a (oid, place)
               JOIN pg_type USING (oid)))));
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_public_functions() TO PUBLIC;  -- portable only
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_public_functions() TO PUBLIC;  -- portable only
 
 -- A row for each call of one of our functions in such a default. `is_whole` means that the call is
 -- the whole default, apart from casts.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_defaults() RETURNS TABLE (
+CREATE OR REPLACE FUNCTION @helpers@._idgen_defaults() RETURNS TABLE (
     object text, relation oid, attnum smallint, column_name name,
     type oid, modifier int, collation_oid oid,
     function name, function_oid oid, call jsonb, is_whole boolean, sequence oid)
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
-    ours constant oid[] := @extschema@._idgen_public_functions();
+    ours constant oid[] := @helpers@._idgen_public_functions();
     c record;
     -- Most columns share a few defaults and types, so each is read once.
     previous record;
@@ -91,18 +91,18 @@ DECLARE
     names name[];
     whole jsonb;
 BEGIN
-    FOR c IN SELECT * FROM @extschema@._idgen_default_columns(ours) d
+    FOR c IN SELECT * FROM @helpers@._idgen_default_columns(ours) d
              ORDER BY d.type, d.modifier, d.stored COLLATE "C"
     LOOP
         IF is_new THEN
             previous := c;
         END IF;
         IF is_new OR (c.type, c.modifier) <> (previous.type, previous.modifier) THEN
-            SELECT * INTO type, modifier FROM @extschema@._idgen_base_type(c.type, c.modifier);
+            SELECT * INTO type, modifier FROM @helpers@._idgen_base_type(c.type, c.modifier);
         END IF;
         IF is_new OR c.stored <> previous.stored THEN
-            tree := @extschema@._idgen_tree(c.stored);
-            whole := @extschema@._idgen_uncast(tree);
+            tree := @helpers@._idgen_tree(c.stored);
+            whole := @helpers@._idgen_uncast(tree);
             SELECT coalesce(array_agg(node), '{}'), array_agg(proname) INTO calls, names
             FROM jsonb_path_query(tree, 'strict $.** ? (@.node == "FUNCEXPR")', silent => true)
                  AS node
@@ -126,60 +126,60 @@ BEGIN
     END LOOP;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_defaults() TO PUBLIC;  -- portable only
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_defaults() TO PUBLIC;  -- portable only
 
 -- The layout and shard that a row of _idgen_defaults() issues snowflakes with. `layout` is NULL if
 -- the default does not determine it. `shard_id` is NULL if it is the database's, or not a constant.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_generator_of(
+CREATE OR REPLACE FUNCTION @helpers@._idgen_generator_of(
     d record, OUT layout text, OUT shard_id bigint, OUT follows_database boolean)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    shard_argument jsonb := @extschema@._idgen_argument(d.call, 1);
+    shard_argument jsonb := @helpers@._idgen_argument(d.call, 1);
 BEGIN
     IF d.function = 'snowflake_next' THEN
         layout := 'idgen';
-        shard_argument := @extschema@._idgen_argument(d.call, 0);
+        shard_argument := @helpers@._idgen_argument(d.call, 0);
     ELSIF d.function = 'snowflake_next_as' THEN
-        layout := @extschema@._idgen_text_in(@extschema@._idgen_argument(d.call, 0));
+        layout := @helpers@._idgen_text_in(@helpers@._idgen_argument(d.call, 0));
     ELSIF d.function = 'snowflake_next_for' THEN
         layout := CASE WHEN shard_argument IS NULL THEN 'routed'
-                       ELSE @extschema@._idgen_text_in(shard_argument) END;
-        shard_argument := @extschema@._idgen_argument(d.call, 0);
+                       ELSE @helpers@._idgen_text_in(shard_argument) END;
+        shard_argument := @helpers@._idgen_argument(d.call, 0);
     ELSIF d.function = 'snowflake_nextval' THEN
-        SELECT * INTO layout, shard_id FROM @extschema@._idgen_registration(d.sequence::regclass);
+        SELECT * INTO layout, shard_id FROM @helpers@._idgen_registration(d.sequence::regclass);
     ELSE
         RETURN;
     END IF;
     follows_database := shard_id IS NULL AND shard_argument IS NULL;
     IF shard_argument IS NOT NULL THEN
-        shard_id := @extschema@._idgen_number_in(shard_argument);
+        shard_id := @helpers@._idgen_number_in(shard_argument);
     END IF;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_generator_of(record) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_generator_of(record) TO PUBLIC;
 
 -- The width of a valid layout's node, which snowflake_layout() has no column for.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_node_bits(layout text) RETURNS int
+CREATE OR REPLACE FUNCTION @helpers@._idgen_node_bits(layout text) RETURNS int
     LANGUAGE plpgsql IMMUTABLE STRICT SET search_path = pg_catalog, pg_temp
     SET client_min_messages = error AS $$
 BEGIN
     RETURN coalesce(substring((@extschema@.snowflake_layout(layout)).spec, 'node=([0-9]+)'), '0');
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_node_bits(text) TO PUBLIC;  -- portable only
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_node_bits(text) TO PUBLIC;  -- portable only
 
 -- A relation's qualified name.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_name_of(relation oid) RETURNS text
+CREATE OR REPLACE FUNCTION @helpers@._idgen_name_of(relation oid) RETURNS text
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN (SELECT format('%I.%I', nspname, relname)
             FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE c.oid = relation);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_name_of(oid) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_name_of(oid) TO PUBLIC;
 
 -- A table and its partitions or children at every level.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_family(relation oid) RETURNS SETOF pg_class
+CREATE OR REPLACE FUNCTION @helpers@._idgen_family(relation oid) RETURNS SETOF pg_class
     LANGUAGE plpgsql STABLE
     SET search_path = pg_catalog, pg_temp SET jit = off SET enable_seqscan = off AS $$
 BEGIN
@@ -197,13 +197,13 @@ BEGIN
     SELECT c.* FROM family, LATERAL (SELECT * FROM pg_class WHERE oid = member OFFSET 0) AS c;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_family(oid) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_family(oid) TO PUBLIC;
 
 -- Only the ordinary tables among them.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_tables_under(relation oid) RETURNS SETOF pg_class
+CREATE OR REPLACE FUNCTION @helpers@._idgen_tables_under(relation oid) RETURNS SETOF pg_class
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    RETURN QUERY SELECT * FROM @extschema@._idgen_family(relation) WHERE relkind = 'r';
+    RETURN QUERY SELECT * FROM @helpers@._idgen_family(relation) WHERE relkind = 'r';
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_tables_under(oid) TO PUBLIC;  -- portable only
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_tables_under(oid) TO PUBLIC;  -- portable only

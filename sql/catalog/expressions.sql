@@ -5,7 +5,7 @@
 
 -- Converts pg_node_tree text, {FUNCEXPR :funcid 1 :args (...)}, to JSON: {"node": "FUNCEXPR",
 -- "funcid": "1", "args": [...]}. NULL for a tree that is too large or too deep.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_tree(stored text) RETURNS jsonb
+CREATE OR REPLACE FUNCTION @helpers@._idgen_tree(stored text) RETURNS jsonb
     LANGUAGE plpgsql IMMUTABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     -- Matches a constant's bytes, a bracket, or a word in which a backslash escapes any character.
@@ -40,10 +40,10 @@ EXCEPTION WHEN data_exception OR program_limit_exceeded THEN
     RETURN NULL;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_tree(text) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_tree(text) TO PUBLIC;
 
 -- Strips a node's casts and COLLATE clauses, and the name of a named argument.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_uncast(node jsonb) RETURNS jsonb
+CREATE OR REPLACE FUNCTION @helpers@._idgen_uncast(node jsonb) RETURNS jsonb
     LANGUAGE plpgsql IMMUTABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     LOOP
@@ -59,10 +59,10 @@ BEGIN
     END LOOP;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_uncast(jsonb) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_uncast(jsonb) TO PUBLIC;
 
 -- A call's argument number `place`, from 0, in positional or named notation. NULL if it is omitted.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_argument(call jsonb, place int) RETURNS jsonb
+CREATE OR REPLACE FUNCTION @helpers@._idgen_argument(call jsonb, place int) RETURNS jsonb
     LANGUAGE plpgsql IMMUTABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     argument jsonb;
@@ -73,36 +73,36 @@ BEGIN
     FOR written_at IN 0 .. jsonb_array_length(call -> 'args') - 1 LOOP
         argument := call -> 'args' -> written_at;
         IF coalesce((argument ->> 'argnumber')::int, written_at) = place THEN
-            RETURN @extschema@._idgen_uncast(argument);
+            RETURN @helpers@._idgen_uncast(argument);
         END IF;
     END LOOP;
     RETURN NULL;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_argument(jsonb, int) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_argument(jsonb, int) TO PUBLIC;
 
 -- The value of a node that is a constant text; NULL for any other node.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_text_in(node jsonb) RETURNS text
+CREATE OR REPLACE FUNCTION @helpers@._idgen_text_in(node jsonb) RETURNS text
     LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF (node ->> 'consttype')::oid IN ('text'::regtype, 'varchar'::regtype) THEN
         -- Skip the four bytes of the varlena header.
-        RETURN convert_from(substr(@extschema@._idgen_bytes_in(node), 5), getdatabaseencoding());
+        RETURN convert_from(substr(@helpers@._idgen_bytes_in(node), 5), getdatabaseencoding());
     END IF;
     RETURN NULL;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_text_in(jsonb) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_text_in(jsonb) TO PUBLIC;
 
 -- The same for an integer constant. It assumes that the bytes are little-endian.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_number_in(node jsonb) RETURNS bigint
+CREATE OR REPLACE FUNCTION @helpers@._idgen_number_in(node jsonb) RETURNS bigint
     LANGUAGE plpgsql IMMUTABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     bytes bytea;
     number bigint := 0;
 BEGIN
     IF (node ->> 'consttype')::oid IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype) THEN
-        bytes := @extschema@._idgen_bytes_in(node);
+        bytes := @helpers@._idgen_bytes_in(node);
     END IF;
     IF bytes IS NULL THEN
         RETURN NULL;
@@ -113,9 +113,9 @@ BEGIN
     RETURN number;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_number_in(jsonb) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_number_in(jsonb) TO PUBLIC;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_bytes_in(node jsonb) RETURNS bytea
+CREATE OR REPLACE FUNCTION @helpers@._idgen_bytes_in(node jsonb) RETURNS bytea
     LANGUAGE plpgsql IMMUTABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     listed constant text := btrim(split_part(node ->> 'constvalue', '[', 2), ' ]');
@@ -124,11 +124,11 @@ BEGIN
             FROM string_to_table(listed, ' ') WITH ORDINALITY AS bytes (byte, n));
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_bytes_in(jsonb) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_bytes_in(jsonb) TO PUBLIC;
 
 -- The routines that a routine calls, but for PostgreSQL's own. A body in a string is searched for
 -- names, so this may find too many.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_callees(function oid) RETURNS SETOF oid
+CREATE OR REPLACE FUNCTION @helpers@._idgen_callees(function oid) RETURNS SETOF oid
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN QUERY
@@ -143,4 +143,4 @@ BEGIN
     WHERE caller.oid = function;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_callees(oid) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_callees(oid) TO PUBLIC;

@@ -1,6 +1,6 @@
--- All functions in idgen's schema, ours or not. `digest` changes when a function is replaced, and
--- is the same after a dump and restore or pg_upgrade.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_schema_functions()
+-- Lists all functions in idgen's schemas, ours or not. `digest` changes when a function is
+-- replaced, and is the same after a dump and restore or pg_upgrade.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_schema_functions()
     RETURNS TABLE (oid oid, name name, signature text, digest text)
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off
 BEGIN ATOMIC
@@ -19,6 +19,6 @@ BEGIN ATOMIC
                    WHERE (classid, objid, refclassid) = (p.tableoid, p.oid, p.tableoid)
                    ORDER BY 1) END), getdatabaseencoding())), 'hex'), 12)
     FROM pg_proc p JOIN pg_language l ON l.oid = prolang
-    WHERE pronamespace = to_regnamespace('@extschema@');
+    WHERE pronamespace IN (to_regnamespace('@extschema@'), to_regnamespace('@helpers@'));
 END;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_schema_functions() TO PUBLIC;  -- portable only
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_schema_functions() TO PUBLIC;  -- portable only

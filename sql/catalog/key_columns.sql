@@ -3,7 +3,7 @@
 -- The columns that hold a key's values: the key, those that reference it directly or indirectly,
 -- those generated from them, and the same columns of partitions and children. For a narrow
 -- inherited column we include the parent's too, since only that one can be altered.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_key_columns(tbl oid, key smallint)
+CREATE OR REPLACE FUNCTION @helpers@._idgen_key_columns(tbl oid, key smallint)
     RETURNS SETOF pg_attribute
     LANGUAGE plpgsql STABLE
     SET search_path = pg_catalog, pg_temp SET jit = off SET enable_seqscan = off AS $$
@@ -28,7 +28,7 @@ BEGIN
                 UNION ALL
                 SELECT inhparent FROM pg_inherits
                 WHERE inhrelid = relation AND a.attinhcount > 0
-                  AND @extschema@._idgen_type_limit(a.atttypid, a.atttypmod) IS NOT NULL
+                  AND @helpers@._idgen_type_limit(a.atttypid, a.atttypmod) IS NOT NULL
             ) AS family (member), LATERAL (
                 SELECT attrelid, attnum FROM pg_attribute
                 WHERE attrelid = member AND attname = a.attname OFFSET 0) AS kin
@@ -36,17 +36,17 @@ BEGIN
             SELECT adrelid, adnum
             FROM pg_attribute g JOIN pg_attrdef ON adrelid = relation AND adnum = g.attnum
             WHERE g.attrelid = relation AND CASE WHEN g.attgenerated <> '' THEN
-                abs(nullif(@extschema@._idgen_value_of(
-                    @extschema@._idgen_tree(adbin::text), place, 1e15), 'NaN')) > 2147483647 END
+                abs(nullif(@helpers@._idgen_value_of(
+                    @helpers@._idgen_tree(adbin::text), place, 1e15), 'NaN')) > 2147483647 END
         ) AS next)
     SELECT a.* FROM holders, LATERAL (
         SELECT * FROM pg_attribute WHERE attrelid = relation AND attnum = place OFFSET 0) AS a;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_key_columns(oid, smallint) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_key_columns(oid, smallint) TO PUBLIC;
 
 -- Those of `columns` that are not inherited from another of them.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_topmost(columns pg_attribute[])
+CREATE OR REPLACE FUNCTION @helpers@._idgen_topmost(columns pg_attribute[])
     RETURNS SETOF pg_attribute
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 BEGIN
@@ -63,4 +63,4 @@ BEGIN
     ORDER BY a.attrelid, a.attnum;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_topmost(pg_attribute[]) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_topmost(pg_attribute[]) TO PUBLIC;

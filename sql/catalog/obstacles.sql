@@ -6,7 +6,7 @@
 -- a condition, NaN for an overflow, and NULL if it cannot tell. It evaluates only built-in
 -- arithmetic and comparisons, and no operator that extracts low bits, since `id` represents
 -- snowflakes of any shard and counter.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_value_of(node jsonb, place smallint, id numeric)
+CREATE OR REPLACE FUNCTION @helpers@._idgen_value_of(node jsonb, place smallint, id numeric)
     RETURNS numeric
     LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -21,17 +21,17 @@ BEGIN
     IF kind = 'COERCETODOMAINVALUE' OR kind = 'VAR' AND node ->> 'varattno' = place::text THEN
         RETURN id;
     ELSIF kind = 'CONST' THEN
-        RETURN @extschema@._idgen_number_in(node);
+        RETURN @helpers@._idgen_number_in(node);
     ELSIF kind IN ('RELABELTYPE', 'COERCETODOMAIN') THEN
-        RETURN @extschema@._idgen_value_of(node -> 'arg', place, id);
+        RETURN @helpers@._idgen_value_of(node -> 'arg', place, id);
     ELSIF kind = 'NULLTEST' THEN  -- nulltesttype 0 is IS NULL, and 1 is IS NOT NULL.
-        result := @extschema@._idgen_value_of(node -> 'arg', place, id);
+        result := @helpers@._idgen_value_of(node -> 'arg', place, id);
         RETURN result * 0 + (node ->> 'nulltesttype')::int;
     ELSIF kind NOT IN ('BOOLEXPR', 'OPEXPR', 'FUNCEXPR') OR jsonb_typeof(node -> 'args') <> 'array'
     THEN
         RETURN NULL;
     END IF;
-    args := ARRAY(SELECT @extschema@._idgen_value_of(argument, place, id)
+    args := ARRAY(SELECT @helpers@._idgen_value_of(argument, place, id)
                   FROM jsonb_array_elements(node -> 'args') AS argument);
 
     IF node ->> 'boolop' = 'or' THEN
@@ -48,7 +48,7 @@ BEGIN
            OR result_type <> ALL ('{int2,int4,int8,numeric,float8}'::regtype[]) THEN
             RETURN NULL;
         ELSIF is_whole AND node ->> 'funcformat' = '1'
-              AND abs(args[1]) > @extschema@._idgen_type_limit(result_type, -1) THEN
+              AND abs(args[1]) > @helpers@._idgen_type_limit(result_type, -1) THEN
             RETURN 'NaN';
         END IF;
         RETURN args[1];
@@ -70,38 +70,38 @@ EXCEPTION WHEN data_exception OR program_limit_exceeded THEN
     RETURN NULL;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_value_of(jsonb, smallint, numeric) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_value_of(jsonb, smallint, numeric) TO PUBLIC;
 
 -- Whether a partition's bounds accept `value` in the first key column. True if we cannot tell.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_bounds_accept(bounds jsonb, value numeric)
+CREATE OR REPLACE FUNCTION @helpers@._idgen_bounds_accept(bounds jsonb, value numeric)
     RETURNS boolean
     LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     low constant jsonb := bounds -> 'lowerdatums' -> 0;
     high constant jsonb := bounds -> 'upperdatums' -> 0;
-    high_value constant bigint := @extschema@._idgen_number_in(high -> 'value');
+    high_value constant bigint := @helpers@._idgen_number_in(high -> 'value');
 BEGIN
     IF jsonb_typeof(bounds -> 'listdatums') = 'array' THEN
         RETURN EXISTS (
             SELECT FROM jsonb_array_elements(bounds -> 'listdatums') AS datums (listed)
             WHERE listed ->> 'constisnull' = 'false'
-              AND (@extschema@._idgen_number_in(listed) <> value) IS NOT TRUE);
+              AND (@helpers@._idgen_number_in(listed) <> value) IS NOT TRUE);
     END IF;
     -- MINVALUE and MAXVALUE have no value. With a second key column, a row can equal the first
     -- column's upper bound.
-    RETURN (value < @extschema@._idgen_number_in(low -> 'value') OR value > high_value
+    RETURN (value < @helpers@._idgen_number_in(low -> 'value') OR value > high_value
             OR value = high_value AND bounds -> 'upperdatums' -> 1 IS NULL) IS NOT TRUE;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_bounds_accept(jsonb, numeric) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_bounds_accept(jsonb, numeric) TO PUBLIC;
 
 -- The obstacles to storing `id` in a column, in that table's own definition, with a hint for each.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_own_obstacles(col pg_attribute, id numeric)
+CREATE OR REPLACE FUNCTION @helpers@._idgen_own_obstacles(col pg_attribute, id numeric)
     RETURNS TABLE (obstacle text, cure text)
     LANGUAGE plpgsql STABLE
     SET search_path = pg_catalog, pg_temp SET jit = off SET enable_seqscan = off AS $$
 DECLARE
-    table_name constant text := @extschema@._idgen_name_of(col.attrelid);
+    table_name constant text := @helpers@._idgen_name_of(col.attrelid);
 BEGIN
     RETURN QUERY
     SELECT format('check constraint %I of %s', conname, table_name),
@@ -110,25 +110,25 @@ BEGIN
     WHERE conrelid = col.attrelid AND CASE
         WHEN contype = 'c' AND col.attnum = ANY (conkey) AND conislocal
              AND to_jsonb(c) ->> 'conenforced' IS DISTINCT FROM 'false'
-        THEN @extschema@._idgen_value_of(@extschema@._idgen_tree(conbin::text), col.attnum, id)
+        THEN @helpers@._idgen_value_of(@helpers@._idgen_tree(conbin::text), col.attnum, id)
              IN (0, 'NaN') END
     UNION ALL
-    SELECT format('an expression in index %s', @extschema@._idgen_name_of(indexrelid)),
+    SELECT format('an expression in index %s', @helpers@._idgen_name_of(indexrelid)),
            'Make the index anew, with an expression that does not overflow.'
     FROM pg_index
     WHERE indrelid = col.attrelid AND indpred IS NULL AND indexprs IS NOT NULL AND EXISTS (
-        SELECT FROM jsonb_array_elements(@extschema@._idgen_tree(indexprs::text)) AS expression
-        WHERE @extschema@._idgen_value_of(expression, col.attnum, id) = 'NaN')
+        SELECT FROM jsonb_array_elements(@helpers@._idgen_tree(indexprs::text)) AS expression
+        WHERE @helpers@._idgen_value_of(expression, col.attnum, id) = 'NaN')
     UNION ALL
     SELECT format('the expression of generated column %s.%I', table_name, attname),
            'Make the column anew, with an expression that does not overflow.'
     FROM pg_attribute JOIN pg_attrdef ON adrelid = col.attrelid AND adnum = attnum
     WHERE attrelid = col.attrelid AND CASE WHEN attgenerated <> '' THEN
-        @extschema@._idgen_value_of(@extschema@._idgen_tree(adbin::text), col.attnum, id) = 'NaN'
+        @helpers@._idgen_value_of(@helpers@._idgen_tree(adbin::text), col.attnum, id) = 'NaN'
         END;
 
     -- Skip a narrow domain, since widening the column replaces the domain with a plain type.
-    IF col.attinhcount = 0 AND @extschema@._idgen_type_limit(col.atttypid, col.atttypmod) IS NULL
+    IF col.attinhcount = 0 AND @helpers@._idgen_type_limit(col.atttypid, col.atttypmod) IS NULL
     THEN
         RETURN QUERY
         WITH RECURSIVE types (type) AS (
@@ -139,15 +139,15 @@ BEGIN
                       conname, table_name, col.attname),
                'Drop the constraint, or make it take any bigint.'
         FROM types, LATERAL (SELECT * FROM pg_constraint WHERE contypid = type OFFSET 0) AS c
-        WHERE @extschema@._idgen_value_of(@extschema@._idgen_tree(conbin::text), col.attnum, id)
+        WHERE @helpers@._idgen_value_of(@helpers@._idgen_tree(conbin::text), col.attnum, id)
               IN (0, 'NaN');
     END IF;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_own_obstacles(pg_attribute, numeric) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_own_obstacles(pg_attribute, numeric) TO PUBLIC;
 
 -- The same for a table and for the partitions or children that a new row can be routed to.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_table_obstacles(tbl oid, col name, id numeric)
+CREATE OR REPLACE FUNCTION @helpers@._idgen_table_obstacles(tbl oid, col name, id numeric)
     RETURNS TABLE (obstacle text, cure text)
     LANGUAGE plpgsql STABLE
     SET search_path = pg_catalog, pg_temp SET jit = off SET enable_seqscan = off AS $$
@@ -162,26 +162,26 @@ DECLARE
     -- never get a new row.
     needs_one_child boolean;
 BEGIN
-    RETURN QUERY SELECT * FROM @extschema@._idgen_own_obstacles(own, id);
+    RETURN QUERY SELECT * FROM @helpers@._idgen_own_obstacles(own, id);
     IF children = '{}' THEN
         RETURN;
     END IF;
 
     key_value := CASE key.partattrs[0]
         WHEN own.attnum THEN id
-        WHEN 0 THEN @extschema@._idgen_value_of(
-            @extschema@._idgen_tree(key.partexprs::text) -> 0, own.attnum, id) END;
+        WHEN 0 THEN @helpers@._idgen_value_of(
+            @helpers@._idgen_tree(key.partexprs::text) -> 0, own.attnum, id) END;
     IF key_value = 'NaN' OR key_value IS NOT NULL AND key.partstrat <> 'h' THEN
         children := ARRAY(
             SELECT oid FROM pg_class
             WHERE oid = ANY (children) AND oid <> key.partdefid
-              AND @extschema@._idgen_bounds_accept(
-                  @extschema@._idgen_tree(relpartbound::text), key_value));
+              AND @helpers@._idgen_bounds_accept(
+                  @helpers@._idgen_tree(relpartbound::text), key_value));
         IF children = '{}' AND key.partdefid <> 0 THEN
             children := ARRAY[key.partdefid];
         END IF;
         IF children = '{}' OR key_value = 'NaN' THEN
-            RETURN QUERY SELECT format('the partitions of %s', @extschema@._idgen_name_of(tbl)),
+            RETURN QUERY SELECT format('the partitions of %s', @helpers@._idgen_name_of(tbl)),
                 'Add a partition that takes it, such as one up to MAXVALUE or a default one.';
             RETURN;
         END IF;
@@ -195,22 +195,22 @@ BEGIN
     RETURN QUERY
     WITH below AS MATERIALIZED (
         SELECT child, o.*
-        FROM unnest(children) AS child, @extschema@._idgen_table_obstacles(child, col, id) AS o)
+        FROM unnest(children) AS child, @helpers@._idgen_table_obstacles(child, col, id) AS o)
     SELECT below.obstacle, below.cure FROM below
     WHERE NOT needs_one_child OR (SELECT count(DISTINCT child) FROM below) = cardinality(children);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_table_obstacles(oid, name, numeric) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_table_obstacles(oid, name, numeric) TO PUBLIC;
 
 -- All obstacles to storing `id` in a key's columns, other than their types being too narrow.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_obstacles(holders pg_attribute[], id numeric)
+CREATE OR REPLACE FUNCTION @helpers@._idgen_obstacles(holders pg_attribute[], id numeric)
     RETURNS TABLE (obstacle text, cure text)
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 BEGIN
     RETURN QUERY
-    SELECT DISTINCT o.* FROM @extschema@._idgen_topmost(holders),
-                             @extschema@._idgen_table_obstacles(attrelid, attname, id) AS o
+    SELECT DISTINCT o.* FROM @helpers@._idgen_topmost(holders),
+                             @helpers@._idgen_table_obstacles(attrelid, attname, id) AS o
     ORDER BY 1;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_obstacles(pg_attribute[], numeric) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_obstacles(pg_attribute[], numeric) TO PUBLIC;

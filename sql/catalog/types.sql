@@ -1,7 +1,7 @@
 -- A column's base type, and the highest integer that it can hold.
 
 -- Resolves a domain, through any depth, to its base type and type modifier.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_base_type(INOUT type oid, INOUT modifier int)
+CREATE OR REPLACE FUNCTION @helpers@._idgen_base_type(INOUT type oid, INOUT modifier int)
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
 BEGIN ATOMIC
     WITH RECURSIVE chain (oid, modifier, depth) AS (
@@ -12,11 +12,11 @@ BEGIN ATOMIC
     )
     SELECT oid, chain.modifier FROM chain ORDER BY depth DESC LIMIT 1;
 END;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_base_type(oid, int) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_base_type(oid, int) TO PUBLIC;
 
 -- The highest integer up to which a type is exact; NULL if that does not limit a bigint. A type or
 -- column that has such a limit is called narrow.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_type_limit(type oid, modifier int) RETURNS numeric
+CREATE OR REPLACE FUNCTION @helpers@._idgen_type_limit(type oid, modifier int) RETURNS numeric
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
 BEGIN ATOMIC
     SELECT CASE base.type
@@ -29,13 +29,13 @@ BEGIN ATOMIC
              FROM int4mi((base.modifier - 4) >> 16, (base.modifier - 4) & 2047) AS digits
              WHERE base.modifier >= 4 AND digits < 19)
     END
-    FROM @extschema@._idgen_base_type($1, $2) AS base;
+    FROM @helpers@._idgen_base_type($1, $2) AS base;
 END;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_type_limit(oid, int) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_type_limit(oid, int) TO PUBLIC;
 
 -- Whether a base type can be compared with a bigint as it is.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_is_number(type oid) RETURNS boolean
+CREATE OR REPLACE FUNCTION @helpers@._idgen_is_number(type oid) RETURNS boolean
     LANGUAGE sql IMMUTABLE
 RETURN type IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype, 'numeric'::regtype,
                 'float8'::regtype);
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_is_number(oid) TO PUBLIC;  -- portable only
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_is_number(oid) TO PUBLIC;  -- portable only

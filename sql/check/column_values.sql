@@ -2,7 +2,7 @@
 -- generators. After a cut-over, a restore or an import, the values can be the higher.
 
 -- Whether a table has an index that gives a column's highest value.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_has_ordered_index(relation oid, column_name name)
+CREATE OR REPLACE FUNCTION @helpers@._idgen_has_ordered_index(relation oid, column_name name)
     RETURNS boolean
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -15,13 +15,13 @@ BEGIN
           AND indoption[0] IN (0, 3));  -- ASC NULLS LAST, or DESC NULLS FIRST
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_has_ordered_index(oid, name)
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_has_ordered_index(oid, name)
     TO PUBLIC;  -- portable only
 
 -- A column's highest value up to `at_most`, in a table and all its partitions. Unless `may_scan`,
 -- it reads only small tables and those with an index on the column, and skips any that it cannot
 -- read without waiting.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_highest(d record, at_most bigint, may_scan boolean)
+CREATE OR REPLACE FUNCTION @helpers@._idgen_highest(d record, at_most bigint, may_scan boolean)
     RETURNS bigint
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off SET enable_seqscan = off
     SET constraint_exclusion = off SET max_parallel_workers_per_gather = 0 AS $$
@@ -31,13 +31,13 @@ DECLARE
     part_name text;
     highest bigint;
 BEGIN
-    IF NOT @extschema@._idgen_is_number(d.type) THEN
+    IF NOT @helpers@._idgen_is_number(d.type) THEN
         RETURN NULL;
     END IF;
-    FOR part IN SELECT * FROM @extschema@._idgen_family(d.relation) LOOP
+    FOR part IN SELECT * FROM @helpers@._idgen_family(d.relation) LOOP
         CONTINUE WHEN part.relkind <> 'r' OR part.relpersistence = 't'
-                   OR NOT may_scan AND @extschema@._idgen_is_distributed(part.oid);
-        part_name := @extschema@._idgen_name_of(part.oid);
+                   OR NOT may_scan AND @helpers@._idgen_is_distributed(part.oid);
+        part_name := @helpers@._idgen_name_of(part.oid);
         -- The block always rolls back, so that we do not hold locks on thousands of tables.
         BEGIN
             IF NOT may_scan THEN
@@ -45,13 +45,13 @@ BEGIN
                 PERFORM set_config('lock_timeout', '100ms', true);
             END IF;
             IF may_scan OR pg_relation_size(part.oid) <= small_bytes
-               OR @extschema@._idgen_has_ordered_index(part.oid, d.column_name)
+               OR @helpers@._idgen_has_ordered_index(part.oid, d.column_name)
             THEN
-                highest := greatest(highest, @extschema@._idgen_read_as_owner(
+                highest := greatest(highest, @helpers@._idgen_read_as_owner(
                     part.oid::regclass,
                     format('SELECT %1$I::bigint AS value FROM ONLY %2$s AS t
                             WHERE t.%1$I <= %3$s ORDER BY t.%1$I DESC LIMIT 1',
-                           d.column_name, @extschema@._idgen_name_to_read(part.oid), at_most)));
+                           d.column_name, @helpers@._idgen_name_to_read(part.oid), at_most)));
             END IF;
             RAISE SQLSTATE 'IDGEN';
         EXCEPTION
@@ -70,44 +70,44 @@ BEGIN
     RETURN highest;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_highest(record, bigint, boolean)
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_highest(record, bigint, boolean)
     TO PUBLIC;  -- portable only
 
 -- The ceiling of the generator that a default uses; NULL if it cannot be read without a long wait.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_ceiling_for(d record, layout text) RETURNS bigint
+CREATE OR REPLACE FUNCTION @helpers@._idgen_ceiling_for(d record, layout text) RETURNS bigint
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '100ms' AS $$
 DECLARE
     ceiling bigint;
 BEGIN
     IF d.function = 'snowflake_nextval' THEN
         -- Not pg_sequence_last_value(), whose lock would outlast the rollback below.
-        ceiling := @extschema@._idgen_read_as_owner(d.sequence::regclass,
+        ceiling := @helpers@._idgen_read_as_owner(d.sequence::regclass,
             'SELECT CASE WHEN is_called THEN last_value ELSE 0 END AS value FROM '
-            || @extschema@._idgen_name_to_read(d.sequence::oid));
+            || @helpers@._idgen_name_to_read(d.sequence::oid));
     ELSE
-        ceiling := @extschema@._idgen_ceiling_of(layout);
+        ceiling := @helpers@._idgen_ceiling_of(layout);
     END IF;
     RAISE SQLSTATE 'IDGEN';  -- rolls back, to release the sequence's lock
 EXCEPTION WHEN OTHERS THEN
     RETURN ceiling;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_ceiling_for(record, text) TO PUBLIC;  -- portable only
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_ceiling_for(record, text) TO PUBLIC;  -- portable only
 
 -- The highest ID that it is safe to advance a generator past: the clock rule still lets it issue,
 -- and at least half of the layout's remaining time is left.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_advance_limit(layout text) RETURNS bigint
+CREATE OR REPLACE FUNCTION @helpers@._idgen_advance_limit(layout text) RETURNS bigint
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    RETURN least(@extschema@.snowflake_min(@extschema@._idgen_latest_time(), layout),
+    RETURN least(@extschema@.snowflake_min(@helpers@._idgen_latest_time(), layout),
                  (SELECT @extschema@.snowflake_min(now() + (ends_at - now()) / 2, layout)
                   FROM @extschema@.snowflake_layout(layout))) - 1;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_advance_limit(text) TO PUBLIC;  -- portable only
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_advance_limit(text) TO PUBLIC;  -- portable only
 
 -- For a column whose whole default is a valid call of `generator`.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_column_value_findings(
+CREATE OR REPLACE FUNCTION @helpers@._idgen_column_value_findings(
     d record, generator record, highest bigint)
     RETURNS TABLE (severity text, object text, finding text, hint text)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET client_min_messages = error AS $$
@@ -117,12 +117,12 @@ BEGIN
     -- A generator never issues below the clock, and never lowers its ceiling. So we report only a
     -- value that is above both.
     IF (highest >= @extschema@.snowflake_min(clock_timestamp(), generator.layout)
-        AND highest > @extschema@._idgen_ceiling_for(d, generator.layout)) IS NOT TRUE THEN
+        AND highest > @helpers@._idgen_ceiling_for(d, generator.layout)) IS NOT TRUE THEN
         RETURN;
     END IF;
 
     IF highest > greatest(
-        @extschema@._idgen_advance_limit(generator.layout),
+        @helpers@._idgen_advance_limit(generator.layout),
         @extschema@.snowflake_min(clock_timestamp() + interval '1 day', generator.layout) - 1)
     THEN
         RETURN QUERY SELECT 'warning', d.object,
@@ -133,29 +133,29 @@ BEGIN
     END IF;
     -- This database cannot repeat another shard's IDs, or another node's, and it is normal for
     -- those to be a little ahead of our clock.
-    IF @extschema@._idgen_node_bits(generator.layout) > 0 THEN
+    IF @helpers@._idgen_node_bits(generator.layout) > 0 THEN
         is_own_shard := @extschema@.node_of(highest, generator.layout)
-            = @extschema@._idgen_database_shard();
+            = @helpers@._idgen_database_shard();
     ELSE
         is_own_shard := @extschema@.shard_id_of(highest, generator.layout)
-            = coalesce(generator.shard_id, @extschema@._idgen_database_shard(), 0);
+            = coalesce(generator.shard_id, @helpers@._idgen_database_shard(), 0);
     END IF;
     IF is_own_shard OR @extschema@.timestamp_of(highest, generator.layout)
                        > clock_timestamp() + interval '5 s' THEN
         RETURN QUERY SELECT CASE WHEN is_own_shard THEN 'error' ELSE 'warning' END, d.object,
             format('it holds %s, which is above its generator', highest),
-            CASE WHEN highest > @extschema@._idgen_advance_limit(generator.layout)
+            CASE WHEN highest > @helpers@._idgen_advance_limit(generator.layout)
                  THEN 'If the clock is behind, set it. Otherwise raise idgen.max_clock_lead, '
                       'and run SELECT * FROM idgen_catch_up().'
                  ELSE 'Run SELECT * FROM idgen_catch_up().' END;
     END IF;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_column_value_findings(record, record, bigint)
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_column_value_findings(record, record, bigint)
     TO PUBLIC;  -- portable only
 
 -- For each column with a snowflake default: its generator, and the value to advance that past.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_generator_targets()
+CREATE OR REPLACE FUNCTION @helpers@._idgen_generator_targets()
     RETURNS TABLE (layout text, sequence regclass, ceiling bigint, highest bigint)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -163,22 +163,22 @@ DECLARE
     generator record;
     advance_limit bigint;
 BEGIN
-    FOR d IN SELECT * FROM @extschema@._idgen_defaults() WHERE is_whole LOOP
-        generator := @extschema@._idgen_generator_of(d);
+    FOR d IN SELECT * FROM @helpers@._idgen_defaults() WHERE is_whole LOOP
+        generator := @helpers@._idgen_generator_of(d);
         CONTINUE WHEN generator.layout IS NULL
-                   OR @extschema@._idgen_argument_problem(d, generator) IS NOT NULL;
+                   OR @helpers@._idgen_argument_problem(d, generator) IS NOT NULL;
         layout := (@extschema@.snowflake_layout(generator.layout)).spec;
         sequence := CASE WHEN d.function = 'snowflake_nextval' THEN d.sequence END;
-        highest := @extschema@._idgen_highest(d, 9223372036854775807, true);
-        ceiling := coalesce(@extschema@._idgen_ceiling_for(d, layout), 0);
-        advance_limit := greatest(@extschema@._idgen_advance_limit(layout), ceiling);
+        highest := @helpers@._idgen_highest(d, 9223372036854775807, true);
+        ceiling := coalesce(@helpers@._idgen_ceiling_for(d, layout), 0);
+        advance_limit := greatest(@helpers@._idgen_advance_limit(layout), ceiling);
         IF highest > advance_limit THEN
             RAISE WARNING 'column % holds %, which is too far ahead to advance to',
                 d.object, highest USING
                 DETAIL = 'Its generator would refuse until the clock had caught up.',
                 HINT = 'If the ID is in the default''s layout, set the clock or raise '
                        'idgen.max_clock_lead, and call this again.';
-            highest := @extschema@._idgen_highest(d, advance_limit, true);
+            highest := @helpers@._idgen_highest(d, advance_limit, true);
         END IF;
         IF highest >= 0 THEN
             RETURN NEXT;
@@ -186,32 +186,32 @@ BEGIN
     END LOOP;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_generator_targets() TO PUBLIC;  -- portable only
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_generator_targets() TO PUBLIC;  -- portable only
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_catch_up_generators(dry_run boolean)
+CREATE OR REPLACE FUNCTION @helpers@._idgen_catch_up_generators(dry_run boolean)
     RETURNS TABLE (object text, was bigint, advanced_to bigint)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     layout text;
     sequence regclass;
 BEGIN
-    PERFORM @extschema@._idgen_warn_of_untracked();
+    PERFORM @helpers@._idgen_warn_of_untracked();
     FOR layout, sequence, was, advanced_to IN
         SELECT t.layout, t.sequence, min(ceiling), max(highest)
-        FROM @extschema@._idgen_generator_targets() t GROUP BY 1, 2 ORDER BY 2 NULLS FIRST, 1
+        FROM @helpers@._idgen_generator_targets() t GROUP BY 1, 2 ORDER BY 2 NULLS FIRST, 1
     LOOP
         -- Advance even to a value below the ceiling, since the last ID issued may be lower still.
         IF NOT dry_run AND sequence IS NULL THEN
-            PERFORM @extschema@._idgen_advance_layout(layout, advanced_to);
+            PERFORM @helpers@._idgen_advance_layout(layout, advanced_to);
         ELSIF NOT dry_run THEN
             PERFORM @extschema@.snowflake_advance(advanced_to, sequence);
         END IF;
         IF advanced_to > was THEN
-            object := coalesce(sequence::text, @extschema@._idgen_layout_label(layout));
+            object := coalesce(sequence::text, @helpers@._idgen_layout_label(layout));
             RETURN NEXT;
         END IF;
     END LOOP;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_catch_up_generators(boolean)
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_catch_up_generators(boolean)
     TO PUBLIC;  -- portable only

@@ -5,7 +5,7 @@
 
 -- `no_shard_hint` is NULL if the database has a shard, or will be given one. `reached` is passed on
 -- to _idgen_native_column_findings().
-CREATE OR REPLACE FUNCTION @extschema@._idgen_column_findings(no_shard_hint text, reached jsonb)
+CREATE OR REPLACE FUNCTION @helpers@._idgen_column_findings(no_shard_hint text, reached jsonb)
     RETURNS TABLE (severity text, object text, finding text, hint text)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off
     SET client_min_messages = error AS $$
@@ -28,28 +28,28 @@ DECLARE
 BEGIN
     FOR d IN
         SELECT defaults.*, (defaults.relation, defaults.attnum) IN (
-                   SELECT * FROM @extschema@._idgen_keys_to_examine()) AS is_unusual
-        FROM @extschema@._idgen_defaults() AS defaults
+                   SELECT * FROM @helpers@._idgen_keys_to_examine()) AS is_unusual
+        FROM @helpers@._idgen_defaults() AS defaults
     LOOP
         IF d.call IS DISTINCT FROM previous_call THEN
-            generator := @extschema@._idgen_generator_of(d);
+            generator := @helpers@._idgen_generator_of(d);
             previous_call := d.call;
         END IF;
         kind := ROW(d.function_oid, coalesce(generator.layout, d.call::text), generator.shard_id,
                     generator.follows_database, d.is_whole, d.type, d.modifier, d.collation_oid);
         IF kind IS DISTINCT FROM previous_kind THEN
             previous_kind := kind;
-            problem := @extschema@._idgen_argument_problem(d, generator);
+            problem := @helpers@._idgen_argument_problem(d, generator);
             IF problem IS NULL THEN
                 common := (SELECT jsonb_agg(f)
-                           FROM @extschema@._idgen_call_findings(d, generator, no_shard_hint) f);
+                           FROM @helpers@._idgen_call_findings(d, generator, no_shard_hint) f);
                 is_for_everyone := d.function <> 'snowflake_nextval'
                     AND has_function_privilege('public', d.function_oid, 'EXECUTE');
                 lowest_new_id := @extschema@.snowflake_min(clock_timestamp(), generator.layout);
             END IF;
             IF problem IS NULL AND d.function = 'nanoid' THEN
-                nanoid_length := @extschema@._idgen_result_length(d, NULL::text);
-                nanoid_radix := nullif(@extschema@._idgen_nanoid_radix(d.call), 0);
+                nanoid_length := @helpers@._idgen_result_length(d, NULL::text);
+                nanoid_radix := nullif(@helpers@._idgen_nanoid_radix(d.call), 0);
             END IF;
         END IF;
 
@@ -63,7 +63,7 @@ BEGIN
             FROM jsonb_to_recordset(common) AS f (severity text, finding text, hint text);
         END IF;
         IF NOT is_for_everyone THEN
-            missing := @extschema@._idgen_missing_grant(d);
+            missing := @helpers@._idgen_missing_grant(d);
             IF missing.role IS NOT NULL THEN
                 RETURN QUERY SELECT 'warning', d.object,
                     format('its default can only fail for role %I, which may insert', missing.role),
@@ -73,7 +73,7 @@ BEGIN
         IF d.is_whole AND d.function = 'nanoid'
            AND nanoid_length * ln(nanoid_radix::float8) / ln(2::float8) <= ample_bits THEN
             RETURN QUERY
-            SELECT * FROM @extschema@._idgen_clash_findings(d, nanoid_length, nanoid_radix);
+            SELECT * FROM @helpers@._idgen_clash_findings(d, nanoid_length, nanoid_radix);
         END IF;
         IF d.function = 'ulid' AND NOT d.is_whole THEN
             RETURN QUERY SELECT 'warning', d.object,
@@ -81,17 +81,17 @@ BEGIN
                 'Store them in upper case, or as uuid.'
             FROM pg_attrdef
             WHERE (adrelid, adnum) = (d.relation, d.attnum)
-              AND @extschema@._idgen_uncast(@extschema@._idgen_tree(adbin::text)) ->> 'funcid'
+              AND @helpers@._idgen_uncast(@helpers@._idgen_tree(adbin::text)) ->> 'funcid'
                   = 'lower(text)'::regprocedure::oid::text;
         END IF;
         IF d.is_whole AND generator.layout IS NOT NULL THEN
-            highest := @extschema@._idgen_highest(d, 9223372036854775807, false);
+            highest := @helpers@._idgen_highest(d, 9223372036854775807, false);
             IF highest >= lowest_new_id THEN
                 RETURN QUERY
-                SELECT * FROM @extschema@._idgen_column_value_findings(d, generator, highest);
+                SELECT * FROM @helpers@._idgen_column_value_findings(d, generator, highest);
             END IF;
             IF d.is_unusual THEN
-                RETURN QUERY SELECT * FROM @extschema@._idgen_key_findings(d, generator.layout);
+                RETURN QUERY SELECT * FROM @helpers@._idgen_key_findings(d, generator.layout);
             END IF;
         END IF;
         -- The portable edition has no counters and no named generators, and passes no `reached`.
@@ -100,7 +100,7 @@ BEGIN
             OR d.function = 'snowflake_nextval' AND generator.layout IS NULL
             OR to_regclass('pg_catalog.pg_dist_partition') IS NOT NULL) THEN
             RETURN QUERY
-            SELECT * FROM @extschema@._idgen_native_column_findings(d, generator, reached);
+            SELECT * FROM @helpers@._idgen_native_column_findings(d, generator, reached);
         END IF;
     END LOOP;
 
@@ -108,9 +108,9 @@ BEGIN
         RETURN QUERY SELECT 'warning', w.object,
             format('its default calls %s() through %I(), but idgen.shard_id is not set',
                    issuer, wrapper), no_shard_hint
-        FROM @extschema@._idgen_wrapped_defaults() w WHERE issuer <> 'range_next';
+        FROM @helpers@._idgen_wrapped_defaults() w WHERE issuer <> 'range_next';
     END IF;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_column_findings(text, jsonb)
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_column_findings(text, jsonb)
     TO PUBLIC;  -- portable only

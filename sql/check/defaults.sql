@@ -2,12 +2,12 @@
 
 -- The error that every evaluation of a default would raise, or NULL. We find it by passing the
 -- constant arguments to a function that validates them and has no side effects.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_argument_problem(d record, generator record)
+CREATE OR REPLACE FUNCTION @helpers@._idgen_argument_problem(d record, generator record)
     RETURNS text
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET client_min_messages = error AS $$
 DECLARE
-    first constant jsonb := @extschema@._idgen_argument(d.call, 0);
-    second constant jsonb := @extschema@._idgen_argument(d.call, 1);
+    first constant jsonb := @helpers@._idgen_argument(d.call, 0);
+    second constant jsonb := @helpers@._idgen_argument(d.call, 1);
     nil_uuid constant uuid := '00000000-0000-0000-0000-000000000000';
     shard_id bigint := generator.shard_id;
     node_bits int;
@@ -16,47 +16,47 @@ BEGIN
         IF d.function = 'snowflake_next_for' THEN
             PERFORM @extschema@.node_of(0::bigint, generator.layout);
         END IF;
-        node_bits := nullif(@extschema@._idgen_node_bits(generator.layout), 0);
-        IF @extschema@._idgen_database_shard() >> node_bits > 0 THEN
+        node_bits := nullif(@helpers@._idgen_node_bits(generator.layout), 0);
+        IF @helpers@._idgen_database_shard() >> node_bits > 0 THEN
             RETURN 'this database''s number does not fit the layout''s node';
         END IF;
         IF generator.follows_database
            AND (@extschema@.snowflake_layout(generator.layout)).shard_bits > 0 THEN
-            shard_id := @extschema@._idgen_database_shard();
+            shard_id := @helpers@._idgen_database_shard();
         END IF;
         PERFORM @extschema@.snowflake_make(
             clock_timestamp(), coalesce(shard_id, 0), 0::bigint, generator.layout);
     ELSIF d.function = 'nanoid' THEN
         PERFORM @extschema@.nanoid_collision_probability(
-            1::float8, coalesce(@extschema@._idgen_number_in(first), 1)::int,
-            coalesce(@extschema@._idgen_text_in(second), '01'));
+            1::float8, coalesce(@helpers@._idgen_number_in(first), 1)::int,
+            coalesce(@helpers@._idgen_text_in(second), '01'));
     ELSIF d.function = 'id_alphabet' THEN
-        PERFORM @extschema@.id_alphabet(@extschema@._idgen_text_in(first));
+        PERFORM @extschema@.id_alphabet(@helpers@._idgen_text_in(first));
     ELSIF d.function = 'typeid' THEN
-        PERFORM @extschema@.uuid_to_typeid(@extschema@._idgen_text_in(first), nil_uuid);
+        PERFORM @extschema@.uuid_to_typeid(@helpers@._idgen_text_in(first), nil_uuid);
     ELSIF d.function = 'prefixed_id' THEN
-        PERFORM @extschema@.prefixed_id(@extschema@._idgen_text_in(first), 0::bigint);
+        PERFORM @extschema@.prefixed_id(@helpers@._idgen_text_in(first), 0::bigint);
     END IF;
     RETURN NULL;
 EXCEPTION WHEN data_exception THEN
     RETURN SQLERRM;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_argument_problem(record, record)
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_argument_problem(record, record)
     TO PUBLIC;  -- portable only
 
 -- The greatest length of a call's result as text; NULL if its arguments do not determine it.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_result_length(d record, layout text) RETURNS bigint
+CREATE OR REPLACE FUNCTION @helpers@._idgen_result_length(d record, layout text) RETURNS bigint
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    first constant jsonb := @extschema@._idgen_argument(d.call, 0);
-    prefix constant text := @extschema@._idgen_text_in(first);
+    first constant jsonb := @helpers@._idgen_argument(d.call, 0);
+    prefix constant text := @helpers@._idgen_text_in(first);
 BEGIN
     CASE
     WHEN layout IS NOT NULL THEN
         RETURN length(@extschema@.snowflake_min('infinity'::timestamptz, layout)::text);
     WHEN d.function = 'nanoid' THEN
-        RETURN CASE WHEN first IS NULL THEN 21 ELSE @extschema@._idgen_number_in(first) END;
+        RETURN CASE WHEN first IS NULL THEN 21 ELSE @helpers@._idgen_number_in(first) END;
     WHEN d.function = 'ulid' THEN
         RETURN 26;
     WHEN d.function = 'typeid' THEN
@@ -67,7 +67,7 @@ BEGIN
         RETURN 36;
     WHEN d.function = 'base62_encode' THEN
         RETURN greatest(
-            @extschema@._idgen_number_in(@extschema@._idgen_argument(d.call, 1)),
+            @helpers@._idgen_number_in(@helpers@._idgen_argument(d.call, 1)),
             (SELECT 11 FROM pg_proc
              WHERE oid = (first ->> 'funcid')::oid AND starts_with(proname, 'snowflake_next')));
     ELSE
@@ -75,30 +75,30 @@ BEGIN
     END CASE;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_result_length(record, text)
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_result_length(record, text)
     TO PUBLIC;  -- portable only
 
 -- The size of the alphabet in a call of nanoid(); NULL if its arguments do not determine it.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_nanoid_radix(call jsonb) RETURNS int
+CREATE OR REPLACE FUNCTION @helpers@._idgen_nanoid_radix(call jsonb) RETURNS int
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    alphabet constant jsonb := @extschema@._idgen_argument(call, 1);
+    alphabet constant jsonb := @helpers@._idgen_argument(call, 1);
 BEGIN
     IF alphabet IS NULL THEN
         RETURN 64;
     ELSIF (alphabet ->> 'funcid')::oid = to_regprocedure('@extschema@.id_alphabet(text)') THEN
         RETURN length(@extschema@.id_alphabet(
-            @extschema@._idgen_text_in(@extschema@._idgen_argument(alphabet, 0))));
+            @helpers@._idgen_text_in(@helpers@._idgen_argument(alphabet, 0))));
     END IF;
-    RETURN length(@extschema@._idgen_text_in(alphabet));
+    RETURN length(@helpers@._idgen_text_in(alphabet));
 EXCEPTION WHEN data_exception THEN
     RETURN NULL;  -- The invalid call of id_alphabet() is reported separately.
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_nanoid_radix(jsonb) TO PUBLIC;  -- portable only
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_nanoid_radix(jsonb) TO PUBLIC;  -- portable only
 
 -- The alphabet of a function whose IDs are meant to sort as text; NULL for other functions.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_sorted_alphabet(function name) RETURNS text
+CREATE OR REPLACE FUNCTION @helpers@._idgen_sorted_alphabet(function name) RETURNS text
     LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp
 RETURN CASE
     WHEN function = 'ulid' THEN @extschema@.id_alphabet('crockford32'::text)
@@ -106,12 +106,12 @@ RETURN CASE
     WHEN function IN ('base62_encode', 'prefixed_id') THEN @extschema@.id_alphabet('base62'::text)
     WHEN function IN ('uuidv7', 'idgen_uuidv7') THEN @extschema@.id_alphabet('hex'::text)
 END;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_sorted_alphabet(name) TO PUBLIC;  -- portable only
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_sorted_alphabet(name) TO PUBLIC;  -- portable only
 
 -- Whether a collation sorts codes of an alphabet as "C" does. We sort pairs of characters, to
 -- detect contractions such as Czech "ch". NULL if the collation has just been dropped, or the
 -- operating system no longer has it.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_sorts_as_c(collation_oid oid, alphabet text)
+CREATE OR REPLACE FUNCTION @helpers@._idgen_sorts_as_c(collation_oid oid, alphabet text)
     RETURNS boolean
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -127,11 +127,11 @@ EXCEPTION WHEN OTHERS THEN
     RETURN NULL;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_sorts_as_c(oid, text) TO PUBLIC;  -- portable only
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_sorts_as_c(oid, text) TO PUBLIC;  -- portable only
 
 -- The first login role that may insert but lacks a privilege that the default needs, and the GRANT
 -- that fixes that.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_missing_grant(
+CREATE OR REPLACE FUNCTION @helpers@._idgen_missing_grant(
     d record, OUT role name, OUT cure text)
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -151,29 +151,29 @@ BEGIN
     ORDER BY rolname LIMIT 1;
     IF may_call THEN
         cure := format('GRANT USAGE ON SEQUENCE %s TO %I',
-                       @extschema@._idgen_name_of(sequence), role);
+                       @helpers@._idgen_name_of(sequence), role);
     ELSIF NOT may_call THEN
         cure := format('GRANT EXECUTE ON FUNCTION %s TO %I', d.function_oid::regprocedure, role);
     END IF;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_missing_grant(record) TO PUBLIC;  -- portable only
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_missing_grant(record) TO PUBLIC;  -- portable only
 
 -- The findings for a valid call that are the same for every column of its type. `no_shard_hint` is
 -- NULL if the database has a shard, or will be given one.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_call_findings(
+CREATE OR REPLACE FUNCTION @helpers@._idgen_call_findings(
     d record, generator record, no_shard_hint text)
     RETURNS TABLE (severity text, finding text, hint text)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    alphabet constant text := @extschema@._idgen_sorted_alphabet(d.function);
+    alphabet constant text := @helpers@._idgen_sorted_alphabet(d.function);
     layout record;
     needed bigint;
 BEGIN
     IF generator.layout IS NOT NULL THEN
         layout := @extschema@.snowflake_layout(generator.layout);
         IF no_shard_hint IS NOT NULL AND (generator.follows_database AND layout.shard_bits > 0
-                                          OR @extschema@._idgen_node_bits(layout.spec) > 0) THEN
+                                          OR @helpers@._idgen_node_bits(layout.spec) > 0) THEN
             RETURN QUERY SELECT 'error',
                 'its default is a snowflake, but idgen.shard_id is not set', no_shard_hint;
         END IF;
@@ -183,7 +183,7 @@ BEGIN
                 format('its layout ends at %s', to_json(layout.ends_at) #>> '{}'),
                 'Move to a layout that lasts longer.';
         END IF;
-        IF d.is_whole AND @extschema@._idgen_type_limit(d.type, d.modifier)
+        IF d.is_whole AND @helpers@._idgen_type_limit(d.type, d.modifier)
                         < @extschema@.snowflake_min('infinity'::timestamptz, layout.spec) THEN
             RETURN QUERY SELECT 'error',
                 format('type %s is too narrow for a snowflake', format_type(d.type, d.modifier)),
@@ -191,7 +191,7 @@ BEGIN
         END IF;
     END IF;
 
-    needed := @extschema@._idgen_result_length(d, generator.layout);
+    needed := @helpers@._idgen_result_length(d, generator.layout);
     -- The type modifier of varchar(n) and char(n) is n + 4.
     IF d.is_whole AND d.type IN ('varchar'::regtype, 'bpchar'::regtype)
        AND d.modifier - 4 BETWEEN 0 AND needed - 1 THEN
@@ -202,7 +202,7 @@ BEGIN
     END IF;
 
     IF d.is_whole AND d.collation_oid <> 0 AND alphabet IS NOT NULL
-       AND NOT @extschema@._idgen_sorts_as_c(d.collation_oid, alphabet) THEN
+       AND NOT @helpers@._idgen_sorts_as_c(d.collation_oid, alphabet) THEN
         RETURN QUERY SELECT 'warning',
             format('collation %I does not sort these IDs in their order', collname),
             'Give the column COLLATE "C", or store the IDs as uuid or bigint.'
@@ -217,11 +217,11 @@ BEGIN
     END IF;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_call_findings(record, record, text)
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_call_findings(record, record, text)
     TO PUBLIC;  -- portable only
 
 -- For a column whose whole default is nanoid(), with `length` characters from `radix`.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_clash_findings(d record, length bigint, radix int)
+CREATE OR REPLACE FUNCTION @helpers@._idgen_clash_findings(d record, length bigint, radix int)
     RETURNS TABLE (severity text, object text, finding text, hint text)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -234,7 +234,7 @@ BEGIN
         RETURN;
     END IF;
     row_count := (SELECT sum(greatest(reltuples, pg_stat_get_live_tuples(oid)))
-                  FROM @extschema@._idgen_tables_under(d.relation));
+                  FROM @helpers@._idgen_tables_under(d.relation));
     -- The birthday bound, in logarithms, since the number of IDs can overflow a float8.
     IF ln(greatest(row_count * (row_count - 1) / 2, 1e-9)) - length * ln(radix::float8)
        > ln(-ln(0.99::float8)) THEN
@@ -245,5 +245,5 @@ BEGIN
     END IF;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_clash_findings(record, bigint, int)
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_clash_findings(record, bigint, int)
     TO PUBLIC;  -- portable only

@@ -3,7 +3,7 @@
 
 -- idgen's schema, and those on the caller's search_path or on any that ALTER ROLE or ALTER DATABASE
 -- has set for this database.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_schemas_on_paths(callers_path text) RETURNS SETOF oid
+CREATE OR REPLACE FUNCTION @helpers@._idgen_schemas_on_paths(callers_path text) RETURNS SETOF oid
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
 BEGIN ATOMIC
     WITH paths (path) AS (
@@ -23,21 +23,22 @@ BEGIN ATOMIC
         OR '$user' IN (SELECT entry FROM entries)
            AND nspname IN (SELECT rolname FROM pg_roles WHERE rolcanlogin));
 END;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_schemas_on_paths(text) TO PUBLIC;  -- portable only
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_schemas_on_paths(text) TO PUBLIC;  -- portable only
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_function_findings(callers_path text)
+CREATE OR REPLACE FUNCTION @helpers@._idgen_function_findings(callers_path text)
     RETURNS TABLE (severity text, object text, finding text, hint text)
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 BEGIN
     RETURN QUERY
     WITH here AS MATERIALIZED (
-        SELECT * FROM @extschema@._idgen_schema_functions()
+        SELECT * FROM @helpers@._idgen_schema_functions()
     ), installed AS MATERIALIZED (
         SELECT key AS signature, split_part(key, '(', 1)::name AS name,
                value ->> 'digest' AS digest, value ->> 'definition' AS definition
-        FROM jsonb_each(@extschema@._idgen_installed())
+        FROM jsonb_each(@helpers@._idgen_installed())
     )
-    SELECT 'error', '@extschema@.' || signature,
+    SELECT 'error', CASE WHEN signature ~ '^_idgen_(?!serve|exchange)' THEN '@helpers@.'
+                         ELSE '@extschema@.' END || signature,
            CASE WHEN here.oid IS NULL THEN 'this function of idgen''s has been renamed or moved'
                 ELSE 'this function of idgen''s has been replaced or altered' END,
            CASE WHEN here.oid IS NULL THEN 'Put it back.'
@@ -52,7 +53,7 @@ BEGIN
            'Rename it, or move it to a schema that is on no search_path.'
     FROM pg_proc p JOIN pg_namespace n ON n.oid = pronamespace
     WHERE proname = ANY (ARRAY(SELECT name FROM installed WHERE NOT starts_with(name, '_idgen_')))
-      AND pronamespace IN (SELECT @extschema@._idgen_schemas_on_paths(callers_path))
+      AND pronamespace IN (SELECT @helpers@._idgen_schemas_on_paths(callers_path))
       AND p.oid NOT IN (SELECT oid FROM here JOIN installed USING (signature))
       -- The manual has a domain of snowflakes overload the decoders, to name its layout.
       AND NOT (proname IN ('shard_id_of', 'node_of', 'sequence_of', 'timestamp_of',
@@ -62,4 +63,4 @@ BEGIN
             AND typdefault ~ 'snowflake_next'));
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_function_findings(text) TO PUBLIC;  -- portable only
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_function_findings(text) TO PUBLIC;  -- portable only

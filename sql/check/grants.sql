@@ -1,9 +1,12 @@
 -- The findings of idgen_check() about grants that are probably wider than was intended.
 
--- We assume that a grant on one public function is deliberate. A grant on an internal function is a
--- sign of GRANT ... ON ALL FUNCTIONS, so we then report all the role's restricted functions. We do
--- the same if PUBLIC may call one that does more than issue IDs.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_grant_findings()
+-- We assume that a grant on a public function is deliberate, unless the role shows a sign of
+-- GRANT ... ON ALL FUNCTIONS. We then report all the role's restricted functions. The signs are:
+--
+--   a grant on a helper;
+--   grants on all of four functions that no one job needs together;
+--   a grant to PUBLIC on a function that does more than issue IDs.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_grant_findings()
     RETURNS TABLE (severity text, object text, finding text, hint text)
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 BEGIN
@@ -13,23 +16,21 @@ BEGIN
         UNION ALL
         SELECT 0, 'PUBLIC'
     ), function_grants AS MATERIALIZED (
-        SELECT grantee, p.oid,
+        SELECT grantee, p.oid, proname,
                starts_with(proname, '_idgen_') AND proname <> '_idgen_serve'
                OR grantee = 0 AND proname !~ '^(snowflake_next|range_claim)' AS is_telltale
-        FROM @extschema@._idgen_schema_functions() JOIN pg_proc p USING (oid),
+        FROM @helpers@._idgen_schema_functions() JOIN pg_proc p USING (oid),
              aclexplode(coalesce(proacl, acldefault('f', proowner)))
-        WHERE @extschema@._idgen_installed() ? signature AND proname <> 'range_next'
+        WHERE @helpers@._idgen_installed() ? signature AND proname <> 'range_next'
           AND grantee <> proowner
           AND proname ~ '^(_idgen_|range_|shard_re|snowflake_(next|adv|rew)|idgen_catch_up)'
-          AND coalesce(@extschema@._idgen_installed() -> signature ->> 'granted_to',
+          AND coalesce(@helpers@._idgen_installed() -> signature ->> 'granted_to',
                        'pg_database_owner') = 'pg_database_owner'
           AND grantee <> 'pg_database_owner'::regrole
     ), relation_grants AS MATERIALIZED (
         SELECT DISTINCT grantee, c.oid
         FROM pg_class c, aclexplode(relacl)
-        WHERE (relnamespace = '_idgen'::regnamespace
-               OR relnamespace = '@extschema@'::regnamespace AND relkind = 'S'
-                  AND starts_with(relname, '_idgen_'))
+        WHERE relnamespace = '_idgen'::regnamespace
           AND privilege_type <> 'SELECT' AND grantee NOT IN (relowner, 'pg_database_owner'::regrole)
     )
     SELECT 'warning', 'role ' || role,
@@ -37,14 +38,16 @@ BEGIN
            format('Run REVOKE EXECUTE ON FUNCTION %s FROM %s; then grant what it needs by name.',
                   string_agg(oid::regprocedure::text, ', ' ORDER BY oid), role)
     FROM function_grants JOIN roles USING (grantee)
-    GROUP BY role HAVING bool_or(is_telltale)
+    GROUP BY role
+    HAVING bool_or(is_telltale)
+        OR array_agg(proname) @> '{_idgen_serve, range_drop, shard_revoke, snowflake_rewind}'
 
     UNION ALL
     SELECT 'warning', 'role ' || role, 'it may change idgen''s own tables or sequences',
            format('Run REVOKE ALL ON %s FROM %s;',
-                  string_agg(@extschema@._idgen_name_of(oid), ', ' ORDER BY oid), role)
+                  string_agg(@helpers@._idgen_name_of(oid), ', ' ORDER BY oid), role)
     FROM relation_grants JOIN roles USING (grantee)
     GROUP BY role;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_grant_findings() TO PUBLIC;  -- portable only
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_grant_findings() TO PUBLIC;  -- portable only

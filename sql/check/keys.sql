@@ -1,6 +1,6 @@
 -- The findings of idgen_check() about keys that are too narrow, or whose plan is half done.
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_findings()
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_findings()
     RETURNS TABLE (severity text, object text, finding text, hint text)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off
     SET lock_timeout = '100ms' AS $$
@@ -11,11 +11,11 @@ BEGIN
     RETURN QUERY
     SELECT 'warning', name, 'an online plan for it is half done',
            'Make the plan again, which goes on from there, or run that of idgen_abort_plan().'
-    FROM (SELECT attrelid FROM @extschema@._idgen_plan_shadowed()
+    FROM (SELECT attrelid FROM @helpers@._idgen_plan_shadowed()
           UNION
           SELECT conrelid FROM pg_constraint
-          WHERE NOT convalidated AND @extschema@._idgen_plan_mark_on(oid) IS NOT NULL) AS tables,
-         @extschema@._idgen_name_of(attrelid) AS name
+          WHERE NOT convalidated AND @helpers@._idgen_plan_mark_on(oid) IS NOT NULL) AS tables,
+         @helpers@._idgen_name_of(attrelid) AS name
     WHERE name IS NOT NULL;
 
     FOR key IN
@@ -36,14 +36,14 @@ BEGIN
         -- The block always rolls back, so that we do not hold locks on thousands of sequences.
         used := NULL;
         BEGIN
-            used := @extschema@._idgen_read_as_owner(key.seqrelid::regclass,
+            used := @helpers@._idgen_read_as_owner(key.seqrelid::regclass,
                 'SELECT abs(last_value) AS value FROM '
-                || @extschema@._idgen_name_to_read(key.seqrelid));
+                || @helpers@._idgen_name_to_read(key.seqrelid));
             RAISE SQLSTATE 'IDGEN';
         EXCEPTION WHEN OTHERS THEN
             NULL;
         END;
-        IF used >= 0.75 * @extschema@._idgen_type_limit(key.atttypid, key.atttypmod) THEN
+        IF used >= 0.75 * @helpers@._idgen_type_limit(key.atttypid, key.atttypmod) THEN
             RETURN QUERY SELECT 'warning', key.name,
                 format('it is at %s, which is three quarters of type %s or more',
                        used, key.atttypid::regtype),
@@ -52,11 +52,11 @@ BEGIN
     END LOOP;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_findings() TO PUBLIC;  -- portable only
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_findings() TO PUBLIC;  -- portable only
 
 -- The keys that can have an obstacle or a narrow column, and some that do not. One query finds them
 -- all, where _idgen_obstacles() takes several for each key.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_keys_to_examine()
+CREATE OR REPLACE FUNCTION @helpers@._idgen_keys_to_examine()
     RETURNS TABLE (relation oid, place smallint)
     LANGUAGE plpgsql STABLE
     SET search_path = pg_catalog, pg_temp SET jit = off SET enable_nestloop = off AS $$
@@ -80,11 +80,11 @@ BEGIN
     SELECT * FROM unusual;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_keys_to_examine() TO PUBLIC;  -- portable only
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_keys_to_examine() TO PUBLIC;  -- portable only
 
 -- Findings for a row of _idgen_defaults() whose whole default makes snowflakes in `layout`: the
 -- narrow columns and obstacles that snowflake_adopt() would reject.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_key_findings(d record, layout text)
+CREATE OR REPLACE FUNCTION @helpers@._idgen_key_findings(d record, layout text)
     RETURNS TABLE (severity text, object text, finding text, hint text)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off
     SET client_min_messages = error AS $$
@@ -92,7 +92,7 @@ DECLARE
     key_columns pg_attribute[];
     next_id numeric;
 BEGIN
-    key_columns := ARRAY(SELECT h FROM @extschema@._idgen_key_columns(d.relation, d.attnum) h);
+    key_columns := ARRAY(SELECT h FROM @helpers@._idgen_key_columns(d.relation, d.attnum) h);
     next_id := @extschema@.snowflake_min(clock_timestamp(), layout);
 
     -- Skip the key itself: _idgen_call_findings() reports it if it is too narrow.
@@ -101,16 +101,16 @@ BEGIN
            format('its snowflakes do not fit %s.%I (%s)', table_name, attname,
                   format_type(base.type, base.modifier)),
            format('See SELECT * FROM idgen_migration_plan(ARRAY[%L]::regclass[]).',
-                  @extschema@._idgen_name_of(d.relation))
-    FROM @extschema@._idgen_topmost(key_columns),
-         @extschema@._idgen_name_of(attrelid) AS table_name,
-         @extschema@._idgen_base_type(atttypid, atttypmod) AS base
+                  @helpers@._idgen_name_of(d.relation))
+    FROM @helpers@._idgen_topmost(key_columns),
+         @helpers@._idgen_name_of(attrelid) AS table_name,
+         @helpers@._idgen_base_type(atttypid, atttypmod) AS base
     WHERE (attrelid, attnum) <> (d.relation, d.attnum) AND table_name IS NOT NULL
-      AND @extschema@._idgen_type_limit(atttypid, atttypmod) < next_id;
+      AND @helpers@._idgen_type_limit(atttypid, atttypmod) < next_id;
 
     RETURN QUERY
     SELECT 'error', d.object, format('its next snowflake would be refused by %s', obstacle), cure
-    FROM @extschema@._idgen_obstacles(key_columns, next_id);
+    FROM @helpers@._idgen_obstacles(key_columns, next_id);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_key_findings(record, text) TO PUBLIC;  -- portable only
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_key_findings(record, text) TO PUBLIC;  -- portable only

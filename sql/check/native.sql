@@ -1,61 +1,51 @@
 -- The native edition's monitoring: idgen_status, idgen_check(), idgen_health() and idgen_version().
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_status() RETURNS jsonb
+CREATE OR REPLACE FUNCTION @helpers@._idgen_status() RETURNS jsonb
     LANGUAGE c VOLATILE AS 'MODULE_PATHNAME', 'idgen_status';
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_status() TO pg_monitor;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_status() TO pg_monitor;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_check() RETURNS jsonb
+CREATE OR REPLACE FUNCTION @helpers@._idgen_check() RETURNS jsonb
     LANGUAGE c VOLATILE AS 'MODULE_PATHNAME', 'idgen_check';
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_check() TO pg_monitor;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_check() TO pg_monitor;
 
 CREATE OR REPLACE FUNCTION @extschema@.idgen_health() RETURNS jsonb
     LANGUAGE c VOLATILE AS 'MODULE_PATHNAME', 'idgen_health';
-COMMENT ON FUNCTION @extschema@.idgen_health() IS
-    'The status and the findings, for a health endpoint';
-GRANT EXECUTE ON FUNCTION @extschema@.idgen_health() TO pg_monitor;
 
 CREATE OR REPLACE VIEW @extschema@.idgen_status AS
 SELECT kind, name, shard_id, layout, clock_lead_ms * interval '1 ms' AS clock_lead, ceiling,
        issued, waits, refusals, reservations, values_in_hand,
        lease_left_ms * interval '1 ms' AS lease_left
-FROM jsonb_to_recordset(@extschema@._idgen_status()) AS (
+FROM jsonb_to_recordset(@helpers@._idgen_status()) AS (
     kind text, name text, shard_id int, layout text, clock_lead_ms bigint, ceiling bigint,
     issued bigint, waits bigint, refusals bigint, reservations bigint, values_in_hand numeric,
     lease_left_ms bigint);
 COMMENT ON VIEW @extschema@.idgen_status IS 'Each generator and counter that this database uses';
 GRANT SELECT ON TABLE @extschema@.idgen_status TO pg_monitor;
--- So that GRANT ... ON ALL TABLES works; see compat/tables_of_0_1_0.sql.
-GRANT REFERENCES ON TABLE @extschema@.idgen_status TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@.idgen_check()
     RETURNS TABLE (severity text, object text, finding text, hint text)
     LANGUAGE sql VOLATILE ROWS 5
 BEGIN ATOMIC
-    SELECT * FROM jsonb_to_recordset(@extschema@._idgen_check())
+    SELECT * FROM jsonb_to_recordset(@helpers@._idgen_check())
         AS (severity text, object text, finding text, hint text);
 END;
-COMMENT ON FUNCTION @extschema@.idgen_check() IS
-    'What is wrong or about to be; no rows when all is well';
-GRANT EXECUTE ON FUNCTION @extschema@.idgen_check() TO pg_monitor;
 
 CREATE OR REPLACE FUNCTION @extschema@.idgen_version() RETURNS text
     LANGUAGE c STABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_version';
-COMMENT ON FUNCTION @extschema@.idgen_version() IS 'The release of idgen that is running';
-GRANT EXECUTE ON FUNCTION @extschema@.idgen_version() TO PUBLIC;
 
 -- A relation's name, for a query of _idgen_read_as_owner(), which sees that it still has that name.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_name_to_read(relation oid) RETURNS text
+CREATE OR REPLACE FUNCTION @helpers@._idgen_name_to_read(relation oid) RETURNS text
     LANGUAGE sql STABLE
-RETURN @extschema@._idgen_name_of(relation);
+RETURN @helpers@._idgen_name_of(relation);
 
 -- Runs a one-row query with only the privileges of the relation's owner, and returns the row's
 -- column "value".
-CREATE OR REPLACE FUNCTION @extschema@._idgen_read_as_owner(relation regclass, query text)
+CREATE OR REPLACE FUNCTION @helpers@._idgen_read_as_owner(relation regclass, query text)
     RETURNS bigint
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_read_as_owner';
 
 -- The latest time that a generator can be advanced to and still issue.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_latest_time() RETURNS timestamptz
+CREATE OR REPLACE FUNCTION @helpers@._idgen_latest_time() RETURNS timestamptz
     LANGUAGE sql VOLATILE SET search_path = pg_catalog, pg_temp
 RETURN CASE current_setting('idgen.max_clock_lead')
     WHEN '-1' THEN 'infinity'

@@ -1,55 +1,55 @@
 -- Compares counters with the values in the columns that use them, and defines idgen_catch_up().
 
 -- The counter that a row of _idgen_defaults() uses; NULL if it is not in this database.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_counter_of(d record) RETURNS _idgen.counters
+CREATE OR REPLACE FUNCTION @helpers@._idgen_counter_of(d record) RETURNS _idgen.counters
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN (SELECT c FROM _idgen.counters c
             WHERE namespace = current_setting('idgen.namespace')
-              AND name = @extschema@._idgen_text_in(@extschema@._idgen_argument(d.call, 0)));
+              AND name = @helpers@._idgen_text_in(@helpers@._idgen_argument(d.call, 0)));
 END
 $$;
 
 -- The last value that a counter has issued, if it has yet to issue `value`; otherwise NULL.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_counter_below(c _idgen.counters, value bigint)
+CREATE OR REPLACE FUNCTION @helpers@._idgen_counter_below(c _idgen.counters, value bigint)
     RETURNS bigint
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    used constant bigint := @extschema@._idgen_counter_used(c.seq::regclass);
+    used constant bigint := @helpers@._idgen_counter_used(c.seq::regclass);
 BEGIN
     IF value > used THEN
         RETURN used;
     END IF;
-    RETURN @extschema@._idgen_next_in_hand(c.seq::regclass, value) - 1;
+    RETURN @helpers@._idgen_next_in_hand(c.seq::regclass, value) - 1;
 END
 $$;
 
 -- The highest value that it is safe to advance a counter past. We exclude the top thousandth of the
 -- values that both counter and column can hold, where applications put sentinel rows for "none".
-CREATE OR REPLACE FUNCTION @extschema@._idgen_counter_limit(c _idgen.counters, d record)
+CREATE OR REPLACE FUNCTION @helpers@._idgen_counter_limit(c _idgen.counters, d record)
     RETURNS bigint
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    top constant numeric := least(c.max_value, @extschema@._idgen_type_limit(d.type, d.modifier));
+    top constant numeric := least(c.max_value, @helpers@._idgen_type_limit(d.type, d.modifier));
 BEGIN
     RETURN top - greatest(ceil((top - c.min_value) / 1000), 1);
 END
 $$;
 
 -- For each column that takes a counter's values: the counter, and the value to advance it past.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_counter_targets()
+CREATE OR REPLACE FUNCTION @helpers@._idgen_counter_targets()
     RETURNS TABLE (counter _idgen.counters, highest bigint)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     d record;
     name text;
 BEGIN
-    FOR d IN SELECT * FROM @extschema@._idgen_defaults() WHERE is_whole AND function = 'range_next'
+    FOR d IN SELECT * FROM @helpers@._idgen_defaults() WHERE is_whole AND function = 'range_next'
     LOOP
-        name := @extschema@._idgen_text_in(@extschema@._idgen_argument(d.call, 0));
-        counter := @extschema@._idgen_counter_of(d);
+        name := @helpers@._idgen_text_in(@helpers@._idgen_argument(d.call, 0));
+        counter := @helpers@._idgen_counter_of(d);
         -- Ignore values above a data centre's block, which belong to other data centres.
-        highest := @extschema@._idgen_highest(d, CASE
+        highest := @helpers@._idgen_highest(d, CASE
             WHEN counter.datacenter IS NULL THEN 9223372036854775807
             ELSE counter.max_value END, true);
         CONTINUE WHEN name IS NULL OR highest IS NULL;
@@ -60,13 +60,13 @@ BEGIN
                               'after range_create() if it is missing there too.', name, highest);
             CONTINUE;
         END IF;
-        IF highest > greatest(@extschema@._idgen_counter_limit(counter, d),
-                              @extschema@._idgen_counter_used(counter.seq::regclass)) THEN
+        IF highest > greatest(@helpers@._idgen_counter_limit(counter, d),
+                              @helpers@._idgen_counter_used(counter.seq::regclass)) THEN
             RAISE WARNING 'column % holds %, which would use up counter "%"',
                 d.object, highest, name USING
                 HINT = 'If the counter has come that far, pass the value to range_advance().';
-            highest := @extschema@._idgen_highest(
-                d, @extschema@._idgen_counter_limit(counter, d), true);
+            highest := @helpers@._idgen_highest(
+                d, @helpers@._idgen_counter_limit(counter, d), true);
         END IF;
         RETURN NEXT;
     END LOOP;
@@ -85,16 +85,16 @@ BEGIN
             MESSAGE = 'cannot execute idgen_catch_up() in a read-only transaction';
     END IF;
     PERFORM @extschema@.idgen_version();  -- loads the library, which defines the settings
-    RETURN QUERY SELECT * FROM @extschema@._idgen_catch_up_generators(dry_run);
+    RETURN QUERY SELECT * FROM @helpers@._idgen_catch_up_generators(dry_run);
 
     FOR target IN
         SELECT counter, least(max(highest), (counter).max_value) AS highest
-        FROM @extschema@._idgen_counter_targets() WHERE highest IS NOT NULL
+        FROM @helpers@._idgen_counter_targets() WHERE highest IS NOT NULL
         GROUP BY counter ORDER BY (counter).name
     LOOP
         object := (target.counter).name;
         advanced_to := target.highest;
-        was := @extschema@._idgen_counter_below(target.counter, advanced_to);
+        was := @helpers@._idgen_counter_below(target.counter, advanced_to);
         CONTINUE WHEN was IS NULL;
         BEGIN
             IF NOT dry_run THEN
@@ -110,9 +110,7 @@ BEGIN
     END LOOP;
 
     IF NOT dry_run THEN
-        PERFORM @extschema@._idgen_move_sequences_back();
+        PERFORM @helpers@._idgen_tidy_counter_sequences();
     END IF;
 END
 $$;
-COMMENT ON FUNCTION @extschema@.idgen_catch_up(boolean) IS
-    'Advances each generator and counter above the values in the columns that use it';

@@ -3,15 +3,15 @@
 
 -- Findings for a default that calls range_next(). `reached` maps the name of each counter in use to
 -- the end of this database's latest range.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_counter_column_findings(d record, reached jsonb)
+CREATE OR REPLACE FUNCTION @helpers@._idgen_counter_column_findings(d record, reached jsonb)
     RETURNS TABLE (severity text, object text, finding text, hint text)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    wanted constant text := @extschema@._idgen_text_in(@extschema@._idgen_argument(d.call, 0));
-    counter constant _idgen.counters := @extschema@._idgen_counter_of(d);
+    wanted constant text := @helpers@._idgen_text_in(@helpers@._idgen_argument(d.call, 0));
+    counter constant _idgen.counters := @helpers@._idgen_counter_of(d);
     used constant numeric := coalesce((reached ->> wanted)::numeric,
-                                      @extschema@._idgen_counter_used(counter.seq::regclass));
-    max_number constant numeric := @extschema@._idgen_type_limit(d.type, d.modifier);
+                                      @helpers@._idgen_counter_used(counter.seq::regclass));
+    max_number constant numeric := @helpers@._idgen_type_limit(d.type, d.modifier);
     highest bigint;
 BEGIN
     IF used > 0.9 * max_number THEN
@@ -22,12 +22,12 @@ BEGIN
             'Change the column to bigint.';
     END IF;
 
-    IF NOT @extschema@._idgen_has_own_counters() THEN
+    IF NOT @helpers@._idgen_has_own_counters() THEN
         RETURN;
     ELSIF counter.seq IS NOT NULL AND d.is_whole THEN
-        highest := @extschema@._idgen_highest(
-            d, @extschema@._idgen_counter_limit(counter, d), false);
-        IF @extschema@._idgen_counter_below(counter, highest) IS NOT NULL THEN
+        highest := @helpers@._idgen_highest(
+            d, @helpers@._idgen_counter_limit(counter, d), false);
+        IF @helpers@._idgen_counter_below(counter, highest) IS NOT NULL THEN
             RETURN QUERY SELECT 'error', d.object,
                 format('it holds %s, which is above counter "%s"', highest, wanted),
                 'Run SELECT * FROM idgen_catch_up().';
@@ -47,10 +47,10 @@ BEGIN
 END
 $$;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_has_own_counters() RETURNS boolean
+CREATE OR REPLACE FUNCTION @helpers@._idgen_has_own_counters() RETURNS boolean
     LANGUAGE c VOLATILE AS 'MODULE_PATHNAME', 'idgen_has_own_counters';
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_state_findings()
+CREATE OR REPLACE FUNCTION @helpers@._idgen_state_findings()
     RETURNS TABLE (severity text, object text, finding text, hint text)
     LANGUAGE sql VOLATILE SET search_path = pg_catalog, pg_temp SET jit = off
 BEGIN ATOMIC
@@ -60,7 +60,7 @@ BEGIN ATOMIC
         SELECT c.*, EXISTS (SELECT FROM pg_sequence WHERE seqrelid = seq) AS has_sequence,
                (SELECT last_id FROM _idgen.ledger l WHERE l.seq = c.seq
                 ORDER BY first_id DESC LIMIT 1) AS recorded,
-               greatest(@extschema@._idgen_counter_used(seq::regclass), floor) AS used
+               greatest(@helpers@._idgen_counter_used(seq::regclass), floor) AS used
         FROM _idgen.counters c)
     SELECT 'error', name, format('the counter''s sequence is gone, in namespace "%s"', namespace),
            'Call range_drop(), and then range_create() with a min_value above every value in use.'
@@ -96,42 +96,42 @@ BEGIN ATOMIC
                   'run SELECT snowflake_register(%L, %L, %s).', name, layout, shard_id)
     FROM (SELECT seqrelid FROM pg_sequence WHERE seqmin < 0 AND seqmax > 9e18
           EXCEPT SELECT seq FROM _idgen.generators) AS unlisted,
-         @extschema@._idgen_registration(seqrelid::regclass),
-         @extschema@._idgen_name_of(seqrelid) AS name
+         @helpers@._idgen_registration(seqrelid::regclass),
+         @helpers@._idgen_name_of(seqrelid) AS name
     WHERE shard_id IS NOT NULL;
 END;
 
 -- For a row of _idgen_defaults(): the findings about counters, named generators and Citus.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_native_column_findings(
+CREATE OR REPLACE FUNCTION @helpers@._idgen_native_column_findings(
     d record, generator record, reached jsonb)
     RETURNS TABLE (severity text, object text, finding text, hint text)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF d.function = 'range_next' THEN
-        RETURN QUERY SELECT * FROM @extschema@._idgen_counter_column_findings(d, reached);
+        RETURN QUERY SELECT * FROM @helpers@._idgen_counter_column_findings(d, reached);
     END IF;
-    IF @extschema@._idgen_is_distributed(d.relation) THEN
-        RETURN QUERY SELECT * FROM @extschema@._idgen_distributed_default_findings(d);
+    IF @helpers@._idgen_is_distributed(d.relation) THEN
+        RETURN QUERY SELECT * FROM @helpers@._idgen_distributed_default_findings(d);
     ELSIF d.function = 'snowflake_nextval' AND generator.layout IS NULL THEN
         -- The name is NULL if the sequence has been dropped since the defaults were read.
         RETURN QUERY SELECT 'error', d.object,
             format('its default uses sequence %s, which is not registered as a generator', name),
             format('Run SELECT snowflake_register(%L, LAYOUT), with the layout that its IDs have.',
                    name)
-        FROM @extschema@._idgen_name_of(d.sequence) AS name WHERE name IS NOT NULL;
+        FROM @helpers@._idgen_name_of(d.sequence) AS name WHERE name IS NOT NULL;
     END IF;
 END
 $$;
 
 -- `no_shard_hint` is NULL if a shard is set. `reached` is for _idgen_counter_column_findings().
-CREATE OR REPLACE FUNCTION @extschema@._idgen_schema_findings(no_shard_hint text, reached jsonb)
+CREATE OR REPLACE FUNCTION @helpers@._idgen_schema_findings(no_shard_hint text, reached jsonb)
     RETURNS TABLE (severity text, object text, finding text, hint text)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 BEGIN
-    RETURN QUERY SELECT * FROM @extschema@._idgen_column_findings(no_shard_hint, reached);
-    RETURN QUERY SELECT * FROM @extschema@._idgen_state_findings();
-    RETURN QUERY SELECT * FROM @extschema@._idgen_grant_findings();
-    RETURN QUERY SELECT * FROM @extschema@._idgen_plan_findings();
-    RETURN QUERY SELECT * FROM @extschema@._idgen_subscription_findings();
+    RETURN QUERY SELECT * FROM @helpers@._idgen_column_findings(no_shard_hint, reached);
+    RETURN QUERY SELECT * FROM @helpers@._idgen_state_findings();
+    RETURN QUERY SELECT * FROM @helpers@._idgen_grant_findings();
+    RETURN QUERY SELECT * FROM @helpers@._idgen_plan_findings();
+    RETURN QUERY SELECT * FROM @helpers@._idgen_subscription_findings();
 END
 $$;

@@ -1,46 +1,46 @@
 -- The portable edition's idgen_check() and idgen_catch_up().
 
 -- Always returns NULLs, since this edition has no named generators.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_registration(
+CREATE OR REPLACE FUNCTION @helpers@._idgen_registration(
     seq regclass, OUT layout text, OUT shard_id int)
     LANGUAGE sql IMMUTABLE
 BEGIN ATOMIC
     SELECT NULL::text, NULL::int;
 END;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_registration(regclass) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_registration(regclass) TO PUBLIC;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_database_shard() RETURNS int
+CREATE OR REPLACE FUNCTION @helpers@._idgen_database_shard() RETURNS int
     LANGUAGE sql VOLATILE
 RETURN @extschema@.current_shard_id();
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_database_shard() TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_database_shard() TO PUBLIC;
 
 -- The text of the call that issues IDs in a layout, for use in reports.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_layout_label(layout text) RETURNS text
+CREATE OR REPLACE FUNCTION @helpers@._idgen_layout_label(layout text) RETURNS text
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    name constant text := coalesce((@extschema@._idgen_fields(layout)).preset,
+    name constant text := coalesce((@helpers@._idgen_fields(layout)).preset,
                                    (@extschema@.snowflake_layout(layout)).spec);
 BEGIN
     RETURN CASE name WHEN 'idgen' THEN 'snowflake_next()'
                      ELSE format('snowflake_next_as(%L)', name) END;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_layout_label(text) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_layout_label(text) TO PUBLIC;
 
 -- Whether a role's code may run with the current user's rights: it has them all, or it owns idgen.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_is_trusted(role oid) RETURNS boolean
+CREATE OR REPLACE FUNCTION @helpers@._idgen_is_trusted(role oid) RETURNS boolean
     LANGUAGE sql STABLE
 RETURN pg_has_role(role, (SELECT oid FROM pg_roles WHERE rolname = current_user), 'MEMBER')
     OR role = (SELECT nspowner FROM pg_namespace WHERE nspname = '_idgen');
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_is_trusted(oid) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_is_trusted(oid) TO PUBLIC;
 
 -- A relation's name, for a query to read it by. This locks it, so that it keeps that name until our
 -- caller rolls back. Otherwise a view could take the name, and run its owner's code as us.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_name_to_read(relation oid) RETURNS text
+CREATE OR REPLACE FUNCTION @helpers@._idgen_name_to_read(relation oid) RETURNS text
     LANGUAGE plpgsql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    name constant text := @extschema@._idgen_name_of(relation);
+    name constant text := @helpers@._idgen_name_of(relation);
 BEGIN
     -- Unlike LOCK TABLE, this also takes a sequence. It plans and runs nothing.
     EXECUTE format('PREPARE %1$I AS TABLE %2$s; DEALLOCATE %1$I', gen_random_uuid(), name);
@@ -50,11 +50,11 @@ BEGIN
     RETURN name;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_name_to_read(oid) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_name_to_read(oid) TO PUBLIC;
 
 -- Plain SQL cannot switch to the owner's privileges, as the native function does. So this runs the
 -- query as the current user, and refuses a table whose planning could run another role's code.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_read_as_owner(relation regclass, query text)
+CREATE OR REPLACE FUNCTION @helpers@._idgen_read_as_owner(relation regclass, query text)
     RETURNS bigint
     LANGUAGE plpgsql VOLATILE STRICT SET row_security = off
     SET search_path = pg_catalog, pg_temp AS $$
@@ -62,7 +62,7 @@ DECLARE
     value bigint;
 BEGIN
     IF EXISTS (SELECT FROM pg_class WHERE oid = relation AND relkind <> 'S'
-                                      AND NOT @extschema@._idgen_is_trusted(relowner)) THEN
+                                      AND NOT @helpers@._idgen_is_trusted(relowner)) THEN
         -- This keeps new indexes and statistics out, but no writes, until our caller rolls back.
         EXECUTE format('LOCK TABLE ONLY %s IN SHARE UPDATE EXCLUSIVE MODE', relation);
     END IF;
@@ -79,7 +79,7 @@ BEGIN
         LEFT JOIN pg_operator o ON (o.tableoid, o.oid) = (refclassid, refobjid)
         JOIN pg_proc p
           ON p.oid = CASE refclassid WHEN 'pg_proc'::regclass THEN refobjid ELSE oprcode END
-        WHERE NOT @extschema@._idgen_is_trusted(proowner)) THEN
+        WHERE NOT @helpers@._idgen_is_trusted(proowner)) THEN
         RAISE insufficient_privilege USING
             MESSAGE = 'an index, statistics or a column of it calls a function of another role''s';
     END IF;
@@ -87,21 +87,21 @@ BEGIN
     RETURN value;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_read_as_owner(regclass, text) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_read_as_owner(regclass, text) TO PUBLIC;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_findings(callers_path text)
+CREATE OR REPLACE FUNCTION @helpers@._idgen_findings(callers_path text)
     RETURNS TABLE (severity text, object text, finding text, hint text)
     LANGUAGE plpgsql VOLATILE SET jit = off
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     no_shard_hint constant text := CASE
-        WHEN @extschema@.current_shard_id() IS NULL THEN @extschema@._idgen_no_shard_hint() END;
+        WHEN @extschema@.current_shard_id() IS NULL THEN @helpers@._idgen_no_shard_hint() END;
 BEGIN
-    RETURN QUERY SELECT * FROM @extschema@._idgen_column_findings(no_shard_hint, NULL::jsonb);
-    RETURN QUERY SELECT * FROM @extschema@._idgen_function_findings(callers_path);
-    RETURN QUERY SELECT * FROM @extschema@._idgen_grant_findings();
-    RETURN QUERY SELECT * FROM @extschema@._idgen_plan_findings();
-    RETURN QUERY SELECT * FROM @extschema@._idgen_subscription_findings();
+    RETURN QUERY SELECT * FROM @helpers@._idgen_column_findings(no_shard_hint, NULL::jsonb);
+    RETURN QUERY SELECT * FROM @helpers@._idgen_function_findings(callers_path);
+    RETURN QUERY SELECT * FROM @helpers@._idgen_grant_findings();
+    RETURN QUERY SELECT * FROM @helpers@._idgen_plan_findings();
+    RETURN QUERY SELECT * FROM @helpers@._idgen_subscription_findings();
     RETURN QUERY
     SELECT 'error', 'extension citus',
            'the portable edition cannot issue snowflakes for a distributed table',
@@ -109,26 +109,23 @@ BEGIN
     FROM pg_extension WHERE extname = 'citus';
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_findings(text) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_findings(text) TO PUBLIC;
 
 -- With no SET clause, so that it sees the caller's search_path.
 CREATE OR REPLACE FUNCTION @extschema@.idgen_check()
     RETURNS TABLE (severity text, object text, finding text, hint text)
     LANGUAGE sql VOLATILE ROWS 5
 BEGIN ATOMIC
-    SELECT * FROM @extschema@._idgen_findings(current_setting('search_path'))
+    SELECT * FROM @helpers@._idgen_findings(current_setting('search_path'))
     ORDER BY severity COLLATE "C", object COLLATE "C", finding COLLATE "C";
 END;
-COMMENT ON FUNCTION @extschema@.idgen_check() IS
-    'What is wrong or about to be; no rows when all is well';
-GRANT EXECUTE ON FUNCTION @extschema@.idgen_check() TO pg_monitor;
 
 CREATE OR REPLACE FUNCTION @extschema@.idgen_catch_up(dry_run boolean DEFAULT false)
     RETURNS TABLE (object text, was bigint, advanced_to bigint)
     LANGUAGE plpgsql VOLATILE STRICT SECURITY DEFINER ROWS 5
     SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    PERFORM @extschema@._idgen_check_caller('idgen_catch_up'::text);
+    PERFORM @helpers@._idgen_check_caller('idgen_catch_up'::text);
     IF NOT dry_run AND current_setting('transaction_read_only')::boolean THEN
         RAISE read_only_sql_transaction USING
             MESSAGE = 'cannot execute idgen_catch_up() in a read-only transaction';
@@ -136,8 +133,6 @@ BEGIN
         RAISE WARNING 'rows that are newer than this transaction''s snapshot are not caught up with'
             USING HINT = 'Call this after BEGIN ISOLATION LEVEL READ COMMITTED.';
     END IF;
-    RETURN QUERY SELECT * FROM @extschema@._idgen_catch_up_generators(dry_run);
+    RETURN QUERY SELECT * FROM @helpers@._idgen_catch_up_generators(dry_run);
 END
 $$;
-COMMENT ON FUNCTION @extschema@.idgen_catch_up(boolean) IS
-    'Advances each generator and counter above the values in the columns that use it';

@@ -1,7 +1,7 @@
 -- Subscriptions that overwrite the sequences of generators and counters, as PostgreSQL 19 can.
 
 -- That is what a subscriber wants until it takes writes. Afterwards it is a reset by setval().
-CREATE OR REPLACE FUNCTION @extschema@._idgen_subscription_findings()
+CREATE OR REPLACE FUNCTION @helpers@._idgen_subscription_findings()
     RETURNS TABLE (severity text, object text, finding text, hint text)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 BEGIN
@@ -20,4 +20,4 @@ BEGIN
                     AND relnamespace = '_idgen'::regnamespace);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_subscription_findings() TO PUBLIC;  -- portable only
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_subscription_findings() TO PUBLIC;  -- portable only

@@ -1,18 +1,18 @@
 -- Finds the defaults that take snowflakes or counter values in a way that idgen_catch_up() cannot
 -- follow from the column's values back to the generator or counter.
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_issues_from_state(function name) RETURNS boolean
+CREATE OR REPLACE FUNCTION @helpers@._idgen_issues_from_state(function name) RETURNS boolean
     LANGUAGE sql IMMUTABLE
 RETURN starts_with(function, 'snowflake_next') OR function = 'range_next';
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_issues_from_state(name) TO PUBLIC;  -- portable only
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_issues_from_state(name) TO PUBLIC;  -- portable only
 
 -- The columns whose default calls a function of the user's that leads, through any depth, to one of
 -- ours that issues.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_wrapped_defaults()
+CREATE OR REPLACE FUNCTION @helpers@._idgen_wrapped_defaults()
     RETURNS TABLE (object text, wrapper name, issuer name)
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
-    ours constant oid[] := @extschema@._idgen_public_functions();
+    ours constant oid[] := @helpers@._idgen_public_functions();
     wrappers oid[];
     issuers oid[];
 BEGIN
@@ -21,66 +21,66 @@ BEGIN
         WHERE classid IN ('pg_attrdef'::regclass, 'pg_type'::regclass)
           AND refclassid = 'pg_proc'::regclass AND refobjid <> ALL (ours)
         UNION
-        SELECT reached.wrapper, called FROM reached, @extschema@._idgen_callees(function) AS called
+        SELECT reached.wrapper, called FROM reached, @helpers@._idgen_callees(function) AS called
         WHERE reached.function <> ALL (ours))
     SELECT array_agg(reached.wrapper), array_agg(p.oid) INTO wrappers, issuers
     FROM reached JOIN pg_proc p ON p.oid = reached.function
-    WHERE p.oid = ANY (ours) AND @extschema@._idgen_issues_from_state(proname);
+    WHERE p.oid = ANY (ours) AND @helpers@._idgen_issues_from_state(proname);
 
     RETURN QUERY
     SELECT DISTINCT d.object, outer_function.proname, inner_function.proname
-    FROM @extschema@._idgen_default_columns(wrappers) d
+    FROM @helpers@._idgen_default_columns(wrappers) d
     JOIN unnest(wrappers, issuers) AS pair (outer_oid, inner_oid) ON outer_oid = ANY (d.called)
     JOIN pg_proc outer_function ON outer_function.oid = outer_oid
     JOIN pg_proc inner_function ON inner_function.oid = inner_oid;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_wrapped_defaults() TO PUBLIC;  -- portable only
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_wrapped_defaults() TO PUBLIC;  -- portable only
 
 -- Why the values that a row of _idgen_defaults() has made cannot be read back; NULL if they can.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_why_untracked(d record) RETURNS text
+CREATE OR REPLACE FUNCTION @helpers@._idgen_why_untracked(d record) RETURNS text
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    generator record := @extschema@._idgen_generator_of(d);
+    generator record := @helpers@._idgen_generator_of(d);
 BEGIN
     RETURN CASE
         WHEN NOT d.is_whole THEN format('%s() is only a part of its default', d.function)
-        WHEN NOT @extschema@._idgen_is_number(d.type)
+        WHEN NOT @helpers@._idgen_is_number(d.type)
         THEN format('its type is %s', format_type(d.type, d.modifier))
         WHEN (SELECT relkind FROM pg_class WHERE oid = d.relation) = 'v'
         THEN 'it belongs to a view'
-        WHEN EXISTS (SELECT FROM @extschema@._idgen_family(d.relation) WHERE relkind = 'f')
+        WHEN EXISTS (SELECT FROM @helpers@._idgen_family(d.relation) WHERE relkind = 'f')
         THEN 'it has rows on a foreign server'
         WHEN d.function = 'range_next' THEN CASE
-            WHEN @extschema@._idgen_text_in(@extschema@._idgen_argument(d.call, 0)) IS NULL
+            WHEN @helpers@._idgen_text_in(@helpers@._idgen_argument(d.call, 0)) IS NULL
             THEN 'the counter''s name is not a constant' END
         WHEN d.function = 'snowflake_nextval' AND generator.layout IS NULL
         THEN 'its default does not name a registered generator'
         WHEN generator.layout IS NULL THEN 'the layout is not a constant'
-        ELSE 'its default can only fail: ' || @extschema@._idgen_argument_problem(d, generator)
+        ELSE 'its default can only fail: ' || @helpers@._idgen_argument_problem(d, generator)
     END;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_why_untracked(record) TO PUBLIC;  -- portable only
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_why_untracked(record) TO PUBLIC;  -- portable only
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_warn_of_untracked() RETURNS void
+CREATE OR REPLACE FUNCTION @helpers@._idgen_warn_of_untracked() RETURNS void
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
     d record;
 BEGIN
     FOR d IN
-        WITH calls AS MATERIALIZED (SELECT * FROM @extschema@._idgen_defaults())
+        WITH calls AS MATERIALIZED (SELECT * FROM @helpers@._idgen_defaults())
         SELECT * FROM (
-            SELECT object, function, @extschema@._idgen_why_untracked(calls) AS reason
-            FROM calls WHERE @extschema@._idgen_issues_from_state(function)
+            SELECT object, function, @helpers@._idgen_why_untracked(calls) AS reason
+            FROM calls WHERE @helpers@._idgen_issues_from_state(function)
             UNION
             SELECT object, issuer, format('its default calls %s() through %I()', issuer, wrapper)
-            FROM @extschema@._idgen_wrapped_defaults()
+            FROM @helpers@._idgen_wrapped_defaults()
             UNION
             SELECT object, proname, 'its default is too large to read'
-            FROM @extschema@._idgen_default_columns(@extschema@._idgen_public_functions())
+            FROM @helpers@._idgen_default_columns(@helpers@._idgen_public_functions())
             JOIN pg_proc p ON p.oid = ANY (called)
-            WHERE @extschema@._idgen_issues_from_state(proname)
+            WHERE @helpers@._idgen_issues_from_state(proname)
               AND object NOT IN (SELECT object FROM calls)) AS reasons
         WHERE reason IS NOT NULL ORDER BY object COLLATE "C", reason
     LOOP
@@ -92,4 +92,4 @@ BEGIN
     END LOOP;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_warn_of_untracked() TO PUBLIC;  -- portable only
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_warn_of_untracked() TO PUBLIC;  -- portable only

@@ -1,18 +1,18 @@
 -- The findings of idgen_check() for a Citus cluster as a whole.
 
 -- Findings for a default of a distributed table, which any node may evaluate.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_distributed_default_findings(d record)
+CREATE OR REPLACE FUNCTION @helpers@._idgen_distributed_default_findings(d record)
     RETURNS TABLE (severity text, object text, finding text, hint text)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    generator record := @extschema@._idgen_generator_of(d);
+    generator record := @helpers@._idgen_generator_of(d);
 BEGIN
     IF d.function = 'snowflake_nextval' THEN
         RETURN QUERY SELECT 'error', d.object,
             'its default uses a named generator, which Citus does not copy to other nodes',
             'Change the default to snowflake_next_as(LAYOUT), with the layout that its IDs have.';
     ELSIF generator.shard_id IS NOT NULL
-          AND coalesce(@extschema@._idgen_node_bits(generator.layout), 0) = 0
+          AND coalesce(@helpers@._idgen_node_bits(generator.layout), 0) = 0
           AND NOT current_setting('idgen.lease')::boolean THEN
         RETURN QUERY SELECT 'error', d.object,
             'its default names a shard, for which every node of the cluster would issue',
@@ -22,33 +22,33 @@ END
 $$;
 
 -- The functions that a default can call on a worker, and that PUBLIC may not execute by default.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_granted_generators() RETURNS oid[]
+CREATE OR REPLACE FUNCTION @helpers@._idgen_granted_generators() RETURNS oid[]
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
 RETURN ARRAY[to_regprocedure('@extschema@.range_next(text)'),
              to_regprocedure('@extschema@.snowflake_next(bigint)'),
              to_regprocedure('@extschema@.snowflake_next_as(text, bigint)')]::oid[];
 
 -- A node's shard, lease setting and grants. Citus's coordinator calls this on every node.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_node_report() RETURNS jsonb
+CREATE OR REPLACE FUNCTION @helpers@._idgen_node_report() RETURNS jsonb
     LANGUAGE sql VOLATILE SET search_path = pg_catalog, pg_temp
 RETURN jsonb_build_object(
-    'shard', @extschema@._idgen_database_shard(),
+    'shard', @helpers@._idgen_database_shard(),
     'is_leased', current_setting('idgen.lease')::boolean,
     'grants', ARRAY(
         SELECT format('EXECUTE ON FUNCTION %s TO %s', oid::regprocedure,
                       CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END)
         FROM pg_proc, aclexplode(proacl)
-        WHERE oid = ANY (@extschema@._idgen_granted_generators()) AND grantee <> proowner));
+        WHERE oid = ANY (@helpers@._idgen_granted_generators()) AND grantee <> proowner));
 
 -- Returns no rows on a worker. `node` is NULL for a finding that no single node reported.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_cluster_findings()
+CREATE OR REPLACE FUNCTION @helpers@._idgen_cluster_findings()
     RETURNS TABLE (severity text, node text, object text, finding text, hint text)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    here constant jsonb := @extschema@._idgen_node_report();
+    here constant jsonb := @helpers@._idgen_node_report();
     question constant text := format(
         'SELECT pg_catalog.jsonb_set(%1$s._idgen_node_report(), ''{findings}'',
-                                     %1$s._idgen_check())', '@extschema@');
+                                     %1$s._idgen_check())', '@helpers@');
     timeout constant text := current_setting('citus.node_connection_timeout');
 BEGIN
     IF (SELECT groupid FROM pg_dist_local_group) <> 0 THEN

@@ -2,7 +2,7 @@
 -- workers evaluate column defaults, and so need those grants. This event trigger marks each of
 -- _idgen_granted_generators() when it is first granted.
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_distribute_grants() RETURNS event_trigger
+CREATE OR REPLACE FUNCTION @helpers@._idgen_distribute_grants() RETURNS event_trigger
     LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     function regprocedure;
@@ -18,7 +18,7 @@ BEGIN
         SELECT oid, string_agg(
             CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END, ', ')
         FROM pg_proc p, aclexplode(proacl)
-        WHERE oid = ANY (@extschema@._idgen_granted_generators()) AND grantee <> proowner
+        WHERE oid = ANY (@helpers@._idgen_granted_generators()) AND grantee <> proowner
           AND NOT EXISTS (SELECT FROM pg_dist_object WHERE (classid, objid) = (p.tableoid, p.oid))
         GROUP BY oid
     LOOP

@@ -1,7 +1,7 @@
 -- Tests for whether Citus manages a table. They also work in a database without Citus.
 
 -- Whether a table's rows are stored on other nodes, or its defaults may be evaluated there.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_is_distributed(relation oid) RETURNS boolean
+CREATE OR REPLACE FUNCTION @helpers@._idgen_is_distributed(relation oid) RETURNS boolean
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF to_regclass('pg_catalog.pg_dist_partition') IS NULL THEN
@@ -10,10 +10,10 @@ BEGIN
     RETURN EXISTS (SELECT FROM pg_catalog.pg_dist_partition WHERE logicalrelid = relation);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_is_distributed(oid) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_is_distributed(oid) TO PUBLIC;
 
 -- Whether a relation is a Citus shard of such a table. Citus's own test would wait for its lock.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_is_citus_shard(relation oid) RETURNS boolean
+CREATE OR REPLACE FUNCTION @helpers@._idgen_is_citus_shard(relation oid) RETURNS boolean
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF to_regclass('pg_catalog.pg_dist_shard') IS NULL THEN
@@ -25,30 +25,30 @@ BEGIN
         WHERE c.oid = relation);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_is_citus_shard(oid) TO PUBLIC;  -- portable only
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_is_citus_shard(oid) TO PUBLIC;  -- portable only
 
 -- The hint for when undistribute_table() does not help: it rejects a table with an identity column,
 -- and leaves a sequence that cannot be widened.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_citus_copy_hint(tbl regclass) RETURNS text
+CREATE OR REPLACE FUNCTION @helpers@._idgen_citus_copy_hint(tbl regclass) RETURNS text
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
 RETURN format('Make a new table with (LIKE %s INCLUDING ALL EXCLUDING IDENTITY), set its types and '
               'defaults, distribute it, and copy the rows there.', tbl);
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_citus_copy_hint(regclass) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_citus_copy_hint(regclass) TO PUBLIC;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_check_undistributed(tbl regclass, why text)
+CREATE OR REPLACE FUNCTION @helpers@._idgen_check_undistributed(tbl regclass, why text)
     RETURNS void
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    IF @extschema@._idgen_is_distributed(tbl::oid) THEN
+    IF @helpers@._idgen_is_distributed(tbl::oid) THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('table %s is distributed by Citus', tbl),
             DETAIL = why,
             HINT = CASE
                 WHEN EXISTS (SELECT FROM pg_attribute
                              WHERE attrelid = tbl AND attidentity <> '' AND NOT attisdropped)
-                THEN @extschema@._idgen_citus_copy_hint(tbl)
+                THEN @helpers@._idgen_citus_copy_hint(tbl)
                 ELSE format('Run SELECT undistribute_table(%L) first.', tbl) END;
     END IF;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_check_undistributed(regclass, text) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_check_undistributed(regclass, text) TO PUBLIC;

@@ -7,26 +7,26 @@
 -- row and their fields, so we may add to them, but never change or remove one.
 
 -- The rows to dump. This runs as the role that dumps. It must read no view, which pg_dump forbids.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_dump_rows() RETURNS TABLE (kind text, item jsonb)
+CREATE OR REPLACE FUNCTION @helpers@._idgen_dump_rows() RETURNS TABLE (kind text, item jsonb)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     -- This row comes first. Restoring it advances every layout then in use, and that must not
     -- include the layouts below, which have ceilings of their own.
     RETURN QUERY
     SELECT 'other layouts', jsonb_build_object('unix_ms', unix_ms)
-    FROM @extschema@._idgen_overflow_ceiling() AS unix_ms WHERE unix_ms > 0;
+    FROM @helpers@._idgen_overflow_ceiling() AS unix_ms WHERE unix_ms > 0;
 
     RETURN QUERY
     SELECT 'ceiling', jsonb_build_object('layout', layout, 'id', id)
     FROM (SELECT 'idgen' UNION ALL
-          SELECT @extschema@._idgen_pooled_layout(place) FROM generate_series(1, 16) AS place
-         ) AS layouts (layout), @extschema@._idgen_ceiling_of(layout) AS id
+          SELECT @helpers@._idgen_pooled_layout(place) FROM generate_series(1, 16) AS place
+         ) AS layouts (layout), @helpers@._idgen_ceiling_of(layout) AS id
     WHERE id > 0;
 
     -- After a crash, an idle named generator's sequence can be behind its last ID.
     RETURN QUERY
     SELECT 'horizon', jsonb_build_object('unix_ms', unix_ms)
-    FROM @extschema@._idgen_horizon_floor() AS unix_ms WHERE unix_ms > 1;
+    FROM @helpers@._idgen_horizon_floor() AS unix_ms WHERE unix_ms > 1;
 
     RETURN QUERY
     SELECT 'generator', to_jsonb(g) || jsonb_build_object('seq', seq::regclass)
@@ -44,54 +44,58 @@ BEGIN
     RETURN QUERY SELECT 'lease', to_jsonb(l) FROM _idgen.leases l;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_dump_rows() TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_dump_rows() TO PUBLIC;
+
+SELECT pg_extension_config_dump('_idgen.dump',
+    'WHERE false UNION ALL SELECT * FROM @helpers@._idgen_dump_rows()');
 
 -- Registers a dumped generator. If it is registered already, it keeps its layout and its shard.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_restore_generator(g @extschema@._idgen_generators)
-    RETURNS void
+CREATE OR REPLACE FUNCTION @helpers@._idgen_restore_generator(
+    sequence_name text, layout text, shard_id int) RETURNS void
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     sequence constant pg_class :=
-        (SELECT c FROM pg_class c WHERE oid = to_regclass(g.seq) AND relkind = 'S');
-    dumped record := @extschema@.snowflake_layout(g.layout);
+        (SELECT c FROM pg_class c WHERE oid = to_regclass(sequence_name) AND relkind = 'S');
+    dumped record := @extschema@.snowflake_layout(layout);
     here record;
 BEGIN
     IF sequence.oid IS NULL THEN
         RETURN;  -- The dump did not include the sequence.
     ELSIF NOT pg_has_role(session_user, sequence.relowner, 'MEMBER') THEN
-        RAISE WARNING 'generator % was not registered, since another role owns it', g.seq;
+        RAISE WARNING 'generator % was not registered, since another role owns it', sequence_name;
         RETURN;
     END IF;
-    here := @extschema@._idgen_registration(sequence.oid::regclass);
+    here := @helpers@._idgen_registration(sequence.oid::regclass);
     IF here.layout <> dumped.spec THEN
-        RAISE WARNING 'generator % has another layout here than in the dump', g.seq
-            USING DETAIL = format('It keeps "%s", and the dump has "%s".', here.layout, g.layout);
+        RAISE WARNING 'generator % has another layout here than in the dump', sequence_name
+            USING DETAIL = format('It keeps "%s", and the dump has "%s".', here.layout, layout);
         RETURN;
     ELSIF here.layout IS NOT NULL THEN
-        g.shard_id := here.shard_id;
+        shard_id := here.shard_id;
     END IF;
     -- Called only to raise an error if the shard does not fit the layout.
-    PERFORM @extschema@.snowflake_make(dumped.epoch, g.shard_id::bigint, 0::bigint, dumped.spec);
-    INSERT INTO _idgen.generators VALUES (sequence.oid, dumped.spec, g.shard_id)
+    PERFORM @extschema@.snowflake_make(dumped.epoch, shard_id::bigint, 0::bigint, dumped.spec);
+    INSERT INTO _idgen.generators VALUES (sequence.oid, dumped.spec, shard_id)
     ON CONFLICT DO NOTHING;
     IF here.layout IS NULL THEN
-        PERFORM @extschema@._idgen_mark_within_limit(sequence.oid::regclass);
+        PERFORM @helpers@._idgen_mark_within_limit(sequence.oid::regclass);
     END IF;
 END
 $$;
 
 -- Merges a dumped counter. `used` is its last allocated value, or NULL if the dump does not say.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_restore_counter(
-    c @extschema@._idgen_counters, used bigint) RETURNS void
+CREATE OR REPLACE FUNCTION @helpers@._idgen_restore_counter(
+    c _idgen.counter_definition, used bigint) RETURNS void
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     parts constant text[] := parse_ident(c.seq);
     here _idgen.counters;
 BEGIN
-    IF cardinality(parts) <> 2 OR parts[2] !~ '^(_idgen_)?counter_[0-9a-f]+$'
-       OR parts[1] NOT IN ('_idgen', (parse_ident('@extschema@'))[1]) THEN
+    IF cardinality(parts) <> 2 OR parts[1] <> '_idgen' OR parts[2] !~ '^counter_[0-9a-f]+$' THEN
         RAISE invalid_parameter_value USING
-            MESSAGE = format('%s is not the name of a counter''s sequence', c.seq);
+            MESSAGE = format('%s is not the name of a counter''s sequence', c.seq),
+            HINT = 'If the dump is of a database that was restored from idgen 0.1.0, see '
+                   '"Restoring an old dump" in the manual.';
     END IF;
     c.seq := format('%I.%I', parts[1], parts[2]);
     DELETE FROM _idgen.counters
@@ -101,7 +105,7 @@ BEGIN
 
     -- The dump will call setval() on the name in c.seq, so a sequence must have it in every case.
     IF NOT FOUND THEN
-        PERFORM @extschema@._idgen_counter_add(@extschema@._idgen_counter_checked(c));
+        PERFORM @helpers@._idgen_counter_add(@helpers@._idgen_counter_checked(c));
         SELECT * INTO here FROM _idgen.counters WHERE seq = c.seq::regclass;
     ELSIF c.max_value < here.min_value OR c.min_value > here.max_value THEN
         RAISE WARNING 'counter "%" was left alone, since the dump''s counts other values', c.name;
@@ -112,40 +116,41 @@ BEGIN
         END IF;
         RETURN;
     ELSIF to_regclass(c.seq) IS NULL THEN
-        PERFORM @extschema@._idgen_move_sequence(here.seq::regclass, c.seq);
+        PERFORM @helpers@._idgen_move_sequence(here.seq::regclass, c.seq);
     ELSIF here.seq <> to_regclass(c.seq) AND used IS NULL THEN
         RAISE duplicate_object USING MESSAGE = format(
             'counter "%s" already exists in namespace "%s"', c.name, c.namespace);
     END IF;
     IF c.min_value = here.min_value AND c.max_value > here.max_value THEN
         UPDATE _idgen.counters SET max_value = c.max_value WHERE seq = here.seq;
-        PERFORM @extschema@._idgen_counter_describe(here.seq::regclass);
+        PERFORM @helpers@._idgen_counter_describe(here.seq::regclass);
     END IF;
-    PERFORM @extschema@._idgen_counter_raise(here.seq::regclass, used);
+    PERFORM @helpers@._idgen_counter_raise(here.seq::regclass, used);
 END
 $$;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_restore(kind text, item jsonb) RETURNS void
+CREATE OR REPLACE FUNCTION @helpers@._idgen_restore(kind text, item jsonb) RETURNS void
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     CASE kind
     WHEN 'ceiling' THEN
-        PERFORM @extschema@._idgen_advance_layout(item ->> 'layout', (item ->> 'id')::bigint);
+        PERFORM @helpers@._idgen_advance_layout(item ->> 'layout', (item ->> 'id')::bigint);
     WHEN 'other layouts' THEN
-        PERFORM @extschema@._idgen_advance_overflow((item ->> 'unix_ms')::bigint);
+        PERFORM @helpers@._idgen_advance_overflow((item ->> 'unix_ms')::bigint);
     WHEN 'horizon' THEN
-        PERFORM @extschema@._idgen_advance_horizon((item ->> 'unix_ms')::bigint);
+        PERFORM @helpers@._idgen_advance_horizon((item ->> 'unix_ms')::bigint);
     WHEN 'generator' THEN
-        PERFORM @extschema@._idgen_restore_generator(
-            jsonb_populate_record(NULL::@extschema@._idgen_generators, item));
+        PERFORM @helpers@._idgen_restore_generator(
+            item ->> 'seq', item ->> 'layout', (item ->> 'shard_id')::int);
     WHEN 'counter' THEN
-        PERFORM @extschema@._idgen_restore_counter(
-            jsonb_populate_record(NULL::@extschema@._idgen_counters, item),
+        PERFORM @helpers@._idgen_restore_counter(
+            jsonb_populate_record(NULL::_idgen.counter_definition, item),
             (item ->> 'used')::bigint);
     WHEN 'claim' THEN
         INSERT INTO _idgen.ledger
         SELECT sequence, c.first_id, c.last_id, c.holder, c.claimed_at
-        FROM jsonb_populate_record(NULL::@extschema@._idgen_ledger, item) AS c,
+        FROM jsonb_to_record(item) AS c (seq text, first_id bigint, last_id bigint, holder text,
+                                         claimed_at timestamptz),
              to_regclass(c.seq) AS sequence
         -- We do not join to the counter, since a parallel restore may not have reached its row yet.
         WHERE sequence IS NOT NULL
@@ -162,8 +167,6 @@ BEGIN
             settled_ms = greatest(l.settled_ms, excluded.watermark_ms),
             inherited_ms = CASE WHEN l.holder = excluded.holder THEN l.inherited_ms
                                 ELSE greatest(l.inherited_ms, excluded.watermark_ms) END;
-    WHEN 'from 0.1.0' THEN
-        PERFORM @extschema@._idgen_move_ceiling_to_old_name();
     ELSE
         RAISE feature_not_supported USING
             MESSAGE = format('this release of idgen cannot restore a row of kind "%s"', kind),
@@ -172,14 +175,14 @@ BEGIN
 END
 $$;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_restore_row() RETURNS trigger
+CREATE OR REPLACE FUNCTION @helpers@._idgen_restore_row() RETURNS trigger
     LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     -- Ignore other tables, since any role with EXECUTE could use this in a trigger of its own. Also
     -- ignore logical replication, which has no current query: its rows are from a restore on
     -- another server.
     IF TG_RELID = '_idgen.dump'::regclass AND current_query() IS NOT NULL THEN
-        PERFORM @extschema@._idgen_restore(NEW.kind, NEW.item);
+        PERFORM @helpers@._idgen_restore(NEW.kind, NEW.item);
     END IF;
     RETURN NULL;
 END
@@ -187,7 +190,7 @@ $$;
 
 -- With pg_restore --disable-triggers, the rows are stored in _idgen.dump. This event trigger merges
 -- and deletes them when the table's triggers are enabled again.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_restore_kept_rows() RETURNS event_trigger
+CREATE OR REPLACE FUNCTION @helpers@._idgen_restore_kept_rows() RETURNS event_trigger
     LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF NOT EXISTS (SELECT FROM pg_event_trigger_ddl_commands() JOIN pg_trigger ON tgrelid = objid
@@ -195,42 +198,34 @@ BEGIN
         RETURN;
     END IF;
     ALTER TABLE _idgen.dump ENABLE ALWAYS TRIGGER restore_row;
-    PERFORM @extschema@._idgen_restore(kind, item)
+    PERFORM @helpers@._idgen_restore(kind, item)
     FROM (SELECT * FROM _idgen.dump ORDER BY ctid) AS kept;
     DELETE FROM _idgen.dump;
 END
 $$;
 
--- Handles two COMMENT commands that a restore runs. The comment on a counter's sequence creates the
--- counter, and 0.1.0's comment on the extension moves the ceiling to its 0.1.0 name.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_restore_comment() RETURNS event_trigger
+-- Creates a counter when a restore comments on its sequence. That comment has the counter's
+-- definition, so that a dump of the schema alone restores it too.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_restore_comment() RETURNS event_trigger
     LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     command record;
-    comment_text text;
-    c @extschema@._idgen_counters;
+    c _idgen.counter_definition;
 BEGIN
     IF NOT pg_has_role(session_user, 'pg_database_owner', 'MEMBER') THEN
         RETURN;
     END IF;
-    FOR command IN SELECT objid, object_type, object_identity FROM pg_event_trigger_ddl_commands()
+    FOR command IN
+        SELECT object_identity, obj_description(objid, 'pg_class') AS comment
+        FROM pg_event_trigger_ddl_commands()
+        WHERE object_type = 'sequence' AND starts_with(object_identity, '_idgen.counter_')
     LOOP
-        IF (command.object_type, command.object_identity) = ('extension', 'idgen') THEN
-            IF obj_description(command.objid, 'pg_extension') = @extschema@._idgen_old_comment()
-            THEN
-                PERFORM @extschema@._idgen_move_ceiling_to_old_name();
-            END IF;
-        ELSIF command.object_type = 'sequence' AND (
-            starts_with(command.object_identity, '_idgen.counter_')
-            OR starts_with(command.object_identity, '@extschema@._idgen_counter_')) THEN
-            comment_text := obj_description(command.objid, 'pg_class');
-            CONTINUE WHEN starts_with(comment_text, 'idgen counter {') IS NOT TRUE;
-            c := jsonb_populate_record(c, substr(comment_text, length('idgen counter '))::jsonb);
-            c.seq := command.object_identity;
-            IF NOT EXISTS (SELECT FROM _idgen.counters JOIN pg_sequence ON seqrelid = seq
-                           WHERE (namespace, name) = (c.namespace, c.name)) THEN
-                PERFORM @extschema@._idgen_restore_counter(c, NULL::bigint);
-            END IF;
+        CONTINUE WHEN starts_with(command.comment, 'idgen counter {') IS NOT TRUE;
+        c := jsonb_populate_record(c, substr(command.comment, length('idgen counter '))::jsonb);
+        c.seq := command.object_identity;
+        IF NOT EXISTS (SELECT FROM _idgen.counters JOIN pg_sequence ON seqrelid = seq
+                       WHERE (namespace, name) = (c.namespace, c.name)) THEN
+            PERFORM @helpers@._idgen_restore_counter(c, NULL::bigint);
         END IF;
     END LOOP;
 END

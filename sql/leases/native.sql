@@ -10,34 +10,23 @@ FROM _idgen.leases
 OFFSET 0;  -- so that nobody can update the table through it
 COMMENT ON VIEW @extschema@.idgen_leases IS 'The holder, expiry and watermark of each shard number';
 GRANT SELECT ON TABLE @extschema@.idgen_leases TO pg_monitor;
--- So that GRANT ... ON ALL TABLES works; see compat/tables_of_0_1_0.sql.
-GRANT REFERENCES ON TABLE @extschema@.idgen_leases TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@.current_shard_id() RETURNS int
     LANGUAGE c VOLATILE AS 'MODULE_PATHNAME', 'idgen_current_shard_id';
-COMMENT ON FUNCTION @extschema@.current_shard_id() IS
-    'The shard that snowflake_next() uses; NULL if there is none';
-GRANT EXECUTE ON FUNCTION @extschema@.current_shard_id() TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@.shard_release(shard_id bigint) RETURNS void
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_shard_release';
-COMMENT ON FUNCTION @extschema@.shard_release(bigint) IS
-    'Stops issuing for a shard number, and hands its lease back';
 
 CREATE OR REPLACE FUNCTION @extschema@.shard_revoke(shard_id bigint) RETURNS void
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_shard_revoke';
-COMMENT ON FUNCTION @extschema@.shard_revoke(bigint) IS
-    'Refuses a lease''s holder further renewals';
 
 CREATE OR REPLACE FUNCTION @extschema@._idgen_serve(request text) RETURNS text
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_serve';
-COMMENT ON FUNCTION @extschema@._idgen_serve(text) IS
-    'Hands ranges and leases to a shard; grant it to the role that shards connect as';
 
 -- Waits until the synchronous standbys have confirmed everything that is committed.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_confirm() RETURNS void
+CREATE OR REPLACE FUNCTION @helpers@._idgen_confirm() RETURNS void
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_confirm';
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_confirm() TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_confirm() TO PUBLIC;
 
 -- The procedure that a shard's background worker calls. COMMIT's own wait for a synchronous standby
 -- ends without an error if it is cancelled. So we commit locally, wait afterwards, and return the
@@ -49,7 +38,6 @@ BEGIN
     reply := @extschema@._idgen_serve(request);
     SET LOCAL synchronous_commit = local;
     COMMIT;
-    PERFORM @extschema@._idgen_confirm();
+    PERFORM @helpers@._idgen_confirm();
 END
 $$;
-GRANT EXECUTE ON PROCEDURE @extschema@._idgen_exchange(text, text) TO PUBLIC;

@@ -1,31 +1,31 @@
 -- idgen_abort_plan(): the statements that take away what an unfinished online plan has added.
 
 -- The columns that have a shadow.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_shadowed() RETURNS SETOF pg_attribute
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_shadowed() RETURNS SETOF pg_attribute
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN QUERY
     SELECT a.* FROM pg_trigger JOIN pg_attribute a ON attrelid = tgrelid
     WHERE starts_with(tgname, '~idgen_copy_') AND tgparentid = 0 AND attnum > 0
-      AND tgname = @extschema@._idgen_plan_name('~idgen_copy_'::text, attname::text)::name;
+      AND tgname = @helpers@._idgen_plan_name('~idgen_copy_'::text, attname::text)::name;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_shadowed() TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_shadowed() TO PUBLIC;
 
 -- The shadows of some columns, as far as they have been added.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_shadow_columns(columns pg_attribute[])
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_shadow_columns(columns pg_attribute[])
     RETURNS pg_attribute[]
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    RETURN ARRAY(SELECT a FROM unnest(columns) AS col, @extschema@._idgen_plan_shadow(col)
+    RETURN ARRAY(SELECT a FROM unnest(columns) AS col, @helpers@._idgen_plan_shadow(col)
                  JOIN pg_attribute a ON a.attname = shadow::name
                  WHERE is_added AND a.attrelid = col.attrelid);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_shadow_columns(pg_attribute[]) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_shadow_columns(pg_attribute[]) TO PUBLIC;
 
 -- A shadow's checks and indexes go with it, and its trigger with the function.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_drop_shadows(columns pg_attribute[])
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_drop_shadows(columns pg_attribute[])
     RETURNS text[]
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -34,28 +34,28 @@ BEGIN
             format('DROP FUNCTION %s CASCADE', copy_function),
             CASE attinhcount WHEN 0
                 THEN format('ALTER TABLE %s DROP COLUMN %I', attrelid::regclass, shadow) END])
-        FROM unnest(columns) AS col, @extschema@._idgen_plan_shadow(col)
+        FROM unnest(columns) AS col, @helpers@._idgen_plan_shadow(col)
         WHERE is_added AND coalesce(pg_partition_root(attrelid), attrelid) = attrelid
         ORDER BY attrelid::regclass::text COLLATE "C", attnum), NULL);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_drop_shadows(pg_attribute[]) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_drop_shadows(pg_attribute[]) TO PUBLIC;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_abort_rows(tables regclass[])
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_abort_rows(tables regclass[])
     RETURNS TABLE (statement text, note text)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    named constant oid[] := @extschema@._idgen_plan_tables(tables);
+    named constant oid[] := @helpers@._idgen_plan_tables(tables);
     -- A plan for a table also gives shadows to the columns that refer to it, even if it is wide.
     columns constant pg_attribute[] := ARRAY(
-        SELECT s FROM @extschema@._idgen_plan_shadowed() AS s WHERE (s.attrelid, s.attnum) IN (
+        SELECT s FROM @helpers@._idgen_plan_shadowed() AS s WHERE (s.attrelid, s.attnum) IN (
             SELECT h.attrelid, h.attnum
             FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid,
-                 @extschema@._idgen_key_columns(a.attrelid, a.attnum) AS h
+                 @helpers@._idgen_key_columns(a.attrelid, a.attnum) AS h
             WHERE a.attrelid = ANY (named) AND a.attnum > 0 AND typcategory = 'N'));
     moved constant pg_constraint[] := ARRAY(
-        SELECT c FROM @extschema@._idgen_plan_references_to(
-            @extschema@._idgen_plan_shadow_columns(columns)) AS c);
+        SELECT c FROM @helpers@._idgen_plan_references_to(
+            @helpers@._idgen_plan_shadow_columns(columns)) AS c);
     con pg_constraint;
 BEGIN
     RETURN QUERY
@@ -63,18 +63,18 @@ BEGIN
                                  'and where the swap has put them.', conrelid::regclass)
     FROM unnest(moved) ORDER BY 2;
     FOREACH con IN ARRAY moved LOOP
-        RETURN QUERY SELECT * FROM @extschema@._idgen_plan_redirect(con, columns, NULL::text);
+        RETURN QUERY SELECT * FROM @helpers@._idgen_plan_redirect(con, columns, NULL::text);
     END LOOP;
     RETURN QUERY
-    SELECT @extschema@._idgen_plan_with_locks(
+    SELECT @helpers@._idgen_plan_with_locks(
                array_agg(attrelid), '{}'::oid[], NULL::text, NULL::text,
-               @extschema@._idgen_plan_lines(@extschema@._idgen_plan_drop_shadows(array_agg(col)))),
+               @helpers@._idgen_plan_lines(@helpers@._idgen_plan_drop_shadows(array_agg(col)))),
            format('Drops the shadow columns of %s, with their triggers and indexes. Takes ACCESS '
                   'EXCLUSIVE for a moment, under lock_timeout. Reads no table.', root::regclass)
-    FROM unnest(columns) AS col, @extschema@._idgen_plan_top_table(attrelid) AS root
+    FROM unnest(columns) AS col, @helpers@._idgen_plan_top_table(attrelid) AS root
     GROUP BY root ORDER BY root::regclass::text COLLATE "C";
-    RETURN QUERY SELECT * FROM @extschema@._idgen_plan_finish_validation(
+    RETURN QUERY SELECT * FROM @helpers@._idgen_plan_finish_validation(
         named || ARRAY(SELECT attrelid FROM unnest(columns)));
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_abort_rows(regclass[]) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_abort_rows(regclass[]) TO PUBLIC;

@@ -1,7 +1,7 @@
 -- The backfill of an online plan, and what it does about the user's triggers.
 
 -- Whether the caller may set session_replication_role, to keep triggers and rules from firing.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_may_skip_triggers() RETURNS boolean
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_may_skip_triggers() RETURNS boolean
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     -- As the backfill does it. Supabase allows this statement, and not set_config().
@@ -12,10 +12,10 @@ EXCEPTION
     WHEN insufficient_privilege THEN RETURN false;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_may_skip_triggers() TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_may_skip_triggers() TO PUBLIC;
 
 -- The user's triggers and rules that an update of a shadow column can fire.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_update_hooks(tbl oid)
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_update_hooks(tbl oid)
     RETURNS TABLE (hook text, fires "char")
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
 BEGIN ATOMIC
@@ -29,35 +29,35 @@ BEGIN ATOMIC
     SELECT 'rule ' || quote_ident(rulename), ev_enabled FROM pg_rewrite
     WHERE ev_class = tbl AND ev_type = '2';
 END;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_update_hooks(oid) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_update_hooks(oid) TO PUBLIC;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_skips_triggers(tbl oid) RETURNS boolean
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_skips_triggers(tbl oid) RETURNS boolean
     LANGUAGE sql SET search_path = pg_catalog, pg_temp
-RETURN EXISTS (SELECT FROM @extschema@._idgen_plan_update_hooks(tbl) WHERE fires = 'O')
-       AND @extschema@._idgen_plan_may_skip_triggers();
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_skips_triggers(oid) TO PUBLIC;
+RETURN EXISTS (SELECT FROM @helpers@._idgen_plan_update_hooks(tbl) WHERE fires = 'O')
+       AND @helpers@._idgen_plan_may_skip_triggers();
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_skips_triggers(oid) TO PUBLIC;
 
 -- The tables that may still have rows whose shadow column is not filled.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_unfilled(columns pg_attribute[])
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_unfilled(columns pg_attribute[])
     RETURNS SETOF regclass
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN QUERY
     SELECT c.oid::regclass
     FROM unnest(columns) AS col JOIN pg_class c ON c.oid = attrelid,
-         @extschema@._idgen_plan_shadow(col)
+         @helpers@._idgen_plan_shadow(col)
     WHERE relkind = 'r' AND NOT EXISTS (
         SELECT FROM pg_constraint
         WHERE conrelid = c.oid AND conname = equal_check::name AND convalidated)
     GROUP BY c.oid ORDER BY c.oid::regclass::text COLLATE "C";
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_unfilled(pg_attribute[]) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_unfilled(pg_attribute[]) TO PUBLIC;
 
 -- The DO statement that fills a table's shadow columns. It works through ranges of pages, which
 -- needs no index, and gives even batches however the keys are distributed. The trigger fills the
 -- rows that are written meanwhile, on whatever page.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_backfill(tbl regclass, columns pg_attribute[])
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_backfill(tbl regclass, columns pg_attribute[])
     RETURNS text
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -67,8 +67,8 @@ BEGIN
     SELECT string_agg(format('%I = t.%I', shadow, attname), ', ' ORDER BY attnum),
            string_agg(format('t.%I IS DISTINCT FROM t.%I', shadow, attname), ' OR ' ORDER BY attnum)
     INTO assignments, differences
-    FROM unnest(columns) AS col, @extschema@._idgen_plan_shadow(col) WHERE attrelid = tbl;
-    RETURN 'DO ' || @extschema@._idgen_plan_quote(format($t$
+    FROM unnest(columns) AS col, @helpers@._idgen_plan_shadow(col) WHERE attrelid = tbl;
+    RETURN 'DO ' || @helpers@._idgen_plan_quote(format($t$
 #variable_conflict use_variable
 DECLARE
     pages constant bigint := pg_relation_size(%1$L) / current_setting('block_size')::int;
@@ -104,9 +104,9 @@ BEGIN
     END LOOP;
 END
 $t$, tbl, assignments, differences,
-        CASE WHEN @extschema@._idgen_plan_skips_triggers(tbl::oid)
+        CASE WHEN @helpers@._idgen_plan_skips_triggers(tbl::oid)
              THEN E'\n            SET LOCAL session_replication_role = replica;' END,
-        '@extschema@'));
+        '@helpers@'));
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_backfill(regclass, pg_attribute[]) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_backfill(regclass, pg_attribute[]) TO PUBLIC;

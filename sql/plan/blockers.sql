@@ -2,7 +2,7 @@
 -- lie downstream.
 
 -- Whether some table stores whole rows of this one, also inside arrays, domains or other rows.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_is_stored(row_type oid) RETURNS boolean
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_is_stored(row_type oid) RETURNS boolean
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN EXISTS (
@@ -18,11 +18,11 @@ BEGIN
         SELECT FROM containers WHERE is_stored);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_is_stored(oid) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_is_stored(oid) TO PUBLIC;
 
 -- Whether an object's deparsed definition refers to a table's columns by position. If it were
 -- recreated after a column had moved, it would fail or, worse, read different columns.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_goes_by_position(
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_goes_by_position(
     catalog regclass, object oid, tbl oid)
     RETURNS boolean
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -52,15 +52,15 @@ BEGIN
                    WHERE (tableoid, oid) = (catalog, object) AND prorettype = row_type));
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_goes_by_position(regclass, oid, oid) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_goes_by_position(regclass, oid, oid) TO PUBLIC;
 
 -- The reasons why a plan cannot widen these columns, each with what to do about it.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_blockers(columns pg_attribute[], online boolean)
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_blockers(columns pg_attribute[], online boolean)
     RETURNS SETOF text
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     by_hand constant text := 'Drop it, and make it anew after the plan.';
-    rebuilt constant oid[] := @extschema@._idgen_plan_rebuilt(columns);
+    rebuilt constant oid[] := @helpers@._idgen_plan_rebuilt(columns);
 BEGIN
     RETURN QUERY
     SELECT format(reason, attrelid::regclass || '.' || quote_ident(attname), attrelid::regclass)
@@ -71,7 +71,7 @@ BEGIN
          '%s is inherited from two tables. Take one away with NO INHERIT until after the plan.'),
         (reloftype <> 0, '%s is in a typed table. Run ALTER TABLE %s NOT OF first.'),
         -- PostgreSQL would not stop an online plan here, and the stored rows would lose the column.
-        (@extschema@._idgen_plan_is_stored(c.reltype),
+        (@helpers@._idgen_plan_is_stored(c.reltype),
          '%s cannot be altered while a column has the type of %s. Give that one another type.'),
         (attrelid = ANY (rebuilt) AND EXISTS (
             SELECT FROM pg_attribute other WHERE other.attrelid = c.oid AND (
@@ -89,7 +89,7 @@ BEGIN
 
     RETURN QUERY
     SELECT format(reason, title)
-    FROM @extschema@._idgen_plan_dependents(columns) AS o
+    FROM @helpers@._idgen_plan_dependents(columns) AS o
     LEFT JOIN pg_class c ON c.oid = relation
     LEFT JOIN pg_proc p ON (p.tableoid, p.oid) = (catalog, object)
     LEFT JOIN pg_statistic_ext s ON (s.tableoid, s.oid) = (catalog, object)
@@ -113,13 +113,13 @@ BEGIN
          'The %s must be made anew, which takes CREATE on its schema. Have that granted.'),
         (c.relpersistence = 't', 'The %s is in the way, and temporary. End its session.'),
         (catalog = 'pg_constraint'::regclass
-         AND @extschema@._idgen_plan_mark_on(object) IS NOT NULL,
+         AND @helpers@._idgen_plan_mark_on(object) IS NOT NULL,
          'The %s is left over from an online plan. Have it validated, and then make a new plan.')
     ) AS reasons (applies, reason)
     WHERE applies;
 
     RETURN QUERY
-    WITH way AS MATERIALIZED (SELECT * FROM @extschema@._idgen_plan_dependents(columns)),
+    WITH way AS MATERIALIZED (SELECT * FROM @helpers@._idgen_plan_dependents(columns)),
     reordered (tbl) AS (
         SELECT attrelid FROM unnest(columns) WHERE online
         UNION
@@ -129,16 +129,16 @@ BEGIN
     FROM way, reordered
     WHERE CASE WHEN catalog = ANY ('{pg_rewrite,pg_policy,pg_proc}'::regclass[])
                     OR object = relation AND place = 0  -- a view
-               THEN @extschema@._idgen_plan_goes_by_position(catalog, object, tbl) END;
+               THEN @helpers@._idgen_plan_goes_by_position(catalog, object, tbl) END;
 
     IF online THEN
-        RETURN QUERY SELECT * FROM @extschema@._idgen_plan_online_blockers(columns);
+        RETURN QUERY SELECT * FROM @helpers@._idgen_plan_online_blockers(columns);
     END IF;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_blockers(pg_attribute[], boolean) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_blockers(pg_attribute[], boolean) TO PUBLIC;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_online_blockers(columns pg_attribute[])
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_online_blockers(columns pg_attribute[])
     RETURNS SETOF text
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -147,11 +147,11 @@ BEGIN
     RETURN QUERY
     SELECT format(reason, attrelid::regclass || '.' || quote_ident(attname), shadow, copy_trigger)
     FROM unnest(columns) AS col JOIN pg_class c ON c.oid = attrelid,
-    @extschema@._idgen_plan_shadow(col), LATERAL (VALUES
-        (@extschema@._idgen_plan_is_partition_key(col),
+    @helpers@._idgen_plan_shadow(col), LATERAL (VALUES
+        (@helpers@._idgen_plan_is_partition_key(col),
          '%s is in a partition key, which cannot be replaced online. ' || offline || '.'),
         (relkind = 'f', '%s is in a foreign table. ' || offline || ', or detach the table.'),
-        (@extschema@._idgen_is_distributed(c.oid),
+        (@helpers@._idgen_is_distributed(c.oid),
          '%s is in a table of Citus, whose rows the backfill cannot reach. ' || offline || '.'),
         (relkind = 'r' AND row_security_active(c.oid),
          '%s has rows that its policies would hide from the backfill. '
@@ -177,7 +177,7 @@ BEGIN
 
     RETURN QUERY
     SELECT format(reason, title)
-    FROM @extschema@._idgen_plan_dependents(columns)
+    FROM @helpers@._idgen_plan_dependents(columns)
     LEFT JOIN pg_class c ON (c.tableoid, c.oid) = (catalog, object)
     LEFT JOIN pg_constraint con ON (con.tableoid, con.oid) = (catalog, object)
     LEFT JOIN pg_index ON indexrelid = conindid AND contype <> 'f', LATERAL (VALUES
@@ -193,14 +193,14 @@ BEGIN
     WHERE applies;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_online_blockers(pg_attribute[]) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_online_blockers(pg_attribute[]) TO PUBLIC;
 
 -- The reasons why a key cannot take snowflakes, each with what to do about it.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_adoption_blockers(key pg_attribute, layout text)
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_adoption_blockers(key pg_attribute, layout text)
     RETURNS SETOF text
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    old record := @extschema@._idgen_plan_source(key);
+    old record := @helpers@._idgen_plan_source(key);
     new_layout constant text := coalesce(old.layout, layout, 'idgen');
     next_id constant numeric := @extschema@.snowflake_min(clock_timestamp(), new_layout);
     highest numeric;
@@ -213,7 +213,7 @@ BEGIN
     -- Read the highest value only if the primary key's index gives it. For other keys, the plan's
     -- own statements check it.
     IF old.source <> 'ours'
-       AND (@extschema@._idgen_type_limit(key.atttypid, key.atttypmod) < next_id) IS NOT TRUE
+       AND (@helpers@._idgen_type_limit(key.atttypid, key.atttypmod) < next_id) IS NOT TRUE
        AND has_column_privilege(key.attrelid, key.attnum, 'SELECT')
        AND NOT row_security_active(key.attrelid) AND EXISTS (
         SELECT FROM pg_constraint
@@ -227,27 +227,27 @@ BEGIN
     END IF;
     RETURN QUERY
     SELECT format('The next snowflake would be refused by %s. %s', obstacle, cure)
-    FROM @extschema@._idgen_obstacles(
-        ARRAY(SELECT h FROM @extschema@._idgen_key_columns(key.attrelid, key.attnum) h), next_id);
+    FROM @helpers@._idgen_obstacles(
+        ARRAY(SELECT h FROM @helpers@._idgen_key_columns(key.attrelid, key.attnum) h), next_id);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_adoption_blockers(pg_attribute, text) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_adoption_blockers(pg_attribute, text) TO PUBLIC;
 
 -- The reasons why a key is left out of a plan, which `adopts` it or else only widens it.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_key_blockers(
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_key_blockers(
     key pg_attribute, layout text, online boolean, adopts boolean)
     RETURNS SETOF text
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    old record := @extschema@._idgen_plan_source(key);
-    columns constant pg_attribute[] := @extschema@._idgen_plan_narrow(ARRAY[key]);
+    old record := @helpers@._idgen_plan_source(key);
+    columns constant pg_attribute[] := @helpers@._idgen_plan_narrow(ARRAY[key]);
     is_narrow constant boolean :=
-        @extschema@._idgen_type_limit(key.atttypid, key.atttypmod) IS NOT NULL;
+        @helpers@._idgen_type_limit(key.atttypid, key.atttypmod) IS NOT NULL;
 BEGIN
-    IF @extschema@._idgen_is_distributed(key.attrelid)
+    IF @helpers@._idgen_is_distributed(key.attrelid)
        AND (is_narrow OR adopts AND old.source = 'identity') THEN
         RETURN NEXT 'Citus can neither widen such a key nor drop an identity. '
-                    || @extschema@._idgen_citus_copy_hint(key.attrelid::regclass);
+                    || @helpers@._idgen_citus_copy_hint(key.attrelid::regclass);
         RETURN;
     END IF;
     RETURN QUERY
@@ -257,15 +257,15 @@ BEGIN
     WHERE old.source = 'identity' AND refclassid = 'pg_class'::regclass AND refobjid = old.sequence
       AND (adopts OR online AND is_narrow);
     IF adopts THEN
-        RETURN QUERY SELECT * FROM @extschema@._idgen_plan_adoption_blockers(key, layout);
+        RETURN QUERY SELECT * FROM @helpers@._idgen_plan_adoption_blockers(key, layout);
     END IF;
     RETURN QUERY
-    SELECT * FROM @extschema@._idgen_plan_blockers(columns, online)
+    SELECT * FROM @helpers@._idgen_plan_blockers(columns, online)
     UNION
-    SELECT * FROM @extschema@._idgen_plan_hazards(
+    SELECT * FROM @helpers@._idgen_plan_hazards(
         CASE WHEN adopts THEN ARRAY[key] ELSE '{}' END, columns, online)
     ORDER BY 1;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_key_blockers(pg_attribute, text, boolean, boolean)
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_key_blockers(pg_attribute, text, boolean, boolean)
     TO PUBLIC;

@@ -3,7 +3,7 @@
 -- The objects that depend directly on an object, and must be dropped before it. `place` is a
 -- column's number, or 0. We return a view in place of its rule, a constraint in place of its index,
 -- and a generated column in place of its expression.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_users(catalog oid, object oid, place int)
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_users(catalog oid, object oid, place int)
     RETURNS TABLE (user_catalog oid, user_object oid, user_place int)
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -71,12 +71,12 @@ BEGIN
     END LOOP;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_users(oid, oid, int) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_users(oid, oid, int) TO PUBLIC;
 
 -- All objects that must be dropped before the columns change, and recreated after. Each has a
 -- greater `depth` than those it depends on; 100 means a cycle. `relation` is the table or view that
 -- the object is, or belongs to.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_dependents(columns pg_attribute[])
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_dependents(columns pg_attribute[])
     RETURNS TABLE (catalog regclass, object oid, place int, depth int, relation oid, title text)
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -86,9 +86,9 @@ BEGIN
         SELECT 'pg_class'::regclass::oid, attrelid, attnum::int, (attgenerated <> '')::int
         FROM unnest(columns)
         UNION
-        SELECT 'pg_class'::regclass::oid, unnest(@extschema@._idgen_plan_rebuilt(columns)), 0, 0
+        SELECT 'pg_class'::regclass::oid, unnest(@helpers@._idgen_plan_rebuilt(columns)), 0, 0
         UNION
-        SELECT u.*, steps + 1 FROM walk, @extschema@._idgen_plan_users(class, id, sub) AS u
+        SELECT u.*, steps + 1 FROM walk, @helpers@._idgen_plan_users(class, id, sub) AS u
         WHERE steps < 100)
     SELECT class::regclass, id, sub, max(steps),
            CASE class::regclass::text
@@ -106,24 +106,24 @@ BEGIN
     FROM walk WHERE steps > 0 GROUP BY class, id, sub;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_dependents(pg_attribute[]) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_dependents(pg_attribute[]) TO PUBLIC;
 
 -- The views among them, each before those that it reads.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_views(columns pg_attribute[]) RETURNS oid[]
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_views(columns pg_attribute[]) RETURNS oid[]
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    RETURN ARRAY(SELECT object FROM @extschema@._idgen_plan_dependents(columns)
+    RETURN ARRAY(SELECT object FROM @helpers@._idgen_plan_dependents(columns)
                  JOIN pg_class c ON (c.tableoid, c.oid) = (catalog, object)
                  WHERE relkind IN ('v', 'm') ORDER BY depth DESC, title);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_views(pg_attribute[]) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_views(pg_attribute[]) TO PUBLIC;
 
 -- A query locks a view before its tables, so a plan does too. LOCK on a view would also lock all
 -- its tables, so these statements lock it by setting its owner to the same role.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_view_locks(views oid[]) RETURNS text[]
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_view_locks(views oid[]) RETURNS text[]
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
 RETURN ARRAY(SELECT format('ALTER TABLE %s OWNER TO %s', c.oid::regclass, relowner::regrole)
              FROM unnest(views) WITH ORDINALITY AS v (view, n) JOIN pg_class c ON c.oid = view
              ORDER BY n);
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_view_locks(oid[]) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_view_locks(oid[]) TO PUBLIC;

@@ -3,16 +3,16 @@
 -- Formats statements as lines of a PL/pgSQL block. Those that PL/pgSQL might misparse go through
 -- EXECUTE. So does CREATE MATERIALIZED VIEW, in whose query it would substitute the block's
 -- variables.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_lines(statements text[]) RETURNS text
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_lines(statements text[]) RETURNS text
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
 RETURN (SELECT string_agg(E'\n    ' || CASE WHEN statement ~* ';|into|^CREATE MATERIALIZED'
-                   THEN 'EXECUTE ' || @extschema@._idgen_plan_quote(statement) ELSE statement END
+                   THEN 'EXECUTE ' || @helpers@._idgen_plan_quote(statement) ELSE statement END
                || ';', '' ORDER BY n)
         FROM unnest(statements) WITH ORDINALITY AS s (statement, n));
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_lines(text[]) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_lines(text[]) TO PUBLIC;
 
 -- The setting idgen_plan.NAME, which a running plan reads. A bare number is milliseconds.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_duration(name text, usual interval)
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_duration(name text, usual interval)
     RETURNS interval
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -29,11 +29,11 @@ EXCEPTION WHEN data_exception THEN
         MESSAGE = format('idgen_plan.%s must be a duration such as 200ms, not "%s"', name, setting);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_duration(text, interval) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_duration(text, interval) TO PUBLIC;
 
 -- A snapshot from before the backfill sees rows whose shadows are NULL, and after the swap those
 -- are the keys. This waits for such snapshots here, and on the standbys that report theirs.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_await_snapshots(tables regclass[]) RETURNS void
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_await_snapshots(tables regclass[]) RETURNS void
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     -- The transaction that validated a proof began after the backfill.
@@ -68,13 +68,13 @@ BEGIN
         HINT = 'End those transactions, and send this again.';
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_await_snapshots(regclass[]) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_await_snapshots(regclass[]) TO PUBLIC;
 
 -- A DO statement that runs `work` atomically, under ACCESS EXCLUSIVE locks. If it cannot get them
 -- soon, well within deadlock_timeout, it releases them and retries, so that the application's
 -- transaction is not the one aborted. `first` runs once, and `checks` on each attempt, both before
 -- writes are blocked.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_with_locks(
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_with_locks(
     tables oid[], views oid[], first text, checks text, work text)
     RETURNS text
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -85,7 +85,7 @@ DECLARE
           AND relkind IN ('r', 'p') AND pg_has_role(relowner, 'USAGE')
         ORDER BY 1);
 BEGIN
-    RETURN 'DO ' || @extschema@._idgen_plan_quote(format($t$
+    RETURN 'DO ' || @helpers@._idgen_plan_quote(format($t$
 DECLARE
     tables constant text[] := %L;
     view_locks constant text[] := %L;
@@ -115,16 +115,16 @@ EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
     PERFORM pg_sleep(0.2 + random() / 2);
 END; END LOOP;
 END
-$t$, table_names, @extschema@._idgen_plan_view_locks(views), '@extschema@', first,
+$t$, table_names, @helpers@._idgen_plan_view_locks(views), '@helpers@', first,
         array_to_string(table_names, ', '), checks, work));
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_with_locks(oid[], oid[], text, text, text)
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_with_locks(oid[], oid[], text, text, text)
     TO PUBLIC;
 
 -- PL/pgSQL that raises an error unless a condition holds. By default psql continues after an error,
 -- so a step cannot assume that the earlier ones succeeded.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_require(condition text, complaint text)
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_require(condition text, complaint text)
     RETURNS text
     LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp
 RETURN format($t$
@@ -132,4 +132,4 @@ RETURN format($t$
         RAISE object_not_in_prerequisite_state USING MESSAGE = %L,
             HINT = 'Make a new plan, which goes on from here.';
     END IF;$t$, condition, complaint);
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_require(text, text) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_require(text, text) TO PUBLIC;

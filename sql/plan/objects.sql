@@ -2,7 +2,7 @@
 -- a plan also runs on a copy of the database.
 
 -- An index's definition from USING on, with its tablespace.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_index_body(index oid) RETURNS text
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_index_body(index oid) RETURNS text
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     head text;
@@ -15,15 +15,15 @@ BEGIN
     INTO head, predicate FROM pg_index JOIN pg_class ON oid = indexrelid WHERE oid = index;
     body := substr(pg_get_indexdef(index), length(head) + 1);
     RETURN concat(left(body, length(body) - length(predicate)),
-                  @extschema@._idgen_plan_tablespace(index), predicate);
+                  @helpers@._idgen_plan_tablespace(index), predicate);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_index_body(oid) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_index_body(oid) TO PUBLIC;
 
 -- The statements that recreate an index, and its constraint if it has one. An online plan has
 -- already built the index under another name, and renames it. A partitioned index is created after
 -- those of its partitions, so that it attaches them rather than builds new ones.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_make_index(
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_make_index(
     index oid, columns pg_attribute[], online boolean)
     RETURNS text[]
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -43,20 +43,20 @@ BEGIN
             format('ALTER TABLE %s ADD CONSTRAINT %I %s',
                    tbl, con.conname, pg_get_constraintdef(con.oid)),
             format('ALTER INDEX %s SET (', index::regclass)
-                || @extschema@._idgen_plan_options(class.reloptions) || ')',
+                || @helpers@._idgen_plan_options(class.reloptions) || ')',
             format('ALTER INDEX %s SET', index::regclass)
-                || @extschema@._idgen_plan_tablespace(index)];
+                || @helpers@._idgen_plan_tablespace(index)];
     ELSE
         IF online AND class.relkind = 'i' AND (SELECT relkind FROM pg_class WHERE oid = tbl) = 'r'
         THEN
             statements := ARRAY[format(
                 'ALTER INDEX %s RENAME TO %I',
-                (@extschema@._idgen_plan_new_index(index, columns)).name, class.relname)];
+                (@helpers@._idgen_plan_new_index(index, columns)).name, class.relname)];
         ELSE
             statements := ARRAY[format(
                 'CREATE %sINDEX %I ON %s%s %s', CASE WHEN i.indisunique THEN 'UNIQUE ' END,
                 class.relname, CASE WHEN NOT i.indisvalid THEN 'ONLY ' END, tbl,
-                @extschema@._idgen_plan_index_body(index))];
+                @helpers@._idgen_plan_index_body(index))];
         END IF;
         IF con.oid IS NOT NULL THEN
             statements := statements || format(
@@ -71,20 +71,20 @@ BEGIN
              THEN format('ALTER TABLE %s CLUSTER ON %I', tbl, class.relname) END,
         CASE WHEN i.indisreplident THEN
              format('ALTER TABLE ONLY %s REPLICA IDENTITY USING INDEX %I', tbl, class.relname) END,
-        @extschema@._idgen_plan_comment(
+        @helpers@._idgen_plan_comment(
             'INDEX ' || index::regclass, 'pg_class'::regclass, index, 0)]
         || ARRAY(SELECT format('ALTER INDEX %s ALTER COLUMN %s SET STATISTICS %s',
                                index::regclass, attnum, attstattarget)
                  FROM pg_attribute WHERE attrelid = index AND attstattarget >= 0 ORDER BY attnum);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_make_index(oid, pg_attribute[], boolean)
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_make_index(oid, pg_attribute[], boolean)
     TO PUBLIC;
 
 -- In the functions below, objects are created in the order of `stage`, and dropped in its reverse:
 -- 1 for a table's indexes and checks, 2 for foreign keys, 3 for the rest, and 4 for the copy that a
 -- partition gets from its parent.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_remake_constraint(
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_remake_constraint(
     con pg_constraint, columns pg_attribute[], online boolean,
     OUT stage int, OUT drop_it text, OUT make_it text[])
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -94,15 +94,15 @@ DECLARE
     add_it constant text := format('ALTER TABLE %s ADD CONSTRAINT %I %s',
                                    tbl, con.conname, pg_get_constraintdef(con.oid));
     comment_on_it constant text :=
-        @extschema@._idgen_plan_comment(target, 'pg_constraint'::regclass, con.oid, 0);
-    mark constant jsonb := CASE WHEN online THEN @extschema@._idgen_plan_mark_for(con) END;
+        @helpers@._idgen_plan_comment(target, 'pg_constraint'::regclass, con.oid, 0);
+    mark constant jsonb := CASE WHEN online THEN @helpers@._idgen_plan_mark_for(con) END;
 BEGIN
     stage := CASE con.contype WHEN 'f' THEN 2 ELSE 1 END;
     IF con.conparentid = 0 AND con.conislocal THEN
         drop_it := format('ALTER TABLE %s DROP CONSTRAINT %I', tbl, con.conname);
     END IF;
     IF con.contype IN ('p', 'u', 'x') THEN
-        make_it := @extschema@._idgen_plan_make_index(con.conindid, columns, online)
+        make_it := @helpers@._idgen_plan_make_index(con.conindid, columns, online)
                    || comment_on_it;
     ELSIF mark IS NOT NULL THEN
         make_it := ARRAY[
@@ -121,10 +121,10 @@ BEGIN
     END IF;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_remake_constraint(
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_remake_constraint(
     pg_constraint, pg_attribute[], boolean) TO PUBLIC;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_remake_view(
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_remake_view(
     class pg_class, OUT drop_it text, OUT make_it text[])
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -136,40 +136,40 @@ BEGIN
     make_it := concat(
         'CREATE ', kind, ' ', class.oid::regclass,
         (SELECT ' USING ' || quote_ident(amname) FROM pg_am WHERE oid = class.relam),
-        ' WITH (' || @extschema@._idgen_plan_options(options) || ')',
-        @extschema@._idgen_plan_tablespace(class.oid),
+        ' WITH (' || @helpers@._idgen_plan_options(options) || ')',
+        @helpers@._idgen_plan_tablespace(class.oid),
         E' AS\n', rtrim(pg_get_viewdef(class.oid), ';'),
         CASE class.relkind WHEN 'm' THEN E'\n  WITH NO DATA' END)
-        || @extschema@._idgen_plan_relation_settings(class, kind);
+        || @helpers@._idgen_plan_relation_settings(class, kind);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_remake_view(pg_class) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_remake_view(pg_class) TO PUBLIC;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_make_policy(policy pg_policy) RETURNS text
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_make_policy(policy pg_policy) RETURNS text
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
 RETURN concat(
     format('CREATE POLICY %I ON %s', policy.polname, policy.polrelid::regclass),
     CASE WHEN NOT policy.polpermissive THEN ' AS RESTRICTIVE' END,
     ' FOR ', CASE policy.polcmd WHEN 'r' THEN 'SELECT' WHEN 'a' THEN 'INSERT'
                                 WHEN 'w' THEN 'UPDATE' WHEN 'd' THEN 'DELETE' ELSE 'ALL' END,
-    ' TO ', (SELECT string_agg(@extschema@._idgen_plan_role(role), ', ')
+    ' TO ', (SELECT string_agg(@helpers@._idgen_plan_role(role), ', ')
              FROM unnest(policy.polroles) AS role),
     ' USING (' || pg_get_expr(policy.polqual, policy.polrelid) || ')',
     ' WITH CHECK (' || pg_get_expr(policy.polwithcheck, policy.polrelid) || ')');
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_make_policy(pg_policy) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_make_policy(pg_policy) TO PUBLIC;
 
 -- The statement that restores a trigger's or rule's firing mode; NULL if it is the default.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_enable(tbl oid, target text, fires "char")
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_enable(tbl oid, target text, fires "char")
     RETURNS text
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
 RETURN format('ALTER TABLE ONLY %s ', tbl::regclass)
     || CASE fires WHEN 'D' THEN 'DISABLE ' WHEN 'A' THEN 'ENABLE ALWAYS '
                   WHEN 'R' THEN 'ENABLE REPLICA ' END || target;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_enable(oid, text, "char") TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_enable(oid, text, "char") TO PUBLIC;
 
 -- The statements that drop and recreate a row of _idgen_plan_dependents(), unless that is a
 -- generated column.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_remake(
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_remake(
     catalog regclass, object oid, columns pg_attribute[], online boolean,
     OUT stage int, OUT drop_it text, OUT make_it text[])
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -181,42 +181,42 @@ BEGIN
     CASE catalog::text
     WHEN 'pg_constraint' THEN
         SELECT r.* INTO stage, drop_it, make_it
-        FROM pg_constraint c, @extschema@._idgen_plan_remake_constraint(c, columns, online) AS r
+        FROM pg_constraint c, @helpers@._idgen_plan_remake_constraint(c, columns, online) AS r
         WHERE c.oid = object;
         RETURN;
     WHEN 'pg_class' THEN
         SELECT * INTO class FROM pg_class WHERE oid = object;
         IF class.relkind IN ('v', 'm') THEN
-            SELECT * INTO drop_it, make_it FROM @extschema@._idgen_plan_remake_view(class);
+            SELECT * INTO drop_it, make_it FROM @helpers@._idgen_plan_remake_view(class);
         ELSE
             stage := (SELECT CASE relkind WHEN 'm' THEN 3 ELSE 1 END
                       FROM pg_index JOIN pg_class ON oid = indrelid WHERE indexrelid = object);
             drop_it := CASE WHEN NOT class.relispartition
                             THEN 'DROP INDEX ' || object::regclass END;
-            make_it := @extschema@._idgen_plan_make_index(object, columns, online);
+            make_it := @helpers@._idgen_plan_make_index(object, columns, online);
         END IF;
         RETURN;
     WHEN 'pg_trigger' THEN
         SELECT format('TRIGGER %I ON %s', tgname, tgrelid::regclass),
                CASE tgparentid WHEN 0 THEN 3 ELSE 4 END,
                ARRAY[CASE tgparentid WHEN 0 THEN pg_get_triggerdef(oid) END,
-                     @extschema@._idgen_plan_enable(
+                     @helpers@._idgen_plan_enable(
                          tgrelid, 'TRIGGER ' || quote_ident(tgname), tgenabled)]
         INTO target, stage, make_it FROM pg_trigger WHERE oid = object;
     WHEN 'pg_rewrite' THEN
         SELECT format('RULE %I ON %s', rulename, ev_class::regclass),
                ARRAY[rtrim(pg_get_ruledef(oid), ';'),
-                     @extschema@._idgen_plan_enable(
+                     @helpers@._idgen_plan_enable(
                          ev_class, 'RULE ' || quote_ident(rulename), ev_enabled)]
         INTO target, make_it FROM pg_rewrite WHERE oid = object;
     WHEN 'pg_policy' THEN
         SELECT format('POLICY %I ON %s', polname, polrelid::regclass),
-               ARRAY[@extschema@._idgen_plan_make_policy(p)]
+               ARRAY[@helpers@._idgen_plan_make_policy(p)]
         INTO target, make_it FROM pg_policy p WHERE oid = object;
     WHEN 'pg_proc' THEN
         target := 'ROUTINE ' || object::regprocedure;
         SELECT rtrim(pg_get_functiondef(oid), E'\n')
-               || @extschema@._idgen_plan_rights(target, 'f'::"char", proowner, proacl)
+               || @helpers@._idgen_plan_rights(target, 'f'::"char", proowner, proacl)
         INTO make_it FROM pg_proc WHERE oid = object;
     WHEN 'pg_publication_rel' THEN
         SELECT format('ALTER PUBLICATION %I DROP TABLE ONLY %s', pubname, prrelid::regclass),
@@ -236,15 +236,15 @@ BEGIN
         INTO make_it FROM pg_statistic_ext WHERE oid = object;
     END CASE;
     drop_it := CASE stage WHEN 3 THEN 'DROP ' || target END;
-    make_it := make_it || @extschema@._idgen_plan_comment(target, catalog, object, 0);
+    make_it := make_it || @helpers@._idgen_plan_comment(target, catalog, object, 0);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_remake(regclass, oid, pg_attribute[], boolean)
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_remake(regclass, oid, pg_attribute[], boolean)
     TO PUBLIC;
 
 -- The same for all the columns' dependents. Create them in the order of `turn`, and drop them in
 -- its reverse. Foreign keys fire in the order in which they were made, which `by_age` keeps.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_remakes(
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_remakes(
     columns pg_attribute[], online boolean, by_age boolean)
     RETURNS TABLE (turn bigint, title text, relation oid, drop_it text, make_it text[])
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -253,14 +253,14 @@ BEGIN
     SELECT row_number() OVER (
                ORDER BY stage,
                         CASE stage WHEN 3 THEN depth
-                                   ELSE -@extschema@._idgen_plan_level(o.relation) END,
+                                   ELSE -@helpers@._idgen_plan_level(o.relation) END,
                         (SELECT con.oid FROM pg_constraint con WHERE by_age AND contype = 'f'
                            AND (con.tableoid, con.oid) = (catalog, object)),
                         o.title COLLATE "C"),
            o.title, o.relation, r.drop_it, array_remove(r.make_it, NULL)
-    FROM (SELECT * FROM @extschema@._idgen_plan_dependents(columns) WHERE place = 0 OFFSET 0) AS o,
-         @extschema@._idgen_plan_remake(catalog, object, columns, online) AS r;
+    FROM (SELECT * FROM @helpers@._idgen_plan_dependents(columns) WHERE place = 0 OFFSET 0) AS o,
+         @helpers@._idgen_plan_remake(catalog, object, columns, online) AS r;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_remakes(pg_attribute[], boolean, boolean)
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_remakes(pg_attribute[], boolean, boolean)
     TO PUBLIC;

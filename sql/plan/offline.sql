@@ -1,19 +1,19 @@
 -- The offline plan, and the parts that both plans use to give the keys snowflake defaults.
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_default(layout text) RETURNS text
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_default(layout text) RETURNS text
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
 RETURN CASE WHEN layout IS NULL THEN format('%s.snowflake_next()', '@extschema@')
             ELSE format('%s.snowflake_next_as(%L::text)', '@extschema@', layout) END;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_default(text) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_default(text) TO PUBLIC;
 
 -- A PL/pgSQL block that fails unless a snowflake can be issued, and is above the key's values. For
 -- a third-party generator, it first waits until the clock has passed that generator's IDs.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_check_above(
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_check_above(
     key pg_attribute, layout text, reads_rows boolean)
     RETURNS text
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    old record := @extschema@._idgen_plan_source(key);
+    old record := @helpers@._idgen_plan_source(key);
     floors text[] := '{0}';
     wait text;
 BEGIN
@@ -41,15 +41,15 @@ BEGIN%s
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = %L || highest || ', which is above the next snowflake';
     END IF;
-END$t$, array_to_string(floors, ', '), wait, @extschema@._idgen_plan_default(layout),
+END$t$, array_to_string(floors, ', '), wait, @helpers@._idgen_plan_default(layout),
         format('column %s.%I has reached ', key.attrelid::regclass, key.attname));
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_check_above(pg_attribute, text, boolean)
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_check_above(pg_attribute, text, boolean)
     TO PUBLIC;
 
 -- The sequences that a column owns, as a serial column does.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_owned(col pg_attribute) RETURNS SETOF regclass
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_owned(col pg_attribute) RETURNS SETOF regclass
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
 BEGIN ATOMIC
     SELECT seqrelid::regclass FROM pg_depend JOIN pg_sequence ON seqrelid = objid
@@ -57,53 +57,53 @@ BEGIN ATOMIC
       AND refobjid = col.attrelid AND refobjsubid = col.attnum AND deptype = 'a'
     ORDER BY seqrelid::regclass::text COLLATE "C";
 END;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_owned(pg_attribute) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_owned(pg_attribute) TO PUBLIC;
 
 -- The statements that widen the columns' sequences. An identity key's sequence is not among them,
 -- since it is dropped with the identity.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_widen_sequences(columns pg_attribute[])
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_widen_sequences(columns pg_attribute[])
     RETURNS text[]
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN ARRAY(
         SELECT DISTINCT format('ALTER SEQUENCE %s AS bigint', sequence)
         FROM unnest(columns) AS col, LATERAL (
-            SELECT sequence FROM @extschema@._idgen_plan_source(col) WHERE source = 'serial'
+            SELECT sequence FROM @helpers@._idgen_plan_source(col) WHERE source = 'serial'
             UNION
-            SELECT * FROM @extschema@._idgen_plan_owned(col)) AS used
+            SELECT * FROM @helpers@._idgen_plan_owned(col)) AS used
         JOIN pg_sequence ON seqrelid = sequence JOIN pg_class c ON c.oid = sequence
         WHERE seqtypid <> 'int8'::regtype AND pg_has_role(relowner, 'USAGE')
         ORDER BY 1);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_widen_sequences(pg_attribute[]) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_widen_sequences(pg_attribute[]) TO PUBLIC;
 
 -- The keys whose default is not yet one of idgen's snowflake functions.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_to_adopt(keys pg_attribute[])
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_to_adopt(keys pg_attribute[])
     RETURNS SETOF pg_attribute
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN QUERY SELECT key.* FROM unnest(keys) AS key
-    WHERE (@extschema@._idgen_plan_source(key)).source <> 'ours';
+    WHERE (@helpers@._idgen_plan_source(key)).source <> 'ours';
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_to_adopt(pg_attribute[]) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_to_adopt(pg_attribute[]) TO PUBLIC;
 
 -- The subcommands of the ALTER TABLE that widens a table's columns. Generated columns were dropped
 -- earlier, and are added back in the same statement, so that the table is rewritten only once.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_alterations(
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_alterations(
     tbl oid, columns pg_attribute[], generated pg_attribute[], is_detached boolean)
     RETURNS text
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN nullif(concat_ws(', ',
         (SELECT string_agg(format('ALTER COLUMN %I TYPE %s', attname,
-                                  @extschema@._idgen_plan_wide_type(col)), ', ' ORDER BY attnum)
+                                  @helpers@._idgen_plan_wide_type(col)), ', ' ORDER BY attnum)
          FROM unnest(columns) AS col
          WHERE attrelid = tbl AND attgenerated = '' AND (attinhcount = 0 OR is_detached)),
         (SELECT string_agg(format(
                     'ADD COLUMN %I %s%s GENERATED ALWAYS AS (%s) %s', attname,
-                    coalesce((SELECT @extschema@._idgen_plan_wide_type(w) FROM unnest(columns) AS w
+                    coalesce((SELECT @helpers@._idgen_plan_wide_type(w) FROM unnest(columns) AS w
                               WHERE (w.attrelid, w.attnum) = (tbl, g.attnum)),
                              format_type(atttypid, atttypmod)),
                     ' COLLATE ' || nullif(attcollation, typcollation)::regcollation,
@@ -115,27 +115,27 @@ BEGIN
          WHERE attrelid = tbl AND attinhcount = 0)), '');
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_alterations(
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_alterations(
     oid, pg_attribute[], pg_attribute[], boolean) TO PUBLIC;
 
 -- The statements that recreate a partitioned table with wide columns, once its partitions are
 -- detached and its dependents dropped. A partition key cannot be altered, so we copy the definition
 -- to an ordinary table, alter that, and copy it back.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_rebuild(class pg_class, alterations text)
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_rebuild(class pg_class, alterations text)
     RETURNS text[]
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     tbl constant regclass := class.oid;
     model constant text := format(
         '%s.%I', class.relnamespace::regnamespace,
-        @extschema@._idgen_plan_name('idgen_new_'::text, class.relname::text));
+        @helpers@._idgen_plan_name('idgen_new_'::text, class.relname::text));
     disown text[];
     own text[];
 BEGIN
     SELECT array_agg(format('ALTER SEQUENCE %s OWNED BY NONE', sequence)),
            array_agg(format('ALTER SEQUENCE %s OWNED BY %s.%I', sequence, tbl, attname))
     INTO disown, own
-    FROM pg_attribute a, @extschema@._idgen_plan_owned(a) AS sequence WHERE attrelid = tbl;
+    FROM pg_attribute a, @helpers@._idgen_plan_owned(a) AS sequence WHERE attrelid = tbl;
     RETURN disown || ARRAY[
         format('CREATE TABLE %s (LIKE %s INCLUDING ALL)', model, tbl),
         format('ALTER TABLE %s %s', model, alterations),
@@ -143,7 +143,7 @@ BEGIN
         format('CREATE TABLE %s (LIKE %s INCLUDING ALL) PARTITION BY %s%s%s',
                tbl, model, pg_get_partkeydef(tbl),
                (SELECT ' USING ' || quote_ident(amname) FROM pg_am WHERE oid = class.relam),
-               @extschema@._idgen_plan_tablespace(class.oid)),
+               @helpers@._idgen_plan_tablespace(class.oid)),
         format('DROP TABLE %s', model),
         CASE WHEN class.relrowsecurity
              THEN format('ALTER TABLE %s ENABLE ROW LEVEL SECURITY', tbl) END,
@@ -151,22 +151,22 @@ BEGIN
              THEN format('ALTER TABLE %s FORCE ROW LEVEL SECURITY', tbl) END,
         format('ALTER TABLE %s REPLICA IDENTITY ', tbl)
             || CASE class.relreplident WHEN 'f' THEN 'FULL' WHEN 'n' THEN 'NOTHING' END]
-        || @extschema@._idgen_plan_relation_settings(class, 'TABLE'::text) || own;
+        || @helpers@._idgen_plan_relation_settings(class, 'TABLE'::text) || own;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_rebuild(pg_class, text) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_rebuild(pg_class, text) TO PUBLIC;
 
 -- The statements that change the columns' types. They run after the dependents have been dropped.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_rewrite(columns pg_attribute[])
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_rewrite(columns pg_attribute[])
     RETURNS TABLE (statement text, note text)
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    rebuilt constant oid[] := @extschema@._idgen_plan_rebuilt(columns);
+    rebuilt constant oid[] := @helpers@._idgen_plan_rebuilt(columns);
     detached constant oid[] := ARRAY(
         SELECT inhrelid FROM pg_inherits WHERE inhparent = ANY (rebuilt)
-        ORDER BY @extschema@._idgen_plan_level(inhrelid), inhrelid::regclass::text COLLATE "C");
+        ORDER BY @helpers@._idgen_plan_level(inhrelid), inhrelid::regclass::text COLLATE "C");
     generated constant pg_attribute[] := ARRAY(
-        SELECT a FROM @extschema@._idgen_plan_dependents(columns)
+        SELECT a FROM @helpers@._idgen_plan_dependents(columns)
         JOIN pg_attribute a ON (attrelid, attnum) = (object, place) WHERE place > 0
         ORDER BY title COLLATE "C");
     -- PostgreSQL 18 fails to alter a column whose NOT NULL constraint has another name in a child.
@@ -186,7 +186,7 @@ BEGIN
     SELECT format('ALTER TABLE %s DROP CONSTRAINT %I', conrelid::regclass, conname),
            'Drops a NOT NULL for now. Reads no table.'
     FROM unnest(renamed) JOIN pg_constraint ON conrelid = attrelid AND conkey = ARRAY[attnum]
-    WHERE contype = 'n' AND conislocal ORDER BY @extschema@._idgen_plan_level(conrelid), 1;
+    WHERE contype = 'n' AND conislocal ORDER BY @helpers@._idgen_plan_level(conrelid), 1;
     RETURN QUERY
     SELECT format('ALTER TABLE %s DROP COLUMN %I', attrelid::regclass, attname),
            'Drops a generated column that is in the way. Reads no table.'
@@ -199,12 +199,12 @@ BEGIN
 
     FOR class IN
         SELECT * FROM pg_class WHERE oid IN (SELECT attrelid FROM unnest(columns))
-        ORDER BY @extschema@._idgen_plan_level(oid), oid::regclass::text COLLATE "C"
+        ORDER BY @helpers@._idgen_plan_level(oid), oid::regclass::text COLLATE "C"
     LOOP
-        alterations := @extschema@._idgen_plan_alterations(
+        alterations := @helpers@._idgen_plan_alterations(
             class.oid, columns, generated, class.oid = ANY (detached));
         IF class.oid = ANY (rebuilt) THEN
-            RETURN QUERY SELECT unnest(@extschema@._idgen_plan_rebuild(class, alterations)),
+            RETURN QUERY SELECT unnest(@helpers@._idgen_plan_rebuild(class, alterations)),
                 format('Makes %s anew, without its partitions. Reads no table.',
                        class.oid::regclass);
         ELSIF alterations IS NOT NULL THEN
@@ -222,23 +222,23 @@ BEGIN
     FROM unnest(detached) WITH ORDINALITY AS d (child, n) JOIN pg_inherits ON inhrelid = child
     JOIN pg_class ON oid = child ORDER BY n;
     RETURN QUERY
-    SELECT unnest(@extschema@._idgen_plan_restore_columns(generated || renamed)),
+    SELECT unnest(@helpers@._idgen_plan_restore_columns(generated || renamed)),
            'Restores a setting of a column. NOT NULL reads its table.';
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_rewrite(pg_attribute[]) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_rewrite(pg_attribute[]) TO PUBLIC;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_offline(
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_offline(
     keys pg_attribute[], columns pg_attribute[], layout text)
     RETURNS TABLE (statement text, note text)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     adopted constant pg_attribute[] :=
-        ARRAY(SELECT key FROM @extschema@._idgen_plan_to_adopt(keys) AS key);
-    sequences constant text[] := @extschema@._idgen_plan_widen_sequences(keys || columns);
+        ARRAY(SELECT key FROM @helpers@._idgen_plan_to_adopt(keys) AS key);
+    sequences constant text[] := @helpers@._idgen_plan_widen_sequences(keys || columns);
     tables constant text := (
         SELECT string_agg(DISTINCT attrelid::regclass::text, ', ')
-        FROM @extschema@._idgen_topmost(adopted || columns));
+        FROM @helpers@._idgen_topmost(adopted || columns));
 BEGIN
     IF cardinality(adopted) + cardinality(columns) + cardinality(sequences) = 0 THEN
         RETURN;
@@ -246,59 +246,59 @@ BEGIN
     RETURN QUERY VALUES
         ('BEGIN', 'One transaction: each lock is held until COMMIT, and an error undoes it all.');
     RETURN QUERY
-    SELECT unnest(@extschema@._idgen_plan_view_locks(@extschema@._idgen_plan_views(columns))),
+    SELECT unnest(@helpers@._idgen_plan_view_locks(@helpers@._idgen_plan_views(columns))),
            'Locks a view before its tables, as its readers do. The owner stays the same.';
     RETURN QUERY VALUES
         ('LOCK TABLE ' || tables || ' IN ACCESS EXCLUSIVE MODE',
          'Takes ACCESS EXCLUSIVE locks: reads and writes of these tables wait until COMMIT.');
     RETURN QUERY
-    SELECT 'DO ' || @extschema@._idgen_plan_quote(
-               @extschema@._idgen_plan_check_above(key, layout, true) || E'\n'),
+    SELECT 'DO ' || @helpers@._idgen_plan_quote(
+               @helpers@._idgen_plan_check_above(key, layout, true) || E'\n'),
            format('Checks that snowflakes are above %s.%I. Reads the table if that has no index.',
                   attrelid::regclass, attname)
     FROM unnest(adopted) AS key;
 
     RETURN QUERY
-    SELECT unnest(@extschema@._idgen_plan_drop_shadows(columns)),
+    SELECT unnest(@helpers@._idgen_plan_drop_shadows(columns)),
            'Drops what an unfinished online plan has left. Reads no table.';
     RETURN QUERY
     SELECT drop_it, format('Drops the %s for now, under ACCESS EXCLUSIVE. Reads no table.', title)
-    FROM @extschema@._idgen_plan_remakes(columns, false, true) ORDER BY turn DESC;
+    FROM @helpers@._idgen_plan_remakes(columns, false, true) ORDER BY turn DESC;
     RETURN QUERY
     SELECT format('ALTER TABLE %s ALTER COLUMN %I DROP IDENTITY', attrelid::regclass, attname),
            'Drops the identity and its sequence. Reads no table.'
     FROM unnest(adopted) WHERE attidentity <> '';
 
-    RETURN QUERY SELECT * FROM @extschema@._idgen_plan_rewrite(columns);
+    RETURN QUERY SELECT * FROM @helpers@._idgen_plan_rewrite(columns);
     RETURN QUERY SELECT unnest(sequences), 'Widens a sequence, and locks it. Reads no table.';
     RETURN QUERY
     SELECT made, format('Restores the %s. %s', title,
         CASE WHEN made ~ '^CREATE (UNIQUE )?INDEX|^ALTER TABLE .* (FOREIGN KEY|CHECK|EXCLUDE) '
              THEN format('Reads %s, with writes blocked.', relation::regclass)
              ELSE 'Reads no table.' END)
-    FROM @extschema@._idgen_plan_remakes(columns, false, true),
+    FROM @helpers@._idgen_plan_remakes(columns, false, true),
          unnest(make_it) WITH ORDINALITY AS m (made, n)
     ORDER BY turn, n;
     RETURN QUERY
     SELECT format('ALTER TABLE %s ALTER COLUMN %I SET DEFAULT %s',
-                  attrelid::regclass, attname, @extschema@._idgen_plan_default(layout)),
+                  attrelid::regclass, attname, @helpers@._idgen_plan_default(layout)),
            'New rows get snowflakes. Reads no table.'
     FROM unnest(adopted);
     RETURN QUERY
-    SELECT unnest(@extschema@._idgen_plan_recompile(columns)),
+    SELECT unnest(@helpers@._idgen_plan_recompile(columns)),
            'Makes open connections compile a function anew, for the new types. Reads no table.';
 
     RETURN QUERY
     SELECT DISTINCT 'ANALYZE ' || attrelid::regclass,
            'Reads a sample, since a column loses its statistics with its type.'
-    FROM @extschema@._idgen_topmost(columns) ORDER BY 1;
+    FROM @helpers@._idgen_topmost(columns) ORDER BY 1;
     RETURN QUERY
     SELECT 'REFRESH MATERIALIZED VIEW ' || object::regclass, 'Reads the tables of its query.'
-    FROM @extschema@._idgen_plan_dependents(columns)
+    FROM @helpers@._idgen_plan_dependents(columns)
     JOIN pg_class c ON (c.tableoid, c.oid) = (catalog, object)
     WHERE relkind = 'm' AND relispopulated ORDER BY depth, title;
     RETURN QUERY VALUES ('COMMIT', 'Releases the locks.');
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_offline(pg_attribute[], pg_attribute[], text)
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_offline(pg_attribute[], pg_attribute[], text)
     TO PUBLIC;

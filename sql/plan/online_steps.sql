@@ -3,7 +3,7 @@
 
 -- The check constraints that prove that a shadow column is filled, and let SET NOT NULL skip its
 -- scan. Partitions inherit them, as they do the trigger. Other children inherit neither.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_proofs(columns pg_attribute[])
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_proofs(columns pg_attribute[])
     RETURNS TABLE (tbl regclass, proof text, definition text, is_valid boolean)
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -13,7 +13,7 @@ BEGIN
                   CASE WHEN relkind = 'r' AND NOT relispartition THEN ' NO INHERIT' END),
            (SELECT convalidated FROM pg_constraint WHERE conrelid = c.oid AND conname = name::name)
     FROM unnest(columns) AS col JOIN pg_class c ON c.oid = attrelid,
-    @extschema@._idgen_plan_shadow(col), LATERAL (VALUES
+    @helpers@._idgen_plan_shadow(col), LATERAL (VALUES
         (NOT relispartition, equal_check, format('%I IS NOT DISTINCT FROM %I', shadow, attname)),
         (attnotnull AND NOT (relispartition AND EXISTS (
              SELECT FROM pg_inherits JOIN pg_attribute p ON p.attrelid = inhparent
@@ -23,18 +23,18 @@ BEGIN
     WHERE applies ORDER BY attrelid::regclass::text COLLATE "C", name COLLATE "C";
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_proofs(pg_attribute[]) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_proofs(pg_attribute[]) TO PUBLIC;
 
 -- The statements that add any missing shadow columns, triggers and checks to one table and to its
 -- partitions or children.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_add_shadows(columns pg_attribute[])
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_add_shadows(columns pg_attribute[])
     RETURNS text[]
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN ARRAY(
         SELECT unnest(ARRAY[
             CASE attinhcount WHEN 0 THEN format('ALTER TABLE %s ADD COLUMN %I %s',
-                c.oid::regclass, shadow, @extschema@._idgen_plan_wide_type(col)) END,
+                c.oid::regclass, shadow, @helpers@._idgen_plan_wide_type(col)) END,
             format('CREATE FUNCTION %s RETURNS trigger LANGUAGE plpgsql AS %L', copy_function,
                    format('BEGIN NEW.%I := NEW.%I; RETURN NEW; END', shadow, attname)),
             format('ALTER FUNCTION %s OWNER TO %s', copy_function, relowner::regrole),
@@ -43,18 +43,18 @@ BEGIN
             -- ALWAYS, so that it also fires for rows that logical replication writes.
             format('ALTER TABLE %s ENABLE ALWAYS TRIGGER %I', c.oid::regclass, copy_trigger)])
         FROM unnest(columns) AS col JOIN pg_class c ON c.oid = attrelid,
-             @extschema@._idgen_plan_shadow(col)
+             @helpers@._idgen_plan_shadow(col)
         WHERE NOT is_added AND NOT relispartition
-        ORDER BY @extschema@._idgen_plan_level(c.oid), c.oid::regclass::text COLLATE "C", attnum)
+        ORDER BY @helpers@._idgen_plan_level(c.oid), c.oid::regclass::text COLLATE "C", attnum)
     || ARRAY(SELECT format('ALTER TABLE %s ADD CONSTRAINT %I %s NOT VALID', tbl, proof, definition)
-             FROM @extschema@._idgen_plan_proofs(columns) WHERE is_valid IS NULL);
+             FROM @helpers@._idgen_plan_proofs(columns) WHERE is_valid IS NULL);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_add_shadows(pg_attribute[]) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_add_shadows(pg_attribute[]) TO PUBLIC;
 
 -- The name and CREATE INDEX statement of an index's copy on the shadow columns. The name includes a
 -- hash of the definition, so that a later plan never reuses an index built for other columns.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_new_index(
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_new_index(
     index oid, columns pg_attribute[], OUT name text, OUT statement text)
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -64,10 +64,10 @@ DECLARE
     i constant pg_index := (SELECT x FROM pg_index x WHERE indexrelid = index);
     shadows constant jsonb := (
         SELECT jsonb_object_agg(quote_ident(attname), quote_ident(shadow))
-        FROM unnest(columns) AS col, @extschema@._idgen_plan_shadow(col)
+        FROM unnest(columns) AS col, @helpers@._idgen_plan_shadow(col)
         WHERE attrelid = i.indrelid);
     tokens constant text[] := ARRAY(SELECT (regexp_matches(
-        @extschema@._idgen_plan_index_body(index) COLLATE "C", token_pattern, 'g'))[1]);
+        @helpers@._idgen_plan_index_body(index) COLLATE "C", token_pattern, 'g'))[1]);
     body text := '';
     short_name text;
 BEGIN
@@ -82,22 +82,22 @@ BEGIN
             body := body || tokens[n];
         END IF;
     END LOOP;
-    short_name := @extschema@._idgen_plan_name('idgen_new_'::text, class.relname || '_'
+    short_name := @helpers@._idgen_plan_name('idgen_new_'::text, class.relname || '_'
         || left(encode(sha256(convert_to(i.indisunique || body, 'UTF8')), 'hex'), 6));
     name := format('%s.%I', class.relnamespace::regnamespace, short_name);
     statement := format('CREATE %sINDEX CONCURRENTLY %I ON %s %s',
         CASE WHEN i.indisunique THEN 'UNIQUE ' END, short_name, i.indrelid::regclass, body);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_new_index(oid, pg_attribute[]) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_new_index(oid, pg_attribute[]) TO PUBLIC;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_new_indexes(columns pg_attribute[])
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_new_indexes(columns pg_attribute[])
     RETURNS TABLE (name text, statement text, tbl regclass, is_built boolean)
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN QUERY
     WITH old AS MATERIALIZED (
-        SELECT indexrelid, indrelid FROM @extschema@._idgen_plan_dependents(columns)
+        SELECT indexrelid, indrelid FROM @helpers@._idgen_plan_dependents(columns)
         LEFT JOIN pg_constraint con ON (con.tableoid, con.oid) = (catalog, object)
         JOIN pg_index ON indexrelid = CASE WHEN contype IN ('p', 'u') THEN conindid
                                            WHEN catalog = 'pg_class'::regclass THEN object END
@@ -105,18 +105,18 @@ BEGIN
         WHERE relkind = 'r' AND indisvalid)
     SELECT twin.name, twin.statement, indrelid::regclass,
            EXISTS (SELECT FROM pg_index WHERE indexrelid = to_regclass(twin.name) AND indisvalid)
-    FROM old, @extschema@._idgen_plan_new_index(indexrelid, columns) AS twin
+    FROM old, @helpers@._idgen_plan_new_index(indexrelid, columns) AS twin
     ORDER BY twin.name COLLATE "C";
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_new_indexes(pg_attribute[]) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_new_indexes(pg_attribute[]) TO PUBLIC;
 
 -- The swap adds checks and foreign keys as NOT VALID. To tell them from those that the user left
 -- NOT VALID, it replaces each one's comment with a mark: JSON that holds the original comment. This
 -- returns the mark, or NULL for a constraint that gets none. Before PostgreSQL 18 a partitioned
 -- table cannot have a NOT VALID foreign key, so each partition gets its own, and the mark also
 -- names the parent's.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_mark_for(con pg_constraint) RETURNS jsonb
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_mark_for(con pg_constraint) RETURNS jsonb
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     mark constant jsonb := jsonb_build_object('comment', obj_description(con.oid, 'pg_constraint'));
@@ -139,9 +139,9 @@ BEGIN
         'parent_comment', obj_description(top.oid, 'pg_constraint'));
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_mark_for(pg_constraint) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_mark_for(pg_constraint) TO PUBLIC;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_mark_on(con oid) RETURNS jsonb
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_mark_on(con oid) RETURNS jsonb
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN substring(obj_description(con, 'pg_constraint') FROM '^idgen: to validate ({.*)')::jsonb;
@@ -149,11 +149,11 @@ EXCEPTION WHEN data_exception THEN
     RETURN NULL;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_mark_on(oid) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_mark_on(oid) TO PUBLIC;
 
 -- The statements that validate constraints and restore their comments. marks[n] is the mark that
 -- constraints[n] has, or will have after the swap.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_validate(constraints oid[], marks jsonb[])
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_validate(constraints oid[], marks jsonb[])
     RETURNS TABLE (statement text, note text)
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -177,17 +177,17 @@ BEGIN
         GROUP BY 1, 2, coalesce(parent::text, tbl) ORDER BY coalesce(parent::text, tbl), 2
     LOOP
         IF g.parent IS NULL THEN
-            RETURN QUERY SELECT 'DO ' || @extschema@._idgen_plan_quote(format(
-                E'\nBEGIN%s\nEND\n', @extschema@._idgen_plan_lines(g.validations || g.comments))),
+            RETURN QUERY SELECT 'DO ' || @helpers@._idgen_plan_quote(format(
+                E'\nBEGIN%s\nEND\n', @helpers@._idgen_plan_lines(g.validations || g.comments))),
                 'Validates a constraint. ' || scan;
             CONTINUE;
         END IF;
         RETURN QUERY SELECT unnest(g.validations), 'Validates a foreign key. ' || scan;
         -- Validate again first. That is free if it is done already, and otherwise keeps the scan
         -- from running under the exclusive lock.
-        RETURN QUERY SELECT @extschema@._idgen_plan_with_locks(
-            g.tables, '{}'::oid[], @extschema@._idgen_plan_lines(g.validations), NULL::text,
-            @extschema@._idgen_plan_lines(g.comments || ARRAY[
+        RETURN QUERY SELECT @helpers@._idgen_plan_with_locks(
+            g.tables, '{}'::oid[], @helpers@._idgen_plan_lines(g.validations), NULL::text,
+            @helpers@._idgen_plan_lines(g.comments || ARRAY[
                 format('ALTER TABLE %s ADD CONSTRAINT %I %s', g.parent, g.name, g.definition),
                 format('COMMENT ON CONSTRAINT %I ON %s IS %L', g.name, g.parent, g.comment)])),
             format('Joins the foreign keys of the partitions of %s. Takes ACCESS EXCLUSIVE for a '
@@ -195,21 +195,21 @@ BEGIN
     END LOOP;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_validate(oid[], jsonb[]) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_validate(oid[], jsonb[]) TO PUBLIC;
 
 -- Validates the constraints of or to some tables that an earlier plan has left NOT VALID.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_finish_validation(tables oid[])
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_finish_validation(tables oid[])
     RETURNS TABLE (statement text, note text)
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN QUERY
     SELECT v.* FROM (
         SELECT array_agg(con.oid) AS oids,
-               array_agg(@extschema@._idgen_plan_mark_on(con.oid)) AS marks
+               array_agg(@helpers@._idgen_plan_mark_on(con.oid)) AS marks
         FROM pg_constraint con JOIN pg_class c ON c.oid = conrelid
         WHERE (conrelid = ANY (tables) OR confrelid = ANY (tables))
           AND pg_has_role(relowner, 'USAGE')
-    ) AS marked, @extschema@._idgen_plan_validate(oids, marks) AS v;
+    ) AS marked, @helpers@._idgen_plan_validate(oids, marks) AS v;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_finish_validation(oid[]) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_finish_validation(oid[]) TO PUBLIC;

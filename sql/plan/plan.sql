@@ -1,7 +1,7 @@
 -- The plans: the statements that widen keys, and move them onto snowflakes. They only read.
 
 -- The plan's rows in order: first the notes that have no statement, and then the statements.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_rows(
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_rows(
     tables regclass[], layout text, online boolean, adopts boolean)
     RETURNS TABLE (statement text, note text)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -18,16 +18,16 @@ DECLARE
     key_columns pg_attribute[];
     columns pg_attribute[];
 BEGIN
-    FOREACH tbl IN ARRAY @extschema@._idgen_plan_tables(tables) LOOP
+    FOREACH tbl IN ARRAY @helpers@._idgen_plan_tables(tables) LOOP
         has_key := false;
         FOR numbered IN
             SELECT col, is_key, 'numbers itself, but is not a key, and is left as it is.' AS why_not
-            FROM @extschema@._idgen_plan_numbered(tbl)
+            FROM @helpers@._idgen_plan_numbered(tbl)
             UNION ALL
             SELECT col, NOT adopts AND tables IS NOT NULL,
                    'is a narrow key with no default, and is left as it is. If it copies another '
                    'key, or may outgrow its type, pass its table to idgen_widening_plan().'
-            FROM @extschema@._idgen_plan_unnumbered_key(tbl) AS col
+            FROM @helpers@._idgen_plan_unnumbered_key(tbl) AS col
         LOOP
             IF NOT numbered.is_key THEN
                 left_alone := left_alone
@@ -37,7 +37,7 @@ BEGIN
             has_key := true;
             all_keys := all_keys || numbered.col;
             SELECT string_agg(reason, ' ') INTO reasons
-            FROM @extschema@._idgen_plan_key_blockers(numbered.col, layout, online, adopts) reason;
+            FROM @helpers@._idgen_plan_key_blockers(numbered.col, layout, online, adopts) reason;
             IF reasons IS NULL THEN
                 keys := keys || numbered.col;
             ELSE
@@ -63,23 +63,23 @@ BEGIN
         || string_agg(oid::regclass::text, ', ' ORDER BY relname)
            FILTER (WHERE relname ~ '^(auth|django)_')
         || '. Leave those out, as "Leaving tables out" in docs/migrating.md shows.')
-    FROM @extschema@._idgen_plan_to_adopt(keys) JOIN pg_class ON oid = attrelid
+    FROM @helpers@._idgen_plan_to_adopt(keys) JOIN pg_class ON oid = attrelid
     WHERE adopts AND atttypid = 'int4'::regtype
       AND EXISTS (SELECT FROM pg_class WHERE relname = 'django_migrations')
     HAVING count(*) > 0;
     RETURN QUERY SELECT NULL, unnest(left_out);
     key_columns := ARRAY(
         SELECT h
-        FROM unnest(all_keys) AS k, @extschema@._idgen_key_columns(k.attrelid, k.attnum) AS h);
-    columns := @extschema@._idgen_plan_narrow(keys);
+        FROM unnest(all_keys) AS k, @helpers@._idgen_key_columns(k.attrelid, k.attnum) AS h);
+    columns := @helpers@._idgen_plan_narrow(keys);
     IF cardinality(all_keys) > 0 THEN
-        RETURN QUERY SELECT NULL, @extschema@._idgen_plan_routine_notes(
+        RETURN QUERY SELECT NULL, @helpers@._idgen_plan_routine_notes(
             all_keys, key_columns, columns, online, adopts);
-        RETURN QUERY SELECT NULL, @extschema@._idgen_plan_loose_references(
+        RETURN QUERY SELECT NULL, @helpers@._idgen_plan_loose_references(
             all_keys, key_columns, tables IS NULL);
     END IF;
-    RETURN QUERY SELECT NULL, @extschema@._idgen_plan_side_effects(columns);
-    RETURN QUERY SELECT NULL, @extschema@._idgen_plan_online_advice(columns) WHERE online;
+    RETURN QUERY SELECT NULL, @helpers@._idgen_plan_side_effects(columns);
+    RETURN QUERY SELECT NULL, @helpers@._idgen_plan_online_advice(columns) WHERE online;
     RETURN QUERY SELECT NULL, unnest(left_alone);
     IF NOT adopts THEN
         keys := '{}';
@@ -90,24 +90,24 @@ BEGIN
         'values, and currval() and lastval() stale ones. They are used by the SEQUENCE strategy '
         'of Hibernate and of Doctrine, an explicit Sequence in SQLAlchemy, HiLo in Entity '
         'Framework, lastInsertId() in PDO, and Rails with insert_returning: false.'
-    WHERE EXISTS (SELECT FROM @extschema@._idgen_plan_to_adopt(keys));
+    WHERE EXISTS (SELECT FROM @helpers@._idgen_plan_to_adopt(keys));
 
-    RETURN QUERY SELECT * FROM @extschema@._idgen_plan_finish_validation(
+    RETURN QUERY SELECT * FROM @helpers@._idgen_plan_finish_validation(
         ARRAY(SELECT DISTINCT attrelid FROM unnest(key_columns)));
     IF online THEN
-        RETURN QUERY SELECT * FROM @extschema@._idgen_plan_online(keys, columns, layout);
+        RETURN QUERY SELECT * FROM @helpers@._idgen_plan_online(keys, columns, layout);
     ELSE
-        RETURN QUERY SELECT * FROM @extschema@._idgen_plan_offline(keys, columns, layout) AS o
+        RETURN QUERY SELECT * FROM @helpers@._idgen_plan_offline(keys, columns, layout) AS o
         WHERE o.statement IS NOT NULL;
     END IF;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_rows(regclass[], text, boolean, boolean)
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_rows(regclass[], text, boolean, boolean)
     TO PUBLIC;
 
 -- `kind` is migration, widening or abort. The SET clauses make the definitions that it prints mean
 -- the same in any session.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_print(
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_print(
     kind text, tables regclass[], layout text, online boolean)
     RETURNS TABLE (step int, statement text, note text)
     LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp SET jit = off
@@ -122,13 +122,13 @@ BEGIN
     PERFORM @extschema@.snowflake_make(clock_timestamp(), 0::bigint, 0::bigint, layout);
     RETURN QUERY
     SELECT (row_number() OVER ())::int, r.statement || ';', r.note FROM (
-        SELECT * FROM @extschema@._idgen_plan_abort_rows(tables) WHERE kind = 'abort'
+        SELECT * FROM @helpers@._idgen_plan_abort_rows(tables) WHERE kind = 'abort'
         UNION ALL
-        SELECT * FROM @extschema@._idgen_plan_rows(tables, layout, online, kind = 'migration')
+        SELECT * FROM @helpers@._idgen_plan_rows(tables, layout, online, kind = 'migration')
         WHERE kind <> 'abort') AS r;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_print(text, regclass[], text, boolean) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_print(text, regclass[], text, boolean) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@.idgen_migration_plan(
     tables regclass[] DEFAULT NULL, layout text DEFAULT NULL, online boolean DEFAULT false)
@@ -136,12 +136,9 @@ CREATE OR REPLACE FUNCTION @extschema@.idgen_migration_plan(
     LANGUAGE plpgsql VOLATILE ROWS 100 SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN QUERY
-    SELECT * FROM @extschema@._idgen_plan_print('migration'::text, tables, layout, online);
+    SELECT * FROM @helpers@._idgen_plan_print('migration'::text, tables, layout, online);
 END
 $$;
-COMMENT ON FUNCTION @extschema@.idgen_migration_plan(regclass[], text, boolean) IS
-    'The statements that move tables'' keys onto snowflakes; it changes nothing';
-GRANT EXECUTE ON FUNCTION @extschema@.idgen_migration_plan(regclass[], text, boolean) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@.idgen_widening_plan(
     tables regclass[] DEFAULT NULL, online boolean DEFAULT false)
@@ -149,21 +146,15 @@ CREATE OR REPLACE FUNCTION @extschema@.idgen_widening_plan(
     LANGUAGE plpgsql VOLATILE ROWS 100 SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN QUERY
-    SELECT * FROM @extschema@._idgen_plan_print('widening'::text, tables, NULL::text, online);
+    SELECT * FROM @helpers@._idgen_plan_print('widening'::text, tables, NULL::text, online);
 END
 $$;
-COMMENT ON FUNCTION @extschema@.idgen_widening_plan(regclass[], boolean) IS
-    'The statements that widen tables'' keys to bigint, and do no more; it changes nothing';
-GRANT EXECUTE ON FUNCTION @extschema@.idgen_widening_plan(regclass[], boolean) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@.idgen_abort_plan(tables regclass[] DEFAULT NULL)
     RETURNS TABLE (step int, statement text, note text)
     LANGUAGE plpgsql VOLATILE ROWS 100 SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN QUERY
-    SELECT * FROM @extschema@._idgen_plan_print('abort'::text, tables, NULL::text, true);
+    SELECT * FROM @helpers@._idgen_plan_print('abort'::text, tables, NULL::text, true);
 END
 $$;
-COMMENT ON FUNCTION @extschema@.idgen_abort_plan(regclass[]) IS
-    'The statements that take away what an unfinished online plan has added; it changes nothing';
-GRANT EXECUTE ON FUNCTION @extschema@.idgen_abort_plan(regclass[]) TO PUBLIC;

@@ -1,12 +1,12 @@
 -- Builds the statements that give a recreated object its owner, privileges, comments and settings.
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_role(role oid) RETURNS text
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_role(role oid) RETURNS text
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
 RETURN coalesce(nullif(role, 0)::regrole::text, 'PUBLIC');
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_role(oid) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_role(oid) TO PUBLIC;
 
 -- Dollar-quotes a text, with a tag that does not occur in it.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_quote(body text) RETURNS text
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_quote(body text) RETURNS text
     LANGUAGE plpgsql IMMUTABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     tag text := '$idgen';
@@ -17,46 +17,46 @@ BEGIN
     RETURN tag || '$' || body || tag || '$';
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_quote(text) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_quote(text) TO PUBLIC;
 
 -- The statement that restores an object's comment. Here and below, one that is not needed is NULL.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_comment(
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_comment(
     target text, catalog regclass, object oid, place int)
     RETURNS text
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
 RETURN (SELECT format('COMMENT ON %s IS %L', target, description) FROM pg_description
         WHERE (objoid, classoid, objsubid) = (object, catalog, place));
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_comment(text, regclass, oid, int) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_comment(text, regclass, oid, int) TO PUBLIC;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_options(options text[]) RETURNS text
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_options(options text[]) RETURNS text
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
 RETURN (SELECT string_agg(format('%s = %L', split_part(option, '=', 1),
                                  substr(option, strpos(option, '=') + 1)), ', ')
         FROM unnest(options) AS option);
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_options(text[]) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_options(text[]) TO PUBLIC;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_tablespace(relation oid) RETURNS text
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_tablespace(relation oid) RETURNS text
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
 RETURN (SELECT ' TABLESPACE ' || quote_ident(spcname)
         FROM pg_class c JOIN pg_tablespace t ON t.oid = reltablespace WHERE c.oid = relation);
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_tablespace(oid) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_tablespace(oid) TO PUBLIC;
 
 -- The GRANT statements for an ACL. `col` is NULL for the privileges on a whole object.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_grants(target text, acl aclitem[], col name)
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_grants(target text, acl aclitem[], col name)
     RETURNS text[]
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
 RETURN ARRAY(
     SELECT format('GRANT %s ON %s TO %s%s',
                   string_agg(concat(privilege, ' (' || quote_ident(col) || ')'), ', ' ORDER BY n),
-                  target, @extschema@._idgen_plan_role(grantee),
+                  target, @helpers@._idgen_plan_role(grantee),
                   CASE WHEN is_grantable THEN ' WITH GRANT OPTION' END)
     FROM aclexplode(acl) WITH ORDINALITY AS item (grantor, grantee, privilege, is_grantable, n)
     GROUP BY grantee, is_grantable ORDER BY min(n));
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_grants(text, aclitem[], name) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_grants(text, aclitem[], name) TO PUBLIC;
 
 -- Gives a new object the owner and the privileges of the old one, and none that come from
 -- ALTER DEFAULT PRIVILEGES. `kind` is r for a table or a view, and f for a function.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_rights(
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_rights(
     target text, kind "char", owner oid, acl aclitem[])
     RETURNS text[]
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -72,16 +72,16 @@ BEGIN
                    SELECT grantee FROM pg_default_acl, aclexplode(defaclacl)
                    WHERE defaclobjtype = kind
                    UNION SELECT 0 UNION SELECT owner) AS roles,
-                   @extschema@._idgen_plan_role(grantee) AS role))
-        || @extschema@._idgen_plan_grants(
+                   @helpers@._idgen_plan_role(grantee) AS role))
+        || @helpers@._idgen_plan_grants(
                target, coalesce(acl, acldefault(kind, owner)), NULL::name);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_rights(text, "char", oid, aclitem[]) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_rights(text, "char", oid, aclitem[]) TO PUBLIC;
 
 -- The statements that restore a column's default, settings, comment and privileges. They do not
 -- cover its type, its generation expression or NOT NULL.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_column_settings(col pg_attribute) RETURNS text[]
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_column_settings(col pg_attribute) RETURNS text[]
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     tbl constant regclass := col.attrelid;
@@ -91,7 +91,7 @@ BEGIN
         (SELECT alter_column || 'SET DEFAULT ' || pg_get_expr(adbin, adrelid) FROM pg_attrdef
          WHERE (adrelid, adnum) = (tbl, col.attnum) AND col.attgenerated = ''),
         alter_column || 'SET STATISTICS ' || nullif(col.attstattarget, -1),
-        alter_column || 'SET (' || @extschema@._idgen_plan_options(ARRAY(
+        alter_column || 'SET (' || @helpers@._idgen_plan_options(ARRAY(
             -- Some PostgreSQL releases also store an internal option here, which we must not copy.
             SELECT o FROM unnest(col.attoptions) AS o WHERE starts_with(o, 'n_distinct'))) || ')',
         (SELECT alter_column || 'SET STORAGE ' || CASE col.attstorage
@@ -99,16 +99,16 @@ BEGIN
          FROM pg_type WHERE oid = col.atttypid AND typstorage <> col.attstorage),
         alter_column || 'SET COMPRESSION '
             || CASE col.attcompression WHEN 'p' THEN 'pglz' WHEN 'l' THEN 'lz4' END,
-        @extschema@._idgen_plan_comment(format('COLUMN %s.%I', tbl, col.attname),
+        @helpers@._idgen_plan_comment(format('COLUMN %s.%I', tbl, col.attname),
                                         'pg_class'::regclass, col.attrelid, col.attnum::int)]
-        || @extschema@._idgen_plan_grants('TABLE ' || tbl, col.attacl, col.attname);
+        || @helpers@._idgen_plan_grants('TABLE ' || tbl, col.attacl, col.attname);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_column_settings(pg_attribute) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_column_settings(pg_attribute) TO PUBLIC;
 
 -- The same with NOT NULL, for columns that have been dropped and added. Children come first, so
 -- that each keeps the name of its NOT NULL constraint, which it has from PostgreSQL 18 on.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_restore_columns(columns pg_attribute[])
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_restore_columns(columns pg_attribute[])
     RETURNS text[]
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -117,7 +117,7 @@ DECLARE
     statements text[] := '{}';
 BEGIN
     FOR col IN
-        SELECT * FROM unnest(columns) ORDER BY @extschema@._idgen_plan_level(attrelid) DESC,
+        SELECT * FROM unnest(columns) ORDER BY @helpers@._idgen_plan_level(attrelid) DESC,
             attrelid::regclass::text COLLATE "C", attnum
     LOOP
         SELECT * INTO named FROM pg_constraint
@@ -132,28 +132,28 @@ BEGIN
             statements := statements
                 || format('ALTER TABLE %s ADD CONSTRAINT %I %s', col.attrelid::regclass,
                           named.conname, pg_get_constraintdef(named.oid))
-                || @extschema@._idgen_plan_comment(
+                || @helpers@._idgen_plan_comment(
                        format('CONSTRAINT %I ON %s', named.conname, col.attrelid::regclass),
                        'pg_constraint'::regclass, named.oid, 0);
         END IF;
-        statements := statements || @extschema@._idgen_plan_column_settings(col);
+        statements := statements || @helpers@._idgen_plan_column_settings(col);
     END LOOP;
     RETURN statements;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_restore_columns(pg_attribute[]) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_restore_columns(pg_attribute[]) TO PUBLIC;
 
 -- Restores a recreated view's or table's owner, privileges, comments and column settings.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_relation_settings(class pg_class, kind text)
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_relation_settings(class pg_class, kind text)
     RETURNS text[]
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    RETURN @extschema@._idgen_plan_rights(
+    RETURN @helpers@._idgen_plan_rights(
             'TABLE ' || class.oid::regclass, 'r'::"char", class.relowner, class.relacl)
-        || @extschema@._idgen_plan_comment(
+        || @helpers@._idgen_plan_comment(
             kind || ' ' || class.oid::regclass, 'pg_class'::regclass, class.oid, 0)
-        || ARRAY(SELECT unnest(@extschema@._idgen_plan_column_settings(a)) FROM pg_attribute a
+        || ARRAY(SELECT unnest(@helpers@._idgen_plan_column_settings(a)) FROM pg_attribute a
                  WHERE attrelid = class.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_relation_settings(pg_class, text) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_relation_settings(pg_class, text) TO PUBLIC;

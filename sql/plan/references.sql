@@ -5,7 +5,7 @@
 
 -- A partitioned table has no unique index on its shadows, and before PostgreSQL 18 no foreign key
 -- that is NOT VALID. So it swaps together with the other end.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_is_movable(con pg_constraint) RETURNS boolean
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_is_movable(con pg_constraint) RETURNS boolean
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN con.contype = 'f' AND con.conrelid <> con.confrelid AND NOT EXISTS (
@@ -13,10 +13,10 @@ BEGIN
         WHERE oid IN (con.conrelid, con.confrelid) AND (relkind <> 'r' OR relispartition));
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_is_movable(pg_constraint) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_is_movable(pg_constraint) TO PUBLIC;
 
 -- The foreign keys that refer to any of some columns, and can move.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_references_to(columns pg_attribute[])
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_references_to(columns pg_attribute[])
     RETURNS SETOF pg_constraint
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -24,15 +24,15 @@ BEGIN
     SELECT c.* FROM pg_constraint c
     WHERE c.oid IN (SELECT con.oid FROM unnest(columns) JOIN pg_constraint con
                     ON confrelid = attrelid AND attnum = ANY (confkey))
-      AND @extschema@._idgen_plan_is_movable(c)
+      AND @helpers@._idgen_plan_is_movable(c)
     ORDER BY conrelid::regclass::text COLLATE "C", conname;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_references_to(pg_attribute[]) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_references_to(pg_attribute[]) TO PUBLIC;
 
 -- Changes a statement that adds a foreign key, so that it refers to the shadows of `columns`; or,
 -- if it refers to those, to the columns again.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_redirected(
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_redirected(
     statement text, con pg_constraint, columns pg_attribute[]) RETURNS text
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -43,7 +43,7 @@ BEGIN
     SELECT string_agg(quote_ident(a.attname), ', ' ORDER BY n),
            string_agg(quote_ident(coalesce((
                SELECT CASE col.attnum WHEN a.attnum THEN shadow::name ELSE col.attname END
-               FROM unnest(columns) AS col, @extschema@._idgen_plan_shadow(col)
+               FROM unnest(columns) AS col, @helpers@._idgen_plan_shadow(col)
                WHERE col.attrelid = a.attrelid AND a.attname IN (col.attname, shadow::name)),
                a.attname)), ', ' ORDER BY n)
     INTO present, wanted
@@ -52,35 +52,35 @@ BEGIN
     RETURN replace(statement, clause || present || ')', clause || wanted || ')');
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_redirected(text, pg_constraint, pg_attribute[])
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_redirected(text, pg_constraint, pg_attribute[])
     TO PUBLIC;
 
 -- The steps that do so to a foreign key, and validate it.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_redirect(
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_redirect(
     con pg_constraint, columns pg_attribute[], checks text)
     RETURNS TABLE (statement text, note text)
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    mark constant jsonb := @extschema@._idgen_plan_mark_for(con);
-    remake record := @extschema@._idgen_plan_remake_constraint(con, columns, true);
+    mark constant jsonb := @helpers@._idgen_plan_mark_for(con);
+    remake record := @helpers@._idgen_plan_remake_constraint(con, columns, true);
 BEGIN
-    remake.make_it[1] := @extschema@._idgen_plan_redirected(remake.make_it[1], con, columns);
+    remake.make_it[1] := @helpers@._idgen_plan_redirected(remake.make_it[1], con, columns);
     RETURN QUERY SELECT
-        @extschema@._idgen_plan_with_locks(
+        @helpers@._idgen_plan_with_locks(
             ARRAY[con.conrelid, con.confrelid], '{}'::oid[], NULL::text, checks,
-            @extschema@._idgen_plan_lines(array_remove(remake.drop_it || remake.make_it, NULL))),
+            @helpers@._idgen_plan_lines(array_remove(remake.drop_it || remake.make_it, NULL))),
         format('Moves the foreign key %I of %s to other columns of %s. Takes ACCESS EXCLUSIVE for '
                'a moment, under lock_timeout. Reads no table.',
                con.conname, con.conrelid::regclass, con.confrelid::regclass);
-    RETURN QUERY SELECT * FROM @extschema@._idgen_plan_validate(ARRAY[con.oid], ARRAY[mark]);
+    RETURN QUERY SELECT * FROM @helpers@._idgen_plan_validate(ARRAY[con.oid], ARRAY[mark]);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_redirect(pg_constraint, pg_attribute[], text)
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_redirect(pg_constraint, pg_attribute[], text)
     TO PUBLIC;
 
 -- The columns outside `columns` that foreign keys on them refer to, and that have a shadow, or are
 -- among those that will have one and swap `later`.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_targets(
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_targets(
     columns pg_attribute[], later pg_attribute[]) RETURNS pg_attribute[]
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -88,19 +88,19 @@ BEGIN
         SELECT DISTINCT ON (a.attrelid, a.attnum) a FROM unnest(columns) AS col
         JOIN pg_constraint con ON conrelid = col.attrelid AND col.attnum = ANY (conkey)
         JOIN pg_attribute a ON a.attrelid = confrelid AND a.attnum = ANY (confkey)
-        WHERE @extschema@._idgen_plan_is_movable(con)
+        WHERE @helpers@._idgen_plan_is_movable(con)
           AND a.attrelid NOT IN (SELECT attrelid FROM unnest(columns))
           AND ((a.attrelid, a.attnum) IN (SELECT attrelid, attnum FROM unnest(later))
-               OR (@extschema@._idgen_plan_shadow(a)).is_added)
+               OR (@helpers@._idgen_plan_shadow(a)).is_added)
         ORDER BY a.attrelid, a.attnum);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_targets(pg_attribute[], pg_attribute[]) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_targets(pg_attribute[], pg_attribute[]) TO PUBLIC;
 
 -- The tables of `holders`, in the groups that swap together and in their order. A table comes
 -- before those that it refers to. Tables that share a view or another dependent are one group,
 -- since its definition could not be foreseen with only some of them wide. So are those in a cycle.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_swap_order(
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_swap_order(
     holders pg_attribute[], columns pg_attribute[]) RETURNS TABLE (tables oid[])
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 BEGIN
@@ -113,9 +113,9 @@ BEGIN
         SELECT root, min(root) OVER (PARTITION BY catalog, object, place) AS other
         FROM (SELECT root, array_agg(col) AS own
               FROM unnest(columns) AS col JOIN members ON tbl = attrelid GROUP BY root) AS roots,
-             @extschema@._idgen_plan_dependents(own)
+             @helpers@._idgen_plan_dependents(own)
         WHERE NOT EXISTS (SELECT FROM pg_constraint con WHERE (tableoid, oid) = (catalog, object)
-                            AND @extschema@._idgen_plan_is_movable(con))
+                            AND @helpers@._idgen_plan_is_movable(con))
         UNION
         SELECT child.root, parent.root FROM pg_inherits
         JOIN members child ON child.tbl = inhrelid JOIN members parent ON parent.tbl = inhparent
@@ -142,5 +142,5 @@ BEGIN
              min(root::regclass::text COLLATE "C");
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_swap_order(pg_attribute[], pg_attribute[])
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_swap_order(pg_attribute[], pg_attribute[])
     TO PUBLIC;

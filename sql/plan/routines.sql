@@ -4,13 +4,13 @@
 -- The application's routines, with their bodies in lower case. `is_near` is for one that names one
 -- of some tables, or that their triggers, defaults, views and the like call. `is_called` is for the
 -- latter, and for one that such a routine calls, through any depth.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_routines(tables oid[])
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_routines(tables oid[])
     RETURNS TABLE (routine pg_proc, body text, is_near boolean, is_called boolean)
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
     -- Our functions are excluded by name, since in the portable edition they are in no extension.
     ours constant name[] := ARRAY(
-        SELECT split_part(jsonb_object_keys(@extschema@._idgen_installed()), '(', 1));
+        SELECT split_part(jsonb_object_keys(@helpers@._idgen_installed()), '(', 1));
     names constant text[] := ARRAY(SELECT lower(relname) FROM pg_class WHERE oid = ANY (tables));
 BEGIN
     RETURN QUERY
@@ -18,8 +18,9 @@ BEGIN
         SELECT p.oid, p, lower(concat(prosrc, pg_get_function_sqlbody(p.oid))) COLLATE "C" AS text
         FROM pg_proc p
         WHERE p.oid >= 16384 AND NOT starts_with(proname, 'idgen_copy_')
-          AND @extschema@._idgen_plan_is_users(p.tableoid, p.oid, pronamespace)
-          AND NOT (pronamespace = '@extschema@'::regnamespace AND proname = ANY (ours))
+          AND @helpers@._idgen_plan_is_users(p.tableoid, p.oid, pronamespace)
+          AND NOT (pronamespace IN ('@extschema@'::regnamespace, '@helpers@'::regnamespace)
+                    AND proname = ANY (ours))
     ), reached (oid, is_callee) AS (
         SELECT oid, false FROM routines
         WHERE regexp_split_to_array(text, '[^[:alnum:]_]+') && names COLLATE "C"
@@ -31,25 +32,25 @@ BEGIN
               AND beside.refclassid = 'pg_class'::regclass AND beside.refobjid = ANY (tables))
         UNION
         SELECT callee, true FROM reached JOIN routines USING (oid),
-                                 @extschema@._idgen_callees(oid) AS callee)
+                                 @helpers@._idgen_callees(oid) AS callee)
     SELECT p, text COLLATE "default", oid IN (SELECT oid FROM reached WHERE NOT is_callee),
            oid IN (SELECT oid FROM reached WHERE is_callee)
     FROM routines;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_routines(oid[]) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_routines(oid[]) TO PUBLIC;
 
 -- A regular expression for any one of some names, perhaps quoted and qualified.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_any_of(names text[]) RETURNS text
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_any_of(names text[]) RETURNS text
     LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp
 RETURN (SELECT format(E'(?:[\\w"]+[.])*"?\\m(?:%s)\\M"?', coalesce(string_agg(
             DISTINCT regexp_replace(lower(name), E'\\W', E'\\\\\\&', 'g'), '|'), E'\\M'))
         FROM unnest(names) AS name WHERE name <> '');
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_any_of(text[]) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_any_of(text[]) TO PUBLIC;
 
 -- One note for each routine, the surest first. `holders` are all the keys' columns, and `columns`
 -- those that widen.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_routine_notes(keys pg_attribute[],
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_routine_notes(keys pg_attribute[],
     holders pg_attribute[], columns pg_attribute[], online boolean, adopts boolean)
     RETURNS SETOF text
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -57,32 +58,32 @@ DECLARE
     narrow constant oid[] := '{int2,int4,int2[],int4[]}'::regtype[];
     int_type constant text := E'(?:integer|int|int4|smallint|int2)\\M';
     guesses constant text[] :=
-        ARRAY(SELECT name FROM @extschema@._idgen_plan_reference_names(keys));
+        ARRAY(SELECT name FROM @helpers@._idgen_plan_reference_names(keys));
     key_names constant text[] := guesses || ARRAY(SELECT attname::text FROM unnest(holders));
-    any_key constant text := @extschema@._idgen_plan_any_of(key_names);
+    any_key constant text := @helpers@._idgen_plan_any_of(key_names);
     -- The tables whose columns change their order.
     reordered constant oid[] := ARRAY(SELECT attrelid FROM unnest(columns) WHERE online);
-    any_reordered constant text := @extschema@._idgen_plan_any_of(
+    any_reordered constant text := @helpers@._idgen_plan_any_of(
         ARRAY(SELECT relname::text FROM pg_class WHERE oid = ANY (reordered)));
-    any_sequence constant text := @extschema@._idgen_plan_any_of(ARRAY(
+    any_sequence constant text := @helpers@._idgen_plan_any_of(ARRAY(
         SELECT relname::text FROM unnest(keys) AS key, LATERAL (
-            SELECT sequence FROM @extschema@._idgen_plan_source(key)
+            SELECT sequence FROM @helpers@._idgen_plan_source(key)
             UNION
-            SELECT * FROM @extschema@._idgen_plan_owned(key)) AS used
+            SELECT * FROM @helpers@._idgen_plan_owned(key)) AS used
         JOIN pg_class c ON c.oid = sequence));
     others constant oid[] := ARRAY(
-        SELECT function FROM @extschema@._idgen_plan_compiled(columns) WHERE NOT is_own);
+        SELECT function FROM @helpers@._idgen_plan_compiled(columns) WHERE NOT is_own);
 BEGIN
     RETURN QUERY
     SELECT format('%s %s %s',
                   CASE (routine).prokind WHEN 'p' THEN 'Procedure' ELSE 'Function' END,
                   (routine).oid::regprocedure, string_agg(note, ' It also ' ORDER BY rank))
-    FROM @extschema@._idgen_plan_routines(ARRAY(SELECT DISTINCT attrelid FROM unnest(holders))),
+    FROM @helpers@._idgen_plan_routines(ARRAY(SELECT DISTINCT attrelid FROM unnest(holders))),
     LATERAL (SELECT
         is_near OR is_called AS is_reached,
         -- A key that is passed on has the parameter's name.
         CASE WHEN is_called THEN format('(?:%s|%s|[$][0-9])', any_key,
-                                        @extschema@._idgen_plan_any_of((routine).proargnames))
+                                        @helpers@._idgen_plan_any_of((routine).proargnames))
              ELSE any_key END AS key,
         ((routine).prorettype || coalesce((routine).proallargtypes, (routine).proargtypes::oid[]))
             && narrow AS is_narrow) AS clues,
@@ -111,7 +112,7 @@ BEGIN
          'may ask a sequence for a key, which will be stale or small. Use RETURNING.'),
         (4, is_narrow AND (is_reached OR EXISTS (
                 SELECT FROM unnest((routine).proargnames) AS argument
-                WHERE @extschema@._idgen_plan_endings(argument::name) && guesses)),
+                WHERE @helpers@._idgen_plan_endings(argument::name) && guesses)),
          'takes or returns an integer, which may be a key. If so, make it bigint first: a call '
          'with a bigint fails.'),
         (5, is_reached AND (
@@ -133,5 +134,5 @@ BEGIN
     ORDER BY min(rank), (routine).oid::regprocedure::text COLLATE "C";
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_routine_notes(
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_routine_notes(
     pg_attribute[], pg_attribute[], pg_attribute[], boolean, boolean) TO PUBLIC;

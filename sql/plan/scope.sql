@@ -6,7 +6,7 @@
 
 -- The name for an object that exists only while a plan runs, shortened with a hash if it is too
 -- long. It is deterministic, so that a later plan can find the object.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_name(prefix text, subject text) RETURNS text
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_name(prefix text, subject text) RETURNS text
     LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     result text := prefix || subject;
@@ -21,37 +21,37 @@ BEGIN
     RETURN result || '_' || left(encode(sha256(convert_to(subject, 'UTF8')), 'hex'), 12);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_name(text, text) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_name(text, text) TO PUBLIC;
 
 -- The names of a narrow column's shadow column in an online plan, and of its trigger and checks.
 -- Triggers fire in name order, so ours starts with a tilde, to fire after the user's.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_shadow(col pg_attribute,
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_shadow(col pg_attribute,
     OUT shadow text, OUT copy_trigger text, OUT copy_function text,
     OUT equal_check text, OUT filled_check text, OUT is_added boolean)
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     subject constant text := col.attname;
 BEGIN
-    shadow := @extschema@._idgen_plan_name('idgen_new_'::text, subject);
-    copy_trigger := @extschema@._idgen_plan_name('~idgen_copy_'::text, subject);
-    equal_check := @extschema@._idgen_plan_name('idgen_new_equal_'::text, subject);
-    filled_check := @extschema@._idgen_plan_name('idgen_new_filled_'::text, subject);
+    shadow := @helpers@._idgen_plan_name('idgen_new_'::text, subject);
+    copy_trigger := @helpers@._idgen_plan_name('~idgen_copy_'::text, subject);
+    equal_check := @helpers@._idgen_plan_name('idgen_new_equal_'::text, subject);
+    filled_check := @helpers@._idgen_plan_name('idgen_new_filled_'::text, subject);
     SELECT tgfoid::regprocedure::text INTO copy_function
     FROM pg_trigger WHERE tgrelid = col.attrelid AND tgname = copy_trigger::name;
     is_added := FOUND;
     IF NOT is_added THEN
         SELECT format('%s.%I()', relnamespace::regnamespace,
-                      @extschema@._idgen_plan_name('idgen_copy_'::text, relname || '.' || subject))
+                      @helpers@._idgen_plan_name('idgen_copy_'::text, relname || '.' || subject))
         INTO copy_function FROM pg_class WHERE oid = col.attrelid;
     END IF;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_shadow(pg_attribute) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_shadow(pg_attribute) TO PUBLIC;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_wide_type(col pg_attribute) RETURNS text
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_wide_type(col pg_attribute) RETURNS text
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    base record := @extschema@._idgen_base_type(col.atttypid, col.atttypmod);
+    base record := @helpers@._idgen_base_type(col.atttypid, col.atttypmod);
     scale constant int := (base.modifier - 4) & 2047;
 BEGIN
     -- A numeric column cannot have a foreign key to a bigint one, so a numeric key stays numeric.
@@ -61,34 +61,34 @@ BEGIN
     RETURN 'bigint';
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_wide_type(pg_attribute) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_wide_type(pg_attribute) TO PUBLIC;
 
 -- How many tables there are above a partition or a child.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_level(tbl oid) RETURNS int
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_level(tbl oid) RETURNS int
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    RETURN (SELECT coalesce(max(@extschema@._idgen_plan_level(inhparent)) + 1, 0)
+    RETURN (SELECT coalesce(max(@helpers@._idgen_plan_level(inhparent)) + 1, 0)
             FROM pg_inherits WHERE inhrelid = tbl);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_level(oid) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_level(oid) TO PUBLIC;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_top_table(tbl oid) RETURNS oid
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_top_table(tbl oid) RETURNS oid
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    RETURN (SELECT coalesce(min(@extschema@._idgen_plan_top_table(inhparent)), tbl)
+    RETURN (SELECT coalesce(min(@helpers@._idgen_plan_top_table(inhparent)), tbl)
             FROM pg_inherits WHERE inhrelid = tbl);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_top_table(oid) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_top_table(oid) TO PUBLIC;
 
 -- Where a column's values come from. `source` is serial, identity, ours, other (a function that may
 -- be a third-party generator), or NULL. `layout` is set only for ours.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_source(col pg_attribute,
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_source(col pg_attribute,
     OUT source text, OUT sequence regclass, OUT layout text)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    old record := @extschema@._idgen_default_call(col.attrelid::regclass, col.attnum);
+    old record := @helpers@._idgen_default_call(col.attrelid::regclass, col.attnum);
     d record;
 BEGIN
     sequence := (SELECT min(seqrelid) FROM pg_attrdef a
@@ -100,23 +100,23 @@ BEGIN
         sequence := pg_get_serial_sequence(col.attrelid::regclass::text, col.attname);
     ELSIF (old.function).oid = 'nextval'::regproc THEN
         source := 'serial';
-    ELSIF @extschema@._idgen_is_other_generator(old.function) THEN
+    ELSIF @helpers@._idgen_is_other_generator(old.function) THEN
         source := 'other';
     ELSIF (old.function).pronamespace = '@extschema@'::regnamespace
           AND starts_with((old.function).proname, 'snowflake_next') THEN
         source := 'ours';
         SELECT (old.function).proname AS function, old.call AS call, sequence::oid AS sequence
         INTO d;
-        layout := (@extschema@._idgen_generator_of(d)).layout;
+        layout := (@helpers@._idgen_generator_of(d)).layout;
     END IF;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_source(pg_attribute) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_source(pg_attribute) TO PUBLIC;
 
 -- A table's columns whose values come from a sequence or a generator. `is_key` is true if the
 -- column already uses our snowflakes, is in the primary key, or is referenced by a foreign key. It
 -- is also true for a serial or identity column that is the only result, if there is no primary key.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_numbered(tbl oid)
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_numbered(tbl oid)
     RETURNS TABLE (col pg_attribute, source text, layout text, is_key boolean)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -136,7 +136,7 @@ BEGIN
            OR primary_key = '{}' AND count(*) OVER () = 1 AND s.source <> 'other'
            OR EXISTS (SELECT FROM pg_constraint
                       WHERE confrelid = tbl AND confkey = ARRAY[(a).attnum])
-    FROM candidates, @extschema@._idgen_plan_source(a) AS s
+    FROM candidates, @helpers@._idgen_plan_source(a) AS s
     WHERE s.source IS NOT NULL
       -- Skip an inherited column if the parent's has a default or an identity: that one is the key.
       AND NOT EXISTS (
@@ -145,9 +145,9 @@ BEGIN
     ORDER BY (a).attnum;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_numbered(oid) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_numbered(oid) TO PUBLIC;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_is_partition_key(col pg_attribute)
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_is_partition_key(col pg_attribute)
     RETURNS boolean
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -159,22 +159,22 @@ BEGIN
           AND refclassid = classid AND refobjid = objid AND refobjsubid = 0 AND deptype = 'i');
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_is_partition_key(pg_attribute) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_is_partition_key(pg_attribute) TO PUBLIC;
 
 -- The partitioned tables that must be recreated, since a partition key's type cannot be altered.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_rebuilt(columns pg_attribute[]) RETURNS oid[]
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_rebuilt(columns pg_attribute[]) RETURNS oid[]
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN ARRAY(
         SELECT DISTINCT relid::oid
         FROM unnest(columns) AS col, pg_partition_tree(pg_partition_root(attrelid))
-        WHERE @extschema@._idgen_plan_is_partition_key(col) AND NOT isleaf);
+        WHERE @helpers@._idgen_plan_is_partition_key(col) AND NOT isleaf);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_rebuilt(pg_attribute[]) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_rebuilt(pg_attribute[]) TO PUBLIC;
 
 -- Validates and returns the given tables or, for NULL, all application tables that the caller owns.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_tables(tables regclass[]) RETURNS oid[]
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_tables(tables regclass[]) RETURNS oid[]
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     tbl regclass;
@@ -202,14 +202,14 @@ BEGIN
         WHERE relkind IN ('r', 'p') AND NOT relispartition AND coalesce(
             oid = ANY (tables),
             pg_has_role(relowner, 'USAGE')
-            AND @extschema@._idgen_plan_is_users(tableoid, oid, relnamespace))
+            AND @helpers@._idgen_plan_is_users(tableoid, oid, relnamespace))
         ORDER BY oid::regclass::text COLLATE "C");
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_tables(regclass[]) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_tables(regclass[]) TO PUBLIC;
 
 -- A table's narrow primary key, if the application gives it its values.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_unnumbered_key(tbl oid)
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_unnumbered_key(tbl oid)
     RETURNS SETOF pg_attribute
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -217,23 +217,23 @@ BEGIN
     SELECT a.* FROM pg_constraint
     JOIN pg_attribute a ON attrelid = conrelid AND conkey = ARRAY[attnum]
     WHERE conrelid = tbl AND contype = 'p' AND NOT atthasdef AND attidentity = ''
-      AND attinhcount = 0 AND @extschema@._idgen_type_limit(atttypid, atttypmod) IS NOT NULL
+      AND attinhcount = 0 AND @helpers@._idgen_type_limit(atttypid, atttypmod) IS NOT NULL
       AND NOT EXISTS (SELECT FROM pg_constraint
                       WHERE conrelid = tbl AND contype = 'f' AND attnum = ANY (conkey));
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_unnumbered_key(oid) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_unnumbered_key(oid) TO PUBLIC;
 
 -- The narrow columns that hold the values of some keys.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_narrow(keys pg_attribute[])
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_narrow(keys pg_attribute[])
     RETURNS pg_attribute[]
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN ARRAY(
         SELECT DISTINCT ON (h.attrelid, h.attnum) h
-        FROM unnest(keys) AS key, @extschema@._idgen_key_columns(key.attrelid, key.attnum) AS h
-        WHERE @extschema@._idgen_type_limit(h.atttypid, h.atttypmod) IS NOT NULL
+        FROM unnest(keys) AS key, @helpers@._idgen_key_columns(key.attrelid, key.attnum) AS h
+        WHERE @helpers@._idgen_type_limit(h.atttypid, h.atttypmod) IS NOT NULL
         ORDER BY h.attrelid, h.attnum);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_narrow(pg_attribute[]) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_narrow(pg_attribute[]) TO PUBLIC;

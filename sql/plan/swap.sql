@@ -3,11 +3,11 @@
 -- The statements that replace the columns with their shadow columns. By then, the foreign keys
 -- `moved` will refer to those shadows. The columns that swap `later` will have shadows.
 -- `by_age` is as for _idgen_plan_remakes(). A hash goes without, since a restore changes ages.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_exchange(
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_exchange(
     columns pg_attribute[], moved oid[], later pg_attribute[], by_age boolean) RETURNS text[]
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    targets constant pg_attribute[] := @extschema@._idgen_plan_targets(columns, later);
+    targets constant pg_attribute[] := @helpers@._idgen_plan_targets(columns, later);
     con pg_constraint;
     c record;
     drops text[];
@@ -20,24 +20,24 @@ BEGIN
     SELECT array_agg(drop_it ORDER BY turn DESC, n) FILTER (WHERE coalesce(n, 1) = 1),
            array_agg(made ORDER BY turn, n)
     INTO drops, makes
-    FROM @extschema@._idgen_plan_remakes(columns, true, by_age)
+    FROM @helpers@._idgen_plan_remakes(columns, true, by_age)
     LEFT JOIN unnest(make_it) WITH ORDINALITY AS m (made, n) ON true
     WHERE title NOT IN (SELECT type || ' ' || identity FROM unnest(moved) AS id,
                         pg_identify_object('pg_constraint'::regclass, id, 0));
-    FOR con IN SELECT * FROM @extschema@._idgen_plan_references_to(targets) LOOP
-        makes := ARRAY(SELECT @extschema@._idgen_plan_redirected(made, con, targets)
+    FOR con IN SELECT * FROM @helpers@._idgen_plan_references_to(targets) LOOP
+        makes := ARRAY(SELECT @helpers@._idgen_plan_redirected(made, con, targets)
                        FROM unnest(makes) AS made);
     END LOOP;
 
     FOR c IN
         SELECT col, attrelid::regclass AS tbl, attname, attislocal, attinhcount, relispartition, s.*
         FROM unnest(columns) AS col JOIN pg_class ON oid = attrelid,
-             @extschema@._idgen_plan_shadow(col) AS s
-        ORDER BY @extschema@._idgen_plan_level(oid), oid::regclass::text COLLATE "C", attname
+             @helpers@._idgen_plan_shadow(col) AS s
+        ORDER BY @helpers@._idgen_plan_level(oid), oid::regclass::text COLLATE "C", attname
     LOOP
         sequences := sequences || ARRAY(
             SELECT format('ALTER SEQUENCE %s OWNED BY %s.%I', sequence, c.tbl, c.shadow)
-            FROM @extschema@._idgen_plan_owned(c.col::pg_attribute) AS sequence);
+            FROM @helpers@._idgen_plan_owned(c.col::pg_attribute) AS sequence);
         CONTINUE WHEN c.relispartition;
         copies := copies || format('DROP TRIGGER %I ON %s', c.copy_trigger, c.tbl)
                          || format('DROP FUNCTION %s', c.copy_function);
@@ -52,18 +52,18 @@ BEGIN
 
     RETURN array_remove(
         drops || copies || sequences || old_columns || renames
-        || @extschema@._idgen_plan_restore_columns(columns)
+        || @helpers@._idgen_plan_restore_columns(columns)
         -- Drop the IS NOT NULL checks. The equality checks were dropped with the old column.
         || ARRAY(SELECT format('ALTER TABLE %s DROP CONSTRAINT %I', tbl, proof)
-                 FROM @extschema@._idgen_plan_proofs(columns)
+                 FROM @helpers@._idgen_plan_proofs(columns)
                  WHERE starts_with(proof, 'idgen_new_filled_'))
         || makes, NULL);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_exchange(
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_exchange(
     pg_attribute[], oid[], pg_attribute[], boolean) TO PUBLIC;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_hash(columns pg_attribute[], exchange text[])
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_hash(columns pg_attribute[], exchange text[])
     RETURNS text
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -74,12 +74,12 @@ BEGIN
                  FROM unnest(columns) ORDER BY 1)::text, 'UTF8')), 'hex'), 16);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_hash(pg_attribute[], text[]) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_hash(pg_attribute[], text[]) TO PUBLIC;
 
 -- A hash of the statements that would swap these columns now; NULL if something blocks the swap. A
 -- swap may run days after it was planned, and compares this first. It must not drop an index, or
 -- restore a view or a grant, that has changed since.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_digest(tables regclass[], names name[])
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_digest(tables regclass[], names name[])
     RETURNS text
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off
     SET DateStyle = 'ISO, YMD' SET IntervalStyle = postgres SET TimeZone = 'UTC'
@@ -93,38 +93,38 @@ DECLARE
             SELECT inhrelid, name FROM family JOIN pg_inherits ON inhparent = member)
         SELECT a FROM family JOIN pg_attribute a ON (attrelid, attname) = (member, name));
 BEGIN
-    IF EXISTS (SELECT FROM @extschema@._idgen_plan_blockers(columns, true)) THEN
+    IF EXISTS (SELECT FROM @helpers@._idgen_plan_blockers(columns, true)) THEN
         RETURN NULL;
     END IF;
-    RETURN @extschema@._idgen_plan_hash(
+    RETURN @helpers@._idgen_plan_hash(
         columns,
-        @extschema@._idgen_plan_exchange(columns, '{}'::oid[], '{}'::pg_attribute[], false));
+        @helpers@._idgen_plan_exchange(columns, '{}'::oid[], '{}'::pg_attribute[], false));
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_digest(regclass[], name[]) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_digest(regclass[], name[]) TO PUBLIC;
 
 -- PL/pgSQL that refuses a step unless the columns' shadows are filled and indexed.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_swap_checks(columns pg_attribute[]) RETURNS text
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_swap_checks(columns pg_attribute[]) RETURNS text
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN concat(
-        (SELECT @extschema@._idgen_plan_require(
+        (SELECT @helpers@._idgen_plan_require(
              format('SELECT count(*) = %s FROM pg_constraint WHERE convalidated '
                     'AND (conrelid, conname) IN (%s)', count(*),
                     string_agg(format('(%L::regclass, %L)', tbl, proof), ', ')),
              'the new columns have not been filled and checked'::text)
-         FROM @extschema@._idgen_plan_proofs(columns) HAVING count(*) > 0),
-        (SELECT @extschema@._idgen_plan_require(
+         FROM @helpers@._idgen_plan_proofs(columns) HAVING count(*) > 0),
+        (SELECT @helpers@._idgen_plan_require(
              format('SELECT count(*) = %s FROM pg_index WHERE indisvalid AND indexrelid IN (%s)',
                     count(*), string_agg(format('to_regclass(%L)', name), ', ')),
              'the new indexes have not been built'::text)
-         FROM @extschema@._idgen_plan_new_indexes(columns) HAVING count(*) > 0));
+         FROM @helpers@._idgen_plan_new_indexes(columns) HAVING count(*) > 0));
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_swap_checks(pg_attribute[]) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_swap_checks(pg_attribute[]) TO PUBLIC;
 
 -- An identity is dropped with its column. These go before and after a swap that is to keep it.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_keep_identity(
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_keep_identity(
     col pg_attribute, OUT before text[], OUT after text[])
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -149,24 +149,24 @@ BEGIN
             CASE WHEN s.seqcycle THEN ' CYCLE' END, ')'),
         format('PERFORM setval(%L, split_part(current_setting(%2$L), '' '', 1)::bigint, '
                'split_part(current_setting(%2$L), '' '', 2)::boolean)', sequence, kept),
-        @extschema@._idgen_plan_comment('SEQUENCE ' || sequence, 'pg_class'::regclass, class.oid, 0)
-        ] || @extschema@._idgen_plan_grants('SEQUENCE ' || sequence, class.relacl, NULL::name);
+        @helpers@._idgen_plan_comment('SEQUENCE ' || sequence, 'pg_class'::regclass, class.oid, 0)
+        ] || @helpers@._idgen_plan_grants('SEQUENCE ' || sequence, class.relacl, NULL::name);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_keep_identity(pg_attribute) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_keep_identity(pg_attribute) TO PUBLIC;
 
 -- The swap of some tables' columns, and the steps that follow it. `keys` are those tables' keys
 -- that are to take snowflakes. `moved` and `later` are as for _idgen_plan_exchange().
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_swap(
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_swap(
     keys pg_attribute[], columns pg_attribute[], layout text, moved oid[], later pg_attribute[])
     RETURNS TABLE (statement text, note text)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    hashed constant text[] := @extschema@._idgen_plan_exchange(columns, moved, later, false);
-    work text[] := @extschema@._idgen_plan_exchange(columns, moved, later, true)
-                   || @extschema@._idgen_plan_widen_sequences(keys || columns)
-                   || @extschema@._idgen_plan_recompile(columns);
-    targets pg_attribute[] := @extschema@._idgen_plan_targets(columns, later);
+    hashed constant text[] := @helpers@._idgen_plan_exchange(columns, moved, later, false);
+    work text[] := @helpers@._idgen_plan_exchange(columns, moved, later, true)
+                   || @helpers@._idgen_plan_widen_sequences(keys || columns)
+                   || @helpers@._idgen_plan_recompile(columns);
+    targets pg_attribute[] := @helpers@._idgen_plan_targets(columns, later);
     key pg_attribute;
     first text;
     checks text;
@@ -176,89 +176,89 @@ DECLARE
     marks jsonb[];
 BEGIN
     SELECT format(E'\n    PERFORM %s._idgen_plan_await_snapshots(%L::regclass[]);',
-                  '@extschema@', array_agg(DISTINCT attrelid::regclass)),
-           @extschema@._idgen_plan_require(
-               format('%s._idgen_plan_digest(%L::regclass[], %L::name[]) = %L', '@extschema@',
+                  '@helpers@', array_agg(DISTINCT attrelid::regclass)),
+           @helpers@._idgen_plan_require(
+               format('%s._idgen_plan_digest(%L::regclass[], %L::name[]) = %L', '@helpers@',
                       array_agg(attrelid::regclass), array_agg(attname),
-                      @extschema@._idgen_plan_hash(columns, hashed)),
+                      @helpers@._idgen_plan_hash(columns, hashed)),
                'the schema has changed since this plan was made'::text)
-    INTO first, checks FROM @extschema@._idgen_topmost(columns) HAVING count(*) > 0;
+    INTO first, checks FROM @helpers@._idgen_topmost(columns) HAVING count(*) > 0;
     -- A new index is on the shadows of all its columns, so a target's neighbours count too.
     targets := ARRAY(
         SELECT DISTINCT ON (attrelid, attnum) col FROM unnest(targets || later) AS col
         WHERE attrelid IN (SELECT attrelid FROM unnest(targets)));
-    checks := concat(@extschema@._idgen_plan_swap_checks(columns),
-                     @extschema@._idgen_plan_swap_checks(targets), checks);
+    checks := concat(@helpers@._idgen_plan_swap_checks(columns),
+                     @helpers@._idgen_plan_swap_checks(targets), checks);
 
-    FOR key IN SELECT * FROM @extschema@._idgen_topmost(columns) WHERE attidentity <> ''
+    FOR key IN SELECT * FROM @helpers@._idgen_topmost(columns) WHERE attidentity <> ''
                  AND (attrelid, attnum) NOT IN (SELECT attrelid, attnum FROM unnest(keys)) LOOP
         SELECT array_remove(before || work || after, NULL) INTO work
-        FROM @extschema@._idgen_plan_keep_identity(key);
+        FROM @helpers@._idgen_plan_keep_identity(key);
     END LOOP;
-    FOR key IN SELECT * FROM @extschema@._idgen_plan_to_adopt(keys) LOOP
-        first := concat(first, @extschema@._idgen_plan_check_above(key, layout, true), ';');
-        IF (@extschema@._idgen_plan_source(key)).source = 'other' THEN
-            waits := concat(waits, @extschema@._idgen_plan_check_above(key, layout, false), ';');
+    FOR key IN SELECT * FROM @helpers@._idgen_plan_to_adopt(keys) LOOP
+        first := concat(first, @helpers@._idgen_plan_check_above(key, layout, true), ';');
+        IF (@helpers@._idgen_plan_source(key)).source = 'other' THEN
+            waits := concat(waits, @helpers@._idgen_plan_check_above(key, layout, false), ';');
         END IF;
         -- An earlier swap may have failed, and left a narrow column that refers to the key.
-        checks := concat(checks, @extschema@._idgen_plan_require(format(
+        checks := concat(checks, @helpers@._idgen_plan_require(format(
             'cardinality(%1$s._idgen_plan_narrow(ARRAY(SELECT a FROM pg_attribute a '
-            'WHERE (attrelid, attname) = (%2$L::regclass, %3$L)))) <= %4$s', '@extschema@',
+            'WHERE (attrelid, attname) = (%2$L::regclass, %3$L)))) <= %4$s', '@helpers@',
             key.attrelid::regclass, key.attname, (
-                SELECT count(*) FROM unnest(@extschema@._idgen_plan_narrow(ARRAY[key])) AS held
+                SELECT count(*) FROM unnest(@helpers@._idgen_plan_narrow(ARRAY[key])) AS held
                 JOIN unnest(columns) AS col USING (attrelid, attnum))),
             'a column that refers to the key has not been widened'::text));
         -- A narrow column's identity is dropped with the column, so only a wide one needs this.
         IF key.attidentity <> ''
-           AND @extschema@._idgen_type_limit(key.atttypid, key.atttypmod) IS NULL THEN
+           AND @helpers@._idgen_type_limit(key.atttypid, key.atttypmod) IS NULL THEN
             work := work || format('ALTER TABLE %s ALTER COLUMN %I DROP IDENTITY',
                                    key.attrelid::regclass, key.attname);
         END IF;
         work := work || format('ALTER TABLE %s ALTER COLUMN %I SET DEFAULT %s',
-            key.attrelid::regclass, key.attname, @extschema@._idgen_plan_default(layout));
+            key.attrelid::regclass, key.attname, @helpers@._idgen_plan_default(layout));
     END LOOP;
     IF work = '{}' THEN
         RETURN;
     END IF;
 
     SELECT array_agg(relation) || array_agg(confrelid), array_agg(object),
-           array_agg(@extschema@._idgen_plan_mark_for(con))
+           array_agg(@helpers@._idgen_plan_mark_for(con))
     INTO tables, constraints, marks
-    FROM @extschema@._idgen_plan_dependents(columns)
+    FROM @helpers@._idgen_plan_dependents(columns)
     LEFT JOIN pg_constraint con ON (con.tableoid, con.oid) = (catalog, object)
     WHERE (con.oid = ANY (moved)) IS NOT TRUE;
     tables := tables || ARRAY(SELECT attrelid FROM unnest(keys || columns));
 
     RETURN QUERY SELECT
-        @extschema@._idgen_plan_with_locks(
-            tables, @extschema@._idgen_plan_views(columns), first, checks,
-            concat(waits, @extschema@._idgen_plan_lines(work))),
+        @helpers@._idgen_plan_with_locks(
+            tables, @helpers@._idgen_plan_views(columns), first, checks,
+            concat(waits, @helpers@._idgen_plan_lines(work))),
         concat('The swap',
                ' of ' || (SELECT string_agg(format('%s.%I', attrelid::regclass, attname), ', ')
-                          FROM @extschema@._idgen_topmost(columns)),
+                          FROM @helpers@._idgen_topmost(columns)),
                ', after which snowflakes go into ' || (
                    SELECT string_agg(format('%s.%I', attrelid::regclass, attname), ', ')
                    FROM unnest(keys)),
                '. Takes ACCESS EXCLUSIVE for a moment, under lock_timeout, and reads no table '
                'under it. If it fails, it has changed nothing, and can be sent again.');
-    RETURN QUERY SELECT * FROM @extschema@._idgen_plan_validate(constraints, marks);
+    RETURN QUERY SELECT * FROM @helpers@._idgen_plan_validate(constraints, marks);
     RETURN QUERY
     SELECT DISTINCT 'ANALYZE ' || relation::regclass,
            'Fills the statistics that the swap made anew. Reads a sample, and blocks no write.'
-    FROM @extschema@._idgen_plan_dependents(columns) WHERE catalog = 'pg_statistic_ext'::regclass
+    FROM @helpers@._idgen_plan_dependents(columns) WHERE catalog = 'pg_statistic_ext'::regclass
     ORDER BY 1;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_swap(
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_swap(
     pg_attribute[], pg_attribute[], text, oid[], pg_attribute[]) TO PUBLIC;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_swaps(
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_swaps(
     keys pg_attribute[], columns pg_attribute[], layout text)
     RETURNS TABLE (statement text, note text)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     holders constant pg_attribute[] := ARRAY(
-        SELECT h FROM unnest(keys) AS k, @extschema@._idgen_key_columns(k.attrelid, k.attnum) AS h);
+        SELECT h FROM unnest(keys) AS k, @helpers@._idgen_key_columns(k.attrelid, k.attnum) AS h);
     later pg_attribute[] := columns;
     own pg_attribute[];
     moved oid[] := '{}';
@@ -266,26 +266,26 @@ DECLARE
     swapped oid[];
 BEGIN
     -- A table whose reference is wide already has no swap to move it.
-    FOR con IN SELECT * FROM @extschema@._idgen_plan_references_to(columns) WHERE NOT EXISTS (
+    FOR con IN SELECT * FROM @helpers@._idgen_plan_references_to(columns) WHERE NOT EXISTS (
         SELECT FROM unnest(columns) WHERE attrelid = conrelid AND attnum = ANY (conkey))
     LOOP
         own := ARRAY(SELECT col FROM unnest(columns) AS col WHERE attrelid = con.confrelid);
-        RETURN QUERY SELECT * FROM @extschema@._idgen_plan_redirect(
-            con, own, @extschema@._idgen_plan_swap_checks(own));
+        RETURN QUERY SELECT * FROM @helpers@._idgen_plan_redirect(
+            con, own, @helpers@._idgen_plan_swap_checks(own));
         moved := moved || con.oid;
     END LOOP;
 
-    FOR swapped IN SELECT * FROM @extschema@._idgen_plan_swap_order(holders, columns) LOOP
+    FOR swapped IN SELECT * FROM @helpers@._idgen_plan_swap_order(holders, columns) LOOP
         own := ARRAY(SELECT col FROM unnest(later) AS col WHERE attrelid = ANY (swapped));
         later := ARRAY(SELECT col FROM unnest(later) AS col WHERE attrelid <> ALL (swapped));
-        RETURN QUERY SELECT * FROM @extschema@._idgen_plan_swap(
+        RETURN QUERY SELECT * FROM @helpers@._idgen_plan_swap(
             ARRAY(SELECT key FROM unnest(keys) AS key WHERE attrelid = ANY (swapped)),
             own, layout, moved, later);
         moved := moved || ARRAY(
-            SELECT oid FROM @extschema@._idgen_plan_references_to(
-                @extschema@._idgen_plan_targets(own, later)) WHERE conrelid = ANY (swapped));
+            SELECT oid FROM @helpers@._idgen_plan_references_to(
+                @helpers@._idgen_plan_targets(own, later)) WHERE conrelid = ANY (swapped));
     END LOOP;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_plan_swaps(pg_attribute[], pg_attribute[], text)
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_swaps(pg_attribute[], pg_attribute[], text)
     TO PUBLIC;

@@ -2,12 +2,12 @@
 
 -- Returns idgen.namespace. Raises an error in a read-only transaction, in a database that takes its
 -- ranges from a coordinator, and for an invalid name.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_counter_namespace(caller text, name text) RETURNS text
+CREATE OR REPLACE FUNCTION @helpers@._idgen_counter_namespace(caller text, name text) RETURNS text
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_counter_namespace';
 
 -- Checks a counter's numbers, and returns it with max_value placed in its data centre's block.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_counter_checked(c @extschema@._idgen_counters)
-    RETURNS @extschema@._idgen_counters
+CREATE OR REPLACE FUNCTION @helpers@._idgen_counter_checked(c _idgen.counter_definition)
+    RETURNS _idgen.counter_definition
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     block_size constant bigint := 1::bigint << 56;
@@ -38,11 +38,11 @@ END
 $$;
 
 -- Returns a counter's row, and blocks claims on that counter until this transaction ends.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_counter_held(caller text, counter text)
+CREATE OR REPLACE FUNCTION @helpers@._idgen_counter_held(caller text, counter text)
     RETURNS _idgen.counters
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    space constant text := @extschema@._idgen_counter_namespace(caller, coalesce(counter, ''));
+    space constant text := @helpers@._idgen_counter_namespace(caller, coalesce(counter, ''));
     c _idgen.counters;
 BEGIN
     SELECT * INTO c FROM _idgen.counters WHERE namespace = space AND name = counter FOR UPDATE;
@@ -50,7 +50,7 @@ BEGIN
         RAISE undefined_object USING
             MESSAGE = format('counter "%s" does not exist in namespace "%s"', counter, space);
     END IF;
-    PERFORM @extschema@._idgen_counter_hold(c.seq::regclass);
+    PERFORM @helpers@._idgen_counter_hold(c.seq::regclass);
     RETURN c;
 END
 $$;
@@ -62,7 +62,7 @@ CREATE OR REPLACE FUNCTION @extschema@.range_create(
     LANGUAGE plpgsql VOLATILE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     space constant text :=
-        @extschema@._idgen_counter_namespace('range_create'::text, coalesce(name, ''));
+        @helpers@._idgen_counter_namespace('range_create'::text, coalesce(name, ''));
     lowest constant bigint := CASE WHEN datacenter IS NULL THEN -9223372036854775807 ELSE 0 END;
     highest constant bigint :=
         CASE WHEN datacenter IS NULL THEN 9223372036854775807 ELSE (1::bigint << 56) - 1 END;
@@ -74,36 +74,34 @@ DECLARE
         WHEN min_value NOT BETWEEN lowest AND highest THEN
             format('min_value must be between %s and %s, not %s', lowest, highest, min_value)
     END;
-    c @extschema@._idgen_counters;
+    c _idgen.counter_definition;
 BEGIN
     IF problem IS NOT NULL THEN
         RAISE invalid_parameter_value USING MESSAGE = problem;
     END IF;
     c := ROW(space, name, NULL, coalesce(datacenter::bigint << 56, 0) + min_value, max_value, step,
-             max_claim, datacenter, false);
-    c.seq := @extschema@._idgen_counter_sequence_name(space, name, c.min_value);
-    PERFORM @extschema@._idgen_counter_add(@extschema@._idgen_counter_checked(c));
+             max_claim, datacenter);
+    c.seq := @helpers@._idgen_counter_sequence_name(space, name, c.min_value);
+    PERFORM @helpers@._idgen_counter_add(@helpers@._idgen_counter_checked(c));
 EXCEPTION WHEN unique_violation OR duplicate_table THEN
     RAISE duplicate_object USING
         MESSAGE = format('counter "%s" already exists in namespace "%s"', name, space),
         HINT = 'Retune it with range_alter().';
 END
 $$;
-COMMENT ON FUNCTION @extschema@.range_create(text, bigint, bigint, int, bigint, int) IS
-    'Creates a counter';
 
 CREATE OR REPLACE FUNCTION @extschema@.range_alter(
     name text, max_value bigint DEFAULT NULL, step int DEFAULT NULL, max_claim bigint DEFAULT NULL)
     RETURNS void
     LANGUAGE plpgsql VOLATILE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    old constant _idgen.counters := @extschema@._idgen_counter_held('range_alter'::text, name);
-    used constant bigint := @extschema@._idgen_counter_used(old.seq::regclass);
-    c @extschema@._idgen_counters;
+    old constant _idgen.counters := @helpers@._idgen_counter_held('range_alter'::text, name);
+    used constant bigint := @helpers@._idgen_counter_used(old.seq::regclass);
+    c _idgen.counter_definition;
 BEGIN
     c := ROW(old.namespace, old.name, NULL, old.min_value, coalesce(max_value, old.max_value),
-             coalesce(step, old.step), coalesce(max_claim, old.max_claim), old.datacenter, false);
-    c := @extschema@._idgen_counter_checked(c);
+             coalesce(step, old.step), coalesce(max_claim, old.max_claim), old.datacenter);
+    c := @helpers@._idgen_counter_checked(c);
     IF c.max_value < used THEN
         RAISE invalid_parameter_value USING MESSAGE = format(
             'max_value must be at least %s, which has been handed out, not %s', used, c.max_value);
@@ -111,17 +109,15 @@ BEGIN
     UPDATE _idgen.counters SET max_value = c.max_value, step = c.step, max_claim = c.max_claim
     WHERE seq = old.seq;
     IF EXISTS (SELECT FROM pg_sequence WHERE seqrelid = old.seq) THEN
-        PERFORM @extschema@._idgen_counter_describe(old.seq::regclass);
+        PERFORM @helpers@._idgen_counter_describe(old.seq::regclass);
     END IF;
 END
 $$;
-COMMENT ON FUNCTION @extschema@.range_alter(text, bigint, int, bigint) IS
-    'Retunes a counter; NULL keeps a value';
 
 CREATE OR REPLACE FUNCTION @extschema@.range_drop(name text) RETURNS void
     LANGUAGE plpgsql VOLATILE STRICT SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    c constant _idgen.counters := @extschema@._idgen_counter_held('range_drop'::text, name);
+    c constant _idgen.counters := @helpers@._idgen_counter_held('range_drop'::text, name);
 BEGIN
     DELETE FROM _idgen.counters WHERE seq = c.seq;
     -- This also deletes rows left by claims that committed after an earlier counter was dropped.
@@ -131,4 +127,3 @@ BEGIN
     END IF;
 END
 $$;
-COMMENT ON FUNCTION @extschema@.range_drop(text) IS 'Drops a counter and its ledger';

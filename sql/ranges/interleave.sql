@@ -14,7 +14,7 @@ BEGIN
         RAISE invalid_parameter_value USING
             MESSAGE = 'seq, server, servers and above must not be null';
     END IF;
-    PERFORM @extschema@._idgen_check_owner(
+    PERFORM @helpers@._idgen_check_owner(
         'interleave_sequence'::text, seq, '{S}'::"char"[], 'sequence'::text);
     IF server NOT BETWEEN 1 AND servers THEN
         RAISE invalid_parameter_value USING
@@ -24,7 +24,7 @@ BEGIN
     IF definition.seqincrement < 0 THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('sequence %s counts down', seq);
-    ELSIF (@extschema@._idgen_registration(seq)).layout IS NOT NULL THEN
+    ELSIF (@helpers@._idgen_registration(seq)).layout IS NOT NULL THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('sequence %s is a snowflake generator', seq),
             HINT = 'Generators are kept apart by their shards.';
@@ -44,6 +44,3 @@ BEGIN
     EXECUTE format('ALTER SEQUENCE %s START WITH %s RESTART', seq, first_value);
 END
 $$;
-COMMENT ON FUNCTION @extschema@.interleave_sequence(regclass, int, int, bigint) IS
-    'Makes a sequence count server, server + servers, ... so that it never meets another server''s';
-GRANT EXECUTE ON FUNCTION @extschema@.interleave_sequence(regclass, int, int, bigint) TO PUBLIC;

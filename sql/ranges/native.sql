@@ -2,27 +2,21 @@
 
 CREATE OR REPLACE FUNCTION @extschema@.range_next(name text) RETURNS bigint
     LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'idgen_range_next';
-COMMENT ON FUNCTION @extschema@.range_next(text) IS
-    'The next value from the ranges that this database holds';
 
 CREATE OR REPLACE FUNCTION @extschema@.range_claim(name text, size bigint)
     RETURNS TABLE (first_id bigint, last_id bigint)
     LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE ROWS 1 AS 'MODULE_PATHNAME', 'idgen_range_claim';
-COMMENT ON FUNCTION @extschema@.range_claim(text, bigint) IS
-    'Takes a range from a counter for good';
 
 CREATE OR REPLACE FUNCTION @extschema@.range_advance(name text, past bigint) RETURNS void
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_range_advance';
-COMMENT ON FUNCTION @extschema@.range_advance(text, bigint) IS
-    'Makes every later range of a counter start above a value';
 
 -- The highest value allocated from a counter's sequence; NULL while DDL has the sequence locked.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_counter_used(seq regclass) RETURNS bigint
+CREATE OR REPLACE FUNCTION @helpers@._idgen_counter_used(seq regclass) RETURNS bigint
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_counter_used';
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_counter_used(regclass) TO pg_monitor;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_counter_used(regclass) TO pg_monitor;
 
 -- If `value` is in hand (claimed by this database, and unused), the lowest value in hand; or NULL.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_next_in_hand(seq regclass, value bigint)
+CREATE OR REPLACE FUNCTION @helpers@._idgen_next_in_hand(seq regclass, value bigint)
     RETURNS bigint
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_next_in_hand';
 
@@ -30,12 +24,10 @@ CREATE OR REPLACE VIEW @extschema@.idgen_counters AS
 SELECT namespace, name, min_value, max_value, step, max_claim, datacenter,
        CASE WHEN used < max_value THEN used + 1 END AS next_value,
        max_value::numeric - used AS remaining
-FROM _idgen.counters, @extschema@._idgen_counter_used(seq::regclass) AS used;
+FROM _idgen.counters, @helpers@._idgen_counter_used(seq::regclass) AS used;
 COMMENT ON VIEW @extschema@.idgen_counters IS
     'The counters of this coordinator, and what is left of each';
 GRANT SELECT ON TABLE @extschema@.idgen_counters TO pg_monitor;
--- So that GRANT ... ON ALL TABLES works; see compat/tables_of_0_1_0.sql.
-GRANT REFERENCES ON TABLE @extschema@.idgen_counters TO PUBLIC;
 
 CREATE OR REPLACE VIEW @extschema@.idgen_ranges AS
 SELECT namespace, name, first_id, last_id, holder, claimed_at
@@ -43,4 +35,3 @@ FROM _idgen.ledger JOIN _idgen.counters USING (seq);
 COMMENT ON VIEW @extschema@.idgen_ranges IS
     'Who took which range, and when: the latest 1,000 of each counter';
 GRANT SELECT ON TABLE @extschema@.idgen_ranges TO pg_monitor;
-GRANT REFERENCES ON TABLE @extschema@.idgen_ranges TO PUBLIC;

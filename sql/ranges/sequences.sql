@@ -3,30 +3,30 @@
 -- schema-only dump includes that too.
 
 -- Blocks claims on a counter until this transaction ends.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_counter_hold(seq regclass) RETURNS void
+CREATE OR REPLACE FUNCTION @helpers@._idgen_counter_hold(seq regclass) RETURNS void
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_counter_hold';
 
 -- Records a dependency on the extension, so that DROP EXTENSION drops a counter's sequence too.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_counter_bind(seq regclass) RETURNS void
+CREATE OR REPLACE FUNCTION @helpers@._idgen_counter_bind(seq regclass) RETURNS void
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_counter_bind';
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_counter_added() RETURNS trigger
+CREATE OR REPLACE FUNCTION @helpers@._idgen_counter_added() RETURNS trigger
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    PERFORM @extschema@._idgen_counter_bind(NEW.seq::regclass);
+    PERFORM @helpers@._idgen_counter_bind(NEW.seq::regclass);
     RETURN NULL;
 END
 $$;
 
 -- Adds any of those dependencies that are missing, before DROP EXTENSION. pg_upgrade does not keep
 -- them, and a dump can restore a sequence without its counter.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_bind_counters() RETURNS event_trigger
+CREATE OR REPLACE FUNCTION @helpers@._idgen_bind_counters() RETURNS event_trigger
     LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF current_setting('transaction_read_only')::boolean THEN
         RETURN;
     END IF;
-    PERFORM @extschema@._idgen_counter_bind(c.oid::regclass)
+    PERFORM @helpers@._idgen_counter_bind(c.oid::regclass)
     FROM pg_class c
     WHERE relkind = 'S'
       AND (relnamespace = '_idgen'::regnamespace OR c.oid IN (SELECT seq FROM _idgen.counters))
@@ -39,7 +39,7 @@ $$;
 -- The name of a counter's sequence. It must be the same in every database, since a data-only dump
 -- calls setval() by name. The hash includes `min_value`, so that such a dump does not change a
 -- counter that has the same name and is for another data centre.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_counter_sequence_name(
+CREATE OR REPLACE FUNCTION @helpers@._idgen_counter_sequence_name(
     namespace text, counter text, min_value bigint) RETURNS text
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
 RETURN '_idgen.counter_' || left(encode(sha256(
@@ -47,7 +47,7 @@ RETURN '_idgen.counter_' || left(encode(sha256(
                         || convert_to(counter, 'UTF8')), 'hex'), 24);
 
 -- Moves and renames a sequence. `destination` is a schema-qualified name.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_move_sequence(seq regclass, destination text)
+CREATE OR REPLACE FUNCTION @helpers@._idgen_move_sequence(seq regclass, destination text)
     RETURNS void
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -62,7 +62,7 @@ $$;
 
 -- Writes a counter's definition into its sequence's comment, and grants what the database's owner
 -- needs to dump and restore the value.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_counter_describe(counter regclass) RETURNS void
+CREATE OR REPLACE FUNCTION @helpers@._idgen_counter_describe(counter regclass) RETURNS void
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     EXECUTE format('COMMENT ON SEQUENCE %s IS %L', counter, (
@@ -74,14 +74,14 @@ $$;
 
 -- Raises a counter's floor to `past`, or to its current value if that is higher. New ranges start
 -- above the floor, whatever the sequence is later set to.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_counter_raise(counter regclass, past bigint)
+CREATE OR REPLACE FUNCTION @helpers@._idgen_counter_raise(counter regclass, past bigint)
     RETURNS void
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     used bigint;
 BEGIN
-    PERFORM @extschema@._idgen_counter_hold(counter);
-    used := @extschema@._idgen_counter_used(counter);
+    PERFORM @helpers@._idgen_counter_hold(counter);
+    used := @helpers@._idgen_counter_used(counter);
     UPDATE _idgen.counters SET floor = greatest(floor, used, past) WHERE seq = counter;
     IF used < past THEN
         PERFORM setval(counter, past);
@@ -90,7 +90,7 @@ END
 $$;
 
 -- Adds a counter. If its sequence exists already, as in a restore, it continues from that value.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_counter_add(c @extschema@._idgen_counters)
+CREATE OR REPLACE FUNCTION @helpers@._idgen_counter_add(c _idgen.counter_definition)
     RETURNS void
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -101,10 +101,37 @@ BEGIN
                        c.seq, c.min_value);
         sequence := c.seq::regclass;
     END IF;
-    PERFORM @extschema@._idgen_revoke_all(sequence);
+    PERFORM @helpers@._idgen_revoke_all(sequence);
     INSERT INTO _idgen.counters
     VALUES (c.namespace, c.name, sequence, c.min_value, c.max_value, c.step, c.max_claim,
             c.datacenter);
-    PERFORM @extschema@._idgen_counter_describe(sequence);
+    PERFORM @helpers@._idgen_counter_describe(sequence);
+END
+$$;
+
+-- Drops the sequences that a restore created only for its setval(), and gives each counter's
+-- sequence its usual name, if a restore has changed that.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_tidy_counter_sequences() RETURNS void
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    counter record;
+BEGIN
+    FOR counter IN
+        SELECT oid::regclass AS seq FROM pg_class
+        WHERE relkind = 'S' AND oid NOT IN (SELECT seq FROM _idgen.counters)
+          AND relowner = quote_ident(current_user)::regrole
+          AND obj_description(oid, 'pg_class') = 'idgen: left by a restore'
+    LOOP
+        EXECUTE format('DROP SEQUENCE %s', counter.seq);
+    END LOOP;
+    FOR counter IN
+        SELECT seq::regclass, usual_name
+        FROM _idgen.counters JOIN pg_sequence ON seqrelid = seq,
+             @helpers@._idgen_counter_sequence_name(namespace, name, min_value) AS usual_name
+        WHERE to_regclass(usual_name) IS NULL
+    LOOP
+        PERFORM @helpers@._idgen_move_sequence(counter.seq, counter.usual_name);
+        PERFORM @helpers@._idgen_counter_describe(counter.seq);
+    END LOOP;
 END
 $$;

@@ -6,9 +6,6 @@ CREATE OR REPLACE FUNCTION @extschema@.created_between(
     RETURNS boolean
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
     RETURN id >= @extschema@.snowflake_min(since) AND id < @extschema@.snowflake_min(until);
-COMMENT ON FUNCTION @extschema@.created_between(bigint, timestamptz, timestamptz) IS
-    'Whether a snowflake is dated from one time up to another; uses an index on the ID';
-GRANT EXECUTE ON FUNCTION @extschema@.created_between(bigint, timestamptz, timestamptz) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@.created_between(
     id bigint, since timestamptz, until timestamptz, layout text)
@@ -16,19 +13,12 @@ CREATE OR REPLACE FUNCTION @extschema@.created_between(
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
     RETURN id >= @extschema@.snowflake_min(since, layout)
        AND id < @extschema@.snowflake_min(until, layout);
-COMMENT ON FUNCTION @extschema@.created_between(bigint, timestamptz, timestamptz, text) IS
-    'Whether a snowflake of a given layout is dated from one time up to another; uses an index';
-GRANT EXECUTE ON FUNCTION @extschema@.created_between(bigint, timestamptz, timestamptz, text)
-    TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@.created_between(
     id uuid, since timestamptz, until timestamptz)
     RETURNS boolean
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
-    RETURN id >= @extschema@._idgen_uuid_floor(since) AND id < @extschema@._idgen_uuid_floor(until);
-COMMENT ON FUNCTION @extschema@.created_between(uuid, timestamptz, timestamptz) IS
-    'Whether a UUIDv7 or ULID is dated from one time up to another; uses an index on the ID';
-GRANT EXECUTE ON FUNCTION @extschema@.created_between(uuid, timestamptz, timestamptz) TO PUBLIC;
+    RETURN id >= @helpers@._idgen_uuid_floor(since) AND id < @helpers@._idgen_uuid_floor(until);
 
 -- In the next two functions, the test of the ID's format is written with <>, for the sake of row
 -- estimates. The planner estimates that nearly every row passes a <>, and one in 200 an =.
@@ -38,9 +28,6 @@ CREATE OR REPLACE FUNCTION @extschema@.uuidv7_between(
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
     RETURN @extschema@.created_between(id, since, until)
        AND (get_byte(uuid_send(id), 6) >> 4 = 7 AND get_byte(uuid_send(id), 8) >> 6 = 2)::int <> 0;
-COMMENT ON FUNCTION @extschema@.uuidv7_between(uuid, timestamptz, timestamptz) IS
-    'Whether a UUID is of version 7, and dated from one time up to another; uses an index';
-GRANT EXECUTE ON FUNCTION @extschema@.uuidv7_between(uuid, timestamptz, timestamptz) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@.ulid_between(id text, since timestamptz, until timestamptz)
     RETURNS boolean
@@ -49,6 +36,3 @@ CREATE OR REPLACE FUNCTION @extschema@.ulid_between(id text, since timestamptz, 
        AND id COLLATE "C" < @extschema@.ulid_min(until)
        AND (octet_length(id) = 26
             AND octet_length(ltrim(id, '0123456789ABCDEFGHJKMNPQRSTVWXYZ')) = 0)::int <> 0;
-COMMENT ON FUNCTION @extschema@.ulid_between(text, timestamptz, timestamptz) IS
-    'Whether text is an upper-case ULID dated from one time up to another; uses an index';
-GRANT EXECUTE ON FUNCTION @extschema@.ulid_between(text, timestamptz, timestamptz) TO PUBLIC;

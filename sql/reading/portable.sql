@@ -1,6 +1,6 @@
 -- The portable edition's functions that read a snowflake's fields, and build one from its fields.
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_check_id(id bigint, max_id bigint) RETURNS bigint
+CREATE OR REPLACE FUNCTION @helpers@._idgen_check_id(id bigint, max_id bigint) RETURNS bigint
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -15,110 +15,98 @@ BEGIN
     RETURN id;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_check_id(bigint, bigint) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_check_id(bigint, bigint) TO PUBLIC;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_shard_id_of(id bigint, layout text)
+CREATE OR REPLACE FUNCTION @helpers@._idgen_shard_id_of(id bigint, layout text)
     RETURNS int
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    l record := @extschema@._idgen_fields(layout);
+    l record := @helpers@._idgen_fields(layout);
 BEGIN
-    RETURN @extschema@._idgen_check_id(id, l.max_id) >> l.shard_shift
+    RETURN @helpers@._idgen_check_id(id, l.max_id) >> l.shard_shift
         & ((1::bigint << l.shard_bits) - 1);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_shard_id_of(bigint, text) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_shard_id_of(bigint, text) TO PUBLIC;
 
 -- Returns `layout` unchanged if it has a node.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_with_node(layout text) RETURNS text
+CREATE OR REPLACE FUNCTION @helpers@._idgen_with_node(layout text) RETURNS text
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    l record := @extschema@._idgen_fields(layout);
+    l record := @helpers@._idgen_fields(layout);
 BEGIN
     IF l.node_bits = 0 THEN
         RAISE invalid_parameter_value USING
             MESSAGE = format('layout "%s" has no node bits',
-                             coalesce(l.preset, (@extschema@._idgen_describe_layout(layout)).spec)),
+                             coalesce(l.preset, (@helpers@._idgen_describe_layout(layout)).spec)),
             HINT = 'Use routed, or another layout that has the field node.';
     END IF;
     RETURN layout;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_with_node(text) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_with_node(text) TO PUBLIC;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_node_of(id bigint, layout text)
+CREATE OR REPLACE FUNCTION @helpers@._idgen_node_of(id bigint, layout text)
     RETURNS int
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    l record := @extschema@._idgen_fields(@extschema@._idgen_with_node(layout));
+    l record := @helpers@._idgen_fields(@helpers@._idgen_with_node(layout));
 BEGIN
-    RETURN @extschema@._idgen_check_id(id, l.max_id) >> l.node_shift
+    RETURN @helpers@._idgen_check_id(id, l.max_id) >> l.node_shift
         & ((1::bigint << l.node_bits) - 1);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_node_of(bigint, text) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_node_of(bigint, text) TO PUBLIC;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_sequence_of(id bigint, layout text)
+CREATE OR REPLACE FUNCTION @helpers@._idgen_sequence_of(id bigint, layout text)
     RETURNS int
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    l record := @extschema@._idgen_fields(layout);
+    l record := @helpers@._idgen_fields(layout);
 BEGIN
-    RETURN @extschema@._idgen_check_id(id, l.max_id) >> l.sequence_shift
+    RETURN @helpers@._idgen_check_id(id, l.max_id) >> l.sequence_shift
         & ((1::bigint << l.sequence_bits) - 1);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_sequence_of(bigint, text) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_sequence_of(bigint, text) TO PUBLIC;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_timestamp_of(id bigint, layout text)
+CREATE OR REPLACE FUNCTION @helpers@._idgen_timestamp_of(id bigint, layout text)
     RETURNS timestamptz
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    l record := @extschema@._idgen_fields(layout);
+    l record := @helpers@._idgen_fields(layout);
 BEGIN
-    RETURN @extschema@._idgen_time_at(1000 * (
-        l.epoch_ms + (@extschema@._idgen_check_id(id, l.max_id) >> l.low_bits) * l.unit_ms));
+    RETURN @helpers@._idgen_time_at(1000 * (
+        l.epoch_ms + (@helpers@._idgen_check_id(id, l.max_id) >> l.low_bits) * l.unit_ms));
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_timestamp_of(bigint, text) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_timestamp_of(bigint, text) TO PUBLIC;
 
 -- These have their default layout's numbers written in, to avoid looking the layout up.
 CREATE OR REPLACE FUNCTION @extschema@.shard_id_of(id bigint) RETURNS int
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN (@extschema@._idgen_check_id(id, 9223372036854775807) >> 10 & 8191)::int;
-COMMENT ON FUNCTION @extschema@.shard_id_of(bigint) IS
-    'The shard in a snowflake';
-GRANT EXECUTE ON FUNCTION @extschema@.shard_id_of(bigint) TO PUBLIC;
+RETURN (@helpers@._idgen_check_id(id, 9223372036854775807) >> 10 & 8191)::int;
 
 CREATE OR REPLACE FUNCTION @extschema@.node_of(id bigint) RETURNS int
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN (@extschema@._idgen_check_id(id, 9223372036854775807) >> 5 & 31)::int;
-COMMENT ON FUNCTION @extschema@.node_of(bigint) IS
-    'The number of the database that issued a routed snowflake';
-GRANT EXECUTE ON FUNCTION @extschema@.node_of(bigint) TO PUBLIC;
+RETURN (@helpers@._idgen_check_id(id, 9223372036854775807) >> 5 & 31)::int;
 
 CREATE OR REPLACE FUNCTION @extschema@.sequence_of(id bigint) RETURNS int
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN (@extschema@._idgen_check_id(id, 9223372036854775807) & 1023)::int;
-COMMENT ON FUNCTION @extschema@.sequence_of(bigint) IS
-    'The count in a snowflake';
-GRANT EXECUTE ON FUNCTION @extschema@.sequence_of(bigint) TO PUBLIC;
+RETURN (@helpers@._idgen_check_id(id, 9223372036854775807) & 1023)::int;
 
 CREATE OR REPLACE FUNCTION @extschema@.timestamp_of(id bigint) RETURNS timestamptz
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN @extschema@._idgen_time_at(
-    (1735689600000 + (@extschema@._idgen_check_id(id, 9223372036854775807) >> 23)) * 1000);
-COMMENT ON FUNCTION @extschema@.timestamp_of(bigint) IS
-    'The time in a snowflake';
-GRANT EXECUTE ON FUNCTION @extschema@.timestamp_of(bigint) TO PUBLIC;
+RETURN @helpers@._idgen_time_at(
+    (1735689600000 + (@helpers@._idgen_check_id(id, 9223372036854775807) >> 23)) * 1000);
 
 -- Builds an ID of node 0. A tick is a time unit's number with the counter below it.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_id_of(l record, tick bigint, shard_id bigint)
+CREATE OR REPLACE FUNCTION @helpers@._idgen_id_of(l record, tick bigint, shard_id bigint)
     RETURNS bigint
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
@@ -129,27 +117,27 @@ BEGIN
          | (shard_id << l.shard_shift) | (counter << l.sequence_shift);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_id_of(record, bigint, bigint) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_id_of(record, bigint, bigint) TO PUBLIC;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_make(
+CREATE OR REPLACE FUNCTION @helpers@._idgen_make(
     ts timestamptz, shard_id bigint, sequence bigint, layout text) RETURNS bigint
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    l record := @extschema@._idgen_fields(layout);
-    unix_ms constant numeric := @extschema@._idgen_unix_ms(ts);
+    l record := @helpers@._idgen_fields(layout);
+    unix_ms constant numeric := @helpers@._idgen_unix_ms(ts);
     ends_ms constant bigint := l.epoch_ms + ((l.max_id >> l.low_bits) + 1) * l.unit_ms;
     problem text;
 BEGIN
-    PERFORM @extschema@._idgen_within(
+    PERFORM @helpers@._idgen_within(
         'shard_id'::text, shard_id, 0::bigint, (1::bigint << l.shard_bits) - 1);
-    PERFORM @extschema@._idgen_within(
+    PERFORM @helpers@._idgen_within(
         'sequence'::text, sequence, 0::bigint, (1::bigint << l.sequence_bits) - 1);
     IF unix_ms < l.epoch_ms OR unix_ms >= ends_ms THEN
         problem := format(
             'time %s is outside the layout, which runs from %s until %s',
-            @extschema@._idgen_iso(unix_ms), @extschema@._idgen_iso(l.epoch_ms::numeric),
-            @extschema@._idgen_iso(ends_ms::numeric));
+            @helpers@._idgen_iso(unix_ms), @helpers@._idgen_iso(l.epoch_ms::numeric),
+            @helpers@._idgen_iso(ends_ms::numeric));
         IF unix_ms >= ends_ms THEN
             RAISE datetime_field_overflow USING MESSAGE = problem;
         END IF;
@@ -157,26 +145,23 @@ BEGIN
             HINT = 'For older times, pass a layout with an earlier epoch, such as twitter. '
                    '"Backfilling from created_at" in docs/migrating.md has a recipe.';
     END IF;
-    RETURN @extschema@._idgen_id_of(
+    RETURN @helpers@._idgen_id_of(
         l, (unix_ms::bigint - l.epoch_ms) / l.unit_ms << l.sequence_bits | sequence, shard_id);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_make(timestamptz, bigint, bigint, text) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_make(timestamptz, bigint, bigint, text) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_make(
     ts timestamptz, shard_id bigint, sequence bigint) RETURNS bigint
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN @extschema@._idgen_make(ts, shard_id, sequence, 'idgen'::text);
-COMMENT ON FUNCTION @extschema@.snowflake_make(timestamptz, bigint, bigint) IS
-    'The snowflake with these fields';
-GRANT EXECUTE ON FUNCTION @extschema@.snowflake_make(timestamptz, bigint, bigint) TO PUBLIC;
+RETURN @helpers@._idgen_make(ts, shard_id, sequence, 'idgen'::text);
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_min(ts timestamptz, layout text) RETURNS bigint
+CREATE OR REPLACE FUNCTION @helpers@._idgen_min(ts timestamptz, layout text) RETURNS bigint
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    l record := @extschema@._idgen_fields(layout);
-    elapsed_ms constant numeric := @extschema@._idgen_unix_ms(ts) - l.epoch_ms;
+    l record := @helpers@._idgen_fields(layout);
+    elapsed_ms constant numeric := @helpers@._idgen_unix_ms(ts) - l.epoch_ms;
 BEGIN
     IF elapsed_ms < 0 THEN
         RETURN 0;
@@ -186,55 +171,34 @@ BEGIN
     RETURN elapsed_ms::bigint / l.unit_ms << l.low_bits;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_min(timestamptz, text) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_min(timestamptz, text) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_min(ts timestamptz) RETURNS bigint
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN @extschema@._idgen_min(ts, 'idgen'::text);
-COMMENT ON FUNCTION @extschema@.snowflake_min(timestamptz) IS
-    'The lowest snowflake of the millisecond that holds a time';
-GRANT EXECUTE ON FUNCTION @extschema@.snowflake_min(timestamptz) TO PUBLIC;
+RETURN @helpers@._idgen_min(ts, 'idgen'::text);
 
 -- The overloads that take a layout. Each passes it through _idgen_with_warning().
 CREATE OR REPLACE FUNCTION @extschema@.shard_id_of(id bigint, layout text) RETURNS int
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN @extschema@._idgen_shard_id_of(id, @extschema@._idgen_with_warning(layout));
-COMMENT ON FUNCTION @extschema@.shard_id_of(bigint, text) IS
-    'The shard in a snowflake of a given layout';
-GRANT EXECUTE ON FUNCTION @extschema@.shard_id_of(bigint, text) TO PUBLIC;
+RETURN @helpers@._idgen_shard_id_of(id, @helpers@._idgen_with_warning(layout));
 
 CREATE OR REPLACE FUNCTION @extschema@.node_of(id bigint, layout text) RETURNS int
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN @extschema@._idgen_node_of(id, @extschema@._idgen_with_warning(layout));
-COMMENT ON FUNCTION @extschema@.node_of(bigint, text) IS
-    'The number of the database that issued a snowflake of a given layout';
-GRANT EXECUTE ON FUNCTION @extschema@.node_of(bigint, text) TO PUBLIC;
+RETURN @helpers@._idgen_node_of(id, @helpers@._idgen_with_warning(layout));
 
 CREATE OR REPLACE FUNCTION @extschema@.sequence_of(id bigint, layout text) RETURNS int
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN @extschema@._idgen_sequence_of(id, @extschema@._idgen_with_warning(layout));
-COMMENT ON FUNCTION @extschema@.sequence_of(bigint, text) IS
-    'The count in a snowflake of a given layout';
-GRANT EXECUTE ON FUNCTION @extschema@.sequence_of(bigint, text) TO PUBLIC;
+RETURN @helpers@._idgen_sequence_of(id, @helpers@._idgen_with_warning(layout));
 
 CREATE OR REPLACE FUNCTION @extschema@.timestamp_of(id bigint, layout text) RETURNS timestamptz
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN @extschema@._idgen_timestamp_of(id, @extschema@._idgen_with_warning(layout));
-COMMENT ON FUNCTION @extschema@.timestamp_of(bigint, text) IS
-    'The time in a snowflake of a given layout';
-GRANT EXECUTE ON FUNCTION @extschema@.timestamp_of(bigint, text) TO PUBLIC;
+RETURN @helpers@._idgen_timestamp_of(id, @helpers@._idgen_with_warning(layout));
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_make(
     ts timestamptz, shard_id bigint, sequence bigint, layout text) RETURNS bigint
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN @extschema@._idgen_make(ts, shard_id, sequence, @extschema@._idgen_with_warning(layout));
-COMMENT ON FUNCTION @extschema@.snowflake_make(timestamptz, bigint, bigint, text) IS
-    'The snowflake with these fields, in a given layout';
-GRANT EXECUTE ON FUNCTION @extschema@.snowflake_make(timestamptz, bigint, bigint, text) TO PUBLIC;
+RETURN @helpers@._idgen_make(ts, shard_id, sequence, @helpers@._idgen_with_warning(layout));
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_min(ts timestamptz, layout text) RETURNS bigint
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN @extschema@._idgen_min(ts, @extschema@._idgen_with_warning(layout));
-COMMENT ON FUNCTION @extschema@.snowflake_min(timestamptz, text) IS
-    'The lowest snowflake of the time unit that holds a time, in a given layout';
-GRANT EXECUTE ON FUNCTION @extschema@.snowflake_min(timestamptz, text) TO PUBLIC;
+RETURN @helpers@._idgen_min(ts, @helpers@._idgen_with_warning(layout));

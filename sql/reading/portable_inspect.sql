@@ -4,40 +4,37 @@ CREATE OR REPLACE FUNCTION @extschema@.timestamp_of(id text) RETURNS timestamptz
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    value constant text COLLATE "C" := @extschema@._idgen_unwrapped(id);
+    value constant text COLLATE "C" := @helpers@._idgen_unwrapped(id);
 BEGIN
     IF length(value) IN (26, 32) AND value LIKE '0%' THEN
         -- A smaller number is more likely a ULID or a UUID that was made up for a test.
-        IF @extschema@._idgen_bigint_in(value) >= 1000000000 THEN
+        IF @helpers@._idgen_bigint_in(value) >= 1000000000 THEN
             RAISE WARNING '"%" is read as a %, but may be a snowflake with zeros in front',
                 value, CASE length(value) WHEN 26 THEN 'ULID' ELSE 'UUID' END
                 USING HINT = 'Cast a snowflake to bigint.';
         END IF;
     END IF;
     IF strpos(value, '_') > 0 THEN
-        RETURN (@extschema@._idgen_inspect(id, NULL::text)).created_at;
+        RETURN (@helpers@._idgen_inspect(id, NULL::text)).created_at;
     ELSIF octet_length(value) = 26 AND value !~ '^[+-]' THEN
-        PERFORM @extschema@._idgen_check_not_rounded(value);
-        RETURN @extschema@._idgen_ulid_time(@extschema@.ulid_to_uuid(value));
-    ELSIF @extschema@._idgen_uuid_in(value) IS NOT NULL THEN
-        RETURN @extschema@.timestamp_of(@extschema@._idgen_uuid_in(value));
+        PERFORM @helpers@._idgen_check_not_rounded(value);
+        RETURN @helpers@._idgen_ulid_time(@extschema@.ulid_to_uuid(value));
+    ELSIF @helpers@._idgen_uuid_in(value) IS NOT NULL THEN
+        RETURN @extschema@.timestamp_of(@helpers@._idgen_uuid_in(value));
     ELSIF value ~ '^[+-]?[0-9]+$' THEN
-        RETURN @extschema@.timestamp_of(@extschema@._idgen_snowflake_in(value));
+        RETURN @extschema@.timestamp_of(@helpers@._idgen_snowflake_in(value));
     ELSIF length(value) IN (24, 27) AND value ~ '^[0-9A-Za-z]*$' THEN
         -- A ULID with a character too many would read as a KSUID, and give a wrong time in silence.
-        PERFORM @extschema@._idgen_malformed(
+        PERFORM @helpers@._idgen_malformed(
             'ID'::text, value, 'It has the length of an ObjectId or a KSUID.'::text,
             'Read those with id_inspect().'::text);
     END IF;
-    PERFORM @extschema@._idgen_check_not_nanoid(value);
-    PERFORM @extschema@._idgen_refuse_as_any(value);
+    PERFORM @helpers@._idgen_check_not_nanoid(value);
+    PERFORM @helpers@._idgen_refuse_as_any(value);
 END
 $$;
-COMMENT ON FUNCTION @extschema@.timestamp_of(text) IS
-    'The time in a snowflake, a UUID, a ULID, a TypeID or a prefixed ID that is given as text';
-GRANT EXECUTE ON FUNCTION @extschema@.timestamp_of(text) TO PUBLIC;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_format_of(id text) RETURNS text
+CREATE OR REPLACE FUNCTION @helpers@._idgen_format_of(id text) RETURNS text
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -48,16 +45,16 @@ DECLARE
         WHEN octet_length(after_prefix) <= 19 THEN 'idgen'
         WHEN after_prefix ~ '[A-Z]' THEN 'ulid'
         WHEN after_prefix IS NOT NULL THEN 'typeid'
-        WHEN @extschema@._idgen_uuid_in(value) IS NOT NULL THEN 'uuid'
+        WHEN @helpers@._idgen_uuid_in(value) IS NOT NULL THEN 'uuid'
         WHEN value ~ '^[0-9A-Za-z]{26}$' THEN 'ulid'
         WHEN value ~ '^[0-9A-Za-z]{27}$' THEN 'ksuid'
         WHEN value ~ '^[0-9A-Za-z]{24}$' THEN 'objectid'
         WHEN value ~ '^[+-]?[0-9]+$' THEN 'idgen' END;
 BEGIN
-    PERFORM @extschema@._idgen_check_not_nanoid(value);
+    PERFORM @helpers@._idgen_check_not_nanoid(value);
     IF kind IS NULL THEN
-        PERFORM @extschema@._idgen_refuse_as_any(value);
-    ELSIF kind <> 'idgen' AND @extschema@._idgen_bigint_in(value) IS NOT NULL THEN
+        PERFORM @helpers@._idgen_refuse_as_any(value);
+    ELSIF kind <> 'idgen' AND @helpers@._idgen_bigint_in(value) IS NOT NULL THEN
         RAISE invalid_text_representation USING
             MESSAGE = format('ID "%s" fits two formats: %s and snowflake', value, kind),
             DETAIL = 'It may be a snowflake with zeros in front.',
@@ -67,36 +64,36 @@ BEGIN
     RETURN kind;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_format_of(text) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_format_of(text) TO PUBLIC;
 
 -- A format's name in lower case, or "snowflake" for a layout.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_kind_of_format(named_format text) RETURNS text
+CREATE OR REPLACE FUNCTION @helpers@._idgen_kind_of_format(named_format text) RETURNS text
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     name constant text COLLATE "C" :=
-        lower(@extschema@._idgen_trimmed(left(named_format, 1000)) COLLATE "C");
+        lower(@helpers@._idgen_trimmed(left(named_format, 1000)) COLLATE "C");
     problem text;
 BEGIN
     IF name ~ '^(uuid(v[1-8])?|ulid|typeid|ksuid|objectid)$' THEN
         RETURN name;
-    ELSIF name !~ '[,=]' AND @extschema@._idgen_presets() -> named_format IS NULL THEN
-        problem := (@extschema@._idgen_parse_layout(left(named_format, 1000))).problem;
+    ELSIF name !~ '[,=]' AND @helpers@._idgen_presets() -> named_format IS NULL THEN
+        problem := (@helpers@._idgen_parse_layout(left(named_format, 1000))).problem;
     END IF;
     IF problem IS NOT NULL THEN
         RAISE invalid_parameter_value USING
             MESSAGE = format('invalid layout %s: %s',
-                             @extschema@._idgen_quoted(named_format), problem),
+                             @helpers@._idgen_quoted(named_format), problem),
             HINT = 'A format is uuid, uuidv1 to uuidv8, ulid, typeid, ksuid, objectid, '
                    'or a snowflake''s layout.';
     END IF;
     RETURN 'snowflake';
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_kind_of_format(text) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_kind_of_format(text) TO PUBLIC;
 
 -- The body of id_inspect(). The caller has passed `named_format` through _idgen_with_warning().
-CREATE OR REPLACE FUNCTION @extschema@._idgen_inspect(id text, named_format text, OUT format text,
+CREATE OR REPLACE FUNCTION @helpers@._idgen_inspect(id text, named_format text, OUT format text,
     OUT created_at timestamptz, OUT shard_id int, OUT sequence int, OUT as_uuid uuid,
     OUT prefix text)
     LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE
@@ -111,78 +108,75 @@ BEGIN
     IF id IS NULL THEN
         RETURN;
     END IF;
-    value := @extschema@._idgen_unwrapped(id);
-    kind := coalesce(@extschema@._idgen_kind_of_format(named_format),
-                     @extschema@._idgen_format_of(value));
+    value := @helpers@._idgen_unwrapped(id);
+    kind := coalesce(@helpers@._idgen_kind_of_format(named_format),
+                     @helpers@._idgen_format_of(value));
     format := kind;
     CASE regexp_replace(kind, '^uuidv.$', 'uuid')
     WHEN 'uuid' THEN
-        as_uuid := @extschema@._idgen_uuid_in(value);
+        as_uuid := @helpers@._idgen_uuid_in(value);
         IF as_uuid IS NULL THEN
-            PERFORM @extschema@._idgen_refuse_as_uuid('UUID'::text, value, ''::text);
+            PERFORM @helpers@._idgen_refuse_as_uuid('UUID'::text, value, ''::text);
         END IF;
         format := coalesce('uuidv' || substring(as_uuid::text, '^.{14}([1-8]).{4}[89ab]'), 'uuid');
         IF kind NOT IN ('uuid', format COLLATE "C") THEN
-            PERFORM @extschema@._idgen_malformed(
+            PERFORM @helpers@._idgen_malformed(
                 'UUIDv' || right(kind, 1), value, 'Its format is ' || format || '.',
                 'The format uuid takes every version.'::text);
         END IF;
         created_at := @extschema@.timestamp_of(as_uuid);
     WHEN 'ulid' THEN
-        as_uuid := @extschema@._idgen_uuid_in(value);
+        as_uuid := @helpers@._idgen_uuid_in(value);
         IF as_uuid IS NULL AND strpos(value, '-') > 0 THEN
-            PERFORM @extschema@._idgen_refuse_as_uuid('ULID'::text, value, ''::text);
+            PERFORM @helpers@._idgen_refuse_as_uuid('ULID'::text, value, ''::text);
         ELSIF as_uuid IS NULL THEN
-            start := @extschema@._idgen_prefix_in('ULID'::text, value);
+            start := @helpers@._idgen_prefix_in('ULID'::text, value);
             prefix := nullif(left(start, -1) COLLATE "C", '');
-            as_uuid := @extschema@._idgen_base32_in('ULID'::text, value, length(start));
+            as_uuid := @helpers@._idgen_base32_in('ULID'::text, value, length(start));
         END IF;
-        created_at := @extschema@._idgen_ulid_time(as_uuid);
+        created_at := @helpers@._idgen_ulid_time(as_uuid);
     WHEN 'typeid' THEN
         as_uuid := @extschema@.typeid_to_uuid(value);
         created_at := @extschema@.timestamp_of(as_uuid);
         prefix := left(value, -27);
     WHEN 'ksuid' THEN
-        created_at := @extschema@._idgen_ksuid_time(value);
+        created_at := @helpers@._idgen_ksuid_time(value);
     WHEN 'objectid' THEN
-        PERFORM @extschema@._idgen_check_digits(
+        PERFORM @helpers@._idgen_check_digits(
             'ObjectId'::text, value, 0, '[0-9a-fA-F]'::text, 24, ''::text);
-        created_at := @extschema@._idgen_time_at(('x' || value)::bit(32)::bigint * 1000000);
+        created_at := @helpers@._idgen_time_at(('x' || value)::bit(32)::bigint * 1000000);
         sequence := ('x' || right(value, 6))::bit(24)::int;
     ELSE
         format := coalesce(named_format, format);
-        l := @extschema@._idgen_fields(format);
+        l := @helpers@._idgen_fields(format);
         IF value ~ '^[A-Za-z].*_' THEN
-            start := @extschema@._idgen_prefix_in('prefixed ID'::text, value);
+            start := @helpers@._idgen_prefix_in('prefixed ID'::text, value);
             prefix := left(start, -1);
-            number := @extschema@._idgen_prefixed_key_in(start, value);
+            number := @helpers@._idgen_prefixed_key_in(start, value);
         ELSE
-            number := @extschema@._idgen_snowflake_in(value);
+            number := @helpers@._idgen_snowflake_in(value);
         END IF;
-        created_at := @extschema@._idgen_timestamp_of(number, format);
+        created_at := @helpers@._idgen_timestamp_of(number, format);
         IF l.shard_bits > 0 THEN
-            shard_id := @extschema@._idgen_shard_id_of(number, format);
+            shard_id := @helpers@._idgen_shard_id_of(number, format);
         END IF;
         IF l.sequence_bits > 0 THEN
-            sequence := @extschema@._idgen_sequence_of(number, format);
+            sequence := @helpers@._idgen_sequence_of(number, format);
         END IF;
-        format := coalesce(l.preset, (@extschema@._idgen_describe_layout(format)).spec);
+        format := coalesce(l.preset, (@helpers@._idgen_describe_layout(format)).spec);
     END CASE;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_inspect(text, text) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_inspect(text, text) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@.id_inspect(id text, INOUT format text DEFAULT NULL,
     OUT created_at timestamptz, OUT shard_id int, OUT sequence int, OUT as_uuid uuid,
     OUT prefix text)
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
-RETURN @extschema@._idgen_inspect(id, @extschema@._idgen_with_warning(format));
-COMMENT ON FUNCTION @extschema@.id_inspect(text, text) IS
-    'What kind of ID a text is, and what it holds';
-GRANT EXECUTE ON FUNCTION @extschema@.id_inspect(text, text) TO PUBLIC;
+RETURN @helpers@._idgen_inspect(id, @helpers@._idgen_with_warning(format));
 
 -- The body of id_is_valid(). `kind` is what _idgen_kind_of_format() gives for `named_format`.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_is_valid(id text, kind text, named_format text)
+CREATE OR REPLACE FUNCTION @helpers@._idgen_is_valid(id text, kind text, named_format text)
     RETURNS boolean
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
@@ -192,7 +186,7 @@ DECLARE
 BEGIN
     CASE kind COLLATE "C"
     WHEN 'snowflake' THEN
-        max_id := (@extschema@._idgen_fields(named_format)).max_id;
+        max_id := (@helpers@._idgen_fields(named_format)).max_id;
         RETURN CASE WHEN value ~ '^(0|[1-9][0-9]{0,18})$' THEN value::numeric <= max_id
                     ELSE false END;
     WHEN 'ulid' THEN
@@ -210,12 +204,9 @@ BEGIN
     END CASE;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_is_valid(text, text, text) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_is_valid(text, text, text) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@.id_is_valid(id text, format text) RETURNS boolean
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN @extschema@._idgen_is_valid(
-    id, @extschema@._idgen_kind_of_format(format), @extschema@._idgen_with_warning(format));
-COMMENT ON FUNCTION @extschema@.id_is_valid(text, text) IS
-    'Whether text is exactly an ID of a format, with nothing around it';
-GRANT EXECUTE ON FUNCTION @extschema@.id_is_valid(text, text) TO PUBLIC;
+RETURN @helpers@._idgen_is_valid(
+    id, @helpers@._idgen_kind_of_format(format), @helpers@._idgen_with_warning(format));

@@ -3,7 +3,7 @@
 
 -- Each preset's array has the epoch and the unit in milliseconds; the bits of the time, the shard,
 -- the counter and the node; and the offsets of those three.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_presets() RETURNS jsonb
+CREATE OR REPLACE FUNCTION @helpers@._idgen_presets() RETURNS jsonb
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN '{"idgen":        [1735689600000,  1, 41, 13, 10, 0, 10,  0, 0],
          "routed":       [1735689600000,  1, 41, 13,  5, 5, 10,  0, 5],
@@ -16,11 +16,11 @@ RETURN '{"idgen":        [1735689600000,  1, 41, 13, 10, 0, 10,  0, 0],
          "sonyflake_v2": [1735689600000, 10, 39, 16,  8, 0,  0, 16, 0],
          "mastodon":     [            0,  1, 48,  0, 16, 0,  0,  0, 0],
          "js53":         [1735689600000,  1, 40,  5,  8, 0,  8,  0, 0]}'::jsonb;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_presets() TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_presets() TO PUBLIC;
 
 -- Parses an epoch in ISO 8601 or Unix milliseconds. NULL unless it is a whole millisecond in the
 -- years 1 to 9998.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_epoch_ms(value text) RETURNS bigint
+CREATE OR REPLACE FUNCTION @helpers@._idgen_epoch_ms(value text) RETURNS bigint
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -64,10 +64,10 @@ BEGIN
     RETURN NULL;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_epoch_ms(text) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_epoch_ms(text) TO PUBLIC;
 
 -- Returns `fields` in the form of _idgen_presets(), or else a `problem` that says what is wrong.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_parse_layout(
+CREATE OR REPLACE FUNCTION @helpers@._idgen_parse_layout(
     layout text, OUT fields jsonb, OUT problem text)
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
@@ -95,9 +95,9 @@ DECLARE
     written text[];
     shift int := 0;
 BEGIN
-    fields := @extschema@._idgen_presets() -> CASE WHEN has_preset THEN parts[1] ELSE 'idgen' END;
+    fields := @helpers@._idgen_presets() -> CASE WHEN has_preset THEN parts[1] ELSE 'idgen' END;
     IF fields IS NULL THEN
-        problem := 'unknown preset ' || @extschema@._idgen_quoted(btrim(typed_parts[1]));
+        problem := 'unknown preset ' || @helpers@._idgen_quoted(btrim(typed_parts[1]));
         RETURN;
     END IF;
     low_fields := CASE WHEN (fields -> 7)::int > 0 THEN '{sequence,node,shard}'
@@ -108,21 +108,21 @@ BEGIN
         name := split_part(part, '=', 1);
         value := substr(part, length(name) + 2);
         number := CASE
-            WHEN name = 'epoch' THEN @extschema@._idgen_epoch_ms(value)
+            WHEN name = 'epoch' THEN @helpers@._idgen_epoch_ms(value)
             WHEN name <> 'unit' THEN substring(value, '^[+]?0*([0-9]{1,2})$')::int
             WHEN value ~ 'ms$' THEN substring(value, '^[+]?0*([0-9]{1,4})ms$')::int
             ELSE substring(value, '^[+]?0*([0-9])s$')::int * 1000 END;
         problem := CASE
             WHEN strpos(part, '=') = 0
-            THEN @extschema@._idgen_quoted(btrim(typed)) || ' is not name=value'
+            THEN @helpers@._idgen_quoted(btrim(typed)) || ' is not name=value'
             WHEN name = ANY (seen) THEN format('field "%s" is given twice', name)
             WHEN name <> ALL (names)
-            THEN 'unknown field ' || @extschema@._idgen_quoted(btrim(split_part(typed, '=', 1)))
+            THEN 'unknown field ' || @helpers@._idgen_quoted(btrim(split_part(typed, '=', 1)))
             WHEN number IS NULL OR name = 'unit' AND number NOT BETWEEN 1 AND 1000
                                 OR name = 'time' AND number NOT BETWEEN 1 AND 63
                                 OR name IN ('shard', 'sequence', 'node') AND number > 31
             THEN format('field "%s" must be %s, not %s', name, rules[array_position(names, name)],
-                        @extschema@._idgen_quoted(btrim(substring(typed, '=(.*)'))))
+                        @helpers@._idgen_quoted(btrim(substring(typed, '=(.*)'))))
         END;
         IF problem IS NOT NULL THEN
             RETURN;
@@ -152,17 +152,17 @@ BEGIN
     END LOOP;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_parse_layout(text) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_parse_layout(text) TO PUBLIC;
 
 -- A layout's fields. The other functions take this row as `l`.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_fields(layout text,
+CREATE OR REPLACE FUNCTION @helpers@._idgen_fields(layout text,
     OUT epoch_ms bigint, OUT unit_ms int, OUT time_bits int, OUT shard_bits int,
     OUT sequence_bits int, OUT node_bits int, OUT shard_shift int, OUT sequence_shift int,
     OUT node_shift int, OUT low_bits int, OUT max_id bigint, OUT preset text)
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    fields jsonb := @extschema@._idgen_presets() -> layout;
+    fields jsonb := @helpers@._idgen_presets() -> layout;
     problem text;
 BEGIN
     IF fields IS NOT NULL THEN
@@ -170,8 +170,8 @@ BEGIN
     ELSIF octet_length(layout) > 131072 THEN
         problem := 'it is too long';
     ELSE
-        SELECT * INTO fields, problem FROM @extschema@._idgen_parse_layout(layout);
-        preset := (SELECT min(key) FROM jsonb_each(@extschema@._idgen_presets())
+        SELECT * INTO fields, problem FROM @helpers@._idgen_parse_layout(layout);
+        preset := (SELECT min(key) FROM jsonb_each(@helpers@._idgen_presets())
                    WHERE value = fields);
     END IF;
     epoch_ms := (fields -> 0)::bigint;
@@ -197,20 +197,20 @@ BEGIN
             'field "time" of %s bits reaches past the end of timestamptz', time_bits) END);
     IF problem IS NOT NULL THEN
         RAISE invalid_parameter_value USING
-            MESSAGE = format('invalid layout %s: %s', @extschema@._idgen_quoted(layout), problem),
+            MESSAGE = format('invalid layout %s: %s', @helpers@._idgen_quoted(layout), problem),
             HINT = 'Write a preset (idgen, routed, instagram, twitter, discord, pgedge, sonyflake, '
                    'sonyflake_v1, sonyflake_v2, mastodon, js53), the fields epoch, unit, time, '
                    'shard, node and sequence as name=value, or a preset and the fields to change.';
     END IF;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_fields(text) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_fields(text) TO PUBLIC;
 
 -- Returns `layout` unchanged, after a warning if its epoch is probably a year, a date or a count of
 -- seconds, or its shard's width a shard's number. SQL has nowhere to record that it has warned
 -- which a parallel query may write. Instead, the planner inlines the callers, and evaluates this
 -- only once if the layout is a constant.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_with_warning(layout text) RETURNS text
+CREATE OR REPLACE FUNCTION @helpers@._idgen_with_warning(layout text) RETURNS text
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -221,7 +221,7 @@ DECLARE
 BEGIN
     IF epoch_ms IS NOT NULL THEN
         RAISE WARNING 'epoch=% is read as Unix milliseconds, which is %',
-            epoch_ms, @extschema@._idgen_iso(epoch_ms) USING
+            epoch_ms, @helpers@._idgen_iso(epoch_ms) USING
             HINT = 'If it is in seconds, add three zeros. Write a year or a date as 2020-01-01.';
     ELSIF shard_bits IS NOT NULL AND plain !~ '(^|,)(time|node|sequence)=' THEN
         RAISE WARNING 'shard=% in a layout is a width in bits, and not a shard''s number',
@@ -232,16 +232,16 @@ BEGIN
     RETURN layout;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_with_warning(text) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_with_warning(text) TO PUBLIC;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_describe_layout(layout text,
+CREATE OR REPLACE FUNCTION @helpers@._idgen_describe_layout(layout text,
     OUT spec text, OUT epoch timestamptz, OUT unit interval, OUT time_bits int, OUT shard_bits int,
     OUT sequence_bits int, OUT ids_per_second bigint, OUT ends_at timestamptz,
     OUT javascript_safe boolean)
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    l record := @extschema@._idgen_fields(layout);
+    l record := @helpers@._idgen_fields(layout);
     node constant text := 'node=' || l.node_bits;
     low_fields text[];
     lowest_bits int;
@@ -258,27 +258,24 @@ BEGIN
         WHEN l.node_shift = lowest_bits THEN ARRAY[low_fields[1], node, low_fields[2]]
         WHEN l.node_shift = 0 THEN low_fields || node
         ELSE node || low_fields END;
-    spec := format('epoch=%s, unit=%sms, time=%s, %s', @extschema@._idgen_iso(l.epoch_ms::numeric),
+    spec := format('epoch=%s, unit=%sms, time=%s, %s', @helpers@._idgen_iso(l.epoch_ms::numeric),
                    l.unit_ms, l.time_bits, array_to_string(low_fields, ', '));
-    epoch := @extschema@._idgen_time_at(l.epoch_ms * 1000);
+    epoch := @helpers@._idgen_time_at(l.epoch_ms * 1000);
     unit := l.unit_ms * interval '1 ms';
     time_bits := l.time_bits;
     shard_bits := l.shard_bits;
     sequence_bits := l.sequence_bits;
     ids_per_second := (1000::bigint << l.sequence_bits) / l.unit_ms;
-    ends_at := @extschema@._idgen_time_at(
+    ends_at := @helpers@._idgen_time_at(
         (l.epoch_ms + ((l.max_id >> l.low_bits) + 1) * l.unit_ms) * 1000);
     javascript_safe := l.max_id < 1::bigint << 53;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_describe_layout(text) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_describe_layout(text) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_layout(layout text DEFAULT 'idgen',
     OUT spec text, OUT epoch timestamptz, OUT unit interval, OUT time_bits int, OUT shard_bits int,
     OUT sequence_bits int, OUT ids_per_second bigint, OUT ends_at timestamptz,
     OUT javascript_safe boolean)
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN @extschema@._idgen_describe_layout(@extschema@._idgen_with_warning(layout));
-COMMENT ON FUNCTION @extschema@.snowflake_layout(text) IS
-    'What a layout is and can hold';
-GRANT EXECUTE ON FUNCTION @extschema@.snowflake_layout(text) TO PUBLIC;
+RETURN @helpers@._idgen_describe_layout(@helpers@._idgen_with_warning(layout));

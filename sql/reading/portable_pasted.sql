@@ -1,33 +1,33 @@
 -- Trims and validates text that users pass in, and quotes it in error messages.
 
 -- White space and zero-width characters, for use inside a regular expression's brackets.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_padding() RETURNS text
+CREATE OR REPLACE FUNCTION @helpers@._idgen_padding() RETURNS text
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN E' \\t-\\r\\u0085\\u00a0\\u00ad\\u1680\\u2000-\\u200f\\u2028-\\u202f\\u205f-\\u2069\\u3000'
     || E'\\ufeff';
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_padding() TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_padding() TO PUBLIC;
 
 -- A regular expression for a character that a message would show as nothing, or as a plain space.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_invisible() RETURNS text
+CREATE OR REPLACE FUNCTION @helpers@._idgen_invisible() RETURNS text
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
-RETURN E'[\\u0001-\\u001f\\u007f-\\u009f' || ltrim(@extschema@._idgen_padding()) || ']';
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_invisible() TO PUBLIC;
+RETURN E'[\\u0001-\\u001f\\u007f-\\u009f' || ltrim(@helpers@._idgen_padding()) || ']';
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_invisible() TO PUBLIC;
 
 -- Removes that padding from both ends. Overlong text is rejected first, before it is copied.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_trimmed(value text) RETURNS text
+CREATE OR REPLACE FUNCTION @helpers@._idgen_trimmed(value text) RETURNS text
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF octet_length(value) > 131072 THEN
-        PERFORM @extschema@._idgen_malformed('ID'::text, value, 'It is too long.'::text, ''::text);
+        PERFORM @helpers@._idgen_malformed('ID'::text, value, 'It is too long.'::text, ''::text);
     END IF;
     RETURN regexp_replace(value COLLATE "C",
-                          format('^[%1$s]+|[%1$s]+$', @extschema@._idgen_padding()), '', 'g');
+                          format('^[%1$s]+|[%1$s]+$', @helpers@._idgen_padding()), '', 'g');
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_trimmed(text) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_trimmed(text) TO PUBLIC;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_code_point(symbol text) RETURNS text
+CREATE OR REPLACE FUNCTION @helpers@._idgen_code_point(symbol text) RETURNS text
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -38,26 +38,26 @@ BEGIN
     RETURN 'U+' || upper(lpad(hex, greatest(length(hex), 4), '0') COLLATE "C");
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_code_point(text) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_code_point(text) TO PUBLIC;
 
 -- A user's text in double quotes, cut short so that a message stays readable.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_quoted(value text) RETURNS text
+CREATE OR REPLACE FUNCTION @helpers@._idgen_quoted(value text) RETURNS text
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
 RETURN (
     SELECT '"' || coalesce(string_agg(
-               CASE WHEN symbol COLLATE "C" ~ @extschema@._idgen_invisible()
-                    THEN '<' || @extschema@._idgen_code_point(symbol) || '>' ELSE symbol END,
+               CASE WHEN symbol COLLATE "C" ~ @helpers@._idgen_invisible()
+                    THEN '<' || @helpers@._idgen_code_point(symbol) || '>' ELSE symbol END,
                '' ORDER BY place), '') || CASE WHEN length(value) > 100 THEN '..."' ELSE '"' END
     FROM string_to_table(left(value, 100), NULL) WITH ORDINALITY AS s (symbol, place));
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_quoted(text) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_quoted(text) TO PUBLIC;
 
 -- An empty `hint` is left out, here and below.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_malformed(
+CREATE OR REPLACE FUNCTION @helpers@._idgen_malformed(
     kind text, value text, cause text, hint text) RETURNS void
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    message constant text := format('invalid %s: %s', kind, @extschema@._idgen_quoted(value));
+    message constant text := format('invalid %s: %s', kind, @helpers@._idgen_quoted(value));
 BEGIN
     IF hint = '' THEN
         RAISE invalid_text_representation USING MESSAGE = message, DETAIL = cause;
@@ -65,9 +65,9 @@ BEGIN
     RAISE invalid_text_representation USING MESSAGE = message, DETAIL = cause, HINT = hint;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_malformed(text, text, text, text) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_malformed(text, text, text, text) TO PUBLIC;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_bad_character(
+CREATE OR REPLACE FUNCTION @helpers@._idgen_bad_character(
     kind text, value text, place int, hint text) RETURNS void
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
@@ -75,19 +75,19 @@ DECLARE
     symbol constant text COLLATE "C" := substr(value, place, 1);
 BEGIN
     -- A dash or a Cyrillic letter can look just like a character that is allowed.
-    IF symbol > '~' AND symbol !~ @extschema@._idgen_invisible() THEN
+    IF symbol > '~' AND symbol !~ @helpers@._idgen_invisible() THEN
         hint := format('That character is %s, which is not ASCII.',
-                       @extschema@._idgen_code_point(symbol));
+                       @helpers@._idgen_code_point(symbol));
     END IF;
-    PERFORM @extschema@._idgen_malformed(kind, value, format(
-        'Character %s at position %s is not allowed.', @extschema@._idgen_quoted(symbol), place),
+    PERFORM @helpers@._idgen_malformed(kind, value, format(
+        'Character %s at position %s is not allowed.', @helpers@._idgen_quoted(symbol), place),
         hint);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_bad_character(text, text, int, text) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_bad_character(text, text, int, text) TO PUBLIC;
 
 -- Raises an error unless `allowed` matches all of `value`, naming the first unmatched character.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_check_characters(
+CREATE OR REPLACE FUNCTION @helpers@._idgen_check_characters(
     kind text, value text, allowed text, hint text) RETURNS void
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
@@ -95,15 +95,15 @@ DECLARE
     matched constant int := length(substring(value COLLATE "C", '^(' || allowed || ')'));
 BEGIN
     IF matched < length(value) THEN
-        PERFORM @extschema@._idgen_bad_character(kind, value, matched + 1, hint);
+        PERFORM @helpers@._idgen_bad_character(kind, value, matched + 1, hint);
     END IF;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_check_characters(text, text, text, text) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_check_characters(text, text, text, text) TO PUBLIC;
 
 -- Returns what follows the first `skipped` characters of `value`, if that is `len` of `digit`.
 -- `base` is how a message goes on after "characters".
-CREATE OR REPLACE FUNCTION @extschema@._idgen_check_digits(
+CREATE OR REPLACE FUNCTION @helpers@._idgen_check_digits(
     kind text, value text, skipped int, digit text, len int, base text) RETURNS text
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
@@ -111,25 +111,25 @@ DECLARE
     digits constant text COLLATE "C" := substr(value, skipped + 1);
 BEGIN
     IF length(digits) <> len OR digits !~ ('^' || digit || '*$') THEN
-        PERFORM @extschema@._idgen_check_characters(
+        PERFORM @helpers@._idgen_check_characters(
             kind, value, format('.{%s}%s*', skipped, digit), ''::text);
-        PERFORM @extschema@._idgen_malformed(kind, value, format(
+        PERFORM @helpers@._idgen_malformed(kind, value, format(
             'Expected %s characters%s, found %s.', len, base, length(digits)), ''::text);
     END IF;
     RETURN digits;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_check_digits(text, text, int, text, int, text)
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_check_digits(text, text, int, text, int, text)
     TO PUBLIC;
 
 -- Whether text is a prefix, as of a TypeID, and not empty.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_is_prefix(prefix text) RETURNS boolean
+CREATE OR REPLACE FUNCTION @helpers@._idgen_is_prefix(prefix text) RETURNS boolean
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN octet_length(prefix) <= 63 AND prefix COLLATE "C" ~ '^[a-z]([a-z_]*[a-z])?$';
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_is_prefix(text) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_is_prefix(text) TO PUBLIC;
 
 -- The checked prefix of `value`, with its underscore. It is empty if there is none.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_prefix_in(kind text, value text) RETURNS text
+CREATE OR REPLACE FUNCTION @helpers@._idgen_prefix_in(kind text, value text) RETURNS text
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -138,21 +138,21 @@ DECLARE
     matched int;
 BEGIN
     IF octet_length(value) > 131072 THEN
-        PERFORM @extschema@._idgen_malformed(kind, value, 'It is too long.'::text, ''::text);
+        PERFORM @helpers@._idgen_malformed(kind, value, 'It is too long.'::text, ''::text);
     END IF;
     start := coalesce(substring(value COLLATE "C", '^.*_'), '');
     prefix := left(start, -1);
-    IF start = '' OR @extschema@._idgen_is_prefix(prefix) THEN
+    IF start = '' OR @helpers@._idgen_is_prefix(prefix) THEN
         RETURN start;
     END IF;
     matched := length(substring(prefix, '^(?:[a-z][a-z_]*)?'));
     IF matched < length(prefix) OR prefix = '' THEN
-        PERFORM @extschema@._idgen_bad_character(kind, value, matched + 1, ''::text);
+        PERFORM @helpers@._idgen_bad_character(kind, value, matched + 1, ''::text);
     ELSIF right(prefix, 1) = '_' THEN
-        PERFORM @extschema@._idgen_bad_character(kind, value, matched, ''::text);
+        PERFORM @helpers@._idgen_bad_character(kind, value, matched, ''::text);
     END IF;
-    PERFORM @extschema@._idgen_malformed(kind, value, format(
+    PERFORM @helpers@._idgen_malformed(kind, value, format(
         'The prefix has %s characters, and 63 is the most.', matched), ''::text);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_prefix_in(text, text) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_prefix_in(text, text) TO PUBLIC;

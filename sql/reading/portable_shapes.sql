@@ -2,11 +2,11 @@
 
 -- The ID in such text as ObjectId("..."), ="..." or 123n, without padding. A spreadsheet also marks
 -- a cell as text with an apostrophe in front.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_unwrapped(id text) RETURNS text
+CREATE OR REPLACE FUNCTION @helpers@._idgen_unwrapped(id text) RETURNS text
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    value text COLLATE "C" := @extschema@._idgen_trimmed(id);
+    value text COLLATE "C" := @helpers@._idgen_trimmed(id);
 BEGIN
     value := coalesce(substring(value, '^[0-9A-Za-z.]+[(](.*)[)]$'), value);
     IF value ~ '^[="`'']' THEN
@@ -19,16 +19,16 @@ BEGIN
     RETURN value;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_unwrapped(text) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_unwrapped(text) TO PUBLIC;
 
 -- Parses a UUID in any form that type uuid accepts, or as a URN; NULL for other text.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_uuid_in(id text) RETURNS uuid
+CREATE OR REPLACE FUNCTION @helpers@._idgen_uuid_in(id text) RETURNS uuid
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
 RETURN substring(regexp_replace(id COLLATE "C", '^urn:uuid:|^[{](.*)[}]$', E'\\1', 'i'),
                  '^(?:[0-9a-fA-F]{4}-?){7}[0-9a-fA-F]{4}$')::uuid;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_uuid_in(text) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_uuid_in(text) TO PUBLIC;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_refuse_as_uuid(kind text, id text, hint text)
+CREATE OR REPLACE FUNCTION @helpers@._idgen_refuse_as_uuid(kind text, id text, hint text)
     RETURNS void
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
@@ -39,23 +39,23 @@ DECLARE
 BEGIN
     -- For text after the closing brace, such as a comma, report that and not what is inside.
     IF value LIKE '{%' AND closing = 0 THEN
-        PERFORM @extschema@._idgen_malformed(kind, id, 'A UUID''s braces are a pair.'::text, hint);
+        PERFORM @helpers@._idgen_malformed(kind, id, 'A UUID''s braces are a pair.'::text, hint);
     ELSIF value LIKE '{%' AND closing < length(value) THEN
-        PERFORM @extschema@._idgen_bad_character(kind, id, closing + 1, hint);
+        PERFORM @helpers@._idgen_bad_character(kind, id, closing + 1, hint);
     END IF;
-    PERFORM @extschema@._idgen_check_characters(
+    PERFORM @helpers@._idgen_check_characters(
         kind, id, '[{][-0-9a-fA-F]*[}]?|(?:[uU][rR][nN]:[uU]{2}[iI][dD]:)?[-0-9a-fA-F]*'::text,
         hint);
-    PERFORM @extschema@._idgen_malformed(kind, id, CASE digits
+    PERFORM @helpers@._idgen_malformed(kind, id, CASE digits
         WHEN 32 THEN 'A UUID''s hyphens follow groups of four digits.'
         ELSE format('A UUID''s length is 32 hexadecimal digits, not %s.', digits) END, hint);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_refuse_as_uuid(text, text, text) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_refuse_as_uuid(text, text, text) TO PUBLIC;
 
 -- Refuses a number whose form shows that it has been a floating-point one. Its last digits are then
 -- likely wrong, and would name another row.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_check_not_rounded(id text) RETURNS void
+CREATE OR REPLACE FUNCTION @helpers@._idgen_check_not_rounded(id text) RETURNS void
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -64,44 +64,44 @@ DECLARE
     value constant text COLLATE "C" := id;
 BEGIN
     IF value ~ '^[+-]?[0-9]+([.,][0-9]*[eE][+-]?|[eE][+])[0-9]+$' THEN
-        PERFORM @extschema@._idgen_malformed(
+        PERFORM @helpers@._idgen_malformed(
             'ID'::text, id, 'It is in scientific notation, so digits were lost.'::text,
             spreadsheet);
     ELSIF value ~ '^[+-]?[0-9]+[.]0$' THEN
-        PERFORM @extschema@._idgen_malformed(
+        PERFORM @helpers@._idgen_malformed(
             'ID'::text, id,
             'It is written as a floating-point number, so digits may have been lost.'::text,
             'A floating-point number keeps 15 digits. '
             'Read the column as text, or as 64-bit integers.'::text);
     ELSIF value ~ E'^[0-9]{1,3}([,.''_ \\u00a0\\u202f][0-9]{3})+$' THEN
-        PERFORM @extschema@._idgen_malformed(
+        PERFORM @helpers@._idgen_malformed(
             'ID'::text, id, 'It has separators of thousands, so digits may have been lost.'::text,
             spreadsheet);
     END IF;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_check_not_rounded(text) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_check_not_rounded(text) TO PUBLIC;
 
 -- Refuses text that has the form of a default NanoID, and of nothing that can be read.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_check_not_nanoid(id text) RETURNS void
+CREATE OR REPLACE FUNCTION @helpers@._idgen_check_not_nanoid(id text) RETURNS void
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF id COLLATE "C" !~ '^[-_0-9A-Za-z]{21}$' OR id COLLATE "C" ~ '^-?[0-9]+$' THEN
         RETURN;
-    ELSIF @extschema@._idgen_is_prefix(left(id, 9))
-          AND @extschema@._idgen_key_after(left(id, 9) || '_', id) IS NOT NULL THEN
+    ELSIF @helpers@._idgen_is_prefix(left(id, 9))
+          AND @helpers@._idgen_key_after(left(id, 9) || '_', id) IS NOT NULL THEN
         RETURN;
     END IF;
-    PERFORM @extschema@._idgen_malformed(
+    PERFORM @helpers@._idgen_malformed(
         'ID'::text, id, 'It may be a NanoID, which holds no time.'::text,
         'A NanoID is random. Keep a row''s time in a column.'::text);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_check_not_nanoid(text) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_check_not_nanoid(text) TO PUBLIC;
 
 -- Raises the error for text that is not an ID, with a detail for the format that it most resembles.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_refuse_as_any(id text) RETURNS void
+CREATE OR REPLACE FUNCTION @helpers@._idgen_refuse_as_any(id text) RETURNS void
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -110,20 +110,20 @@ DECLARE
         'A NanoID or a short code holds no time.';
     len constant int := length(regexp_replace(id COLLATE "C", '[^0-9A-Za-z]', '', 'g'));
 BEGIN
-    PERFORM @extschema@._idgen_check_not_rounded(id);
+    PERFORM @helpers@._idgen_check_not_rounded(id);
     IF len > 28 OR id COLLATE "C" LIKE '%-%-%-%' THEN
-        PERFORM @extschema@._idgen_refuse_as_uuid('ID'::text, id, formats);
+        PERFORM @helpers@._idgen_refuse_as_uuid('ID'::text, id, formats);
     END IF;
-    PERFORM @extschema@._idgen_check_characters(
+    PERFORM @helpers@._idgen_check_characters(
         'ID'::text, id, CASE WHEN len > 19 THEN '[0-9A-Za-z]*' ELSE '[0-9]*' END, formats);
-    PERFORM @extschema@._idgen_malformed(
+    PERFORM @helpers@._idgen_malformed(
         'ID'::text, id, format('No kind of ID is %s characters long.', len), formats);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_refuse_as_any(text) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_refuse_as_any(text) TO PUBLIC;
 
 -- Parses a decimal bigint; NULL for other text.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_bigint_in(id text) RETURNS bigint
+CREATE OR REPLACE FUNCTION @helpers@._idgen_bigint_in(id text) RETURNS bigint
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -135,56 +135,56 @@ BEGIN
     RETURN id::bigint;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_bigint_in(text) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_bigint_in(text) TO PUBLIC;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_snowflake_in(id text) RETURNS bigint
+CREATE OR REPLACE FUNCTION @helpers@._idgen_snowflake_in(id text) RETURNS bigint
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    number constant bigint := @extschema@._idgen_bigint_in(id);
+    number constant bigint := @helpers@._idgen_bigint_in(id);
 BEGIN
     IF number IS NOT NULL THEN
         RETURN number;
     END IF;
-    PERFORM @extschema@._idgen_check_not_rounded(id);
+    PERFORM @helpers@._idgen_check_not_rounded(id);
     IF id COLLATE "C" !~ '^[+-]?[0-9]+$' THEN
-        PERFORM @extschema@._idgen_check_characters(
+        PERFORM @helpers@._idgen_check_characters(
             'snowflake'::text, id, '[0-9]*'::text, ''::text);
-        PERFORM @extschema@._idgen_malformed(
+        PERFORM @helpers@._idgen_malformed(
             'snowflake'::text, id, 'It has no digits.'::text, ''::text);
     END IF;
     RAISE numeric_value_out_of_range USING
         MESSAGE = format('snowflake %s is out of range for type bigint',
-                         @extschema@._idgen_quoted(id)),
+                         @helpers@._idgen_quoted(id)),
         HINT = 'It is too large: no snowflake is above 9223372036854775807.';
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_snowflake_in(text) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_snowflake_in(text) TO PUBLIC;
 
 -- The key in a prefixed ID whose prefix and underscore are `start`.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_prefixed_key_in(start text, id text) RETURNS bigint
+CREATE OR REPLACE FUNCTION @helpers@._idgen_prefixed_key_in(start text, id text) RETURNS bigint
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    key constant bigint := @extschema@._idgen_key_after(start, id);
+    key constant bigint := @helpers@._idgen_key_after(start, id);
 BEGIN
     IF key IS NULL THEN
-        PERFORM @extschema@._idgen_check_digits(
+        PERFORM @helpers@._idgen_check_digits(
             'prefixed ID'::text, id, length(start), '[0-9A-Za-z]'::text, 11, ' of base 62'::text);
-        PERFORM @extschema@._idgen_malformed(
+        PERFORM @helpers@._idgen_malformed(
             'prefixed ID'::text, id, 'It is too large for a bigint.'::text, ''::text);
     END IF;
     RETURN key;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_prefixed_key_in(text, text) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_prefixed_key_in(text, text) TO PUBLIC;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_ulid_time(id uuid) RETURNS timestamptz
+CREATE OR REPLACE FUNCTION @helpers@._idgen_ulid_time(id uuid) RETURNS timestamptz
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN @extschema@._idgen_time_at(1000 * ('x' || encode(uuid_send(id), 'hex'))::bit(48)::bigint);
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_ulid_time(uuid) TO PUBLIC;
+RETURN @helpers@._idgen_time_at(1000 * ('x' || encode(uuid_send(id), 'hex'))::bit(48)::bigint);
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_ulid_time(uuid) TO PUBLIC;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_ksuid_time(id text) RETURNS timestamptz
+CREATE OR REPLACE FUNCTION @helpers@._idgen_ksuid_time(id text) RETURNS timestamptz
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -192,7 +192,7 @@ DECLARE
     number numeric := 0;
     seconds bigint;
 BEGIN
-    PERFORM @extschema@._idgen_check_digits(
+    PERFORM @helpers@._idgen_check_digits(
         'KSUID'::text, id, 0, '[0-9A-Za-z]'::text, 27, ''::text);
     FOR place IN 1 .. 27 LOOP
         number := number * 62 + strpos(digits, substr(id, place, 1) COLLATE "C") - 1;
@@ -200,10 +200,10 @@ BEGIN
     -- The time is the highest 32 of the 160 bits, in seconds since Unix time 1400000000.
     seconds := div(number, 2::numeric ^ 128);
     IF seconds >> 32 > 0 THEN
-        PERFORM @extschema@._idgen_malformed(
+        PERFORM @helpers@._idgen_malformed(
             'KSUID'::text, id, 'It is too large for 160 bits.'::text, ''::text);
     END IF;
-    RETURN @extschema@._idgen_time_at((1400000000 + seconds) * 1000000);
+    RETURN @helpers@._idgen_time_at((1400000000 + seconds) * 1000000);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_ksuid_time(text) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_ksuid_time(text) TO PUBLIC;

@@ -1,39 +1,39 @@
 -- Conversions between timestamps and Unix time, and a range check that many functions use.
 
 -- A time in Unix milliseconds, rounded down. An infinite time gives an infinite number.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_unix_ms(ts timestamptz) RETURNS numeric
+CREATE OR REPLACE FUNCTION @helpers@._idgen_unix_ms(ts timestamptz) RETURNS numeric
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
 RETURN floor(extract(epoch FROM ts AT TIME ZONE 'UTC') * 1000);
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_unix_ms(timestamptz) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_unix_ms(timestamptz) TO PUBLIC;
 
 -- Adds days and microseconds separately, since multiplying an interval has only float8's precision.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_time_at(unix_us bigint) RETURNS timestamptz
+CREATE OR REPLACE FUNCTION @helpers@._idgen_time_at(unix_us bigint) RETURNS timestamptz
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
 RETURN ('epoch'::timestamp + unix_us / 86400000000 * interval '1 day'
                            + unix_us % 86400000000 * interval '1 microsecond') AT TIME ZONE 'UTC';
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_time_at(bigint) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_time_at(bigint) TO PUBLIC;
 
 -- The clock in Unix milliseconds. We add half a microsecond, since the float8 can be just under a
 -- whole millisecond, and would then be rounded down to the one before.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_now_ms() RETURNS bigint
+CREATE OR REPLACE FUNCTION @helpers@._idgen_now_ms() RETURNS bigint
     LANGUAGE sql VOLATILE PARALLEL SAFE
 RETURN floor(date_part('epoch', clock_timestamp()) * 1000 + 0.0005)::bigint;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_now_ms() TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_now_ms() TO PUBLIC;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_iso(unix_ms numeric) RETURNS text
+CREATE OR REPLACE FUNCTION @helpers@._idgen_iso(unix_ms numeric) RETURNS text
     LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF abs(unix_ms) > 253370764800000 THEN
         RETURN unix_ms || ' ms from 1970';
     END IF;
-    RETURN rtrim(rtrim(to_char(@extschema@._idgen_time_at(unix_ms::bigint * 1000)
+    RETURN rtrim(rtrim(to_char(@helpers@._idgen_time_at(unix_ms::bigint * 1000)
                                AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.MS'), '0'), '.') || 'Z';
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_iso(numeric) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_iso(numeric) TO PUBLIC;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_within(
+CREATE OR REPLACE FUNCTION @helpers@._idgen_within(
     name text, value bigint, low bigint, high bigint) RETURNS bigint
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
@@ -45,4 +45,4 @@ BEGIN
     RETURN value;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_within(text, bigint, bigint, bigint) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_within(text, bigint, bigint, bigint) TO PUBLIC;

@@ -1,13 +1,13 @@
 -- Internal functions through which the other files read and change generators. Those in C are
 -- defined in src/snowflake/internal.rs.
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_registration(
+CREATE OR REPLACE FUNCTION @helpers@._idgen_registration(
     seq regclass, OUT layout text, OUT shard_id int)
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_registration';
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_registration(regclass) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_registration(regclass) TO PUBLIC;
 
 -- Like current_shard_id(), but returns NULL where that raises an error.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_database_shard() RETURNS int
+CREATE OR REPLACE FUNCTION @helpers@._idgen_database_shard() RETURNS int
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN @extschema@.current_shard_id();
@@ -17,46 +17,45 @@ EXCEPTION WHEN object_not_in_prerequisite_state OR sql_routine_exception
 END
 $$;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_pooled_layout(place int) RETURNS text
+CREATE OR REPLACE FUNCTION @helpers@._idgen_pooled_layout(place int) RETURNS text
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_pooled_layout';
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_pooled_layout(int) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_pooled_layout(int) TO PUBLIC;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_layout_label(layout text) RETURNS text
+CREATE OR REPLACE FUNCTION @helpers@._idgen_layout_label(layout text) RETURNS text
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_layout_label';
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_ceiling_of(layout text) RETURNS bigint
+CREATE OR REPLACE FUNCTION @helpers@._idgen_ceiling_of(layout text) RETURNS bigint
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_ceiling_of';
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_ceiling_of(text) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_ceiling_of(text) TO PUBLIC;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_named_ceiling(seq regclass) RETURNS bigint
+CREATE OR REPLACE FUNCTION @helpers@._idgen_named_ceiling(seq regclass) RETURNS bigint
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_named_ceiling';
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_named_ceiling(regclass) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_named_ceiling(regclass) TO PUBLIC;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_advance_layout(layout text, past bigint) RETURNS void
+CREATE OR REPLACE FUNCTION @helpers@._idgen_advance_layout(layout text, past bigint) RETURNS void
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_advance_layout';
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_overflow_ceiling() RETURNS bigint
+CREATE OR REPLACE FUNCTION @helpers@._idgen_overflow_ceiling() RETURNS bigint
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_overflow_ceiling';
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_overflow_ceiling() TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_overflow_ceiling() TO PUBLIC;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_advance_overflow(past_ms bigint) RETURNS void
+CREATE OR REPLACE FUNCTION @helpers@._idgen_advance_overflow(past_ms bigint) RETURNS void
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_advance_overflow';
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_horizon_floor() RETURNS bigint
+CREATE OR REPLACE FUNCTION @helpers@._idgen_horizon_floor() RETURNS bigint
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_horizon_floor';
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_horizon_floor() TO PUBLIC;
-GRANT SELECT ON TABLE _idgen.horizon TO pg_database_owner;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_horizon_floor() TO PUBLIC;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_advance_horizon(past_ms bigint) RETURNS void
+CREATE OR REPLACE FUNCTION @helpers@._idgen_advance_horizon(past_ms bigint) RETURNS void
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_advance_horizon';
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_mark_generator(seq regclass) RETURNS void
+CREATE OR REPLACE FUNCTION @helpers@._idgen_mark_generator(seq regclass) RETURNS void
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_mark_generator';
 
 -- Marks a generator's sequence, which stores its layout and shard in the sequence's bounds, unless
 -- this transaction has marked too many. Each stays locked until the commit, and thousands of locks
 -- would overflow the shared lock table. idgen_check() reports the generators left unmarked.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_mark_within_limit(seq regclass) RETURNS void
+CREATE OR REPLACE FUNCTION @helpers@._idgen_mark_within_limit(seq regclass) RETURNS void
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     max_marked constant bigint := current_setting('max_locks_per_transaction')::bigint
@@ -65,20 +64,20 @@ DECLARE
         coalesce(nullif(current_setting('idgen_script.marked', true), ''), '0');
 BEGIN
     IF marked < max_marked THEN
-        PERFORM @extschema@._idgen_mark_generator(seq);
+        PERFORM @helpers@._idgen_mark_generator(seq);
         PERFORM set_config('idgen_script.marked', (marked + 1)::text, true);
     END IF;
 END
 $$;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_generator_dropped(seq regclass) RETURNS void
+CREATE OR REPLACE FUNCTION @helpers@._idgen_generator_dropped(seq regclass) RETURNS void
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_generator_dropped';
 
 -- Deletes the registrations of dropped sequences, since a new sequence may reuse the OID.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_forget_dropped() RETURNS event_trigger
+CREATE OR REPLACE FUNCTION @helpers@._idgen_forget_dropped() RETURNS event_trigger
     LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    PERFORM @extschema@._idgen_generator_dropped(objid::regclass)
+    PERFORM @helpers@._idgen_generator_dropped(objid::regclass)
     FROM pg_event_trigger_dropped_objects()
     WHERE object_type = 'sequence' AND NOT is_temporary;
 END

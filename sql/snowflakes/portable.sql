@@ -4,59 +4,43 @@
 -- Those that issue are written from the templates of portable_presets.sql.
 DO $$
 DECLARE
-    presets constant text[] := ARRAY(SELECT jsonb_object_keys(@extschema@._idgen_presets()));
+    presets constant text[] := ARRAY(SELECT jsonb_object_keys(@helpers@._idgen_presets()));
     check_caller constant text :=
         'may_call := %s._idgen_check_caller(%L::pg_catalog.text); ';
 BEGIN
-    PERFORM @extschema@._idgen_create_issuer(signature, code, slow_arguments) FROM (VALUES
+    PERFORM @helpers@._idgen_create_issuer(signature, code, slow_arguments) FROM (VALUES
         ('snowflake_next()',
-         @extschema@._idgen_preset_code('idgen'::text, 'NULL::bigint'::text),
+         @helpers@._idgen_preset_code('idgen'::text, 'NULL::bigint'::text),
          $a$'idgen'::pg_catalog.text, NULL::bigint$a$),
         ('snowflake_next(shard_id bigint)',
          format(check_caller, '@extschema@', 'snowflake_next')
-         || @extschema@._idgen_preset_code('idgen'::text, 'shard_id'::text),
+         || @helpers@._idgen_preset_code('idgen'::text, 'shard_id'::text),
          $a$'idgen'::pg_catalog.text, shard_id$a$),
         ('snowflake_next_as(layout text)',
-         @extschema@._idgen_presets_code(presets, 'NULL::bigint'::text),
+         @helpers@._idgen_presets_code(presets, 'NULL::bigint'::text),
          'layout, NULL::bigint'),
         ('snowflake_next_as(layout text, shard_id bigint)',
          format(check_caller, '@extschema@', 'snowflake_next_as')
-         || @extschema@._idgen_presets_code(presets, 'shard_id'::text),
+         || @helpers@._idgen_presets_code(presets, 'shard_id'::text),
          'layout, shard_id'),
         ('snowflake_next_for(shard_id bigint)',
-         @extschema@._idgen_preset_code('routed'::text, 'shard_id'::text),
+         @helpers@._idgen_preset_code('routed'::text, 'shard_id'::text),
          $a$'routed'::pg_catalog.text, shard_id$a$),
         ('snowflake_next_for(shard_id bigint, layout text)',
-         @extschema@._idgen_presets_code('{routed}'::text[], 'shard_id'::text),
-         '@extschema@._idgen_with_node(layout), shard_id')
+         @helpers@._idgen_presets_code('{routed}'::text[], 'shard_id'::text),
+         '@helpers@._idgen_with_node(layout), shard_id')
     ) AS issuers (signature, code, slow_arguments);
 END
 $$;
-COMMENT ON FUNCTION @extschema@.snowflake_next() IS
-    'The next snowflake for this database''s shard';
-GRANT EXECUTE ON FUNCTION @extschema@.snowflake_next() TO PUBLIC;
-COMMENT ON FUNCTION @extschema@.snowflake_next(bigint) IS
-    'The next snowflake for another of this database''s shards';
-COMMENT ON FUNCTION @extschema@.snowflake_next_as(text) IS
-    'The next snowflake in a given layout, for this database''s shard';
-GRANT EXECUTE ON FUNCTION @extschema@.snowflake_next_as(text) TO PUBLIC;
-COMMENT ON FUNCTION @extschema@.snowflake_next_as(text, bigint) IS
-    'The next snowflake in a given layout, for another of this database''s shards';
-COMMENT ON FUNCTION @extschema@.snowflake_next_for(bigint) IS
-    'The next routed snowflake for a logical shard, which any database may issue';
-GRANT EXECUTE ON FUNCTION @extschema@.snowflake_next_for(bigint) TO PUBLIC;
-COMMENT ON FUNCTION @extschema@.snowflake_next_for(bigint, text) IS
-    'The next snowflake for a logical shard, in a given layout that has a node';
-GRANT EXECUTE ON FUNCTION @extschema@.snowflake_next_for(bigint, text) TO PUBLIC;
 
 -- The ceiling of a layout's generator: none of its IDs is above this. 0 if it has issued none.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_ceiling_of(layout text) RETURNS bigint
+CREATE OR REPLACE FUNCTION @helpers@._idgen_ceiling_of(layout text) RETURNS bigint
     LANGUAGE plpgsql VOLATILE STRICT SECURITY DEFINER
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    l record := @extschema@._idgen_fields(layout);
-    unit constant bigint := @extschema@._idgen_unit_at(
-        l, @extschema@._idgen_last_ms(@extschema@._idgen_generator(l)));
+    l record := @helpers@._idgen_fields(layout);
+    unit constant bigint := @helpers@._idgen_unit_at(
+        l, @helpers@._idgen_last_ms(@helpers@._idgen_generator(l)));
 BEGIN
     IF unit >= 0 THEN
         RETURN least(unit, l.max_id >> l.low_bits) << l.low_bits | ((1::bigint << l.low_bits) - 1);
@@ -64,27 +48,27 @@ BEGIN
     RETURN 0;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_ceiling_of(text) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_ceiling_of(text) TO PUBLIC;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_advance_layout(layout text, past bigint) RETURNS void
+CREATE OR REPLACE FUNCTION @helpers@._idgen_advance_layout(layout text, past bigint) RETURNS void
     LANGUAGE plpgsql VOLATILE STRICT
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    l record := @extschema@._idgen_fields(layout);
-    unit constant bigint := @extschema@._idgen_check_id(past, l.max_id) >> l.low_bits;
+    l record := @helpers@._idgen_fields(layout);
+    unit constant bigint := @helpers@._idgen_check_id(past, l.max_id) >> l.low_bits;
 BEGIN
-    PERFORM @extschema@._idgen_move(
-        @extschema@._idgen_generator(l), l.epoch_ms + (unit + 1) * l.unit_ms, 'advance'::text);
+    PERFORM @helpers@._idgen_move(
+        @helpers@._idgen_generator(l), l.epoch_ms + (unit + 1) * l.unit_ms, 'advance'::text);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_advance_layout(text, bigint) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_advance_layout(text, bigint) TO PUBLIC;
 
 -- The latest time that a generator can be advanced to and still issue.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_latest_time() RETURNS timestamptz
+CREATE OR REPLACE FUNCTION @helpers@._idgen_latest_time() RETURNS timestamptz
     LANGUAGE plpgsql VOLATILE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    rule record := @extschema@._idgen_clock_rule();
+    rule record := @helpers@._idgen_clock_rule();
 BEGIN
     IF rule.lead_ms = 'infinity' THEN
         RETURN 'infinity';
@@ -92,22 +76,20 @@ BEGIN
     RETURN clock_timestamp() + (rule.lead_ms + rule.wait_ms) * interval '1 ms';
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_latest_time() TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_latest_time() TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_advance(past bigint) RETURNS void
     LANGUAGE plpgsql VOLATILE STRICT SECURITY DEFINER
     SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    PERFORM @extschema@._idgen_check_caller('snowflake_advance'::text);
-    PERFORM @extschema@._idgen_advance_layout('idgen'::text, past);
-    IF @extschema@.timestamp_of(past) > @extschema@._idgen_latest_time() THEN
+    PERFORM @helpers@._idgen_check_caller('snowflake_advance'::text);
+    PERFORM @helpers@._idgen_advance_layout('idgen'::text, past);
+    IF @extschema@.timestamp_of(past) > @helpers@._idgen_latest_time() THEN
         RAISE WARNING 'snowflake % is far ahead of the clock', past
             USING HINT = 'Calls will fail until the clock has caught up.';
     END IF;
 END
 $$;
-COMMENT ON FUNCTION @extschema@.snowflake_advance(bigint) IS
-    'Makes every later snowflake_next() higher than a given ID';
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_rewind() RETURNS timestamptz
     LANGUAGE plpgsql VOLATILE STRICT SECURITY DEFINER
@@ -116,20 +98,20 @@ DECLARE
     -- A burst of calls can put a generator this far ahead, so we rewind only a larger lead.
     ordinary_lead_ms constant bigint := 3000;
     old_time constant timestamptz :=
-        @extschema@.timestamp_of(@extschema@._idgen_ceiling_of('idgen'::text));
+        @extschema@.timestamp_of(@helpers@._idgen_ceiling_of('idgen'::text));
     layout text;
     g record;
 BEGIN
-    PERFORM @extschema@._idgen_check_caller('snowflake_rewind'::text);
-    FOR layout IN SELECT * FROM @extschema@._idgen_layout_of_each_generator() LOOP
-        g := @extschema@._idgen_generator(@extschema@._idgen_fields(layout));
+    PERFORM @helpers@._idgen_check_caller('snowflake_rewind'::text);
+    FOR layout IN SELECT * FROM @helpers@._idgen_layout_of_each_generator() LOOP
+        g := @helpers@._idgen_generator(@helpers@._idgen_fields(layout));
         -- A class takes over what 0.2.0 left when it is first moved, so we do that first.
         IF g.class IS NOT NULL THEN
-            PERFORM @extschema@._idgen_move(g, 0::bigint, 'advance'::text);
+            PERFORM @helpers@._idgen_move(g, 0::bigint, 'advance'::text);
         END IF;
-        IF @extschema@._idgen_last_ms(g) > @extschema@._idgen_now_ms() + ordinary_lead_ms THEN
-            PERFORM @extschema@._idgen_move(
-                g, @extschema@._idgen_now_ms() + g.period_ms, 'rewind'::text);
+        IF @helpers@._idgen_last_ms(g) > @helpers@._idgen_now_ms() + ordinary_lead_ms THEN
+            PERFORM @helpers@._idgen_move(
+                g, @helpers@._idgen_now_ms() + g.period_ms, 'rewind'::text);
         END IF;
     END LOOP;
     RAISE WARNING 'the ceiling was at %, and is now at most 3 s ahead of the clock', old_time USING
@@ -138,11 +120,7 @@ BEGIN
     RETURN old_time;
 END
 $$;
-COMMENT ON FUNCTION @extschema@.snowflake_rewind() IS
-    'Lowers the ceilings of snowflake_next() and snowflake_next_as() to now; IDs can repeat';
 
 CREATE OR REPLACE FUNCTION @extschema@.idgen_version() RETURNS text
     LANGUAGE sql STABLE PARALLEL SAFE
 RETURN '@version@ (portable)';
-COMMENT ON FUNCTION @extschema@.idgen_version() IS 'The release of idgen that is running';
-GRANT EXECUTE ON FUNCTION @extschema@.idgen_version() TO PUBLIC;

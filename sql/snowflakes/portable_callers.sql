@@ -5,39 +5,39 @@
 -- was meant by its also being on _idgen_store_shard(), which nobody grants on purpose.
 
 -- The role outside any SECURITY DEFINER function.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_caller() RETURNS name
+CREATE OR REPLACE FUNCTION @helpers@._idgen_caller() RETURNS name
     LANGUAGE sql STABLE
 RETURN coalesce(nullif(current_setting('role'), 'none')::name, session_user);
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_caller_has_every_function() RETURNS boolean
+CREATE OR REPLACE FUNCTION @helpers@._idgen_caller_has_every_function() RETURNS boolean
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    RETURN has_function_privilege(@extschema@._idgen_caller(),
-                                  '@extschema@._idgen_store_shard(bigint)'::regprocedure, 'EXECUTE')
-        AND NOT pg_has_role(@extschema@._idgen_caller(), current_user, 'USAGE');
+    RETURN has_function_privilege(@helpers@._idgen_caller(),
+                                  '@helpers@._idgen_store_shard(bigint)'::regprocedure, 'EXECUTE')
+        AND NOT pg_has_role(@helpers@._idgen_caller(), current_user, 'USAGE');
 END
 $$;
 
 -- The roles that have every function in one of those two ways. 0 is PUBLIC.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_careless_grantees() RETURNS SETOF oid
+CREATE OR REPLACE FUNCTION @helpers@._idgen_careless_grantees() RETURNS SETOF oid
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN QUERY
     SELECT grantee FROM pg_proc, aclexplode(coalesce(proacl, acldefault('f', proowner)))
-    WHERE oid = '@extschema@._idgen_store_shard(bigint)'::regprocedure AND grantee <> proowner
+    WHERE oid = '@helpers@._idgen_store_shard(bigint)'::regprocedure AND grantee <> proowner
       AND (grantee = 0 OR grantee IN (
           SELECT (aclexplode(defaclacl)).grantee FROM pg_default_acl WHERE defaclobjtype = 'f'));
 END
 $$;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_check_caller(function text) RETURNS boolean
+CREATE OR REPLACE FUNCTION @helpers@._idgen_check_caller(function text) RETURNS boolean
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    IF NOT @extschema@._idgen_caller_has_every_function()
-       OR pg_has_role(@extschema@._idgen_caller(), 'pg_database_owner', 'USAGE') THEN
+    IF NOT @helpers@._idgen_caller_has_every_function()
+       OR pg_has_role(@helpers@._idgen_caller(), 'pg_database_owner', 'USAGE') THEN
         RETURN true;
-    ELSIF EXISTS (SELECT FROM @extschema@._idgen_careless_grantees() AS role WHERE CASE role
-                  WHEN 0 THEN true ELSE pg_has_role(@extschema@._idgen_caller(), role, 'USAGE') END)
+    ELSIF EXISTS (SELECT FROM @helpers@._idgen_careless_grantees() AS role WHERE CASE role
+                  WHEN 0 THEN true ELSE pg_has_role(@helpers@._idgen_caller(), role, 'USAGE') END)
     THEN
         RAISE insufficient_privilege USING
             MESSAGE = format('permission denied for function %s', function),

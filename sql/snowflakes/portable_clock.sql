@@ -1,7 +1,7 @@
 -- The portable edition's clock rule.
 
 -- Any role can SET a name that no library defines, so the lead counts only in the owner's sessions.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_clock_rule(OUT lead_ms numeric, OUT wait_ms numeric)
+CREATE OR REPLACE FUNCTION @helpers@._idgen_clock_rule(OUT lead_ms numeric, OUT wait_ms numeric)
     LANGUAGE plpgsql STABLE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -19,18 +19,18 @@ BEGIN
                     ELSE extract(epoch FROM wait::interval) * 1000 END;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_clock_rule() TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_clock_rule() TO PUBLIC;
 
 -- Returns once an ID that is dated `at_ms` may be issued, or refuses.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_wait_until(at_ms bigint) RETURNS void
+CREATE OR REPLACE FUNCTION @helpers@._idgen_wait_until(at_ms bigint) RETURNS void
     LANGUAGE plpgsql VOLATILE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    rule record := @extschema@._idgen_clock_rule();
+    rule record := @helpers@._idgen_clock_rule();
     behind_ms numeric;
 BEGIN
     LOOP
-        behind_ms := at_ms - @extschema@._idgen_now_ms();
+        behind_ms := at_ms - @helpers@._idgen_now_ms();
         EXIT WHEN behind_ms <= rule.lead_ms;
         IF behind_ms - rule.lead_ms > rule.wait_ms THEN
             RAISE system_error USING
@@ -45,9 +45,9 @@ BEGIN
     END LOOP;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_wait_until(bigint) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_wait_until(bigint) TO PUBLIC;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_check_not_ended(l record, unit bigint) RETURNS void
+CREATE OR REPLACE FUNCTION @helpers@._idgen_check_not_ended(l record, unit bigint) RETURNS void
     LANGUAGE plpgsql VOLATILE
     SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -58,14 +58,14 @@ BEGIN
     END IF;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_check_not_ended(record, bigint) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_check_not_ended(record, bigint) TO PUBLIC;
 
 -- -1 before the layout's epoch.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_unit_at(l record, unix_ms bigint) RETURNS bigint
+CREATE OR REPLACE FUNCTION @helpers@._idgen_unit_at(l record, unix_ms bigint) RETURNS bigint
     LANGUAGE plpgsql IMMUTABLE
     SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN CASE WHEN unix_ms < l.epoch_ms THEN -1 ELSE (unix_ms - l.epoch_ms) / l.unit_ms END;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_unit_at(record, bigint) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_unit_at(record, bigint) TO PUBLIC;

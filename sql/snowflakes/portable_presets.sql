@@ -6,13 +6,13 @@
 -- PL/pgSQL sets up each expression that it reaches anew in each transaction, so the usual call,
 -- whose tick is in the clock's time unit, reaches only small ones.
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_unit_now(epoch_ms bigint, unit_ms int) RETURNS bigint
+CREATE OR REPLACE FUNCTION @helpers@._idgen_unit_now(epoch_ms bigint, unit_ms int) RETURNS bigint
     LANGUAGE sql VOLATILE
-RETURN CASE unit_ms WHEN 1 THEN @extschema@._idgen_now_ms() - epoch_ms
-                    ELSE (@extschema@._idgen_now_ms() - epoch_ms) / unit_ms END;
+RETURN CASE unit_ms WHEN 1 THEN @helpers@._idgen_now_ms() - epoch_ms
+                    ELSE (@helpers@._idgen_now_ms() - epoch_ms) / unit_ms END;
 
 -- The shard and the node, in their places. NULL if one is unknown, or does not fit.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_origin(shard_id bigint, number int,
+CREATE OR REPLACE FUNCTION @helpers@._idgen_origin(shard_id bigint, number int,
     shard_bits int, shard_shift int, node_bits int, node_shift int) RETURNS bigint
     LANGUAGE sql IMMUTABLE
 RETURN CASE WHEN coalesce(shard_id, number) >> shard_bits = 0
@@ -21,32 +21,32 @@ RETURN CASE WHEN coalesce(shard_id, number) >> shard_bits = 0
      | CASE WHEN node_bits = 0 THEN 0 WHEN number >> node_bits = 0 THEN number << node_shift END;
 
 -- The base, after a look at the sequence by which an upgrade waits for all callers.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_first_base(
+CREATE OR REPLACE FUNCTION @helpers@._idgen_first_base(
     gate regclass, fine regclass, coarse regclass) RETURNS bigint
     LANGUAGE sql VOLATILE
-RETURN 0 * @extschema@._idgen_value(gate) + @extschema@._idgen_base(fine, coarse);
+RETURN 0 * @helpers@._idgen_value(gate) + @helpers@._idgen_base(fine, coarse);
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_peek(base bigint, counter regclass) RETURNS bigint
+CREATE OR REPLACE FUNCTION @helpers@._idgen_peek(base bigint, counter regclass) RETURNS bigint
     LANGUAGE sql VOLATILE
-RETURN base + @extschema@._idgen_value(counter) + 1;
+RETURN base + @helpers@._idgen_value(counter) + 1;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_take(base bigint, counter regclass) RETURNS bigint
+CREATE OR REPLACE FUNCTION @helpers@._idgen_take(base bigint, counter regclass) RETURNS bigint
     LANGUAGE sql VOLATILE
 RETURN base + nextval(counter);
 
 -- In these, `now` and `max_unit` count time units, and `bits` is the width of a tick's counter.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_is_in_unit(tick bigint, now bigint, bits int)
+CREATE OR REPLACE FUNCTION @helpers@._idgen_is_in_unit(tick bigint, now bigint, bits int)
     RETURNS boolean
     LANGUAGE sql IMMUTABLE
 RETURN tick >> bits = now;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_is_behind(
+CREATE OR REPLACE FUNCTION @helpers@._idgen_is_behind(
     tick bigint, now bigint, bits int, max_unit bigint) RETURNS boolean
     LANGUAGE sql IMMUTABLE
 RETURN tick >> bits < now AND now <= max_unit;
 
 -- Whether a tick may be issued at once. A lead that was set is left to the slow path.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_is_allowed(
+CREATE OR REPLACE FUNCTION @helpers@._idgen_is_allowed(
     tick bigint, now bigint, bits int, max_unit bigint, unit_ms int) RETURNS boolean
     LANGUAGE sql STABLE
 RETURN now >= 0 AND tick >> bits BETWEEN now AND least(max_unit,
@@ -54,22 +54,22 @@ RETURN now >= 0 AND tick >> bits BETWEEN now AND least(max_unit,
          ELSE now + 1000 / unit_ms END);
 
 -- Moves a generator that is behind towards the clock. Eight of these reach it.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_follow_clock(
+CREATE OR REPLACE FUNCTION @helpers@._idgen_follow_clock(
     tick bigint, now bigint, bits int, epoch_ms bigint, unit_ms bigint,
     counter regclass, fine regclass, coarse regclass) RETURNS bigint
     LANGUAGE sql VOLATILE
 RETURN CASE WHEN tick >> bits >= now - 8 THEN nextval(fine)
-    ELSE @extschema@._idgen_set_period(
+    ELSE @helpers@._idgen_set_period(
         counter, fine, coarse, 1::bigint, 1::bigint << bits, epoch_ms, unit_ms, now, 'follow'::text)
     END;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_has_base(base bigint, fine regclass, coarse regclass)
+CREATE OR REPLACE FUNCTION @helpers@._idgen_has_base(base bigint, fine regclass, coarse regclass)
     RETURNS boolean
     LANGUAGE sql VOLATILE
-RETURN base = @extschema@._idgen_base(fine, coarse);
+RETURN base = @helpers@._idgen_base(fine, coarse);
 
 -- NULL if the tick is past the layout's end, or the origin is NULL.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_tick_to_id(
+CREATE OR REPLACE FUNCTION @helpers@._idgen_tick_to_id(
     tick bigint, origin bigint, bits int, max_unit bigint, low_bits int, sequence_shift int)
     RETURNS bigint
     LANGUAGE sql IMMUTABLE
@@ -79,18 +79,18 @@ RETURN CASE WHEN tick <= (max_unit << bits) + ((1 << bits) - 1)
 
 -- The statements that return an ID of a preset, or else end. `shard` is an expression, whose NULL
 -- stands for the database's shard.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_preset_code(layout text, shard text) RETURNS text
+CREATE OR REPLACE FUNCTION @helpers@._idgen_preset_code(layout text, shard text) RETURNS text
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    l record := @extschema@._idgen_fields(layout);
+    l record := @helpers@._idgen_fields(layout);
     name text;
     value text;
     code text := $template$
 LOOP
-    now := @extschema@._idgen_unit_now(<epoch_ms>::bigint, <unit_ms>);
-    base := @extschema@._idgen_first_base('_idgen.version'::pg_catalog.regclass, <fine>, <coarse>);
-    tick := CASE WHEN @extschema@._idgen_is_in_unit(<peek>, now, <sequence_bits>) THEN <take> END;
-    id := CASE WHEN @extschema@._idgen_is_in_unit(tick, now, <sequence_bits>) AND <has base>
+    now := @helpers@._idgen_unit_now(<epoch_ms>::bigint, <unit_ms>);
+    base := @helpers@._idgen_first_base('_idgen.version'::pg_catalog.regclass, <fine>, <coarse>);
+    tick := CASE WHEN @helpers@._idgen_is_in_unit(<peek>, now, <sequence_bits>) THEN <take> END;
+    id := CASE WHEN @helpers@._idgen_is_in_unit(tick, now, <sequence_bits>) AND <has base>
                THEN <id> END;
     IF id IS NOT NULL THEN
         RETURN id;
@@ -99,10 +99,10 @@ LOOP
         tick := <peek>;
         IF <is behind> THEN
             FOR attempt IN 1 .. 8 LOOP
-                tick := @extschema@._idgen_follow_clock(
+                tick := @helpers@._idgen_follow_clock(
                     tick, now, <sequence_bits>, <epoch_ms>::bigint, <unit_ms>::bigint,
                     <counter>, <fine>, <coarse>);
-                base := @extschema@._idgen_base(<fine>, <coarse>);
+                base := @helpers@._idgen_base(<fine>, <coarse>);
                 tick := <peek>;
                 EXIT WHEN NOT <is behind>;
             END LOOP;
@@ -121,15 +121,15 @@ $template$;
 BEGIN
     -- A value may hold the names that follow it.
     FOR name, value IN VALUES
-        ('peek', '@extschema@._idgen_peek(base, <counter>)'),
-        ('take', '@extschema@._idgen_take(base, <counter>)'),
-        ('has base', '@extschema@._idgen_has_base(base, <fine>, <coarse>)'),
-        ('is behind', '@extschema@._idgen_is_behind(tick, now, <sequence_bits>, <max_unit>)'),
+        ('peek', '@helpers@._idgen_peek(base, <counter>)'),
+        ('take', '@helpers@._idgen_take(base, <counter>)'),
+        ('has base', '@helpers@._idgen_has_base(base, <fine>, <coarse>)'),
+        ('is behind', '@helpers@._idgen_is_behind(tick, now, <sequence_bits>, <max_unit>)'),
         ('is allowed',
-         '@extschema@._idgen_is_allowed(tick, now, <sequence_bits>, <max_unit>, <unit_ms>)'),
-        ('id', '@extschema@._idgen_tick_to_id(tick, <origin>, <sequence_bits>, <max_unit>, '
+         '@helpers@._idgen_is_allowed(tick, now, <sequence_bits>, <max_unit>, <unit_ms>)'),
+        ('id', '@helpers@._idgen_tick_to_id(tick, <origin>, <sequence_bits>, <max_unit>, '
                '<low_bits>, <sequence_shift>)'),
-        ('origin', '@extschema@._idgen_origin(' || shard || ', @extschema@._idgen_planned_shard(), '
+        ('origin', '@helpers@._idgen_origin(' || shard || ', @helpers@._idgen_planned_shard(), '
                    '<shard_bits>, <shard_shift>, <node_bits>, <node_shift>)'),
         ('max_unit', (l.max_id >> l.low_bits) || '::bigint'),
         ('counter', format('%L::pg_catalog.regclass', '_idgen.counter_' || l.preset)),
@@ -144,7 +144,7 @@ END
 $$;
 
 -- The same for the one of these presets that the argument `layout` names, found by halving.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_presets_code(layouts text[], shard text) RETURNS text
+CREATE OR REPLACE FUNCTION @helpers@._idgen_presets_code(layouts text[], shard text) RETURNS text
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     sorted constant text[] := ARRAY(SELECT unnest(layouts) COLLATE "C" ORDER BY 1);
@@ -153,11 +153,11 @@ DECLARE
 BEGIN
     IF half = 0 THEN
         RETURN format(test, 'texteq', sorted[1])
-            || @extschema@._idgen_preset_code(sorted[1], shard) || 'END IF; ';
+            || @helpers@._idgen_preset_code(sorted[1], shard) || 'END IF; ';
     END IF;
     RETURN format(test, 'text_le', sorted[half])
-        || @extschema@._idgen_presets_code(sorted[:half], shard)
-        || 'ELSE ' || @extschema@._idgen_presets_code(sorted[half + 1:], shard) || 'END IF; ';
+        || @helpers@._idgen_presets_code(sorted[:half], shard)
+        || 'ELSE ' || @helpers@._idgen_presets_code(sorted[half + 1:], shard) || 'END IF; ';
 END
 $$;
 
@@ -165,7 +165,7 @@ $$;
 --
 -- It has no SET search_path, which would double the cost of a call. Instead every name is
 -- schema-qualified, and the operators are in the functions above, which were parsed at creation.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_create_issuer(
+CREATE OR REPLACE FUNCTION @helpers@._idgen_create_issuer(
     signature text, code text, slow_arguments text) RETURNS void
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN

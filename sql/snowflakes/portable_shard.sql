@@ -13,14 +13,11 @@ BEGIN
             JOIN pg_database d ON d.oid::bigint = database WHERE datname = current_database());
 END
 $$;
-COMMENT ON FUNCTION @extschema@.current_shard_id() IS
-    'The shard that snowflake_next() uses; NULL if there is none';
-GRANT EXECUTE ON FUNCTION @extschema@.current_shard_id() TO PUBLIC;
 
 -- The shard number, declared IMMUTABLE so that it becomes a constant in the cached plans of the
 -- functions that issue IDs. _idgen_store_shard() runs ALTER FUNCTION on this, which invalidates
 -- those plans in every session.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_planned_shard() RETURNS int
+CREATE OR REPLACE FUNCTION @helpers@._idgen_planned_shard() RETURNS int
     LANGUAGE plpgsql IMMUTABLE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -39,19 +36,19 @@ BEGIN
     RETURN number;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_planned_shard() TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_planned_shard() TO PUBLIC;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_store_shard(shard_id bigint) RETURNS void
+CREATE OR REPLACE FUNCTION @helpers@._idgen_store_shard(shard_id bigint) RETURNS void
     LANGUAGE plpgsql VOLATILE SECURITY DEFINER
     SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     -- A caller who could not have called this directly has come through a function of its owner's.
-    IF @extschema@._idgen_caller_has_every_function()
-       AND NOT pg_has_role(@extschema@._idgen_caller(), 'pg_database_owner', 'USAGE') THEN
+    IF @helpers@._idgen_caller_has_every_function()
+       AND NOT pg_has_role(@helpers@._idgen_caller(), 'pg_database_owner', 'USAGE') THEN
         RAISE insufficient_privilege USING
             MESSAGE = format('must be owner of database %I', current_database());
     END IF;
-    PERFORM @extschema@._idgen_within('shard_id'::text, shard_id, 0::bigint, 8191::bigint);
+    PERFORM @helpers@._idgen_within('shard_id'::text, shard_id, 0::bigint, 8191::bigint);
     PERFORM set_config('idgen_portable.new_shard', coalesce(shard_id::text, 'none'), true);
     IF (SELECT relispopulated FROM pg_class WHERE oid = '_idgen.shard_number'::regclass) THEN
         -- So that calls go on meanwhile.
@@ -60,10 +57,10 @@ BEGIN
         REFRESH MATERIALIZED VIEW _idgen.shard_number;
     END IF;
     PERFORM set_config('idgen_portable.new_shard', '', true);
-    ALTER FUNCTION @extschema@._idgen_planned_shard() IMMUTABLE;
+    ALTER FUNCTION @helpers@._idgen_planned_shard() IMMUTABLE;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_store_shard(bigint) TO pg_database_owner;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_store_shard(bigint) TO pg_database_owner;
 
 CREATE OR REPLACE FUNCTION @extschema@.idgen_set_shard(shard_id bigint) RETURNS void
     LANGUAGE plpgsql VOLATILE
@@ -76,15 +73,12 @@ BEGIN
         RAISE insufficient_privilege USING
             MESSAGE = format('must be owner of database %I', current_database());
     END IF;
-    PERFORM @extschema@._idgen_store_shard(shard_id);
+    PERFORM @helpers@._idgen_store_shard(shard_id);
 END
 $$;
-COMMENT ON FUNCTION @extschema@.idgen_set_shard(bigint) IS
-    'Sets this database''s shard, for this connection and all later ones; NULL unsets it';
-GRANT EXECUTE ON FUNCTION @extschema@.idgen_set_shard(bigint) TO PUBLIC;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_no_shard_hint() RETURNS text
+CREATE OR REPLACE FUNCTION @helpers@._idgen_no_shard_hint() RETURNS text
     LANGUAGE sql IMMUTABLE
 RETURN 'Run SELECT @extschema@.idgen_set_shard(N), '
        'with a number from 0 to 8191 that no other database uses.';
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_no_shard_hint() TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_no_shard_hint() TO PUBLIC;

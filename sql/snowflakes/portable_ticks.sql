@@ -23,7 +23,7 @@
 -- 2^n. Such a tick means the same in any layout.
 
 -- The generator for a row of _idgen_fields().
-CREATE OR REPLACE FUNCTION @extschema@._idgen_generator(l record,
+CREATE OR REPLACE FUNCTION @helpers@._idgen_generator(l record,
     OUT counter regclass, OUT fine regclass, OUT coarse regclass, OUT step bigint,
     OUT origin_ms bigint, OUT period_ms bigint, OUT period_ticks bigint, OUT class int)
     LANGUAGE plpgsql STABLE
@@ -53,33 +53,33 @@ BEGIN
     period_ticks := 1024;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_generator(record) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_generator(record) TO PUBLIC;
 
 -- One layout for each generator.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_layout_of_each_generator() RETURNS SETOF text
+CREATE OR REPLACE FUNCTION @helpers@._idgen_layout_of_each_generator() RETURNS SETOF text
     LANGUAGE sql IMMUTABLE
 BEGIN ATOMIC
-    SELECT jsonb_object_keys(@extschema@._idgen_presets())
+    SELECT jsonb_object_keys(@helpers@._idgen_presets())
     UNION ALL
     SELECT format('epoch=0, unit=%sms, time=40, shard=0, sequence=%s',
                   least(1 << greatest(class - 10, 0), 1000), greatest(10 - class, 0))
     FROM generate_series(0, 20) AS class;
 END;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_layout_of_each_generator() TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_layout_of_each_generator() TO PUBLIC;
 
 -- The planner inlines these two.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_value(sequence regclass) RETURNS bigint
+CREATE OR REPLACE FUNCTION @helpers@._idgen_value(sequence regclass) RETURNS bigint
     LANGUAGE sql VOLATILE
 RETURN coalesce(pg_sequence_last_value(sequence), 0);
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_value(regclass) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_value(regclass) TO PUBLIC;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_base(fine regclass, coarse regclass) RETURNS bigint
+CREATE OR REPLACE FUNCTION @helpers@._idgen_base(fine regclass, coarse regclass) RETURNS bigint
     LANGUAGE sql VOLATILE
-RETURN @extschema@._idgen_value(fine) + @extschema@._idgen_value(coarse);
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_base(regclass, regclass) TO PUBLIC;
+RETURN @helpers@._idgen_value(fine) + @helpers@._idgen_value(coarse);
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_base(regclass, regclass) TO PUBLIC;
 
 -- A generator's tick as a layout has it: the time unit's number, with the counter below it.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_tick_in_layout(l record, g record, tick bigint)
+CREATE OR REPLACE FUNCTION @helpers@._idgen_tick_in_layout(l record, g record, tick bigint)
     RETURNS bigint
     LANGUAGE plpgsql IMMUTABLE
     SET search_path = pg_catalog, pg_temp AS $$
@@ -95,19 +95,19 @@ BEGIN
          | (tick % unit_ticks / g.step);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_tick_in_layout(record, record, bigint) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_tick_in_layout(record, record, bigint) TO PUBLIC;
 
 -- The time of a generator's last tick; NULL if it has had none.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_last_ms(g record) RETURNS bigint
+CREATE OR REPLACE FUNCTION @helpers@._idgen_last_ms(g record) RETURNS bigint
     LANGUAGE plpgsql VOLATILE
     SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN g.origin_ms + g.period_ms * (nullif(
-        @extschema@._idgen_value(g.counter) + @extschema@._idgen_base(g.fine, g.coarse), 0)
+        @helpers@._idgen_value(g.counter) + @helpers@._idgen_base(g.fine, g.coarse), 0)
         / g.period_ticks);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_last_ms(record) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_last_ms(record) TO PUBLIC;
 
 -- Sets a generator's coarse sequence. By `purpose`, its next tick is then:
 --
@@ -118,7 +118,7 @@ GRANT EXECUTE ON FUNCTION @extschema@._idgen_last_ms(record) TO PUBLIC;
 -- It moves by whole periods, so the counter runs on, and the low bits stay even at low traffic.
 --
 -- A message to a client that is not reading would block, and with it the lock's queue.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_set_period(
+CREATE OR REPLACE FUNCTION @helpers@._idgen_set_period(
     counter regclass, fine regclass, coarse regclass, step bigint, period_ticks bigint,
     origin_ms bigint, period_ms bigint, period bigint, purpose text) RETURNS bigint
     LANGUAGE plpgsql VOLATILE SET lock_timeout = '1min' SET client_min_messages = error
@@ -132,12 +132,12 @@ BEGIN
     -- The caller read the clock before it queued. A generator that was moved only that far would
     -- still be behind, so every new caller would join the queue, and it would never drain.
     IF purpose = 'follow' THEN
-        period := greatest(period, (@extschema@._idgen_now_ms() - origin_ms) / period_ms);
+        period := greatest(period, (@helpers@._idgen_now_ms() - origin_ms) / period_ms);
     END IF;
-    periods := period - (@extschema@._idgen_value(counter) + @extschema@._idgen_base(fine, coarse)
+    periods := period - (@helpers@._idgen_value(counter) + @helpers@._idgen_base(fine, coarse)
                          + step) / period_ticks;
     IF periods > 0 OR purpose = 'rewind' THEN
-        periods := setval(coarse, @extschema@._idgen_value(coarse) + periods * period_ticks);
+        periods := setval(coarse, @helpers@._idgen_value(coarse) + periods * period_ticks);
     END IF;
     -- The rollback frees the lock at once, as a cancel does.
     RAISE SQLSTATE 'IDGEN';
@@ -145,11 +145,11 @@ EXCEPTION WHEN SQLSTATE 'IDGEN' THEN
     RETURN period;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_set_period(
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_set_period(
     regclass, regclass, regclass, bigint, bigint, bigint, bigint, bigint, text) TO PUBLIC;
 
 -- The same for a row of _idgen_generator(), and the period that holds `to_ms`.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_move(g record, to_ms bigint, purpose text)
+CREATE OR REPLACE FUNCTION @helpers@._idgen_move(g record, to_ms bigint, purpose text)
     RETURNS void
     LANGUAGE plpgsql VOLATILE
     SET search_path = pg_catalog, pg_temp AS $$
@@ -158,18 +158,18 @@ DECLARE
     in_use constant bigint := 1::bigint << 40;
 BEGIN
     IF g.class IS NOT NULL AND purpose <> 'rewind'
-        AND @extschema@._idgen_value(g.coarse) < in_use
+        AND @helpers@._idgen_value(g.coarse) < in_use
     THEN
-        to_ms := greatest(to_ms, @extschema@._idgen_next_ms_after_0_2_0(g.class));
+        to_ms := greatest(to_ms, @helpers@._idgen_next_ms_after_0_2_0(g.class));
     END IF;
-    PERFORM @extschema@._idgen_set_period(
+    PERFORM @helpers@._idgen_set_period(
         g.counter, g.fine, g.coarse, g.step, g.period_ticks, g.origin_ms, g.period_ms,
         (to_ms - g.origin_ms) / g.period_ms, purpose);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_move(record, bigint, text) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_move(record, bigint, text) TO PUBLIC;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_next_tick(l record, g record) RETURNS bigint
+CREATE OR REPLACE FUNCTION @helpers@._idgen_next_tick(l record, g record) RETURNS bigint
     LANGUAGE plpgsql VOLATILE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -177,34 +177,34 @@ DECLARE
     -- Every call reads this, so an upgrade can wait for all callers by locking one sequence.
     gate constant bigint := pg_sequence_last_value('_idgen.version');
     -- We read the clock once, so that a slow caller does not chase it.
-    now_ms constant bigint := @extschema@._idgen_now_ms();
+    now_ms constant bigint := @helpers@._idgen_now_ms();
     now_period constant bigint := (now_ms - g.origin_ms) / g.period_ms;
     base bigint;
     tick bigint;
 BEGIN
     -- Each round moves the generator to the clock, or has met someone else who did.
     FOR attempt IN 1 .. 1000 LOOP
-        base := @extschema@._idgen_base(g.fine, g.coarse);
-        tick := base + @extschema@._idgen_value(g.counter) + g.step;
+        base := @helpers@._idgen_base(g.fine, g.coarse);
+        tick := base + @helpers@._idgen_value(g.counter) + g.step;
         IF tick / g.period_ticks < now_period - most_fine_periods THEN
-            PERFORM @extschema@._idgen_move(g, now_ms, 'follow'::text);
+            PERFORM @helpers@._idgen_move(g, now_ms, 'follow'::text);
             CONTINUE;
         ELSIF tick / g.period_ticks < now_period THEN
             tick := nextval(g.fine);
             CONTINUE;
         ELSIF tick / g.period_ticks > now_period THEN
             -- Before nextval(), so that a refusal does not push the generator further ahead.
-            PERFORM @extschema@._idgen_check_not_ended(
-                l, @extschema@._idgen_tick_in_layout(l, g, tick) >> l.sequence_bits);
-            PERFORM @extschema@._idgen_wait_until(
+            PERFORM @helpers@._idgen_check_not_ended(
+                l, @helpers@._idgen_tick_in_layout(l, g, tick) >> l.sequence_bits);
+            PERFORM @helpers@._idgen_wait_until(
                 g.origin_ms + tick / g.period_ticks * g.period_ms);
-            base := @extschema@._idgen_base(g.fine, g.coarse);
+            base := @helpers@._idgen_base(g.fine, g.coarse);
         END IF;
         tick := base + nextval(g.counter);
-        CONTINUE WHEN base <> @extschema@._idgen_base(g.fine, g.coarse)
+        CONTINUE WHEN base <> @helpers@._idgen_base(g.fine, g.coarse)
                    OR tick / g.period_ticks < now_period;
         IF tick / g.period_ticks > now_period THEN
-            PERFORM @extschema@._idgen_wait_until(
+            PERFORM @helpers@._idgen_wait_until(
                 g.origin_ms + tick / g.period_ticks * g.period_ms);
         END IF;
         RETURN tick;
@@ -214,16 +214,16 @@ BEGIN
         DETAIL = 'The generator''s sequences moved each time.';
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_next_tick(record, record) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_next_tick(record, record) TO PUBLIC;
 
 -- A NULL `shard_id` is the database's.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_issue(layout text, shard_id bigint) RETURNS bigint
+CREATE OR REPLACE FUNCTION @helpers@._idgen_issue(layout text, shard_id bigint) RETURNS bigint
     LANGUAGE plpgsql VOLATILE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    l record := @extschema@._idgen_fields(layout);
-    now_unit constant bigint := @extschema@._idgen_unit_at(l, @extschema@._idgen_now_ms());
-    g record := @extschema@._idgen_generator(l);
+    l record := @helpers@._idgen_fields(layout);
+    now_unit constant bigint := @helpers@._idgen_unit_at(l, @helpers@._idgen_now_ms());
+    g record := @helpers@._idgen_generator(l);
     number bigint;
     node bigint := 0;
     tick bigint;
@@ -236,13 +236,13 @@ BEGIN
     IF l.preset IS NULL AND current_setting('idgen_portable.warned_at', true)
                             IS DISTINCT FROM statement_timestamp()::text THEN
         PERFORM set_config('idgen_portable.warned_at', statement_timestamp()::text, true),
-                @extschema@._idgen_with_warning(layout);
+                @helpers@._idgen_with_warning(layout);
     END IF;
-    number := coalesce(@extschema@._idgen_planned_shard(), @extschema@.current_shard_id());
+    number := coalesce(@helpers@._idgen_planned_shard(), @extschema@.current_shard_id());
     shard_id := coalesce(shard_id, CASE l.shard_bits WHEN 0 THEN 0 END, number);
     IF shard_id IS NULL OR number IS NULL AND l.node_bits > 0 THEN
         RAISE object_not_in_prerequisite_state USING
-            MESSAGE = 'idgen.shard_id is not set', HINT = @extschema@._idgen_no_shard_hint();
+            MESSAGE = 'idgen.shard_id is not set', HINT = @helpers@._idgen_no_shard_hint();
     ELSIF l.node_bits > 0 THEN
         node := number;
     END IF;
@@ -252,19 +252,19 @@ BEGIN
                              'highest is %s', node, (1::bigint << l.node_bits) - 1),
             HINT = 'Give the database a lower number, or use a layout with more node bits.';
     END IF;
-    PERFORM @extschema@._idgen_within(
+    PERFORM @helpers@._idgen_within(
         'shard_id'::text, shard_id, 0::bigint, (1::bigint << l.shard_bits) - 1);
     IF now_unit < 0 THEN
         RAISE system_error USING
             MESSAGE = format('the clock is before the layout''s epoch, %s',
-                             @extschema@._idgen_iso(l.epoch_ms::numeric)),
+                             @helpers@._idgen_iso(l.epoch_ms::numeric)),
             HINT = 'Set the server''s clock.';
     END IF;
 
     IF now_unit <= l.max_id >> l.low_bits THEN
-        tick := @extschema@._idgen_tick_in_layout(l, g, @extschema@._idgen_next_tick(l, g));
+        tick := @helpers@._idgen_tick_in_layout(l, g, @helpers@._idgen_next_tick(l, g));
     END IF;
-    PERFORM @extschema@._idgen_check_not_ended(l, coalesce(tick >> l.sequence_bits, now_unit));
-    RETURN @extschema@._idgen_id_of(l, tick, shard_id) | (node << l.node_shift);
+    PERFORM @helpers@._idgen_check_not_ended(l, coalesce(tick >> l.sequence_bits, now_unit));
+    RETURN @helpers@._idgen_id_of(l, tick, shard_id) | (node << l.node_shift);
 END
 $$;

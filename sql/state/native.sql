@@ -4,9 +4,6 @@
 -- sequence have type oid, since logical replication would fail on a regclass value that does not
 -- exist on the subscriber.
 
--- Otherwise pg_dump would dump the control file's comment, which only a superuser can restore.
-COMMENT ON EXTENSION idgen IS NULL;
-
 -- Its value is the ceiling of snowflake_next(): no ID that has been issued is above it.
 CREATE SEQUENCE _idgen.ceiling AS bigint MINVALUE 0;
 
@@ -43,7 +40,7 @@ CREATE TABLE _idgen.ledger (
 CREATE INDEX ledger_order ON _idgen.ledger (seq, first_id);
 ALTER TABLE _idgen.ledger REPLICA IDENTITY FULL;
 
--- The columns are those of `Entry` in src/ids/lease/registry.rs. Times are Unix milliseconds.
+-- The columns are those of `Entry` in core/src/lease/registry.rs. Times are Unix milliseconds.
 CREATE TABLE _idgen.leases (
     namespace    text COLLATE "C",
     shard_id     int,
@@ -61,32 +58,10 @@ CREATE TABLE _idgen.leases (
 CREATE INDEX leases_holder ON _idgen.leases (namespace, holder);
 CREATE INDEX leases_run ON _idgen.leases (namespace, run);
 
--- The ceilings of snowflake_next_as(). src/snowflake/pool.rs says how they are used.
-DO $$
-DECLARE
-    sequence_name text;
-BEGIN
-    FOR sequence_name IN
-        SELECT 'layout_' || place || part
-        FROM generate_series(1, 16) AS place, unnest(ARRAY['', '_epoch', '_fields']) AS part
-    LOOP
-        EXECUTE format('CREATE SEQUENCE _idgen.%I AS bigint MINVALUE -9223372036854775808 START 0',
-                       sequence_name);
-    END LOOP;
-END
-$$;
-CREATE SEQUENCE _idgen.other_layouts AS bigint MINVALUE 0;
-
--- The time up to which named generators need no flush; see src/ids/snowflake/horizon.rs.
+-- The time up to which named generators need no flush; see core/src/snowflake/horizon.rs.
 CREATE SEQUENCE _idgen.horizon AS bigint MINVALUE 0;
 
 -- A server writes this at shutdown, so that a promoted standby can take over its leases; see
 -- src/coordinator/handover.rs. The value proves that all earlier WAL has been replayed, so it must
 -- never be dumped.
 CREATE SEQUENCE _idgen.handover AS bigint MINVALUE 0;
-
--- Always empty. The condition below makes pg_dump's query return the rest of the state as its rows.
-CREATE TABLE _idgen.dump (kind text NOT NULL, item jsonb NOT NULL);
-ALTER TABLE _idgen.dump REPLICA IDENTITY FULL;
-SELECT pg_extension_config_dump('_idgen.dump',
-    'WHERE false UNION ALL SELECT * FROM @extschema@._idgen_dump_rows()');

@@ -23,7 +23,7 @@ BEGIN
         SELECT part || class, start FROM generate_series(0, 20) AS class, LATERAL (
             VALUES ('counter_', 1 << class), ('fine_', 1024), ('coarse_', 1)) AS p (part, start)
         UNION ALL
-        -- compat/portable_of_0_2_0.sql reads these places and `other_layouts`.
+        -- upgrade/portable_from_0.2.0.sql reads these places and `other_layouts`.
         SELECT part || place, 0
         FROM generate_series(1, 8) AS place, unnest(ARRAY['tick_', 'epoch_', 'fields_']) AS part
         UNION ALL

@@ -5,7 +5,7 @@
 CREATE OPERATOR CLASS @extschema@.snowflake_shard_ops FOR TYPE bigint USING hash AS
     OPERATOR 1 =,
     FUNCTION 1 hashint8(bigint),
-    FUNCTION 2 @extschema@._idgen_shard_hash(bigint, bigint);
+    FUNCTION 2 @helpers@._idgen_shard_hash(bigint, bigint);
 COMMENT ON OPERATOR CLASS @extschema@.snowflake_shard_ops USING hash IS
     'Puts a snowflake in the hash partition whose remainder is its shard';
 
@@ -20,8 +20,8 @@ ALTER OPERATOR FAMILY @extschema@.snowflake_shard_ops USING hash ADD
     OPERATOR 1 = (smallint, int),
     OPERATOR 1 = (smallint, smallint),
     FUNCTION 1 hashint4(int),
-    FUNCTION 2 @extschema@._idgen_shard_hash(int, bigint),
+    FUNCTION 2 @helpers@._idgen_shard_hash(int, bigint),
     FUNCTION 1 hashint2(smallint),
-    FUNCTION 2 @extschema@._idgen_shard_hash(smallint, bigint);
+    FUNCTION 2 @helpers@._idgen_shard_hash(smallint, bigint);
 COMMENT ON OPERATOR FAMILY @extschema@.snowflake_shard_ops USING hash IS
     'The family of the operator class snowflake_shard_ops';

@@ -1,6 +1,6 @@
 -- The portable edition's NanoIDs, base 62 and prefixed IDs.
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_named_alphabet(name text) RETURNS text
+CREATE OR REPLACE FUNCTION @helpers@._idgen_named_alphabet(name text) RETURNS text
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN CASE lower(name COLLATE "C")
     WHEN 'url' THEN '-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz'
@@ -11,26 +11,23 @@ RETURN CASE lower(name COLLATE "C")
     WHEN 'hex' THEN '0123456789abcdef'
     WHEN 'digits' THEN '0123456789'
 END;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_named_alphabet(text) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_named_alphabet(text) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@.id_alphabet(name text) RETURNS text
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    IF @extschema@._idgen_named_alphabet(name) IS NULL THEN
+    IF @helpers@._idgen_named_alphabet(name) IS NULL THEN
         RAISE invalid_parameter_value USING
-            MESSAGE = format('unknown alphabet %s', @extschema@._idgen_quoted(name)),
+            MESSAGE = format('unknown alphabet %s', @helpers@._idgen_quoted(name)),
             HINT = 'The alphabets are url, base62, base58, base36, crockford32, hex, digits.';
     END IF;
-    RETURN @extschema@._idgen_named_alphabet(name);
+    RETURN @helpers@._idgen_named_alphabet(name);
 END
 $$;
-COMMENT ON FUNCTION @extschema@.id_alphabet(text) IS
-    'The characters of url, base62, base58, base36, crockford32, hex or digits';
-GRANT EXECUTE ON FUNCTION @extschema@.id_alphabet(text) TO PUBLIC;
 
 -- Validates an alphabet and splits it into characters. For a constant, the planner does this once.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_characters(alphabet text) RETURNS text[]
+CREATE OR REPLACE FUNCTION @helpers@._idgen_characters(alphabet text) RETURNS text[]
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -40,25 +37,25 @@ DECLARE
     range text;
     invisible text;
 BEGIN
-    IF @extschema@._idgen_named_alphabet(alphabet) IS NOT NULL THEN
+    IF @helpers@._idgen_named_alphabet(alphabet) IS NOT NULL THEN
         RAISE invalid_parameter_value USING
             MESSAGE = format('alphabet "%s" is the name of an alphabet, not its characters',
                              alphabet),
             HINT = format('Write id_alphabet(%L).', alphabet);
     END IF;
-    PERFORM @extschema@._idgen_within('the number of characters in an alphabet'::text,
+    PERFORM @helpers@._idgen_within('the number of characters in an alphabet'::text,
                                       length(alphabet)::bigint, 2::bigint, 4096::bigint);
     repeated := (SELECT symbol COLLATE "C" FROM string_to_table(alphabet, NULL) AS symbol
                  GROUP BY 1 HAVING count(*) > 1 LIMIT 1);
     IF repeated IS NOT NULL THEN
         RAISE invalid_parameter_value USING
             MESSAGE = format('alphabet has the character %s more than once',
-                             @extschema@._idgen_quoted(repeated)),
+                             @helpers@._idgen_quoted(repeated)),
             HINT = CASE repeated WHEN '-' THEN no_ranges ELSE 'List each character once.' END;
     END IF;
 
     range := substring(alphabet COLLATE "C", '[0-9]-[0-9]|[a-z]-[a-z]|[A-Z]-[A-Z]');
-    invisible := substring(alphabet COLLATE "C", @extschema@._idgen_invisible() || '| $');
+    invisible := substring(alphabet COLLATE "C", @helpers@._idgen_invisible() || '| $');
     -- A shuffled alphabet can contain "a-z" or the like by chance, but then it also has characters
     -- from inside that range. So we warn only if it has none.
     IF ascii(right(range, 1)) > ascii(range) + 1 THEN
@@ -71,15 +68,15 @@ BEGIN
     END IF;
     IF invisible IS NOT NULL THEN
         RAISE WARNING 'alphabet has the invisible character %, and so will the IDs',
-            @extschema@._idgen_code_point(invisible)
+            @helpers@._idgen_code_point(invisible)
             USING HINT = 'Take out a line end or a space that came with the alphabet by mistake.';
     END IF;
     RETURN string_to_array(alphabet, NULL);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_characters(text) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_characters(text) TO PUBLIC;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_draw(len int, characters text[]) RETURNS text
+CREATE OR REPLACE FUNCTION @helpers@._idgen_draw(len int, characters text[]) RETURNS text
     LANGUAGE plpgsql VOLATILE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -87,7 +84,7 @@ DECLARE
     width constant int := CASE WHEN radix <= 256 THEN 1 ELSE 2 END;
     -- Random numbers at or above this are discarded, since they would favour the first characters.
     bound constant int := (1 << (8 * width)) / radix * radix;
-    wanted int := @extschema@._idgen_within('len'::text, len::bigint, 1::bigint, 65536::bigint);
+    wanted int := @helpers@._idgen_within('len'::text, len::bigint, 1::bigint, 65536::bigint);
     bytes bytea;
     number int;
     drawn text[] := '{}';
@@ -111,7 +108,7 @@ BEGIN
     END LOOP;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_draw(int, text[]) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_draw(int, text[]) TO PUBLIC;
 
 -- Not STRICT, so that the planner inlines it and keeps only one branch. The default NanoID is 126
 -- bits in base 64. We take them from a UUIDv4, after overwriting its version and variant with
@@ -125,13 +122,10 @@ RETURN CASE WHEN len = 21 AND alphabet COLLATE "C" = @extschema@.id_alphabet('ur
              overlay(uuid_send(gen_random_uuid())
                      PLACING substr(uuid_send(gen_random_uuid()), 1, 3) FROM 7),
              'base64')::varchar(21) COLLATE "C", '+', '-'), '/', '_') COLLATE "default"
-    ELSE @extschema@._idgen_draw(len, @extschema@._idgen_characters(alphabet)) END;
-COMMENT ON FUNCTION @extschema@.nanoid(int, text) IS
-    'Uniformly random text';
-GRANT EXECUTE ON FUNCTION @extschema@.nanoid(int, text) TO PUBLIC;
+    ELSE @helpers@._idgen_draw(len, @helpers@._idgen_characters(alphabet)) END;
 
 -- The chance that any two of `ids` random codes are equal, computed with logarithms.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_collision(ids float8, len bigint, radix int)
+CREATE OR REPLACE FUNCTION @helpers@._idgen_collision(ids float8, len bigint, radix int)
     RETURNS float8
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
@@ -162,19 +156,16 @@ BEGIN
     RETURN 2 * sinh(clashes / 2) * exp(-clashes / 2);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_collision(float8, bigint, int) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_collision(float8, bigint, int) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@.nanoid_collision_probability(
     ids float8, len int DEFAULT 21,
     alphabet text DEFAULT '-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz')
     RETURNS float8
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN least(1, @extschema@._idgen_collision(
-    ids, @extschema@._idgen_within('len'::text, len::bigint, 1::bigint, 65536::bigint),
-    cardinality(@extschema@._idgen_characters(alphabet))));
-COMMENT ON FUNCTION @extschema@.nanoid_collision_probability(float8, int, text) IS
-    'The chance that any two of this many NanoIDs are equal';
-GRANT EXECUTE ON FUNCTION @extschema@.nanoid_collision_probability(float8, int, text) TO PUBLIC;
+RETURN least(1, @helpers@._idgen_collision(
+    ids, @helpers@._idgen_within('len'::text, len::bigint, 1::bigint, 65536::bigint),
+    cardinality(@helpers@._idgen_characters(alphabet))));
 
 CREATE OR REPLACE FUNCTION @extschema@.nanoid_length_needed(ids float8, probability float8,
     alphabet text DEFAULT '-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz')
@@ -182,32 +173,29 @@ CREATE OR REPLACE FUNCTION @extschema@.nanoid_length_needed(ids float8, probabil
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    radix constant int := cardinality(@extschema@._idgen_characters(alphabet));
+    radix constant int := cardinality(@helpers@._idgen_characters(alphabet));
     len int := 1;
 BEGIN
     IF NOT (probability > 0 AND probability < 1) THEN
         RAISE invalid_parameter_value USING
             MESSAGE = format('probability must be above 0 and below 1, not %s', probability);
     END IF;
-    WHILE @extschema@._idgen_collision(ids, len::bigint, radix) > probability LOOP
+    WHILE @helpers@._idgen_collision(ids, len::bigint, radix) > probability LOOP
         len := len + 1;
     END LOOP;
     RETURN len;
 END
 $$;
-COMMENT ON FUNCTION @extschema@.nanoid_length_needed(float8, float8, text) IS
-    'The shortest NanoID whose chance of a collision stays within a budget';
-GRANT EXECUTE ON FUNCTION @extschema@.nanoid_length_needed(float8, float8, text) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@.base62_encode(n bigint, width int DEFAULT 0) RETURNS text
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     digits constant text := @extschema@.id_alphabet('base62'::text);
-    rest bigint := @extschema@._idgen_within('n'::text, n, 0::bigint, 9223372036854775807);
+    rest bigint := @helpers@._idgen_within('n'::text, n, 0::bigint, 9223372036854775807);
     code text := '';
 BEGIN
-    PERFORM @extschema@._idgen_within('width'::text, width::bigint, 0::bigint, 65536::bigint);
+    PERFORM @helpers@._idgen_within('width'::text, width::bigint, 0::bigint, 65536::bigint);
     LOOP
         code := substr(digits, (rest % 62)::int + 1, 1) || code;
         rest := rest / 62;
@@ -222,29 +210,26 @@ BEGIN
     RETURN lpad(code, width, '0');
 END
 $$;
-COMMENT ON FUNCTION @extschema@.base62_encode(bigint, int) IS
-    'A number in base 62, padded to a width';
-GRANT EXECUTE ON FUNCTION @extschema@.base62_encode(bigint, int) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@.base62_decode(code text) RETURNS bigint
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     digits constant text := @extschema@.id_alphabet('base62'::text);
-    value constant text COLLATE "C" := @extschema@._idgen_trimmed(code);
+    value constant text COLLATE "C" := @helpers@._idgen_trimmed(code);
     significant constant text COLLATE "C" := ltrim(value, '0');
     n bigint := 0;
 BEGIN
     IF value !~ '^[0-9A-Za-z]+$' THEN
-        PERFORM @extschema@._idgen_check_characters(
+        PERFORM @helpers@._idgen_check_characters(
             'base 62 code'::text, value, '[0-9A-Za-z]*'::text, ''::text);
-        PERFORM @extschema@._idgen_malformed(
+        PERFORM @helpers@._idgen_malformed(
             'base 62 code'::text, value, 'It has no characters.'::text, ''::text);
     END IF;
     IF (length(significant), significant) > (11, 'AzL8n0Y58m7') THEN
         RAISE numeric_value_out_of_range USING
             MESSAGE = format('base 62 code %s is out of range for type bigint',
-                             @extschema@._idgen_quoted(value)),
+                             @helpers@._idgen_quoted(value)),
             DETAIL = 'The highest is "AzL8n0Y58m7".';
     END IF;
     FOR place IN 1 .. length(significant) LOOP
@@ -253,35 +238,29 @@ BEGIN
     RETURN n;
 END
 $$;
-COMMENT ON FUNCTION @extschema@.base62_decode(text) IS
-    'The number that base 62 text stands for';
-GRANT EXECUTE ON FUNCTION @extschema@.base62_decode(text) TO PUBLIC;
 
 -- The prefix of a prefixed ID, checked, and with its underscore.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_prefixed_start(prefix text) RETURNS text
+CREATE OR REPLACE FUNCTION @helpers@._idgen_prefixed_start(prefix text) RETURNS text
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    IF NOT @extschema@._idgen_is_prefix(prefix) THEN
+    IF NOT @helpers@._idgen_is_prefix(prefix) THEN
         RAISE invalid_parameter_value USING
-            MESSAGE = format('invalid prefix: %s', @extschema@._idgen_quoted(prefix)),
+            MESSAGE = format('invalid prefix: %s', @helpers@._idgen_quoted(prefix)),
             HINT = 'A prefix is 1 to 63 of the letters a to z, with underscores only between them.';
     END IF;
     RETURN prefix || '_';
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_prefixed_start(text) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_prefixed_start(text) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@.prefixed_id(prefix text, id bigint) RETURNS text
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN @extschema@._idgen_prefixed_start(prefix) || @extschema@.base62_encode(
-    @extschema@._idgen_within('id'::text, id, 0::bigint, 9223372036854775807), 11);
-COMMENT ON FUNCTION @extschema@.prefixed_id(text, bigint) IS
-    'A bigint key as text with a prefix, for URLs and JSON';
-GRANT EXECUTE ON FUNCTION @extschema@.prefixed_id(text, bigint) TO PUBLIC;
+RETURN @helpers@._idgen_prefixed_start(prefix) || @extschema@.base62_encode(
+    @helpers@._idgen_within('id'::text, id, 0::bigint, 9223372036854775807), 11);
 
 -- The key in `id` if that is `start` and 11 digits of base 62 that fit a bigint, and else NULL.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_key_after(start text, id text) RETURNS bigint
+CREATE OR REPLACE FUNCTION @helpers@._idgen_key_after(start text, id text) RETURNS bigint
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -294,11 +273,8 @@ BEGIN
     RETURN NULL;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_key_after(text, text) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_key_after(text, text) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@.prefixed_id_decode(prefix text, id text) RETURNS bigint
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN @extschema@._idgen_key_after(@extschema@._idgen_prefixed_start(prefix), id);
-COMMENT ON FUNCTION @extschema@.prefixed_id_decode(text, text) IS
-    'The key in a prefixed ID; NULL unless it is exactly one with this prefix';
-GRANT EXECUTE ON FUNCTION @extschema@.prefixed_id_decode(text, text) TO PUBLIC;
+RETURN @helpers@._idgen_key_after(@helpers@._idgen_prefixed_start(prefix), id);

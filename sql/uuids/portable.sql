@@ -1,19 +1,19 @@
 -- The portable edition's UUIDs, ULIDs and TypeIDs. The last two are UUIDs in another text format.
 
 -- The clock in units of 1/4,096 ms. We add 1, as the float8 can be just under a millisecond.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_now_stamp() RETURNS bigint
+CREATE OR REPLACE FUNCTION @helpers@._idgen_now_stamp() RETURNS bigint
     LANGUAGE sql VOLATILE PARALLEL SAFE
 RETURN (date_part('epoch', clock_timestamp()) * 4096000)::bigint + 1;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_now_stamp() TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_now_stamp() TO PUBLIC;
 
 -- The same, but above the connection's last, unless the clock has gone back by over a minute. It is
 -- for PGlite, whose clock has whole milliseconds. That has no parallel queries, which could not
 -- write the setting.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_rising_stamp() RETURNS bigint
+CREATE OR REPLACE FUNCTION @helpers@._idgen_rising_stamp() RETURNS bigint
     LANGUAGE plpgsql VOLATILE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     last constant bigint := nullif(current_setting('idgen_portable.last_stamp', true), '');
-    stamp bigint := @extschema@._idgen_now_stamp();
+    stamp bigint := @helpers@._idgen_now_stamp();
 BEGIN
     IF last - stamp BETWEEN 0 AND 60 * 4096000 THEN
         stamp := last + 1;
@@ -21,65 +21,50 @@ BEGIN
     RETURN set_config('idgen_portable.last_stamp', stamp::text, false);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_rising_stamp() TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_rising_stamp() TO PUBLIC;
 
 -- The first half is the stamp, with the version digit between the millisecond and its fraction. The
 -- second half, the variant and 62 random bits, is taken from a UUIDv4.
 CREATE OR REPLACE FUNCTION @extschema@.idgen_uuidv7() RETURNS uuid
     LANGUAGE sql VOLATILE PARALLEL SAFE
 RETURN encode(overlay(uuid_send(gen_random_uuid()) PLACING int8send(overlay(
-    CASE WHEN strpos(version(), 'emscripten') > 0 THEN @extschema@._idgen_rising_stamp()
-         ELSE @extschema@._idgen_now_stamp() END::bit(60)
+    CASE WHEN strpos(version(), 'emscripten') > 0 THEN @helpers@._idgen_rising_stamp()
+         ELSE @helpers@._idgen_now_stamp() END::bit(60)
     PLACING B'0111' FROM 49 FOR 0)::bigint) FROM 1), 'hex')::uuid;
-COMMENT ON FUNCTION @extschema@.idgen_uuidv7() IS
-    'uuidv7(), under a name that no built-in function takes';
-GRANT EXECUTE ON FUNCTION @extschema@.idgen_uuidv7() TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@.uuidv7() RETURNS uuid
     LANGUAGE sql VOLATILE PARALLEL SAFE
 RETURN @extschema@.idgen_uuidv7();
-COMMENT ON FUNCTION @extschema@.uuidv7() IS
-    'A UUID of version 7, which sorts by its time';
-GRANT EXECUTE ON FUNCTION @extschema@.uuidv7() TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@.idgen_uuidv4() RETURNS uuid
     LANGUAGE sql VOLATILE STRICT PARALLEL SAFE
 RETURN gen_random_uuid();
-COMMENT ON FUNCTION @extschema@.idgen_uuidv4() IS
-    'uuidv4(), under a name that no built-in function takes';
-GRANT EXECUTE ON FUNCTION @extschema@.idgen_uuidv4() TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@.uuidv4() RETURNS uuid
     LANGUAGE sql VOLATILE STRICT PARALLEL SAFE
 RETURN gen_random_uuid();
-COMMENT ON FUNCTION @extschema@.uuidv4() IS
-    'A random UUID';
-GRANT EXECUTE ON FUNCTION @extschema@.uuidv4() TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@.uuidv7_at(ts timestamptz) RETURNS uuid
     LANGUAGE plpgsql VOLATILE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    unix_ms constant numeric := @extschema@._idgen_unix_ms(ts);
+    unix_ms constant numeric := @helpers@._idgen_unix_ms(ts);
 BEGIN
     IF unix_ms NOT BETWEEN 0 AND 281474976710655 THEN
         RAISE datetime_field_overflow USING MESSAGE = format(
             'time %s is outside what a UUIDv7 or ULID can hold, the years 1970 to 10889',
-            @extschema@._idgen_iso(unix_ms));
+            @helpers@._idgen_iso(unix_ms));
     END IF;
     RETURN lpad(to_hex(unix_ms::bigint), 12, '0') || '7' || substr(gen_random_uuid()::text, 16);
 END
 $$;
-COMMENT ON FUNCTION @extschema@.uuidv7_at(timestamptz) IS
-    'A random UUIDv7 at a given time';
-GRANT EXECUTE ON FUNCTION @extschema@.uuidv7_at(timestamptz) TO PUBLIC;
 
 -- The lowest ULID of a millisecond, as a uuid. A time out of range gives all zeros or all ones.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_uuid_floor(ts timestamptz) RETURNS uuid
+CREATE OR REPLACE FUNCTION @helpers@._idgen_uuid_floor(ts timestamptz) RETURNS uuid
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    unix_ms constant numeric := @extschema@._idgen_unix_ms(ts);
+    unix_ms constant numeric := @helpers@._idgen_unix_ms(ts);
 BEGIN
     IF unix_ms > 281474976710655 THEN
         RETURN repeat('f', 32);
@@ -87,22 +72,19 @@ BEGIN
     RETURN lpad(to_hex(greatest(unix_ms, 0)::bigint), 12, '0') || repeat('0', 20);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_uuid_floor(timestamptz) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_uuid_floor(timestamptz) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@.uuidv7_min(ts timestamptz) RETURNS uuid
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    bytes bytea := uuid_send(@extschema@._idgen_uuid_floor(ts));
+    bytes bytea := uuid_send(@helpers@._idgen_uuid_floor(ts));
 BEGIN
     bytes := set_byte(bytes, 6, get_byte(bytes, 6) & 15 | 112);  -- the version
     bytes := set_byte(bytes, 8, get_byte(bytes, 8) & 63 | 128);  -- the variant
     RETURN encode(bytes, 'hex');
 END
 $$;
-COMMENT ON FUNCTION @extschema@.uuidv7_min(timestamptz) IS
-    'The lowest UUIDv7 of the millisecond that holds a time';
-GRANT EXECUTE ON FUNCTION @extschema@.uuidv7_min(timestamptz) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@.timestamp_of(id uuid) RETURNS timestamptz
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
@@ -117,14 +99,11 @@ BEGIN
     IF substr(hex, 17, 1) NOT IN ('8', '9', 'a', 'b') THEN
         RETURN NULL;
     ELSIF substr(hex, 13, 1) = '7' THEN
-        RETURN @extschema@._idgen_time_at(('x' || left(hex, 12))::bit(48)::bigint * 1000);
+        RETURN @helpers@._idgen_time_at(('x' || left(hex, 12))::bit(48)::bigint * 1000);
     END IF;
-    RETURN @extschema@._idgen_time_at(('x' || steps)::bit(60)::bigint / 10 - 12219292800000000);
+    RETURN @helpers@._idgen_time_at(('x' || steps)::bit(60)::bigint / 10 - 12219292800000000);
 END
 $$;
-COMMENT ON FUNCTION @extschema@.timestamp_of(uuid) IS
-    'The time in a UUID of version 1, 6 or 7; NULL for the others';
-GRANT EXECUTE ON FUNCTION @extschema@.timestamp_of(uuid) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@.uuid_to_ulid(id uuid) RETURNS text
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
@@ -140,25 +119,22 @@ BEGIN
     RETURN ulid;
 END
 $$;
-COMMENT ON FUNCTION @extschema@.uuid_to_ulid(uuid) IS
-    'A uuid as a ULID';
-GRANT EXECUTE ON FUNCTION @extschema@.uuid_to_ulid(uuid) TO PUBLIC;
 
 -- The uuid in the 26 digits of base 32 that follow the first `skipped` characters of `value`. Only
 -- a ULID may have them in upper case.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_base32_in(kind text, value text, skipped int)
+CREATE OR REPLACE FUNCTION @helpers@._idgen_base32_in(kind text, value text, skipped int)
     RETURNS uuid
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    digits constant text COLLATE "C" := upper(@extschema@._idgen_check_digits(
+    digits constant text COLLATE "C" := upper(@helpers@._idgen_check_digits(
         kind, value, skipped,
         CASE kind WHEN 'ULID' THEN '[0-9A-HJKMNP-TV-Za-hjkmnp-tv-z]' ELSE '[0-9a-hjkmnp-tv-z]' END,
         26, ' of base 32'::text) COLLATE "C");
     bits varbit := B'';
 BEGIN
     IF digits >= '8' THEN
-        PERFORM @extschema@._idgen_bad_character(
+        PERFORM @helpers@._idgen_bad_character(
             kind, value, skipped + 1,
             'The first digit is at most 7, since 128 bits hold no more.'::text);
     END IF;
@@ -170,87 +146,63 @@ BEGIN
                   || int8send(substring(bits FROM 67)::bit(64)::bigint), 'hex');
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_base32_in(text, text, int) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_base32_in(text, text, int) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@.ulid_to_uuid(ulid text) RETURNS uuid
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN @extschema@._idgen_base32_in('ULID'::text, @extschema@._idgen_trimmed(ulid), 0);
-COMMENT ON FUNCTION @extschema@.ulid_to_uuid(text) IS
-    'A ULID as a uuid';
-GRANT EXECUTE ON FUNCTION @extschema@.ulid_to_uuid(text) TO PUBLIC;
+RETURN @helpers@._idgen_base32_in('ULID'::text, @helpers@._idgen_trimmed(ulid), 0);
 
 CREATE OR REPLACE FUNCTION @extschema@.ulid() RETURNS text
     LANGUAGE sql VOLATILE STRICT PARALLEL SAFE
 RETURN @extschema@.uuid_to_ulid(@extschema@.idgen_uuidv7());
-COMMENT ON FUNCTION @extschema@.ulid() IS
-    'A UUIDv7 written as a ULID';
-GRANT EXECUTE ON FUNCTION @extschema@.ulid() TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@.ulid_at(ts timestamptz) RETURNS text
     LANGUAGE sql VOLATILE STRICT PARALLEL SAFE
 RETURN @extschema@.uuid_to_ulid(@extschema@.uuidv7_at(ts));
-COMMENT ON FUNCTION @extschema@.ulid_at(timestamptz) IS
-    'A random ULID at a given time';
-GRANT EXECUTE ON FUNCTION @extschema@.ulid_at(timestamptz) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@.ulid_min(ts timestamptz) RETURNS text
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN @extschema@.uuid_to_ulid(@extschema@._idgen_uuid_floor(ts));
-COMMENT ON FUNCTION @extschema@.ulid_min(timestamptz) IS
-    'The lowest ULID of the millisecond that holds a time';
-GRANT EXECUTE ON FUNCTION @extschema@.ulid_min(timestamptz) TO PUBLIC;
+RETURN @extschema@.uuid_to_ulid(@helpers@._idgen_uuid_floor(ts));
 
 -- The prefix of a TypeID, checked, and with its underscore unless it is empty.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_typeid_start(prefix text) RETURNS text
+CREATE OR REPLACE FUNCTION @helpers@._idgen_typeid_start(prefix text) RETURNS text
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF octet_length(prefix) = 0 THEN
         RETURN '';
-    ELSIF NOT @extschema@._idgen_is_prefix(prefix) THEN
+    ELSIF NOT @helpers@._idgen_is_prefix(prefix) THEN
         RAISE invalid_parameter_value USING
-            MESSAGE = format('invalid TypeID prefix: %s', @extschema@._idgen_quoted(prefix)),
+            MESSAGE = format('invalid TypeID prefix: %s', @helpers@._idgen_quoted(prefix)),
             HINT = 'A prefix is up to 63 of the letters a to z, '
                    'with underscores only between them.';
     END IF;
     RETURN prefix || '_';
 END
 $$;
-GRANT EXECUTE ON FUNCTION @extschema@._idgen_typeid_start(text) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_typeid_start(text) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@.uuid_to_typeid(prefix text, id uuid) RETURNS text
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    RETURN @extschema@._idgen_typeid_start(prefix)
+    RETURN @helpers@._idgen_typeid_start(prefix)
         || lower(@extschema@.uuid_to_ulid(id) COLLATE "C");
 END
 $$;
-COMMENT ON FUNCTION @extschema@.uuid_to_typeid(text, uuid) IS
-    'A uuid as a TypeID';
-GRANT EXECUTE ON FUNCTION @extschema@.uuid_to_typeid(text, uuid) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@.typeid(prefix text) RETURNS text
     LANGUAGE sql VOLATILE STRICT PARALLEL SAFE
 RETURN @extschema@.uuid_to_typeid(prefix, @extschema@.idgen_uuidv7());
-COMMENT ON FUNCTION @extschema@.typeid(text) IS
-    'A UUIDv7 written as a TypeID';
-GRANT EXECUTE ON FUNCTION @extschema@.typeid(text) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@.typeid_to_uuid(typeid text) RETURNS uuid
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN @extschema@._idgen_base32_in(
-    'TypeID'::text, typeid, length(@extschema@._idgen_prefix_in('TypeID'::text, typeid)));
-COMMENT ON FUNCTION @extschema@.typeid_to_uuid(text) IS
-    'The uuid in a TypeID';
-GRANT EXECUTE ON FUNCTION @extschema@.typeid_to_uuid(text) TO PUBLIC;
+RETURN @helpers@._idgen_base32_in(
+    'TypeID'::text, typeid, length(@helpers@._idgen_prefix_in('TypeID'::text, typeid)));
 
 CREATE OR REPLACE FUNCTION @extschema@.typeid_prefix(typeid text) RETURNS text
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
 RETURN CASE WHEN @extschema@.typeid_to_uuid(typeid) IS NOT NULL THEN left(typeid, -27) END;
-COMMENT ON FUNCTION @extschema@.typeid_prefix(text) IS
-    'The prefix of a TypeID';
-GRANT EXECUTE ON FUNCTION @extschema@.typeid_prefix(text) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@.typeid_decode(prefix text, id text) RETURNS uuid
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
@@ -258,13 +210,10 @@ CREATE OR REPLACE FUNCTION @extschema@.typeid_decode(prefix text, id text) RETUR
 DECLARE
     digits constant text COLLATE "C" := right(id, 26);
 BEGIN
-    IF id COLLATE "C" = @extschema@._idgen_typeid_start(prefix) || digits
+    IF id COLLATE "C" = @helpers@._idgen_typeid_start(prefix) || digits
        AND digits ~ '^[0-7][0-9a-hjkmnp-tv-z]{25}$' THEN
-        RETURN @extschema@._idgen_base32_in('TypeID'::text, digits, 0);
+        RETURN @helpers@._idgen_base32_in('TypeID'::text, digits, 0);
     END IF;
     RETURN NULL;
 END
 $$;
-COMMENT ON FUNCTION @extschema@.typeid_decode(text, text) IS
-    'The uuid in a TypeID; NULL unless it is exactly one with this prefix';
-GRANT EXECUTE ON FUNCTION @extschema@.typeid_decode(text, text) TO PUBLIC;

@@ -1,13 +1,13 @@
 //! What Citus's catalogs say of this node, where the database has Citus. idgen is not linked to it.
 
+use idgen_core::cluster::{Node, NodeCounts};
+use idgen_core::error::Result;
 use pgrx::pg_sys::{self, Oid};
 
-use crate::ids::cluster::{Node, NodeCounts};
-use crate::ids::error::Result;
 use crate::pg::foreign_server::Options;
 use crate::pg::local::{Local, Once};
 use crate::pg::spi::{self, Parameter, Row};
-use crate::pg::{catalog, events, guc, libpq};
+use crate::pg::{catalog, events, guc, guc_record, libpq};
 
 /// Citus sends a relcache invalidation for these tables whenever their rows change.
 const WATCHED_TABLES: [&str; 3] = ["pg_dist_local_group", "pg_dist_node", "pg_dist_authinfo"];
@@ -73,7 +73,7 @@ pub fn node() -> Result<Option<Node>> {
 
 /// Whether this connection was made by another node.
 pub fn is_called_by_another_node() -> bool {
-    guc::show(c"application_name").starts_with("citus_")
+    guc_record::show(c"application_name").starts_with("citus_")
 }
 
 /// Runs a query of one value on each other node. A node that cannot be reached gives no answer.

@@ -2,12 +2,13 @@
 
 use std::rc::Rc;
 
+use idgen_core::error::Result;
+use idgen_core::inline::InlineStr;
+use idgen_core::lease::{Lease, LeaseClient};
+use idgen_core::link::{Client, Mailbox, Outcomes};
+use idgen_core::lock::Lock;
+
 use super::{route, worker};
-use crate::ids::error::Result;
-use crate::ids::inline::InlineStr;
-use crate::ids::lease::{Lease, LeaseClient};
-use crate::ids::link::{Client, Mailbox, Outcomes};
-use crate::ids::lock::Lock;
 use crate::pg::local::{Local, Once};
 use crate::pg::lock::Mutex;
 use crate::pg::shared_memory::Pinned;

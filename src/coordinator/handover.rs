@@ -3,16 +3,16 @@
 //! At a switchover a release is not enough. A coordinator in the same cluster is shutting down too,
 //! and soon after a crash the watermark cannot be lowered. So just before it exits, the worker
 //! writes its [`RunSeed`] into a sequence. Standbys replay that after every ceiling that covers IDs
-//! of those runs. A server that finds the seed there is the successor that `ids::lease` describes.
+//! of those runs. A server that finds the seed there is the successor that `idgen_core::lease` describes.
 
 use std::cell::Cell;
 
-use crate::extension_schema::ExtensionSchema;
-use crate::ids::error::Result;
-use crate::ids::inline::InlineOption;
-use crate::ids::lock::Lock;
-use crate::pg::sequence::Open;
-use crate::pg::shared_memory::Key;
+use idgen_core::error::Result;
+use idgen_core::lock::Lock;
+
+use super::stable_hash::StableHasher;
+use crate::extension;
+use crate::pg::sequence::OpenSequence;
 use crate::pg::{transaction, wal};
 use crate::random;
 use crate::shared::{Handover, LinkKey, LinkSlot};
@@ -42,7 +42,7 @@ impl RunSeed {
 /// on the system identifier, which only physical copies share. Earlier versions leave it out, so
 /// that they can read the handovers of idgen 0.2.0.
 pub(super) fn run_of(run_seed: i64, link: &LinkKey) -> i64 {
-    let mut hash = link.hash().number(link.database.to_u32());
+    let mut hash = StableHasher::of_link(link).number(link.database.to_u32());
     if cfg!(feature = "pg19") {
         hash = hash.bytes(&wal::system_identifier().to_le_bytes());
     }
@@ -55,26 +55,20 @@ pub fn publish(link: &LinkSlot) {
     if transaction::is_on_standby() {
         return;
     }
-    // Without the sequence, as under the script of 0.1.0, leases are only released or expire.
+    // If the sequence cannot be read, leases are not handed over. They are released, or they expire.
     if let Ok(Some(handover)) = look_up() {
-        link.state.with(|state| state.handover.set(handover));
+        link.state.with(|state| state.handover = Some(handover));
     }
 }
 
 fn look_up() -> Result<Option<Handover>> {
-    let Some(sequence) = ExtensionSchema::state_relation("handover") else {
-        return Ok(None);
-    };
-    let Some(sequence) = Open::without_waiting(sequence)? else {
+    let sequence = extension::state_relation("handover")?;
+    let Some(sequence) = OpenSequence::without_waiting(sequence)? else {
         return Ok(None);
     };
     let position = sequence.read()?;
-    let mut run_seed: InlineOption<i64> = InlineOption::None;
-    if position.is_called {
-        run_seed.set(position.last_value);
-    }
     Ok(Some(Handover {
         sequence: sequence.location()?,
-        run_seed,
+        run_seed: position.is_called.then_some(position.last_value),
     }))
 }

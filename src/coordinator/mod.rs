@@ -4,6 +4,7 @@ mod client;
 pub mod handover;
 mod route;
 pub mod server;
+mod stable_hash;
 mod worker;
 
 pub use client::{CoordinatorClient, on_change};

@@ -1,10 +1,10 @@
 //! How to reach a coordinator, read from a foreign server or from Citus.
 
+use idgen_core::error::{Code, Error, Result, quoted};
+use idgen_core::inline::InlineStr;
+use idgen_core::lock::Lock;
 use pgrx::pg_sys::Oid;
 
-use crate::ids::error::{Code, Error, Result, quoted};
-use crate::ids::inline::InlineStr;
-use crate::ids::lock::Lock;
 use crate::pg::catalog;
 use crate::pg::foreign_server::{ForeignServer, Options};
 use crate::shared::{LinkSlot, Name, Route};
@@ -102,8 +102,8 @@ pub fn publish(link: &LinkSlot, route: &Route) {
     });
     if has_changed {
         link.mailbox.outcomes.with(|outcomes| {
-            outcomes.contact.clear();
-            outcomes.failure.clear();
+            outcomes.contact = None;
+            outcomes.failure = None;
         });
     }
 }

@@ -1,8 +1,9 @@
 //! Reading and checking an ID in text, whatever its kind.
 
-use crate::ids::error::Result;
-use crate::ids::inspect::{Format, inspect};
-use crate::ids::{shape, validity};
+use idgen_core::error::Result;
+use idgen_core::inspect::{Format, inspect};
+use idgen_core::{text_time, validity};
+
 use crate::pg::call::{Call, NewText, Text, Timestamp, Uuid, export};
 use crate::pg::report;
 use crate::snowflake::warn_of_layout_mistake;
@@ -11,10 +12,10 @@ export!(timestamp_of_text, id_inspect, id_is_valid);
 
 fn timestamp_of_text(_: &Call, id: Text) -> Result<Option<Timestamp>> {
     let id = id.str_to_parse()?;
-    if let Some(warning) = shape::likely_mistake(&id) {
+    if let Some(warning) = text_time::likely_mistake(&id) {
         report::warn_once_a_statement(warning);
     }
-    Ok(shape::time_us(&id)?.map(Timestamp::from_unix_us))
+    Ok(text_time::time_us(&id)?.map(Timestamp::from_unix_us))
 }
 
 type ContentsRow<'a> = (

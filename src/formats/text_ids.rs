@@ -1,11 +1,12 @@
 //! NanoIDs, base 62, prefixed IDs and short codes.
 
-use crate::ids::alphabet::{self, Alphabet};
-use crate::ids::error::Result;
-use crate::ids::nanoid::{Sampler, check_len};
-use crate::ids::prefixed::{self, Prefix};
-use crate::ids::short_code::Cipher;
-use crate::ids::{base62, collision};
+use idgen_core::alphabet::{self, Alphabet};
+use idgen_core::error::Result;
+use idgen_core::nanoid::{Sampler, check_len};
+use idgen_core::prefixed::{self, Prefix};
+use idgen_core::short_code::Cipher;
+use idgen_core::{base62, collision};
+
 use crate::pg::call::{Bytea, Call, NewText, Text, export};
 use crate::pg::encoding::Database;
 use crate::pg::report;

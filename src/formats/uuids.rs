@@ -1,9 +1,10 @@
 //! 128-bit IDs: UUIDs, and ULIDs and TypeIDs, which are UUIDs written another way.
 
-use crate::ids::error::Result;
-use crate::ids::typeid::{self, Prefix};
-use crate::ids::uuid::Stamp;
-use crate::ids::{ulid, uuid};
+use idgen_core::error::Result;
+use idgen_core::typeid::{self, Prefix};
+use idgen_core::uuid::Stamp;
+use idgen_core::{ulid, uuid};
+
 use crate::pg::call::{Call, NewText, Text, Timestamp, Uuid, export};
 use crate::pg::clock;
 use crate::{random, shared};

@@ -3,18 +3,18 @@
 
 use std::collections::{HashMap, HashSet};
 
+use idgen_core::error::{Error, Result};
+use idgen_core::lease::{MAX_SKEW_MS, WARN_SKEW_MS};
+use idgen_core::snowflake::{BLOCK_MS, Layout};
+use idgen_core::time::{iso, span};
+use idgen_core::wire::About;
 use serde::Serialize;
 
 use super::snapshot::{CoordinatorStatus, CounterStatus, GeneratorStatus, Snapshot};
-use crate::extension_schema::ExtensionSchema;
-use crate::ids::error::{Error, Result};
-use crate::ids::lease::{MAX_SKEW_MS, WARN_SKEW_MS};
-use crate::ids::snowflake::{BLOCK_MS, Layout};
-use crate::ids::time::{iso, span};
-use crate::ids::wire::About;
+use crate::extension;
 use crate::pg::catalog::database_name;
 use crate::pg::spi::Row;
-use crate::pg::{encoding, guc};
+use crate::pg::{encoding, guc_record};
 use crate::snowflake::Kind;
 use crate::{citus, settings};
 
@@ -39,8 +39,9 @@ pub struct Finding {
 struct Findings(Vec<Finding>);
 
 /// Errors come first.
-pub fn all(schema: ExtensionSchema, snapshot: &Snapshot) -> Result<Vec<Finding>> {
-    let mut findings = Findings(in_schema(schema, snapshot)?);
+pub fn all(snapshot: &Snapshot) -> Result<Vec<Finding>> {
+    extension::check_is_updated()?;
+    let mut findings = Findings(in_schema(snapshot)?);
     findings.server(snapshot);
     findings.other_databases(snapshot);
     findings.same_ids(snapshot);
@@ -53,8 +54,8 @@ pub fn all(schema: ExtensionSchema, snapshot: &Snapshot) -> Result<Vec<Finding>>
     if let Some(coordinator) = &snapshot.coordinator {
         findings.coordinator(coordinator, snapshot);
     }
-    if !schema.is_of_0_1_0() && citus::is_installed() {
-        findings.other_nodes(schema)?;
+    if citus::is_installed() {
+        findings.other_nodes()?;
     }
     // The name of a role or a database may have been written in another encoding than ours.
     for finding in &mut findings.0 {
@@ -66,7 +67,7 @@ pub fn all(schema: ExtensionSchema, snapshot: &Snapshot) -> Result<Vec<Finding>>
     Ok(findings.0)
 }
 
-fn in_schema(schema: ExtensionSchema, snapshot: &Snapshot) -> Result<Vec<Finding>> {
+fn in_schema(snapshot: &Snapshot) -> Result<Vec<Finding>> {
     let no_shard_hint: Option<&str> = snapshot.no_shard.as_ref().map(|error| error.hint.as_str());
     let (mut counters, mut reached): (Vec<&str>, Vec<i64>) = (Vec::new(), Vec::new());
     for counter in &snapshot.counters {
@@ -79,13 +80,10 @@ fn in_schema(schema: ExtensionSchema, snapshot: &Snapshot) -> Result<Vec<Finding
         no_shard_hint.into(),
         counters.into(),
         reached.into(),
-        guc::show(c"search_path").as_str().into(),
+        guc_record::show(c"search_path").as_str().into(),
     ];
-    let mut sql = include_str!("schema_findings.sql").to_owned();
-    if !schema.is_of_0_1_0() {
-        sql += "UNION ALL SELECT * FROM @extschema@._idgen_function_findings($4)";
-    }
-    schema.query(&sql, &parameters, |row| Ok(read_finding(row)))
+    let sql = include_str!("schema_findings.sql");
+    extension::query(sql, &parameters, |row| Ok(read_finding(row)))
 }
 
 fn read_finding(row: &Row) -> Finding {
@@ -212,13 +210,13 @@ impl Findings {
 
     /// On Citus's coordinator: the workers' findings that it does not have itself, and the problems
     /// between nodes.
-    fn other_nodes(&mut self, schema: ExtensionSchema) -> Result<()> {
+    fn other_nodes(&mut self) -> Result<()> {
         let found_here: HashSet<(String, String)> = (self.0.iter())
             .map(|it| (it.object.clone(), it.finding.clone()))
             .collect();
-        let sql = "SELECT * FROM @extschema@._idgen_cluster_findings()";
+        let sql = "SELECT * FROM _idgen_internal._idgen_cluster_findings()";
         let read = |row: &Row| Ok((row.get::<Option<String>>(c"node"), read_finding(row)));
-        for (node, mut finding) in schema.query(sql, &[], read)? {
+        for (node, mut finding) in extension::query(sql, &[], read)? {
             if found_here.contains(&(finding.object.clone(), finding.finding.clone())) {
                 continue;
             }

@@ -3,18 +3,17 @@
 mod findings;
 mod snapshot;
 
+use findings::{Finding, Severity};
+use idgen_core::error::Result;
+use idgen_core::stats::Counts;
+use idgen_core::time::iso;
 use pgrx::JsonB;
 use serde::Serialize;
 use serde_json::json;
+use snapshot::{CoordinatorStatus, Snapshot};
 
-use crate::extension_schema::ExtensionSchema;
-use crate::ids::error::Result;
-use crate::ids::stats::Counts;
-use crate::ids::time::iso;
 use crate::pg::call::{Call, NewText, Regclass, Text, export};
 use crate::pg::{catalog, spi};
-use findings::{Finding, Severity};
-use snapshot::{CoordinatorStatus, Snapshot};
 
 export!(status, check, health, version, read_as_owner);
 
@@ -98,23 +97,18 @@ fn coordinator_health(coordinator: &CoordinatorStatus) -> CoordinatorHealth {
     }
 }
 
-fn status(call: &Call) -> Result<JsonB> {
-    let snapshot = Snapshot::take(ExtensionSchema::of(call))?;
+fn status(_: &Call) -> Result<JsonB> {
+    let snapshot = Snapshot::take()?;
     Ok(JsonB(json!(status_rows(snapshot))))
 }
 
-fn check(call: &Call) -> Result<JsonB> {
-    let schema = ExtensionSchema::of(call);
-    Ok(JsonB(json!(findings::all(
-        schema,
-        &Snapshot::take(schema)?
-    )?)))
+fn check(_: &Call) -> Result<JsonB> {
+    Ok(JsonB(json!(findings::all(&Snapshot::take()?)?)))
 }
 
-fn health(call: &Call) -> Result<JsonB> {
-    let schema = ExtensionSchema::of(call);
-    let snapshot = Snapshot::take(schema)?;
-    let findings = findings::all(schema, &snapshot)?;
+fn health(_: &Call) -> Result<JsonB> {
+    let snapshot = Snapshot::take()?;
+    let findings = findings::all(&snapshot)?;
     Ok(JsonB(json!(Health {
         status: match findings.first().map(|finding| finding.severity) {
             None => "ok",

@@ -3,19 +3,19 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::atomic::Ordering::*;
 
+use idgen_core::error::{Error, Result};
+use idgen_core::lease::Subject;
+use idgen_core::link::{Client, Contact, Topic};
+use idgen_core::lock::Lock;
+use idgen_core::snowflake::Layout;
+use idgen_core::stats::Counts;
+use idgen_core::wire::About;
 use pgrx::pg_sys::Oid;
 
 use crate::coordinator::{CoordinatorClient, server};
-use crate::extension_schema::ExtensionSchema;
-use crate::ids::error::{Error, Result};
-use crate::ids::lease::Subject;
-use crate::ids::link::{Client, Contact, Topic};
-use crate::ids::lock::Lock;
-use crate::ids::snowflake::Layout;
-use crate::ids::stats::Counts;
-use crate::ids::wire::About;
+use crate::extension;
 use crate::pg::clock::{self, monotonic_ms};
-use crate::pg::sequence::Open;
+use crate::pg::sequence::OpenSequence;
 use crate::pg::{catalog, transaction, wal};
 use crate::shard::{self, Shard};
 use crate::shared::{Source, segment};
@@ -101,15 +101,16 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
-    pub fn take(schema: ExtensionSchema) -> Result<Self> {
+    pub fn take() -> Result<Self> {
         tally::report();
         let is_standby = transaction::is_on_standby();
-        let (client, mut misconfiguration) =
-            match settings::check_trusted().and_then(|()| CoordinatorClient::current()) {
-                Ok(None) if settings::lease() => (None, Some(lease::cache::no_coordinator())),
-                Ok(client) => (client, None),
-                Err(error) => (None, Some(error)),
-            };
+        let (client, mut misconfiguration) = match settings::fail_if_a_setting_was_rejected()
+            .and_then(|()| CoordinatorClient::current())
+        {
+            Ok(None) if settings::lease() => (None, Some(lease::held::no_coordinator())),
+            Ok(client) => (client, None),
+            Err(error) => (None, Some(error)),
+        };
         // Once, since under Citus it may ask the other nodes.
         let shard = match Shard::of_database() {
             Ok(shard) => Some(shard),
@@ -118,15 +119,15 @@ impl Snapshot {
                 None
             }
         };
-        let generators = generators(schema, client.as_deref())?;
-        let is_serving = !is_standby && server::is_serving(schema)?;
+        let generators = generators(client.as_deref())?;
+        let is_serving = !is_standby && server::is_serving()?;
         Ok(Self {
             is_standby,
             is_fsync_on: wal::is_fsync_on(),
             misconfiguration,
             shard: shard.and_then(|shard| shard.number().unwrap_or_default()),
             no_shard: if shard == Some(Shard::Unset) {
-                Some(shard::unset_error(schema))
+                Some(shard::unset_error())
             } else {
                 None
             },
@@ -137,9 +138,9 @@ impl Snapshot {
                 Some(client) if !is_standby => Some(coordinator(&client)),
                 _ => None,
             },
-            same_shard: same_shard(schema)?,
+            same_shard: same_shard()?,
             serving: if is_serving {
-                Some(server::about(schema)?)
+                Some(server::about()?)
             } else {
                 None
             },
@@ -148,11 +149,11 @@ impl Snapshot {
     }
 }
 
-fn same_shard(schema: ExtensionSchema) -> Result<Vec<Oid>> {
+fn same_shard() -> Result<Vec<Oid>> {
     match settings::shard_id() {
         Some(shard) if !settings::lease() => {
             let parameters = [Some(shard).into(), catalog::database().into()];
-            schema.query(include_str!("same_shard.sql"), &parameters, |row| {
+            extension::query(include_str!("same_shard.sql"), &parameters, |row| {
                 Ok(row.get(c"database"))
             })
         }
@@ -160,17 +161,13 @@ fn same_shard(schema: ExtensionSchema) -> Result<Vec<Oid>> {
     }
 }
 
-fn generators(
-    schema: ExtensionSchema,
-    client: Option<&CoordinatorClient>,
-) -> Result<Vec<GeneratorStatus>> {
-    let mut registrations = vec![Registration::own(schema)?];
-    registrations.extend(pool::in_use(schema)?);
-    registrations.extend(named::all(schema)?);
-    let needs_marks = !schema.is_of_0_1_0();
+fn generators(client: Option<&CoordinatorClient>) -> Result<Vec<GeneratorStatus>> {
+    let mut registrations = vec![Registration::own()?];
+    registrations.extend(pool::in_use()?);
+    registrations.extend(named::all()?);
     Ok(registrations
         .iter()
-        .filter_map(|registration| generator(registration, client, needs_marks))
+        .filter_map(|registration| generator(registration, client))
         .collect())
 }
 
@@ -178,12 +175,11 @@ fn generators(
 fn generator(
     registration: &Registration,
     client: Option<&CoordinatorClient>,
-    needs_marks: bool,
 ) -> Option<GeneratorStatus> {
     let layout = registration.layout;
     let mut ceiling: Option<i64> = None;
     let mut defect: Option<Error> = None;
-    if let Some(open) = Open::without_waiting(registration.sequence).ok()? {
+    if let Some(open) = OpenSequence::without_waiting(registration.sequence).ok()? {
         let position = open.read();
         defect = check_suitable(&open, &layout).and(position.clone()).err();
         if let Ok(position) = position
@@ -209,8 +205,7 @@ fn generator(
     let number = Shard::known(None, registration.shard, &layout)
         .number()
         .unwrap_or_default();
-    let lacks_mark =
-        needs_marks && registration.kind.is_user_owned() && !named::is_marked(registration);
+    let lacks_mark = registration.kind.is_user_owned() && !named::is_marked(registration);
     Some(GeneratorStatus {
         name: registration.name(),
         label: registration.label(),
@@ -230,7 +225,7 @@ fn generator(
         is_live: live_ms.is_some(),
         lease_left_ms: match (client, number) {
             (Some(client), Some(number)) if settings::lease() => {
-                lease::cache::left_ms(client, number as i32)
+                lease::held::left_ms(client, number as i32)
             }
             _ => None,
         },
@@ -326,7 +321,7 @@ fn coordinator(client: &CoordinatorClient) -> CoordinatorStatus {
     };
     let (contact, failure) = mailbox
         .outcomes
-        .with(|outcomes| (outcomes.contact.get(), outcomes.failure.get()));
+        .with(|outcomes| (outcomes.contact, outcomes.failure));
     let mut failure = failure.map(|notice| notice.error());
     let is_recent = contact.is_some_and(|contact| now_ms - contact.monotonic_ms <= ASK_AFTER_MS);
     if failure.is_some() || !is_recent {
@@ -343,7 +338,7 @@ fn coordinator(client: &CoordinatorClient) -> CoordinatorStatus {
     let mut denial: Option<Error> = None;
     if let Some(shard) = settings::shard_id()
         && settings::lease()
-        && lease::cache::left_ms(client, shard).is_none()
+        && lease::held::left_ms(client, shard).is_none()
     {
         denial = refusal(Topic::Lease(Subject::Shard(shard)));
     }

@@ -12,9 +12,8 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::ffi::c_int;
 use std::sync::atomic::{AtomicPtr, Ordering::*};
 
+use idgen_core::error::{Code, Result};
 use pgrx::pg_sys::{self, errcodes::PgSqlErrorCode};
-
-use crate::ids::error::{Code, Result};
 
 /// More than one call allocates, given the limit on the size of an argument.
 const RESERVE_BYTES: usize = 2 << 20;

@@ -1,11 +1,13 @@
 //! Names, owners and privileges.
 
 use std::ffi::{CStr, c_int};
+use std::ops::ControlFlow;
 
+use idgen_core::error::{Code, Error, Result};
 use pgrx::pg_sys::{self, Datum, Oid, SysCacheIdentifier};
 
+use super::catalog_scan::{Versions, for_rows_until};
 use super::encoding::{copy, from_utf8};
-use crate::ids::error::{Code, Error, Result};
 
 unsafe extern "C" {
     /// Declared here to do without pgrx's `sigsetjmp`: it only reads a variable.
@@ -87,6 +89,45 @@ pub fn quote(name: &str) -> String {
 pub fn extension(name: &CStr) -> Option<Oid> {
     // SAFETY: the name is a string.
     if_valid(unsafe { pg_sys::get_extension_oid(name.as_ptr(), true) })
+}
+
+/// Calls `read` with an extension's row of `pg_extension`. Not every version has a cache of those.
+fn extension_row<R>(name: &CStr, read: impl Fn(pg_sys::HeapTuple) -> R) -> Option<R> {
+    let keys = [(pg_sys::Anum_pg_extension_oid as i16, extension(name)?)];
+    let (catalog, index) = (
+        pg_sys::ExtensionRelationId,
+        pg_sys::ExtensionOidIndexId.into(),
+    );
+    let mut result: Option<R> = None;
+    // SAFETY: that is the catalog's index on the OID.
+    unsafe {
+        for_rows_until(catalog, index, &keys, Versions::Current, |row| {
+            result = Some(read(row));
+            ControlFlow::Break(())
+        });
+    }
+    result
+}
+
+/// Returns the schema that an extension was created in.
+pub fn extension_schema(name: &CStr) -> Option<Oid> {
+    // SAFETY: the row is one of `pg_extension`.
+    extension_row(name, |row| unsafe {
+        (*pg_sys::GETSTRUCT(row).cast::<pg_sys::FormData_pg_extension>()).extnamespace
+    })
+}
+
+/// Returns the version of an extension that this database has.
+pub fn extension_version(name: &CStr) -> Option<String> {
+    // SAFETY: the row is one of `pg_extension`, which the scan has open. The column is text, and is
+    // never null.
+    extension_row(name, |row| unsafe {
+        let catalog = pg_sys::RelationIdGetRelation(pg_sys::ExtensionRelationId);
+        let column = pg_sys::Anum_pg_extension_extversion as c_int;
+        let version = pg_sys::heap_getattr(row, column, (*catalog).rd_att, &mut false);
+        pg_sys::RelationClose(catalog);
+        copy(pg_sys::text_to_cstring(version.cast_mut_ptr()))
+    })?
 }
 
 pub fn schema_name(schema: Oid) -> Option<String> {
@@ -212,7 +253,7 @@ pub fn check_usage(sequence: Oid) -> Result<()> {
 }
 
 /// Waits for DDL on a relation, and blocks further DDL until this transaction ends.
-pub fn lock_for_reading(relation: Oid) {
+pub(super) fn lock_for_reading(relation: Oid) {
     // SAFETY: any OID can be locked.
     unsafe { pg_sys::LockRelationOid(relation, pg_sys::AccessShareLock as c_int) };
 }

@@ -5,12 +5,12 @@
 
 use std::ffi::{CStr, CString, c_int};
 
+use idgen_core::error::{Code, Result};
 use pgrx::pg_sys::{self, TransactionId};
 
 use super::encoding::from_utf8;
 use super::local::{Local, Once};
 use super::{catalog, events, spi};
-use crate::ids::error::{Code, Result};
 
 #[derive(Clone)]
 struct Change {

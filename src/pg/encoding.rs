@@ -7,9 +7,8 @@
 use std::borrow::Cow;
 use std::ffi::{CStr, CString, c_char, c_int};
 
+use idgen_core::alphabet::Encoding;
 use pgrx::pg_sys::{self, Oid, pg_enc};
-
-use crate::ids::alphabet::Encoding;
 
 const UTF8: c_int = pg_enc::PG_UTF8 as c_int;
 const SQL_ASCII: c_int = pg_enc::PG_SQL_ASCII as c_int;

@@ -4,12 +4,12 @@
 
 use std::ffi::{c_int, c_void};
 
+use idgen_core::error::Result;
 use pgrx::pg_guard;
 use pgrx::pg_sys::{self, Datum, Oid, SysCacheIdentifier, XactEvent};
 
 use super::local::{Local, Once};
 use super::{allocator, report};
-use crate::ids::error::Result;
 
 struct Subscribers<F>(Local<Vec<F>>);
 

@@ -39,13 +39,6 @@ pub fn name(setting: &GucSetting<Option<CString>>) -> String {
     encoding::to_utf8(setting.get().unwrap_or_default().as_bytes()).into_owned()
 }
 
-/// The value of one of PostgreSQL's own settings, as SHOW gives it.
-pub fn show(name: &CStr) -> String {
-    // SAFETY: the name is a string, and the value is null or one.
-    unsafe { encoding::copy(pg_sys::GetConfigOption(name.as_ptr(), true, false)) }
-        .unwrap_or_default()
-}
-
 /// Runs `work` as a function with a SET clause runs. After an error, the abort puts the value back.
 pub fn with_value<R>(name: &CStr, value: &CStr, work: impl FnOnce() -> R) -> R {
     // SAFETY: both are strings, and the level is the one that we opened.

@@ -1,8 +1,10 @@
-//! What PostgreSQL records of a setting, beside its value.
+//! Reading any setting by its name: its value, and what PostgreSQL records beside that.
 
 use std::ffi::CStr;
 
 use pgrx::pg_sys::{self, GucContext, GucSource, GucStackState, Oid, config_generic};
+
+use super::encoding;
 
 /// All zeroes for a setting that has neither a definition nor a placeholder.
 #[derive(Default)]
@@ -36,6 +38,13 @@ impl Record {
             }
         }
     }
+}
+
+/// Returns a setting's value, as SHOW gives it.
+pub fn show(name: &CStr) -> String {
+    // SAFETY: the name is a string, and the value is null or one.
+    unsafe { encoding::copy(pg_sys::GetConfigOption(name.as_ptr(), true, false)) }
+        .unwrap_or_default()
 }
 
 #[cfg(not(feature = "pg15"))]

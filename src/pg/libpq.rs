@@ -7,11 +7,11 @@ use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::sync::OnceLock;
 use std::task::Poll;
 
+use idgen_core::error::{Code, Error, Result};
 use pgrx::pg_sys::{self, WL_SOCKET_READABLE, WL_SOCKET_WRITEABLE};
 
 use super::encoding::c_string;
 use super::wait::Socket;
-use crate::ids::error::{Code, Error, Result};
 
 type Handle = *mut c_void;
 type Text = *const c_char;

@@ -3,10 +3,10 @@
 use std::cell::UnsafeCell;
 use std::ffi::{CStr, c_int};
 
+use idgen_core::lock::Lock;
 use pgrx::pg_sys::{self, LWLock, LWLockMode::LW_EXCLUSIVE, Oid};
 
 use super::transaction;
-use crate::ids::lock::Lock;
 
 /// # Safety
 /// `lock` is an initialised lock in shared memory.

@@ -7,12 +7,12 @@
 
 use std::ffi::{CStr, c_int};
 
+use idgen_core::error::Result;
 use pgrx::pg_sys::{self, GucContext, GucSource, GucStackState};
 
-use super::guc_record::Record;
+use super::guc_record::{Record, show};
 use super::local::{Local, Once};
-use super::{encoding, events, guc};
-use crate::ids::error::Result;
+use super::{encoding, events};
 
 /// How long a value would have been in force.
 #[derive(Clone, Copy, PartialEq)]
@@ -60,7 +60,7 @@ pub fn any() -> Option<&'static CStr> {
 
 /// Runs `define`, and notes the values that the setting loses by it.
 pub(super) fn watch(name: &'static CStr, define: impl FnOnce()) {
-    let (before, text) = (Record::of(name), guc::show(name));
+    let (before, text) = (Record::of(name), show(name));
     define();
     let after = Record::of(name);
     if after.context != GucContext::PGC_SUSET {

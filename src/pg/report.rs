@@ -3,11 +3,11 @@
 
 use std::ffi::{CString, c_char, c_int};
 
+use idgen_core::error::{Code, Error};
 use pgrx::pg_sys::{self, ffi::pg_guard_ffi_boundary};
 
 use super::encoding::from_utf8;
 use super::local::Local;
-use crate::ids::error::{Code, Error};
 
 const ERROR: c_int = pg_sys::PGERROR as c_int;
 

@@ -4,13 +4,13 @@
 
 use std::ffi::{CString, c_char, c_int, c_void};
 
+use idgen_core::error::{Code, Result};
 use pgrx::pg_sys::{self, Datum, Oid};
 use pgrx::{FromDatum, IntoDatum, pg_guard};
 
 use super::encoding::{from_utf8, to_utf8};
 use super::list::nodes;
 use super::{catalog, report};
-use crate::ids::error::{Code, Result};
 
 /// A value for `$n`. It is kept in Rust's memory, since PostgreSQL's may be freed before it is used.
 pub struct Parameter {

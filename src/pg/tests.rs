@@ -2,13 +2,13 @@
 
 #[pgrx::pg_schema]
 mod tests {
+    use idgen_core::sequence::{Position, Sequence};
     use pgrx::pg_sys::Oid;
     use pgrx::{Spi, pg_test};
 
-    use crate::ids::sequence::{Position, Sequence};
     use crate::pg::lock::Tranche;
-    use crate::pg::sequence::Open;
-    use crate::pg::shared_memory::{Dynamic, Key, StableHasher, Table};
+    use crate::pg::sequence::OpenSequence;
+    use crate::pg::shared_memory::{Dynamic, Table};
     use crate::pg::{catalog, spi};
 
     fn new_sequence() -> Oid {
@@ -18,15 +18,15 @@ mod tests {
 
     #[pg_test]
     fn nextval_goes_on_from_what_we_wrote() {
-        let mut reserved = Open::new(new_sequence()).unwrap().reserved().unwrap();
-        reserved.update(|found| Some(found.used() + 41));
-        drop(reserved);
+        let mut locked = OpenSequence::new(new_sequence()).unwrap().lock().unwrap();
+        locked.update(|found| Some(found.used() + 41));
+        drop(locked);
         assert_eq!(Spi::get_one("SELECT nextval('s')"), Ok(Some(42_i64)));
     }
 
     #[pg_test]
     fn a_watch_sees_a_setval_at_once() {
-        let watch = Open::new(new_sequence()).unwrap().watch().unwrap();
+        let watch = OpenSequence::new(new_sequence()).unwrap().watch().unwrap();
         Spi::run("SELECT setval('s', 7, false)").unwrap();
         assert_eq!(
             watch.position(),
@@ -54,32 +54,33 @@ mod tests {
         );
     }
 
-    /// All keys fall into one chain.
-    impl Key for u8 {
-        fn hash(&self) -> StableHasher {
-            StableHasher::new()
-        }
+    /// A key whose hash is always the same, so that all keys fall into one chain.
+    #[derive(Clone, Copy, PartialEq, Eq)]
+    struct Colliding(u8);
+
+    impl std::hash::Hash for Colliding {
+        fn hash<H: std::hash::Hasher>(&self, _: &mut H) {}
     }
 
     #[pg_test]
     fn a_table_evicts_only_what_is_unpinned_and_cuts_off_old_references() {
-        let table = Dynamic::<Table<u8, u8, 3>>::new().attach(Tranche::allocate(c"test"));
-        let add = |key: u8| table.find_or_add(&key, 3, || key);
+        let table = Dynamic::<Table<Colliding, u8, 3>>::new().attach(Tranche::allocate(c"test"));
+        let add = |key: u8| table.find_or_add(&Colliding(key), 3, || key);
         let (first, middle, last) = (
             add(1).unwrap(),
             add(2).unwrap().into_unpinned(),
             add(3).unwrap(),
         );
-        assert!(add(4).is_none() && !table.evict(&1, |_| true));
-        assert!(table.evict(&2, |_| true));
+        assert!(add(4).is_none() && !table.evict(&Colliding(1), |_| true));
+        assert!(table.evict(&Colliding(2), |_| true));
         assert_eq!(*add(4).unwrap(), 4);
-        assert!(middle.pin().is_none() && table.find(&2).is_none());
+        assert!(middle.pin().is_none() && table.find(&Colliding(2)).is_none());
         assert_eq!(
             [
                 *first,
                 *last,
-                *table.find(&1).unwrap(),
-                *table.find(&3).unwrap()
+                *table.find(&Colliding(1)).unwrap(),
+                *table.find(&Colliding(3)).unwrap()
             ],
             [1, 3, 1, 3]
         );

@@ -2,10 +2,10 @@
 
 use std::ffi::CStr;
 
+use idgen_core::error::{Code, Error, Result};
 use pgrx::pg_sys;
 
 use super::call::Call;
-use crate::ids::error::{Code, Error, Result};
 
 /// On a standby every transaction is read-only.
 #[inline]

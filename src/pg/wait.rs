@@ -102,7 +102,6 @@ pub fn poll(event: WaitEvent, waited_ms: i64) {
 
 /// The latch of a process, which another sets to wake it. It lies in the main shared segment.
 #[derive(Clone, Copy, PartialEq)]
-#[repr(transparent)]
 pub struct Latch(*mut pg_sys::Latch);
 
 impl Latch {

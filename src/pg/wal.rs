@@ -1,12 +1,12 @@
 //! Making WAL outlive a crash and a failover.
 
+use idgen_core::error::{Code, Result};
 use pgrx::pg_sys::{self, XLogRecPtr};
 
 use super::catalog::server_version;
 use super::clock::monotonic_ms;
 use super::lock::with_builtin;
 use super::wait::{self, WaitEvent};
-use crate::ids::error::{Code, Result};
 
 /// One second under a minute, so that the caller has the error within a minute.
 const MAX_STANDBY_WAIT_MS: i64 = 59_000;

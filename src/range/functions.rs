@@ -3,13 +3,14 @@
 
 use std::rc::Rc;
 
-use super::cache::RangeCache;
+use idgen_core::error::Result;
+use idgen_core::lock::Lock;
+use idgen_core::range::Size;
+
+use super::counter_handle::CounterHandle;
 use crate::coordinator::server::check_is_coordinator;
 use crate::coordinator::server::counters::{self, OpenCounter, ReservedCounter};
-use crate::extension_schema::{EXTENSION, ExtensionSchema};
-use crate::ids::error::Result;
-use crate::ids::lock::Lock;
-use crate::ids::range::Size;
+use crate::extension::EXTENSION;
 use crate::pg::call::{Call, NewText, Regclass, Text, export};
 use crate::pg::catalog;
 use crate::pg::transaction::{self, check_writable};
@@ -23,30 +24,30 @@ export!(next_in_hand);
 #[inline(always)]
 fn range_next(call: &Call, name: Text) -> Result<i64> {
     check_writable(call)?;
-    settings::check_trusted()?;
+    settings::fail_if_a_setting_was_rejected()?;
     call.with_cached(
         [name.0],
-        move || find(call, name),
+        move || find(name),
         #[inline(always)]
-        move |cache: &mut Rc<RangeCache>| {
-            if !cache.is_current() {
-                *cache = find(call, name)?;
+        move |counter: &mut Rc<CounterHandle>| {
+            if !counter.is_current() {
+                *counter = find(name)?;
             }
-            cache.next()
+            counter.next()
         },
     )
 }
 
 #[cold]
-fn find(call: &Call, name: Text) -> Result<Rc<RangeCache>> {
-    RangeCache::get(ExtensionSchema::of(call), &name.to_str()?)
+fn find(name: Text) -> Result<Rc<CounterHandle>> {
+    CounterHandle::get(&name.to_str()?)
 }
 
 fn reserve(call: &Call, name: Text) -> Result<ReservedCounter> {
     check_writable(call)?;
     let name = name.to_str()?;
     let namespace = check_is_coordinator(&call.name())?;
-    OpenCounter::new(ExtensionSchema::of(call), &namespace, &name)?.reserve()
+    OpenCounter::new(&namespace, &name)?.reserve()
 }
 
 fn range_claim(call: &Call, name: Text, size: i64) -> Result<(i64, i64)> {
@@ -74,8 +75,8 @@ fn counter_namespace<'a>(call: &'a Call, caller: Text, name: Text) -> Result<New
     NewText::new(call, &namespace)
 }
 
-fn counter_used(call: &Call, seq: Regclass) -> Result<Option<i64>> {
-    counters::used(ExtensionSchema::of(call), seq.0)
+fn counter_used(_: &Call, seq: Regclass) -> Result<Option<i64>> {
+    counters::used(seq.0)
 }
 
 fn next_in_hand(_: &Call, seq: Regclass, value: i64) -> Result<Option<i64>> {

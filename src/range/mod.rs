@@ -1,4 +1,4 @@
 //! Ranges: counting numbers that a database takes from a counter in bulk, and issues from memory.
 
-mod cache;
+mod counter_handle;
 mod functions;

@@ -1,7 +1,7 @@
 //! What goes into an ID beside its tick.
 
-use crate::ids::error::Result;
-use crate::ids::snowflake::Layout;
+use idgen_core::error::Result;
+use idgen_core::snowflake::Layout;
 
 #[derive(Clone, Copy)]
 pub struct Fields {

@@ -6,14 +6,14 @@ mod own_number;
 mod set_shard;
 
 pub use fields::Fields;
+use idgen_core::cluster::Node;
+use idgen_core::error::{Code, Error, Result};
+use idgen_core::snowflake::Layout;
 
 use crate::coordinator::CoordinatorClient;
-use crate::extension_schema::ExtensionSchema;
-use crate::ids::cluster::Node;
-use crate::ids::error::{Code, Error, Result};
-use crate::ids::snowflake::Layout;
+use crate::extension;
 use crate::pg::local::Once;
-use crate::pg::{catalog, database_default, report};
+use crate::pg::{database_default, report};
 use crate::{citus, lease, settings};
 
 /// The number that keeps a call's IDs apart from other databases', and that a lease is taken on. In a
@@ -117,10 +117,8 @@ impl Shard {
         let Some(client) = CoordinatorClient::current()? else {
             return Ok(None);
         };
-        match client.link.mailbox.wishes.picked() {
-            Some(shard) if lease::cache::left_ms(&client, shard).is_some() => {
-                Ok(Some(shard.into()))
-            }
+        match client.link.mailbox.lease_demand.picked() {
+            Some(shard) if lease::held::left_ms(&client, shard).is_some() => Ok(Some(shard.into())),
             _ => Ok(None),
         }
     }
@@ -143,17 +141,11 @@ fn warn_if_nodes_can_share_a_shard() -> Result<()> {
     Ok(())
 }
 
-pub fn unset_error(schema: ExtensionSchema) -> Error {
-    const NUMBER: &str = "a number from 0 to 8191 that no other database uses";
-    let hint = if schema.is_of_0_1_0() {
-        let database = catalog::quoted_database_name();
-        format!(
-            "Run ALTER DATABASE {database} SET idgen.shard_id = N, with {NUMBER}, and reconnect."
-        )
-    } else {
-        let schema = schema.quoted_name();
-        format!("Run SELECT {schema}.idgen_set_shard(N), with {NUMBER}.")
-    };
+pub fn unset_error() -> Error {
+    let hint = format!(
+        "Run SELECT {}.idgen_set_shard(N), with a number from 0 to 8191 that no other database uses.",
+        extension::quoted_name()
+    );
     Code::NOT_SET_UP
         .error("idgen.shard_id is not set")
         .hint(hint)

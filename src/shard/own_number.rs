@@ -3,10 +3,10 @@
 
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
+use idgen_core::cluster::{Decision, SettingOrigin, Verdict, decide, vet};
+use idgen_core::error::{Code, Error, Result};
 use pgrx::pg_sys::GucSource;
 
-use crate::ids::cluster::{Decision, Origin, Verdict, decide, vet};
-use crate::ids::error::{Code, Error, Result};
 use crate::pg::guc_record::Record;
 use crate::pg::local::{Local, Once};
 use crate::pg::{catalog, clock, events};
@@ -65,12 +65,12 @@ pub fn find() -> Result<Option<i32>> {
     Ok(Some(shard))
 }
 
-fn origin() -> Origin {
+fn origin() -> SettingOrigin {
     match Record::of(c"idgen.shard_id").source {
-        ..=GucSource::PGC_S_ARGV => Origin::Server,
-        GucSource::PGC_S_GLOBAL..=GucSource::PGC_S_DATABASE_USER => Origin::Catalog,
-        _ if citus::is_called_by_another_node() => Origin::OtherNode,
-        _ => Origin::Client,
+        ..=GucSource::PGC_S_ARGV => SettingOrigin::Server,
+        GucSource::PGC_S_GLOBAL..=GucSource::PGC_S_DATABASE_USER => SettingOrigin::Catalog,
+        _ if citus::is_called_by_another_node() => SettingOrigin::OtherNode,
+        _ => SettingOrigin::Client,
     }
 }
 

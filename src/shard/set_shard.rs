@@ -1,9 +1,10 @@
 //! `idgen_set_shard`: ALTER DATABASE for the database's owner, and SET for the caller, in one.
 
-use crate::extension_schema::ExtensionSchema;
-use crate::ids::cluster::Node;
-use crate::ids::error::{Code, Result};
-use crate::ids::snowflake::Layout;
+use idgen_core::cluster::Node;
+use idgen_core::error::{Code, Result};
+use idgen_core::snowflake::Layout;
+
+use crate::extension;
 use crate::pg::call::{Call, export};
 use crate::pg::transaction::check_writable;
 use crate::pg::{catalog, database_default};
@@ -15,8 +16,7 @@ const UNSET: i64 = -1;
 
 fn set_shard(call: &Call, shard_id: Option<i64>) -> Result<()> {
     check_writable(call)?;
-    let schema = ExtensionSchema::of(call);
-    check_allowed(schema)?;
+    check_allowed()?;
     let value = match shard_id {
         Some(shard) => Layout::DEFAULT.check_shard(shard)?,
         None => UNSET,
@@ -31,14 +31,15 @@ fn set_shard(call: &Call, shard_id: Option<i64>) -> Result<()> {
 
     catalog::lock_database_settings();
     // With a number for the whole server, RESET would give later connections that one.
-    let change = if value == UNSET && !schema.has_rows(include_str!("server_has_shard.sql"), &[])? {
-        "RESET idgen.shard_id".to_owned()
-    } else {
-        format!("SET idgen.shard_id = {value}")
-    };
+    let change =
+        if value == UNSET && !extension::has_rows(include_str!("server_has_shard.sql"), &[])? {
+            "RESET idgen.shard_id".to_owned()
+        } else {
+            format!("SET idgen.shard_id = {value}")
+        };
     let database = catalog::quoted_database_name();
-    schema.execute_as_written(&format!("ALTER DATABASE {database} {change}"))?;
-    schema.execute(
+    extension::execute(&format!("ALTER DATABASE {database} {change}"), &[])?;
+    extension::execute(
         "SELECT set_config('idgen.shard_id', $1::text, false)",
         &[value.into()],
     )?;
@@ -46,17 +47,17 @@ fn set_shard(call: &Call, shard_id: Option<i64>) -> Result<()> {
     Ok(())
 }
 
-fn check_allowed(schema: ExtensionSchema) -> Result<()> {
+fn check_allowed() -> Result<()> {
     let caller_may = |condition: &str| -> Result<bool> {
         let sql = format!("SELECT WHERE {condition}");
-        schema.has_rows(&sql, &[catalog::user().into()])
+        extension::has_rows(&sql, &[catalog::user().into()])
     };
     if !caller_may("pg_has_role($1, 'pg_database_owner', 'USAGE')")? {
         let database = catalog::quoted_database_name();
         return Err(Code::PERMISSION.error(format!("must be owner of database {database}")));
     }
     // If PostgreSQL dropped one of this connection's settings, it may have been `idgen.lease`.
-    let may_be_leased = settings::lease() || settings::check_trusted().is_err();
+    let may_be_leased = settings::lease() || settings::fail_if_a_setting_was_rejected().is_err();
     if may_be_leased && !caller_may("has_parameter_privilege($1, 'idgen.shard_id', 'SET')")? {
         return Err(Code::PERMISSION
             .error("permission denied to choose a shard number under leases")

@@ -7,8 +7,9 @@
 
 use std::sync::atomic::Ordering::*;
 
+use idgen_core::snowflake::{Cursor, Layout};
+
 use super::{CURSOR_SETS, CURSORS_IN_A_SET, GeneratorKey, GeneratorSlot, segment};
-use crate::ids::snowflake::{Cursor, Layout};
 use crate::pg::{catalog, clock};
 
 /// `cursor_set` is one of these, or else the set's index plus one.
@@ -32,9 +33,7 @@ impl GeneratorSlot {
         match self.cursor_set.load(Acquire) {
             UNDECIDED => None,
             NO_SET => Some(self.guard.cursor()),
-            set => {
-                Some(&segment().cursor_sets[set as usize - 1][shard as usize % CURSORS_IN_A_SET])
-            }
+            set => Some(&cursor_sets()[set as usize - 1][shard as usize % CURSORS_IN_A_SET]),
         }
     }
 
@@ -58,7 +57,7 @@ impl GeneratorSlot {
     pub fn cursors(&self) -> &[Cursor] {
         match self.cursor_set.load(Acquire) {
             UNDECIDED | NO_SET => &[],
-            set => &segment().cursor_sets[set as usize - 1],
+            set => &cursor_sets()[set as usize - 1],
         }
     }
 
@@ -79,6 +78,11 @@ impl GeneratorSlot {
     }
 }
 
+#[inline(always)]
+fn cursor_sets() -> &'static [[Cursor; CURSORS_IN_A_SET]] {
+    segment().cursors.as_chunks().0
+}
+
 fn free_set(set: u32) {
     if set != UNDECIDED && set != NO_SET {
         segment().cursor_set_owners[set as usize - 1].store(0, Release);
@@ -93,7 +97,7 @@ fn take_set() -> Option<u32> {
     }
     for (index, owner) in owners.iter().enumerate() {
         if owner.compare_exchange(0, database, AcqRel, Relaxed).is_ok() {
-            segment().cursor_sets[index].iter().for_each(Cursor::reset);
+            cursor_sets()[index].iter().for_each(Cursor::reset);
             return Some(index as u32 + 1);
         }
     }

@@ -9,15 +9,16 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicI64, Ordering::*};
 
+use idgen_core::error::{Code, Error, Result};
+use idgen_core::lease::Lease;
+use idgen_core::link::Mailbox;
+use idgen_core::lock::Lock;
+use idgen_core::snowflake::Horizon;
+
 use super::{
     CounterKey, CounterSlot, GeneratorKey, GeneratorSlot, HorizonKey, LeaseKey, LinkKey, LinkSlot,
     mutex, segment,
 };
-use crate::ids::error::{Code, Error, Result};
-use crate::ids::lease::Lease;
-use crate::ids::link::Mailbox;
-use crate::ids::lock::Lock;
-use crate::ids::snowflake::Horizon;
 use crate::pg::clock;
 use crate::pg::shared_memory::{Key, Pinned, Table, TableEntry};
 

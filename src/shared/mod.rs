@@ -11,57 +11,46 @@ mod slots;
 use std::sync::atomic::{AtomicI64, AtomicU32};
 
 pub use eviction::{counter_slot, generator_slot, horizon_slot, lease_slot, link_slot};
+use idgen_core::error::Code;
+use idgen_core::lease::Lease;
+use idgen_core::snowflake::{Cursor, Horizon};
+use idgen_core::uuid::Order;
 pub use slots::*;
 
-use crate::ids::error::Code;
-use crate::ids::lease::Lease;
-use crate::ids::snowflake::{Cursor, Horizon};
-use crate::ids::uuid::Order;
 use crate::pg::local::Local;
 use crate::pg::lock::{Mutex, Tranche};
 use crate::pg::report;
 use crate::pg::shared_memory::{self, Dynamic, Table, in_place, name_in_shared_memory};
 use crate::random;
 
-/// Changes whenever a type in [`Segment`] does, since backends with an old and a new library can
-/// run side by side. If only the meaning of a field changes, rename the field.
-const LAYOUT_VERSION: u32 = 3245032620;
-
-const _: () = assert!(
-    matches!(
-        u32::from_str_radix(env!("SHARED_LAYOUT"), 10),
-        Ok(LAYOUT_VERSION)
-    ),
-    concat!(
-        "shared memory has changed: set LAYOUT_VERSION to ",
-        env!("SHARED_LAYOUT")
-    )
-);
+/// Identifies this build of the library. `build.rs` says what goes into it.
+const BUILD: u32 = include!(concat!(env!("OUT_DIR"), "/build_id.rs"));
 
 const _: () = assert!(size_of::<Segment>() < 12_500_000, "the docs say 12 MB");
+const _: () = assert!(
+    !std::mem::needs_drop::<Segment>(),
+    "shared memory cannot hold a Box, a Vec or a String, which point into one process"
+);
 
-/// Never called. It fails to compile if a type in shared memory, however deep, lacks `repr(C)`, and
-/// so could be laid out otherwise by another compiler.
-#[deny(improper_ctypes_definitions)]
-extern "C" fn _every_type_has_a_fixed_layout(_: Root, _: Segment) {}
-
-/// This struct must never change. PostgreSQL aligns it to a cache line, and only `order` is written
-/// often.
+/// The first build to use shared memory since the server started writes its [`BUILD`] here, and any
+/// other build then refuses to use the segment. Every release looks for that number in the same
+/// place, so this struct must never change. PostgreSQL aligns it to a cache line, and only `order`
+/// is written often.
 #[repr(C)]
 struct Root {
     order: Order,
     instance: u64,
     tranche: Tranche,
     segment: Dynamic<Segment>,
-    layout_version: u32,
+    build: u32,
 }
 
 name_in_shared_memory!(Root, c"idgen");
 
-#[repr(C)]
 pub struct Segment {
     pub generators: Table<GeneratorKey, GeneratorSlot, 16_384>,
-    cursor_sets: [[Cursor; CURSORS_IN_A_SET]; CURSOR_SETS],
+    /// The sets of cursors, one after another.
+    cursors: [Cursor; CURSORS_IN_A_SET * CURSOR_SETS],
     /// For each set, the OID of the database whose generator has it, or 0.
     cursor_set_owners: [AtomicU32; CURSOR_SETS],
     pub horizons: Table<HorizonKey, Horizon, 1_024>,
@@ -76,7 +65,7 @@ pub struct Segment {
 
 in_place!(Segment {
     generators,
-    cursor_sets,
+    cursors,
     cursor_set_owners,
     horizons,
     leases,
@@ -101,7 +90,7 @@ fn attach_root() -> &'static Root {
         instance: random::word_from_the_system(),
         tranche: Tranche::allocate(c"idgen"),
         segment: Dynamic::new(),
-        layout_version: LAYOUT_VERSION,
+        build: BUILD,
     })
 }
 
@@ -134,9 +123,9 @@ pub fn segment() -> &'static Segment {
 #[cold]
 fn attach_segment() -> &'static Segment {
     let root = root();
-    if root.layout_version != LAYOUT_VERSION {
+    if root.build != BUILD {
         let error = Code::NOT_SET_UP
-            .error("another release of idgen has been in use since the server started");
+            .error("another build of idgen has been in use since the server started");
         report::throw(error.hint("Restart the server."));
     }
     root.tranche.set_name(c"idgen");

@@ -2,17 +2,16 @@
 
 use std::sync::atomic::{AtomicI32, AtomicI64, AtomicU32};
 
+use idgen_core::inline::InlineStr;
+use idgen_core::link::{Mailbox, Outcomes};
+use idgen_core::range::{Chain, Stock};
+use idgen_core::snowflake::{Guard, Layout};
+use idgen_core::stats::Stats;
 use pgrx::pg_sys::Oid;
 
-use crate::ids::inline::{InlineOption, InlineStr};
-use crate::ids::link::{Mailbox, Outcomes};
-use crate::ids::range::{Chain, Stock};
-use crate::ids::snowflake::{Guard, Layout};
-use crate::ids::stats::Stats;
 use crate::pg::guc::MAX_NAME_LEN;
 use crate::pg::lock::Mutex;
 use crate::pg::sequence::Location;
-use crate::pg::shared_memory::{Key, StableHasher};
 use crate::pg::wait::Latch;
 
 pub const MAX_COUNTER_NAME_LEN: usize = 127;
@@ -22,22 +21,11 @@ pub type Name = InlineStr<{ 4 * MAX_NAME_LEN }>;
 /// With the layout in the key, a sequence that gets a dropped one's OID never reads its ticks in
 /// another layout. All the generators of `snowflake_next_as` have the pool's overflow sequence
 /// here.
-#[derive(Clone, Copy, PartialEq, Eq)]
-#[repr(C)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct GeneratorKey {
     pub database: Oid,
     pub guard_key: Oid,
     pub layout: Layout,
-}
-
-impl Key for GeneratorKey {
-    fn hash(&self) -> StableHasher {
-        StableHasher::new()
-            .number(self.database.to_u32())
-            .number(self.guard_key.to_u32())
-            .bytes(&self.layout.epoch_ms().to_le_bytes())
-            .bytes(&self.layout.packed_fields().to_le_bytes())
-    }
 }
 
 /// Beside the guard, nothing in it changes more than once a transaction.
@@ -61,37 +49,20 @@ const _: () = assert!(size_of::<GeneratorSlot>() + 8 == 128);
 pub const CURSORS_IN_A_SET: usize = 8192;
 pub const CURSOR_SETS: usize = 64;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-#[repr(C)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct HorizonKey {
     pub database: Oid,
     pub sequence: Oid,
 }
 
-impl Key for HorizonKey {
-    fn hash(&self) -> StableHasher {
-        StableHasher::new().number(self.database.to_u32())
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-#[repr(C)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct LeaseKey {
     pub link: u32,
     pub shard: i32,
 }
 
-impl Key for LeaseKey {
-    fn hash(&self) -> StableHasher {
-        StableHasher::new()
-            .number(self.link)
-            .number(self.shard as u32)
-    }
-}
-
 /// A shard number that the other nodes of a Citus cluster have been found not to have.
-#[derive(Clone, Copy, PartialEq, Eq)]
-#[repr(C)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct VettedKey {
     pub database: Oid,
     pub shard: i32,
@@ -99,59 +70,33 @@ pub struct VettedKey {
     pub is_group: bool,
 }
 
-impl Key for VettedKey {
-    fn hash(&self) -> StableHasher {
-        StableHasher::new().number(self.database.to_u32())
-    }
-}
-
 /// Where a database gets the ranges of a counter.
-#[derive(Clone, Copy, PartialEq, Eq)]
-#[repr(C)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Source {
     /// From a counter of its own.
     Sequence(Oid),
     Link(u32),
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-#[repr(C)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct CounterKey {
     pub database: Oid,
     pub source: Source,
     pub name: InlineStr<MAX_COUNTER_NAME_LEN>,
 }
 
-impl Key for CounterKey {
-    fn hash(&self) -> StableHasher {
-        StableHasher::new()
-            .number(self.database.to_u32())
-            .bytes(self.name.as_str().as_bytes())
-    }
-}
-
 pub type CounterSlot = Stock<Mutex<Chain>>;
 
 /// The worker cannot see a connection's settings, so they are part of the key. The foreign server
 /// is keyed by its OID, so that a link outlasts a renaming. For Citus's coordinator it is invalid.
-#[derive(Clone, Copy, PartialEq, Eq)]
-#[repr(C)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct LinkKey {
     pub database: Oid,
     pub server: Oid,
     pub namespace: Name,
 }
 
-impl Key for LinkKey {
-    fn hash(&self) -> StableHasher {
-        StableHasher::new()
-            .number(self.server.to_u32())
-            .bytes(self.namespace.as_str().as_bytes())
-    }
-}
-
 /// What a database's backends and the worker share about its link to a coordinator.
-#[repr(C)]
 pub struct LinkSlot {
     /// Never used again for another link.
     pub id: u32,
@@ -163,7 +108,6 @@ pub struct LinkSlot {
 
 /// How to reach a coordinator.
 #[derive(Clone, Copy, Default, PartialEq)]
-#[repr(C)]
 pub struct Route {
     pub server_name: Name,
     /// libpq's keywords and values, as a JSON array of pairs. They may hold a password.
@@ -173,30 +117,27 @@ pub struct Route {
 }
 
 #[derive(Default)]
-#[repr(C)]
 pub struct LinkState {
     pub route: Route,
     pub holder: InlineStr<512>,
     pub timeout_ms: i64,
     pub lease_duration_ms: i64,
     /// Looked up before the link's first lease, and again at each review.
-    pub handover: InlineOption<Handover>,
+    pub handover: Option<Handover>,
     /// What the latest review of the link found, until the worker has acted on it.
-    pub review_result: InlineOption<ReviewResult>,
+    pub review_result: Option<ReviewResult>,
 }
 
 /// The sequence that a database's leases are handed over through.
 #[derive(Clone, Copy)]
-#[repr(C)]
 pub struct Handover {
     pub sequence: Location,
     /// The run seed that the sequence holds, if a handover has been written.
-    pub run_seed: InlineOption<i64>,
+    pub run_seed: Option<i64>,
 }
 
 /// Whether a link's database still needs it.
 #[derive(Clone, Copy, PartialEq, Eq)]
-#[repr(u8)]
 pub enum ReviewResult {
     /// The extension, the foreign server or its user mapping is gone.
     Gone,
@@ -209,11 +150,10 @@ pub enum ReviewResult {
 
 /// The server has one worker, for all its links.
 #[derive(Default)]
-#[repr(C)]
 pub struct WorkerState {
-    pub latch: InlineOption<Latch>,
+    pub latch: Option<Latch>,
     /// When a worker that is not running yet was asked for.
-    pub launched_ms: InlineOption<i64>,
+    pub launched_ms: Option<i64>,
     /// When the review that is under way was asked for.
-    pub review_launched_ms: InlineOption<i64>,
+    pub review_launched_ms: Option<i64>,
 }

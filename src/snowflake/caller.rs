@@ -1,23 +1,22 @@
 //! What the pure layer needs from the server while a call waits, reserves or leases.
 
+use idgen_core::error::{Code, Result};
+use idgen_core::lease::CallLease;
+use idgen_core::snowflake::{Event, Generator, Host};
+use idgen_core::stats::Stats;
 use pgrx::pg_sys::Oid;
 
-use super::registration::{LockedSequence, Registration, check_suitable};
+use super::registration::{LockedCeiling, Registration, check_suitable};
 use crate::coordinator::CoordinatorClient;
-use crate::extension_schema::ExtensionSchema;
-use crate::ids::error::{Code, Result};
-use crate::ids::lease::CallLease;
-use crate::ids::snowflake::{Event, Generator, Host};
-use crate::ids::stats::Stats;
+use crate::extension;
 use crate::pg::catalog::{self, relation_name};
 use crate::pg::clock;
-use crate::pg::sequence::Open;
+use crate::pg::sequence::OpenSequence;
 use crate::pg::wait::{self, WaitEvent};
 use crate::shard::Shard;
 
 /// The server, as one slow call sees it.
 pub struct Caller<'a> {
-    pub schema: ExtensionSchema,
     pub registration: Registration,
     pub generator: Generator<'a>,
     pub stats: &'a Stats,
@@ -26,7 +25,7 @@ pub struct Caller<'a> {
 }
 
 impl<'a> Host for Caller<'a> {
-    type Sequence = LockedSequence<'a>;
+    type Sequence = LockedCeiling<'a>;
 
     fn clock_ms(&self) -> i64 {
         clock::now_ms()
@@ -45,13 +44,13 @@ impl<'a> Host for Caller<'a> {
     fn lock(&mut self, wait: bool) -> Result<Option<Self::Sequence>> {
         let sequence = self.registration.sequence;
         let open = if wait {
-            Some(Open::new(sequence)?)
+            Some(OpenSequence::new(sequence)?)
         } else {
-            Open::without_waiting(sequence)?
+            OpenSequence::without_waiting(sequence)?
         };
         let Some(open) = open else { return Ok(None) };
         check_suitable(&open, self.generator.layout)?;
-        match open.reserve(wait)? {
+        match open.try_lock(wait)? {
             Some(sequence) => Ok(Some(self.registration.ceiling(self.generator, sequence)?)),
             None => Ok(None),
         }
@@ -59,7 +58,7 @@ impl<'a> Host for Caller<'a> {
 
     fn lease(&mut self, at_ms: i64) -> Result<()> {
         if let Shard::Registered(_) = self.shard {
-            check_owner_may_lease(self.schema, self.registration.sequence)?;
+            check_owner_may_lease(self.registration.sequence)?;
         }
         self.count(Event::Wait);
         match self.lease {
@@ -74,9 +73,9 @@ impl<'a> Host for Caller<'a> {
 }
 
 /// Anyone can own a sequence and register it for any shard, but may not thereby take a lease.
-fn check_owner_may_lease(schema: ExtensionSchema, sequence: Oid) -> Result<()> {
+fn check_owner_may_lease(sequence: Oid) -> Result<()> {
     let owner = catalog::relation_owner(sequence)?;
-    if schema.may_call(owner, "snowflake_nextval(regclass, bigint)")? {
+    if extension::may_call(owner, "snowflake_nextval(regclass, bigint)")? {
         return Ok(());
     }
     Err(Code::PERMISSION

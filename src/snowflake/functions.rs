@@ -2,14 +2,15 @@
 
 use std::rc::Rc;
 
+use idgen_core::error::{Code, Result};
+use idgen_core::snowflake::{BLOCK_MS, Layout, Mark};
+use idgen_core::time::{iso, span};
+
 use super::generator::GeneratorHandle;
 use super::reading::parse_layout;
 use super::registration::Kind;
-use super::{cache, horizon, named, pool};
-use crate::extension_schema::ExtensionSchema;
-use crate::ids::error::{Code, Result};
-use crate::ids::snowflake::{BLOCK_MS, Layout, Mark};
-use crate::ids::time::{iso, span};
+use super::{horizon, lookup, named, pool};
+use crate::extension;
 use crate::pg::call::{Call, Regclass, Text, Timestamp, export};
 use crate::pg::transaction::check_writable;
 use crate::pg::{catalog, clock, report};
@@ -29,24 +30,24 @@ const REWOUND_LEAD_MS: i64 = 4 * BLOCK_MS;
 #[inline(always)]
 fn snowflake_next(call: &Call, shard_id: Option<i64>) -> Result<i64> {
     check_writable(call)?;
-    settings::check_trusted()?;
-    cache::next_own(call, shard_id)
+    settings::fail_if_a_setting_was_rejected()?;
+    lookup::next_own(shard_id)
 }
 
 #[inline(always)]
 fn snowflake_next_as(call: &Call, layout: Text, shard_id: Option<i64>) -> Result<i64> {
     check_writable(call)?;
-    settings::check_trusted()?;
+    settings::fail_if_a_setting_was_rejected()?;
     next_in_layout(call, layout, shard_id, |_| Ok(()))
 }
 
 #[inline(always)]
 fn snowflake_next_for(call: &Call, shard_id: i64, layout: Option<Text>) -> Result<i64> {
     check_writable(call)?;
-    settings::check_trusted()?;
+    settings::fail_if_a_setting_was_rejected()?;
     match layout {
         Some(layout) => next_in_layout(call, layout, Some(shard_id), Layout::check_has_node),
-        None => cache::next_routed(call, shard_id),
+        None => lookup::next_routed(shard_id),
     }
 }
 
@@ -59,22 +60,18 @@ fn next_in_layout(
     check: fn(&Layout) -> Result<()>,
 ) -> Result<i64> {
     #[cold]
-    fn find(
-        call: &Call,
-        text: Text,
-        check: fn(&Layout) -> Result<()>,
-    ) -> Result<Rc<GeneratorHandle>> {
+    fn find(text: Text, check: fn(&Layout) -> Result<()>) -> Result<Rc<GeneratorHandle>> {
         let layout = parse_layout(&text.to_str()?)?;
         check(&layout)?;
-        cache::of_layout(call, &layout)
+        lookup::of_layout(&layout)
     }
     call.with_cached(
         [layout.0],
-        move || find(call, layout, check),
+        move || find(layout, check),
         #[inline(always)]
         move |generator: &mut Rc<GeneratorHandle>| {
             if generator.is_stale() {
-                *generator = find(call, layout, check)?;
+                *generator = find(layout, check)?;
             }
             match generator.try_next_in_its_layout(shard_id) {
                 Some(id) => Ok(id),
@@ -87,8 +84,8 @@ fn next_in_layout(
 #[inline(always)]
 fn snowflake_nextval(call: &Call, seq: Regclass, shard_id: Option<i64>) -> Result<i64> {
     check_writable(call)?;
-    settings::check_trusted()?;
-    cache::next_named(call, seq.0, shard_id)
+    settings::fail_if_a_setting_was_rejected()?;
+    lookup::next_named(seq.0, shard_id)
 }
 
 fn snowflake_register(
@@ -106,7 +103,7 @@ fn snowflake_register(
         Some(shard) => Some(layout.check_shard(shard)? as i32),
         None => None,
     };
-    named::register(ExtensionSchema::of(call), sequence, Mark { layout, shard })
+    named::register(sequence, Mark { layout, shard })
 }
 
 /// The generator behind `snowflake_next()`, or the one with a sequence if the caller owns that. A
@@ -115,17 +112,16 @@ fn snowflake_register(
 fn owned(call: &Call, seq: Option<Regclass>, overload: &str) -> Result<Rc<GeneratorHandle>> {
     check_writable(call)?;
     let Some(Regclass(sequence)) = seq else {
-        return cache::attach(call, None);
+        return lookup::attach(None);
     };
     if let Err(refusal) = catalog::check_owner(sequence) {
-        let schema = ExtensionSchema::of(call);
-        let found = named::find(schema, sequence)?;
+        let found = named::find(sequence)?;
         let is_pooled = found.is_some_and(|generator| generator.kind == Kind::Pooled);
-        if !is_pooled || !schema.may_call(catalog::user(), overload)? {
+        if !is_pooled || !extension::may_call(catalog::user(), overload)? {
             return Err(refusal);
         }
     }
-    cache::attach(call, Some(sequence))
+    lookup::attach(Some(sequence))
 }
 
 fn snowflake_advance(call: &Call, past: i64, seq: Option<Regclass>) -> Result<()> {
@@ -144,26 +140,22 @@ fn snowflake_advance(call: &Call, past: i64, seq: Option<Regclass>) -> Result<()
 }
 
 /// A forward jump of the clock affects all the generators of `snowflake_next_as` too.
-fn rewind_layouts(call: &Call) -> Result<()> {
-    let schema = ExtensionSchema::of(call);
-    if schema.is_of_0_1_0() {
-        return Ok(());
-    }
-    for generator in pool::in_use(schema)? {
+fn rewind_layouts() -> Result<()> {
+    for generator in pool::in_use()? {
         // A layout whose epoch is still in the future cannot be rewound to now.
         if generator.layout.epoch_ms() <= clock::now_ms() {
-            cache::of_layout(call, &generator.layout)?.rewind()?;
+            lookup::of_layout(&generator.layout)?.rewind()?;
         }
     }
-    pool::rewind_overflow(schema, clock::now_ms() + REWOUND_LEAD_MS)
+    pool::rewind_overflow(clock::now_ms() + REWOUND_LEAD_MS)
 }
 
 fn snowflake_rewind(call: &Call, seq: Option<Regclass>) -> Result<Timestamp> {
     let old_ms = owned(call, seq, "snowflake_rewind()")?.rewind()?;
     if seq.is_none() {
-        rewind_layouts(call)?;
+        rewind_layouts()?;
         horizon::rewind(clock::now_ms())?;
-    } else if horizon::floor_ms(ExtensionSchema::of(call))? > clock::now_ms() + REWOUND_LEAD_MS {
+    } else if horizon::floor_ms()? > clock::now_ms() + REWOUND_LEAD_MS {
         report::warn(
             Code::WARNING
                 .error("after a restart, named generators will be ahead of the clock again")

@@ -4,20 +4,19 @@ use std::cell::Cell;
 use std::rc::Rc;
 use std::sync::atomic::Ordering::Relaxed;
 
+use idgen_core::error::{Code, Result};
+use idgen_core::lease::{CallLease, Permit};
+use idgen_core::snowflake::{Event, Generator, Guard, Layout};
+use idgen_core::watch::Watch;
 use pgrx::pg_sys::Oid;
 
 use super::caller::Caller;
 use super::pool;
-use super::registration::{LockedSequence, Registration, check_suitable};
+use super::registration::{LockedCeiling, Registration, check_suitable};
 use crate::coordinator::CoordinatorClient;
-use crate::extension_schema::ExtensionSchema;
-use crate::ids::error::{Code, Result};
-use crate::ids::lease::{CallLease, Permit};
-use crate::ids::snowflake::{Event, Generator, Guard, Layout};
-use crate::ids::watch::Watch;
 use crate::lease;
 use crate::pg::clock;
-use crate::pg::sequence::Open;
+use crate::pg::sequence::OpenSequence;
 use crate::pg::shared_memory::{Pinned, Recent, Unpinned};
 use crate::settings;
 use crate::shard::{self, Fields, Shard};
@@ -50,15 +49,10 @@ pub struct GeneratorHandle {
     /// What to put into the slot's `unleased_shard` if this transaction commits.
     shard_to_publish: Cell<Option<i32>>,
     tally: Tally,
-    schema: ExtensionSchema,
 }
 
 impl GeneratorHandle {
-    pub fn new(
-        schema: ExtensionSchema,
-        registration: Registration,
-        sequence: &Open,
-    ) -> Result<Self> {
+    pub fn new(registration: Registration, sequence: &OpenSequence) -> Result<Self> {
         let layout = registration.layout;
         check_suitable(sequence, &layout)?;
         let watch = sequence.watch()?;
@@ -81,7 +75,6 @@ impl GeneratorHandle {
             is_stale: Cell::new(false),
             shard_to_publish: Cell::new(None),
             tally: Tally::default(),
-            schema,
         })
     }
 
@@ -119,22 +112,29 @@ impl GeneratorHandle {
         }
     }
 
-    fn reserve<'a>(&self, generator: Generator<'a>, open: Open) -> Result<LockedSequence<'a>> {
-        self.registration.get().ceiling(generator, open.reserved()?)
+    fn reserve<'a>(
+        &self,
+        generator: Generator<'a>,
+        open: OpenSequence,
+    ) -> Result<LockedCeiling<'a>> {
+        self.registration.get().ceiling(generator, open.lock()?)
     }
 
     /// Makes every later ID higher than `past`.
     pub fn advance(&self, past: i64) -> Result<()> {
         let slot = self.pin_slot()?;
         let generator = self.generator(&slot.guard);
-        generator.advance(self.reserve(generator, Open::new(self.sequence())?)?, past)
+        generator.advance(
+            self.reserve(generator, OpenSequence::new(self.sequence())?)?,
+            past,
+        )
     }
 
     /// Moves it back to the clock, and returns the old ceiling's time.
     pub fn rewind(&self) -> Result<i64> {
         let slot = self.pin_slot()?;
         let generator = self.generator(&slot.guard);
-        let sequence = self.reserve(generator, Open::new(self.sequence())?)?;
+        let sequence = self.reserve(generator, OpenSequence::new(self.sequence())?)?;
         generator.rewind_with(slot.cursors(), sequence, clock::now_ms())
     }
 
@@ -169,7 +169,7 @@ impl GeneratorHandle {
                 Some(number) => Some(i32::try_from(number).ok()?),
                 None => None,
             };
-            lease::cache::with_cached(
+            lease::held::with_cached(
                 number,
                 #[inline(always)]
                 |number, permit| {
@@ -286,7 +286,6 @@ impl GeneratorHandle {
             let may_take_set = !self.registration.get().kind.is_user_owned();
             let generator = self.generator(&slot.guard);
             let mut caller = Caller {
-                schema: self.schema,
                 registration: self.registration.get(),
                 generator,
                 stats: &slot.stats,
@@ -311,12 +310,12 @@ impl GeneratorHandle {
         };
         let result = match number {
             _ if settings::lease() => {
-                lease::cache::with_lease(number, layout.max_number(), |lease| {
+                lease::held::with_lease(number, layout.max_number(), |lease| {
                     issue(lease.shard, Some(lease))
                 })
             }
             Some(number) => issue(number, None),
-            None => Err(shard::unset_error(self.schema)),
+            None => Err(shard::unset_error()),
         };
         match result {
             Ok(_) => tally::count(self),
@@ -339,7 +338,7 @@ impl GeneratorHandle {
     /// then writes its ceiling there.
     fn refresh_place(&self) -> Result<()> {
         if self.registration.get().kind.is_keyed_by_layout() {
-            let current = pool::find_or_add(self.schema, &self.layout)?;
+            let current = pool::find_or_add(&self.layout)?;
             if current.sequence != self.registration.replace(current).sequence {
                 self.last_match.set((0, 0));
                 self.mark_stale();
@@ -355,7 +354,7 @@ impl GeneratorHandle {
             return Ok(());
         }
         self.refresh_place()?;
-        let open = Open::new(self.sequence())?;
+        let open = OpenSequence::new(self.sequence())?;
         self.watch.set(open.watch()?);
         if open.read_with(|found| self.matches_ceiling(guard, found.last_value))? {
             return Ok(());

@@ -1,11 +1,12 @@
-//! The database's horizon, in `_idgen.horizon`. `ids/snowflake/horizon.rs` says what it is for.
+//! The database's horizon, in `_idgen.horizon`. `core/src/snowflake/horizon.rs` says what it is for.
 
+use idgen_core::error::Result;
+use idgen_core::snowflake::{Encoding, Horizon, HorizonHost};
 use pgrx::pg_sys::Oid;
 
-use crate::extension_schema::ExtensionSchema;
-use crate::ids::error::Result;
-use crate::ids::snowflake::{Encoding, Horizon, HorizonHost};
-use crate::pg::sequence::{Open, Reserved};
+use super::encoded_sequence::EncodedSequence;
+use crate::extension;
+use crate::pg::sequence::OpenSequence;
 use crate::pg::shared_memory::Pinned;
 use crate::pg::wal::StandbyWait;
 use crate::pg::{catalog, clock, transaction};
@@ -18,18 +19,15 @@ pub struct HorizonHandle {
 }
 
 impl HorizonHandle {
-    /// `None` under the script of a release that had no horizon. `standbys` is the deadline of the
-    /// call that needs it.
-    pub fn find(standbys: StandbyWait) -> Result<Option<Self>> {
-        let Some(sequence) = ExtensionSchema::state_relation("horizon") else {
-            return Ok(None);
-        };
+    /// `standbys` is the deadline of the call that needs the horizon.
+    pub fn find(standbys: StandbyWait) -> Result<Self> {
+        let sequence = extension::state_relation("horizon")?;
         let database = catalog::database();
         let horizon = shared::horizon_slot(&HorizonKey { database, sequence })?;
         // Once the floor is known, DDL on the sequence holds nobody up.
         let open = match horizon.floor_ms() {
-            Some(_) => Open::without_waiting(sequence)?,
-            None => Some(Open::new(sequence)?),
+            Some(_) => OpenSequence::without_waiting(sequence)?,
+            None => Some(OpenSequence::new(sequence)?),
         };
         if let Some(open) = open {
             // Nobody else can write while our own transaction has replaced the sequence's file.
@@ -40,27 +38,27 @@ impl HorizonHandle {
             }
             open.read_with(|found| horizon.observe(Encoding::Time.decode(found.last_value)))?;
         }
-        Ok(Some(Self {
+        Ok(Self {
             sequence,
             horizon,
             standbys,
-        }))
+        })
     }
 
     /// A horizon that a rollback could drop covers nothing.
-    fn open(&self) -> Option<Open> {
-        let open = Open::without_waiting(self.sequence).ok()??;
+    fn open(&self) -> Option<OpenSequence> {
+        let open = OpenSequence::without_waiting(self.sequence).ok()??;
         if open.is_new() { None } else { Some(open) }
     }
 
-    fn lock(&self) -> Result<Reserved> {
-        let sequence = Open::new(self.sequence)?.reserved()?;
-        Ok(sequence.encoded(Encoding::Time))
+    fn lock(&self) -> Result<EncodedSequence> {
+        let sequence = OpenSequence::new(self.sequence)?.lock()?;
+        Ok(EncodedSequence(sequence, Encoding::Time))
     }
 }
 
 impl HorizonHost for HorizonHandle {
-    type Sequence = Reserved;
+    type Sequence = EncodedSequence;
 
     fn horizon(&self) -> &Horizon {
         &self.horizon
@@ -74,34 +72,30 @@ impl HorizonHost for HorizonHandle {
         Some(Encoding::Time.decode(self.open()?.read().ok()?.last_value))
     }
 
-    fn try_lock(&self) -> Option<Reserved> {
-        let mut sequence = self.open()?.reserve(false).ok()??;
+    fn try_lock(&self) -> Option<EncodedSequence> {
+        let mut sequence = self.open()?.try_lock(false).ok()??;
         sequence.standbys = self.standbys;
-        Some(sequence.encoded(Encoding::Time))
+        Some(EncodedSequence(sequence, Encoding::Time))
     }
 }
 
 /// A named generator that has not been used since the server started goes on after this time.
-pub fn floor_ms(schema: ExtensionSchema) -> Result<i64> {
+pub fn floor_ms() -> Result<i64> {
     // A standby must not remember a floor that its primary may yet rewind.
     if transaction::is_on_standby() {
-        let found = Open::new(schema.relation("horizon")?)?.read()?;
+        let found = OpenSequence::new(extension::state_relation("horizon")?)?.read()?;
         return Ok(Encoding::Time.decode(found.last_value));
     }
     let handle = HorizonHandle::find(StandbyWait::start())?;
-    Ok(handle.and_then(|it| it.horizon.floor_ms()).unwrap_or(0))
+    Ok(handle.horizon.floor_ms().unwrap_or(0))
 }
 
 pub fn advance(past_ms: i64) -> Result<()> {
-    match HorizonHandle::find(StandbyWait::start())? {
-        Some(handle) => handle.horizon.advance(handle.lock()?, past_ms),
-        None => Ok(()),
-    }
+    let handle = HorizonHandle::find(StandbyWait::start())?;
+    handle.horizon.advance(handle.lock()?, past_ms)
 }
 
 pub fn rewind(latest_ms: i64) -> Result<()> {
-    match HorizonHandle::find(StandbyWait::start())? {
-        Some(handle) => handle.horizon.rewind(handle.lock()?, latest_ms),
-        None => Ok(()),
-    }
+    let handle = HorizonHandle::find(StandbyWait::start())?;
+    handle.horizon.rewind(handle.lock()?, latest_ms)
 }

@@ -3,15 +3,15 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use idgen_core::error::Result;
+use idgen_core::sequence::Sequence;
+use idgen_core::snowflake::Layout;
+
 use super::registration::{Kind, Registration};
-use super::{cache, horizon, named, pool};
-use crate::extension_schema::ExtensionSchema;
-use crate::ids::error::Result;
-use crate::ids::sequence::Sequence;
-use crate::ids::snowflake::Layout;
+use super::{horizon, lookup, named, pool};
 use crate::pg::call::{Call, NewText, Regclass, Text, export};
 use crate::pg::catalog;
-use crate::pg::sequence::Open;
+use crate::pg::sequence::OpenSequence;
 use crate::pg::transaction::check_writable;
 use crate::shared::segment;
 
@@ -31,7 +31,7 @@ export!(
 
 /// The layout and the shard of the generator that a sequence stands for; NULLs if there is none.
 fn registration(call: &Call, seq: Regclass) -> Result<(Option<NewText<'_>>, Option<i32>)> {
-    match named::find(ExtensionSchema::of(call), seq.0)? {
+    match named::find(seq.0)? {
         Some(found) => Ok((
             Some(NewText::new(call, &found.layout.to_string())?),
             found.shard,
@@ -43,7 +43,7 @@ fn registration(call: &Call, seq: Regclass) -> Result<(Option<NewText<'_>>, Opti
 fn mark_generator(call: &Call, seq: Regclass) -> Result<()> {
     check_writable(call)?;
     catalog::check_owner(seq.0)?;
-    match named::find(ExtensionSchema::of(call), seq.0)? {
+    match named::find(seq.0)? {
         Some(found) if found.kind.is_user_owned() => named::put_mark(&found),
         _ => Ok(()),
     }
@@ -51,8 +51,7 @@ fn mark_generator(call: &Call, seq: Regclass) -> Result<()> {
 
 fn generator_dropped(call: &Call, seq: Regclass) -> Result<()> {
     catalog::check_superuser(&call.name())?;
-    let schema = ExtensionSchema::of(call);
-    named::forget(schema, seq.0)?;
+    named::forget(seq.0)?;
     // Stop reporting it as a conflict to other databases. The guard stays, since the drop may yet
     // roll back.
     let database = catalog::database();
@@ -66,7 +65,7 @@ fn generator_dropped(call: &Call, seq: Regclass) -> Result<()> {
 }
 
 fn pooled_layout(call: &Call, place: i32) -> Result<Option<NewText<'_>>> {
-    match pool::layout_in(ExtensionSchema::of(call), place)? {
+    match pool::layout_in(place)? {
         Some(layout) => Ok(Some(NewText::new(call, &layout.to_string())?)),
         None => Ok(None),
     }
@@ -75,42 +74,37 @@ fn pooled_layout(call: &Call, place: i32) -> Result<Option<NewText<'_>>> {
 /// The call that issues in a layout, as findings write it.
 fn layout_label<'a>(call: &'a Call, layout: Text) -> Result<NewText<'a>> {
     let layout = Layout::parse(&layout.to_str()?)?;
-    NewText::new(
-        call,
-        &pool::find(ExtensionSchema::of(call), &layout)?.label(),
-    )
+    NewText::new(call, &pool::find(&layout)?.label())
 }
 
 /// No ID of the database's generator for a layout is above this. 0 if it has issued none.
-fn ceiling_of(call: &Call, layout: Text) -> Result<i64> {
+fn ceiling_of(_: &Call, layout: Text) -> Result<i64> {
     let layout = Layout::parse(&layout.to_str()?)?;
-    let schema = ExtensionSchema::of(call);
-    ceiling(schema, &pool::find(schema, &layout)?)
+    ceiling(&pool::find(&layout)?)
 }
 
 /// The same for a sequence's generator. If it is not registered, that is the sequence's value.
-fn named_ceiling(call: &Call, seq: Regclass) -> Result<i64> {
-    Open::check_is_sequence(seq.0)?;
+fn named_ceiling(_: &Call, seq: Regclass) -> Result<i64> {
+    OpenSequence::check_is_sequence(seq.0)?;
     if !catalog::may_select(seq.0) {
         catalog::check_usage(seq.0)?;
     }
-    let schema = ExtensionSchema::of(call);
-    match named::find(schema, seq.0)? {
-        Some(generator) => ceiling(schema, &generator),
-        None => Ok(Open::new(seq.0)?.read()?.last_value),
+    match named::find(seq.0)? {
+        Some(generator) => ceiling(&generator),
+        None => Ok(OpenSequence::new(seq.0)?.read()?.last_value),
     }
 }
 
-fn ceiling(schema: ExtensionSchema, generator: &Registration) -> Result<i64> {
+fn ceiling(generator: &Registration) -> Result<i64> {
     let stored = if generator.kind.has_shared_ceiling() {
-        pool::overflow_ms(schema)?
+        pool::overflow_ms()?
     } else {
-        Open::new(generator.sequence)?.read()?.last_value
+        OpenSequence::new(generator.sequence)?.read()?.last_value
     };
     let mut stored = generator.ceiling_in(stored);
     // After a crash, an idle named generator's sequence can be behind its last ID.
     if generator.kind == Kind::Named {
-        stored = stored.max(generator.layout.last_id_at(horizon::floor_ms(schema)?));
+        stored = stored.max(generator.layout.last_id_at(horizon::floor_ms()?));
     }
     // The guard's ceiling is higher if the sequence has been lowered since the last call.
     match segment().generators.find(&generator.key()) {
@@ -122,39 +116,34 @@ fn ceiling(schema: ExtensionSchema, generator: &Registration) -> Result<i64> {
 fn advance_layout(call: &Call, layout: Text, past: i64) -> Result<()> {
     check_writable(call)?;
     catalog::check_superuser(&call.name())?;
-    advance(call, &Layout::parse(&layout.to_str()?)?, past)
+    advance(&Layout::parse(&layout.to_str()?)?, past)
 }
 
-fn advance(call: &Call, layout: &Layout, past: i64) -> Result<()> {
+fn advance(layout: &Layout, past: i64) -> Result<()> {
     let past = past.min(layout.max_id());
-    cache::of_layout(call, layout)?.advance(past)
+    lookup::of_layout(layout)?.advance(past)
 }
 
-fn overflow_ceiling(call: &Call) -> Result<i64> {
-    pool::overflow_ms(ExtensionSchema::of(call))
+fn overflow_ceiling(_: &Call) -> Result<i64> {
+    pool::overflow_ms()
 }
 
 /// Which layouts had no place in a dumped database is not known, so this is for all of them.
 fn advance_overflow(call: &Call, past_ms: i64) -> Result<()> {
     check_writable(call)?;
     catalog::check_superuser(&call.name())?;
-    let schema = ExtensionSchema::of(call);
-    let mut overflow = pool::reserve_overflow(schema)?;
+    let mut overflow = pool::reserve_overflow()?;
     overflow.update(|found| Some(found.last_value.max(past_ms)));
     overflow.make_durable()?;
     drop(overflow);
-    for generator in pool::in_use(schema)? {
-        advance(
-            call,
-            &generator.layout,
-            generator.layout.last_id_at(past_ms),
-        )?;
+    for generator in pool::in_use()? {
+        advance(&generator.layout, generator.layout.last_id_at(past_ms))?;
     }
     Ok(())
 }
 
-fn horizon_floor(call: &Call) -> Result<i64> {
-    horizon::floor_ms(ExtensionSchema::of(call))
+fn horizon_floor(_: &Call) -> Result<i64> {
+    horizon::floor_ms()
 }
 
 fn advance_horizon(call: &Call, past_ms: i64) -> Result<()> {

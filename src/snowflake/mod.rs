@@ -1,14 +1,15 @@
 //! Snowflakes: issuing them, looking after their generators, and reading them.
 //!
-//! A call goes from `functions` to `cache`, which finds its `generator`. There `try_next` is a
+//! A call goes from `functions` to `lookup`, which finds its `generator`. There `try_next` is a
 //! clock read and a compare-and-swap. When that cannot issue, `next` waits, reserves or leases.
 
-mod cache;
 mod caller;
+mod encoded_sequence;
 mod functions;
 mod generator;
 mod horizon;
 mod internal;
+mod lookup;
 pub mod named;
 mod place;
 pub mod pool;

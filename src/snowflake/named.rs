@@ -3,19 +3,19 @@
 //! Each is stored twice. Its row in `_idgen.generators` outlasts any ALTER SEQUENCE, and takes
 //! precedence. Its [`Mark`] is in every dump that has the sequence, even a dump with no rows.
 
+use idgen_core::error::{Code, Error, Result};
+use idgen_core::snowflake::{Layout, Mark};
 use pgrx::pg_sys::Oid;
 
 use super::pool;
 use super::registration::{Kind, Registration, check_suitable};
 use crate::citus;
-use crate::extension_schema::ExtensionSchema;
-use crate::ids::error::{Code, Error, Result};
-use crate::ids::snowflake::{Layout, Mark};
+use crate::extension;
 use crate::pg::catalog::{self, relation_name};
-use crate::pg::sequence::{Definition, Open};
+use crate::pg::sequence::{Definition, OpenSequence};
 use crate::pg::spi::{self, Row};
 
-const ROWS: &str = "SELECT seq::oid, layout, shard_id FROM @state@.generators";
+const ROWS: &str = "SELECT seq, layout, shard_id FROM _idgen.generators";
 
 fn named(sequence: Oid, mark: Mark) -> Registration {
     Registration {
@@ -41,32 +41,32 @@ fn mark_on(sequence: Oid) -> Option<Mark> {
 }
 
 /// The generator that a sequence stands for, be it a named one or one of the extension's.
-pub fn find(schema: ExtensionSchema, sequence: Oid) -> Result<Option<Registration>> {
-    if sequence == schema.own_sequence()? {
-        return Ok(Some(Registration::own(schema)?));
+pub fn find(sequence: Oid) -> Result<Option<Registration>> {
+    if sequence == extension::default_sequence()? {
+        return Ok(Some(Registration::own()?));
     }
-    if is_in_state_schema(schema, sequence) {
-        let mut pooled = pool::with_places(schema)?.into_iter();
+    if is_in_state_schema(sequence) {
+        let mut pooled = pool::with_places()?.into_iter();
         return Ok(pooled.find(|generator| generator.sequence == sequence));
     }
     let sql = format!("{ROWS} WHERE seq = $1");
-    if let Some(registration) = schema.query(&sql, &[sequence.into()], read)?.pop() {
+    if let Some(registration) = extension::query(&sql, &[sequence.into()], read)?.pop() {
         return Ok(Some(registration));
     }
     Ok(mark_on(sequence).map(|mark| named(sequence, mark)))
 }
 
-fn is_in_state_schema(schema: ExtensionSchema, sequence: Oid) -> bool {
+fn is_in_state_schema(sequence: Oid) -> bool {
     match catalog::relation_schema(sequence) {
-        Ok(found) => Some(found) == schema.state_schema(),
+        Ok(found) => Some(found) == extension::state_schema(),
         Err(_) => false,
     }
 }
 
-pub fn all(schema: ExtensionSchema) -> Result<Vec<Registration>> {
-    let mut registrations = schema.query(ROWS, &[], read)?;
+pub fn all() -> Result<Vec<Registration>> {
+    let mut registrations = extension::query(ROWS, &[], read)?;
     let lowest = [Mark::LOWEST_MAX_VALUE.into()];
-    for sequence in schema.query(include_str!("only_marked.sql"), &lowest, |row| {
+    for sequence in extension::query(include_str!("only_marked.sql"), &lowest, |row| {
         Ok(row.get::<Oid>(c"seqrelid"))
     })? {
         if let Some(mark) = mark_on(sequence) {
@@ -76,21 +76,21 @@ pub fn all(schema: ExtensionSchema) -> Result<Vec<Registration>> {
     Ok(registrations)
 }
 
-pub fn register(schema: ExtensionSchema, sequence: Oid, mark: Mark) -> Result<()> {
+pub fn register(sequence: Oid, mark: Mark) -> Result<()> {
     // Check before taking the lock, so that only the owner can queue for it.
-    Open::check_is_sequence(sequence)?;
+    OpenSequence::check_is_sequence(sequence)?;
     catalog::check_owner(sequence)?;
     catalog::lock_and_invalidate(sequence);
-    if sequence == schema.own_sequence()? {
+    if sequence == extension::default_sequence()? {
         return Err(
             Code::INVALID_ARGUMENT.error("cannot register the sequence behind snowflake_next()")
         );
     }
-    if is_in_state_schema(schema, sequence) {
+    if is_in_state_schema(sequence) {
         return Err(Code::INVALID_ARGUMENT.error("cannot register a sequence of idgen's own"));
     }
-    check_suitable(&Open::new(sequence)?, &mark.layout)?;
-    if let Some(old) = find(schema, sequence)?
+    check_suitable(&OpenSequence::new(sequence)?, &mark.layout)?;
+    if let Some(old) = find(sequence)?
         && old.layout != mark.layout
     {
         return Err(Code::NOT_SET_UP
@@ -112,12 +112,7 @@ pub fn register(schema: ExtensionSchema, sequence: Oid, mark: Mark) -> Result<()
         mark.layout.to_string().as_str().into(),
         mark.shard.into(),
     ];
-    schema.execute(include_str!("store_registration.sql"), &parameters)?;
-    // Until the update has run, the library of 0.1.0 may be put back, and it would refuse a mark's
-    // bounds as too narrow.
-    if schema.is_of_0_1_0() {
-        return Ok(());
-    }
+    extension::execute(include_str!("store_registration.sql"), &parameters)?;
     put_mark(&named(sequence, mark))
 }
 
@@ -137,7 +132,7 @@ pub fn put_mark(generator: &Registration) -> Result<()> {
         shard: generator.shard,
     };
     let (min_value, max_value) = mark.bounds();
-    let open = Open::new(generator.sequence)?;
+    let open = OpenSequence::new(generator.sequence)?;
     if check_suitable(&open, &mark.layout).is_err() {
         return Ok(());
     }
@@ -155,9 +150,9 @@ pub fn put_mark(generator: &Registration) -> Result<()> {
 }
 
 /// Deletes a dropped sequence's row, even one that is newer than the transaction's snapshot.
-pub fn forget(schema: ExtensionSchema, sequence: Oid) -> Result<()> {
-    schema.execute(
-        "DELETE FROM @state@.generators WHERE seq = $1",
+pub fn forget(sequence: Oid) -> Result<()> {
+    extension::execute(
+        "DELETE FROM _idgen.generators WHERE seq = $1",
         &[sequence.into()],
     )
 }

@@ -1,26 +1,25 @@
 //! One place of the pool: three sequences, for a ceiling and for the two numbers of its [`Label`].
 
+use idgen_core::error::Result;
+use idgen_core::sequence::Sequence;
+use idgen_core::snowflake::{Encoding, Label, Layout, pooled_time_ms};
 use pgrx::pg_sys::Oid;
 
-use crate::extension_schema::ExtensionSchema;
-use crate::ids::error::Result;
-use crate::ids::sequence::Sequence;
-use crate::ids::snowflake::{Encoding, Label, Layout, pooled_time_ms};
-use crate::pg::sequence::Open;
+use super::encoded_sequence::EncodedSequence;
+use crate::extension;
+use crate::pg::sequence::OpenSequence;
 
 /// As many as `sql/state/native.sql` makes.
 const PLACES: i32 = 16;
 
 #[derive(Clone, Copy)]
 pub struct Place {
-    schema: ExtensionSchema,
     pub number: i32,
 }
 
 impl Place {
-    pub fn all(schema: ExtensionSchema) -> impl Iterator<Item = Self> {
-        let count = if schema.is_of_0_1_0() { 0 } else { PLACES };
-        (1..=count).map(move |number| Self { schema, number })
+    pub fn all() -> impl Iterator<Item = Self> {
+        (1..=PLACES).map(move |number| Self { number })
     }
 
     pub fn ceiling_sequence(self) -> Result<Oid> {
@@ -28,12 +27,11 @@ impl Place {
     }
 
     fn sequence(self, suffix: &str) -> Result<Oid> {
-        self.schema
-            .relation(&format!("layout_{}{suffix}", self.number))
+        extension::state_relation(&format!("layout_{}{suffix}", self.number))
     }
 
-    fn open(self, suffix: &str) -> Result<Open> {
-        Open::new(self.sequence(suffix)?)
+    fn open(self, suffix: &str) -> Result<OpenSequence> {
+        OpenSequence::new(self.sequence(suffix)?)
     }
 
     /// `None` if the place is free, or its label has been changed.
@@ -64,8 +62,10 @@ impl Place {
 
     /// Whether DDL has it locked, so that reading its layout would wait.
     pub fn is_locked(self) -> Result<bool> {
-        Ok(Open::without_waiting(self.sequence("_fields")?)?.is_none()
-            || Open::without_waiting(self.sequence("_epoch")?)?.is_none())
+        Ok(
+            OpenSequence::without_waiting(self.sequence("_fields")?)?.is_none()
+                || OpenSequence::without_waiting(self.sequence("_epoch")?)?.is_none(),
+        )
     }
 
     /// The time of its ceiling, whichever layout that belongs to. 0 if it holds none.
@@ -87,15 +87,15 @@ impl Place {
     /// Gives the place to a layout, with a ceiling of at least `ceiling`. No flush is needed: the
     /// one before the next block of IDs covers all the WAL that came earlier.
     pub fn assign(self, layout: &Layout, ceiling: i64) -> Result<()> {
-        let mut sequence = self.open("")?.reserved()?;
+        let mut sequence = self.open("")?.lock()?;
         if self.layout()? != Some(*layout) && sequence.open.read()?.last_value > 0 {
             // An ID that another layout left would stand for some other time in this one.
             sequence.overwrite(0)?;
         }
-        let mut sequence = sequence.encoded(Encoding::Pooled(*layout));
+        let mut sequence = EncodedSequence(sequence, Encoding::Pooled(*layout));
         sequence.update(|found| Some(found.last_value.max(ceiling)));
         let label = Label::of(layout);
-        self.open("_epoch")?.reserved()?.overwrite(label.epoch_ms)?;
-        self.open("_fields")?.reserved()?.overwrite(label.fields)
+        self.open("_epoch")?.lock()?.overwrite(label.epoch_ms)?;
+        self.open("_fields")?.lock()?.overwrite(label.fields)
     }
 }

@@ -1,9 +1,9 @@
 //! The SQL functions that read snowflakes, and build them from their fields.
 
+use idgen_core::error::Result;
+use idgen_core::snowflake::Layout;
 use pgrx::datum::Interval;
 
-use crate::ids::error::Result;
-use crate::ids::snowflake::Layout;
 use crate::pg::call::{Call, NewText, Text, Timestamp, export};
 use crate::pg::report;
 

@@ -1,18 +1,19 @@
 //! What makes a sequence a generator: a layout, and perhaps a shard of its own.
 
+use idgen_core::error::{Code, Result};
+use idgen_core::snowflake::{Ceiling, Encoding, Generator, Layout, Mark, UnderHorizon};
 use pgrx::pg_sys::{self, Oid};
 
+use super::encoded_sequence::EncodedSequence;
 use super::horizon::HorizonHandle;
-use crate::extension_schema::ExtensionSchema;
-use crate::ids::error::{Code, Result};
-use crate::ids::snowflake::{Ceiling, Encoding, Generator, Layout, Mark, UnderHorizon};
+use crate::extension;
 use crate::pg::catalog::{self, relation_name};
-use crate::pg::sequence::{Open, Reserved};
+use crate::pg::sequence::{LockedSequence, OpenSequence};
 use crate::pg::shared_memory::Pinned;
 use crate::shared::{self, GeneratorKey, GeneratorSlot};
 
 /// A generator's sequence, under its reservation lock.
-pub type LockedSequence<'a> = UnderHorizon<'a, Ceiling<'a, Reserved>, HorizonHandle>;
+pub type LockedCeiling<'a> = UnderHorizon<'a, Ceiling<'a, EncodedSequence>, HorizonHandle>;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -57,8 +58,8 @@ pub struct Registration {
 
 impl Registration {
     /// That of the generator behind `snowflake_next()`.
-    pub fn own(schema: ExtensionSchema) -> Result<Self> {
-        let sequence = schema.own_sequence()?;
+    pub fn own() -> Result<Self> {
+        let sequence = extension::default_sequence()?;
         Ok(Self {
             kind: Kind::Default,
             sequence,
@@ -117,17 +118,17 @@ impl Registration {
     pub fn ceiling<'a>(
         &self,
         generator: Generator<'a>,
-        sequence: Reserved,
-    ) -> Result<LockedSequence<'a>> {
+        sequence: LockedSequence,
+    ) -> Result<LockedCeiling<'a>> {
         // A database can have any number of named generators, so they share their flushes.
         let horizon = if self.kind.is_user_owned() {
-            HorizonHandle::find(sequence.standbys)?
+            Some(HorizonHandle::find(sequence.standbys)?)
         } else {
             None
         };
         let ceiling = Ceiling {
             generator,
-            sequence: sequence.encoded(self.encoding()),
+            sequence: EncodedSequence(sequence, self.encoding()),
             is_shared: self.kind.has_shared_ceiling(),
         };
         Ok(UnderHorizon::new(generator, ceiling, horizon))
@@ -142,7 +143,7 @@ impl Registration {
 }
 
 /// Refuses a sequence that could not keep a ceiling in `layout`.
-pub fn check_suitable(sequence: &Open, layout: &Layout) -> Result<()> {
+pub fn check_suitable(sequence: &OpenSequence, layout: &Layout) -> Result<()> {
     let definition = sequence.definition()?;
     let needed = layout.max_id().min(Mark::LOWEST_MAX_VALUE);
     let (problem, change) = match sequence.persistence() {

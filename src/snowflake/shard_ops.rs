@@ -2,8 +2,9 @@
 //!
 //! Users' rows are stored by what these return, so that can never change.
 
-use crate::ids::error::Result;
-use crate::ids::snowflake::Layout;
+use idgen_core::error::Result;
+use idgen_core::snowflake::Layout;
+
 use crate::pg::call::{Call, export};
 
 export!(shard_hash_bigint, shard_hash_int, shard_hash_smallint);

@@ -3,11 +3,11 @@
 
 use std::ffi::CStr;
 
+use idgen_core::error::Result;
+use idgen_core::snowflake::Layout;
 use pgrx::pg_sys::TIMESTAMPTZOID;
 
 use super::reading::{parse_layout, with_layout};
-use crate::ids::error::Result;
-use crate::ids::snowflake::Layout;
 use crate::pg::call::{Call, Internal, Text, Timestamp, export};
 use crate::pg::planner::{self, Comparison, Expression, Operator};
 
@@ -122,14 +122,14 @@ fn bound<'a>(comparison: &Comparison<'a>, layout: &Layout, end: End) -> Option<E
         None => {
             let mut time = comparison.time;
             if time.sql_type() != TIMESTAMPTZOID {
-                time = planner.call(comparison.function, c"_idgen_as_timestamptz", &[time])?;
+                time = planner.call(comparison.support, c"_idgen_as_timestamptz", &[time])?;
             }
             let arguments = [
                 time,
                 planner.constant(Some(is_inclusive)),
                 planner.constant(Some(layout.name())),
             ];
-            planner.call(comparison.function, function, &arguments)?
+            planner.call(comparison.support, function, &arguments)?
         }
     };
     planner.compare(comparison.column, operator, id)

@@ -1,6 +1,6 @@
 //! A Citus cluster of real servers, which reach each other by their sockets' folders.
 
-use harness::{Builder, Db, Server, wait_until};
+use harness::{Builder, Db, Release, Server, wait_until};
 
 fn builder() -> Builder {
     Server::builder().set(
@@ -13,7 +13,11 @@ fn builder() -> Builder {
 
 /// A server with Citus and no idgen, that is in no cluster yet.
 pub fn node() -> Server {
-    let mut server = builder().init();
+    node_from(builder())
+}
+
+fn node_from(builder: Builder) -> Server {
+    let mut server = builder.init();
     server.append(
         "postgresql.conf",
         &format!("citus.local_hostname = '{}'", server.host()),
@@ -31,6 +35,15 @@ pub struct Cluster {
 impl Cluster {
     /// Two workers, and `CREATE EXTENSION idgen` on the coordinator.
     pub fn start() -> Self {
+        Self::of(node)
+    }
+
+    /// The same, with an earlier release of idgen on every node.
+    pub fn of_release(release: &Release) -> Self {
+        Self::of(|| node_from(builder().release(release)))
+    }
+
+    fn of(node: impl Fn() -> Server) -> Self {
         let mut cluster = Self {
             coordinator: node(),
             workers: Vec::new(),
@@ -39,8 +52,8 @@ impl Cluster {
         cluster.db().run(&format!(
             "SELECT citus_set_coordinator_host('{host}', 5432)"
         ));
-        cluster.add_worker();
-        cluster.add_worker();
+        cluster.add(node());
+        cluster.add(node());
         cluster.db().run("CREATE EXTENSION idgen");
         cluster
     }
@@ -54,7 +67,10 @@ impl Cluster {
     }
 
     pub fn add_worker(&mut self) {
-        let worker = node();
+        self.add(node());
+    }
+
+    fn add(&mut self, worker: Server) {
         self.db()
             .run(&format!("SELECT citus_add_node('{}', 5432)", worker.host()));
         self.workers.push(worker);

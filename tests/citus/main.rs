@@ -3,7 +3,7 @@
 mod cluster;
 
 use cluster::Cluster;
-use harness::{Db, PORTABLE_SCRIPT, wait_until};
+use harness::{Db, PORTABLE_SCRIPT, Release, wait_until};
 
 const TABLES: &str = "
     SELECT range_create('c');
@@ -317,19 +317,24 @@ fn a_named_generator_is_refused_on_a_worker_with_a_way_out() {
 }
 
 #[test]
-fn a_cluster_of_0_1_0_is_updated_from_its_coordinator() {
-    let cluster = Cluster::start();
-    let mut db = cluster.db();
-    db.run("DROP EXTENSION idgen")
-        .run("CREATE EXTENSION idgen VERSION '0.1.0'");
-    db.run("CREATE SEQUENCE s")
-        .run("SELECT snowflake_register('s', 'js53'), range_create('c')");
-    db.run("CREATE TABLE old (k int, id bigint DEFAULT snowflake_nextval('s'))");
-    db.run("SELECT create_distributed_table('old', 'k')")
-        .run("ALTER EXTENSION idgen UPDATE");
-    for node in cluster.nodes() {
-        node.db()
-            .holds("snowflake_next_as('js53') > 0 AND range_next('c') > 0");
+fn a_cluster_of_an_earlier_release_is_updated_from_its_coordinator() {
+    for release in [Release::of("0.1.0"), Release::latest()] {
+        let mut cluster = Cluster::of_release(&release);
+        let mut db = cluster.db();
+        db.run("CREATE SEQUENCE s")
+            .run("SELECT snowflake_register('s', 'js53'), range_create('c')");
+        db.run("CREATE TABLE old (k int, id bigint DEFAULT snowflake_nextval('s'))");
+        db.run("SELECT create_distributed_table('old', 'k')");
+        for worker in &mut cluster.workers {
+            worker.install_this_release();
+        }
+        cluster.coordinator.install_this_release();
+        cluster.db().run("ALTER EXTENSION idgen UPDATE");
+        cluster.add_worker();
+        for node in cluster.nodes() {
+            node.db()
+                .holds("snowflake_next_as('js53') > 0 AND range_next('c') > 0");
+        }
     }
 }
 

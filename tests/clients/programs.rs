@@ -1,7 +1,7 @@
 //! Where the unpacked programs are, and a way to keep one running.
 
 use std::fs::File;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Child, Command};
 
 use harness::{Installation, in_repository, wait_until};

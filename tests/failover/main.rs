@@ -28,13 +28,13 @@ enum Coordinator {
     InTheCluster,
 }
 
-struct Site {
+struct LeaseHost {
     cluster: Cluster,
     outside: Server,
     databases: usize,
 }
 
-impl Site {
+impl LeaseHost {
     fn start() -> Self {
         let cluster = Cluster::start();
         cluster.connect("postgres").run("CREATE EXTENSION idgen");
@@ -136,7 +136,7 @@ fn assert_gaps_as_with_bigserial(event: &str, writers: &[Writer], start: Instant
 
 #[test]
 fn a_switchover_under_leases_stops_inserts_as_briefly_as_with_bigserial_also_after_a_crash() {
-    let mut site = Site::start();
+    let mut site = LeaseHost::start();
     let mut writers = vec![site.bigserial(), site.unleased()];
     for shard in [FIXED, PICKED] {
         for coordinator in [Coordinator::Outside, Coordinator::InTheCluster] {
@@ -160,7 +160,7 @@ fn a_switchover_under_leases_stops_inserts_as_briefly_as_with_bigserial_also_aft
 
 #[test]
 fn after_a_failover_only_a_fixed_leased_number_waits_for_the_old_lease() {
-    let mut site = Site::start();
+    let mut site = LeaseHost::start();
     let mut prompt = vec![site.bigserial(), site.unleased()];
     let (mut waiting, mut kept_out) = (Vec::new(), Vec::new());
     for coordinator in [Coordinator::Outside, Coordinator::InTheCluster] {

@@ -1,5 +1,5 @@
 /*
- * Takes idgen's place in shared memory when it is loaded, as a release with another layout does.
+ * Takes idgen's place in shared memory when it is loaded, as another build of idgen does.
  * The struct is Root, which no release changes.
  */
 #include "postgres.h"
@@ -16,7 +16,7 @@ typedef struct
     uint64 instance;
     int tranche;
     uint32 segment;
-    uint32 layout_version;
+    uint32 build;
 } Root;
 
 void _PG_init(void);
@@ -26,5 +26,5 @@ void _PG_init(void)
     bool found;
     Root *root = ShmemInitStruct("idgen", sizeof(Root), &found);
 
-    *root = (Root) {.layout_version = 0};
+    *root = (Root) {.build = 0};
 }

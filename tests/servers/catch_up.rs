@@ -91,7 +91,7 @@ fn a_view_that_takes_a_tables_name_meanwhile_is_not_read() {
 
     server.db().run("CREATE TABLE u (id bigint)");
     let report = server.db().fails(
-        "SELECT _idgen_read_as_owner('u', 'SELECT id AS value FROM public.t')",
+        "SELECT _idgen_internal._idgen_read_as_owner('u', 'SELECT id AS value FROM public.t')",
         "42P01",
     );
     assert!(report.contains("was replaced"), "{report}");

@@ -13,7 +13,7 @@ mod migration;
 mod monitoring;
 mod planning;
 mod ranges;
-mod released;
+mod releases;
 mod replication;
 mod sequences;
 mod sharding;

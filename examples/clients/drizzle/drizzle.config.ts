@@ -4,5 +4,5 @@ export default defineConfig({
   dialect: 'postgresql',
   schema: './schema.ts',
   dbCredentials: { url: process.env.DATABASE_URL! },
-  tablesFilter: ['!idgen_*', '!_idgen_*'],
+  tablesFilter: ['!idgen_*'],
 });

@@ -1,14 +1,14 @@
 //! Counters: a row of `_idgen.counters`, and a sequence that says how far it has been handed out.
 
+use idgen_core::error::{Code, Error, Result, quoted, within};
+use idgen_core::inline::InlineStr;
+use idgen_core::range::{Counter, Grant, Range, Size};
 use pgrx::pg_sys::Oid;
 
 use super::ledger;
-use crate::extension_schema::ExtensionSchema;
-use crate::ids::error::{Code, Error, Result, quoted, within};
-use crate::ids::inline::InlineStr;
-use crate::ids::range::{Counter, Grant, Range, Size};
+use crate::extension;
 use crate::pg::catalog;
-use crate::pg::sequence::{Open, Reserved};
+use crate::pg::sequence::{LockedSequence, OpenSequence};
 use crate::pg::shared_memory::Pinned;
 use crate::shared::{self, CounterKey, CounterSlot, MAX_COUNTER_NAME_LEN, Source};
 
@@ -46,14 +46,14 @@ pub fn stock(source: Source, name: &str) -> Result<Pinned<CounterSlot>> {
 }
 
 /// How far the counter with this sequence has been handed out. `None` if that cannot be read now.
-pub fn used(schema: ExtensionSchema, sequence: Oid) -> Result<Option<i64>> {
-    if !schema.has_rows(
-        "SELECT FROM @state@.counters WHERE seq = $1",
+pub fn used(sequence: Oid) -> Result<Option<i64>> {
+    if !extension::has_rows(
+        "SELECT FROM _idgen.counters WHERE seq = $1",
         &[sequence.into()],
     )? {
         return Ok(None);
     }
-    let Ok(Some(open)) = Open::without_waiting(sequence) else {
+    let Ok(Some(open)) = OpenSequence::without_waiting(sequence) else {
         return Ok(None);
     };
     match open.read() {
@@ -64,17 +64,16 @@ pub fn used(schema: ExtensionSchema, sequence: Oid) -> Result<Option<i64>> {
 
 /// A counter that cannot be altered or dropped while this lasts.
 pub struct OpenCounter {
-    schema: ExtensionSchema,
     counter: Counter,
     /// No range is cut at or below this, whatever the sequence has been set to.
     floor: i64,
-    pub sequence: Open,
+    pub sequence: OpenSequence,
 }
 
 impl OpenCounter {
-    pub fn new(schema: ExtensionSchema, namespace: &str, name: &str) -> Result<Self> {
+    pub fn new(namespace: &str, name: &str) -> Result<Self> {
         let load = || -> Result<(Oid, Counter, i64)> {
-            let mut rows = schema.query(
+            let mut rows = extension::query(
                 include_str!("load_counter.sql"),
                 &[namespace.into(), name.into()],
                 |row| {
@@ -90,7 +89,7 @@ impl OpenCounter {
             rows.pop().ok_or_else(|| unknown(namespace, name))
         };
         let (oid, ..) = load()?;
-        let sequence = Open::new(oid);
+        let sequence = OpenSequence::new(oid);
         // Load it again under the lock, in case another transaction was changing it.
         let (oid_now, counter, floor) = load()?;
         if oid_now != oid {
@@ -102,7 +101,6 @@ impl OpenCounter {
                 .hint("Call range_drop(), and then range_create() with a min_value above every value in use."));
         }
         Ok(Self {
-            schema,
             counter,
             floor,
             sequence: sequence?,
@@ -112,22 +110,20 @@ impl OpenCounter {
     pub fn reserve(self) -> Result<ReservedCounter> {
         let stock = stock(Source::Sequence(self.sequence.oid()), &self.counter.name)?;
         Ok(ReservedCounter {
-            schema: self.schema,
             counter: self.counter,
             floor: self.floor,
             stock,
-            sequence: self.sequence.reserved()?,
+            sequence: self.sequence.lock()?,
         })
     }
 }
 
 /// A counter that nobody else can claim from while this lasts.
 pub struct ReservedCounter {
-    schema: ExtensionSchema,
     counter: Counter,
     floor: i64,
     pub stock: Pinned<CounterSlot>,
-    sequence: Reserved,
+    sequence: LockedSequence,
 }
 
 impl ReservedCounter {
@@ -138,12 +134,12 @@ impl ReservedCounter {
             return Ok(None);
         }
         let parameters = [self.sequence.open.oid().into()];
-        Ok(self
-            .schema
-            .query(include_str!("highest_recorded.sql"), &parameters, |row| {
+        Ok(
+            extension::query(include_str!("highest_recorded.sql"), &parameters, |row| {
                 Ok(row.get(c"last_id"))
             })?
-            .pop())
+            .pop(),
+        )
     }
 
     pub fn claim(&mut self, size: Size) -> Result<Grant> {
@@ -172,7 +168,7 @@ impl ReservedCounter {
     pub fn record(self, range: Range, holder: Option<&str>) -> Result<()> {
         let oid = self.sequence.open.oid();
         drop(self.sequence);
-        ledger::add(self.schema, oid, range, holder)
+        ledger::add(oid, range, holder)
     }
 
     /// Makes every later range start above `past`, and above the ledger.

@@ -1,2 +1,2 @@
 -- Ranges do not overlap, so the one that starts last ends last.
-SELECT last_id FROM @state@.ledger WHERE seq = $1 ORDER BY first_id DESC LIMIT 1
+SELECT last_id FROM _idgen.ledger WHERE seq = $1 ORDER BY first_id DESC LIMIT 1

@@ -1,2 +1,2 @@
-SELECT WHERE EXISTS (SELECT FROM @state@.counters)
-          OR EXISTS (SELECT FROM @state@.leases)
+SELECT WHERE EXISTS (SELECT FROM _idgen.counters)
+          OR EXISTS (SELECT FROM _idgen.leases)

@@ -1,13 +1,14 @@
 //! Leases as rows of `_idgen.leases`.
 
-use crate::extension_schema::ExtensionSchema;
-use crate::ids::error::{Code, Result, quoted};
-use crate::ids::lease::{Entry, Registry, Reply, Request, State, handover_token};
+use idgen_core::error::{Code, Result, quoted};
+use idgen_core::lease::{Entry, Registry, Reply, Request, State, handover_token};
+
+use crate::extension;
 use crate::pg::clock;
 use crate::pg::lock::Reservation;
 use crate::pg::spi::{Parameter, Row};
 
-pub(super) fn serve(schema: ExtensionSchema, namespace: &str, request: &Request) -> Result<Reply> {
+pub(super) fn serve(namespace: &str, request: &Request) -> Result<Reply> {
     // Picking a number needs all the entries.
     let shards = if request.pick_up_to.is_some() {
         None
@@ -19,13 +20,13 @@ pub(super) fn serve(schema: ExtensionSchema, namespace: &str, request: &Request)
     } else {
         Some(request)
     };
-    update(schema, namespace, asker, shards, |registry| {
+    update(namespace, asker, shards, |registry| {
         registry.serve(request, clock::now_ms())
     })
 }
 
-pub fn revoke(schema: ExtensionSchema, namespace: &str, shard: i32) -> Result<()> {
-    update(schema, namespace, None, Some(vec![shard]), |registry| {
+pub fn revoke(namespace: &str, shard: i32) -> Result<()> {
+    update(namespace, None, Some(vec![shard]), |registry| {
         if registry.revoke(shard) {
             return Ok(());
         }
@@ -41,13 +42,12 @@ pub fn revoke(schema: ExtensionSchema, namespace: &str, shard: i32) -> Result<()
 /// Runs `change` on the entries that may be `asker`'s and on those of `shards`, or on all if that
 /// is `None`, and stores what it changed. One transaction at a time gets this far.
 fn update<T>(
-    schema: ExtensionSchema,
     namespace: &str,
     asker: Option<&Request>,
     shards: Option<Vec<i32>>,
     change: impl FnOnce(&mut Registry) -> Result<T>,
 ) -> Result<T> {
-    if let Some(lock) = Reservation::acquire(schema.relation("leases")?, true) {
+    if let Some(lock) = Reservation::acquire(extension::state_relation("leases")?, true) {
         lock.keep_until_commit();
     }
     let holder = asker.map(|request| request.holder.as_str());
@@ -57,7 +57,7 @@ fn update<T>(
         None => Vec::new(),
     };
     let parameters = [namespace.into(), holder.into(), shards.into(), runs.into()];
-    let entries = schema.query(include_str!("load_leases.sql"), &parameters, |row| {
+    let entries = extension::query(include_str!("load_leases.sql"), &parameters, |row| {
         Ok(read_entry(row))
     })?;
     let before = Registry(
@@ -73,7 +73,7 @@ fn update<T>(
         .values()
         .filter(|entry| before.0.get(&entry.shard_id) != Some(entry))
         .collect();
-    store(schema, namespace, &changed)?;
+    store(namespace, &changed)?;
     Ok(result)
 }
 
@@ -96,7 +96,7 @@ fn read_entry(row: &Row) -> Entry {
     }
 }
 
-fn store(schema: ExtensionSchema, namespace: &str, entries: &[&Entry]) -> Result<()> {
+fn store(namespace: &str, entries: &[&Entry]) -> Result<()> {
     fn column<'a, T>(entries: &[&'a Entry], field: impl Fn(&'a Entry) -> T) -> Parameter
     where
         Vec<T>: Into<Parameter>,
@@ -125,5 +125,5 @@ fn store(schema: ExtensionSchema, namespace: &str, entries: &[&Entry]) -> Result
         column(entries, |entry| entry.settled_ms),
         column(entries, |entry| entry.watermark_ms),
     ];
-    schema.execute(include_str!("store_leases.sql"), &parameters)
+    extension::execute(include_str!("store_leases.sql"), &parameters)
 }

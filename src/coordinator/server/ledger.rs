@@ -3,16 +3,16 @@
 //! Nothing here may open a subtransaction: a claim can come in the middle of a COPY that Citus is
 //! sending to its workers, and thousands of them in one transaction slow every other connection.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
+use idgen_core::error::Result;
+use idgen_core::range::Range;
 use pgrx::pg_sys::Oid;
 
-use crate::extension_schema::ExtensionSchema;
-use crate::ids::error::Result;
-use crate::ids::range::Range;
+use crate::extension;
 use crate::pg::local::{Local, Once};
 use crate::pg::lock::Reservation;
-use crate::pg::sequence::Open;
+use crate::pg::sequence::OpenSequence;
 use crate::pg::{events, transaction};
 use crate::random;
 
@@ -21,34 +21,29 @@ use crate::random;
 const SERIALIZABLE_ODDS: u64 = 64;
 
 /// The sequences of the counters that this transaction has claimed from.
-static TO_TRIM: Local<BTreeMap<u32, ExtensionSchema>> = Local::new(BTreeMap::new());
+static TO_TRIM: Local<BTreeSet<u32>> = Local::new(BTreeSet::new());
 
 /// A `holder` of `None` is this connection's client.
-pub fn add(
-    schema: ExtensionSchema,
-    sequence: Oid,
-    range: Range,
-    holder: Option<&str>,
-) -> Result<()> {
+pub fn add(sequence: Oid, range: Range, holder: Option<&str>) -> Result<()> {
     static SUBSCRIBED: Once = Once::new();
     SUBSCRIBED.run(|| {
         events::before_commit(trim);
-        events::on_transaction_end(|| TO_TRIM.with(BTreeMap::clear));
+        events::on_transaction_end(|| TO_TRIM.with(BTreeSet::clear));
     });
-    TO_TRIM.with(|counters| counters.insert(sequence.to_u32(), schema));
+    TO_TRIM.with(|counters| counters.insert(sequence.to_u32()));
     let parameters = [
         sequence.into(),
         range.first.into(),
         range.last.into(),
         holder.unwrap_or_default().into(),
     ];
-    schema.execute(include_str!("add_to_ledger.sql"), &parameters)
+    extension::execute(include_str!("add_to_ledger.sql"), &parameters)
 }
 
 /// Deletes all but the latest ranges of those counters. It never waits: what it has to skip is
 /// left to the next transaction that claims.
 fn trim() -> Result<()> {
-    for (sequence, schema) in TO_TRIM.replace(BTreeMap::new()) {
+    for sequence in TO_TRIM.replace(BTreeSet::new()) {
         if transaction::is_read_only()
             || transaction::is_serializable()
                 && !random::word_from_the_system().is_multiple_of(SERIALIZABLE_ODDS)
@@ -57,16 +52,17 @@ fn trim() -> Result<()> {
         }
         // This transaction may have dropped the counter, or the extension.
         let sequence = Oid::from(sequence);
-        let (Ok(Some(_open)), Ok(ledger)) =
-            (Open::without_waiting(sequence), schema.relation("ledger"))
-        else {
+        let (Ok(Some(_open)), Ok(ledger)) = (
+            OpenSequence::without_waiting(sequence),
+            extension::state_relation("ledger"),
+        ) else {
             continue;
         };
         // One transaction at a time, since meeting a row that another has just deleted is an error
         // under REPEATABLE READ.
         if let Some(lock) = Reservation::acquire(ledger, false) {
             lock.keep_until_commit();
-            schema.execute(include_str!("trim_ledger.sql"), &[sequence.into()])?;
+            extension::execute(include_str!("trim_ledger.sql"), &[sequence.into()])?;
         }
     }
     Ok(())

@@ -4,18 +4,19 @@ pub mod counters;
 pub mod leases;
 mod ledger;
 
+use counters::OpenCounter;
+use idgen_core::cluster::Node;
+use idgen_core::error::{Code, Result, quoted};
+use idgen_core::link::{Failure, Waiter};
+use idgen_core::wire::{About, Answer, Ask, Reply, Request};
+
 use super::CoordinatorClient;
-use crate::extension_schema::ExtensionSchema;
-use crate::ids::cluster::Node;
-use crate::ids::error::{Code, Result, quoted};
-use crate::ids::link::{Failure, Waiter};
-use crate::ids::wire::{About, Answer, Ask, Reply, Request};
+use crate::extension;
 use crate::pg::call::{Call, NewText, Text, export};
 use crate::pg::transaction::check_writable;
 use crate::pg::wal::{self, StandbyWait};
 use crate::pg::{catalog, clock};
 use crate::{citus, settings, shared};
-use counters::OpenCounter;
 
 /// Room for all the leases that a server can hold.
 const MAX_REQUEST_BYTES: usize = 512 * 1024;
@@ -25,7 +26,6 @@ export!(serve, confirm, has_own_counters);
 /// Answers a shard. The reply may leave only after the transaction has committed durably.
 fn serve<'a>(call: &'a Call, request: Text) -> Result<NewText<'a>> {
     check_writable(call)?;
-    let schema = ExtensionSchema::of(call);
     let request: Request = serde_json::from_str(&request.to_str_within(MAX_REQUEST_BYTES)?)
         .map_err(|error| {
             Code::INVALID_ARGUMENT
@@ -41,19 +41,19 @@ fn serve<'a>(call: &'a Call, request: Text) -> Result<NewText<'a>> {
         } => {
             // Keep lock waits short: the shard's other counters and its leases wait behind this
             // request.
-            schema.execute("SELECT set_config('lock_timeout', '200ms', true)", &[])?;
-            let mut counter = OpenCounter::new(schema, &request.namespace, &counter)?.reserve()?;
+            extension::execute("SELECT set_config('lock_timeout', '200ms', true)", &[])?;
+            let mut counter = OpenCounter::new(&request.namespace, &counter)?.reserve()?;
             let grant = counter.claim(size)?;
             counter.record(grant.range, Some(&holder))?;
             Answer::Claim(grant)
         }
-        Ask::Lease(lease) => Answer::Lease(leases::serve(schema, &request.namespace, &lease)?),
+        Ask::Lease(lease) => Answer::Lease(leases::serve(&request.namespace, &lease)?),
     };
     NewText::new(
         call,
         &serde_json::json!(Reply {
             answer,
-            about: about(schema)?
+            about: about()?
         })
         .to_string(),
     )
@@ -68,9 +68,9 @@ fn instance() -> u64 {
     shared::instance() ^ u64::from(catalog::database().to_u32())
 }
 
-pub fn about(schema: ExtensionSchema) -> Result<About> {
+pub fn about() -> Result<About> {
     let asynchronous_standby =
-        !wal::waits_for_standbys() && schema.has_rows(include_str!("standbys.sql"), &[])?;
+        !wal::waits_for_standbys() && extension::has_rows(include_str!("standbys.sql"), &[])?;
     Ok(About {
         instance: instance(),
         fsync: wal::is_fsync_on(),
@@ -80,13 +80,13 @@ pub fn about(schema: ExtensionSchema) -> Result<About> {
 }
 
 /// Whether this database has counters or leases to hand out.
-pub fn is_serving(schema: ExtensionSchema) -> Result<bool> {
-    schema.has_rows(include_str!("is_serving.sql"), &[])
+pub fn is_serving() -> Result<bool> {
+    extension::has_rows(include_str!("is_serving.sql"), &[])
 }
 
 /// Refuses `function` on a shard whose coordinator is another database, and gives the namespace.
 pub fn check_is_coordinator(function: &str) -> Result<String> {
-    settings::check_trusted()?;
+    settings::fail_if_a_setting_was_rejected()?;
     let Some(server) = settings::coordinator() else {
         if is_citus_worker()? {
             return Err(Code::NOT_SET_UP

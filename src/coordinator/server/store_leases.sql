@@ -1,5 +1,5 @@
 -- Writes entries of namespace $1, given as an array for each column.
-INSERT INTO @state@.leases (
+INSERT INTO _idgen.leases (
     namespace, shard_id, holder, token, run, state, picked,
     expires_ms, inherited_ms, settled_ms, watermark_ms)
 SELECT $1, * FROM unnest($2, $3, $4, $5, $6, $7, $8, $9, $10, $11)

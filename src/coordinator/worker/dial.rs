@@ -11,10 +11,11 @@ use std::future::poll_fn;
 use std::net::IpAddr;
 use std::task::Poll;
 
+use idgen_core::error::{Code, Result};
+use idgen_core::time::span;
+
 use super::resolver::Resolver;
 use crate::coordinator::route::option;
-use crate::ids::error::{Code, Result};
-use crate::ids::time::span;
 use crate::pg::clock::monotonic_ms;
 use crate::pg::foreign_server::Options;
 use crate::pg::libpq::Connection;

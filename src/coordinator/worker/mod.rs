@@ -4,7 +4,7 @@
 //! the disk. It starts on the first request, and exits when no link has had work for a while.
 
 mod dial;
-mod link_site;
+mod link_host;
 mod resolver;
 mod review;
 mod served_link;
@@ -14,18 +14,18 @@ mod tokens;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use idgen_core::error::{Code, Result};
+use idgen_core::lock::Lock;
 use pgrx::bgworkers::BackgroundWorker;
+use served_link::ServedLink;
 
 use super::handover::RunSeed;
-use crate::ids::error::{Code, Result};
-use crate::ids::lock::Lock;
 use crate::pg::clock::monotonic_ms;
 use crate::pg::process::{self, export_worker};
 use crate::pg::sequence::Location;
 use crate::pg::wait::{self, Latch, Socket, WaitEvent};
 use crate::pg::{catalog, events};
 use crate::shared::segment;
-use served_link::ServedLink;
 
 pub const WAITING_FOR_COORDINATOR: WaitEvent = WaitEvent::Named(c"IdgenCoordinator");
 const IDLE: WaitEvent = WaitEvent::Named(c"IdgenIdle");
@@ -46,19 +46,18 @@ pub fn wake() -> Result<()> {
     let (latch, must_launch) = segment().worker.with(|state| {
         let is_starting = state
             .launched_ms
-            .get()
             .is_some_and(|at_ms| now_ms - at_ms <= LAUNCH_TIMEOUT_MS);
-        let must_launch = state.latch.get().is_none() && !is_starting;
+        let must_launch = state.latch.is_none() && !is_starting;
         if must_launch {
-            state.launched_ms.set(now_ms);
+            state.launched_ms = Some(now_ms);
         }
-        (state.latch.get(), must_launch)
+        (state.latch, must_launch)
     });
     if let Some(latch) = latch {
         latch.set();
     }
     if must_launch && !process::launch_worker("idgen worker", "idgen_worker_main", 0) {
-        segment().worker.with(|state| state.launched_ms.clear());
+        segment().worker.with(|state| state.launched_ms = None);
         return Err(Code::NO_RESOURCES
             .error("could not start the idgen worker: no background worker slot is free")
             .hint("Raise max_worker_processes. idgen needs one for the whole server."));
@@ -68,7 +67,7 @@ pub fn wake() -> Result<()> {
 
 /// Starts the worker if it is not running, and ignores a failure.
 pub fn start_if_stopped() {
-    if segment().worker.with(|state| state.latch.get().is_none()) {
+    if segment().worker.with(|state| state.latch.is_none()) {
         _ = wake();
     }
 }
@@ -107,17 +106,17 @@ fn register_as_worker() -> bool {
     let segment = segment();
     events::on_exit(|| {
         crate::shared::segment().worker.with(|state| {
-            if state.latch.get() == Some(Latch::own()) {
-                state.latch.clear();
+            if state.latch == Some(Latch::own()) {
+                state.latch = None;
             }
         });
     });
     segment.worker.with(|state| {
-        state.launched_ms.clear();
-        if state.latch.get().is_some() {
+        state.launched_ms = None;
+        if state.latch.is_some() {
             return false;
         }
-        state.latch.set(Latch::own());
+        state.latch = Some(Latch::own());
         true
     })
 }

@@ -4,8 +4,9 @@ use std::collections::HashMap;
 use std::net::IpAddr;
 use std::thread::JoinHandle;
 
-use crate::ids::error::{Code, Error, Result, quoted};
-use crate::ids::time::span;
+use idgen_core::error::{Code, Error, Result, quoted};
+use idgen_core::time::span;
+
 use crate::pg::process;
 
 /// After this long, a slow look-up is left to finish, and the last one's answer is used.

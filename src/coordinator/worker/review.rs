@@ -4,11 +4,11 @@
 //! a setting was removed. It starts a second worker that connects and checks, which takes a few
 //! milliseconds. One review runs at a time.
 
+use idgen_core::error::Result;
+use idgen_core::lock::Lock;
 use pgrx::bgworkers::BackgroundWorker;
 
 use crate::coordinator::{handover, route};
-use crate::ids::error::Result;
-use crate::ids::lock::Lock;
 use crate::pg::clock::monotonic_ms;
 use crate::pg::process::{self, export_worker};
 use crate::pg::{catalog, events, spi};
@@ -24,10 +24,10 @@ pub fn launch(link: u32) -> bool {
     let now_ms = monotonic_ms();
     let may_launch = segment()
         .worker
-        .with(|state| match state.review_launched_ms.get() {
+        .with(|state| match state.review_launched_ms {
             Some(at_ms) if now_ms - at_ms < REVIEW_TIMEOUT_MS => false,
             _ => {
-                state.review_launched_ms.set(now_ms);
+                state.review_launched_ms = Some(now_ms);
                 true
             }
         });
@@ -41,7 +41,7 @@ pub fn launch(link: u32) -> bool {
 fn mark_finished() {
     segment()
         .worker
-        .with(|state| state.review_launched_ms.clear());
+        .with(|state| state.review_launched_ms = None);
 }
 
 fn run(link: u32) {
@@ -59,12 +59,12 @@ fn run(link: u32) {
     }));
     if let (Some(review_result), Some(link)) = (review_result, link.pin()) {
         link.state
-            .with(|state| state.review_result.set(review_result));
+            .with(|state| state.review_result = Some(review_result));
     }
 }
 
 fn check_link(key: &LinkKey, link: &LinkSlot) -> Result<ReviewResult> {
-    if catalog::extension(crate::extension_schema::EXTENSION).is_none() {
+    if catalog::extension(crate::extension::EXTENSION).is_none() {
         return Ok(ReviewResult::Gone);
     }
     let Some((name, route)) = route::for_server(key.server) else {

@@ -3,12 +3,13 @@
 use std::rc::Rc;
 use std::sync::atomic::Ordering::SeqCst;
 
-use super::link_site::LinkSite;
+use idgen_core::link::Worker;
+use idgen_core::lock::Lock;
+
+use super::link_host::LinkHost;
 use super::session::Session;
 use super::tokens;
 use crate::coordinator::handover::RunSeed;
-use crate::ids::link::Worker;
-use crate::ids::lock::Lock;
 use crate::pg::clock::monotonic_ms;
 use crate::pg::sequence::Location;
 use crate::pg::shared_memory::Pinned;
@@ -29,8 +30,8 @@ enum Stage {
 }
 
 pub struct ServedLink {
-    site: LinkSite,
-    worker: Worker<LinkSite>,
+    host: LinkHost,
+    worker: Worker<LinkHost>,
     pub session: Session,
     stage: Stage,
     pub reviewed_ms: i64,
@@ -40,14 +41,14 @@ pub struct ServedLink {
 impl ServedLink {
     pub fn new(key: LinkKey, link: Pinned<LinkSlot>, run_seed: Rc<RunSeed>) -> Self {
         let holder = link.state.with(|state| {
-            state.review_result.clear();
+            state.review_result = None;
             state.holder.as_str().to_owned()
         });
-        let site = LinkSite::new(key, link, run_seed);
+        let host = LinkHost::new(key, link, run_seed);
         Self {
-            worker: Worker::new(&site, holder, site.tokens.load()),
-            session: Session::new(site.link.clone(), key.namespace.as_str()),
-            site,
+            worker: Worker::new(&host, holder, host.tokens.load()),
+            session: Session::new(host.link.clone(), key.namespace.as_str()),
+            host,
             stage: Stage::Serving,
             reviewed_ms: monotonic_ms(),
             is_database_dropped: false,
@@ -55,20 +56,20 @@ impl ServedLink {
     }
 
     pub fn key(&self) -> &LinkKey {
-        &self.site.key
+        &self.host.key
     }
 
     pub fn id(&self) -> u32 {
-        self.site.link.id
+        self.host.link.id
     }
 
     pub fn run_seed(&self) -> &Rc<RunSeed> {
-        &self.site.run_seed
+        &self.host.run_seed
     }
 
     pub fn is_due_for_review(&self) -> bool {
         let has_work =
-            self.worker.idle_since_ms().is_none() || self.site.link.mailbox.has_requests();
+            self.worker.idle_since_ms().is_none() || self.host.link.mailbox.has_requests();
         self.stage == Stage::Serving
             && has_work
             && monotonic_ms() - self.reviewed_ms >= REVIEW_EVERY_MS
@@ -86,7 +87,7 @@ impl ServedLink {
         if self.stage == Stage::Serving && self.is_no_longer_needed() {
             self.stop();
         }
-        let has_ended_exchange = self.worker.step(&mut self.site, &mut self.session);
+        let has_ended_exchange = self.worker.step(&mut self.host, &mut self.session);
         self.session.close_if_stale();
         if let Stage::Releasing { since_ms } = self.stage {
             let is_in_exchange = self.session.is_busy() && !has_ended_exchange;
@@ -102,10 +103,10 @@ impl ServedLink {
     /// review cannot see, so settings alone never stop a link or a lease that is in use.
     fn is_no_longer_needed(&self) -> bool {
         let Some(review_result) = self
-            .site
+            .host
             .link
             .state
-            .with(|state| std::mem::take(&mut state.review_result).get())
+            .with(|state| state.review_result.take())
         else {
             return false;
         };
@@ -113,8 +114,8 @@ impl ServedLink {
         let is_in_use = if has_leases {
             self.worker.leases().any(|lease| lease.pins() > 1)
         } else {
-            // The site and the session have a pin each.
-            self.site.link.pins() > 2
+            // The host and the session have a pin each.
+            self.host.link.pins() > 2
         };
         match review_result {
             ReviewResult::Gone => true,
@@ -128,7 +129,7 @@ impl ServedLink {
     pub fn stop(&mut self) {
         if self.stage == Stage::Serving {
             self.session.abandon_exchange();
-            self.worker.release_all(&self.site);
+            self.worker.release_all(&self.host);
             self.stage = Stage::Releasing {
                 since_ms: monotonic_ms(),
             };
@@ -144,7 +145,7 @@ impl ServedLink {
         match (self.stage, self.worker.idle_since_ms()) {
             (Stage::Stopped, _) => true,
             (Stage::Serving, Some(since_ms)) => {
-                monotonic_ms() - since_ms > IDLE_MS && !self.site.link.mailbox.has_requests()
+                monotonic_ms() - since_ms > IDLE_MS && !self.host.link.mailbox.has_requests()
             }
             _ => false,
         }
@@ -155,12 +156,12 @@ impl ServedLink {
         // Its slot may now be evicted, and with it the record of the IDs issued under it. So the
         // coordinator must see any later request as a new run.
         if self.worker.has_asked_for_leases() {
-            self.site.run_seed.regenerate();
+            self.host.run_seed.regenerate();
         }
         if self.stage == Stage::Stopped {
             self.cancel_lease_request();
         }
-        let (key, is_database_dropped) = (self.site.key, self.is_database_dropped);
+        let (key, is_database_dropped) = (self.host.key, self.is_database_dropped);
         drop(self);
         if is_database_dropped {
             tokens::remove_all(key.database);
@@ -177,14 +178,14 @@ impl ServedLink {
     pub fn close_for_handover(self) -> Option<(Location, i64)> {
         self.cancel_lease_request();
         let has_asked = self.worker.has_asked_for_leases();
-        self.worker.close_for_handover(&self.site);
-        let handover = self.site.link.state.with(|state| state.handover.get());
+        self.worker.close_for_handover(&self.host);
+        let handover = self.host.link.state.with(|state| state.handover);
         // If this run never asked for a lease, the coordinator knows only an earlier one, whose
         // seed must stay in the sequence.
         if !has_asked {
             return None;
         }
-        Some((handover?.sequence, self.site.run_seed.number()))
+        Some((handover?.sequence, self.host.run_seed.number()))
     }
 
     /// A release that failed is not tried again: the lease expires. But a connection may have been
@@ -192,7 +193,7 @@ impl ServedLink {
     /// again.
     fn cancel_lease_request(&self) {
         let is_wanted_again = self.worker.leases().any(|lease| lease.is_wanted());
-        let mailbox = &self.site.link.mailbox;
+        let mailbox = &self.host.link.mailbox;
         mailbox.leases_wanted.store(is_wanted_again, SeqCst);
     }
 }

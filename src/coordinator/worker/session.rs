@@ -4,12 +4,13 @@ use std::pin::Pin;
 use std::rc::Rc;
 use std::task::{Context, Poll, Waker, ready};
 
+use idgen_core::error::{Code, Error, Result};
+use idgen_core::link::Transport;
+use idgen_core::lock::Lock;
+use idgen_core::wire::{Ask, Reply, Request};
+
 use super::dial::Dialer;
 use crate::coordinator::route;
-use crate::ids::error::{Code, Error, Result};
-use crate::ids::link::Transport;
-use crate::ids::lock::Lock;
-use crate::ids::wire::{Ask, Reply, Request};
 use crate::pg::clock::monotonic_ms;
 use crate::pg::foreign_server::Options;
 use crate::pg::libpq::Connection;
@@ -40,7 +41,7 @@ type Step<T> = Pin<Box<dyn Future<Output = Result<T>>>>;
 enum State {
     Closed,
     Connecting(Step<Established>),
-    Open(Established),
+    OpenSequence(Established),
     Exchanging(Step<(Established, Reply)>),
 }
 
@@ -85,7 +86,8 @@ impl Session {
     }
 
     pub fn close_if_stale(&mut self) {
-        if matches!(&self.state, State::Open(open) if monotonic_ms() - open.since_ms > MAX_AGE_MS) {
+        if matches!(&self.state, State::OpenSequence(open) if monotonic_ms() - open.since_ms > MAX_AGE_MS)
+        {
             self.close();
         }
     }
@@ -99,7 +101,7 @@ impl Transport for Session {
     fn connect(&mut self) -> Poll<Result<()>> {
         let route = self.connector.link.state.with(|state| state.route);
         if route != self.route
-            || matches!(&self.state, State::Open(open) if !open.connection.is_alive())
+            || matches!(&self.state, State::OpenSequence(open) if !open.connection.is_alive())
         {
             self.route = route;
             self.close();
@@ -110,7 +112,7 @@ impl Transport for Session {
         if let State::Connecting(step) = &mut self.state {
             let result = ready!(poll(step));
             self.close();
-            self.state = State::Open(result?);
+            self.state = State::OpenSequence(result?);
         }
         Poll::Ready(Ok(()))
     }
@@ -118,7 +120,7 @@ impl Transport for Session {
     fn exchange(&mut self, ask: &Ask) -> Poll<Result<Reply>> {
         let mut step = match std::mem::replace(&mut self.state, State::Closed) {
             State::Exchanging(step) => step,
-            State::Open(open) => {
+            State::OpenSequence(open) => {
                 let request = Request {
                     namespace: self.namespace.clone(),
                     ask: ask.clone(),
@@ -134,7 +136,7 @@ impl Transport for Session {
             return Poll::Pending;
         };
         let (open, reply) = result?;
-        self.state = State::Open(open);
+        self.state = State::OpenSequence(open);
         Poll::Ready(Ok(reply))
     }
 }

@@ -9,10 +9,10 @@ use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use idgen_core::error::{Code, Result};
 use pgrx::pg_sys::Oid;
 
-use crate::ids::error::{Code, Result};
-use crate::pg::shared_memory::{Key, StableHasher};
+use crate::coordinator::stable_hash::StableHasher;
 use crate::random;
 use crate::shared::LinkKey;
 
@@ -39,7 +39,7 @@ impl TokenFile {
         let name = format!(
             "{}-{:016x}{suffix}",
             link.database.to_u32(),
-            link.hash().finish()
+            StableHasher::of_link(link).finish()
         );
         Self {
             database: link.database,

@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 
+use idgen_core::error::{Code, Error, Result};
 use pgrx::pg_sys::{self, Datum, Oid};
 
 use super::{Call, Internal, Timestamp, Uuid};
-use crate::ids::error::{Code, Error, Result};
 use crate::pg::encoding;
 
 /// The longest `text` or `bytea` argument. The length is checked before the value is unpacked or

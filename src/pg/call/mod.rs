@@ -5,21 +5,20 @@
 //! checks. An `Option` takes a NULL, and an argument that a shorter overload lacks.
 
 mod arguments;
-mod cache;
 mod output;
+mod parsed_arguments;
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
-use pgrx::pg_sys::{self, Datum, FunctionCallInfo, Oid, panic::pgrx_extern_c_guard};
-
+use arguments::Argument;
 pub use arguments::{Bytea, Regclass, Text};
+use idgen_core::error::{Error, Result};
+use output::Output;
 pub use output::{Internal, NewText, Timestamp, Uuid};
+use pgrx::pg_sys::{self, Datum, FunctionCallInfo, Oid, panic::pgrx_extern_c_guard};
 
 use super::report::Prepared;
 use super::{allocator, encoding};
-use crate::ids::error::{Error, Result};
-use arguments::Argument;
-use output::Output;
 
 /// PostgreSQL counts time from 2000.
 const POSTGRES_EPOCH_MS: i64 = 946_684_800_000;
@@ -108,12 +107,6 @@ impl Call {
     pub(super) fn function(&self) -> Oid {
         // SAFETY: a call from SQL has an `flinfo`.
         unsafe { (*(*self.0).flinfo).fn_oid }
-    }
-
-    /// The schema that the called function is in.
-    pub fn schema(&self) -> Oid {
-        // SAFETY: any OID can be looked up.
-        unsafe { pg_sys::get_func_namespace(self.function()) }
     }
 
     /// The called function's name, for a message.

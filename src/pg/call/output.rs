@@ -3,13 +3,13 @@
 use std::ffi::{c_int, c_void};
 use std::marker::PhantomData;
 
+use idgen_core::error::{Code, Result};
 use pgrx::datum::Interval;
 use pgrx::heap_tuple::PgHeapTuple;
 use pgrx::pg_sys::{self, Datum, Oid};
 use pgrx::{IntoDatum, JsonB, PgTupleDesc};
 
 use super::{Call, POSTGRES_EPOCH_MS};
-use crate::ids::error::{Code, Result};
 use crate::pg::encoding;
 
 unsafe extern "C" {

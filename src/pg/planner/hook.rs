@@ -1,15 +1,14 @@
 //! The planner's hook that runs once for each table of a query.
 
+#[cfg(feature = "pg19")]
+use pg_sys::{build_simple_rel_hook as HOOK, build_simple_rel_hook_type as Hook};
+#[cfg(not(feature = "pg19"))]
+use pg_sys::{get_relation_info_hook as HOOK, get_relation_info_hook_type as Hook};
 use pgrx::pg_guard;
 use pgrx::pg_sys::{self, PlannerInfo, RelOptInfo, ffi::pg_guard_ffi_boundary};
 
 use super::{Table, table_is_read};
 use crate::pg::local::{Local, Once};
-
-#[cfg(feature = "pg19")]
-use pg_sys::{build_simple_rel_hook as HOOK, build_simple_rel_hook_type as Hook};
-#[cfg(not(feature = "pg19"))]
-use pg_sys::{get_relation_info_hook as HOOK, get_relation_info_hook_type as Hook};
 
 /// Another extension's hook, which ours has taken the place of.
 static EARLIER: Local<Hook> = Local::new(None);

@@ -8,9 +8,8 @@ mod expression;
 mod hook;
 mod tables;
 
-use pgrx::pg_sys::{self, Node, NodeTag, Oid, PlannerInfo, RelOptInfo};
-
 pub use expression::{Expression, Operator, Planner};
+use pgrx::pg_sys::{self, Node, NodeTag, Oid, PlannerInfo, RelOptInfo};
 
 use super::allocator;
 use super::call::Call;
@@ -34,6 +33,8 @@ pub struct Comparison<'a> {
     /// All of it, as the query has it.
     pub whole: Expression<'a>,
     pub function: Oid,
+    /// The planner support function that `function` is declared with.
+    pub support: Oid,
     pub call: Expression<'a>,
     /// The call's first argument: a `bigint` column of the table.
     pub column: Expression<'a>,
@@ -168,6 +169,7 @@ unsafe fn comparison<'a>(
                 planner,
                 whole: planner.expression(condition),
                 function: function.funcid,
+                support,
                 call: planner.expression(call),
                 column: planner.expression(column),
                 second_argument: arguments.next().map(|node| planner.expression(node)),

@@ -1,22 +1,21 @@
 //! Writing to a sequence from a process that is connected to no database.
 
+use idgen_core::error::Result;
 use pgrx::pg_sys::{self, ForkNumber::MAIN_FORKNUM, LockTagType, Oid};
 
 use super::page::Page;
-use super::{File, LOCK, Open};
-use crate::ids::error::Result;
+use super::{File, LOCK, OpenSequence};
 use crate::pg::catalog;
 
 /// Where a logged sequence was stored when it was last looked up.
 #[derive(Clone, Copy)]
-#[repr(C)]
 pub struct Location {
     database: Oid,
     sequence: Oid,
     file: File,
 }
 
-impl Open {
+impl OpenSequence {
     pub fn location(&self) -> Result<Location> {
         self.check_logged()?;
         Ok(Location {

@@ -6,28 +6,26 @@
 mod location;
 mod page;
 
+use std::convert::identity;
 use std::ffi::c_int;
 use std::ops::ControlFlow;
 
-use pgrx::pg_sys::{self, Oid, Relation, XLogRecPtr};
-
+use idgen_core::error::{Code, Error, Result};
+use idgen_core::sequence::{Position, Sequence};
+use idgen_core::watch::Watch;
 pub use location::Location;
+use page::Page;
+#[cfg(not(feature = "pg15"))]
+use pg_sys::RelFileLocator as File;
+#[cfg(feature = "pg15")]
+use pg_sys::RelFileNode as File;
+use pgrx::pg_sys::{self, Oid, Relation, XLogRecPtr};
 
 use super::catalog::{self, no_relation, relation_name};
 use super::catalog_scan::{Versions, for_rows_until};
 use super::lock::Reservation;
 use super::report;
 use super::wal::StandbyWait;
-use crate::ids::error::{Code, Error, Result};
-use crate::ids::sequence::{Position, Sequence};
-use crate::ids::snowflake::Encoding;
-use crate::ids::watch::Watch;
-use page::Page;
-
-#[cfg(not(feature = "pg15"))]
-use pg_sys::RelFileLocator as File;
-#[cfg(feature = "pg15")]
-use pg_sys::RelFileNode as File;
 
 /// The lock that `nextval` takes. It waits for ALTER SEQUENCE, and for nothing that only reads.
 const LOCK: c_int = pg_sys::RowExclusiveLock as c_int;
@@ -55,9 +53,9 @@ impl Definition {
 }
 
 /// A sequence, locked against DDL until this is dropped.
-pub struct Open(Relation);
+pub struct OpenSequence(Relation);
 
-impl Open {
+impl OpenSequence {
     pub fn new(sequence: Oid) -> Result<Self> {
         // SAFETY: any OID can be locked, and is unlocked again if there is no such relation.
         let relation = unsafe { pg_sys::try_relation_open(sequence, LOCK) };
@@ -175,15 +173,14 @@ impl Open {
     }
 
     /// Takes the reservation lock as well. `None` if `wait` is false and someone else has it.
-    pub fn reserve(self, wait: bool) -> Result<Option<Reserved>> {
+    pub fn try_lock(self, wait: bool) -> Result<Option<LockedSequence>> {
         self.check_logged()?;
         let standbys = StandbyWait::start();
         match Reservation::acquire(self.oid(), wait) {
-            Some(lock) => Ok(Some(Reserved {
+            Some(lock) => Ok(Some(LockedSequence {
                 _lock: lock,
                 open: self,
                 standbys,
-                encoding: Encoding::Plain,
                 logged_to: 0,
             })),
             None => Ok(None),
@@ -191,9 +188,9 @@ impl Open {
     }
 
     /// Waits for the reservation lock.
-    pub fn reserved(self) -> Result<Reserved> {
+    pub fn lock(self) -> Result<LockedSequence> {
         Ok(self
-            .reserve(true)?
+            .try_lock(true)?
             .expect("a wait for a lock ends with the lock"))
     }
 
@@ -254,7 +251,7 @@ fn not_a_sequence(relation: Oid) -> Error {
     Code::WRONG_TYPE.error(format!("{} is not a sequence", relation_name(relation)))
 }
 
-impl Drop for Open {
+impl Drop for OpenSequence {
     fn drop(&mut self) {
         if !std::thread::panicking() {
             // SAFETY: it was opened with this lock. DDL that follows copies what we wrote.
@@ -264,38 +261,38 @@ impl Drop for Open {
 }
 
 /// A logged sequence under its reservation lock.
-pub struct Reserved {
+pub struct LockedSequence {
     _lock: Reservation,
-    pub open: Open,
+    pub open: OpenSequence,
     pub standbys: StandbyWait,
-    encoding: Encoding,
     logged_to: XLogRecPtr,
 }
 
-impl Reserved {
-    /// Has `update` decode what it reads, and encode what it writes.
-    pub fn encoded(self, encoding: Encoding) -> Self {
-        Self { encoding, ..self }
-    }
-
+impl LockedSequence {
+    /// Like [`Sequence::update`], for a sequence that stores its value in an encoded form.
+    ///
     /// ALTER SEQUENCE and TRUNCATE give a sequence a new file, which a rollback or a crash takes
-    /// away again. The value goes into every file that may be the one to survive, so IDs can be
-    /// issued under it whichever way the transaction ends.
-    fn try_update(&mut self, change: impl FnOnce(Position) -> Option<i64>) -> Result<()> {
-        let encoding = self.encoding;
-        let page = self.open.page(self.open.file())?;
+    /// away again. We write the value into every file that may be the one to survive, so that it
+    /// holds whichever way the transaction ends.
+    pub fn update_encoded(
+        &mut self,
+        decode: impl Fn(i64) -> i64,
+        encode: impl Fn(i64) -> i64,
+        change: impl FnOnce(Position) -> Option<i64>,
+    ) {
+        let page_of = |file| (self.open.page(file)).unwrap_or_else(|error| report::throw(error));
+        let page = page_of(self.open.file());
         let mut position = page.position();
-        position.last_value = encoding.decode(position.last_value);
+        position.last_value = decode(position.last_value);
         let Some(value) = change(position) else {
-            return Ok(());
+            return;
         };
-        self.logged_to = self.logged_to.max(page.write(encoding.encode(value)));
+        self.logged_to = self.logged_to.max(page.write(encode(value)));
         for file in self.open.replaced_files() {
-            let page = self.open.page(file)?;
-            let highest = encoding.decode(page.position().used()).max(value);
-            self.logged_to = self.logged_to.max(page.write(encoding.encode(highest)));
+            let page = page_of(file);
+            let highest = decode(page.position().used()).max(value);
+            self.logged_to = self.logged_to.max(page.write(encode(highest)));
         }
-        Ok(())
     }
 
     /// For a value that is no ceiling: every file gets exactly this one.
@@ -308,11 +305,9 @@ impl Reserved {
     }
 }
 
-impl Sequence for Reserved {
+impl Sequence for LockedSequence {
     fn update(&mut self, change: impl FnOnce(Position) -> Option<i64>) {
-        if let Err(error) = self.try_update(change) {
-            report::throw(error);
-        }
+        self.update_encoded(identity, identity, change);
     }
 
     fn make_durable(&mut self) -> Result<()> {

@@ -1,15 +1,14 @@
 //! A sequence's one page, and the one row on it.
 
-use pgrx::pg_sys::{self, Buffer, XLogRecPtr};
-
-use super::File;
-use crate::ids::sequence::Position;
-use crate::ids::watch::Watch;
-
+use idgen_core::sequence::Position;
+use idgen_core::watch::Watch;
 #[cfg(not(feature = "pg15"))]
 use pg_sys::RelFileLocatorSkippingWAL as skips_wal;
 #[cfg(feature = "pg15")]
 use pg_sys::RelFileNodeSkippingWAL as skips_wal;
+use pgrx::pg_sys::{self, Buffer, XLogRecPtr};
+
+use super::File;
 
 /// `SEQ_MAGIC`, which ends a sequence's page.
 const MAGIC: u32 = 0x1717;

@@ -4,8 +4,8 @@
 //! library is preloaded, and else from the segment's slack. A large struct goes into a [`Dynamic`]
 //! segment, which is made on first use and lasts until the server stops or crashes.
 //!
-//! Backends with two builds of the library can run side by side. So every type in here is
-//! `repr(C)`, and holds no pointer into a backend's own memory.
+//! Each backend maps a dynamic segment at an address of its own, so nothing in it may hold a pointer
+//! into that segment or into a backend's own memory.
 
 mod pins;
 mod table;
@@ -13,16 +13,14 @@ mod table;
 use std::ffi::CStr;
 use std::sync::atomic::{AtomicU32, Ordering::*};
 
+use idgen_core::error::Code;
 use pgrx::pg_guard;
 use pgrx::pg_sys::{self, PgTryBuilder, errcodes::PgSqlErrorCode};
-
 pub use pins::{Pinned, Recent, Unpinned};
-pub use table::{Key, StableHasher, Table, TableEntry};
+pub use table::{Key, Table, TableEntry};
 
 use super::local::Local;
 use super::lock::{Mutex, Tranche, with_builtin};
-use crate::ids::error::Code;
-use crate::ids::snowflake::Cursor;
 
 /// `AddinShmemInitLock`, in `lwlocknames.h`.
 const ADDIN_SHMEM_INIT_LOCK: usize = 21;
@@ -148,14 +146,14 @@ unsafe impl InPlace for AtomicU32 {
     unsafe fn initialise(_: *mut Self, _: Tranche) {}
 }
 
-// SAFETY: as above.
-unsafe impl<const N: usize> InPlace for [AtomicU32; N] {
-    unsafe fn initialise(_: *mut Self, _: Tranche) {}
-}
-
-// SAFETY: a cursor is a number.
-unsafe impl<const N: usize, const M: usize> InPlace for [[Cursor; N]; M] {
-    unsafe fn initialise(_: *mut Self, _: Tranche) {}
+// SAFETY: every element is written.
+unsafe impl<T: Default, const N: usize> InPlace for [T; N] {
+    unsafe fn initialise(place: *mut Self, _: Tranche) {
+        for index in 0..N {
+            // SAFETY: by the caller's promise, and the index is within the array.
+            unsafe { place.cast::<T>().add(index).write(T::default()) };
+        }
+    }
 }
 
 // SAFETY: the whole value is written.

@@ -4,7 +4,8 @@ use std::cell::{Cell, UnsafeCell};
 use std::mem::MaybeUninit;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use crate::ids::pin_count::PinCount;
+use idgen_core::pin_count::PinCount;
+
 use crate::pg::events;
 use crate::pg::local::{Local, Once};
 

@@ -1,55 +1,32 @@
 //! A fixed hash table whose values stay where they are, so that backends can use them unlocked.
 
+use std::hash::{BuildHasher, Hash};
 use std::mem::MaybeUninit;
 use std::sync::atomic::{AtomicU32, Ordering::*};
 
+use idgen_core::lock::Lock;
+use rustc_hash::FxBuildHasher;
+
 use super::InPlace;
 use super::pins::{self, Pinned, Slot, Unpinned};
-use crate::ids::lock::Lock;
 use crate::pg::lock::{Mutex, Tranche};
 
-/// FNV-1a. Written out, since every build of the library must look for a key in the same place.
-#[derive(Clone, Copy)]
-pub struct StableHasher(u64);
+pub trait Key: Copy + Eq + Hash {}
 
-impl StableHasher {
-    pub fn new() -> Self {
-        Self(0xcbf2_9ce4_8422_2325)
-    }
-
-    pub fn bytes(mut self, bytes: &[u8]) -> Self {
-        for byte in bytes {
-            self.0 = (self.0 ^ u64::from(*byte)).wrapping_mul(0x100_0000_01b3);
-        }
-        self
-    }
-
-    pub fn number(self, number: u32) -> Self {
-        self.bytes(&number.to_le_bytes())
-    }
-
-    pub fn finish(self) -> u64 {
-        self.0
-    }
-}
-
-pub trait Key: Copy + Eq {
-    fn hash(&self) -> StableHasher;
-}
+impl<K: Copy + Eq + Hash> Key for K {}
 
 /// A slot's number plus one, so that zero ends a chain.
-type Link = u16;
+type ChainLink = u16;
 
 /// Which key each slot holds. All zeroes is empty.
-#[repr(C)]
 struct Directory<K, const N: usize> {
     /// The first slot of each chain of keys with one hash.
-    buckets: [Link; N],
+    buckets: [ChainLink; N],
     /// The next slot in its chain, or in the chain of freed slots.
-    next: [Link; N],
+    next: [ChainLink; N],
     is_taken: [bool; N],
     keys: [MaybeUninit<K>; N],
-    first_freed: Link,
+    first_freed: ChainLink,
     /// Slots from this one on have never been taken.
     high_water: usize,
     len: usize,
@@ -57,7 +34,7 @@ struct Directory<K, const N: usize> {
 
 impl<K: Key, const N: usize> Directory<K, N> {
     fn bucket(key: &K) -> usize {
-        (key.hash().finish() >> 16) as usize % N
+        FxBuildHasher.hash_one(key) as usize % N
     }
 
     fn key(&self, slot: usize) -> Option<&K> {
@@ -94,7 +71,8 @@ impl<K: Key, const N: usize> Directory<K, N> {
         };
         self.keys[slot].write(*key);
         self.is_taken[slot] = true;
-        self.next[slot] = std::mem::replace(&mut self.buckets[Self::bucket(key)], slot as Link + 1);
+        self.next[slot] =
+            std::mem::replace(&mut self.buckets[Self::bucket(key)], slot as ChainLink + 1);
         self.len += 1;
         slot
     }
@@ -108,7 +86,7 @@ impl<K: Key, const N: usize> Directory<K, N> {
         }
         *link = after;
         self.is_taken[slot] = false;
-        self.next[slot] = std::mem::replace(&mut self.first_freed, slot as Link + 1);
+        self.next[slot] = std::mem::replace(&mut self.first_freed, slot as ChainLink + 1);
         self.len -= 1;
     }
 }
@@ -126,7 +104,7 @@ pub struct Table<K, V, const N: usize> {
 // SAFETY: all zeroes is an empty table, whose keys and values are never read, but for its lock.
 unsafe impl<K, V, const N: usize> InPlace for Table<K, V, N> {
     unsafe fn initialise(place: *mut Self, tranche: Tranche) {
-        const { assert!(N < Link::MAX as usize) };
+        const { assert!(N < ChainLink::MAX as usize) };
         // SAFETY: by the caller's promise.
         unsafe { (*place).directory.initialise(tranche) };
     }

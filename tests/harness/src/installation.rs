@@ -31,7 +31,11 @@ pub struct Installation {
 impl Installation {
     /// The version under test.
     pub fn current() -> Self {
-        Self::named(&variable("IDGEN_MAJOR"))
+        Self::named(&Self::current_name())
+    }
+
+    pub(crate) fn current_name() -> String {
+        variable("IDGEN_MAJOR")
     }
 
     /// `name` is a major version, `cassert` or `arm64`.
@@ -39,7 +43,7 @@ impl Installation {
         let prefix = Self::home().join(name);
         assert!(
             prefix.join("bin/idgen.sources").exists(),
-            "idgen is not installed: run scripts/dev/prepare {name}"
+            "idgen is not installed: run scripts/dev/prepare or prepare-released for {name}"
         );
         Self::at(prefix)
     }

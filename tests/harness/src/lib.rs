@@ -24,8 +24,8 @@ pub use server::{Builder, Server};
 pub use two_addresses::TwoAddresses;
 
 pub fn in_repository(path: &str) -> PathBuf {
-    let harness = Path::new(env!("CARGO_MANIFEST_DIR"));
-    harness.ancestors().nth(2).unwrap().join(path)
+    let tests = Path::new(env!("CARGO_MANIFEST_DIR"));
+    tests.parent().unwrap().join(path)
 }
 
 pub fn sleep_ms(ms: u64) {

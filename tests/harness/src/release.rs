@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::in_repository;
+use crate::{Installation, in_repository};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Release {
@@ -37,17 +37,22 @@ impl Release {
         }
     }
 
-    /// The statement that installs its script, under this checkout's library.
-    pub fn create_extension(&self) -> String {
-        format!("CREATE EXTENSION idgen VERSION '{}'", self.version)
+    /// The PostgreSQL under test, with this release's library in place of the checkout's.
+    pub fn installation(&self) -> Installation {
+        let name = format!("{}-idgen-{}", Installation::current_name(), self.version);
+        Installation::named(&name.replace('.', "_"))
     }
 
-    pub fn path(&self, file: &str) -> PathBuf {
+    pub fn portable_script(&self) -> String {
+        std::fs::read_to_string(self.installation().prefix.join("idgen-portable.sql")).unwrap()
+    }
+
+    fn path(&self, file: &str) -> PathBuf {
         in_repository(&format!("tests/released/{}/{file}", self.version))
     }
 
     #[track_caller]
-    pub fn read(&self, file: &str) -> String {
+    fn read(&self, file: &str) -> String {
         let path = self.path(file);
         std::fs::read_to_string(&path).unwrap_or_else(|error| panic!("{path:?}: {error}"))
     }

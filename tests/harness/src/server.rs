@@ -6,7 +6,7 @@ use std::process::{Child, Command};
 
 use tempfile::TempDir;
 
-use crate::{Db, Installation, output, signal, wait_for, wait_until};
+use crate::{Db, Installation, Release, output, signal, wait_for, wait_until};
 
 /// With the WAL writer this slow, no lucky flush can hide a missing one.
 const SETTINGS: &str = "
@@ -44,6 +44,14 @@ impl Builder {
     pub fn major(self, major: u32) -> Self {
         Self {
             installation: Installation::named(&major.to_string()),
+            ..self
+        }
+    }
+
+    /// Runs an earlier release's library, until [`Server::install_this_release`].
+    pub fn release(self, release: &Release) -> Self {
+        Self {
+            installation: release.installation(),
             ..self
         }
     }
@@ -383,6 +391,15 @@ impl Server {
 
     pub fn restart(&mut self) {
         self.stop();
+        self.start();
+    }
+
+    /// Restarts the server with the checkout's library and scripts. It updates no database.
+    pub fn install_this_release(&mut self) {
+        if self.postmaster.is_some() {
+            self.stop();
+        }
+        self.installation = Installation::current();
         self.start();
     }
 

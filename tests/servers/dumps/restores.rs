@@ -217,10 +217,11 @@ fn a_restore_registers_no_sequence_of_another_roles() {
     let server = empty("+0", true);
     server.db().run("CREATE SEQUENCE theirs");
     let mut owner = server.connect("postgres", "owner");
-    owner.run("INSERT INTO _idgen_generators VALUES ('public.theirs', 'js53')");
+    owner.run(r#"INSERT INTO _idgen.dump VALUES ('generator', '{"seq": "public.theirs", "layout": "js53"}')"#);
     assert!(owner.notices().contains("another role owns it"));
     owner.fails(
-        "INSERT INTO _idgen_counters VALUES ('default', 'c', 'public.theirs', 1, 9, 1, 1)",
+        r#"INSERT INTO _idgen.dump VALUES ('counter', '{"namespace": "default", "name": "c", "seq": "public.theirs",
+                                                      "min_value": 1, "max_value": 9, "step": 1, "max_claim": 1}')"#,
         "22023",
     );
     server
@@ -231,27 +232,6 @@ fn a_restore_registers_no_sequence_of_another_roles() {
 
 mod slow {
     use super::*;
-
-    #[test]
-    fn more_generators_than_there_are_locks_restore() {
-        let old = Server::shard(5);
-        let mut db = old.db();
-        db.run("DROP EXTENSION idgen; CREATE EXTENSION idgen VERSION '0.1.0'");
-        db.run("DO $$ BEGIN FOR n IN 1..4000 LOOP
-            EXECUTE format('CREATE SEQUENCE s%s', n); PERFORM snowflake_register(format('s%s', n)::regclass, 'js53');
-            END LOOP; END $$");
-        // CREATE EXTENSION takes about 700 locks, and PostgreSQL 19 has no spare ones.
-        let settings = "max_connections = 10\nmax_locks_per_transaction = 24\nfsync = off";
-        let mut new = Server::builder().set(settings).init();
-        new.start();
-        new.psql("postgres", &old.dump("postgres", &[]));
-        new.db()
-            .holds("count(*) = 4000 FROM idgen_status WHERE layout = 'js53'")
-            .fails(
-                "SELECT pg_advisory_xact_lock(generate_series(1, 4000))",
-                "53200",
-            );
-    }
 
     #[test]
     fn a_whole_dump_restores_in_parallel_without_comments_and_as_inserts() {

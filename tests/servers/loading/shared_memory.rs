@@ -1,4 +1,4 @@
-//! A library that is loaded when shared memory is used up.
+//! A library that is loaded when shared memory is used up, or is another build's.
 
 use harness::Server;
 
@@ -26,4 +26,18 @@ fn with_no_spare_shared_memory_there_is_a_hint_and_preloading_cures_it() {
         // The postmaster makes shared memory anew.
         server.kill_a_backend();
     }
+}
+
+#[test]
+fn shared_memory_of_another_build_is_refused_until_a_restart() {
+    let mut server = Server::shard(5);
+    let other = server.installation.prefix.join("other_release.so");
+    server.restart();
+    server.db().run(&format!("LOAD '{}'", other.display()));
+
+    let mut db = server.db();
+    db.refuses("SELECT snowflake_next()", "another build of idgen");
+    db.holds("idgen_uuidv7() < idgen_uuidv7() AND shard_id_of(0) = 0");
+    server.restart();
+    server.db().id(NEXT);
 }

@@ -3,8 +3,7 @@
 use crate::support::issuers::{issuers, server_with_issuers};
 
 /// A place of the pool holds its ceiling as a time.
-const CEILING: &str =
-    "CASE WHEN last_value < 0 THEN _idgen_ceiling_of('twitter') ELSE last_value END";
+const CEILING: &str = "CASE WHEN last_value < 0 THEN _idgen_internal._idgen_ceiling_of('twitter') ELSE last_value END";
 
 #[test]
 fn a_raised_sequence_is_followed_by_the_very_next_call() {

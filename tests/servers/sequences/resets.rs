@@ -58,7 +58,7 @@ fn a_reset_in_the_middle_of_a_transaction_is_repaired_before_it_commits() {
             let mut last: Vec<i64> = Vec::new();
             for (next, sequence) in issuers(&server) {
                 let (mut db, mut other) = (server.db(), server.db());
-                // Reserved beforehand, so that the transaction has no lock or ledger row of its own.
+                // LockedSequence beforehand, so that the transaction has no lock or ledger row of its own.
                 db.id(next);
                 last.push(db.run("BEGIN").id(next));
                 let resetter = if is_its_own { &mut db } else { &mut other };

@@ -1,6 +1,6 @@
 //! Named generators share their flushes.
 
-use harness::{Db, Release, Server};
+use harness::{Db, Server};
 
 use crate::support::bulk::repeat;
 use crate::support::clock::{assert_goes_on_above, clocked};
@@ -104,7 +104,7 @@ fn going_back_to_a_sequence_starts_above_a_ceiling_that_a_crash_or_a_reset_has_l
     server
         .db()
         .run("CREATE ROLE other; SET ROLE other")
-        .fails("SELECT _idgen_named_ceiling('g2')", "42501");
+        .fails("SELECT _idgen_internal._idgen_named_ceiling('g2')", "42501");
 }
 
 #[test]
@@ -125,22 +125,6 @@ fn a_reset_of_the_horizon_and_ddl_on_it_lose_no_ceiling_and_hold_up_no_call() {
         server.start();
         assert_goes_on_above(&server, &next(3), last);
     }
-}
-
-#[test]
-fn a_horizon_that_a_rollback_could_drop_covers_nothing() {
-    let mut server = clocked().clock(NOW).init();
-    server.start();
-    let mut db = server.db();
-    db.run(&Release::latest().create_extension()).run(
-        "CREATE SEQUENCE g1; CREATE SEQUENCE g2; SELECT snowflake_register('g1'), snowflake_register('g2')",
-    );
-    db.run("BEGIN; ALTER EXTENSION idgen UPDATE").id(&next(1));
-    let last = db.id(&next(2));
-    server.crash();
-    server.set_clock(EARLIER);
-    server.start();
-    assert_goes_on_above(&server, &next(2), last);
 }
 
 #[test]

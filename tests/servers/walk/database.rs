@@ -1,6 +1,6 @@
 //! The database that the walk works on, and the last ID of each of its generators.
 
-use harness::{Builder, Db, Edition, Release, Server};
+use harness::{Builder, Db, Edition, PORTABLE_SCRIPT, Release, Server};
 use rand::rngs::StdRng;
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
@@ -27,13 +27,12 @@ pub fn builder() -> Builder {
 }
 
 impl Database {
-    pub fn of_the_latest_release(edition: Edition, seed: u64) -> Self {
+    pub fn new(edition: Edition, release: Option<&Release>, seed: u64) -> Self {
         let mut calls: Vec<String> = vec!["snowflake_next()".into()];
         for preset in ["js53", "twitter", "sonyflake"] {
             calls.push(format!("snowflake_next_as('{preset}')"));
         }
         if edition == Edition::Native {
-            // The library serves it under the old script too.
             calls.extend([3, 4].map(|shard| format!("snowflake_next_as('routed', {shard})")));
         }
         // More than the pool holds, of several rates.
@@ -44,11 +43,15 @@ impl Database {
                 2000 + n
             ));
         }
-        let (release, server) = (Release::latest(), builder().start_empty());
+        let start = || match release {
+            Some(release) => builder().release(release).start_empty(),
+            None => builder().start_empty(),
+        };
+        let server = start();
         server.db().run(&format!("CREATE DATABASE {NAME}"));
         let mut db = server.connect(NAME, "postgres");
         if edition == Edition::Native {
-            db.run(&release.create_extension()).run(
+            db.run("CREATE EXTENSION idgen").run(
                 "CREATE SEQUENCE named; SELECT snowflake_register('named', 'twitter', 7), range_create('c');
                  CREATE SEQUENCE second; SELECT snowflake_register('second', 'js53', 8)",
             );
@@ -61,10 +64,10 @@ impl Database {
                 .map(String::from),
             );
         } else {
-            db.run(&release.read("portable.sql"));
+            db.run(&release.map_or(PORTABLE_SCRIPT.clone(), Release::portable_script));
         }
         db.run(MARK).run("SELECT idgen_set_shard(5)");
-        let spare = builder().start_empty();
+        let spare = start();
         spare.db().run(&format!("CREATE DATABASE {NAME}"));
         spare.psql(NAME, &server.dump(NAME, &[]));
         Self {

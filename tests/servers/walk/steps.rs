@@ -112,6 +112,8 @@ fn upgrade(database: &mut Database) {
         Edition::Native => "ALTER EXTENSION idgen UPDATE",
         Edition::Portable => &PORTABLE_SCRIPT,
     };
+    database.server.install_this_release();
+    database.spare.install_this_release();
     database.db().run(statement);
     database.spare.connect(NAME, "postgres").run(statement);
 }

@@ -2,7 +2,7 @@
 
 mod calls;
 mod guards;
-mod scripts;
+pub mod scripts;
 
 use harness::{Db, Edition, Server};
 

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use harness::{Db, PORTABLE_SCRIPT, Release, Server, assert_passes_the_cases, output};
+use harness::{Db, PORTABLE_SCRIPT, Server, assert_passes_the_cases, output};
 
 use super::portable;
 use crate::{assert_same_text, in_repository, read};
@@ -15,9 +15,10 @@ fn script(name: &str) -> String {
 fn the_committed_scripts_are_current_and_have_no_placeholder() {
     let server = Server::builder().start_empty();
     for name in ["portable", "core", "tle", "uninstall"] {
-        let text = script(name);
-        let joined = output(Command::new(in_repository("scripts/join-sql")).arg(name));
-        assert!(text == joined && text.is_ascii(), "run make sql");
+        let text = output(Command::new(in_repository("scripts/join-sql")).arg(name));
+        assert!(text.is_ascii());
+        // The script for pg_tle is not committed.
+        assert!(name == "tle" || text == script(name), "run make portable");
         let placeholder =
             "SELECT substring($1, '([?]|[^:]:[[:alnum:]_]+[^=]|[$][0-9{]|%[(]|[{][{])')";
         let found = server.db().client.query_one(placeholder, &[&text]).unwrap();
@@ -41,9 +42,6 @@ fn a_script_whose_text_was_changed_is_refused_but_not_for_its_line_ends() {
 #[test]
 fn an_earlier_script_is_refused_over_a_later_installation() {
     let (_server, mut db) = portable();
-    for release in Release::with_both_editions() {
-        db.refuses(&release.read("portable.sql"), "earlier release");
-    }
     for mark in [
         "COMMENT ON SCHEMA _idgen IS 'The state of idgen 0.10.0'",
         "CREATE OR REPLACE FUNCTION idgen_version() RETURNS text RETURN '0.10.0 (portable)'",
@@ -81,29 +79,28 @@ fn count_objects(db: &mut Db) -> i64 {
     db.id("(SELECT count(*) FROM pg_proc) + (SELECT count(*) FROM pg_class) + (SELECT count(*) FROM pg_namespace)")
 }
 
-#[test]
-fn the_uninstall_script_removes_all_of_each_script_but_not_while_it_is_in_use() {
+pub fn assert_uninstalls(installed: &str) {
     let server = Server::builder().start_empty();
     let mut db = server.owner();
     db.run("CREATE FUNCTION mine() RETURNS int RETURN 1");
     let before = count_objects(&mut db);
-    for installed in [
-        script("portable"),
-        script("core"),
-        Release::latest().read("portable.sql"),
-    ] {
-        db.run(&installed)
-            .run("CREATE TABLE t (id bigint DEFAULT snowflake_next())");
-        assert!(
-            db.fails(&script("uninstall"), "2BP01")
-                .contains("column id of table public.t")
-        );
-        db.run("DROP TABLE t")
-            .run(&script("uninstall"))
-            .run(&script("uninstall"));
-        assert_eq!(count_objects(&mut db), before);
-    }
+    db.run(installed)
+        .run("CREATE TABLE t (id bigint DEFAULT snowflake_next())");
+    assert!(
+        db.fails(&script("uninstall"), "2BP01")
+            .contains("column id of table public.t")
+    );
+    db.run("DROP TABLE t")
+        .run(&script("uninstall"))
+        .run(&script("uninstall"));
+    assert_eq!(count_objects(&mut db), before);
     db.run("CREATE FUNCTION ulid() RETURNS text RETURN 'mine'")
         .run(&script("uninstall"))
         .holds("ulid() = 'mine'");
+}
+
+#[test]
+fn the_uninstall_script_removes_all_of_each_script_but_not_while_it_is_in_use() {
+    assert_uninstalls(&script("portable"));
+    assert_uninstalls(&script("core"));
 }

@@ -170,7 +170,7 @@ fn privileges_are_as_without_the_rewrite_and_row_security_lets_the_index_be_used
     app.run(&format!("PREPARE q AS SELECT {QUERY}; EXECUTE q"));
     server
         .db()
-        .run("REVOKE ALL ON FUNCTION _idgen_first_id FROM PUBLIC");
+        .run("REVOKE ALL ON FUNCTION _idgen_internal._idgen_first_id FROM PUBLIC");
     assert_eq!(app.text("EXECUTE q"), "t");
     app.run(&format!(
         "PREPARE february AS SELECT FROM t WHERE {FEBRUARY}; EXECUTE february"

@@ -1,8 +1,8 @@
-//! What users stored with each release opens in this one. `tests/released/` has the recordings.
+//! What users stored with each release opens in this one. Each release's own library fills the
+//! databases, so only `make test-upgrades` runs these.
 
-mod messages;
+mod dumps;
 mod native;
-mod of_0_1_0;
 mod plans;
 mod portable;
 mod stored;

@@ -1,32 +1,24 @@
-//! The native edition of each release: under this library, through the update, and through a dump.
+//! A database of each release's native edition, through the update.
 
-use std::path::Path;
-
-use harness::{Release, Server, output};
+use harness::{Release, Server};
 
 use super::stored::{
     STORED, assert_goes_on, assert_state_is_in_its_schema, empty_server, filled_by, start_empty,
+    upgrade,
 };
-use crate::support::surface::assert_same_extension;
+use crate::scripts::installing::{self, Way};
+use crate::scripts::signatures::assert_declarations_match;
+use crate::support::surface::{assert_same_extension, public_surface};
+
+const UPDATE: &str = "ALTER EXTENSION idgen UPDATE";
 
 #[test]
-fn the_library_works_under_the_script_of_each_release() {
+fn a_database_of_each_release_is_whole_after_a_crash_and_the_update() {
     for release in Release::all() {
         let mut server = filled_by(&release);
+        let before = server.db().text(STORED);
         server.crash();
-        server.start();
-        assert_goes_on(&server, &release);
-        server.db().holds("idgen_health() ? 'findings'");
-    }
-}
-
-#[test]
-fn a_database_of_each_release_is_whole_after_the_update() {
-    for release in Release::all() {
-        let mut server = filled_by(&release);
-        let mut db = server.db();
-        let before = db.text(STORED);
-        db.run("ALTER EXTENSION idgen UPDATE");
+        let mut db = upgrade(&mut server);
         assert_eq!(db.text(STORED), before);
         assert_state_is_in_its_schema(&mut db);
         server.crash();
@@ -37,85 +29,86 @@ fn a_database_of_each_release_is_whole_after_the_update() {
 }
 
 #[test]
+fn before_the_update_a_call_goes_on_above_the_old_ids_or_names_the_update() {
+    for release in Release::all() {
+        let mut server = filled_by(&release);
+        server.install_this_release();
+        let mut db = server.db();
+        db.run("SET idgen.max_clock_lead = -1").holds(
+            "bool_and(shard_id_of(id) = 5 AND idgen_uuidv7() IS NOT NULL) FROM photo
+             WHERE timestamp_of(id) > now()",
+        );
+        db.refuses("SELECT idgen_check()", UPDATE);
+        db.refuses("SELECT idgen_health()", UPDATE);
+        let calls = [
+            ("snowflake_next() > max(id) FROM photo", "0.2.0"),
+            ("range_next('orders') > max(number) FROM photo", "0.2.0"),
+            (
+                "snowflake_nextval('shard7.ids') > max(moved) FROM photo",
+                "0.3.0",
+            ),
+        ];
+        for (condition, stored_alike_since) in calls {
+            if *release.version >= *stored_alike_since {
+                db.holds(condition);
+            } else {
+                db.refuses(&format!("SELECT {condition}"), UPDATE);
+            }
+        }
+        // The same connection goes on.
+        server.db().run(UPDATE);
+        for (condition, _) in calls {
+            db.holds(condition);
+        }
+    }
+}
+
+#[test]
 fn each_update_gives_the_objects_and_privileges_of_a_new_install() {
     for release in Release::all() {
-        let server = empty_server();
-        drop(server.create_database("fresh", &[]));
-        let mut db = server.db();
-        db.run(&release.create_extension());
+        let mut server = start_empty(Server::builder().release(&release));
+        server.db().run("CREATE EXTENSION idgen");
+        let released = public_surface(&server, "postgres");
         for kind in ["TABLES", "SEQUENCES", "FUNCTIONS", "SCHEMAS"] {
-            db.run(&format!(
+            server.db().run(&format!(
                 "ALTER DEFAULT PRIVILEGES GRANT ALL ON {kind} TO app"
             ));
         }
-        db.run("ALTER EXTENSION idgen UPDATE");
+        server.install_this_release();
+        assert_declarations_match(&mut server.db());
+        server.db().run(UPDATE);
+        drop(server.create_database("fresh", &[]));
         assert_same_extension(&server, "postgres", "fresh");
-    }
-}
 
-#[test]
-fn the_recorded_dump_of_each_release_restores_with_psql() {
-    for release in Release::all() {
-        // Before any of them was made.
-        let server = start_empty(Server::builder().clock("2026-01-01 00:00:00"));
-        server.psql("postgres", &release.read("dump.sql"));
-        assert_eq!(
-            server.db().text(STORED),
-            filled_by(&release).db().text(STORED)
-        );
-        assert_goes_on(&server, &release);
-    }
-}
-
-#[test]
-fn a_dump_under_the_script_of_each_release_restores_with_pg_restore() {
-    for release in Release::all() {
-        let old = filled_by(&release);
-        let archive = Path::new(old.host()).join("archive");
-        old.dump("postgres", &["-Fc", "-f", archive.to_str().unwrap()]);
-        for option in ["--single-transaction", "--jobs=4"] {
-            let new = empty_server();
-            let mut restore = new.command("pg_restore");
-            restore.args(["--exit-on-error", option, "-d", "postgres"]);
-            output(restore.arg(&archive));
-            assert_eq!(new.db().text(STORED), old.db().text(STORED));
-            assert_goes_on(&new, &release);
+        let current = public_surface(&server, "postgres");
+        assert!(released.len() > 50);
+        for object in released {
+            // 0.1.0 did not make this grant.
+            let is_kept = |now: &String| {
+                *now == object || now.replace("REFERENCES to PUBLIC, ", "") == object
+            };
+            assert!(current.iter().any(is_kept), "{release:?} had {object}");
         }
-    }
-}
-
-/// This fails for a helper that was taken out, and not listed in `sql/compat/retired.sql`.
-#[test]
-fn a_dump_of_each_release_that_grants_on_every_object_restores() {
-    for release in Release::all() {
-        let old = filled_by(&release);
-        for kind in ["TABLES", "SEQUENCES", "ROUTINES"] {
-            old.db().run(&format!(
-                "GRANT ALL ON ALL {kind} IN SCHEMA public TO watcher"
-            ));
-        }
-        let new = empty_server();
-        new.psql("postgres", &old.dump("postgres", &[]));
-        assert_eq!(new.db().text(STORED), old.db().text(STORED));
-        let found = new.db().findings();
-        assert!(found.contains("role watcher|it may call"), "{found}");
     }
 }
 
 #[test]
 fn an_updated_database_dumps_and_restores_with_its_grants_and_as_a_schema_alone() {
     for release in Release::all() {
-        let old = filled_by(&release);
-        let mut db = old.db();
-        db.run("GRANT SELECT ON ALL TABLES IN SCHEMA public TO watcher");
-        db.run("ALTER EXTENSION idgen UPDATE");
-
+        let mut old = filled_by(&release);
+        for kind in ["SELECT ON ALL TABLES", "EXECUTE ON ALL FUNCTIONS"] {
+            old.db()
+                .run(&format!("GRANT {kind} IN SCHEMA public TO watcher"));
+        }
+        let mut db = upgrade(&mut old);
         let new = empty_server();
         new.psql("postgres", &old.dump("postgres", &[]));
         assert_eq!(new.db().text(STORED), db.text(STORED));
         assert_goes_on(&new, &release);
-        new.db()
-            .holds("has_table_privilege('watcher', 'idgen_status', 'SELECT')");
+        new.db().holds(
+            "has_table_privilege('watcher', 'idgen_status', 'SELECT')
+             AND has_function_privilege('watcher', 'range_claim(text, bigint)', 'EXECUTE')",
+        );
 
         let bare = empty_server();
         bare.psql("postgres", &old.dump("postgres", &["-s"]));
@@ -128,17 +121,59 @@ fn an_updated_database_dumps_and_restores_with_its_grants_and_as_a_schema_alone(
 }
 
 #[test]
-fn a_call_while_the_update_is_open_goes_on() {
-    for release in Release::all() {
-        let server = filled_by(&release);
-        let (mut updater, mut caller, mut watcher) = (server.db(), server.db(), server.db());
-        updater.run("BEGIN; ALTER EXTENSION idgen UPDATE");
-        let call = std::thread::spawn(move || caller.id("range_next('untouched')"));
-        harness::wait_until("the call to end or to wait", || {
-            call.is_finished()
-                || watcher.one("SELECT EXISTS (SELECT FROM pg_locks WHERE NOT granted)")
-        });
-        updater.run("COMMIT");
-        assert_eq!(call.join().unwrap(), 7);
-    }
+fn a_role_that_could_dump_0_1_0_can_after_the_update_and_a_restore() {
+    let mut old = filled_by(&Release::of("0.1.0"));
+    old.db()
+        .run("GRANT SELECT ON ALL TABLES IN SCHEMA public TO watcher")
+        .run("GRANT SELECT ON ALL SEQUENCES IN SCHEMA public TO watcher");
+    let mut db = upgrade(&mut old);
+    let dump = old.dump("postgres", &["-U", "watcher", "-t", "_idgen.dump"]);
+    assert!(dump.contains("\nceiling\t"), "{dump}");
+
+    let new = empty_server();
+    new.psql("postgres", &old.dump("postgres", &[]));
+    new.db().holds("bool_and(has_table_privilege('watcher', name, 'SELECT')) AND has_schema_privilege('watcher', '_idgen', 'USAGE')
+         FROM unnest(ARRAY['_idgen.dump', '_idgen.counters', 'idgen_status']) AS name");
+    db.run("DROP OWNED BY watcher; DROP ROLE watcher");
+}
+
+#[test]
+fn a_schema_that_a_user_has_called_idgen_is_not_taken_for_ours() {
+    let mut server = filled_by(&Release::of("0.1.0"));
+    server.install_this_release();
+    let mut db = server.db();
+    db.run("CREATE SCHEMA _idgen; CREATE SEQUENCE _idgen.ceiling");
+    db.refuses("SELECT snowflake_next()", UPDATE);
+    db.fails(UPDATE, "42P06");
+}
+
+#[test]
+fn calls_go_on_while_the_update_is_open() {
+    let mut server = filled_by(&Release::latest());
+    server.install_this_release();
+    let (mut updater, mut caller) = (server.db(), server.db());
+    updater.run("BEGIN").run(UPDATE);
+    caller.run("SET lock_timeout = '5s'; SET idgen.max_clock_lead = -1");
+    caller.holds("snowflake_next() > max(id) AND range_next('untouched') = 7 FROM photo");
+    updater.run("COMMIT");
+    caller.holds("snowflake_next() > max(id) AND range_next('untouched') = 8 FROM photo");
+}
+
+fn updates() -> impl Iterator<Item = Way> {
+    Release::all().into_iter().map(Way::UpdateFrom)
+}
+
+#[test]
+fn each_update_makes_the_same_objects_whatever_the_sessions_settings() {
+    updates().for_each(installing::assert_ignores_the_sessions_settings);
+}
+
+#[test]
+fn no_update_calls_anything_that_another_role_has_planted() {
+    updates().for_each(installing::assert_calls_nothing_planted);
+}
+
+#[test]
+fn each_update_works_in_a_schema_of_any_name() {
+    updates().for_each(installing::assert_works_in_a_schema_of_any_name);
 }

@@ -1,4 +1,5 @@
-//! An online plan that an earlier release printed, or left half done, runs to its end under this one.
+//! An online plan that an earlier release left half done goes on when it is printed again, and an
+//! offline plan that it printed still runs.
 
 use harness::{Db, Edition, PORTABLE_SCRIPT, Release, Server};
 
@@ -33,48 +34,52 @@ fn assert_is_migrated(db: &mut Db) {
 }
 
 fn assert_plans_run_to_the_end(edition: Edition, release: &Release) {
-    let server = Server::builder().start_empty();
-    let mut admin = server.connect("template1", "postgres");
+    let mut server = Server::builder().release(release).start_empty();
     match edition {
-        Edition::Native => _ = server.db().run(&release.create_extension()),
-        Edition::Portable => _ = server.owner().run(&release.read("portable.sql")),
+        Edition::Native => _ = server.db().run("CREATE EXTENSION idgen"),
+        Edition::Portable => _ = server.owner().run(&release.portable_script()),
     }
-    let printed = statements(server.owner().run(SCHEMA), ONLINE);
-    let swap = printed
+    let online = statements(server.owner().run(SCHEMA), ONLINE);
+    let offline = statements(&mut server.owner(), "");
+    let swap = online
         .iter()
         .position(|statement| statement.contains("_idgen_plan_digest"))
         .unwrap();
-
     // Before the first step, in the backfill, and on both sides of the swap.
-    for done in [0, 4, swap, swap + 1] {
-        for plans_anew in [false, true] {
-            let name = format!("after_{done}_{plans_anew}");
-            admin.run(&format!(
-                "CREATE DATABASE {name} TEMPLATE postgres OWNER owner STRATEGY file_copy"
-            ));
-            let mut db = server.connect(&name, "owner");
-            db.run("SELECT idgen_set_shard(5)");
-            for statement in &printed[..done] {
-                db.run(statement);
-            }
-            match edition {
-                Edition::Native => {
-                    server
-                        .connect(&name, "postgres")
-                        .run("ALTER EXTENSION idgen UPDATE");
-                }
-                Edition::Portable => _ = db.run(&PORTABLE_SCRIPT),
-            }
-            if plans_anew {
-                run_plan(&mut db, ONLINE);
-            } else {
-                for statement in &printed[done..] {
-                    db.run(statement);
-                }
-            }
-            assert_is_migrated(&mut db);
+    let stops = [0, 4, swap, swap + 1];
+    for done in stops {
+        server.connect("template1", "postgres").run(&format!(
+            "CREATE DATABASE after_{done} TEMPLATE postgres OWNER owner STRATEGY file_copy"
+        ));
+        let mut db = server.connect(&format!("after_{done}"), "owner");
+        db.run("SELECT idgen_set_shard(5)");
+        for statement in &online[..done] {
+            db.run(statement);
         }
     }
+    server.install_this_release();
+    let upgraded = |name: &str| {
+        match edition {
+            Edition::Native => server
+                .connect(name, "postgres")
+                .run("ALTER EXTENSION idgen UPDATE"),
+            Edition::Portable => server.connect(name, "owner").run(&PORTABLE_SCRIPT),
+        };
+        let mut db = server.connect(name, "owner");
+        // The triggers of a half-done plan still keep up with writes.
+        db.run("SELECT idgen_set_shard(5); UPDATE child SET parent_id = 101 - parent_id");
+        db
+    };
+    for done in stops {
+        let mut db = upgraded(&format!("after_{done}"));
+        run_plan(&mut db, ONLINE);
+        assert_is_migrated(&mut db);
+    }
+    let mut db = upgraded("postgres");
+    for statement in offline {
+        db.run(&statement);
+    }
+    assert_is_migrated(&mut db);
 }
 
 #[test]

@@ -26,14 +26,23 @@ pub fn empty_server() -> Server {
     start_empty(Server::builder())
 }
 
-/// Under the release's script. Its IDs are an hour ahead, where no clock can stand in for a ceiling.
+/// A server that runs the release. Its IDs are an hour ahead, where no clock can stand in for a
+/// ceiling.
 pub fn filled_by(release: &Release) -> Server {
     println!("{release:?}");
-    let server = start_empty(Server::builder().clock("+1h"));
-    server.db().run(&release.create_extension());
+    let server = start_empty(Server::builder().release(release).clock("+1h"));
+    server.db().run("CREATE EXTENSION idgen");
     server.psql("postgres", &release.read_with_earlier("database.sql"));
     server.set_clock("+0");
     server
+}
+
+/// Takes a server through the steps to upgrade.
+pub fn upgrade(server: &mut Server) -> Db {
+    server.install_this_release();
+    let mut db = server.db();
+    db.run("ALTER EXTENSION idgen UPDATE");
+    db
 }
 
 /// Each default that makes snowflakes gives one above all those in its column.
@@ -69,7 +78,7 @@ pub fn assert_goes_on(server: &Server, release: &Release) {
 #[track_caller]
 pub fn assert_state_is_in_its_schema(db: &mut Db) {
     let ours = "SELECT relname FROM pg_class
-        WHERE relnamespace = 'public'::regnamespace AND relname ~ 'idgen' AND relkind <> 'v'";
+        WHERE relnamespace = 'public'::regnamespace AND relname ~ '^_idgen'";
     assert_eq!(db.text(ours), "");
     db.holds("obj_description(oid) IS NULL FROM pg_extension WHERE extname = 'idgen'");
 }

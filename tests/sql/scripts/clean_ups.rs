@@ -61,19 +61,22 @@ fn a_superusers_grant_on_everything_gives_no_way_to_our_state_but_the_functions(
         app.refuses(&format!("DELETE FROM {view}"), "cannot delete from view");
     }
     app.fails(
-        "INSERT INTO _idgen_generators VALUES ('public.s', 'js53')",
+        "INSERT INTO _idgen.dump VALUES ('generator', '{}')",
         "42501",
     );
     app.fails("SELECT setval('_idgen.ceiling', 1)", "42501");
     admin.finds(&[]);
 
-    admin.run("GRANT ALL ON ALL FUNCTIONS IN SCHEMA public TO app");
+    admin
+        .run("GRANT ALL ON ALL FUNCTIONS IN SCHEMA public TO app")
+        .finds(&["warning|role app|it may call the functions that rewind"])
+        .run("GRANT ALL ON ALL FUNCTIONS IN SCHEMA _idgen_internal TO app");
     for call in [
         "_idgen_counter_hold('t')",
         "_idgen_counter_bind('t')",
         "_idgen_read_as_owner('t', 'SELECT 1')",
     ] {
-        app.fails(&format!("SELECT {call}"), "42501");
+        app.fails(&format!("SELECT _idgen_internal.{call}"), "42501");
     }
     admin.run(
         "GRANT UPDATE ON _idgen.ceiling TO app; GRANT EXECUTE ON FUNCTION range_drop TO PUBLIC",
@@ -96,10 +99,18 @@ fn a_superusers_grant_on_everything_gives_no_way_to_our_state_but_the_functions(
 fn a_schema_that_another_made_for_our_state_is_not_trusted() {
     let server = Server::shard(5);
     let mut db = server.db();
-    db.run("DROP EXTENSION idgen; CREATE ROLE app; CREATE SCHEMA _idgen AUTHORIZATION app; CREATE TABLE _idgen.theirs ()");
-    db.fails("CREATE EXTENSION idgen", "42P06");
-    db.run("DROP TABLE _idgen.theirs; CREATE EXTENSION idgen");
-    db.holds("NOT has_schema_privilege('app', '_idgen', 'USAGE, CREATE')");
+    db.run("CREATE ROLE app");
+    for schema in ["_idgen", "_idgen_internal"] {
+        db.run(&format!("DROP EXTENSION idgen; CREATE SCHEMA {schema} AUTHORIZATION app; CREATE TABLE {schema}.theirs ()"));
+        db.fails("CREATE EXTENSION idgen", "42P06");
+        db.run(&format!(
+            "DROP TABLE {schema}.theirs; CREATE EXTENSION idgen"
+        ))
+        .holds(&format!(
+            "NOT has_schema_privilege('app', '{schema}', 'CREATE')"
+        ))
+        .holds("NOT has_schema_privilege('app', '_idgen', 'USAGE')");
+    }
 }
 
 #[test]
@@ -135,7 +146,7 @@ fn a_function_that_is_replaced_or_shadowed_is_found() {
 fn state_whose_sequence_is_gone_is_found() {
     let (server, _) = application();
     let mut db = server.db();
-    let sequence = db.text("SELECT seq FROM _idgen_counters");
+    let sequence = db.text("SELECT seq::regclass FROM _idgen.counters");
     db.run(&format!(
         "DROP TABLE t; DROP SEQUENCE {sequence};
          ALTER EVENT TRIGGER _idgen_forget_dropped DISABLE; DROP SEQUENCE s"

@@ -2,19 +2,44 @@
 
 use std::process::Command;
 
-use harness::{Db, Release, Server, output};
+use harness::{Release, Server, output};
 
 use crate::support::surface::assert_same_extension;
 use crate::{files, in_repository, read};
 
-/// The ways to this release: what comes first, and the step under test. `@` is the schema.
-fn ways() -> Vec<(String, &'static str)> {
-    let mut ways = vec![(String::new(), "CREATE EXTENSION idgen SCHEMA @")];
-    for release in Release::all() {
-        let first = release.create_extension() + " SCHEMA @";
-        ways.push((first, "ALTER EXTENSION idgen UPDATE"));
+/// A way to this release.
+pub enum Way {
+    Install,
+    UpdateFrom(Release),
+}
+
+impl Way {
+    /// Returns a server on which the step under test is due in each database and schema given.
+    fn prepare(&self, places: &[(&str, &str)]) -> Server {
+        let builder = Server::builder().set("idgen.shard_id = 1");
+        let mut server = match self {
+            Self::Install => builder.init(),
+            Self::UpdateFrom(release) => builder.release(release).init(),
+        };
+        server.start();
+        for (database, schema) in places {
+            server.db().run(&format!("CREATE DATABASE {database}"));
+            let mut db = server.connect(database, "postgres");
+            db.run(&format!("CREATE SCHEMA IF NOT EXISTS {schema}"));
+            if let Self::UpdateFrom(_) = self {
+                db.run(&Self::Install.step(schema));
+            }
+        }
+        server.install_this_release();
+        server
     }
-    ways
+
+    fn step(&self, schema: &str) -> String {
+        match self {
+            Self::Install => format!("CREATE EXTENSION idgen SCHEMA {schema}"),
+            Self::UpdateFrom(_) => "ALTER EXTENSION idgen UPDATE".into(),
+        }
+    }
 }
 
 /// Reaches each part that finds the schema by its name.
@@ -27,18 +52,12 @@ const USE_IT: &str = "
     SELECT FROM @.idgen_status, @.idgen_counters, @.idgen_ranges;
     SELECT @.range_drop('c'); DROP TABLE public.a; DROP SEQUENCE public.s";
 
-fn empty_database(server: &Server, name: &str) -> Db {
-    server.db().run(&format!("CREATE DATABASE {name}"));
-    server.connect(name, "postgres")
-}
-
-#[test]
-fn the_scripts_make_the_same_objects_whatever_the_sessions_settings() {
-    let server = Server::shard(1);
+pub fn assert_ignores_the_sessions_settings(way: Way) {
+    let server = way.prepare(&[("odd", "public")]);
     server
         .db()
         // PostgreSQL itself then quotes the schema that it puts into a script, which is harmless.
-        .run("DROP EXTENSION idgen; SET quote_all_identifiers = on; CREATE EXTENSION idgen")
+        .run("SET quote_all_identifiers = on; CREATE EXTENSION idgen")
         .run("SET allow_in_place_tablespaces = on")
         .run("CREATE TABLESPACE elsewhere LOCATION ''");
     let odd = "
@@ -52,24 +71,90 @@ fn the_scripts_make_the_same_objects_whatever_the_sessions_settings() {
         SET extra_float_digits = -15; SET bytea_output = escape; SET row_security = off;
         SET check_function_bodies = on; SET default_transaction_isolation = serializable;
         LOAD 'plpgsql'; SET plpgsql.variable_conflict = use_column; SET plpgsql.extra_errors = 'all'";
-    for (n, (first, step)) in ways().iter().enumerate() {
-        let name = format!("odd{n}");
-        let mut db = empty_database(&server, &name);
-        let settings = "SELECT name, setting FROM pg_catalog.pg_settings WHERE source = 'session'";
-        let before = db
-            .run("SET quote_all_identifiers = on")
-            .run(&first.replace('@', "public"))
-            .use_old_string_syntax()
-            .run(odd)
-            .text(settings);
-        db.run("BEGIN").run(&step.replace('@', "public"));
-        assert_eq!(db.text(settings), before);
-        db.run("COMMIT; DROP ACCESS METHOD other");
-        let findings = "SELECT finding FROM idgen_check() WHERE finding !~ 'shard number'";
-        assert_eq!(server.connect(&name, "postgres").text(findings), "");
-        assert_same_extension(&server, &name, "postgres");
-    }
+    let mut db = server.connect("odd", "postgres");
+    let settings = "SELECT name, setting FROM pg_catalog.pg_settings WHERE source = 'session'";
+    let before = db.use_old_string_syntax().run(odd).text(settings);
+    db.run("BEGIN").run(&way.step("public"));
+    assert_eq!(db.text(settings), before);
+    db.run("COMMIT; DROP ACCESS METHOD other");
+    let findings = "SELECT finding FROM idgen_check() WHERE finding !~ 'shard number'";
+    assert_eq!(server.connect("odd", "postgres").text(findings), "");
+    assert_same_extension(&server, "odd", "postgres");
     server.db().run("DROP TABLESPACE elsewhere");
+}
+
+pub fn assert_calls_nothing_planted(way: Way) {
+    let server = way.prepare(&[("planted", "public")]);
+    server
+        .db()
+        .run("CREATE ROLE planter LOGIN; CREATE EXTENSION idgen");
+    let mut scripts = output(Command::new(in_repository("scripts/join-sql")).arg("install"));
+    for file in files("sql/upgrade", "sql") {
+        scripts += &std::fs::read_to_string(file).unwrap();
+    }
+    let mut db = server.connect("planted", "postgres");
+    db.run("GRANT CREATE ON SCHEMA public TO planter");
+    let mut planter = server.connect("planted", "planter");
+    // A function with one of our own names makes the script refuse, which another test shows.
+    let words = r"CREATE TEMP TABLE words AS
+        SELECT DISTINCT (regexp_matches($1, '(\w+)\(', 'g'))[1] EXCEPT VALUES ('uuidv7'), ('uuidv4')";
+    planter.client.execute(words, &[&scripts]).unwrap();
+    planter
+        .run("SET search_path = pg_catalog")
+        .run(&read("tests/sql/scripts/plant.sql"))
+        .holds("count(*) > 500 FROM pg_proc WHERE proowner = 'planter'::regrole");
+
+    db.run("SET search_path = public, pg_catalog")
+        .run(&way.step("public"))
+        .run(&USE_IT.replace('@', "public"));
+    planter.holds("NOT is_called FROM public.tripwire");
+    // Without CASCADE, this fails if a view or a function of ours has been bound to one of them.
+    server
+        .connect("planted", "postgres")
+        .run("DROP OWNED BY planter");
+    assert_same_extension(&server, "planted", "postgres");
+}
+
+fn assert_works_in(way: &Way, names: &[&str]) {
+    let quoted = names.iter().map(|name| format!("\"{name}\""));
+    let owned: Vec<(String, String)> = (0..).map(|n| format!("named{n}")).zip(quoted).collect();
+    let places: Vec<(&str, &str)> = owned.iter().map(|(a, b)| (&**a, &**b)).collect();
+    let server = way.prepare(&places);
+    for (database, schema) in places {
+        server
+            .connect(database, "postgres")
+            .run(&way.step(schema))
+            .run(&USE_IT.replace('@', schema))
+            .run(&format!("DROP EXTENSION idgen; DROP SCHEMA {schema}"));
+    }
+}
+
+pub fn assert_works_in_a_schema_of_any_name(way: Way) {
+    let long = "ü".repeat(31);
+    let mut names = vec!["select", "a.b, c", "%s %I %", "x;", "(1", &long];
+    // These could start or end a comment in a script, so newer minor releases refuse them.
+    let server = Way::Install.prepare(&[]);
+    for name in ["x; -- /*", "a\nb"] {
+        let attempt = server.db().client.batch_execute(&format!(
+            "BEGIN; CREATE SCHEMA \"{name}\"; CREATE EXTENSION idgen SCHEMA \"{name}\"; ROLLBACK"
+        ));
+        match attempt {
+            Ok(()) => names.push(name),
+            Err(error) => {
+                let message = error.as_db_error().unwrap().message();
+                assert!(
+                    message.starts_with("invalid string in extension \"idgen\" schema"),
+                    "{name}: {message}"
+                );
+            }
+        }
+    }
+    assert_works_in(&way, &names);
+}
+
+#[test]
+fn the_script_makes_the_same_objects_whatever_the_sessions_settings() {
+    assert_ignores_the_sessions_settings(Way::Install);
 }
 
 mod slow {
@@ -77,77 +162,16 @@ mod slow {
 
     #[test]
     fn the_scripts_and_what_they_make_call_nothing_that_another_role_has_planted() {
-        let server = Server::shard(1);
-        server.db().run("CREATE ROLE planter LOGIN");
-        let scripts = output(Command::new(in_repository("scripts/join-sql")).arg("install"))
-            + &files("sql", "sql")
-                .iter()
-                .map(|file| std::fs::read_to_string(file).unwrap())
-                .collect::<String>();
-        for (n, (first, step)) in ways().iter().enumerate() {
-            let name = format!("planted{n}");
-            let mut db = empty_database(&server, &name);
-            db.run("GRANT CREATE ON SCHEMA public TO planter")
-                .run(&first.replace('@', "public"));
-            let mut planter = server.connect(&name, "planter");
-            // A function with one of our own names makes the script refuse, which another test shows.
-            let words = r"CREATE TEMP TABLE words AS
-                      SELECT DISTINCT (regexp_matches($1, '(\w+)\(', 'g'))[1] EXCEPT VALUES ('uuidv7'), ('uuidv4')";
-            planter.client.execute(words, &[&scripts]).unwrap();
-            planter
-                .run("SET search_path = pg_catalog")
-                .run(&read("tests/sql/scripts/plant.sql"))
-                .holds("count(*) > 500 FROM pg_proc WHERE proowner = 'planter'::regrole");
-
-            db.run("SET search_path = public, pg_catalog")
-                .run(&step.replace('@', "public"))
-                .run(&USE_IT.replace('@', "public"));
-            planter.holds("NOT is_called FROM public.tripwire");
-            // Without CASCADE, this fails if a view or a function of ours has been bound to one of them.
-            server
-                .connect(&name, "postgres")
-                .run("DROP OWNED BY planter");
-            assert_same_extension(&server, &name, "postgres");
-        }
+        assert_calls_nothing_planted(Way::Install);
     }
 
     #[test]
-    fn the_scripts_work_in_a_schema_of_any_name_that_postgresql_allows_an_extension() {
-        let server = Server::shard(1);
-        let mut db = server.db();
-        db.run("DROP EXTENSION idgen");
-        let long = "ü".repeat(31);
-        let mut names = vec!["select", "a.b, c", "%s %I %", "x;", "(1", &long];
-        // These could start or end a comment in a script, so newer minor releases refuse them.
-        for name in ["x; -- /*", "a\nb"] {
-            let attempt = db.client.batch_execute(&format!(
-                "BEGIN; CREATE SCHEMA \"{name}\"; CREATE EXTENSION idgen SCHEMA \"{name}\""
-            ));
-            db.run("ROLLBACK");
-            match attempt {
-                Ok(()) => names.push(name),
-                Err(error) => {
-                    let message = error.as_db_error().unwrap().message();
-                    assert!(
-                        message.starts_with("invalid string in extension \"idgen\" schema"),
-                        "{name}: {message}"
-                    );
-                }
-            }
-        }
-        for name in names {
-            let schema = format!("\"{name}\"");
-            db.run(&format!("CREATE SCHEMA {schema}"));
-            for (first, step) in ways() {
-                for sql in [&first, step, USE_IT, "DROP EXTENSION idgen"] {
-                    db.run(&sql.replace('@', &schema));
-                }
-            }
-            db.run(&format!("DROP SCHEMA {schema}"));
-        }
+    fn the_script_works_in_a_schema_of_any_name_that_postgresql_allows_an_extension() {
+        assert_works_in_a_schema_of_any_name(Way::Install);
         // PostgreSQL refuses these for every extension whose script names its schema.
+        let server = Way::Install.prepare(&[]);
         for name in ["a'b", "a\"\"b", "a$b", "a\\b"] {
-            db.fails(
+            server.db().fails(
                 &format!("CREATE SCHEMA \"{name}\"; CREATE EXTENSION idgen SCHEMA \"{name}\""),
                 "22P02",
             );

@@ -2,7 +2,7 @@
 
 mod clean_ups;
 mod files;
-mod installing;
+pub mod installing;
 mod privileges;
-mod signatures;
+pub mod signatures;
 mod surface;

@@ -41,7 +41,7 @@ fn an_ordinary_role_can_change_nothing_and_read_no_secret_through_any_function()
             SELECT oid, arguments || format('%s::%s', coalesce(value, 'NULL'), proargtypes[cardinality(arguments)]::regtype)
             FROM call JOIN pg_proc USING (oid) LEFT JOIN sample ON type = proargtypes[cardinality(arguments)]
             WHERE cardinality(arguments) < pronargs)
-        SELECT format('%s public.%I(%s)', CASE prokind WHEN 'p' THEN 'CALL' ELSE 'SELECT' END, proname, array_to_string(arguments, ', '))
+        SELECT format('%s %s.%I(%s)', CASE prokind WHEN 'p' THEN 'CALL' ELSE 'SELECT' END, pronamespace::regnamespace, proname, array_to_string(arguments, ', '))
         FROM call JOIN pg_proc USING (oid) WHERE cardinality(arguments) = pronargs"#;
 
     let server = server();
@@ -54,7 +54,7 @@ fn an_ordinary_role_can_change_nothing_and_read_no_secret_through_any_function()
     assert!(attempts.len() > 300);
     for relation in admin.all::<String>(
         "SELECT oid::regclass::text FROM pg_class
-         WHERE oid::regclass::text ~ '^_?idgen[_.]' AND relkind <> 'i'",
+         WHERE oid::regclass::text ~ '^_?idgen[_.]' AND relkind NOT IN ('i', 'c')",
     ) {
         let statements = [
             "TABLE @",

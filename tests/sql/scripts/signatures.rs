@@ -1,10 +1,10 @@
 //! `export!` trusts that a function's Rust signature is the one that SQL declares for it. This
-//! reads the first from the source and the second from `pg_proc`, for each release's script.
+//! reads the first from the source and the second from `pg_proc`.
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use harness::{Release, Server};
+use harness::{Db, Server};
 use syn::punctuated::Punctuated;
 use syn::{FnArg, GenericArgument, Item, PathArguments, ReturnType, Token, Type};
 
@@ -129,37 +129,34 @@ const DECLARED: &str = "
                  JOIN pg_type USING (oid) WHERE mode IN ('o', 'b', 't') ORDER BY n)
     FROM pg_proc WHERE probin = '$libdir/idgen'";
 
-#[test]
-fn every_function_has_the_signature_that_each_script_declares() {
+/// Returns the exported symbols that the database does not declare.
+pub fn assert_declarations_match(db: &mut Db) -> Vec<String> {
     let mut signatures: BTreeMap<String, Signature> = BTreeMap::new();
     exported(&in_repository("src"), &mut signatures);
     let mut undeclared: Vec<String> = signatures.keys().cloned().collect();
-
-    let server = Server::builder().start();
-    let mut db = server.db();
-    let released = Release::all().into_iter().map(|release| release.version);
-    for version in released.chain([env!("CARGO_PKG_VERSION").into()]) {
-        db.run(&format!(
-            "DROP EXTENSION idgen; CREATE EXTENSION idgen VERSION '{version}'"
-        ));
-        for row in db.client.query(DECLARED, &[]).unwrap() {
-            let (symbol, is_strict): (String, bool) = (row.get(0), row.get(1));
-            let (arguments, results): (Vec<String>, Vec<String>) = (row.get(2), row.get(3));
-            let rust = &signatures[&symbol];
-            let context = format!("{symbol} in {version}: {rust:?}");
-            assert_eq!(results, rust.results, "{context}");
-            assert!(arguments.len() <= rust.arguments.len(), "{context}");
-            for (at, (sql_type, is_optional)) in rust.arguments.iter().enumerate() {
-                match arguments.get(at) {
-                    Some(declared) => assert!(
-                        declared == sql_type && (is_strict || *is_optional),
-                        "{context}"
-                    ),
-                    None => assert!(is_optional, "{context}"),
-                }
+    for row in db.client.query(DECLARED, &[]).unwrap() {
+        let (symbol, is_strict): (String, bool) = (row.get(0), row.get(1));
+        let (arguments, results): (Vec<String>, Vec<String>) = (row.get(2), row.get(3));
+        let rust = &signatures[&symbol];
+        let context = format!("{symbol}: {rust:?}");
+        assert_eq!(results, rust.results, "{context}");
+        assert!(arguments.len() <= rust.arguments.len(), "{context}");
+        for (at, (sql_type, is_optional)) in rust.arguments.iter().enumerate() {
+            match arguments.get(at) {
+                Some(declared) => assert!(
+                    declared == sql_type && (is_strict || *is_optional),
+                    "{context}"
+                ),
+                None => assert!(is_optional, "{context}"),
             }
-            undeclared.retain(|other| *other != symbol);
         }
+        undeclared.retain(|other| *other != symbol);
     }
-    assert_eq!(undeclared, [""; 0]);
+    undeclared
+}
+
+#[test]
+fn every_function_has_the_signature_that_the_script_declares() {
+    let server = Server::builder().start();
+    assert_eq!(assert_declarations_match(&mut server.db()), [""; 0]);
 }

@@ -1,9 +1,9 @@
 //! What the extension makes public.
 
-use harness::{Release, Server};
+use harness::Server;
 
 use crate::support::surface::{MEMBERS, public_surface, surface};
-use crate::{assert_same_text, in_repository, is_updating};
+use crate::{assert_same_text, in_repository, is_updating, read};
 
 #[test]
 fn the_public_surface_is_the_pinned_one() {
@@ -18,23 +18,17 @@ fn the_public_surface_is_the_pinned_one() {
 }
 
 #[test]
-fn the_public_surface_has_that_of_every_release() {
+fn the_users_schema_has_only_what_the_reference_lists() {
     let server = Server::shard(1);
-    let current = public_surface(&server, "postgres");
-    for release in Release::all() {
-        server
-            .db()
-            .run("DROP EXTENSION idgen")
-            .run(&release.create_extension());
-        let released = public_surface(&server, "postgres");
-        assert!(released.len() > 50);
-        for object in released {
-            // 0.1.0 did not make this grant.
-            let kept = |now: &String| {
-                *now == object || now.replace("REFERENCES to PUBLIC, ", "") == object
-            };
-            assert!(current.iter().any(kept), "{release:?} had {object}");
-        }
+    let names: Vec<String> = server.db().all(
+        "SELECT proname::text FROM pg_proc WHERE pronamespace = 'public'::regnamespace
+         UNION SELECT relname::text FROM pg_class WHERE relnamespace = 'public'::regnamespace",
+    );
+    assert!(names.len() > 50);
+    let reference = read("docs/reference.md");
+    for name in names {
+        let is_listed = ['(', '`'].map(|end| reference.contains(&format!("`{name}{end}")));
+        assert!(is_listed.contains(&true), "{name}");
     }
 }
 
@@ -74,7 +68,7 @@ fn installation_refuses_a_schema_with_any_of_our_names() {
     let mut db = server.db();
     let names: Vec<String> = db
         .run(MEMBERS)
-        .all("SELECT DISTINCT proname::text FROM pg_proc JOIN member ON objid = oid");
+        .all("SELECT DISTINCT proname::text FROM pg_proc JOIN member ON objid = oid WHERE pronamespace = 'public'::regnamespace");
     db.run("DROP EXTENSION idgen");
     for name in names {
         let report = db.fails(

@@ -46,8 +46,8 @@ pub fn surface(server: &Server, database: &str) -> String {
         + "\n"
 }
 
-/// Internal names that users' grants, other servers or printed plans hold.
-const PROMISED_HELPERS: [&str; 3] = ["_idgen_serve(", "_idgen_exchange(", "_idgen_plan_digest("];
+/// Internal names that users' grants and other servers hold.
+const PROMISED_HELPERS: [&str; 2] = ["_idgen_serve(", "_idgen_exchange("];
 
 /// The objects of [`surface`] that every later release must keep.
 pub fn public_surface(server: &Server, database: &str) -> Vec<String> {

@@ -45,7 +45,7 @@ SELECT shard_id_of(snowflake_nextval('named'), 'twitter');
 ALTER SEQUENCE named SET UNLOGGED;
 SELECT snowflake_nextval('named');
 DROP SEQUENCE named;
-SELECT count(*) AS registrations FROM _idgen_generators;
+SELECT count(*) AS registrations FROM _idgen.generators;
 
 -- Every preset issues IDs that are dated now, and above what the sequence had.
 DO $$
@@ -74,7 +74,7 @@ SELECT snowflake_register('unlogged');
 SELECT snowflake_register('narrow');
 SELECT snowflake_register('downward');
 SELECT snowflake_register('pg_class');
-SELECT snowflake_register('_idgen_ceiling');
+SELECT snowflake_register('_idgen.ceiling');
 SELECT snowflake_nextval(0);
 CREATE TEMP SEQUENCE fleeting;
 \set VERBOSITY sqlstate

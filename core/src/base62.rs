@@ -1,0 +1,72 @@
+//! Numbers in `0-9A-Za-z`.
+//!
+//! ```
+//! use idgen_core::base62;
+//!
+//! assert_eq!(base62::encode(125, 4).unwrap(), b"0021");
+//! assert_eq!(base62::decode("0021"), Ok(125));
+//! ```
+
+use super::alphabet::BASE62;
+use super::digits::{NO_DIGIT, digit_values};
+use super::error::{Code, Result, bad_character, malformed, quoted, within};
+use super::nanoid::MAX_LEN;
+use super::pasted;
+
+/// A `width` of 0 means no padding.
+pub fn encode(n: i64, width: i32) -> Result<Vec<u8>> {
+    let n = within("n", n, 0, i64::MAX)?;
+    let width = within("width", width.into(), 0, MAX_LEN)? as usize;
+    let len = n.checked_ilog(62).unwrap_or(0) as usize + 1;
+    if width != 0 && len > width {
+        return Err(Code::OUT_OF_RANGE.error(format!(
+            "{n} takes {len} characters of base 62, but width is {width}"
+        )));
+    }
+    let mut code = vec![b'0'; len.max(width)];
+    let padding = code.len() - len;
+    fill(n as u64, &mut code[padding..]);
+    Ok(code)
+}
+
+/// Writes the lowest digits of `n` that `out` has room for.
+#[inline]
+pub(super) fn fill(mut n: u64, out: &mut [u8]) {
+    for place in out.iter_mut().rev() {
+        *place = BASE62.as_bytes()[(n % 62) as usize];
+        n /= 62;
+    }
+}
+
+#[inline]
+pub(super) fn digit(byte: u8) -> Option<u8> {
+    static VALUES: [u8; 256] = digit_values(BASE62);
+    match VALUES[usize::from(byte)] {
+        NO_DIGIT => None,
+        value => Some(value),
+    }
+}
+
+/// Accepts [padding](pasted::is_padding) around the code.
+pub fn decode(code: &str) -> Result<i64> {
+    const FORMAT: &str = "base 62 code";
+    let code = pasted::trim(code);
+    if code.is_empty() {
+        return Err(malformed(FORMAT, code, "It has no characters."));
+    }
+    let mut n: Option<i64> = Some(0);
+    for (at, byte) in code.bytes().enumerate() {
+        let Some(digit) = digit(byte) else {
+            return Err(bad_character(FORMAT, code, at));
+        };
+        n = n.and_then(|n| n.checked_mul(62)?.checked_add(digit.into()));
+    }
+    n.ok_or_else(|| {
+        Code::OUT_OF_RANGE
+            .error(format!(
+                "{FORMAT} {} is out of range for type bigint",
+                quoted(code)
+            ))
+            .detail("The highest is \"AzL8n0Y58m7\".")
+    })
+}

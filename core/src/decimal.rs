@@ -1,0 +1,58 @@
+//! Recognising decimal numbers, and those that a spreadsheet or a data frame has rounded.
+
+use super::error::{Result, malformed};
+
+pub(super) const LONGEST_NUMBER: usize = "9223372036854775807".len();
+
+pub(super) fn is_decimal(id: &str) -> bool {
+    let digits = id.strip_prefix(['-', '+']).unwrap_or(id);
+    !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+/// Refuses a number whose form shows that it has been a floating-point one. Its last digits are
+/// then likely wrong, and would name another row.
+pub(super) fn check_not_rounded(id: &str) -> Result<()> {
+    const SPREADSHEET: &str =
+        "A spreadsheet keeps 15 digits of a number. Import the column as text.";
+    if is_scientific(id) {
+        let detail = "It is in scientific notation, so digits were lost.";
+        return Err(malformed("ID", id, detail).hint(SPREADSHEET));
+    }
+    if id.strip_suffix(".0").is_some_and(is_decimal) {
+        let detail = "It is written as a floating-point number, so digits may have been lost.";
+        let hint = "A floating-point number keeps 15 digits. Read the column as text, or as 64-bit integers.";
+        return Err(malformed("ID", id, detail).hint(hint));
+    }
+    if is_grouped(id) {
+        let detail = "It has separators of thousands, so digits may have been lost.";
+        return Err(malformed("ID", id, detail).hint(SPREADSHEET));
+    }
+    Ok(())
+}
+
+/// As `5.24184E+17`. Without a point or a sign, it could as well be part of a hexadecimal ID.
+fn is_scientific(id: &str) -> bool {
+    let Some((mantissa, exponent)) = id.split_once(['e', 'E']) else {
+        return false;
+    };
+    match mantissa.split_once(['.', ',']) {
+        Some((whole, fraction)) => {
+            is_decimal(whole)
+                && fraction.bytes().all(|byte| byte.is_ascii_digit())
+                && is_decimal(exponent)
+        }
+        None => is_decimal(mantissa) && exponent.starts_with('+') && is_decimal(exponent),
+    }
+}
+
+/// As `396,089,939`, with the separator of any language.
+fn is_grouped(id: &str) -> bool {
+    let groups: Vec<&str> = id
+        .split([',', '.', '\'', '_', ' ', '\u{a0}', '\u{202f}'])
+        .collect();
+    let is_number = |group: &&str| group.bytes().all(|byte| byte.is_ascii_digit());
+    groups.len() > 1
+        && groups.iter().all(is_number)
+        && (1..=3).contains(&groups[0].len())
+        && groups[1..].iter().all(|group| group.len() == 3)
+}

@@ -1,0 +1,40 @@
+//! Text that can live in shared memory, because it holds its bytes and points at nothing.
+
+/// Up to `N` bytes of UTF-8, in place.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct InlineStr<const N: usize> {
+    len: u16,
+    bytes: [u8; N],
+}
+
+impl<const N: usize> InlineStr<N> {
+    /// Truncates `text` after the last character that fits.
+    pub fn truncated(text: &str) -> Self {
+        let len = text.floor_char_boundary(N);
+        let mut bytes = [0; N];
+        bytes[..len].copy_from_slice(&text.as_bytes()[..len]);
+        Self {
+            len: len as u16,
+            bytes,
+        }
+    }
+
+    /// `None` if `text` does not fit.
+    pub fn try_new(text: &str) -> Option<Self> {
+        if text.len() <= N {
+            Some(Self::truncated(text))
+        } else {
+            None
+        }
+    }
+
+    pub fn as_str(&self) -> &str {
+        std::str::from_utf8(&self.bytes[..self.len.into()]).unwrap_or_default()
+    }
+}
+
+impl<const N: usize> Default for InlineStr<N> {
+    fn default() -> Self {
+        Self::truncated("")
+    }
+}

@@ -1,0 +1,354 @@
+//! A shard's side: requesting, renewing and releasing leases.
+
+use std::collections::BTreeMap;
+use std::ops::Deref;
+
+use super::{Permit, Reply, Request, handover_token};
+use crate::atomic::{AtomicI32, AtomicI64, AtomicU8, Ordering::*};
+use crate::error::{Error, Result};
+
+/// If more replies than this are lost in a row, the coordinator's token may be dropped, and the
+/// holder must then wait for its own lease to expire.
+const MAX_TOKENS: usize = 64;
+
+const UNWANTED: u8 = 0;
+const WANTED: u8 = 1;
+const RELEASING: u8 = 2;
+
+/// What a database's connections share about one number. They mark it as wanted or as being
+/// released, and only the [`Holder`] opens the permit.
+#[derive(Default)]
+#[repr(C)]
+pub struct Lease {
+    pub permit: Permit,
+    intent: AtomicU8,
+    /// When the permit closes unless renewed, on the monotonic clock.
+    deadline_ms: AtomicI64,
+}
+
+impl Lease {
+    /// Has no effect until a release under way is over.
+    pub fn want(&self) {
+        let _ = self
+            .intent
+            .compare_exchange(UNWANTED, WANTED, AcqRel, Acquire);
+    }
+
+    pub fn release(&self) {
+        self.intent.store(RELEASING, Release);
+        self.permit.close();
+    }
+
+    pub fn is_wanted(&self) -> bool {
+        self.intent.load(Acquire) == WANTED
+    }
+
+    pub fn is_releasing(&self) -> bool {
+        self.intent.load(Acquire) == RELEASING
+    }
+
+    /// `None` unless the lease is held.
+    pub fn left_ms(&self, monotonic_ms: i64) -> Option<i64> {
+        let left_ms = self.deadline_ms.load(Acquire) - monotonic_ms;
+        if left_ms > 0 && self.permit.bound_ms() > 0 {
+            Some(left_ms)
+        } else {
+            None
+        }
+    }
+
+    /// Whether it was held, and has expired.
+    pub fn has_lapsed(&self, monotonic_ms: i64) -> bool {
+        (1..=monotonic_ms).contains(&self.deadline_ms.load(Acquire))
+    }
+
+    /// Closes a permit whose deadline has passed. Any process may call this; closing is always
+    /// safe.
+    pub fn expire(&self, monotonic_ms: i64) {
+        if self.permit.bound_ms() > 0 && self.left_ms(monotonic_ms).is_none() {
+            self.permit.close();
+        }
+    }
+
+    fn reset(&self, intent: u8) {
+        self.permit.close();
+        self.deadline_ms.store(0, Release);
+        let _ = self
+            .intent
+            .compare_exchange(intent, UNWANTED, AcqRel, Acquire);
+    }
+}
+
+/// What a database's connections need from its leases as a whole, and the number that the
+/// coordinator picked. Shards are stored plus one, so that zero is none.
+#[derive(Default)]
+pub struct LeaseDemand {
+    picked: AtomicI32,
+    pick_up_to: AtomicI32,
+    need_ms: AtomicI64,
+}
+
+impl LeaseDemand {
+    /// The number that the coordinator chose.
+    #[inline]
+    pub fn picked(&self) -> Option<i32> {
+        match self.picked.load(Acquire) {
+            0 => None,
+            stored => Some(stored - 1),
+        }
+    }
+
+    pub fn want_any_up_to(&self, max_shard: i32) {
+        self.pick_up_to.store(max_shard + 1, Release);
+    }
+
+    pub fn pick_up_to(&self) -> Option<i32> {
+        match self.pick_up_to.load(Acquire) {
+            0 => None,
+            _ if self.picked().is_some() => None,
+            stored => Some(stored - 1),
+        }
+    }
+
+    /// Asks that the next bound be counted from `at_ms`, if that is ahead of the clock.
+    pub fn need(&self, at_ms: i64) {
+        self.need_ms.fetch_max(at_ms, AcqRel);
+    }
+
+    fn unpick(&self, shard: i32) {
+        // The highest `int` can be released, though it is never picked.
+        let stored = shard.wrapping_add(1);
+        let _ = self.picked.compare_exchange(stored, 0, AcqRel, Acquire);
+    }
+}
+
+/// What a [`Holder`] needs from the server that it runs in.
+pub trait LeaseHost {
+    type Lease: Deref<Target = Lease>;
+
+    fn clock_ms(&self) -> i64;
+    fn monotonic_ms(&self) -> i64;
+    fn duration_ms(&self) -> i64;
+    /// The link's [`Mailbox::lease_demand`](crate::link::Mailbox::lease_demand).
+    fn lease_demand(&self) -> &LeaseDemand;
+    fn lease(&mut self, shard: i32) -> Result<Self::Lease>;
+    /// Differs after each restart of the server.
+    fn run(&self) -> i64;
+    /// The latest run that this database has a handover record for. See
+    /// [`Holder::close_for_handover`].
+    fn handover_run(&self) -> Option<i64>;
+    /// An upper bound on the times of the IDs that this run issued under any [`Lease`] that the
+    /// host has since dropped. Each lease that still exists keeps its own bound.
+    fn issued_through_ms(&self) -> i64;
+    fn new_token(&mut self) -> i64;
+    /// Returns once the tokens would outlive a crash.
+    fn save_tokens(&mut self, tokens: &[i64]) -> Result<()>;
+}
+
+/// A request that awaits its reply.
+pub struct Pending {
+    pub request: Request,
+    asked_ms: i64,
+}
+
+/// Which lease requests a refusal applies to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Subject {
+    Shard(i32),
+    Pick,
+    All,
+}
+
+/// There is one for each database and coordinator, and it has one request under way at a time. A
+/// reply that comes after the next request was made must be dropped.
+pub struct Holder<S: LeaseHost> {
+    name: String,
+    tokens: Vec<i64>,
+    /// The coordinator has answered the latest request that carried a new token.
+    is_confirmed: bool,
+    has_asked: bool,
+    pub leases: BTreeMap<i32, S::Lease>,
+    renew_at_ms: i64,
+}
+
+impl<S: LeaseHost> Holder<S> {
+    /// `tokens` are those last saved under this name.
+    pub fn new(name: String, tokens: Vec<i64>) -> Self {
+        Self {
+            name,
+            tokens,
+            is_confirmed: false,
+            has_asked: false,
+            leases: BTreeMap::new(),
+            renew_at_ms: 0,
+        }
+    }
+
+    /// Closes the permits that have expired, and drops the leases that nobody wants.
+    pub fn expire(&mut self, monotonic_ms: i64) {
+        self.leases.retain(|_, lease| {
+            lease.expire(monotonic_ms);
+            lease.is_wanted() || lease.is_releasing()
+        });
+    }
+
+    /// When the next renewal is due. `None` while there is no lease to renew.
+    pub fn renew_at_ms(&self) -> Option<i64> {
+        if self.leases.is_empty() {
+            None
+        } else {
+            Some(self.renew_at_ms)
+        }
+    }
+
+    /// Whether the coordinator may know of the host's run.
+    pub fn has_asked(&self) -> bool {
+        self.has_asked
+    }
+
+    /// Closes the permits, and consumes the holder so that nothing can open them again. After this
+    /// the host may write a handover record for its run, provided that it never uses that run
+    /// again.
+    pub fn close_for_handover(self) {
+        for lease in self.leases.values() {
+            lease.permit.close();
+        }
+    }
+
+    pub fn ask(&mut self, host: &mut S) -> Result<Pending> {
+        let (mut keep, mut release) = (Vec::new(), Vec::new());
+        for (&shard, lease) in &self.leases {
+            if lease.is_releasing() {
+                // Close it again, since a reply may have opened it after the release was requested.
+                lease.permit.close();
+                host.lease_demand().unpick(shard);
+                release.push(shard);
+            } else if lease.is_wanted() {
+                keep.push(shard);
+            }
+        }
+        let asked_ms = host.monotonic_ms();
+        // Between two renewals, more numbers are added under the token that we have, so that the
+        // cost of a first use does not grow with the numbers already held.
+        let unheld: Vec<i32> = keep
+            .iter()
+            .copied()
+            .filter(|shard| self.leases[shard].left_ms(asked_ms).is_none())
+            .collect();
+        let is_between_renewals =
+            self.is_confirmed && asked_ms < self.renew_at_ms && unheld.len() < keep.len();
+        let only_adds = is_between_renewals && release.is_empty() && !unheld.is_empty();
+        let mut tokens = self.tokens.clone();
+        if !only_adds {
+            tokens.extend(host.handover_run().map(handover_token));
+        }
+        self.has_asked = true;
+        let request = Request {
+            holder: self.name.clone(),
+            run: host.run(),
+            tokens,
+            new_token: if only_adds {
+                self.tokens[0]
+            } else {
+                host.new_token()
+            },
+            clock_ms: host.clock_ms().max(0),
+            need_ms: host.lease_demand().need_ms.swap(0, AcqRel),
+            duration_ms: host.duration_ms(),
+            keep: if only_adds { unheld } else { keep },
+            pick_up_to: host.lease_demand().pick_up_to(),
+            // Read only now that the permits are closed.
+            issued_through_ms: self.issued_through_ms(host, &release),
+            release,
+        };
+        if !only_adds {
+            if self.tokens.len() == MAX_TOKENS {
+                self.tokens.remove(1);
+            }
+            // Saved before it is sent, so that a crash cannot lose a token that the coordinator has.
+            self.tokens.push(request.new_token);
+            self.is_confirmed = false;
+            host.save_tokens(&self.tokens)?;
+        }
+        Ok(Pending { request, asked_ms })
+    }
+
+    fn issued_through_ms(&self, host: &S, release: &[i32]) -> i64 {
+        if release.is_empty() {
+            return i64::MAX;
+        }
+        let mut through_ms = host.issued_through_ms();
+        for shard in release {
+            through_ms = through_ms.max(self.leases[shard].permit.issued_through_ms());
+        }
+        through_ms
+    }
+
+    /// Acts on the reply, and returns what was refused.
+    pub fn accept(
+        &mut self,
+        host: &mut S,
+        pending: Pending,
+        reply: Reply,
+    ) -> Vec<(Subject, Error)> {
+        let Pending { request, asked_ms } = pending;
+        let mut refused: Vec<(Subject, Error)> = Vec::new();
+        let renew_at_ms = asked_ms + request.duration_ms / 3;
+        self.renew_at_ms = if request.only_adds() {
+            self.renew_at_ms.min(renew_at_ms)
+        } else {
+            renew_at_ms
+        };
+        self.tokens = vec![request.new_token];
+        self.is_confirmed = true;
+        for lease in request
+            .release
+            .iter()
+            .filter_map(|shard| self.leases.get(shard))
+        {
+            lease.reset(RELEASING);
+        }
+        for (shard, error) in reply.denied {
+            if let Some(lease) = self.leases.get(&shard) {
+                lease.reset(WANTED);
+            }
+            host.lease_demand().unpick(shard);
+            refused.push((Subject::Shard(shard), error));
+        }
+        let mut picked: Option<i32> = None;
+        match reply.picked {
+            Some(Ok(shard)) => match host.lease(shard) {
+                Ok(lease) => {
+                    lease.want();
+                    self.leases.insert(shard, lease);
+                    picked = Some(shard);
+                }
+                Err(error) => refused.push((Subject::Pick, error)),
+            },
+            Some(Err(error)) => refused.push((Subject::Pick, error)),
+            None => {}
+        }
+        for (shard, floor_ms) in reply.granted {
+            if let Some(lease) = self.leases.get(&shard)
+                && lease.is_wanted()
+            {
+                // The deadline is counted from before the coordinator began to count, and is a
+                // tenth shorter than the lease.
+                lease
+                    .deadline_ms
+                    .store(asked_ms + request.duration_ms / 10 * 9, Release);
+                lease.permit.open(floor_ms, reply.bound_ms);
+            }
+        }
+        if let Some(shard) = picked {
+            host.lease_demand().picked.store(shard + 1, Release);
+        }
+        if request.pick_up_to.is_some() {
+            host.lease_demand().pick_up_to.store(0, Release);
+        }
+        if let Some(error) = reply.refusal {
+            refused.push((Subject::All, error));
+        }
+        refused
+    }
+}

@@ -1,0 +1,149 @@
+//! What a database's connections and its worker share.
+
+use crate::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
+use crate::error::{Code, Error};
+use crate::inline::InlineStr;
+use crate::lease::{LeaseDemand, Subject};
+use crate::time::span;
+use crate::wire::About;
+
+/// `L` is a [`Lock`](crate::lock::Lock) around [`Outcomes`].
+pub struct Mailbox<L> {
+    /// What the connections need from the link's leases.
+    pub lease_demand: LeaseDemand,
+    /// Each flag tells the worker that it has a request of that kind to send.
+    pub leases_wanted: AtomicBool,
+    pub ranges_wanted: AtomicBool,
+    pub hello_wanted: AtomicBool,
+    /// How many exchanges the worker has begun. It increments this before it reads what is wanted.
+    pub exchanges: AtomicU32,
+    pub outcomes: L,
+}
+
+impl<L> Mailbox<L> {
+    pub fn new(outcomes: L) -> Self {
+        Self {
+            lease_demand: LeaseDemand::default(),
+            leases_wanted: AtomicBool::default(),
+            ranges_wanted: AtomicBool::default(),
+            hello_wanted: AtomicBool::default(),
+            exchanges: AtomicU32::default(),
+            outcomes,
+        }
+    }
+
+    pub fn has_requests(&self) -> bool {
+        self.leases_wanted.load(SeqCst)
+            || self.ranges_wanted.load(SeqCst)
+            || self.hello_wanted.load(SeqCst)
+    }
+}
+
+/// How the latest exchanges ended.
+#[derive(Default)]
+pub struct Outcomes {
+    pub contact: Option<Contact>,
+    /// Why the latest exchange failed. Empty if it was answered.
+    pub failure: Option<Notice>,
+    /// A ring buffer of the latest refusals. A waiter whose refusal was overwritten asks again.
+    refusals: [Option<Notice>; 8],
+    refusals_made: usize,
+}
+
+impl Outcomes {
+    pub fn add_refusal(&mut self, refusal: Notice) {
+        self.refusals[self.refusals_made % self.refusals.len()] = Some(refusal);
+        self.refusals_made += 1;
+    }
+
+    /// The latest refusal that `is_wanted`.
+    pub fn refusal(&self, is_wanted: impl Fn(&Notice) -> bool) -> Option<Error> {
+        let oldest = self.refusals_made.saturating_sub(self.refusals.len());
+        for number in (oldest..self.refusals_made).rev() {
+            if let Some(refusal) = self.refusals[number % self.refusals.len()].as_ref()
+                && is_wanted(refusal)
+            {
+                return Some(refusal.error());
+            }
+        }
+        None
+    }
+}
+
+/// The latest answer from the coordinator.
+#[derive(Clone, Copy)]
+pub struct Contact {
+    pub about: About,
+    /// How far our clock is ahead of the coordinator's.
+    pub skew_ms: i64,
+    pub monotonic_ms: i64,
+}
+
+impl Contact {
+    pub fn describe_skew(&self) -> String {
+        let direction = if self.skew_ms > 0 {
+            "ahead of"
+        } else {
+            "behind"
+        };
+        format!(
+            "this server's clock is {} {direction} the coordinator's",
+            span(self.skew_ms.abs())
+        )
+    }
+}
+
+/// What an exchange is about, and what a connection waits for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Topic {
+    Hello,
+    /// The number identifies the counter among those of the link.
+    Counter(usize),
+    Lease(Subject),
+}
+
+impl Topic {
+    /// Whether a refusal on this topic is an answer to someone who waits for `awaited`.
+    pub fn covers(self, awaited: Self) -> bool {
+        match (self, awaited) {
+            (Self::Lease(Subject::All), Self::Lease(_)) => true,
+            _ => self == awaited,
+        }
+    }
+}
+
+/// An error, and the exchange that it came from.
+#[derive(Clone, Copy)]
+pub struct Notice {
+    exchange: u32,
+    pub topic: Topic,
+    code: Code,
+    message: InlineStr<640>,
+    detail: InlineStr<256>,
+    hint: InlineStr<256>,
+}
+
+impl Notice {
+    pub fn new(exchange: u32, topic: Topic, error: &Error) -> Self {
+        Self {
+            exchange,
+            topic,
+            code: error.code,
+            message: InlineStr::truncated(&error.message),
+            detail: InlineStr::truncated(&error.detail),
+            hint: InlineStr::truncated(&error.hint),
+        }
+    }
+
+    /// Whether its exchange began after `exchange`. The numbers wrap around.
+    pub fn is_after(&self, exchange: u32) -> bool {
+        self.exchange.wrapping_sub(exchange) as i32 > 0
+    }
+
+    pub fn error(&self) -> Error {
+        self.code
+            .error(self.message.as_str())
+            .detail(self.detail.as_str())
+            .hint(self.hint.as_str())
+    }
+}

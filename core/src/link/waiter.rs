@@ -1,0 +1,142 @@
+//! A connection's side of a link: leaving a request, and waiting for its outcome.
+
+use std::cell::Cell;
+
+use super::{Contact, Mailbox, Outcomes, Topic};
+use crate::atomic::Ordering::SeqCst;
+use crate::error::{Error, Result, quoted};
+use crate::lock::Lock;
+use crate::time::span;
+
+/// A link, as one connection sees it.
+pub trait Client {
+    type Lock: Lock<Outcomes>;
+
+    fn mailbox(&self) -> &Mailbox<Self::Lock>;
+    /// The coordinator's name, for messages.
+    fn coordinator_name(&self) -> &str;
+    /// The most that one call may wait, all its waits together.
+    fn timeout_ms(&self) -> i64;
+    fn monotonic_ms(&self) -> i64;
+    /// Tells the worker how this connection would reach the coordinator.
+    fn publish_route(&self);
+    /// Wakes the worker to read the mailbox, and starts it if need be. Never waits.
+    fn wake_worker(&self) -> Result<()>;
+    /// Sleeps between two polls of the mailbox. It may sleep longer as `waited_ms` grows.
+    fn pause(&self, waited_ms: i64);
+}
+
+/// Why a wait for the coordinator failed.
+pub enum Failure {
+    /// It answered with an error.
+    Refused(Error),
+    /// It did not answer. The text is a sentence that says why.
+    Silent(String),
+}
+
+impl Failure {
+    pub fn reason(self) -> String {
+        match self {
+            Self::Refused(error) => error.message.clone(),
+            Self::Silent(why) => why,
+        }
+    }
+}
+
+/// When to give up on a coordinator that cannot be reached.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum RetryPolicy {
+    OneAttempt,
+    UntilTimeout,
+}
+
+/// The waits of one call, which share one timeout.
+pub struct Waiter<'a, C> {
+    pub client: &'a C,
+    waited_ms: Cell<i64>,
+}
+
+impl<'a, C: Client> Waiter<'a, C> {
+    pub fn new(client: &'a C) -> Self {
+        Self {
+            client,
+            waited_ms: Cell::new(0),
+        }
+    }
+
+    /// Waits until `ready` gives a value. Each time that it gives none, `ready` must set the
+    /// request again, since the worker may have cleared it for an exchange that began before this
+    /// wait.
+    pub fn wait<T>(
+        &self,
+        topic: Topic,
+        retry: RetryPolicy,
+        mut ready: impl FnMut() -> Option<T>,
+    ) -> std::result::Result<T, Failure> {
+        let client = self.client;
+        let mailbox = client.mailbox();
+        let start_ms = client.monotonic_ms() - self.waited_ms.get();
+        client.publish_route();
+        // Only an exchange that begins after this one can be an answer to us.
+        let before = mailbox.exchanges.load(SeqCst);
+        loop {
+            // Read before `ready`, so that a grant which came with a refusal for others is seen.
+            let (refusal, has_failed) = mailbox.outcomes.with(|outcomes| {
+                let refusal = outcomes.refusal(|it| it.topic.covers(topic) && it.is_after(before));
+                let has_failed = outcomes
+                    .failure
+                    .as_ref()
+                    .is_some_and(|it| it.is_after(before));
+                (refusal, has_failed)
+            });
+            let waited_ms = client.monotonic_ms() - start_ms;
+            self.waited_ms.set(waited_ms);
+            if let Some(value) = ready() {
+                return Ok(value);
+            }
+            if let Some(error) = refusal {
+                return Err(Failure::Refused(error));
+            }
+            // A failure to start the worker is retried: parallel queries take worker slots too, and
+            // soon give them back.
+            let woken = client.wake_worker();
+            let left_ms = client.timeout_ms() - waited_ms;
+            if left_ms <= 0 || (has_failed && retry == RetryPolicy::OneAttempt) {
+                return match woken {
+                    Ok(()) => Err(self.no_answer()),
+                    Err(error) => Err(Failure::Refused(error)),
+                };
+            }
+            client.pause(waited_ms.min(left_ms));
+        }
+    }
+
+    fn no_answer(&self) -> Failure {
+        let why = match self
+            .client
+            .mailbox()
+            .outcomes
+            .with(|outcomes| outcomes.failure)
+        {
+            Some(failure) => failure.error().message.clone(),
+            None => format!("no answer in {}", span(self.client.timeout_ms())),
+        };
+        let name = quoted(self.client.coordinator_name());
+        Failure::Silent(format!("Coordinator {name} is out of reach: {why}"))
+    }
+
+    /// The coordinator's latest answer. Asks for a new one if that is older than `max_age_ms`.
+    pub fn contact(&self, max_age_ms: i64) -> std::result::Result<Contact, Failure> {
+        let mailbox = self.client.mailbox();
+        let oldest_ms = self.client.monotonic_ms() - max_age_ms;
+        self.wait(Topic::Hello, RetryPolicy::OneAttempt, || {
+            match mailbox.outcomes.with(|outcomes| outcomes.contact) {
+                Some(contact) if contact.monotonic_ms >= oldest_ms => Some(contact),
+                _ => {
+                    mailbox.hello_wanted.store(true, SeqCst);
+                    None
+                }
+            }
+        })
+    }
+}

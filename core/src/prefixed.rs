@@ -1,0 +1,84 @@
+//! A `bigint` key as a prefix, an underscore, and 11 digits of base 62.
+//!
+//! ```
+//! use idgen_core::prefixed::Prefix;
+//!
+//! let user = Prefix::new("usr").unwrap();
+//! assert_eq!(user.decode(b"usr_00000000021"), Some(125));
+//! assert_eq!(user.decode(b"org_00000000021"), None);
+//! ```
+
+use super::error::{Code, Result, bad_character, malformed, quoted, within};
+use super::{base62, typeid};
+
+/// As many as the highest `bigint` takes.
+const DIGITS: usize = 11;
+
+/// A checked prefix, with its underscore.
+pub struct Prefix(String);
+
+impl Prefix {
+    pub fn new(prefix: &str) -> Result<Self> {
+        if typeid::is_prefix(prefix.as_bytes()) {
+            return Ok(Self(format!("{prefix}_")));
+        }
+        Err(Code::INVALID_ARGUMENT
+            .error(format!("invalid prefix: {}", quoted(prefix)))
+            .hint("A prefix is 1 to 63 of the letters a to z, with underscores only between them."))
+    }
+
+    /// The length of an ID with this prefix.
+    #[inline]
+    pub fn id_len(&self) -> usize {
+        self.0.len() + DIGITS
+    }
+
+    /// Fills `out`, which is [`Self::id_len`] bytes long. `id` comes from [`check_id`].
+    #[inline]
+    pub fn encode(&self, id: u64, out: &mut [u8]) {
+        let (prefix, digits) = out.split_at_mut(self.0.len());
+        prefix.copy_from_slice(self.0.as_bytes());
+        base62::fill(id, digits);
+    }
+
+    /// `None` for any text that [`Self::encode`] would not give.
+    #[inline]
+    pub fn decode(&self, text: &[u8]) -> Option<i64> {
+        value(text.strip_prefix(self.0.as_bytes())?)
+    }
+}
+
+#[inline]
+pub fn check_id(id: i64) -> Result<u64> {
+    Ok(within("id", id, 0, i64::MAX)? as u64)
+}
+
+#[inline]
+fn value(digits: &[u8]) -> Option<i64> {
+    let digits: &[u8; DIGITS] = digits.try_into().ok()?;
+    let mut id: i64 = 0;
+    for byte in digits {
+        id = id.checked_mul(62)?;
+        id = id.checked_add(base62::digit(*byte)?.into())?;
+    }
+    Some(id)
+}
+
+/// The prefix and the number of text that has an underscore, or the reason why it is no such ID.
+pub(super) fn split(text: &str) -> Result<(&str, i64)> {
+    const FORMAT: &str = "prefixed ID";
+    let (prefix, start) = typeid::split_prefix(FORMAT, text)?;
+    let digits = &text[start..];
+    if let Some(at) = digits.find(|character: char| !character.is_ascii_alphanumeric()) {
+        return Err(bad_character(FORMAT, text, start + at));
+    }
+    if digits.len() != DIGITS {
+        let found = digits.len();
+        let detail = format!("Expected {DIGITS} characters of base 62, found {found}.");
+        return Err(malformed(FORMAT, text, detail));
+    }
+    match value(digits.as_bytes()) {
+        Some(id) => Ok((prefix, id)),
+        None => Err(malformed(FORMAT, text, "It is too large for a bigint.")),
+    }
+}

@@ -1,0 +1,48 @@
+//! Taking an ID out of the quotes or the type name that a shell or a spreadsheet prints around it.
+
+use super::decimal::{LONGEST_NUMBER, is_decimal};
+use super::pasted;
+
+/// The ID in such text as `ObjectId("…")`, `="…"` or `123n`, without padding.
+pub(super) fn unwrapped(text: &str) -> &str {
+    without_suffix(without_quotes(without_type_name(pasted::trim(text))))
+}
+
+fn without_type_name(text: &str) -> &str {
+    let is_in_name = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'.';
+    if let Some((name, rest)) = text.split_once('(')
+        && let Some(inner) = rest.strip_suffix(')')
+        && !name.is_empty()
+        && name.bytes().all(is_in_name)
+    {
+        return inner;
+    }
+    text
+}
+
+fn without_quotes(text: &str) -> &str {
+    // A spreadsheet marks a cell as text with `="…"`, or with an apostrophe in front.
+    const QUOTES: [(&str, &str); 5] = [
+        ("\"", "\""),
+        ("=\"", "\""),
+        ("`", "`"),
+        ("'", "'"),
+        ("'", ""),
+    ];
+    for (opening, closing) in QUOTES {
+        if let Some(rest) = text.strip_prefix(opening)
+            && let Some(inner) = rest.strip_suffix(closing)
+        {
+            return inner;
+        }
+    }
+    text
+}
+
+/// JavaScript writes a 64-bit integer with `n`, and Java with `L`.
+fn without_suffix(text: &str) -> &str {
+    match text.strip_suffix(['n', 'L']) {
+        Some(number) if number.len() <= LONGEST_NUMBER && is_decimal(number) => number,
+        _ => text,
+    }
+}

@@ -1,0 +1,163 @@
+//! Recognising an ID's format from its text, and the errors for text that fits none.
+
+use super::decimal::{LONGEST_NUMBER, check_not_rounded, is_decimal};
+use super::error::{Code, Error, Result, bad_character, malformed, quoted};
+use super::{base62, prefixed};
+
+pub(super) const KSUID_LEN: usize = 27;
+pub(super) const OBJECT_ID_LEN: usize = 24;
+pub(super) const UUID_DIGITS: usize = 32;
+
+/// Refuses text that has the form of a default NanoID, and of nothing that can be read.
+pub(super) fn check_not_nanoid(id: &str) -> Result<()> {
+    const NANOID_LEN: usize = 21;
+    let is_in_alphabet = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'-' || byte == b'_';
+    if id.len() != NANOID_LEN || !id.bytes().all(is_in_alphabet) || is_decimal(id) {
+        return Ok(());
+    }
+    if prefixed::split(id).is_ok() {
+        return Ok(());
+    }
+    let detail = "It may be a NanoID, which holds no time.";
+    Err(malformed("ID", id, detail).hint("A NanoID is random. Keep a row's time in a column."))
+}
+
+pub(super) fn snowflake(id: &str) -> Result<i64> {
+    if !is_decimal(id) {
+        check_not_rounded(id)?;
+        check_characters("snowflake", id, |character| character.is_ascii_digit())?;
+        return Err(malformed("snowflake", id, "It has no digits."));
+    }
+    id.parse().map_err(|_| {
+        Code::OUT_OF_RANGE
+            .error(format!(
+                "snowflake {} is out of range for type bigint",
+                quoted(id)
+            ))
+            .hint("It is too large: no snowflake is above 9223372036854775807.")
+    })
+}
+
+/// Where a UUID's digits and hyphens are: inside its braces, or after `urn:uuid:`.
+fn uuid_body(id: &str) -> std::ops::Range<usize> {
+    const URN: &str = "urn:uuid:";
+    if id.starts_with('{') && id.ends_with('}') {
+        return 1..id.len() - 1;
+    }
+    match id.get(..URN.len()) {
+        Some(start) if start.eq_ignore_ascii_case(URN) => URN.len()..id.len(),
+        _ => 0..id.len(),
+    }
+}
+
+/// Accepts every spelling that PostgreSQL's `uuid` does: a hyphen may follow any four digits.
+pub(super) fn uuid_of(id: &str) -> Option<u128> {
+    let mut value: u128 = 0;
+    let mut digits: usize = 0;
+    for group in id[uuid_body(id)].split('-') {
+        if group.is_empty() || group.len() % 4 != 0 {
+            return None;
+        }
+        for character in group.chars() {
+            value = value << 4 | u128::from(character.to_digit(16)?);
+        }
+        digits += group.len();
+    }
+    if digits == UUID_DIGITS {
+        Some(value)
+    } else {
+        None
+    }
+}
+
+pub(super) fn not_a_uuid(format: &str, id: &str) -> Error {
+    let body = uuid_body(id);
+    let is_stray = |character: char| !character.is_ascii_hexdigit() && character != '-';
+    // For text after the closing brace, such as a comma, report that and not the opening brace.
+    if id.starts_with('{')
+        && let Some(brace) = id.find('}')
+        && brace + 1 < id.len()
+    {
+        return bad_character(format, id, brace + 1);
+    }
+    if id.starts_with('{') && !id.contains('}') {
+        return malformed(format, id, "A UUID's braces are a pair.");
+    }
+    if let Some(at) = id[body.clone()].find(is_stray) {
+        return bad_character(format, id, body.start + at);
+    }
+    let digits = id[body].replace('-', "").len();
+    if digits == UUID_DIGITS {
+        return malformed(format, id, "A UUID's hyphens follow groups of four digits.");
+    }
+    let detail = format!("A UUID's length is {UUID_DIGITS} hexadecimal digits, not {digits}.");
+    malformed(format, id, detail)
+}
+
+/// A KSUID's time, in seconds since 1970.
+pub(super) fn ksuid_seconds(id: &str) -> Result<i64> {
+    const EPOCH_SECONDS: i64 = 1_400_000_000;
+    check_characters("KSUID", id, |character| character.is_ascii_alphanumeric())?;
+    check_len("KSUID", id, KSUID_LEN)?;
+    // 160 bits, the highest word first. That word is the time.
+    let mut words: [u32; 5] = [0; 5];
+    for digit in id.bytes().filter_map(base62::digit) {
+        let mut carry = u64::from(digit);
+        for word in words.iter_mut().rev() {
+            let sum = u64::from(*word) * 62 + carry;
+            *word = sum as u32;
+            carry = sum >> 32;
+        }
+        if carry != 0 {
+            return Err(malformed("KSUID", id, "It is too large for 160 bits."));
+        }
+    }
+    Ok(EPOCH_SECONDS + i64::from(words[0]))
+}
+
+/// The time of a MongoDB ObjectId, in seconds since 1970, and its counter.
+pub(super) fn object_id(id: &str) -> Result<(i64, i32)> {
+    check_characters("ObjectId", id, |character| character.is_ascii_hexdigit())?;
+    check_len("ObjectId", id, OBJECT_ID_LEN)?;
+    let bits = u128::from_str_radix(id, 16).expect("it is 24 hexadecimal digits");
+    Ok(((bits >> 64) as i64, (bits & 0xff_ffff) as i32))
+}
+
+fn check_characters(format: &str, id: &str, is_allowed: impl Fn(char) -> bool) -> Result<()> {
+    match id.find(|character| !is_allowed(character)) {
+        Some(at) => Err(bad_character(format, id, at)),
+        None => Ok(()),
+    }
+}
+
+fn check_len(format: &str, id: &str, len: usize) -> Result<()> {
+    if id.len() == len {
+        return Ok(());
+    }
+    let detail = format!("Expected {len} characters, found {}.", id.len());
+    Err(malformed(format, id, detail))
+}
+
+/// The error for text that is no ID, based on the format that it is closest to.
+pub(super) fn unknown(id: &str) -> Error {
+    const FORMATS: &str = "Pass a snowflake, UUID, ULID, TypeID or prefixed ID. A NanoID or a short code holds no time.";
+    if let Err(error) = check_not_rounded(id) {
+        return error;
+    }
+    let len = id.chars().filter(char::is_ascii_alphanumeric).count();
+    let is_allowed = |character: char| {
+        character.is_ascii_digit() || len > LONGEST_NUMBER && character.is_ascii_alphabetic()
+    };
+    let error = if len > KSUID_LEN + 1 || id.matches('-').count() > 2 {
+        not_a_uuid("ID", id)
+    } else if let Err(error) = check_characters("ID", id, is_allowed) {
+        error
+    } else {
+        malformed("ID", id, format!("No kind of ID is {len} characters long."))
+    };
+    if error.hint.is_empty() {
+        error.hint(FORMATS)
+    } else {
+        error
+    }
+}

@@ -1,0 +1,187 @@
+//! Numbers enciphered with FF1 (NIST SP 800-38G) into codes of a fixed length.
+//! No message here may hold a key.
+//!
+//! ```
+//! use idgen_core::alphabet::{Alphabet, BASE62, Utf8};
+//! use idgen_core::short_code::Cipher;
+//!
+//! let key: [u8; 16] = rand::random();
+//! let cipher = Cipher::new(&key, Alphabet::new(BASE62.as_bytes(), &Utf8).unwrap()).unwrap();
+//! let code = cipher.encode(42, 7).unwrap();
+//! assert_eq!(cipher.decode(&code, &Utf8), Ok(Some(42)));
+//! ```
+
+use aes::{Aes128, Aes192, Aes256};
+use fpe::ff1::{FF1, FlexibleNumeralString, NumeralStringError};
+
+use super::alphabet::{Alphabet, Encoding};
+use super::error::{Code, Error, Result, malformed, quoted, within};
+use super::pasted;
+
+/// FF1 takes time that grows with the square of the length, and cannot be interrupted.
+const MAX_LEN: usize = 256;
+/// The least that the standard allows.
+const MIN_CODES: u128 = 1_000_000;
+const FORMAT: &str = "short code";
+
+enum Key {
+    Aes128(FF1<Aes128>),
+    Aes192(FF1<Aes192>),
+    Aes256(FF1<Aes256>),
+}
+
+pub struct Cipher {
+    key: Box<Key>,
+    alphabet: Alphabet,
+}
+
+impl Cipher {
+    pub fn new(key: &[u8], alphabet: Alphabet) -> Result<Self> {
+        let radix = alphabet.radix() as u32;
+        let key = match key.len() {
+            16 => FF1::new(key, radix).map(Key::Aes128),
+            24 => FF1::new(key, radix).map(Key::Aes192),
+            32 => FF1::new(key, radix).map(Key::Aes256),
+            len => {
+                return Err(Code::INVALID_ARGUMENT
+                    .error(format!("key must be 16, 24 or 32 bytes long, not {len}"))
+                    .hint("Write a key in hexadecimal as decode('...', 'hex')."));
+            }
+        };
+        let key = key.map_err(|error| Code::INVALID_ARGUMENT.error(error.to_string()))?;
+        Ok(Self {
+            key: Box::new(key),
+            alphabet,
+        })
+    }
+
+    /// The number of codes of a length. It saturates, at a value above any bigint.
+    fn codes(&self, len: usize) -> u128 {
+        (self.alphabet.radix() as u128).saturating_pow(len as u32)
+    }
+
+    fn shortest(&self) -> usize {
+        (MIN_CODES - 1).ilog(self.alphabet.radix() as u128) as usize + 1
+    }
+
+    fn check_len(&self, len: i32) -> Result<usize> {
+        let len = within("len", len.into(), 1, MAX_LEN as i64)? as usize;
+        let codes = self.codes(len);
+        if codes < MIN_CODES {
+            return Err(Code::INVALID_ARGUMENT
+                .error(format!(
+                    "len {len} gives {codes} possible codes, and {MIN_CODES} is the least"
+                ))
+                .hint(format!(
+                    "With this alphabet, use a len of {} or more.",
+                    self.shortest()
+                )));
+        }
+        Ok(len)
+    }
+
+    pub fn encode(&self, n: i64, len: i32) -> Result<Vec<u8>> {
+        let mut rest = within("n", n, 0, i64::MAX)? as u64;
+        let len = self.check_len(len)?;
+        let codes = self.codes(len);
+        if u128::from(rest) >= codes {
+            return Err(Code::OUT_OF_RANGE
+                .error(format!(
+                    "{n} does not fit a code of {len} characters, which holds up to {}",
+                    codes - 1
+                ))
+                .hint("Use a larger len."));
+        }
+        let radix = self.alphabet.radix() as u64;
+        let mut digits: Vec<u16> = vec![0; len];
+        for place in digits.iter_mut().rev() {
+            *place = (rest % radix) as u16;
+            rest /= radix;
+        }
+        let plain = FlexibleNumeralString::from(digits);
+        let code = match &*self.key {
+            Key::Aes128(ff1) => ff1.encrypt(&[], &plain),
+            Key::Aes192(ff1) => ff1.encrypt(&[], &plain),
+            Key::Aes256(ff1) => ff1.encrypt(&[], &plain),
+        };
+        Ok(self
+            .alphabet
+            .encode(&Vec::from(code.map_err(cipher_error)?)))
+    }
+
+    /// `None` where a well-formed code stands for no bigint.
+    pub fn decode(&self, code: &[u8], encoding: &impl Encoding) -> Result<Option<i64>> {
+        let digits = self.digits(code, encoding)?;
+        if !(self.shortest()..=MAX_LEN).contains(&digits.len()) {
+            let detail = format!(
+                "A code in this alphabet has {} to {MAX_LEN} characters.",
+                self.shortest()
+            );
+            return Err(malformed(FORMAT, &encoding.show(code), detail));
+        }
+        self.decipher(digits)
+    }
+
+    /// As [`Self::decode`], but refuses a code that has lost or gained a character, which would
+    /// stand for another number.
+    pub fn decode_exactly(
+        &self,
+        code: &[u8],
+        len: i32,
+        encoding: &impl Encoding,
+    ) -> Result<Option<i64>> {
+        let len = self.check_len(len)?;
+        let digits = self.digits(code, encoding)?;
+        if digits.len() != len {
+            let detail = format!("Expected {len} characters, found {}.", digits.len());
+            return Err(malformed(FORMAT, &encoding.show(code), detail));
+        }
+        self.decipher(digits)
+    }
+
+    /// Padding around the code is skipped, unless the alphabet has it.
+    fn digits(&self, code: &[u8], encoding: &impl Encoding) -> Result<Vec<u16>> {
+        let is_part_of_code = |character: &&[u8]| {
+            self.alphabet.digit(character).is_some()
+                || !pasted::trim(&encoding.show(character)).is_empty()
+        };
+        let characters: Vec<&[u8]> = encoding.characters(code).collect();
+        let (Some(first), Some(last)) = (
+            characters.iter().position(is_part_of_code),
+            characters.iter().rposition(is_part_of_code),
+        ) else {
+            return Ok(Vec::new());
+        };
+        let mut digits: Vec<u16> = Vec::new();
+        for (at, character) in characters[..=last].iter().enumerate().skip(first) {
+            let Some(digit) = self.alphabet.digit(character) else {
+                let detail = format!(
+                    "Character {} at position {} is not in the alphabet.",
+                    quoted(&encoding.show(character)),
+                    at + 1
+                );
+                return Err(malformed(FORMAT, &encoding.show(code), detail));
+            };
+            digits.push(digit);
+        }
+        Ok(digits)
+    }
+
+    fn decipher(&self, digits: Vec<u16>) -> Result<Option<i64>> {
+        let code = FlexibleNumeralString::from(digits);
+        let plain = match &*self.key {
+            Key::Aes128(ff1) => ff1.decrypt(&[], &code),
+            Key::Aes192(ff1) => ff1.decrypt(&[], &code),
+            Key::Aes256(ff1) => ff1.decrypt(&[], &code),
+        };
+        let radix = self.alphabet.radix() as i64;
+        let digits: Vec<u16> = plain.map_err(cipher_error)?.into();
+        Ok(digits.into_iter().try_fold(0_i64, |n, digit| {
+            n.checked_mul(radix)?.checked_add(digit.into())
+        }))
+    }
+}
+
+fn cipher_error(error: NumeralStringError) -> Error {
+    Code::INVALID_ARGUMENT.error(error.to_string())
+}

@@ -1,0 +1,325 @@
+//! Layouts as text: a preset, a list of fields, or a preset and overrides.
+
+use std::fmt;
+
+use super::Layout;
+use crate::error::{Code, Error, Result, quoted};
+use crate::time::iso;
+
+const SONYFLAKE: Layout = Layout {
+    unit_ms: 10,
+    shard_is_lowest: true,
+    ..Layout::of(1_735_689_600_000, 39, 16, 8)
+};
+
+/// Of two names for one layout, the first is the one that is shown.
+const PRESETS: [(&str, Layout); 11] = [
+    ("idgen", Layout::DEFAULT),
+    ("routed", Layout::ROUTED),
+    ("instagram", Layout::of(1_314_220_021_721, 41, 13, 10)),
+    ("twitter", Layout::of(1_288_834_974_657, 41, 10, 12)),
+    ("discord", Layout::of(1_420_070_400_000, 42, 10, 12)),
+    ("pgedge", Layout::of(1_672_531_200_000, 41, 10, 12)),
+    ("sonyflake", SONYFLAKE),
+    (
+        "sonyflake_v1",
+        Layout {
+            epoch_ms: 1_409_529_600_000,
+            ..SONYFLAKE
+        },
+    ),
+    ("sonyflake_v2", SONYFLAKE),
+    ("mastodon", Layout::of(0, 48, 0, 16)),
+    ("js53", Layout::of(1_735_689_600_000, 40, 5, 8)),
+];
+
+const FIELDS: [&str; 6] = ["epoch", "unit", "time", "shard", "node", "sequence"];
+/// The years 1 to 9998, which ISO 8601 can write at any offset.
+pub(super) const EPOCHS_MS: std::ops::Range<i64> = -62_135_596_800_000..253_370_764_800_000;
+/// Late in the last years of `timestamptz`, where a count of microseconds still fits 64 bits.
+const LATEST_END_MS: i128 = 9_200_000_000_000_000;
+/// A shard, a node and a counter are read back as `int`.
+const MAX_LOW_FIELD_BITS: u8 = 31;
+
+impl Layout {
+    pub fn parse(text: &str) -> Result<Self> {
+        if let Some(layout) = preset(text) {
+            return Ok(layout);
+        }
+        parse(text).map_err(|problem| invalid(text, &problem))
+    }
+
+    /// A warning about a layout that parses, but is probably not the one that was meant.
+    pub fn likely_mistake(text: &str) -> Option<Error> {
+        let text = without_case_and_spaces(text);
+        small_epoch(&text).or_else(|| shard_as_a_number(&text))
+    }
+
+    /// The preset's name, or else the canonical form.
+    pub fn name(&self) -> String {
+        match PRESETS.iter().find(|(_, layout)| layout == self) {
+            Some((name, _)) => (*name).into(),
+            None => self.to_string(),
+        }
+    }
+}
+
+fn value_of<'a>(field: &str, text: &'a str) -> Option<&'a str> {
+    text.split(',')
+        .find_map(|part| part.strip_prefix(field)?.strip_prefix('='))
+}
+
+fn small_epoch(text: &str) -> Option<Error> {
+    // Any year, date or count of seconds is in this range. As milliseconds, it ends in March 1973.
+    const TOO_SMALL: std::ops::Range<i64> = 1..100_000_000_000;
+    let epoch_ms: i64 = value_of("epoch", text)?.parse().ok()?;
+    if !TOO_SMALL.contains(&epoch_ms) {
+        return None;
+    }
+    let message = format!(
+        "epoch={epoch_ms} is read as Unix milliseconds, which is {}",
+        iso(epoch_ms)
+    );
+    let hint = "If it is in seconds, add three zeros. Write a year or a date as 2020-01-01.";
+    Some(Code::WARNING.error(message).hint(hint))
+}
+
+/// Whoever means to change the shard's width changes another one too, to use or to free the bits.
+fn shard_as_a_number(text: &str) -> Option<Error> {
+    let bits: u8 = value_of("shard", text)?.parse().ok()?;
+    for other_width in ["time", "node", "sequence"] {
+        if value_of(other_width, text).is_some() {
+            return None;
+        }
+    }
+    let message = format!("shard={bits} in a layout is a width in bits, and not a shard's number");
+    let hint =
+        "Set the number with idgen_set_shard(). If you mean the width, give that of sequence too.";
+    Some(Code::WARNING.error(message).hint(hint))
+}
+
+/// The canonical form, which parses back to the same layout.
+impl fmt::Display for Layout {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "epoch={}, unit={}ms, time={}",
+            iso(self.epoch_ms),
+            self.unit_ms,
+            self.time_bits
+        )?;
+        for name in order_of(self) {
+            if name != "node" || self.has_node() {
+                write!(f, ", {name}={}", bits_of(self, name))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn bits_of(layout: &Layout, field: &str) -> u8 {
+    match field {
+        "shard" => layout.shard_bits,
+        "node" => layout.node_bits,
+        _ => layout.sequence_bits,
+    }
+}
+
+/// The fields below the time, from high to low. Where its place changes no ID, the node is the
+/// middle one.
+fn order_of(layout: &Layout) -> [&'static str; 3] {
+    let (high, low) = if layout.shard_is_lowest {
+        ("sequence", "shard")
+    } else {
+        ("shard", "sequence")
+    };
+    if !layout.has_node() || layout.node_shift == bits_of(layout, low) {
+        [high, "node", low]
+    } else if layout.node_shift == 0 {
+        [high, low, "node"]
+    } else {
+        ["node", high, low]
+    }
+}
+
+/// Orders that give the same IDs, since a field has no bits, give one layout.
+fn set_order(layout: &mut Layout, order: [&str; 3]) {
+    let below = |field: &'static str| order.into_iter().skip_while(move |it| *it != field).skip(1);
+    layout.shard_is_lowest = layout.shard_bits > 0
+        && layout.sequence_bits > 0
+        && below("sequence").any(|field| field == "shard");
+    layout.node_shift = if layout.has_node() {
+        below("node").map(|field| bits_of(layout, field)).sum()
+    } else {
+        0
+    };
+}
+
+fn invalid(text: &str, problem: &str) -> Error {
+    let presets: Vec<&str> = PRESETS.iter().map(|(name, _)| *name).collect();
+    Code::INVALID_ARGUMENT.error(format!("invalid layout {}: {problem}", quoted(text))).hint(format!(
+        "Write a preset ({}), the fields epoch, unit, time, shard, node and sequence as name=value, or a preset and the fields to change.",
+        presets.join(", ")
+    ))
+}
+
+fn preset(name: &str) -> Option<Layout> {
+    PRESETS
+        .iter()
+        .find(|(known, _)| *known == name)
+        .map(|(_, layout)| *layout)
+}
+
+fn without_case_and_spaces(text: &str) -> String {
+    text.split_whitespace()
+        .collect::<String>()
+        .to_ascii_lowercase()
+}
+
+fn as_typed(text: &str) -> String {
+    quoted(text.trim_matches(' '))
+}
+
+fn parse(text: &str) -> std::result::Result<Layout, String> {
+    let mut parts = text.split(',').peekable();
+    let base = match parts.next_if(|part| !part.contains('=')) {
+        Some(name) => match preset(&without_case_and_spaces(name)) {
+            Some(layout) => Some(layout),
+            None => return Err(format!("unknown preset {}", as_typed(name))),
+        },
+        None => None,
+    };
+    let mut layout = base.unwrap_or(Layout::DEFAULT);
+    let mut order: [&str; 3] = order_of(&layout);
+    let mut seen: Vec<&str> = Vec::new();
+    for part in parts {
+        let Some((typed_field, typed_value)) = part.split_once('=') else {
+            return Err(format!("{} is not name=value", as_typed(part)));
+        };
+        let name = without_case_and_spaces(typed_field);
+        let Some(field) = FIELDS.into_iter().find(|field| *field == name) else {
+            return Err(format!("unknown field {}", as_typed(typed_field)));
+        };
+        if seen.contains(&field) {
+            return Err(format!("field \"{field}\" is given twice"));
+        }
+        let value = &without_case_and_spaces(typed_value);
+        let bad = |limit: &str| {
+            format!(
+                "field \"{field}\" must be {limit}, not {}",
+                as_typed(typed_value)
+            )
+        };
+        let bits = |low: u8, high: u8| {
+            let bits = value
+                .parse::<u8>()
+                .ok()
+                .filter(|bits| (low..=high).contains(bits));
+            bits.ok_or_else(|| bad(&format!("{low} to {high} bits")))
+        };
+        match field {
+            "epoch" => {
+                layout.epoch_ms = epoch_ms(value).ok_or_else(|| {
+                    bad("an ISO 8601 time or Unix time, in whole milliseconds, in the years 1 to 9998")
+                })?;
+            }
+            "unit" => layout.unit_ms = unit_ms(value).ok_or_else(|| bad("1ms to 1s"))?,
+            "time" => layout.time_bits = bits(1, 63)?,
+            "shard" => layout.shard_bits = bits(0, MAX_LOW_FIELD_BITS)?,
+            "node" => layout.node_bits = bits(0, MAX_LOW_FIELD_BITS)?,
+            _ => layout.sequence_bits = bits(0, MAX_LOW_FIELD_BITS)?,
+        }
+        seen.push(field);
+    }
+
+    let required = ["epoch", "time", "shard", "sequence"];
+    if let (None, Some(field)) = (base, required.iter().find(|field| !seen.contains(field))) {
+        return Err(format!("field \"{field}\" is missing"));
+    }
+    // The fields that were written share out their places, in the order in which they were.
+    let written: Vec<&str> = seen.into_iter().filter(|it| order.contains(it)).collect();
+    let places = order.iter_mut().filter(|field| written.contains(field));
+    for (place, field) in places.zip(&written) {
+        *place = field;
+    }
+    set_order(&mut layout, order);
+    check_size(&layout)?;
+    Ok(layout)
+}
+
+fn check_size(layout: &Layout) -> std::result::Result<(), String> {
+    let total: u8 = layout.time_bits + layout.low_bits();
+    if total > 64 {
+        let node = if layout.has_node() { ", \"node\"" } else { "" };
+        return Err(format!(
+            "fields \"time\", \"shard\"{node} and \"sequence\" add up to {total} bits, and 64 is the most"
+        ));
+    }
+    let span_ms = (i128::from(layout.max_unit()) + 1) * i128::from(layout.unit_ms);
+    if i128::from(layout.epoch_ms) + span_ms > LATEST_END_MS {
+        return Err(format!(
+            "field \"time\" of {} bits reaches past the end of timestamptz",
+            layout.time_bits
+        ));
+    }
+    Ok(())
+}
+
+fn unit_ms(value: &str) -> Option<u16> {
+    let ms: u16 = match value.strip_suffix("ms") {
+        Some(ms) => ms.parse().ok()?,
+        None => value
+            .strip_suffix('s')?
+            .parse::<u16>()
+            .ok()?
+            .checked_mul(1000)?,
+    };
+    if (1..=1000).contains(&ms) {
+        Some(ms)
+    } else {
+        None
+    }
+}
+
+fn epoch_ms(value: &str) -> Option<i64> {
+    let ms = value.parse::<i64>().ok().or_else(|| iso_ms(value))?;
+    if EPOCHS_MS.contains(&ms) {
+        Some(ms)
+    } else {
+        None
+    }
+}
+
+fn iso_ms(value: &str) -> Option<i64> {
+    const DATE_LEN: usize = "2024-06-01".len();
+    // A zone's name would be accepted and then ignored.
+    if value.contains('[') {
+        return None;
+    }
+    let mut value = value.to_ascii_uppercase();
+    if value.as_bytes().get(4) == Some(&b'-') {
+        if let Some(without_zone) = value.strip_suffix("UTC").or(value.strip_suffix("GMT")) {
+            value = without_zone.into();
+        }
+        // The parser has removed all spaces, including the one between a date and its time.
+        if value
+            .as_bytes()
+            .get(DATE_LEN)
+            .is_some_and(u8::is_ascii_digit)
+        {
+            value.insert(DATE_LEN, 'T');
+        }
+    }
+    let time: jiff::Timestamp = match value.parse() {
+        Ok(time) => time,
+        Err(_) => jiff::tz::Offset::UTC
+            .to_timestamp(value.parse::<jiff::civil::DateTime>().ok()?)
+            .ok()?,
+    };
+    let is_whole_ms = time.subsec_nanosecond() % 1_000_000 == 0;
+    if is_whole_ms {
+        Some(time.as_millisecond())
+    } else {
+        None
+    }
+}

@@ -1,0 +1,61 @@
+//! The time in an ID that is given as text, as `timestamp_of(text)` reads it.
+
+use super::decimal::{check_not_rounded, is_decimal};
+use super::error::{Code, Error, Result, malformed, quoted};
+use super::inspect::inspect;
+use super::quoted_id::unwrapped;
+use super::shape::{
+    KSUID_LEN, OBJECT_ID_LEN, UUID_DIGITS, check_not_nanoid, snowflake, unknown, uuid_of,
+};
+use super::snowflake::Layout;
+use super::{ulid, uuid};
+
+/// The time in a snowflake of the default layout, a UUID, a ULID, a TypeID or a prefixed ID, in
+/// microseconds since 1970. `None` for a UUID or TypeID of a version that holds no time.
+pub fn time_us(text: &str) -> Result<Option<i64>> {
+    let id = unwrapped(text);
+    if id.contains('_') {
+        Ok(inspect(text, None)?.time_us)
+    } else if id.len() == ulid::LEN && !id.starts_with(['-', '+']) {
+        check_not_rounded(id)?;
+        Ok(Some(ulid::time_ms(ulid::decode(id)?) * 1000))
+    } else if let Some(id) = uuid_of(id) {
+        Ok(uuid::time_us(id))
+    } else if is_decimal(id) {
+        Ok(Some(Layout::DEFAULT.time_ms_of(snowflake(id)?)? * 1000))
+    } else if [OBJECT_ID_LEN, KSUID_LEN].contains(&id.len())
+        && id.bytes().all(|byte| byte.is_ascii_alphanumeric())
+    {
+        // A ULID with a character too many would read as a KSUID, and give a wrong time in silence.
+        let detail = "It has the length of an ObjectId or a KSUID.";
+        Err(malformed("ID", id, detail).hint("Read those with id_inspect()."))
+    } else {
+        check_not_nanoid(id)?;
+        Err(unknown(id))
+    }
+}
+
+/// A warning for a snowflake that is padded with zeros to the length of a ULID or a UUID, which
+/// [`time_us`] then reads it as.
+pub fn likely_mistake(text: &str) -> Option<Error> {
+    // A smaller number is more likely a ULID or a UUID that was made up for a test.
+    const LEAST_LIKELY_SNOWFLAKE: i64 = 1_000_000_000;
+    let id = unwrapped(text);
+    let format = match id.len() {
+        ulid::LEN => "ULID",
+        UUID_DIGITS => "UUID",
+        _ => return None,
+    };
+    if !id.starts_with('0') || id.parse::<i64>().ok()? < LEAST_LIKELY_SNOWFLAKE {
+        return None;
+    }
+    let message = format!(
+        "{} is read as a {format}, but may be a snowflake with zeros in front",
+        quoted(id)
+    );
+    Some(
+        Code::WARNING
+            .error(message)
+            .hint("Cast a snowflake to bigint."),
+    )
+}

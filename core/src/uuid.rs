@@ -1,0 +1,152 @@
+//! UUIDs of RFC 9562, as 128-bit numbers.
+//!
+//! ```
+//! use idgen_core::uuid;
+//!
+//! let id = uuid::v7_at(1_645_557_742_000, rand::random()).unwrap();
+//! assert_eq!(uuid::time_us(id), Some(1_645_557_742_000_000));
+//! assert_eq!(uuid::time_us(uuid::v4(rand::random())), None);
+//! ```
+
+use ::uuid::{Uuid, Variant};
+
+use super::atomic::{AtomicU64, Ordering::*};
+use super::error::{Code, Result};
+use super::time::iso;
+
+/// The last millisecond that 48 bits can hold.
+pub const MAX_MS: i64 = (1 << 48) - 1;
+/// If the clock steps back by more than this, UUIDs follow it instead of keeping their order.
+const MAX_STEP_BACK_MS: u64 = 60_000;
+const FRACTION_BITS: u32 = 16;
+/// Versions 1 and 6 count 100 ns steps from 1582.
+const GREGORIAN_TO_UNIX_US: i64 = 12_219_292_800_000_000;
+
+/// A time in milliseconds with 16 bits of fraction, which double as a counter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Stamp(u64);
+
+impl Stamp {
+    /// A time outside the format's range is clamped to it. The top end leaves room for the counter.
+    #[inline]
+    pub fn at(unix_s: i64, nanos: u32) -> Self {
+        // Scales nanoseconds to 1/65,536 ms with one multiplication; it errs high, by under 1 ns.
+        const SCALE: u64 = (1_u64 << (FRACTION_BITS + 36)).div_ceil(1_000_000);
+        let ms = unix_s.clamp(0, MAX_MS / 1000 - 86_400) as u64 * 1000;
+        Self((ms << FRACTION_BITS) + ((u64::from(nanos) * SCALE) >> 36))
+    }
+}
+
+/// The last stamp issued on this server.
+#[derive(Default)]
+#[repr(transparent)]
+pub struct Order(AtomicU64);
+
+impl Order {
+    /// A stamp above every one before it, unless the clock has gone back by over a minute.
+    #[inline(always)]
+    pub fn next(&self, clock: impl Fn() -> Stamp) -> Stamp {
+        let last = self.0.load(Acquire);
+        let now = clock();
+        // A stamp is 15 ns, so the clock has nearly always passed the last one and can be used as
+        // it is.
+        if now.0 > last
+            && self
+                .0
+                .compare_exchange(last, now.0, AcqRel, Acquire)
+                .is_ok()
+        {
+            return now;
+        }
+        self.next_after_others(now, clock)
+    }
+
+    #[cold]
+    fn next_after_others(&self, mut now: Stamp, clock: impl Fn() -> Stamp) -> Stamp {
+        let is_far_behind =
+            |now: Stamp, last: u64| last.saturating_sub(now.0) >> FRACTION_BITS > MAX_STEP_BACK_MS;
+        let mut last = self.0.load(Acquire);
+        // A retry means that another caller got a stamp.
+        loop {
+            if is_far_behind(now, last) {
+                // Only a reading taken after `last` can tell a clock step from a long pause.
+                now = clock();
+            }
+            let next = if is_far_behind(now, last) {
+                now.0
+            } else {
+                now.0.max(last + 1)
+            };
+            match self.0.compare_exchange(last, next, AcqRel, Acquire) {
+                Ok(_) => return Stamp(next),
+                Err(current) => last = current,
+            }
+        }
+    }
+}
+
+/// Version 7: the stamp around the version and variant bits, then 58 random bits.
+#[inline]
+pub fn v7(Stamp(stamp): Stamp, random: u64) -> u128 {
+    let high = stamp & !0xffff | 0x7000 | stamp >> 4 & 0x0fff;
+    let low = 0b10 << 62 | (stamp & 0xf) << 58 | random >> 6;
+    u128::from(high) << 64 | u128::from(low)
+}
+
+/// Version 7 at a given millisecond, with 74 random bits.
+pub fn v7_at(unix_ms: i64, random: u128) -> Result<u128> {
+    if !(0..=MAX_MS).contains(&unix_ms) {
+        return Err(Code::TIME_OUT_OF_RANGE.error(format!(
+            "time {} is outside what a UUIDv7 or ULID can hold, the years 1970 to 10889",
+            iso(unix_ms)
+        )));
+    }
+    Ok(v7(
+        Stamp((unix_ms as u64) << FRACTION_BITS | (random >> 112) as u64),
+        random as u64,
+    ))
+}
+
+#[inline]
+pub fn v4(random: u128) -> u128 {
+    // As `uuid::Builder` does, but without going byte by byte.
+    const VERSION: u128 = 0xf << 76;
+    const VARIANT: u128 = 0b11 << 62;
+    random & !(VERSION | VARIANT) | 4 << 76 | 0b10 << 62
+}
+
+/// The lowest 128-bit value of a millisecond, clamped to the ends: the lowest ULID.
+pub fn floor(unix_ms: i64) -> u128 {
+    if unix_ms > MAX_MS {
+        u128::MAX
+    } else {
+        (unix_ms.max(0) as u128) << 80
+    }
+}
+
+/// The lowest UUIDv7 of a millisecond, clamped to the ends.
+pub fn v7_min(unix_ms: i64) -> u128 {
+    let floor = floor(unix_ms);
+    v7(Stamp((floor >> 64) as u64), floor as u64)
+}
+
+/// `None` unless it is one of the eight that RFC 9562 defines.
+pub fn version(id: u128) -> Option<usize> {
+    let uuid = Uuid::from_u128(id);
+    match (uuid.get_variant(), uuid.get_version_num()) {
+        (Variant::RFC4122, version @ 1..=8) => Some(version),
+        _ => None,
+    }
+}
+
+/// The time in a UUID of version 1, 6 or 7, in microseconds since 1970.
+pub fn time_us(id: u128) -> Option<i64> {
+    match version(id)? {
+        1 | 6 => {
+            let (steps, _) = Uuid::from_u128(id).get_timestamp()?.to_gregorian();
+            Some((steps / 10) as i64 - GREGORIAN_TO_UNIX_US)
+        }
+        7 => Some((id >> 80) as i64 * 1000),
+        _ => None,
+    }
+}

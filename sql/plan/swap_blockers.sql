@@ -1,0 +1,120 @@
+-- What would fail at the swap, or lose changes downstream. A key with any of these is left out.
+
+-- The views that could not be made anew. We have PostgreSQL parse each one, with WITH queries that
+-- have the wide columns in the place of its tables. That runs nothing.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_failing_views(columns pg_attribute[])
+    RETURNS SETOF text
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    views constant oid[] := @helpers@._idgen_plan_views(columns);
+    relation oid;
+    query text;
+    stand_ins text[] := '{}';
+    replaced oid[] := '{}';
+    earlier pg_class;
+BEGIN
+    IF views = '{}' THEN
+        RETURN;
+    END IF;
+    FOR relation, query IN
+        SELECT a.attrelid, format('SELECT %s FROM %s', string_agg(concat(
+                   quote_ident(a.attname), '::' || (
+                       SELECT @helpers@._idgen_plan_wide_type(col) FROM unnest(columns) AS col
+                       WHERE (col.attrelid, col.attnum) = (a.attrelid, a.attnum))),
+                   ', ' ORDER BY a.attnum), a.attrelid::regclass)
+        FROM pg_attribute a
+        WHERE a.attnum > 0 AND NOT a.attisdropped AND a.attrelid IN (
+            SELECT refobjid FROM pg_rewrite r JOIN pg_depend ON objid = r.oid
+            WHERE ev_class = ANY (views) INTERSECT SELECT attrelid FROM unnest(columns))
+        GROUP BY a.attrelid
+        UNION ALL
+        (SELECT view, rtrim(pg_get_viewdef(view), ';')
+         FROM unnest(views) WITH ORDINALITY AS v (view, n) ORDER BY n DESC)
+    LOOP
+        IF relation = ANY (views) THEN
+            FOR earlier IN SELECT * FROM pg_class WHERE oid = ANY (replaced) LOOP
+                query := regexp_replace(query,
+                    regexp_replace(earlier.oid::regclass::text, E'\\W', E'\\\\\\&', 'g')
+                        || E'(?![[:alnum:]_$(])',
+                    replace(quote_ident(earlier.relname), E'\\', E'\\\\'), 'g');
+            END LOOP;
+            BEGIN
+                EXECUTE format('PREPARE idgen_trial AS WITH %s SELECT FROM (%s) AS trial',
+                               array_to_string(stand_ins, ', '), query);
+                DEALLOCATE idgen_trial;
+            EXCEPTION
+                WHEN datatype_mismatch OR undefined_function OR ambiguous_function THEN
+                    RETURN NEXT format(
+                        'The view %s could not be made anew: %s. Cast to bigint there, or change '
+                        'the function to take one.', relation::regclass, SQLERRM);
+                    CONTINUE;
+                WHEN syntax_error_or_access_rule_violation OR feature_not_supported THEN
+                    CONTINUE;  -- The stand-ins are at fault: they have no keys and no row types.
+            END;
+        END IF;
+        replaced := replaced || relation;
+        stand_ins := stand_ins
+            || format('%I AS (%s)', (SELECT relname FROM pg_class WHERE oid = relation), query);
+    END LOOP;
+END
+$$;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_failing_views(pg_attribute[]) TO PUBLIC;
+
+-- The publications that have a table, also through its parent.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_publications(tbl oid)
+    RETURNS TABLE (publication name, has_every_column boolean, has_changes boolean)
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN QUERY
+    SELECT u.pubname, NOT EXISTS (
+               SELECT FROM pg_publication_rel r
+               WHERE (prpubid, prrelid) = (u.oid, c.oid) AND to_jsonb(r) ->> 'prattrs' IS NOT NULL),
+           pubupdate OR pubdelete
+    FROM pg_publication u JOIN pg_publication_tables t USING (pubname)
+    JOIN pg_namespace n ON nspname = schemaname
+    JOIN pg_class c ON (relnamespace, relname) = (n.oid, tablename)
+    WHERE c.oid = tbl OR c.oid IN (SELECT pg_partition_ancestors(tbl));
+END
+$$;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_publications(oid) TO PUBLIC;
+
+-- `keys` are those that are to take snowflakes.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_hazards(
+    keys pg_attribute[], columns pg_attribute[], online boolean) RETURNS SETOF text
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    rebuilt constant oid[] := @helpers@._idgen_plan_rebuilt(columns);
+BEGIN
+    RETURN QUERY SELECT * FROM @helpers@._idgen_plan_failing_views(columns);
+    RETURN QUERY
+    SELECT format(reason, attrelid::regclass || '.' || quote_ident(attname))
+    FROM unnest(columns) AS col JOIN pg_class c ON c.oid = attrelid,
+    -- Without such an index, a subscriber finds a row by all its columns, the shadows too.
+    LATERAL (SELECT online AND relkind = 'r' AND NOT EXISTS (
+        SELECT FROM pg_index WHERE indrelid = c.oid AND indimmediate
+          AND (indisreplident OR indisprimary AND relreplident = 'd')) AS lacks_key) AS k,
+    LATERAL (VALUES
+        (CASE WHEN lacks_key THEN EXISTS (
+             SELECT FROM @helpers@._idgen_plan_publications(c.oid) WHERE has_changes) END,
+         '%s is in a published table whose replica identity is no key, so a subscriber would '
+         'miss changes. Use the offline plan for this key.'),
+        (lacks_key AND EXISTS (SELECT FROM pg_subscription_rel WHERE srrelid = c.oid
+                                  OR srrelid IN (SELECT pg_partition_ancestors(c.oid))),
+         '%s is in a subscribed table with no key, which would miss changes while it has a '
+         'shadow. Use the offline plan for this key.'),
+        (c.oid = ANY (rebuilt) AND EXISTS (SELECT FROM pg_subscription_rel WHERE srrelid = c.oid),
+         '%s is in a subscribed table that would be made anew, and then get no changes. Create '
+         'the table with wide columns for a new subscription.'),
+        (c.oid = ANY (rebuilt) AND attidentity <> '' AND cardinality(keys) = 0,
+         '%s is an identity in a table that would be made anew, and would start again. Give it a '
+         'sequence of its own.'),
+        (NOT online AND EXISTS (SELECT FROM @helpers@._idgen_plan_references_to(
+             @helpers@._idgen_plan_shadow_columns(ARRAY[col]))),
+         '%s has an online plan that has swapped some tables. Finish that, or run the statements '
+         'of idgen_abort_plan().')
+    ) AS reasons (applies, reason)
+    WHERE applies;
+END
+$$;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_hazards(pg_attribute[], pg_attribute[], boolean)
+    TO PUBLIC;

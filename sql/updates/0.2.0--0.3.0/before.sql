@@ -1,1 +1,0 @@
-CREATE SEQUENCE _idgen.horizon AS bigint MINVALUE 0;

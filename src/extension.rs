@@ -1,0 +1,99 @@
+//! Finding the extension's own objects in a database, and running statements on them.
+
+use std::ffi::CStr;
+
+use idgen_core::error::{Code, Error, Result};
+use pgrx::pg_sys::{NamespaceRelationId, Oid, RelationRelationId};
+
+use crate::pg::catalog;
+use crate::pg::spi::{self, Parameter, Row};
+
+pub const EXTENSION: &CStr = c"idgen";
+/// Holds the extension's tables and sequences, out of the way of tools that walk a user's schema.
+const STATE_SCHEMA: &CStr = c"_idgen";
+
+/// Returns the schema `_idgen`, if it is a member of the extension.
+pub fn state_schema() -> Option<Oid> {
+    catalog::schema(STATE_SCHEMA)
+        .filter(|schema| catalog::is_in_extension(NamespaceRelationId, *schema, EXTENSION))
+}
+
+/// Returns one of our tables or sequences in the schema `_idgen`. The database's owner can create
+/// objects there too, so only a member of the extension counts.
+pub fn state_relation(name: &str) -> Result<Oid> {
+    let relation = state_schema()
+        .and_then(|schema| catalog::relation(schema, name))
+        .filter(|relation| catalog::is_in_extension(RelationRelationId, *relation, EXTENSION));
+    match relation {
+        Some(relation) => Ok(relation),
+        None => Err(missing(name)),
+    }
+}
+
+#[cold]
+fn missing(name: &str) -> Error {
+    if let Err(error) = check_is_updated() {
+        return error;
+    }
+    Code::NOT_SET_UP
+        .error(format!("relation \"{name}\" of extension idgen is missing"))
+        .hint("If it was renamed or moved, put it back.")
+}
+
+/// Fails if this database's objects are those of another release than the library's.
+pub fn check_is_updated() -> Result<()> {
+    const RELEASE: &str = env!("CARGO_PKG_VERSION");
+    match catalog::extension_version(EXTENSION) {
+        Some(installed) if installed != RELEASE => Err(Code::NOT_SET_UP
+            .error(format!(
+                "this call needs ALTER EXTENSION idgen UPDATE in database {}",
+                catalog::quoted_database_name()
+            ))
+            .detail(format!(
+                "The database has version {installed} of the extension, and the library is {RELEASE}."
+            ))
+            .hint("Run ALTER EXTENSION idgen UPDATE as a superuser.")),
+        _ => Ok(()),
+    }
+}
+
+/// Returns the sequence behind `snowflake_next()`.
+pub fn default_sequence() -> Result<Oid> {
+    state_relation("ceiling")
+}
+
+/// Runs one statement as the superuser who installed the extension, on the latest committed state.
+pub fn query<T>(
+    sql: &str,
+    parameters: &[Parameter],
+    read: impl FnMut(&Row) -> Result<T>,
+) -> Result<Vec<T>> {
+    let owner = catalog::relation_owner(state_relation("generators")?)?;
+    spi::run_as(owner, sql, parameters, read)
+}
+
+/// Like [`query`], for a statement whose rows do not matter.
+pub fn execute(sql: &str, parameters: &[Parameter]) -> Result<()> {
+    query(sql, parameters, |_| Ok(()))?;
+    Ok(())
+}
+
+/// Like [`query`], and returns whether the statement gave a row.
+pub fn has_rows(sql: &str, parameters: &[Parameter]) -> Result<bool> {
+    Ok(!query(sql, parameters, |_| Ok(()))?.is_empty())
+}
+
+/// Returns the name of the schema that has the public functions, quoted for use in SQL.
+pub fn quoted_name() -> String {
+    let name = catalog::extension_schema(EXTENSION).and_then(catalog::schema_name);
+    catalog::quote(&name.unwrap_or_default())
+}
+
+/// Returns whether a role may call a public function, given as its name and argument types.
+pub fn may_call(role: Oid, signature: &str) -> Result<bool> {
+    let function = format!("{}.{signature}", quoted_name());
+    has_rows(
+        "SELECT WHERE has_function_privilege($1, $2, 'EXECUTE')",
+        &[role.into(), function.as_str().into()],
+    )
+}

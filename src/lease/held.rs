@@ -1,0 +1,126 @@
+//! A backend's view of the leases that its database holds.
+
+use std::rc::Rc;
+
+use idgen_core::error::{Code, Error, Result};
+use idgen_core::lease::{self, CallLease, Lease, Permit};
+use idgen_core::lock::Lock;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use crate::coordinator::{self, CoordinatorClient, handover};
+use crate::pg::local::{Local, Once};
+use crate::pg::shared_memory::Pinned;
+use crate::pg::{catalog, clock};
+use crate::shared::{LeaseKey, segment};
+
+/// A number that this backend has issued for.
+struct LeaseHandle {
+    lease: Pinned<Lease>,
+    shard: i32,
+    client: Rc<CoordinatorClient>,
+}
+
+struct Cache {
+    /// The number last used, which saves most calls the hash look-up.
+    recent: Option<Rc<LeaseHandle>>,
+    by_shard: FxHashMap<i32, Rc<LeaseHandle>>,
+}
+
+impl Cache {
+    const EMPTY: Self = Self {
+        recent: None,
+        by_shard: FxHashMap::with_hasher(FxBuildHasher),
+    };
+}
+
+static CACHE: Local<Cache> = Local::new(Cache::EMPTY);
+
+/// Runs `work` if this backend knows the lease on `shard`, or else on the picked number.
+#[inline(always)]
+pub fn with_cached<T>(
+    shard: Option<i32>,
+    work: impl FnOnce(i32, &Permit) -> Option<T>,
+) -> Option<T> {
+    CACHE.with(
+        #[inline(always)]
+        |cache| {
+            let mut handle = cache.recent.as_deref()?;
+            let shard = match shard {
+                Some(shard) => shard,
+                None => handle.client.link.mailbox.lease_demand.picked()?,
+            };
+            if handle.shard != shard {
+                handle = cache.by_shard.get(&shard)?;
+            }
+            work(shard, &handle.lease.permit)
+        },
+    )
+}
+
+/// Runs `issue` with the lease on `shard`, or else on a number up to `max_shard` that the
+/// coordinator picks.
+pub fn with_lease<T>(
+    shard: Option<i32>,
+    max_shard: i64,
+    mut issue: impl FnMut(&CallLease<CoordinatorClient>) -> Result<T>,
+) -> Result<T> {
+    let client = client()?;
+    lease::with_lease(&*client, shard, max_shard, |lease| {
+        let result = issue(lease);
+        // Only a number that has been issued for stays pinned, so failed requests hold no slots.
+        match result {
+            Ok(_) => remember(&client, lease.shard),
+            Err(_) => _ = CACHE.with(|cache| cache.by_shard.remove(&lease.shard)),
+        }
+        result
+    })
+}
+
+fn remember(client: &Rc<CoordinatorClient>, shard: i32) {
+    static SUBSCRIBED: Once = Once::new();
+    SUBSCRIBED.run(|| coordinator::on_change(|| _ = CACHE.replace(Cache::EMPTY)));
+    if let Some(lease) = find(client, shard)
+        && client.is_current()
+    {
+        let handle = Rc::new(LeaseHandle {
+            lease,
+            shard,
+            client: client.clone(),
+        });
+        CACHE.with(|cache| {
+            cache.by_shard.insert(shard, handle.clone());
+            cache.recent = Some(handle);
+        });
+    }
+}
+
+fn find(client: &CoordinatorClient, shard: i32) -> Option<Pinned<Lease>> {
+    segment().leases.find(&LeaseKey {
+        link: client.link.id,
+        shard,
+    })
+}
+
+/// `None` unless the database holds the number.
+pub fn left_ms(client: &CoordinatorClient, shard: i32) -> Option<i64> {
+    find(client, shard)?.left_ms(clock::monotonic_ms())
+}
+
+/// For a call that may write, and is about to request or release a lease.
+pub(super) fn client() -> Result<Rc<CoordinatorClient>> {
+    let client = CoordinatorClient::current()?.ok_or_else(no_coordinator)?;
+    if client.link.state.with(|state| state.handover.is_none()) {
+        handover::publish(&client.link);
+    }
+    Ok(client)
+}
+
+pub fn no_coordinator() -> Error {
+    Code::NOT_SET_UP
+        .error("leases need idgen.coordinator, which is not set")
+        .detail("A copy of this database would lease from itself.")
+        .hint(format!(
+            "Run ALTER DATABASE {} SET idgen.coordinator = a foreign server's name. A coordinator may name itself.",
+            catalog::quoted_database_name()
+        ))
+}
