@@ -1,12 +1,12 @@
 //! Model-checks the lock-free paths: loom runs each test again and again, under the interleavings
 //! and the stale reads that its atomics allow.
 
-mod cursor;
 mod fixture;
 mod guard;
 mod horizon;
 mod lease;
 mod order;
+mod range;
 mod unlocked;
 
 use std::sync::Arc;

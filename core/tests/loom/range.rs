@@ -1,14 +1,14 @@
-//! `Cursor::take` against the one caller that holds the chain's lock.
+//! `CurrentRange::take` against the one caller that holds the chain's lock.
 
 use std::sync::Arc;
 
-use idgen_core::range::{Chain, Cursor, Grant, Range};
+use idgen_core::range::{Chain, CurrentRange, Grant, Range};
 
 use crate::race;
 
 /// A chain of `ranges`, with the first of them open.
-fn stock(ranges: &[(i64, i64)]) -> (Chain, Arc<Cursor>) {
-    let (mut chain, cursor) = (Chain::default(), Cursor::default());
+fn stock(ranges: &[(i64, i64)]) -> (Chain, Arc<CurrentRange>) {
+    let (mut chain, cursor) = (Chain::default(), CurrentRange::default());
     for &(first, last) in ranges {
         let grant = Grant {
             range: Range { first, last },
@@ -22,7 +22,7 @@ fn stock(ranges: &[(i64, i64)]) -> (Chain, Arc<Cursor>) {
     (chain, Arc::new(cursor))
 }
 
-fn take_twice(cursor: &Cursor) -> Vec<i64> {
+fn take_twice(cursor: &CurrentRange) -> Vec<i64> {
     [cursor.take(), cursor.take()]
         .into_iter()
         .flatten()
@@ -30,12 +30,12 @@ fn take_twice(cursor: &Cursor) -> Vec<i64> {
 }
 
 /// What a caller does that finds the cursor empty.
-fn refill_and_take(chain: &mut Chain, cursor: &Cursor) -> Option<i64> {
+fn refill_and_take(chain: &mut Chain, cursor: &CurrentRange) -> Option<i64> {
     chain.refill(cursor, 0);
     cursor.take()
 }
 
-fn drain(chain: &mut Chain, cursor: &Cursor) -> Vec<i64> {
+fn drain(chain: &mut Chain, cursor: &CurrentRange) -> Vec<i64> {
     let mut values = Vec::new();
     while chain.refill(cursor, 0) {
         values.extend(cursor.take());
