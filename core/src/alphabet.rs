@@ -5,10 +5,11 @@ use std::collections::HashMap;
 use super::error::{Code, Error, Result, quoted, within};
 use super::{crockford, pasted};
 
-pub const MAX_CHARACTERS: usize = 4096;
+const MAX_CHARACTERS: usize = 4096;
 pub const BASE62: &str = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
 
-/// Each is in ASCII order, so that equally long codes sort as their numbers under `COLLATE "C"`.
+/// The named alphabets. Each is in ASCII order, so that codes of equal length sort in numeric order
+/// under `COLLATE "C"`.
 const NAMED: [(&str, &str); 7] = [
     (
         "url",
@@ -25,14 +26,14 @@ const NAMED: [(&str, &str); 7] = [
     ("digits", "0123456789"),
 ];
 
-fn find(name: &[u8]) -> Option<(&'static str, &'static str)> {
+fn find_named(name: &[u8]) -> Option<(&'static str, &'static str)> {
     NAMED
         .into_iter()
         .find(|(known, _)| known.as_bytes().eq_ignore_ascii_case(name))
 }
 
 pub fn named(name: &str) -> Result<&'static str> {
-    find(name.as_bytes())
+    find_named(name.as_bytes())
         .map(|(_, characters)| characters)
         .ok_or_else(|| {
             Code::INVALID_ARGUMENT
@@ -46,7 +47,7 @@ pub fn named(name: &str) -> Result<&'static str> {
 
 const NO_RANGES: &str = "An alphabet has no ranges. List each character, or use id_alphabet().";
 
-/// A warning about an alphabet that works, but is probably not the one that was meant.
+/// Returns a warning if an alphabet works, but is probably not the one that was meant.
 pub fn likely_mistake(alphabet: &str) -> Option<Error> {
     let kinds: [fn(&u8) -> bool; 3] = [
         u8::is_ascii_digit,
@@ -79,11 +80,11 @@ pub fn likely_mistake(alphabet: &str) -> Option<Error> {
     Some(Code::WARNING.error(message).hint(hint))
 }
 
-/// How a database stores text. Every server encoding agrees with ASCII.
+/// A database's encoding. Every server encoding is a superset of ASCII.
 pub trait Encoding {
-    /// The length in bytes of the character that non-empty `text` starts with.
+    /// Returns the length in bytes of the first character of `text`, which must not be empty.
     fn char_len(&self, text: &[u8]) -> usize;
-    /// `text` for a message.
+    /// Converts `text` to UTF-8, for use in a message.
     fn show(&self, text: &[u8]) -> String;
 
     fn characters<'a>(&self, mut text: &'a [u8]) -> impl Iterator<Item = &'a [u8]> {
@@ -111,9 +112,9 @@ impl Encoding for Utf8 {
     }
 }
 
-/// Distinct characters. A character's index is its value as a digit.
+/// A list of distinct characters. A character's index is its value as a digit.
 pub enum Alphabet {
-    /// One byte each. The table is padded, so that any byte can index it.
+    /// Every character is one byte. The table is padded, so that any byte can index it.
     Narrow { table: Box<[u8; 256]>, radix: usize },
     Wide {
         table: Vec<Vec<u8>>,
@@ -123,7 +124,7 @@ pub enum Alphabet {
 
 impl Alphabet {
     pub fn new(text: &[u8], encoding: &impl Encoding) -> Result<Self> {
-        if let Some((name, _)) = find(text) {
+        if let Some((name, _)) = find_named(text) {
             return Err(Code::INVALID_ARGUMENT
                 .error(format!(
                     "alphabet \"{name}\" is the name of an alphabet, not its characters"

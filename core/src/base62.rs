@@ -1,4 +1,4 @@
-//! Numbers in `0-9A-Za-z`.
+//! Converts numbers to and from base 62, whose digits are `0-9A-Za-z`.
 //!
 //! ```
 //! use idgen_core::base62;
@@ -13,28 +13,28 @@ use super::error::{Code, Result, bad_character, malformed, quoted, within};
 use super::nanoid::MAX_LEN;
 use super::pasted;
 
-/// A `width` of 0 means no padding.
-pub fn encode(n: i64, width: i32) -> Result<Vec<u8>> {
-    let n = within("n", n, 0, i64::MAX)?;
+/// Encodes `number`, padded with zeros to `width` characters. A `width` of 0 means no padding.
+pub fn encode(number: i64, width: i32) -> Result<Vec<u8>> {
+    let number = within("n", number, 0, i64::MAX)?;
     let width = within("width", width.into(), 0, MAX_LEN)? as usize;
-    let len = n.checked_ilog(62).unwrap_or(0) as usize + 1;
+    let len = number.checked_ilog(62).unwrap_or(0) as usize + 1;
     if width != 0 && len > width {
         return Err(Code::OUT_OF_RANGE.error(format!(
-            "{n} takes {len} characters of base 62, but width is {width}"
+            "{number} takes {len} characters of base 62, but width is {width}"
         )));
     }
     let mut code = vec![b'0'; len.max(width)];
     let padding = code.len() - len;
-    fill(n as u64, &mut code[padding..]);
+    fill(number as u64, &mut code[padding..]);
     Ok(code)
 }
 
-/// Writes the lowest digits of `n` that `out` has room for.
+/// Writes as many of the lowest digits of `number` as fit in `out`.
 #[inline]
-pub(super) fn fill(mut n: u64, out: &mut [u8]) {
+pub(super) fn fill(mut number: u64, out: &mut [u8]) {
     for place in out.iter_mut().rev() {
-        *place = BASE62.as_bytes()[(n % 62) as usize];
-        n /= 62;
+        *place = BASE62.as_bytes()[(number % 62) as usize];
+        number /= 62;
     }
 }
 
@@ -47,21 +47,21 @@ pub(super) fn digit(byte: u8) -> Option<u8> {
     }
 }
 
-/// Accepts [padding](pasted::is_padding) around the code.
+/// Decodes a code, ignoring any [padding](pasted::trim) around it.
 pub fn decode(code: &str) -> Result<i64> {
     const FORMAT: &str = "base 62 code";
     let code = pasted::trim(code);
     if code.is_empty() {
         return Err(malformed(FORMAT, code, "It has no characters."));
     }
-    let mut n: Option<i64> = Some(0);
+    let mut number: Option<i64> = Some(0);
     for (at, byte) in code.bytes().enumerate() {
         let Some(digit) = digit(byte) else {
             return Err(bad_character(FORMAT, code, at));
         };
-        n = n.and_then(|n| n.checked_mul(62)?.checked_add(digit.into()));
+        number = number.and_then(|number| number.checked_mul(62)?.checked_add(digit.into()));
     }
-    n.ok_or_else(|| {
+    number.ok_or_else(|| {
         Code::OUT_OF_RANGE
             .error(format!(
                 "{FORMAT} {} is out of range for type bigint",

@@ -1,4 +1,4 @@
-//! The rules for a node's shard number in a Citus cluster, which runs one statement on many nodes.
+//! Chooses a node's shard number in a Citus cluster, where one statement runs on many nodes.
 //!
 //! ```
 //! use idgen_core::cluster::{Decision, Node, decide};
@@ -11,10 +11,10 @@
 /// A database that has Citus.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Node {
-    /// A primary and its standbys are one group. The coordinator's is 0.
+    /// The node's Citus group, which a primary shares with its standbys. The coordinator's is 0.
     pub group: i32,
-    /// Whether `pg_dist_node` has any row. Where Citus is installed but unused it has none, and the
-    /// group is 0.
+    /// Whether `pg_dist_node` has any row. If Citus is installed but unused, the table is empty and
+    /// `group` is 0.
     pub is_listed: bool,
     /// Whether `pg_dist_node` has a node of another group.
     pub has_peers: bool,
@@ -29,15 +29,15 @@ impl Node {
         self.is_worker() || self.has_peers
     }
 
-    /// Whether it gets its ranges and leases from Citus's coordinator, when `idgen.coordinator` is
-    /// not set. The coordinator reads its own counters directly, but requests a lease as any other
-    /// node does.
+    /// Returns whether this node asks Citus's coordinator for ranges and leases, when
+    /// `idgen.coordinator` is not set. The coordinator reads its own counters directly, but
+    /// requests a lease as any other node does.
     pub fn asks_the_coordinator(self, is_leasing: bool) -> bool {
         self.is_worker() || (is_leasing && self.has_peers)
     }
 }
 
-/// Where `idgen.shard_id` has its value from.
+/// Where the value of `idgen.shard_id` came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SettingOrigin {
     /// The server's files or command line, which Citus never copies.
@@ -53,16 +53,16 @@ pub enum SettingOrigin {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Decision {
     Use(i32),
-    /// Use it only if [`vet`] finds that no other node has it.
+    /// Use the number only if [`vet`] finds that no other node has it.
     UseIfVetted(i32),
-    /// A group's number, unless another node has been given that one by hand.
+    /// Use the node's group number, unless another node has been given that number by hand.
     UseIfFree(i32),
-    /// Other nodes have been given it too.
+    /// Do not use the number, because other nodes have been given it too.
     Copied(i32),
     Unset,
 }
 
-/// The number that a database issues for without a lease.
+/// Decides which shard number a database uses when it has no lease.
 pub fn decide(node: Option<Node>, setting: Option<(i32, SettingOrigin)>) -> Decision {
     match (node, setting) {
         (Some(node), Some((shard, origin))) if node.is_one_of_several() => match origin {
@@ -78,7 +78,8 @@ pub fn decide(node: Option<Node>, setting: Option<(i32, SettingOrigin)>) -> Deci
     }
 }
 
-/// Which nodes have a shard number stored in their catalogs, counting only those that answered.
+/// How many nodes have a given shard number in their catalogs. Only peers that answered are
+/// counted.
 #[derive(Clone, Copy, Debug)]
 pub struct NodeCounts {
     pub is_stored_here: bool,
@@ -96,8 +97,10 @@ pub enum Verdict {
     Unknown,
 }
 
+/// Decides whether a shard number that is stored in the catalog belongs to this node alone.
+///
 /// Citus copies a setting to every node, so one peer that lacks it proves that it was not copied.
-/// `was_own` says that an earlier check, since the server started, gave [`Verdict::Own`].
+/// `was_own` is true if an earlier check, since the server started, gave [`Verdict::Own`].
 pub fn vet(counts: NodeCounts, was_own: bool) -> Verdict {
     if counts.peers_with_it > 0 {
         Verdict::Copied

@@ -3,8 +3,8 @@
 use super::error::{Code, Result};
 use super::nanoid::MAX_LEN;
 
-/// The chance that any two of `ids` random codes are equal: `1 - exp(-pairs / codes)`, worked in
-/// logarithms so that neither a huge space nor a tiny chance is lost.
+/// Returns the chance that any two of `ids` random codes are equal: `1 - exp(-pairs / codes)`. It
+/// works in logarithms, so that a huge number of codes cannot overflow, nor a tiny chance be lost.
 pub fn probability(ids: f64, len: usize, radix: usize) -> Result<f64> {
     if !(ids >= 0.0 && ids.is_finite()) {
         return Err(Code::INVALID_ARGUMENT
@@ -21,14 +21,14 @@ pub fn probability(ids: f64, len: usize, radix: usize) -> Result<f64> {
     Ok(-(-(ln_pairs - ln_codes).exp()).exp_m1())
 }
 
-/// The shortest length whose [`probability`] is at most `budget`.
+/// Returns the shortest length whose [`probability`] is at most `budget`.
 pub fn length_needed(ids: f64, budget: f64, radix: usize) -> Result<i32> {
     if !(budget > 0.0 && budget < 1.0) {
         return Err(Code::INVALID_ARGUMENT.error(format!(
             "probability must be above 0 and below 1, not {budget}"
         )));
     }
-    // No float8 input needs more than about 3,200 binary digits.
+    // The loop is short: no `float8` input needs more than about 3,200 digits, even in base 2.
     let mut len: usize = 1;
     while len < MAX_LEN as usize && probability(ids, len, radix)? > budget {
         len += 1;

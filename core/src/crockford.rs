@@ -1,4 +1,4 @@
-//! 128 bits as 26 characters of Crockford's base 32, for ULIDs and TypeIDs.
+//! Converts between 128 bits and 26 characters of Crockford's base 32, for ULIDs and TypeIDs.
 
 use super::digits::{NO_DIGIT, digit_values};
 use super::error::{Result, bad_character, malformed};
@@ -6,36 +6,37 @@ use super::error::{Result, bad_character, malformed};
 pub const LEN: usize = 26;
 pub const DIGITS: &str = "0123456789ABCDEFGHJKMNPQRSTVWXYZ";
 
-/// Every pair of digits, so that encoding takes 13 look-ups.
+/// A table of every pair of digits, so that encoding an ID takes only 13 look-ups.
 pub struct Pairs([[u8; 2]; 1024]);
 
 pub static UPPER: Pairs = Pairs::new(0);
 pub static LOWER: Pairs = Pairs::new(0x20);
 
 impl Pairs {
-    /// `case` is the bit that makes a letter lower-case; decimal digits have it already.
-    const fn new(case: u8) -> Self {
+    /// Builds the table. `case_bit` is 0x20 for lower case, a bit that `0` to `9` already have.
+    const fn new(case_bit: u8) -> Self {
         let digits = DIGITS.as_bytes();
         let mut pairs = [[0; 2]; 1024];
-        let mut i = 0;
-        while i < pairs.len() {
-            pairs[i] = [digits[i >> 5] | case, digits[i & 31] | case];
-            i += 1;
+        let mut pair = 0;
+        while pair < pairs.len() {
+            pairs[pair] = [digits[pair >> 5] | case_bit, digits[pair & 31] | case_bit];
+            pair += 1;
         }
         Self(pairs)
     }
 
-    /// Fills the first 26 bytes of `out`.
+    /// Writes `id` into the first 26 bytes of `out`.
     #[inline]
     pub fn encode(&self, id: u128, out: &mut [u8]) {
         let out = &mut out[..LEN];
-        for i in 0..LEN / 2 {
-            out[2 * i..][..2].copy_from_slice(&self.0[(id >> (120 - 10 * i)) as usize & 1023]);
+        for pair in 0..LEN / 2 {
+            out[2 * pair..][..2]
+                .copy_from_slice(&self.0[(id >> (120 - 10 * pair)) as usize & 1023]);
         }
     }
 }
 
-/// The value of each byte as a digit.
+/// A table from each byte to its value as a digit.
 pub struct Digits([u8; 256]);
 
 pub static LOWER_CASE: Digits = Digits::lower_case();
@@ -56,11 +57,12 @@ impl Digits {
         Self(values)
     }
 
-    /// `None` unless `text` is 26 digits that fit 128 bits.
+    /// Returns the value of `text`, or `None` unless it is 26 digits that fit 128 bits.
     #[inline]
     pub fn value(&self, text: &[u8]) -> Option<u128> {
         let text: &[u8; LEN] = text.try_into().ok()?;
-        // Three runs that each fit a word, and one test of all the digits, keep this short.
+        // For speed, decode three runs that each fit a `u64`, and check all the digits at the end.
+        // A byte that is not a digit sets every bit of `all_digits`.
         let mut all_digits: u8 = 0;
         let mut run = |bytes: &[u8]| {
             let mut value: u64 = 0;
@@ -78,7 +80,7 @@ impl Digits {
         Some(id)
     }
 
-    /// Reads `text` from the byte `start` on. It should be a `format`.
+    /// Decodes `text` from byte offset `start` on. `format` names the kind of ID in any error.
     pub fn decode(&self, format: &str, text: &str, start: usize) -> Result<u128> {
         let digits = &text.as_bytes()[start..];
         if let Some(id) = self.value(digits) {

@@ -9,8 +9,8 @@ pub(super) fn is_decimal(id: &str) -> bool {
     !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit())
 }
 
-/// Refuses a number whose form shows that it has been a floating-point one. Its last digits are
-/// then likely wrong, and would name another row.
+/// Fails if the way a number is written shows that it has passed through floating point. Its last
+/// digits are then probably wrong, and would identify another row.
 pub(super) fn check_not_rounded(id: &str) -> Result<()> {
     const SPREADSHEET: &str =
         "A spreadsheet keeps 15 digits of a number. Import the column as text.";
@@ -30,7 +30,8 @@ pub(super) fn check_not_rounded(id: &str) -> Result<()> {
     Ok(())
 }
 
-/// As `5.24184E+17`. Without a point or a sign, it could as well be part of a hexadecimal ID.
+/// Returns whether `id` is in scientific notation, like `5.24184E+17`. A decimal point or a plus
+/// sign is required, because `524E17` could be part of a hexadecimal ID.
 fn is_scientific(id: &str) -> bool {
     let Some((mantissa, exponent)) = id.split_once(['e', 'E']) else {
         return false;
@@ -45,7 +46,7 @@ fn is_scientific(id: &str) -> bool {
     }
 }
 
-/// As `396,089,939`, with the separator of any language.
+/// Returns whether `id` has thousands separators of any locale, like `396,089,939`.
 fn is_grouped(id: &str) -> bool {
     let groups: Vec<&str> = id
         .split([',', '.', '\'', '_', ' ', '\u{a0}', '\u{202f}'])

@@ -1,9 +1,10 @@
 //! Tables that give the value of each byte as a digit.
 
-/// What a table of [`digit_values`] has for a byte that is no digit. No digit has its highest bit.
+/// The entry in a [`digit_values`] table for a byte that is not a digit. All its bits are set,
+/// while every real digit is below 128.
 pub const NO_DIGIT: u8 = 0xff;
 
-/// The value of each byte as a digit of an ASCII alphabet.
+/// Builds a table from each byte to its value as a digit of the ASCII alphabet `digits`.
 pub const fn digit_values(digits: &str) -> [u8; 256] {
     let mut values = [NO_DIGIT; 256];
     let mut value = 0;

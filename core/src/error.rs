@@ -1,4 +1,4 @@
-//! What can go wrong, in the parts that PostgreSQL's message style asks for.
+//! Errors in the form that PostgreSQL reports them: a SQLSTATE, a message, a detail and a hint.
 
 use serde::{Deserialize, Serialize};
 
@@ -29,7 +29,6 @@ impl Code {
     pub const OUT_OF_MEMORY: Self = Self(*b"53200");
     pub const LIMIT: Self = Self(*b"54000");
     pub const NOT_SET_UP: Self = Self(*b"55000");
-    pub const LOCKED: Self = Self(*b"55P03");
     pub const CANCELLED: Self = Self(*b"57014");
     pub const CLOCK: Self = Self(*b"58000");
     pub const IO: Self = Self(*b"58030");
@@ -52,7 +51,7 @@ impl std::fmt::Debug for Code {
     }
 }
 
-/// An empty `detail` or `hint` is left out of the report.
+/// The parts of an [`Error`]. An empty `detail` or `hint` is not reported.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Report {
     pub code: Code,
@@ -61,7 +60,7 @@ pub struct Report {
     pub hint: String,
 }
 
-/// Boxed, so that a `Result` on a hot path fits in registers.
+/// An error or a warning. It is boxed so that a `Result` on a hot path fits in registers.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Error(Box<Report>);
 
@@ -95,7 +94,7 @@ impl std::ops::Deref for Error {
     }
 }
 
-/// A user's text in double quotes, cut short so that a message stays readable.
+/// Puts a user's text in double quotes for a message, truncating it if it is long.
 pub fn quoted(text: &str) -> String {
     const MAX_CHARS: usize = 100;
     match text.char_indices().nth(MAX_CHARS) {
@@ -104,7 +103,7 @@ pub fn quoted(text: &str) -> String {
     }
 }
 
-/// `text` is not a well-formed `format`.
+/// Returns the error for `text` that is not a well-formed ID. `format` names the kind of ID.
 #[cold]
 pub fn malformed(format: &str, text: &str, detail: impl Into<String>) -> Error {
     Code::MALFORMED
@@ -112,7 +111,7 @@ pub fn malformed(format: &str, text: &str, detail: impl Into<String>) -> Error {
         .detail(detail)
 }
 
-/// The character that starts at byte `at` of `text` is not allowed in a `format`.
+/// Returns the error for `text` whose character at byte offset `at` is not allowed in `format`.
 #[cold]
 pub fn bad_character(format: &str, text: &str, at: usize) -> Error {
     let (before, rest) = text.split_at(text.floor_char_boundary(at));
@@ -134,7 +133,7 @@ pub fn bad_character(format: &str, text: &str, at: usize) -> Error {
     ))
 }
 
-/// Checks that the argument called `name` lies in `low..=high`.
+/// Returns `value` if it is in `low..=high`. Otherwise fails, calling the argument `name`.
 #[inline]
 pub fn within(name: &str, value: i64, low: i64, high: i64) -> Result<i64> {
     #[cold]

@@ -1,6 +1,6 @@
-//! Text that can live in shared memory, because it holds its bytes and points at nothing.
+//! A string that can be stored in shared memory, because it contains its bytes and no pointer.
 
-/// Up to `N` bytes of UTF-8, in place.
+/// Up to `N` bytes of UTF-8, stored inline.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct InlineStr<const N: usize> {
     len: u16,
@@ -19,7 +19,7 @@ impl<const N: usize> InlineStr<N> {
         }
     }
 
-    /// `None` if `text` does not fit.
+    /// Copies `text`, or returns `None` if it does not fit.
     pub fn try_new(text: &str) -> Option<Self> {
         if text.len() <= N {
             Some(Self::truncated(text))

@@ -1,4 +1,4 @@
-//! What an ID in text is, and what it holds.
+//! Works out the format of an ID that is given as text, and extracts its fields.
 //!
 //! ```
 //! use idgen_core::inspect::{Format, inspect};
@@ -21,7 +21,7 @@ pub enum Format {
     Ksuid,
     ObjectId,
     Snowflake(Layout),
-    /// One of the eight that RFC 9562 defines.
+    /// A UUID of one particular version, from the eight that RFC 9562 defines.
     UuidOfVersion(usize),
 }
 
@@ -48,7 +48,7 @@ impl Format {
     }
 }
 
-/// A field is `None` if IDs of this format lack it.
+/// The fields of an ID. A field is `None` if IDs of this format lack it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Contents {
     pub format: String,
@@ -60,7 +60,7 @@ pub struct Contents {
     pub prefix: Option<String>,
 }
 
-/// With no format, the shape of the text tells which it is.
+/// Extracts the fields of an ID. If `format` is `None`, infers the format from the text.
 pub fn inspect(text: &str, format: Option<Format>) -> Result<Contents> {
     let id = quoted_id::unwrapped(text);
     match format {
@@ -76,12 +76,12 @@ fn format_of(id: &str) -> Result<Format> {
     }
     let is_alphanumeric = id.bytes().all(|byte| byte.is_ascii_alphanumeric());
     let (format, name) = match id.len() {
-        _ if shape::uuid_of(id).is_some() => (Format::Uuid, "uuid"),
+        _ if shape::parse_uuid(id).is_some() => (Format::Uuid, "uuid"),
         ulid::LEN if is_alphanumeric => (Format::Ulid, "ulid"),
         shape::KSUID_LEN if is_alphanumeric => (Format::Ksuid, "ksuid"),
         shape::OBJECT_ID_LEN if is_alphanumeric => (Format::ObjectId, "objectid"),
         _ if decimal::is_decimal(id) => return Ok(Format::Snowflake(Layout::DEFAULT)),
-        _ => return Err(shape::unknown(id)),
+        _ => return Err(shape::not_an_id(id)),
     };
     if id.parse::<i64>().is_ok() {
         return Err(Code::MALFORMED
@@ -97,7 +97,8 @@ fn format_of(id: &str) -> Result<Format> {
     Ok(format)
 }
 
-/// A damaged ID is taken for the format whose length is nearest, so that its error fits.
+/// Guesses the format from the text after a prefix. Lengths need not match exactly, so that a
+/// damaged ID gets the error of the format that it most resembles.
 fn format_after_prefix(digits: &str) -> Format {
     if digits.len() <= decimal::LONGEST_NUMBER {
         Format::Snowflake(Layout::DEFAULT)
@@ -112,7 +113,7 @@ fn read(id: &str, format: Format) -> Result<Contents> {
     let mut found = Contents::default();
     match format {
         Format::Uuid => {
-            let Some(value) = shape::uuid_of(id) else {
+            let Some(value) = shape::parse_uuid(id) else {
                 return Err(shape::not_a_uuid("UUID", id));
             };
             found.format = match uuid::version(value) {
@@ -131,7 +132,7 @@ fn read(id: &str, format: Format) -> Result<Contents> {
             }
         }
         Format::Ulid => {
-            let value = match shape::uuid_of(id) {
+            let value = match shape::parse_uuid(id) {
                 Some(value) => value,
                 None if id.contains('-') => return Err(shape::not_a_uuid("ULID", id)),
                 None => {
@@ -158,10 +159,10 @@ fn read(id: &str, format: Format) -> Result<Contents> {
             found.time_us = Some(shape::ksuid_seconds(id)? * 1_000_000);
         }
         Format::ObjectId => {
-            let (seconds, counter) = shape::object_id(id)?;
+            let (seconds, count) = shape::parse_object_id(id)?;
             found.format = "objectid".into();
             found.time_us = Some(seconds * 1_000_000);
-            found.sequence = Some(counter);
+            found.sequence = Some(count);
         }
         Format::Snowflake(layout) => {
             let starts_with_letter = id.starts_with(|first: char| first.is_ascii_alphabetic());
@@ -170,15 +171,15 @@ fn read(id: &str, format: Format) -> Result<Contents> {
                 found.prefix = Some(prefix.into());
                 value
             } else {
-                shape::snowflake(id)?
+                shape::parse_snowflake(id)?
             };
-            let [_, shard_bits, sequence_bits] = layout.bits();
+            let [_, shard_bits, count_bits] = layout.bits();
             found.format = layout.name();
             found.time_us = Some(layout.time_ms_of(value)? * 1000);
             if shard_bits > 0 {
                 found.shard = Some(layout.shard_of(value)?);
             }
-            if sequence_bits > 0 {
+            if count_bits > 0 {
                 found.sequence = Some(layout.sequence_of(value)?);
             }
         }

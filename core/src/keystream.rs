@@ -18,7 +18,8 @@ impl Pool {
         left: 0,
     };
 
-    /// `new_key` must be a cryptographic generator. It is called once in 512 words.
+    /// Returns a random word. Once every 512 words it calls `new_key`, which must be a
+    /// cryptographically secure generator.
     #[inline(always)]
     pub fn word(&mut self, new_key: impl FnOnce() -> [u8; 32]) -> u64 {
         if self.left == 0 {

@@ -1,6 +1,6 @@
-//! Every rule about idgen's IDs, with no PostgreSQL in it.
+//! The rules for making and reading idgen's IDs. This crate does not depend on PostgreSQL.
 //!
-//! Clocks, randomness, storage and the network come in as arguments. That lets the simulator and
+//! The caller passes in clocks, randomness, storage and the network. That lets the simulator and
 //! the model checker run the same code as the extension does.
 
 #![forbid(unsafe_code, clippy::disallowed_methods)]
@@ -39,7 +39,8 @@ pub mod validity;
 pub mod watch;
 pub mod wire;
 
-/// The atomics of the lock-free paths, which the model checker swaps for its own.
+/// The atomic types that the lock-free code uses. The feature `loom` substitutes the model
+/// checker's.
 mod atomic {
     #[cfg(feature = "loom")]
     pub use loom::sync::atomic::*;

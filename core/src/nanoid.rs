@@ -1,4 +1,4 @@
-//! Uniformly random text.
+//! NanoIDs: text whose characters are drawn uniformly at random from an alphabet.
 //!
 //! ```
 //! use idgen_core::alphabet::{Alphabet, Utf8};
@@ -48,7 +48,7 @@ impl Sampler {
         }
     }
 
-    /// Whether each character is one byte, so that [`Self::fill`] can be used.
+    /// Returns whether every character is one byte, which [`Self::fill`] requires.
     #[inline]
     pub fn is_narrow(&self) -> bool {
         matches!(self.alphabet, Alphabet::Narrow { .. })
@@ -62,7 +62,7 @@ impl Sampler {
         if !radix.is_power_of_two() {
             return self.fill_with(out, random, |digit| table[usize::from(digit as u8)]);
         }
-        // Here the low bits of a random byte are a uniform digit, and nothing needs rejecting.
+        // The radix is a power of two, so a random byte's low bits are a uniform digit as they are.
         let mask = u64::from_ne_bytes([(radix - 1) as u8; 8]);
         let mut fill_from_one_word = |places: &mut [u8]| {
             let digits = (random() & mask).to_le_bytes();
@@ -70,7 +70,7 @@ impl Sampler {
                 *place = table[usize::from(digit)];
             }
         };
-        // With a known length, the compiler unrolls that loop.
+        // Fill eight bytes at a time, so that the compiler can unroll the loop above.
         let (eights, rest) = out.as_chunks_mut::<8>();
         for eight in eights {
             fill_from_one_word(eight);
@@ -101,7 +101,7 @@ impl Sampler {
         }
     }
 
-    /// `len` characters of any alphabet.
+    /// Returns `len` random characters. Unlike [`Self::fill`], it also handles multibyte alphabets.
     pub fn draw(&self, len: usize, random: impl FnMut() -> u64) -> Vec<u8> {
         let mut digits: Vec<u16> = vec![0; len];
         self.fill_with(&mut digits, random, |digit| digit as u16);

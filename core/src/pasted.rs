@@ -1,4 +1,4 @@
-//! Text as people paste it, from a log, a spreadsheet or a web page.
+//! Cleans up text that people have pasted from a log, a spreadsheet or a web page.
 //!
 //! ```
 //! use idgen_core::pasted;
@@ -7,9 +7,9 @@
 //! assert_eq!(pasted::visible("4\u{200b}2"), "4<U+200B>2");
 //! ```
 
-/// White space, and the marks of no width that editors and browsers put around text: the soft
-/// hyphen, joiners, marks of writing direction, and the byte-order mark.
-pub fn is_padding(character: char) -> bool {
+/// Returns whether a character is white space, or a zero-width mark that editors and browsers put
+/// around text: the soft hyphen, joiners, marks of writing direction, and the byte-order mark.
+fn is_padding(character: char) -> bool {
     character.is_whitespace()
         || matches!(
             character,
@@ -21,26 +21,21 @@ pub fn is_padding(character: char) -> bool {
         )
 }
 
-/// Whether a message that held this character would show nothing, or an ordinary space.
+/// Returns whether a character would show as nothing in a message, or pass for an ordinary space.
 pub fn is_invisible(character: char) -> bool {
     character != ' ' && (character.is_control() || is_padding(character))
 }
 
+/// Removes *padding*, which is white space and zero-width marks, from both ends of `text`.
 pub fn trim(text: &str) -> &str {
     text.trim_matches(is_padding)
-}
-
-/// Where in `text` the bytes that [`trim`] keeps are.
-pub fn unpadded(text: &str) -> std::ops::Range<usize> {
-    let start = text.len() - text.trim_start_matches(is_padding).len();
-    start..start + trim(text).len()
 }
 
 pub fn code_point(character: char) -> String {
     format!("U+{:04X}", u32::from(character))
 }
 
-/// `text` for a message, with each invisible character written as its code point.
+/// Replaces each invisible character with its code point, so that `text` can be shown in a message.
 pub fn visible(text: &str) -> String {
     let mut shown = String::new();
     for character in text.chars() {

@@ -1,4 +1,4 @@
-//! The word that keeps a value in shared memory from being evicted while a process uses it.
+//! A reference count that keeps a value in shared memory from being evicted while it is in use.
 
 use super::atomic::{AtomicU64, Ordering::*};
 
@@ -16,12 +16,12 @@ impl PinCount {
         (self.0.load(Acquire) >> COUNT_BITS) as u32
     }
 
-    /// In all processes.
+    /// Returns the number of pins that all processes together hold.
     pub fn pins(&self) -> u64 {
         self.0.load(Acquire) & COUNT_MASK
     }
 
-    /// False if the value of that generation has been evicted.
+    /// Adds a pin. Returns false, and adds none, if the value of that generation has been evicted.
     #[inline]
     pub fn pin(&self, generation: u32) -> bool {
         let add_pin = |state: u64| {
@@ -34,13 +34,13 @@ impl PinCount {
         self.0.fetch_update(AcqRel, Acquire, add_pin).is_ok()
     }
 
-    /// `Release`, so that whoever evicts the value sees all that was done to it under the pin.
+    /// Removes a pin. `Release` lets whoever evicts the value see every write made under the pin.
     #[inline]
     pub fn unpin(&self) {
         self.0.fetch_sub(1, Release);
     }
 
-    /// Starts the next generation, unless the value is pinned. Says whether it did.
+    /// Starts the next generation, unless the value is pinned. Returns whether it did.
     pub fn invalidate(&self) -> bool {
         let unpinned = self.0.load(Acquire) & !COUNT_MASK;
         let next = unpinned.wrapping_add(1 << COUNT_BITS);

@@ -11,10 +11,10 @@
 use super::error::{Code, Result, bad_character, malformed, quoted, within};
 use super::{base62, typeid};
 
-/// As many as the highest `bigint` takes.
+/// The number of base 62 digits in the highest `bigint`.
 const DIGITS: usize = 11;
 
-/// A checked prefix, with its underscore.
+/// A valid prefix, followed by an underscore.
 pub struct Prefix(String);
 
 impl Prefix {
@@ -27,13 +27,14 @@ impl Prefix {
             .hint("A prefix is 1 to 63 of the letters a to z, with underscores only between them."))
     }
 
-    /// The length of an ID with this prefix.
+    /// Returns the length of an ID with this prefix.
     #[inline]
     pub fn id_len(&self) -> usize {
         self.0.len() + DIGITS
     }
 
-    /// Fills `out`, which is [`Self::id_len`] bytes long. `id` comes from [`check_id`].
+    /// Writes the ID into `out`, which must be [`Self::id_len`] bytes. `id` comes from
+    /// [`check_id`].
     #[inline]
     pub fn encode(&self, id: u64, out: &mut [u8]) {
         let (prefix, digits) = out.split_at_mut(self.0.len());
@@ -41,10 +42,10 @@ impl Prefix {
         base62::fill(id, digits);
     }
 
-    /// `None` for any text that [`Self::encode`] would not give.
+    /// Returns the number in `text`, or `None` if [`Self::encode`] could not have written `text`.
     #[inline]
     pub fn decode(&self, text: &[u8]) -> Option<i64> {
-        value(text.strip_prefix(self.0.as_bytes())?)
+        parse_digits(text.strip_prefix(self.0.as_bytes())?)
     }
 }
 
@@ -54,7 +55,7 @@ pub fn check_id(id: i64) -> Result<u64> {
 }
 
 #[inline]
-fn value(digits: &[u8]) -> Option<i64> {
+fn parse_digits(digits: &[u8]) -> Option<i64> {
     let digits: &[u8; DIGITS] = digits.try_into().ok()?;
     let mut id: i64 = 0;
     for byte in digits {
@@ -64,7 +65,7 @@ fn value(digits: &[u8]) -> Option<i64> {
     Some(id)
 }
 
-/// The prefix and the number of text that has an underscore, or the reason why it is no such ID.
+/// Parses a prefixed ID into its prefix and its number. `text` must contain an underscore.
 pub(super) fn split(text: &str) -> Result<(&str, i64)> {
     const FORMAT: &str = "prefixed ID";
     let (prefix, start) = typeid::split_prefix(FORMAT, text)?;
@@ -77,7 +78,7 @@ pub(super) fn split(text: &str) -> Result<(&str, i64)> {
         let detail = format!("Expected {DIGITS} characters of base 62, found {found}.");
         return Err(malformed(FORMAT, text, detail));
     }
-    match value(digits.as_bytes()) {
+    match parse_digits(digits.as_bytes()) {
         Some(id) => Ok((prefix, id)),
         None => Err(malformed(FORMAT, text, "It is too large for a bigint.")),
     }

@@ -3,7 +3,8 @@
 use super::decimal::{LONGEST_NUMBER, is_decimal};
 use super::pasted;
 
-/// The ID in such text as `ObjectId("…")`, `="…"` or `123n`, without padding.
+/// Returns the bare ID from text such as `ObjectId("…")`, `="…"` or `123n`, after trimming the
+/// text.
 pub(super) fn unwrapped(text: &str) -> &str {
     without_suffix(without_quotes(without_type_name(pasted::trim(text))))
 }
@@ -39,7 +40,7 @@ fn without_quotes(text: &str) -> &str {
     text
 }
 
-/// JavaScript writes a 64-bit integer with `n`, and Java with `L`.
+/// Removes the suffix of a 64-bit integer literal: `n` in JavaScript, or `L` in Java.
 fn without_suffix(text: &str) -> &str {
     match text.strip_suffix(['n', 'L']) {
         Some(number) if number.len() <= LONGEST_NUMBER && is_decimal(number) => number,

@@ -1,8 +1,8 @@
-//! The durable number behind every generator and counter.
+//! The interface to the PostgreSQL sequence that stores a generator's or a counter's state.
 
 use super::error::Result;
 
-/// What a sequence holds.
+/// The state of a sequence, in the columns that PostgreSQL shows for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Position {
     pub last_value: i64,
@@ -10,7 +10,7 @@ pub struct Position {
 }
 
 impl Position {
-    /// The highest value that has been handed out.
+    /// Returns the highest value that has been handed out.
     pub fn used(self) -> i64 {
         if self.is_called {
             self.last_value
@@ -20,7 +20,7 @@ impl Position {
     }
 }
 
-/// A sequence, while its reservation lock is held. Dropping it releases the lock.
+/// A sequence whose reservation lock we hold. Dropping the value releases the lock.
 pub trait Sequence {
     /// Passes the position to `change` and stores the value that it returns, if any, atomically
     /// with respect to `nextval` and `setval`. No rollback undoes it, but a crash may.

@@ -8,7 +8,7 @@ pub(super) const KSUID_LEN: usize = 27;
 pub(super) const OBJECT_ID_LEN: usize = 24;
 pub(super) const UUID_DIGITS: usize = 32;
 
-/// Refuses text that has the form of a default NanoID, and of nothing that can be read.
+/// Fails if `id` looks like a default NanoID, and is neither a number nor a prefixed ID.
 pub(super) fn check_not_nanoid(id: &str) -> Result<()> {
     const NANOID_LEN: usize = 21;
     let is_in_alphabet = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'-' || byte == b'_';
@@ -22,7 +22,7 @@ pub(super) fn check_not_nanoid(id: &str) -> Result<()> {
     Err(malformed("ID", id, detail).hint("A NanoID is random. Keep a row's time in a column."))
 }
 
-pub(super) fn snowflake(id: &str) -> Result<i64> {
+pub(super) fn parse_snowflake(id: &str) -> Result<i64> {
     if !is_decimal(id) {
         check_not_rounded(id)?;
         check_characters("snowflake", id, |character| character.is_ascii_digit())?;
@@ -38,7 +38,7 @@ pub(super) fn snowflake(id: &str) -> Result<i64> {
     })
 }
 
-/// Where a UUID's digits and hyphens are: inside its braces, or after `urn:uuid:`.
+/// Returns the byte range of a UUID's digits and hyphens, leaving out any braces or `urn:uuid:`.
 fn uuid_body(id: &str) -> std::ops::Range<usize> {
     const URN: &str = "urn:uuid:";
     if id.starts_with('{') && id.ends_with('}') {
@@ -50,8 +50,8 @@ fn uuid_body(id: &str) -> std::ops::Range<usize> {
     }
 }
 
-/// Accepts every spelling that PostgreSQL's `uuid` does: a hyphen may follow any four digits.
-pub(super) fn uuid_of(id: &str) -> Option<u128> {
+/// Parses a UUID in any form that PostgreSQL's `uuid` accepts: a hyphen may follow any four digits.
+pub(super) fn parse_uuid(id: &str) -> Option<u128> {
     let mut value: u128 = 0;
     let mut digits: usize = 0;
     for group in id[uuid_body(id)].split('-') {
@@ -94,12 +94,12 @@ pub(super) fn not_a_uuid(format: &str, id: &str) -> Error {
     malformed(format, id, detail)
 }
 
-/// A KSUID's time, in seconds since 1970.
+/// Returns a KSUID's time, in seconds since 1970.
 pub(super) fn ksuid_seconds(id: &str) -> Result<i64> {
     const EPOCH_SECONDS: i64 = 1_400_000_000;
     check_characters("KSUID", id, |character| character.is_ascii_alphanumeric())?;
     check_len("KSUID", id, KSUID_LEN)?;
-    // 160 bits, the highest word first. That word is the time.
+    // Decode the 160 bits into five words, highest first. The first word is the time.
     let mut words: [u32; 5] = [0; 5];
     for digit in id.bytes().filter_map(base62::digit) {
         let mut carry = u64::from(digit);
@@ -115,8 +115,8 @@ pub(super) fn ksuid_seconds(id: &str) -> Result<i64> {
     Ok(EPOCH_SECONDS + i64::from(words[0]))
 }
 
-/// The time of a MongoDB ObjectId, in seconds since 1970, and its counter.
-pub(super) fn object_id(id: &str) -> Result<(i64, i32)> {
+/// Returns the time of a MongoDB ObjectId, in seconds since 1970, and the count in its low 24 bits.
+pub(super) fn parse_object_id(id: &str) -> Result<(i64, i32)> {
     check_characters("ObjectId", id, |character| character.is_ascii_hexdigit())?;
     check_len("ObjectId", id, OBJECT_ID_LEN)?;
     let bits = u128::from_str_radix(id, 16).expect("it is 24 hexadecimal digits");
@@ -138,8 +138,8 @@ fn check_len(format: &str, id: &str, len: usize) -> Result<()> {
     Err(malformed(format, id, detail))
 }
 
-/// The error for text that is no ID, based on the format that it is closest to.
-pub(super) fn unknown(id: &str) -> Error {
+/// Returns the error for text that is not an ID, based on the format that it most resembles.
+pub(super) fn not_an_id(id: &str) -> Error {
     const FORMATS: &str = "Pass a snowflake, UUID, ULID, TypeID or prefixed ID. A NanoID or a short code holds no time.";
     if let Err(error) = check_not_rounded(id) {
         return error;

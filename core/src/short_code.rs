@@ -1,5 +1,5 @@
-//! Numbers enciphered with FF1 (NIST SP 800-38G) into codes of a fixed length.
-//! No message here may hold a key.
+//! Short codes: numbers enciphered with FF1 (NIST SP 800-38G) into text of a fixed length. No error
+//! message in this module may include a key.
 //!
 //! ```
 //! use idgen_core::alphabet::{Alphabet, BASE62, Utf8};
@@ -18,9 +18,9 @@ use super::alphabet::{Alphabet, Encoding};
 use super::error::{Code, Error, Result, malformed, quoted, within};
 use super::pasted;
 
-/// FF1 takes time that grows with the square of the length, and cannot be interrupted.
+/// The length is limited because FF1 takes quadratic time, and cannot be interrupted.
 const MAX_LEN: usize = 256;
-/// The least that the standard allows.
+/// The smallest number of possible codes that the standard allows.
 const MIN_CODES: u128 = 1_000_000;
 const FORMAT: &str = "short code";
 
@@ -55,18 +55,18 @@ impl Cipher {
         })
     }
 
-    /// The number of codes of a length. It saturates, at a value above any bigint.
-    fn codes(&self, len: usize) -> u128 {
+    /// Returns how many codes have `len` characters. It saturates at a value above any `bigint`.
+    fn possible_codes(&self, len: usize) -> u128 {
         (self.alphabet.radix() as u128).saturating_pow(len as u32)
     }
 
-    fn shortest(&self) -> usize {
+    fn min_len(&self) -> usize {
         (MIN_CODES - 1).ilog(self.alphabet.radix() as u128) as usize + 1
     }
 
     fn check_len(&self, len: i32) -> Result<usize> {
         let len = within("len", len.into(), 1, MAX_LEN as i64)? as usize;
-        let codes = self.codes(len);
+        let codes = self.possible_codes(len);
         if codes < MIN_CODES {
             return Err(Code::INVALID_ARGUMENT
                 .error(format!(
@@ -74,20 +74,20 @@ impl Cipher {
                 ))
                 .hint(format!(
                     "With this alphabet, use a len of {} or more.",
-                    self.shortest()
+                    self.min_len()
                 )));
         }
         Ok(len)
     }
 
-    pub fn encode(&self, n: i64, len: i32) -> Result<Vec<u8>> {
-        let mut rest = within("n", n, 0, i64::MAX)? as u64;
+    pub fn encode(&self, number: i64, len: i32) -> Result<Vec<u8>> {
+        let mut rest = within("n", number, 0, i64::MAX)? as u64;
         let len = self.check_len(len)?;
-        let codes = self.codes(len);
+        let codes = self.possible_codes(len);
         if u128::from(rest) >= codes {
             return Err(Code::OUT_OF_RANGE
                 .error(format!(
-                    "{n} does not fit a code of {len} characters, which holds up to {}",
+                    "{number} does not fit a code of {len} characters, which holds up to {}",
                     codes - 1
                 ))
                 .hint("Use a larger len."));
@@ -109,21 +109,21 @@ impl Cipher {
             .encode(&Vec::from(code.map_err(cipher_error)?)))
     }
 
-    /// `None` where a well-formed code stands for no bigint.
+    /// Returns the number that a code stands for, or `None` if that is too large for a `bigint`.
     pub fn decode(&self, code: &[u8], encoding: &impl Encoding) -> Result<Option<i64>> {
         let digits = self.digits(code, encoding)?;
-        if !(self.shortest()..=MAX_LEN).contains(&digits.len()) {
+        if !(self.min_len()..=MAX_LEN).contains(&digits.len()) {
             let detail = format!(
                 "A code in this alphabet has {} to {MAX_LEN} characters.",
-                self.shortest()
+                self.min_len()
             );
             return Err(malformed(FORMAT, &encoding.show(code), detail));
         }
         self.decipher(digits)
     }
 
-    /// As [`Self::decode`], but refuses a code that has lost or gained a character, which would
-    /// stand for another number.
+    /// Decodes a code, and fails unless it has exactly `len` characters. A code that has lost or
+    /// gained a character would otherwise decode to another number.
     pub fn decode_exactly(
         &self,
         code: &[u8],
@@ -139,7 +139,7 @@ impl Cipher {
         self.decipher(digits)
     }
 
-    /// Padding around the code is skipped, unless the alphabet has it.
+    /// Converts a code to digits. Skips padding around the code, unless it is in the alphabet.
     fn digits(&self, code: &[u8], encoding: &impl Encoding) -> Result<Vec<u16>> {
         let is_part_of_code = |character: &&[u8]| {
             self.alphabet.digit(character).is_some()
@@ -176,8 +176,8 @@ impl Cipher {
         };
         let radix = self.alphabet.radix() as i64;
         let digits: Vec<u16> = plain.map_err(cipher_error)?.into();
-        Ok(digits.into_iter().try_fold(0_i64, |n, digit| {
-            n.checked_mul(radix)?.checked_add(digit.into())
+        Ok(digits.into_iter().try_fold(0_i64, |number, digit| {
+            number.checked_mul(radix)?.checked_add(digit.into())
         }))
     }
 }

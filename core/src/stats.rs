@@ -1,4 +1,4 @@
-//! What monitoring counts for each generator and counter.
+//! The statistics that monitoring shows for each generator and counter.
 
 use serde::Serialize;
 
@@ -13,7 +13,7 @@ pub struct Stats {
     reservations: AtomicU64,
 }
 
-/// [`Stats`] at one moment.
+/// A snapshot of [`Stats`].
 #[derive(Clone, Copy, Debug, Default, Serialize)]
 pub struct Counts {
     pub issued: u64,

@@ -1,17 +1,17 @@
-//! The time in an ID that is given as text, as `timestamp_of(text)` reads it.
+//! Extracts the time from an ID that is given as text, for `timestamp_of(text)`.
 
 use super::decimal::{check_not_rounded, is_decimal};
 use super::error::{Code, Error, Result, malformed, quoted};
 use super::inspect::inspect;
 use super::quoted_id::unwrapped;
 use super::shape::{
-    KSUID_LEN, OBJECT_ID_LEN, UUID_DIGITS, check_not_nanoid, snowflake, unknown, uuid_of,
+    KSUID_LEN, OBJECT_ID_LEN, UUID_DIGITS, check_not_nanoid, not_an_id, parse_snowflake, parse_uuid,
 };
 use super::snowflake::Layout;
 use super::{ulid, uuid};
 
-/// The time in a snowflake of the default layout, a UUID, a ULID, a TypeID or a prefixed ID, in
-/// microseconds since 1970. `None` for a UUID or TypeID of a version that holds no time.
+/// Returns the time in a snowflake of the default layout, a UUID, a ULID, a TypeID or a prefixed
+/// ID, in microseconds since 1970. Returns `None` for a UUID or TypeID whose version has no time.
 pub fn time_us(text: &str) -> Result<Option<i64>> {
     let id = unwrapped(text);
     if id.contains('_') {
@@ -19,24 +19,26 @@ pub fn time_us(text: &str) -> Result<Option<i64>> {
     } else if id.len() == ulid::LEN && !id.starts_with(['-', '+']) {
         check_not_rounded(id)?;
         Ok(Some(ulid::time_ms(ulid::decode(id)?) * 1000))
-    } else if let Some(id) = uuid_of(id) {
+    } else if let Some(id) = parse_uuid(id) {
         Ok(uuid::time_us(id))
     } else if is_decimal(id) {
-        Ok(Some(Layout::DEFAULT.time_ms_of(snowflake(id)?)? * 1000))
+        Ok(Some(
+            Layout::DEFAULT.time_ms_of(parse_snowflake(id)?)? * 1000,
+        ))
     } else if [OBJECT_ID_LEN, KSUID_LEN].contains(&id.len())
         && id.bytes().all(|byte| byte.is_ascii_alphanumeric())
     {
-        // A ULID with a character too many would read as a KSUID, and give a wrong time in silence.
+        // Refuse these: a ULID with an extra character would pass for a KSUID with the wrong time.
         let detail = "It has the length of an ObjectId or a KSUID.";
         Err(malformed("ID", id, detail).hint("Read those with id_inspect()."))
     } else {
         check_not_nanoid(id)?;
-        Err(unknown(id))
+        Err(not_an_id(id))
     }
 }
 
-/// A warning for a snowflake that is padded with zeros to the length of a ULID or a UUID, which
-/// [`time_us`] then reads it as.
+/// Returns a warning if the text looks like a snowflake that is padded with zeros to the length of
+/// a ULID or a UUID. [`time_us`] reads such text as that ULID or UUID.
 pub fn likely_mistake(text: &str) -> Option<Error> {
     // A smaller number is more likely a ULID or a UUID that was made up for a test.
     const LEAST_LIKELY_SNOWFLAKE: i64 = 1_000_000_000;

@@ -1,6 +1,7 @@
-//! Times in messages. Everywhere in this layer a time is a count of milliseconds since 1970, UTC.
+//! Formats times for messages. In this crate, a time is in milliseconds since 1970 UTC unless its
+//! name says otherwise.
 
-/// A time in ISO 8601, or as a bare count where the calendar ends.
+/// Formats a time in ISO 8601, or as a number of milliseconds if it is beyond the calendar's range.
 pub fn iso(unix_ms: i64) -> String {
     match jiff::Timestamp::from_millisecond(unix_ms) {
         Ok(time) => time.to_string(),
@@ -10,7 +11,7 @@ pub fn iso(unix_ms: i64) -> String {
     }
 }
 
-/// A length of time, in the largest unit that keeps it readable.
+/// Formats a duration in the largest unit that keeps it readable.
 pub fn span(ms: i64) -> String {
     let (unit_ms, name): (f64, &str) = match ms.unsigned_abs() {
         0..1_000 => return format!("{ms} ms"),

@@ -12,7 +12,7 @@ use super::error::{Code, Result, bad_character, malformed, quoted};
 
 const MAX_PREFIX_LEN: usize = 63;
 
-/// A checked prefix, with its underscore unless it is empty.
+/// A valid prefix, followed by an underscore unless the prefix is empty.
 pub struct Prefix(String);
 
 impl Prefix {
@@ -27,13 +27,13 @@ impl Prefix {
         }
     }
 
-    /// The length of a TypeID with this prefix.
+    /// Returns the length of a TypeID with this prefix.
     #[inline]
     pub fn id_len(&self) -> usize {
         self.0.len() + crockford::LEN
     }
 
-    /// Fills `out`, which is [`Self::id_len`] bytes long.
+    /// Writes the TypeID into `out`, which must be [`Self::id_len`] bytes long.
     #[inline]
     pub fn encode(&self, id: u128, out: &mut [u8]) {
         let (prefix, suffix) = out.split_at_mut(self.0.len());
@@ -41,20 +41,21 @@ impl Prefix {
         crockford::LOWER.encode(id, suffix);
     }
 
-    /// `None` for any text that [`Self::encode`] would not give.
+    /// Returns the UUID in `text`, or `None` if [`Self::encode`] could not have written `text`.
     #[inline]
     pub fn decode(&self, text: &[u8]) -> Option<u128> {
         crockford::LOWER_CASE.value(text.strip_prefix(self.0.as_bytes())?)
     }
 }
 
-/// The prefix and the UUID.
+/// Parses a TypeID into its prefix and its UUID.
 pub fn decode(text: &str) -> Result<(&str, u128)> {
     let (prefix, start) = split_prefix("TypeID", text)?;
     Ok((prefix, crockford::LOWER_CASE.decode("TypeID", text, start)?))
 }
 
-/// The checked prefix of a `format`, which is empty if it has none, and where the rest starts.
+/// Returns the prefix of `text`, which may be empty, and the offset at which the rest starts. Fails
+/// if the prefix is invalid. `format` names the kind of ID in the error.
 pub(super) fn split_prefix<'a>(format: &str, text: &'a str) -> Result<(&'a str, usize)> {
     let (prefix, start) = match text.rfind('_') {
         Some(0) => return Err(bad_character(format, text, 0)),
@@ -65,7 +66,7 @@ pub(super) fn split_prefix<'a>(format: &str, text: &'a str) -> Result<(&'a str, 
     Ok((prefix, start))
 }
 
-/// Where a prefix first has a byte that it may not have there.
+/// Returns the offset of the first byte that is not allowed at its position in a prefix.
 #[inline]
 fn stray_byte(prefix: &[u8]) -> Option<usize> {
     (0..prefix.len()).find(|&at| {
@@ -74,7 +75,7 @@ fn stray_byte(prefix: &[u8]) -> Option<usize> {
     })
 }
 
-/// Whether these bytes are a prefix that is not empty.
+/// Returns whether these bytes are a valid prefix, and not empty.
 #[inline]
 pub(super) fn is_prefix(prefix: &[u8]) -> bool {
     (1..=MAX_PREFIX_LEN).contains(&prefix.len()) && stray_byte(prefix).is_none()

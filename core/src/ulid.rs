@@ -15,13 +15,13 @@ use super::{crockford, pasted};
 
 pub const LEN: usize = crockford::LEN;
 
-/// Fills `out`, which is [`LEN`] bytes long.
+/// Writes the ULID into `out`, which must be [`LEN`] bytes long.
 #[inline]
 pub fn encode(id: u128, out: &mut [u8]) {
     crockford::UPPER.encode(id, out);
 }
 
-/// Accepts either case, and [padding](pasted::is_padding) around the ULID.
+/// Decodes a ULID in either case, ignoring any [padding](pasted::trim) around it.
 pub fn decode(text: &str) -> Result<u128> {
     crockford::EITHER_CASE.decode("ULID", pasted::trim(text), 0)
 }

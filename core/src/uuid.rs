@@ -15,19 +15,21 @@ use super::error::{Code, Result};
 use super::time::iso;
 
 /// The last millisecond that 48 bits can hold.
-pub const MAX_MS: i64 = (1 << 48) - 1;
+const MAX_MS: i64 = (1 << 48) - 1;
 /// If the clock steps back by more than this, UUIDs follow it instead of keeping their order.
 const MAX_STEP_BACK_MS: u64 = 60_000;
 const FRACTION_BITS: u32 = 16;
-/// Versions 1 and 6 count 100 ns steps from 1582.
+/// The time from 1582, which versions 1 and 6 count from in steps of 100 ns, to the Unix epoch.
 const GREGORIAN_TO_UNIX_US: i64 = 12_219_292_800_000_000;
 
-/// A time in milliseconds with 16 bits of fraction, which double as a counter.
+/// A time in milliseconds with 16 bits of fraction. [`Order`] increments the fraction to break
+/// ties.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Stamp(u64);
 
 impl Stamp {
-    /// A time outside the format's range is clamped to it. The top end leaves room for the counter.
+    /// Converts a clock reading, clamping it to UUIDv7's range. The upper limit is a day short of
+    /// the end of that range, which leaves [`Order`] room to increment the stamp.
     #[inline]
     pub fn at(unix_s: i64, nanos: u32) -> Self {
         // Scales nanoseconds to 1/65,536 ms with one multiplication; it errs high, by under 1 ns.
@@ -37,19 +39,19 @@ impl Stamp {
     }
 }
 
-/// The last stamp issued on this server.
+/// The last stamp issued on this server, which keeps UUIDs in order across connections.
 #[derive(Default)]
 #[repr(transparent)]
 pub struct Order(AtomicU64);
 
 impl Order {
-    /// A stamp above every one before it, unless the clock has gone back by over a minute.
+    /// Returns a stamp above all earlier ones, unless the clock has gone back by over a minute.
     #[inline(always)]
     pub fn next(&self, clock: impl Fn() -> Stamp) -> Stamp {
         let last = self.0.load(Acquire);
         let now = clock();
-        // A stamp is 15 ns, so the clock has nearly always passed the last one and can be used as
-        // it is.
+        // One step of a stamp is 15 ns, so the clock has nearly always passed the last stamp, and
+        // its reading can be used unchanged.
         if now.0 > last
             && self
                 .0
@@ -85,7 +87,7 @@ impl Order {
     }
 }
 
-/// Version 7: the stamp around the version and variant bits, then 58 random bits.
+/// Builds a UUIDv7 from the stamp, split around the version and variant bits, and 58 random bits.
 #[inline]
 pub fn v7(Stamp(stamp): Stamp, random: u64) -> u128 {
     let high = stamp & !0xffff | 0x7000 | stamp >> 4 & 0x0fff;
@@ -93,7 +95,7 @@ pub fn v7(Stamp(stamp): Stamp, random: u64) -> u128 {
     u128::from(high) << 64 | u128::from(low)
 }
 
-/// Version 7 at a given millisecond, with 74 random bits.
+/// Builds a UUIDv7 for a given millisecond, with 74 random bits.
 pub fn v7_at(unix_ms: i64, random: u128) -> Result<u128> {
     if !(0..=MAX_MS).contains(&unix_ms) {
         return Err(Code::TIME_OUT_OF_RANGE.error(format!(
@@ -109,14 +111,15 @@ pub fn v7_at(unix_ms: i64, random: u128) -> Result<u128> {
 
 #[inline]
 pub fn v4(random: u128) -> u128 {
-    // As `uuid::Builder` does, but without going byte by byte.
+    // Set the same bits as `uuid::Builder` does, but without going byte by byte.
     const VERSION: u128 = 0xf << 76;
     const VARIANT: u128 = 0b11 << 62;
     random & !(VERSION | VARIANT) | 4 << 76 | 0b10 << 62
 }
 
-/// The lowest 128-bit value of a millisecond, clamped to the ends: the lowest ULID.
-pub fn floor(unix_ms: i64) -> u128 {
+/// Returns the lowest 128-bit value of a millisecond, which is also its lowest ULID. A time before
+/// 1970 gives 0, and a time too late for 48 bits gives `u128::MAX`.
+pub fn lowest_at(unix_ms: i64) -> u128 {
     if unix_ms > MAX_MS {
         u128::MAX
     } else {
@@ -124,13 +127,13 @@ pub fn floor(unix_ms: i64) -> u128 {
     }
 }
 
-/// The lowest UUIDv7 of a millisecond, clamped to the ends.
+/// Returns the lowest UUIDv7 of a millisecond. A time out of range gives the first or last UUIDv7.
 pub fn v7_min(unix_ms: i64) -> u128 {
-    let floor = floor(unix_ms);
-    v7(Stamp((floor >> 64) as u64), floor as u64)
+    let lowest = lowest_at(unix_ms);
+    v7(Stamp((lowest >> 64) as u64), lowest as u64)
 }
 
-/// `None` unless it is one of the eight that RFC 9562 defines.
+/// Returns the UUID's version, or `None` unless it is one of the eight that RFC 9562 defines.
 pub fn version(id: u128) -> Option<usize> {
     let uuid = Uuid::from_u128(id);
     match (uuid.get_variant(), uuid.get_version_num()) {
@@ -139,7 +142,7 @@ pub fn version(id: u128) -> Option<usize> {
     }
 }
 
-/// The time in a UUID of version 1, 6 or 7, in microseconds since 1970.
+/// Returns the time in a UUID of version 1, 6 or 7, in microseconds since 1970.
 pub fn time_us(id: u128) -> Option<i64> {
     match version(id)? {
         1 | 6 => {

@@ -1,7 +1,7 @@
-//! Whether text is exactly an ID, as a column should store it.
+//! Checks that text is exactly an ID, in the form that a column should store.
 //!
-//! Reading is lenient, and this is strict: there is no padding, no braces and no sign, and only a
-//! TypeID has a prefix.
+//! The functions that read IDs are lenient, but this check is strict. It allows no padding, braces
+//! or sign, and a prefix only in a TypeID.
 //!
 //! ```
 //! use idgen_core::{inspect::Format, validity::is_valid};
@@ -35,7 +35,7 @@ pub fn is_valid(text: &[u8], format: &Format) -> bool {
     }
 }
 
-/// With no early exit, so that the compiler tests many bytes at once.
+/// Tests every byte. It has no early exit, so that the compiler can test many bytes at once.
 #[inline]
 fn are_all(text: &[u8], is_digit: impl Fn(&u8) -> bool) -> bool {
     text.iter().fold(true, |all, byte| all & is_digit(byte))
@@ -62,7 +62,7 @@ fn is_typeid(text: &[u8]) -> bool {
 
 #[inline]
 fn is_decimal_up_to(text: &[u8], highest: i64) -> bool {
-    // So many digits always fit 64 bits.
+    // A number of up to 19 digits always fits a `u64`.
     const MAX_DIGITS: usize = 19;
     let has_zeros_in_front = text.len() > 1 && text[0] == b'0';
     if !(1..=MAX_DIGITS).contains(&text.len())

@@ -1,8 +1,8 @@
 //! Reading a sequence's row where it lies in the buffer pool, with no lock and no pin.
 //!
-//! `setval` tells nobody, so the only way to notice one is to look, and this is cheap enough to do
-//! on every call. The buffer may be given to another page at any time, so this can confirm a value
-//! that the caller expects, but is no way to learn one.
+//! PostgreSQL has no hook for `setval`, so the only way to notice one is to read the row. This is
+//! cheap enough to do on every call. The buffer may be reused for another page at any time, so use
+//! the result only to confirm a value that you expect, and never to learn a new one.
 
 use super::atomic::{AtomicI64, AtomicU8, AtomicU32, Ordering::*};
 use super::sequence::Position;
@@ -34,7 +34,7 @@ pub struct Watch<'a> {
 }
 
 impl<'a> Watch<'a> {
-    /// The buffer must be pinned during this call.
+    /// Starts watching a row. The buffer must be pinned during this call.
     pub fn new(tag: &'a BufferTag, row: &'a SequenceRow) -> Self {
         Self {
             tag,
@@ -44,7 +44,7 @@ impl<'a> Watch<'a> {
         }
     }
 
-    /// `None` if the page has left its buffer.
+    /// Returns the sequence's position, or `None` if the buffer no longer holds its page.
     ///
     /// PostgreSQL changes a buffer's tag before it reads another page into it, and we read in the
     /// opposite order. Without `Acquire`, an arm64 processor could read the tag first, and we would

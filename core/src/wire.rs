@@ -1,5 +1,5 @@
-//! What a shard and its coordinator say to each other, as JSON. Shards and coordinators of
-//! different releases talk, so a field may be added, with a default, but never changed or removed.
+//! The JSON messages between a shard and its coordinator. The two may run different releases, so a
+//! field may be added, with a default, but never changed or removed.
 
 use serde::{Deserialize, Serialize};
 
@@ -38,14 +38,14 @@ pub enum Answer {
     Lease(lease::Reply),
 }
 
-/// What every reply tells of the coordinator.
+/// The facts about the coordinator that every reply carries.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct About {
-    /// Differs between databases and between runs of a server, so a shard can tell if it is its
-    /// own coordinator.
+    /// Identifies the coordinator's database and its server's current run. A shard uses it to tell
+    /// whether it is its own coordinator.
     pub instance: u64,
     pub clock_ms: i64,
     pub fsync: bool,
-    /// It has a standby, and no synchronous one.
+    /// Whether the coordinator has standbys, none of which is synchronous.
     pub asynchronous_standby: bool,
 }

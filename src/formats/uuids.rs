@@ -49,7 +49,7 @@ fn uuidv7_min(_: &Call, ts: Timestamp) -> Result<Uuid> {
 }
 
 fn uuid_floor(_: &Call, ts: Timestamp) -> Result<Uuid> {
-    Ok(Uuid(uuid::floor(ts.unix_ms())))
+    Ok(Uuid(uuid::lowest_at(ts.unix_ms())))
 }
 
 fn timestamp_of_uuid(_: &Call, id: Uuid) -> Result<Option<Timestamp>> {

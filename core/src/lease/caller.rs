@@ -1,4 +1,4 @@
-//! A connection's side: getting a lease on a number before it issues an ID, and releasing one.
+//! A connection's side of leases: getting a lease before issuing an ID, and releasing a lease.
 
 use std::ops::Deref;
 
@@ -10,7 +10,7 @@ use crate::lock::Lock;
 use crate::snowflake::Layout;
 use crate::time::span;
 
-/// A link's leases, as one connection sees them.
+/// What a connection needs from the server to use a link's leases.
 pub trait LeaseClient: Client {
     type Lease: Deref<Target = Lease>;
 
@@ -19,7 +19,7 @@ pub trait LeaseClient: Client {
     fn lease(&self, shard: i32) -> Result<Self::Lease>;
 }
 
-/// The lease that one call issues under. It may not be open yet; [`Self::renew`] waits for that.
+/// The lease that one call issues under. Its permit may be closed until [`Self::renew`] returns.
 pub struct CallLease<'a, C> {
     pub shard: i32,
     pub lease: &'a Lease,
@@ -27,8 +27,8 @@ pub struct CallLease<'a, C> {
     waiter: &'a Waiter<'a, C>,
 }
 
-/// Runs `issue` with the lease on `shard`, or else on a number up to `max_shard` that the
-/// coordinator picks.
+/// Runs `issue` with the lease on `shard`. If `shard` is `None`, the coordinator picks a number no
+/// higher than `max_shard`.
 pub fn with_lease<C: LeaseClient, T>(
     client: &C,
     shard: Option<i32>,
@@ -38,7 +38,8 @@ pub fn with_lease<C: LeaseClient, T>(
     let waiter = Waiter::new(client);
     let mut attempt = |shard: i32, is_picked: bool| -> Result<T> {
         let lease = client.lease(shard)?;
-        // Normally the worker closes an expired permit. This enforces the deadline if it has died.
+        // The worker normally closes an expired permit. Do it here too, in case the worker has
+        // died.
         lease.expire(client.monotonic_ms());
         issue(&CallLease {
             shard,
@@ -64,7 +65,7 @@ fn pick(waiter: &Waiter<impl Client>, max_shard: i64) -> Result<i32> {
     let waited = waiter.wait(Topic::Lease(Subject::Pick), RetryPolicy::OneAttempt, || {
         let picked = mailbox.lease_demand.picked();
         if picked.is_none() {
-            // The number is the whole database's, so it must fit `idgen.shard_id` too.
+            // The whole database will use the number, so it must also fit `idgen.shard_id`.
             mailbox
                 .lease_demand
                 .want_any_up_to(max_shard.min(Layout::DEFAULT.max_shard()) as i32);
@@ -110,7 +111,7 @@ impl<C: LeaseClient> CallLease<'_, C> {
         }
     }
 
-    /// Refuses at once a time that the coordinator would never grant.
+    /// Fails without asking if `at_ms` is further ahead than the coordinator would ever grant.
     fn check_lead(&self, at_ms: i64) -> Result<()> {
         let client = self.waiter.client;
         // The limit is counted from the coordinator's clock, which may be ahead of ours.

@@ -1,4 +1,4 @@
-//! A shard's side: requesting, renewing and releasing leases.
+//! The holder's side of leases: requesting, renewing and releasing them.
 
 use std::collections::BTreeMap;
 use std::ops::Deref;
@@ -7,16 +7,16 @@ use super::{Permit, Reply, Request, handover_token};
 use crate::atomic::{AtomicI32, AtomicI64, AtomicU8, Ordering::*};
 use crate::error::{Error, Result};
 
-/// If more replies than this are lost in a row, the coordinator's token may be dropped, and the
-/// holder must then wait for its own lease to expire.
+/// The most tokens that a holder remembers. If more replies than this are lost in a row, the holder
+/// may forget the token that the coordinator has, and must then wait for its own lease to expire.
 const MAX_TOKENS: usize = 64;
 
 const UNWANTED: u8 = 0;
 const WANTED: u8 = 1;
 const RELEASING: u8 = 2;
 
-/// What a database's connections share about one number. They mark it as wanted or as being
-/// released, and only the [`Holder`] opens the permit.
+/// The lease on one shard number, in shared memory. Connections mark it as wanted or as being
+/// released. Only the [`Holder`] opens its permit.
 #[derive(Default)]
 #[repr(C)]
 pub struct Lease {
@@ -27,7 +27,7 @@ pub struct Lease {
 }
 
 impl Lease {
-    /// Has no effect until a release under way is over.
+    /// Marks the lease as wanted. Does nothing while the lease is being released.
     pub fn want(&self) {
         let _ = self
             .intent
@@ -47,7 +47,7 @@ impl Lease {
         self.intent.load(Acquire) == RELEASING
     }
 
-    /// `None` unless the lease is held.
+    /// Returns the time left until the deadline, or `None` if the lease is not held.
     pub fn left_ms(&self, monotonic_ms: i64) -> Option<i64> {
         let left_ms = self.deadline_ms.load(Acquire) - monotonic_ms;
         if left_ms > 0 && self.permit.bound_ms() > 0 {
@@ -57,7 +57,7 @@ impl Lease {
         }
     }
 
-    /// Whether it was held, and has expired.
+    /// Returns whether the lease was held and its deadline has passed.
     pub fn has_lapsed(&self, monotonic_ms: i64) -> bool {
         (1..=monotonic_ms).contains(&self.deadline_ms.load(Acquire))
     }
@@ -70,6 +70,7 @@ impl Lease {
         }
     }
 
+    /// Closes the permit, and marks the lease as unwanted if its intent is still `intent`.
     fn reset(&self, intent: u8) {
         self.permit.close();
         self.deadline_ms.store(0, Release);
@@ -79,8 +80,8 @@ impl Lease {
     }
 }
 
-/// What a database's connections need from its leases as a whole, and the number that the
-/// coordinator picked. Shards are stored plus one, so that zero is none.
+/// The lease requests of a database's connections that name no shard number, and the number that
+/// the coordinator picked. Shard numbers are stored plus one, so that zero means none.
 #[derive(Default)]
 pub struct LeaseDemand {
     picked: AtomicI32,
@@ -89,7 +90,7 @@ pub struct LeaseDemand {
 }
 
 impl LeaseDemand {
-    /// The number that the coordinator chose.
+    /// Returns the shard number that the coordinator picked, if any.
     #[inline]
     pub fn picked(&self) -> Option<i32> {
         match self.picked.load(Acquire) {
@@ -102,6 +103,7 @@ impl LeaseDemand {
         self.pick_up_to.store(max_shard + 1, Release);
     }
 
+    /// Returns the highest number that the coordinator may pick, or `None` if no pick is needed.
     pub fn pick_up_to(&self) -> Option<i32> {
         match self.pick_up_to.load(Acquire) {
             0 => None,
@@ -116,7 +118,7 @@ impl LeaseDemand {
     }
 
     fn unpick(&self, shard: i32) {
-        // The highest `int` can be released, though it is never picked.
+        // Wrap, because `shard` can be `i32::MAX`. That number can be released but is never picked.
         let stored = shard.wrapping_add(1);
         let _ = self.picked.compare_exchange(stored, 0, AcqRel, Acquire);
     }
@@ -129,19 +131,19 @@ pub trait LeaseHost {
     fn clock_ms(&self) -> i64;
     fn monotonic_ms(&self) -> i64;
     fn duration_ms(&self) -> i64;
-    /// The link's [`Mailbox::lease_demand`](crate::link::Mailbox::lease_demand).
+    /// Returns the link's [`Mailbox::lease_demand`](crate::link::Mailbox::lease_demand).
     fn lease_demand(&self) -> &LeaseDemand;
     fn lease(&mut self, shard: i32) -> Result<Self::Lease>;
-    /// Differs after each restart of the server.
+    /// Returns the number of the current run, which changes whenever the server restarts.
     fn run(&self) -> i64;
-    /// The latest run that this database has a handover record for. See
+    /// Returns the latest run for which this database has a handover record. See
     /// [`Holder::close_for_handover`].
     fn handover_run(&self) -> Option<i64>;
-    /// An upper bound on the times of the IDs that this run issued under any [`Lease`] that the
-    /// host has since dropped. Each lease that still exists keeps its own bound.
+    /// Returns an upper bound on the times of the IDs that this run issued under any [`Lease`] that
+    /// the host has since dropped. Each lease that still exists keeps its own bound.
     fn issued_through_ms(&self) -> i64;
     fn new_token(&mut self) -> i64;
-    /// Returns once the tokens would outlive a crash.
+    /// Stores the tokens, and returns once they would survive a crash.
     fn save_tokens(&mut self, tokens: &[i64]) -> Result<()>;
 }
 
@@ -159,20 +161,20 @@ pub enum Subject {
     All,
 }
 
-/// There is one for each database and coordinator, and it has one request under way at a time. A
-/// reply that comes after the next request was made must be dropped.
-pub struct Holder<S: LeaseHost> {
+/// Holds one database's leases from one coordinator. It has one request under way at a time, and
+/// the caller must drop a reply that arrives after the next request was made.
+pub struct Holder<H: LeaseHost> {
     name: String,
     tokens: Vec<i64>,
-    /// The coordinator has answered the latest request that carried a new token.
+    /// Whether the coordinator has answered the latest request that carried a new token.
     is_confirmed: bool,
     has_asked: bool,
-    pub leases: BTreeMap<i32, S::Lease>,
+    pub leases: BTreeMap<i32, H::Lease>,
     renew_at_ms: i64,
 }
 
-impl<S: LeaseHost> Holder<S> {
-    /// `tokens` are those last saved under this name.
+impl<H: LeaseHost> Holder<H> {
+    /// Creates a holder. `tokens` are the tokens that were last saved under `name`.
     pub fn new(name: String, tokens: Vec<i64>) -> Self {
         Self {
             name,
@@ -192,7 +194,7 @@ impl<S: LeaseHost> Holder<S> {
         });
     }
 
-    /// When the next renewal is due. `None` while there is no lease to renew.
+    /// Returns when the next renewal is due, or `None` if there is no lease to renew.
     pub fn renew_at_ms(&self) -> Option<i64> {
         if self.leases.is_empty() {
             None
@@ -201,7 +203,7 @@ impl<S: LeaseHost> Holder<S> {
         }
     }
 
-    /// Whether the coordinator may know of the host's run.
+    /// Returns whether a request has been built, so that the coordinator may know the host's run.
     pub fn has_asked(&self) -> bool {
         self.has_asked
     }
@@ -215,11 +217,13 @@ impl<S: LeaseHost> Holder<S> {
         }
     }
 
-    pub fn ask(&mut self, host: &mut S) -> Result<Pending> {
+    /// Builds the next request. If the request carries a new token, saves that token first.
+    pub fn ask(&mut self, host: &mut H) -> Result<Pending> {
         let (mut keep, mut release) = (Vec::new(), Vec::new());
         for (&shard, lease) in &self.leases {
             if lease.is_releasing() {
-                // Close it again, since a reply may have opened it after the release was requested.
+                // Close the permit again: a reply may have opened it since the release was asked
+                // for.
                 lease.permit.close();
                 host.lease_demand().unpick(shard);
                 release.push(shard);
@@ -228,8 +232,8 @@ impl<S: LeaseHost> Holder<S> {
             }
         }
         let asked_ms = host.monotonic_ms();
-        // Between two renewals, more numbers are added under the token that we have, so that the
-        // cost of a first use does not grow with the numbers already held.
+        // Between two renewals, add new numbers under the current token and leave the others alone.
+        // That keeps the cost of a number's first use independent of how many are already held.
         let unheld: Vec<i32> = keep
             .iter()
             .copied()
@@ -257,7 +261,7 @@ impl<S: LeaseHost> Holder<S> {
             duration_ms: host.duration_ms(),
             keep: if only_adds { unheld } else { keep },
             pick_up_to: host.lease_demand().pick_up_to(),
-            // Read only now that the permits are closed.
+            // This must be read after the permits were closed, above.
             issued_through_ms: self.issued_through_ms(host, &release),
             release,
         };
@@ -265,7 +269,8 @@ impl<S: LeaseHost> Holder<S> {
             if self.tokens.len() == MAX_TOKENS {
                 self.tokens.remove(1);
             }
-            // Saved before it is sent, so that a crash cannot lose a token that the coordinator has.
+            // Save the token before sending it, so that a crash cannot lose one the coordinator
+            // has.
             self.tokens.push(request.new_token);
             self.is_confirmed = false;
             host.save_tokens(&self.tokens)?;
@@ -273,7 +278,7 @@ impl<S: LeaseHost> Holder<S> {
         Ok(Pending { request, asked_ms })
     }
 
-    fn issued_through_ms(&self, host: &S, release: &[i32]) -> i64 {
+    fn issued_through_ms(&self, host: &H, release: &[i32]) -> i64 {
         if release.is_empty() {
             return i64::MAX;
         }
@@ -284,10 +289,10 @@ impl<S: LeaseHost> Holder<S> {
         through_ms
     }
 
-    /// Acts on the reply, and returns what was refused.
+    /// Applies the coordinator's reply to the leases. Returns each refusal with its subject.
     pub fn accept(
         &mut self,
-        host: &mut S,
+        host: &mut H,
         pending: Pending,
         reply: Reply,
     ) -> Vec<(Subject, Error)> {
@@ -328,16 +333,16 @@ impl<S: LeaseHost> Holder<S> {
             Some(Err(error)) => refused.push((Subject::Pick, error)),
             None => {}
         }
-        for (shard, floor_ms) in reply.granted {
+        for (shard, inherited_ms) in reply.granted {
             if let Some(lease) = self.leases.get(&shard)
                 && lease.is_wanted()
             {
-                // The deadline is counted from before the coordinator began to count, and is a
-                // tenth shorter than the lease.
+                // Make sure that we stop before the coordinator thinks the lease has expired: count
+                // from before the request was sent, and use only nine tenths of the duration.
                 lease
                     .deadline_ms
                     .store(asked_ms + request.duration_ms / 10 * 9, Release);
-                lease.permit.open(floor_ms, reply.bound_ms);
+                lease.permit.open(inherited_ms, reply.bound_ms);
             }
         }
         if let Some(shard) = picked {

@@ -2,21 +2,24 @@
 
 use crate::atomic::{AtomicI64, Ordering::*};
 
-/// IDs may be dated after `floor_ms`, up to `bound_ms`. All zeroes is closed.
+/// The times that a lease allows in IDs: after `inherited_ms`, which is the previous holder's
+/// watermark, and up to `bound_ms`. All zeroes is a closed permit, which allows none.
 #[derive(Default)]
 #[repr(C)]
 pub struct Permit {
-    floor_ms: AtomicI64,
+    inherited_ms: AtomicI64,
     bound_ms: AtomicI64,
-    /// The latest time that an ID has had under this permit, open or since closed.
+    /// The latest time in any ID issued under this permit. Closing the permit does not clear it.
     issued_through_ms: AtomicI64,
 }
 
 impl Permit {
-    /// The floor is written first and read last. So whoever sees a permit open again after
-    /// another holder has had the number also sees that holder's watermark.
-    pub fn open(&self, floor_ms: i64, bound_ms: i64) {
-        self.floor_ms.fetch_max(floor_ms, AcqRel);
+    /// Opens or extends the permit.
+    ///
+    /// `inherited_ms` is written before `bound_ms` and read after it. So a caller that sees the
+    /// permit reopen after another holder had the number also sees that holder's watermark.
+    pub fn open(&self, inherited_ms: i64, bound_ms: i64) {
+        self.inherited_ms.fetch_max(inherited_ms, AcqRel);
         self.bound_ms.fetch_max(bound_ms, AcqRel);
     }
 
@@ -26,14 +29,14 @@ impl Permit {
 
     #[inline]
     pub fn covers(&self, at_ms: i64) -> bool {
-        at_ms <= self.bound_ms() && at_ms > self.floor_ms()
+        at_ms <= self.bound_ms() && at_ms > self.inherited_ms()
     }
 
-    /// Records the time of an ID that is about to be issued, and says whether the permit still
-    /// covers it.
+    /// Records the time of an ID that is about to be issued. Returns whether the permit still
+    /// covers that time.
     ///
-    /// A release closes the permit and then reads the recorded time. So either it counts this ID,
-    /// or we see here that the permit has closed.
+    /// A release closes the permit and then reads the recorded time. So either the release sees
+    /// this ID's time, or we see here that the permit has closed.
     #[inline]
     pub fn confirm(&self, at_ms: i64) -> bool {
         // Only the first ID of a time unit has to write.
@@ -44,13 +47,13 @@ impl Permit {
     }
 
     pub fn issued_through_ms(&self) -> i64 {
-        // A read-modify-write, so that it is totally ordered with those in `confirm`.
+        // Use a read-modify-write, which is totally ordered with the writes in `confirm`.
         self.issued_through_ms.fetch_add(0, AcqRel)
     }
 
     #[inline]
-    pub fn floor_ms(&self) -> i64 {
-        self.floor_ms.load(Acquire)
+    pub fn inherited_ms(&self) -> i64 {
+        self.inherited_ms.load(Acquire)
     }
 
     #[inline]

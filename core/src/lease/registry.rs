@@ -1,4 +1,4 @@
-//! The coordinator's side: who may have which number.
+//! The coordinator's side of leases: deciding which holder may have which shard number.
 
 use std::collections::BTreeMap;
 
@@ -10,7 +10,7 @@ use crate::time::span;
 
 /// The most that `idgen.lease_duration` allows: a day.
 const MAX_DURATION_MS: i64 = 86_400_000;
-/// The year 10889, which leaves room for sums of times.
+/// The latest clock reading that a request may carry, in the year 10889. Sums then cannot overflow.
 const MAX_TIME_MS: i64 = 1 << 48;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -21,7 +21,7 @@ pub enum State {
     Revoked,
 }
 
-/// The record of one number. It is never deleted, since its watermark must be kept.
+/// The lease record of one shard number. It is never deleted, since its watermark must be kept.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Entry {
     pub shard_id: i32,
@@ -31,14 +31,14 @@ pub struct Entry {
     pub state: State,
     /// Whether the coordinator chose the number.
     pub picked: bool,
-    /// On the coordinator's clock.
+    /// When the lease expires, on the coordinator's clock.
     pub expires_ms: i64,
-    /// The watermark that the holder took over.
+    /// The watermark at the time when this holder took the number over from the previous one.
     pub inherited_ms: i64,
     /// The watermark when the holder's present run began. The run knows nothing of earlier IDs, so
     /// its release cannot lower the watermark below this.
     pub settled_ms: i64,
-    /// No ID under this number is dated later, whoever made it.
+    /// No holder has issued an ID for this number that is dated after this time.
     pub watermark_ms: i64,
 }
 
@@ -47,21 +47,22 @@ impl Entry {
         self.is_held_by(request) || self.is_handed_over_to(request)
     }
 
-    /// Checks both the name and the latest token. A copy of the holder's server may have its name
-    /// or its tokens, but not both the name and the latest token.
+    /// Returns whether the request has both the holder's name and its latest token. A copy of the
+    /// holder's server may have the name or the tokens, but not both the name and the latest token.
     fn is_held_by(&self, request: &Request) -> bool {
         self.holder == request.holder
             && (self.token == request.new_token || request.tokens.contains(&self.token))
     }
 
-    /// A revocation applies to the holder only. So a successor does not inherit a revoked lease,
-    /// and may take the number as any other database may.
+    /// Returns whether the request comes from the holder's successor. A revocation applies only to
+    /// the holder, so a successor does not inherit a revoked lease. It may take the number as any
+    /// other database may.
     fn is_handed_over_to(&self, request: &Request) -> bool {
         self.state != State::Revoked && request.tokens.contains(&handover_token(self.run))
     }
 
-    /// What the IDs of whoever makes this request must be dated after.
-    fn floor_ms(&self, request: &Request) -> i64 {
+    /// Returns the time that the requester's IDs would have to be dated after.
+    fn watermark_for(&self, request: &Request) -> i64 {
         if self.belongs_to(request) {
             self.inherited_ms
         } else {
@@ -74,12 +75,13 @@ impl Entry {
     }
 }
 
-/// The numbers of one namespace.
+/// The lease records of one namespace, by shard number.
 #[derive(Clone, Debug, Default)]
 pub struct Registry(pub BTreeMap<i32, Entry>);
 
 impl Registry {
-    /// Decides a request. The reply may be sent only once the changed entries are durable.
+    /// Applies a request and returns the reply. The caller may send the reply only once the changed
+    /// entries are durable.
     pub fn serve(&mut self, request: &Request, now_ms: i64) -> Result<Reply> {
         within("duration_ms", request.duration_ms, 1, MAX_DURATION_MS)?;
         within("clock_ms", request.clock_ms, 0, MAX_TIME_MS)?;
@@ -147,9 +149,9 @@ impl Registry {
         }
     }
 
-    /// Prefers a number that the holder can issue for at once: the one that it was last given, or
-    /// else the lowest free one. Failing both, picks the one whose watermark its clock will pass
-    /// first.
+    /// Picks a shard number for the holder. Prefers a number that the holder can issue for at once:
+    /// the one that was last picked for it, or else the lowest free one. If there is no such
+    /// number, picks the one whose watermark the holder's clock will pass first.
     fn pick(&self, max_shard: i32, request: &Request, now_ms: i64) -> Result<i32> {
         let last = self
             .0
@@ -164,8 +166,10 @@ impl Registry {
         });
         let mut waits: Vec<(i64, i32)> = Vec::new();
         for shard in last.into_iter().chain(free) {
-            match self.0.get(&shard).map(|entry| entry.floor_ms(request)) {
-                Some(floor_ms) if floor_ms > request.clock_ms => waits.push((floor_ms, shard)),
+            match self.0.get(&shard).map(|entry| entry.watermark_for(request)) {
+                Some(watermark_ms) if watermark_ms > request.clock_ms => {
+                    waits.push((watermark_ms, shard))
+                }
                 _ => return Ok(shard),
             }
         }
@@ -215,8 +219,8 @@ impl Registry {
         self.0.insert(shard, entry);
     }
 
-    /// Refuses the holder further renewals and lets another take the number at once. The watermark
-    /// stays at the last bound that the holder was granted. Says whether the number was ever
+    /// Stops the holder from renewing, and lets another holder take the number at once. The
+    /// watermark stays at the last bound that was granted. Returns whether the number was ever
     /// leased.
     pub fn revoke(&mut self, shard: i32) -> bool {
         let Some(entry) = self.0.get_mut(&shard) else {

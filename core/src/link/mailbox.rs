@@ -1,4 +1,4 @@
-//! What a database's connections and its worker share.
+//! The shared memory through which a database's connections and its worker communicate.
 
 use crate::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
 use crate::error::{Code, Error};
@@ -7,7 +7,8 @@ use crate::lease::{LeaseDemand, Subject};
 use crate::time::span;
 use crate::wire::About;
 
-/// `L` is a [`Lock`](crate::lock::Lock) around [`Outcomes`].
+/// One link's requests and their outcomes. `L` is a [`Lock`](crate::lock::Lock) around
+/// [`Outcomes`].
 pub struct Mailbox<L> {
     /// What the connections need from the link's leases.
     pub lease_demand: LeaseDemand,
@@ -15,7 +16,7 @@ pub struct Mailbox<L> {
     pub leases_wanted: AtomicBool,
     pub ranges_wanted: AtomicBool,
     pub hello_wanted: AtomicBool,
-    /// How many exchanges the worker has begun. It increments this before it reads what is wanted.
+    /// How many exchanges the worker has begun. It increments this before it builds the request.
     pub exchanges: AtomicU32,
     pub outcomes: L,
 }
@@ -43,7 +44,7 @@ impl<L> Mailbox<L> {
 #[derive(Default)]
 pub struct Outcomes {
     pub contact: Option<Contact>,
-    /// Why the latest exchange failed. Empty if it was answered.
+    /// Why the latest exchange failed, or `None` if the coordinator answered.
     pub failure: Option<Notice>,
     /// A ring buffer of the latest refusals. A waiter whose refusal was overwritten asks again.
     refusals: [Option<Notice>; 8],
@@ -56,7 +57,7 @@ impl Outcomes {
         self.refusals_made += 1;
     }
 
-    /// The latest refusal that `is_wanted`.
+    /// Returns the latest refusal for which `is_wanted` returns true.
     pub fn refusal(&self, is_wanted: impl Fn(&Notice) -> bool) -> Option<Error> {
         let oldest = self.refusals_made.saturating_sub(self.refusals.len());
         for number in (oldest..self.refusals_made).rev() {
@@ -103,7 +104,7 @@ pub enum Topic {
 }
 
 impl Topic {
-    /// Whether a refusal on this topic is an answer to someone who waits for `awaited`.
+    /// Returns whether a refusal on this topic applies to a connection that waits for `awaited`.
     pub fn covers(self, awaited: Self) -> bool {
         match (self, awaited) {
             (Self::Lease(Subject::All), Self::Lease(_)) => true,
@@ -135,7 +136,7 @@ impl Notice {
         }
     }
 
-    /// Whether its exchange began after `exchange`. The numbers wrap around.
+    /// Returns whether the notice comes from an exchange after `exchange`, allowing for wraparound.
     pub fn is_after(&self, exchange: u32) -> bool {
         self.exchange.wrapping_sub(exchange) as i32 > 0
     }

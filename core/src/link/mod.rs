@@ -1,9 +1,10 @@
 //! The link between a database and its coordinator.
 //!
-//! Connections never talk to the coordinator themselves: what they are granted serves the whole
-//! database, and must outlive their transactions. They leave a request in the link's [`Mailbox`]
-//! and wait, as a [`Waiter`]. The link's [`Worker`] reads the requests, makes one exchange with the
-//! coordinator at a time, and writes the outcome to the mailbox.
+//! Connections never talk to the coordinator themselves, because a range or a lease serves the
+//! whole database and must outlive the transaction that asked for it. A connection leaves a request
+//! in the link's [`Mailbox`] and waits, using a [`Waiter`]. The link's [`Worker`] reads the
+//! requests, makes one exchange with the coordinator at a time, and writes the outcome to the
+//! mailbox.
 
 mod mailbox;
 mod waiter;
@@ -12,5 +13,3 @@ mod worker;
 pub use mailbox::{Contact, Mailbox, Notice, Outcomes, Topic};
 pub use waiter::{Client, Failure, RetryPolicy, Waiter};
 pub use worker::{Transport, WantedCounter, Worker, WorkerHost};
-
-// Not a type alias, through which the variants could not be imported.

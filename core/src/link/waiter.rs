@@ -8,14 +8,14 @@ use crate::error::{Error, Result, quoted};
 use crate::lock::Lock;
 use crate::time::span;
 
-/// A link, as one connection sees it.
+/// What a connection needs from the server to use a link.
 pub trait Client {
     type Lock: Lock<Outcomes>;
 
     fn mailbox(&self) -> &Mailbox<Self::Lock>;
-    /// The coordinator's name, for messages.
+    /// Returns the coordinator's name, for messages.
     fn coordinator_name(&self) -> &str;
-    /// The most that one call may wait, all its waits together.
+    /// Returns the longest that one call may wait in total.
     fn timeout_ms(&self) -> i64;
     fn monotonic_ms(&self) -> i64;
     /// Tells the worker how this connection would reach the coordinator.
@@ -28,9 +28,9 @@ pub trait Client {
 
 /// Why a wait for the coordinator failed.
 pub enum Failure {
-    /// It answered with an error.
+    /// The coordinator refused the request, or the worker could not be started.
     Refused(Error),
-    /// It did not answer. The text is a sentence that says why.
+    /// The coordinator did not answer. The text is a sentence that says why.
     Silent(String),
 }
 
@@ -50,7 +50,7 @@ pub enum RetryPolicy {
     UntilTimeout,
 }
 
-/// The waits of one call, which share one timeout.
+/// Waits for the coordinator on behalf of one call. All the call's waits share one timeout.
 pub struct Waiter<'a, C> {
     pub client: &'a C,
     waited_ms: Cell<i64>,
@@ -64,9 +64,8 @@ impl<'a, C: Client> Waiter<'a, C> {
         }
     }
 
-    /// Waits until `ready` gives a value. Each time that it gives none, `ready` must set the
-    /// request again, since the worker may have cleared it for an exchange that began before this
-    /// wait.
+    /// Polls `ready` until it returns a value. Whenever `ready` returns `None`, it must also set
+    /// the request flag again, since the worker may have cleared the flag for an earlier exchange.
     pub fn wait<T>(
         &self,
         topic: Topic,
@@ -77,16 +76,18 @@ impl<'a, C: Client> Waiter<'a, C> {
         let mailbox = client.mailbox();
         let start_ms = client.monotonic_ms() - self.waited_ms.get();
         client.publish_route();
-        // Only an exchange that begins after this one can be an answer to us.
-        let before = mailbox.exchanges.load(SeqCst);
+        // Only an exchange that begins from here on can answer our request.
+        let last_exchange = mailbox.exchanges.load(SeqCst);
         loop {
-            // Read before `ready`, so that a grant which came with a refusal for others is seen.
+            // Read the outcomes before calling `ready`. If one reply both grants our request and
+            // carries a refusal, we then see the grant.
             let (refusal, has_failed) = mailbox.outcomes.with(|outcomes| {
-                let refusal = outcomes.refusal(|it| it.topic.covers(topic) && it.is_after(before));
+                let refusal = outcomes
+                    .refusal(|notice| notice.topic.covers(topic) && notice.is_after(last_exchange));
                 let has_failed = outcomes
                     .failure
                     .as_ref()
-                    .is_some_and(|it| it.is_after(before));
+                    .is_some_and(|notice| notice.is_after(last_exchange));
                 (refusal, has_failed)
             });
             let waited_ms = client.monotonic_ms() - start_ms;
@@ -125,7 +126,7 @@ impl<'a, C: Client> Waiter<'a, C> {
         Failure::Silent(format!("Coordinator {name} is out of reach: {why}"))
     }
 
-    /// The coordinator's latest answer. Asks for a new one if that is older than `max_age_ms`.
+    /// Returns the coordinator's latest answer, asking again if that is older than `max_age_ms`.
     pub fn contact(&self, max_age_ms: i64) -> std::result::Result<Contact, Failure> {
         let mailbox = self.client.mailbox();
         let oldest_ms = self.client.monotonic_ms() - max_age_ms;

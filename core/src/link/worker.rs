@@ -15,7 +15,7 @@ use crate::lock::Lock;
 use crate::range::{Chain, Stock};
 use crate::wire::{Answer, Ask, Reply};
 
-/// The pause after a failed exchange: the first, and the longest that doubling leads to.
+/// The pause after a failed exchange starts at the minimum, and doubles up to the maximum.
 const MIN_RETRY_MS: i64 = 50;
 const MAX_RETRY_MS: i64 = 500;
 
@@ -26,9 +26,9 @@ pub trait WorkerHost: LeaseHost {
     type Stock: Deref<Target = Stock<Self::ChainLock>>;
 
     fn mailbox(&self) -> &Mailbox<Self::OutcomesLock>;
-    /// Every number that the link's connections have asked for, held or not.
+    /// Returns the lease on every shard number that the connections have asked for, held or not.
     fn leases(&self) -> BTreeMap<i32, Self::Lease>;
-    /// The counters whose [`Stock::is_wanted`].
+    /// Returns the counters for which [`Stock::is_wanted`] is true.
     fn wanted_counters(&self) -> VecDeque<WantedCounter<Self::Stock>>;
     fn log(&mut self, problem: &Error);
 }
@@ -39,11 +39,12 @@ pub struct WantedCounter<S> {
     pub stock: S,
 }
 
-/// The connection to the coordinator. A method that returns `Pending` is called again, and must
-/// enforce its own timeout.
+/// The connection to the coordinator. A method that returns `Poll::Pending` is called again, and
+/// must enforce its own timeout.
 pub trait Transport {
     fn connect(&mut self) -> Poll<Result<()>>;
-    /// Sends `ask` on the first call. A reply to any earlier request must not be given for it.
+    /// Sends `ask` on the first call, and polls for its reply on later calls. Must never return the
+    /// reply to an earlier request.
     fn exchange(&mut self, ask: &Ask) -> Poll<Result<Reply>>;
 }
 
@@ -56,7 +57,7 @@ enum Task<S> {
 struct Exchange<S> {
     number: u32,
     task: Task<S>,
-    /// `None` while connecting.
+    /// The request, or `None` while the transport is still connecting.
     ask: Option<Ask>,
     lease_request: Option<Pending>,
 }
@@ -71,21 +72,21 @@ impl<S> Exchange<S> {
     }
 }
 
-pub struct Worker<S: WorkerHost> {
+pub struct Worker<H: WorkerHost> {
     name: String,
-    holder: Holder<S>,
-    exchange: Option<Exchange<S::Stock>>,
-    /// The counters still to fetch a range of in this round.
-    counters: VecDeque<WantedCounter<S::Stock>>,
+    holder: Holder<H>,
+    exchange: Option<Exchange<H::Stock>>,
+    /// The counters that still need a range in this round.
+    counters: VecDeque<WantedCounter<H::Stock>>,
     /// Lease exchanges alternate with the others, so that neither kind can starve the other.
     did_leases_last: bool,
     last_exchange_ms: i64,
     retry_ms: i64,
 }
 
-impl<S: WorkerHost> Worker<S> {
-    /// `tokens` are those last saved for the holder with this `name`.
-    pub fn new(host: &S, name: String, tokens: Vec<i64>) -> Self {
+impl<H: WorkerHost> Worker<H> {
+    /// Creates a worker. `tokens` are the tokens that were last saved for the holder called `name`.
+    pub fn new(host: &H, name: String, tokens: Vec<i64>) -> Self {
         // An earlier worker may have left leases open.
         host.mailbox().leases_wanted.store(true, SeqCst);
         Self {
@@ -99,12 +100,12 @@ impl<S: WorkerHost> Worker<S> {
         }
     }
 
-    /// The numbers that it holds or asks for.
-    pub fn leases(&self) -> impl Iterator<Item = &S::Lease> {
+    /// Returns the leases that the worker holds, is asking for or is releasing.
+    pub fn leases(&self) -> impl Iterator<Item = &H::Lease> {
         self.holder.leases.values()
     }
 
-    /// When it became idle; `None` if it has work.
+    /// Returns when the worker became idle, or `None` if it has work.
     pub fn idle_since_ms(&self) -> Option<i64> {
         if self.exchange.is_none() && self.counters.is_empty() && self.holder.leases.is_empty() {
             Some(self.last_exchange_ms)
@@ -115,7 +116,7 @@ impl<S: WorkerHost> Worker<S> {
 
     /// Closes every permit and drops all other work, so that the next exchange releases the leases.
     /// The transport must drop the exchange under way too.
-    pub fn release_all(&mut self, host: &S) {
+    pub fn release_all(&mut self, host: &H) {
         self.reload_leases(host);
         for lease in self.holder.leases.values() {
             lease.release();
@@ -135,35 +136,35 @@ impl<S: WorkerHost> Worker<S> {
     }
 
     /// See [`Holder::close_for_handover`].
-    pub fn close_for_handover(mut self, host: &S) {
+    pub fn close_for_handover(mut self, host: &H) {
         self.holder.leases = host.leases();
         self.holder.close_for_handover();
     }
 
-    /// Does what can be done without waiting. Says whether it ended an exchange, and so may have
-    /// more to do at once.
-    pub fn step(&mut self, host: &mut S, transport: &mut impl Transport) -> bool {
+    /// Does whatever work is possible without waiting. Returns true if it finished an exchange, in
+    /// which case it may have more to do at once.
+    pub fn step(&mut self, host: &mut H, transport: &mut impl Transport) -> bool {
         self.holder.expire(host.monotonic_ms());
         let mut exchange = match self.exchange.take() {
             Some(exchange) => exchange,
-            None => match self.begin(host) {
+            None => match self.begin_exchange(host) {
                 Some(exchange) => exchange,
                 None => return false,
             },
         };
-        let Poll::Ready(outcome) = self.advance(host, transport, &mut exchange) else {
+        let Poll::Ready(outcome) = self.poll_exchange(host, transport, &mut exchange) else {
             self.exchange = Some(exchange);
             return false;
         };
         self.last_exchange_ms = host.monotonic_ms();
         match outcome {
-            Ok(reply) => self.answered(host, exchange, reply),
-            Err(error) => self.failed(host, exchange, &error),
+            Ok(reply) => self.handle_reply(host, exchange, reply),
+            Err(error) => self.handle_failure(host, exchange, &error),
         }
         true
     }
 
-    fn begin(&mut self, host: &S) -> Option<Exchange<S::Stock>> {
+    fn begin_exchange(&mut self, host: &H) -> Option<Exchange<H::Stock>> {
         if host.monotonic_ms() < self.last_exchange_ms + self.retry_ms {
             return None;
         }
@@ -186,7 +187,7 @@ impl<S: WorkerHost> Worker<S> {
         })
     }
 
-    fn lease_task(&mut self, host: &S) -> Option<Task<S::Stock>> {
+    fn lease_task(&mut self, host: &H) -> Option<Task<H::Stock>> {
         let now_ms = host.monotonic_ms();
         let is_due = self
             .holder
@@ -202,12 +203,12 @@ impl<S: WorkerHost> Worker<S> {
         Some(Task::Leases)
     }
 
-    fn reload_leases(&mut self, host: &S) {
+    fn reload_leases(&mut self, host: &H) {
         self.holder.leases = host.leases();
         self.holder.expire(host.monotonic_ms());
     }
 
-    fn other_task(&mut self, host: &S) -> Option<Task<S::Stock>> {
+    fn other_task(&mut self, host: &H) -> Option<Task<H::Stock>> {
         let mailbox = host.mailbox();
         if mailbox.hello_wanted.swap(false, SeqCst) {
             return Some(Task::Hello);
@@ -223,17 +224,17 @@ impl<S: WorkerHost> Worker<S> {
         None
     }
 
-    fn advance(
+    fn poll_exchange(
         &mut self,
-        host: &mut S,
+        host: &mut H,
         transport: &mut impl Transport,
-        exchange: &mut Exchange<S::Stock>,
+        exchange: &mut Exchange<H::Stock>,
     ) -> Poll<Result<Reply>> {
         if let Some(ask) = &exchange.ask {
             return transport.exchange(ask);
         }
-        // Connect first, so that a lease is not counted from before a slow start, and so that
-        // attempts that never reach the coordinator use up no tokens.
+        // Connect before building the request. Then a slow connection does not shorten the lease,
+        // and an attempt that never reaches the coordinator uses up no token.
         std::task::ready!(transport.connect())?;
         let ask = match &exchange.task {
             Task::Leases => {
@@ -253,7 +254,7 @@ impl<S: WorkerHost> Worker<S> {
         transport.exchange(exchange.ask.insert(ask))
     }
 
-    fn answered(&mut self, host: &mut S, exchange: Exchange<S::Stock>, reply: Reply) {
+    fn handle_reply(&mut self, host: &mut H, exchange: Exchange<H::Stock>, reply: Reply) {
         let contact = Contact {
             about: reply.about,
             skew_ms: host.clock_ms() - reply.about.clock_ms,
@@ -270,23 +271,23 @@ impl<S: WorkerHost> Worker<S> {
 
         match (reply.answer, exchange.task, exchange.lease_request) {
             (Answer::Lease(reply), Task::Leases, Some(pending)) => {
-                // The waiters set this flag on each poll, mostly for what this reply grants.
+                // Clear the flag: waiters set it on each poll, mostly for what this reply grants.
                 host.mailbox().leases_wanted.store(false, SeqCst);
                 for (subject, error) in self.holder.accept(host, pending, reply) {
-                    refuse(host, exchange.number, Topic::Lease(subject), &error);
+                    record_refusal(host, exchange.number, Topic::Lease(subject), &error);
                 }
             }
             (Answer::Claim(grant), Task::Range(counter), _) => {
                 match counter.stock.receive(&counter.name, Ok(grant)) {
                     Ok(()) => _ = counter.stock.want_more(host.mailbox()),
-                    Err(error) => refuse(host, exchange.number, counter.topic, &error),
+                    Err(error) => record_refusal(host, exchange.number, counter.topic, &error),
                 }
             }
             _ => {}
         }
     }
 
-    fn failed(&mut self, host: &mut S, exchange: Exchange<S::Stock>, error: &Error) {
+    fn handle_failure(&mut self, host: &mut H, exchange: Exchange<H::Stock>, error: &Error) {
         self.retry_ms = (2 * self.retry_ms).clamp(MIN_RETRY_MS, MAX_RETRY_MS);
         let (number, topic) = (exchange.number, exchange.topic());
         match exchange.task {
@@ -305,7 +306,7 @@ impl<S: WorkerHost> Worker<S> {
             host.mailbox()
                 .outcomes
                 .with(|outcomes| outcomes.failure = None);
-            refuse(host, number, topic, error);
+            record_refusal(host, number, topic, error);
         } else {
             let failure = Notice::new(number, topic, error);
             host.mailbox()
@@ -316,7 +317,7 @@ impl<S: WorkerHost> Worker<S> {
     }
 }
 
-fn refuse(host: &mut impl WorkerHost, exchange: u32, topic: Topic, error: &Error) {
+fn record_refusal(host: &mut impl WorkerHost, exchange: u32, topic: Topic, error: &Error) {
     let refusal = Notice::new(exchange, topic, error);
     host.mailbox()
         .outcomes
@@ -324,8 +325,8 @@ fn refuse(host: &mut impl WorkerHost, exchange: u32, topic: Topic, error: &Error
     host.log(error);
 }
 
-/// Whether asking again would get the same answer, until somebody changes something: bad data,
-/// a missing object, a lack of permission or of a password, or a file that cannot be written.
+/// Returns whether a retry would fail in the same way until somebody changes something. That covers
+/// bad data, a missing object, a lack of permission or of a password, and an unwritable file.
 fn is_refusal(error: &Error) -> bool {
     matches!(
         &error.code.0,

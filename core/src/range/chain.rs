@@ -1,8 +1,8 @@
-//! A shard's side: the ranges in hand, and how far ahead to fetch.
+//! A shard's side of a counter: the ranges that it has in hand, and how far ahead it fetches.
 //!
-//! Callers take values from the [`CurrentRange`] without a lock. It spans one *portion* of a range. The
-//! caller that finds it empty locks the [`Chain`] and opens the next portion. How often that
-//! happens is the measure of the load.
+//! Callers take values without a lock from the counter's cursor, a [`CurrentRange`]. The cursor
+//! covers one *portion* of a range. The caller that finds the cursor empty locks the [`Chain`] and
+//! opens the next portion. The chain estimates the load from how often that happens.
 
 use super::counter::gone_back;
 use super::{Grant, Range, Size};
@@ -11,15 +11,16 @@ use crate::error::Result;
 
 /// A shard aims to prefetch enough values to last this long.
 const PREFETCH_MS: u64 = 10_000;
-/// It prefetches at most this many times what it has just used, so that a short burst leaves only a
-/// small gap.
+/// A shard prefetches at most this many times what it has just used, so that a short burst leaves
+/// only a small gap.
 const MAX_GROWTH: u64 = 4;
 const MAX_RANGES: usize = 8;
 
-/// Maps `i64` onto `u64` in order, so that a zeroed cursor is below every value.
+/// XOR with this maps `i64` to `u64` in order, so that a zeroed cursor is below every value.
 const BIAS: u64 = 1 << 63;
 
-/// Values above `last`, up to `stop`, are free to take. Neither word ever goes down.
+/// The values that callers may take: those above `last`, up to `stop`. Neither field ever
+/// decreases.
 #[derive(Default)]
 #[repr(C)]
 pub struct CurrentRange {
@@ -47,8 +48,9 @@ impl CurrentRange {
             .saturating_sub(self.last.load(Acquire))
     }
 
-    /// `last` moves first. A caller that pairs the old `last` with the new `stop` then loses its
-    /// compare-and-swap, and cannot take a value from between two ranges.
+    /// Makes a portion available. `last` is written before `stop`, so a caller that reads the old
+    /// `last` and the new `stop` loses its compare-and-swap, and cannot take a value from between
+    /// two ranges.
     fn open(&self, portion: Range) {
         self.last
             .fetch_max((portion.first as u64 ^ BIAS) - 1, AcqRel);
@@ -56,23 +58,23 @@ impl CurrentRange {
     }
 }
 
-/// The ranges that are queued for the cursor. Plain data, for use under a lock.
+/// The ranges that are queued for the cursor. It has no atomics, and must be used under a lock.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Chain {
     ranges: [Range; MAX_RANGES],
     len: usize,
     /// The latest grant, whose range is the highest that we have received.
     latest: Option<Grant>,
-    /// How many values to keep queued: from `step` to `max_claim`.
+    /// How many values to keep queued. It stays between the counter's `step` and `max_claim`.
     prefetch: u64,
-    /// How many values have gone to the cursor since `prefetch` was last set. `since_ms` is when
-    /// the first of them did.
+    /// How many values have been moved to the cursor since `prefetch` was last adjusted. `since_ms`
+    /// is when the first of them was moved.
     opened: u64,
     since_ms: i64,
 }
 
 impl Chain {
-    /// Makes sure that the cursor has values, if any are in hand.
+    /// Opens the next portion if the cursor is empty. Returns false if no values are in hand.
     pub fn refill(&mut self, cursor: &CurrentRange, monotonic_ms: i64) -> bool {
         if cursor.left() > 0 {
             return true;
@@ -98,7 +100,7 @@ impl Chain {
 
     fn adjust_prefetch(&mut self, monotonic_ms: i64) {
         let Some(latest) = self.latest() else { return };
-        // Too few values to estimate the rate from.
+        // Wait until enough values have been used to estimate the rate.
         if self.opened < self.prefetch.div_ceil(2) {
             return;
         }
@@ -140,7 +142,7 @@ impl Chain {
         self.queued().saturating_add(cursor.left())
     }
 
-    /// If `value` is in hand: the lowest value in hand.
+    /// Returns the lowest value in hand if `value` is in hand, and otherwise `None`.
     pub fn next_if_in_hand(&self, cursor: &CurrentRange, value: i64) -> Option<i64> {
         let (last, stop) = (cursor.last.load(Acquire), cursor.stop.load(Acquire));
         let mut ranges: Vec<Range> = Vec::new();
@@ -169,12 +171,12 @@ impl Chain {
         Some(self.latest()?.range.last)
     }
 
-    /// Whether it is time to fetch ahead.
+    /// Returns whether so few values are queued that it is time to fetch another range.
     pub fn is_low(&self) -> bool {
         self.len < MAX_RANGES && self.queued() < self.prefetch.max(1)
     }
 
-    /// What to ask the coordinator for.
+    /// Returns the size of the next claim to send to the coordinator.
     pub fn next_claim(&self) -> Size {
         Size::About {
             values: self.prefetch,
@@ -182,8 +184,8 @@ impl Chain {
         }
     }
 
-    /// Adds a range. Fails unless it is above all that we have received. If the queue is full, the
-    /// range is dropped, and its values become a gap.
+    /// Queues a granted range. Fails unless it is above every range received so far. If the queue
+    /// is full, the range is dropped, and its values become a gap.
     pub fn accept(&mut self, name: &str, grant: Grant) -> Result<()> {
         if let Some(received) = self.highest_received()
             && grant.range.first <= received

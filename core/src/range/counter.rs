@@ -1,4 +1,4 @@
-//! The coordinator's side: cutting ranges from a counter.
+//! The coordinator's side of a counter: cutting ranges from the counter's sequence.
 
 use serde::{Deserialize, Serialize};
 
@@ -24,7 +24,7 @@ pub enum Size {
     About { values: u64, above: Option<i64> },
 }
 
-/// A range, with the counter's tuning for the shard's next claim.
+/// A claimed range, with the counter's settings, from which the shard sizes its next claim.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Grant {
     pub range: Range,
@@ -34,7 +34,7 @@ pub struct Grant {
 }
 
 impl Counter {
-    /// Claims the next range. It is durable before it is returned, and no rollback undoes it.
+    /// Claims the next range. The claim is durable when this returns, and no rollback undoes it.
     pub fn claim(&self, sequence: &mut impl Sequence, size: Size) -> Result<Grant> {
         let (step, max_claim) = (self.step as u64, self.max_claim as u64);
         let (values, above) = match size {
@@ -106,7 +106,7 @@ impl Counter {
     }
 }
 
-/// Shards tell this refusal from others by its text, so no release may reword it.
+/// Shards recognise this error by its message, so no release may reword it.
 fn gone_back_message(name: &str) -> String {
     format!("counter {} has gone back", quoted(name))
 }

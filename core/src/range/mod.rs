@@ -1,4 +1,4 @@
-//! Counting numbers, handed out by a coordinator in ranges and issued from memory.
+//! Counters: small numbers that a coordinator hands out in ranges, and databases issue from memory.
 
 mod chain;
 mod counter;

@@ -10,25 +10,25 @@ use crate::sequence::{Position, Sequence};
 use crate::snowflake::Event;
 use crate::stats::Stats;
 
-/// `L` is a [`Lock`] around the [`Chain`].
+/// One counter's values in hand, in shared memory. `L` is a [`Lock`] around the [`Chain`].
 #[repr(C)]
 pub struct Stock<L> {
     pub cursor: CurrentRange,
-    /// Where the database is the counter's coordinator: how far the counter has been handed out.
-    /// It changes only with the sequence, so a sequence that differs was changed by someone else.
+    /// The highest value that has been handed out, if this database is the counter's coordinator.
+    /// We change it whenever we change the sequence, so a difference means that someone else did.
     ceiling: AtomicI64,
     has_ceiling: AtomicBool,
     /// Set to ask the worker for a range.
     is_wanted: AtomicBool,
-    /// The coordinator's last answer was that the counter has gone back.
+    /// Whether the coordinator's last answer was that the counter has gone back.
     has_gone_back: AtomicBool,
     pub stats: Stats,
     pub chain: L,
 }
 
-/// A counter of this database, as one call sees it.
+/// What a call needs from the server to claim from a counter that is defined in this database.
 pub trait LocalCounter {
-    /// The counter, while nobody else can claim from it.
+    /// A lock on the counter. Nobody else can claim from the counter while it is held.
     type Locked;
 
     fn monotonic_ms(&self) -> i64;
@@ -51,8 +51,8 @@ impl<L: Lock<Chain>> Stock<L> {
         }
     }
 
-    /// A value from the ranges in hand. This runs under the lock, and opens the next portion
-    /// whenever other callers have emptied the one that it opened.
+    /// Takes a value from the ranges in hand, under the chain's lock. Other callers take from the
+    /// cursor without that lock, so this opens further portions until it gets a value or runs out.
     fn take(&self, monotonic_ms: i64) -> Option<i64> {
         self.chain.with(|chain| {
             while chain.refill(&self.cursor, monotonic_ms) {
@@ -64,7 +64,7 @@ impl<L: Lock<Chain>> Stock<L> {
         })
     }
 
-    /// The next value of a counter of this database, claiming a range if none is in hand.
+    /// Returns the next value of a counter of this database, claiming a range if none is in hand.
     pub fn next_local(&self, name: &str, counter: &impl LocalCounter) -> Result<i64> {
         // A retry means that others have used up a whole range since we claimed it.
         loop {
@@ -82,7 +82,7 @@ impl<L: Lock<Chain>> Stock<L> {
         }
     }
 
-    /// The next value of a coordinator's counter, waiting for a range if none is in hand.
+    /// Returns the next value of a coordinator's counter, waiting for a range if none is in hand.
     pub fn next_remote(&self, name: &str, topic: Topic, client: &impl Client) -> Result<i64> {
         let take = || -> Option<i64> {
             let value = self.take(client.monotonic_ms());
@@ -111,7 +111,7 @@ impl<L: Lock<Chain>> Stock<L> {
         }
     }
 
-    /// Asks the worker for a range if it is time to fetch ahead, and says whether it is.
+    /// Asks the worker for a range if few values are queued. Returns whether it asked.
     pub fn want_more<M>(&self, mailbox: &Mailbox<M>) -> bool {
         let is_low = self.chain.with(|chain| chain.is_low());
         if is_low {
@@ -125,7 +125,7 @@ impl<L: Lock<Chain>> Stock<L> {
         self.is_wanted.load(SeqCst)
     }
 
-    /// Clears the request for a range if an earlier range has met it. Says whether it is still set.
+    /// Clears the request for a range if enough values are queued. Returns whether it is still set.
     pub fn is_still_wanted(&self) -> bool {
         let is_low = self.chain.with(|chain| chain.is_low());
         self.is_wanted.fetch_and(is_low, SeqCst) && is_low
@@ -162,14 +162,14 @@ impl<L: Lock<Chain>> Stock<L> {
             .with(|chain| chain.discard_through(&self.cursor, past));
     }
 
-    /// Whether the counter's sequence still holds the ceiling, so that any values in hand are
-    /// valid.
+    /// Returns whether the counter's sequence still holds the ceiling. If it does, the values in
+    /// hand are valid.
     #[inline]
     pub fn matches_ceiling(&self, found: Position) -> bool {
         found.is_called && found.last_value == self.ceiling.load(Acquire)
     }
 
-    /// What the counter's sequence should hold; `None` until it has been read.
+    /// Returns the value that the counter's sequence should hold, or `None` until it has been read.
     pub fn ceiling(&self) -> Option<i64> {
         if self.has_ceiling.load(Acquire) {
             Some(self.ceiling.load(Acquire))
@@ -178,8 +178,8 @@ impl<L: Lock<Chain>> Stock<L> {
         }
     }
 
-    /// For a counter that has no ceiling yet: refuses a sequence that is below `recorded`, the
-    /// ledger's highest value. The ledger lacks the claims that rolled back, so it shows that a
+    /// Sets the first ceiling from the sequence. Fails if the sequence is below `recorded`, the
+    /// ledger's highest value. The ledger lacks the claims that rolled back, so it can show that a
     /// counter has gone back, but not how far.
     pub fn start_from_ledger(&self, name: &str, found: Position, recorded: i64) -> Result<()> {
         if found.used() < recorded {
@@ -194,7 +194,7 @@ impl<L: Lock<Chain>> Stock<L> {
         self.has_ceiling.store(true, Release);
     }
 
-    /// The counter's sequence, kept from ever going below what this server has handed out.
+    /// Wraps the counter's sequence so that it never goes below what this server has handed out.
     pub fn guarded<'a, S: Sequence>(&'a self, sequence: &'a mut S) -> Guarded<'a, L, S> {
         Guarded {
             stock: self,

@@ -1,4 +1,5 @@
-//! What happens when the guard cannot issue: the clock rule, and reserving a block.
+//! The slow path, for when the guard cannot issue a tick: waits for the clock or for a lease, or
+//! reserves a block of IDs by raising the ceiling.
 
 use super::{Blocked, Cursor, Guard, Layout};
 use crate::atomic::Ordering::*;
@@ -7,15 +8,16 @@ use crate::lease::Permit;
 use crate::sequence::Sequence;
 use crate::time::{iso, span};
 
-/// How far a reservation raises the ceiling above the ID that asked for it.
+/// How far a reservation raises the ceiling above the ID that needed the reservation.
 pub const BLOCK_MS: i64 = 1000;
 /// A burst and a restart together can put a guard this far ahead of the clock. A rewind moves only
 /// a guard that is further ahead.
 pub(super) const ORDINARY_LEAD_MS: i64 = 3000;
-/// A call retries only after a wait or a reservation, so this many attempts mean that something
-/// keeps undoing one of them.
+/// A call retries only after a wait or a reservation. This many attempts therefore mean that
+/// something keeps moving the clock or the sequence.
 const MAX_ATTEMPTS: u32 = 1000;
 
+/// The settings `idgen.max_clock_lead` and `idgen.max_clock_wait`.
 #[derive(Clone, Copy, Debug)]
 pub struct ClockRule {
     /// `i64::MAX` for no limit.
@@ -23,7 +25,7 @@ pub struct ClockRule {
     pub max_wait_ms: i64,
 }
 
-/// What monitoring counts.
+/// An event that is counted for monitoring.
 #[derive(Clone, Copy, Debug)]
 pub enum Event {
     Wait,
@@ -38,7 +40,7 @@ pub trait Host {
     fn clock_ms(&self) -> i64;
     fn monotonic_ms(&self) -> i64;
     fn sleep(&mut self, ms: i64);
-    /// The generator's sequence. `None` if `wait` is false and someone else has it.
+    /// Locks the generator's sequence. Returns `None` if it is already locked and `wait` is false.
     fn lock(&mut self, wait: bool) -> Result<Option<Self::Sequence>>;
     /// Returns once the call's permit has been renewed as far as `at_ms`.
     fn lease(&mut self, at_ms: i64) -> Result<()>;
@@ -56,12 +58,12 @@ impl Generator<'_> {
         (BLOCK_MS / self.layout.unit_ms()) as u64
     }
 
-    /// Once less than this is left of a block, the next caller renews it.
+    /// Returns half a block, in units. When less than that is left, the next caller renews it.
     pub fn spare_units(&self) -> u64 {
         self.block_units().div_ceil(2)
     }
 
-    /// [`Self::next_from`] the guard's own cursor.
+    /// Calls [`Self::next_from`] with the guard's built-in cursor.
     pub fn next(
         &self,
         host: &mut impl Host,
@@ -71,7 +73,7 @@ impl Generator<'_> {
         self.next_from(self.guard.cursor(), host, rule, permit)
     }
 
-    /// Issues a tick, waiting or reserving as needed. A refusal changes nothing.
+    /// Issues a tick from `cursor`, waiting or reserving as needed. A refused call changes nothing.
     pub fn next_from(
         &self,
         cursor: &Cursor,
@@ -99,8 +101,8 @@ impl Generator<'_> {
                 Err(Blocked::Unreserved { unit }) => {
                     // Wait for the lock only if the block is used up. Until then, leave the renewal
                     // to whoever has the lock.
-                    let needed = unit >= self.guard.limit.load(Acquire);
-                    if let Some(sequence) = host.lock(needed)?
+                    let must_wait = unit >= self.guard.limit.load(Acquire);
+                    if let Some(sequence) = host.lock(must_wait)?
                         && self.reserve(sequence, unit)?
                     {
                         host.count(Event::Reservation);
@@ -108,7 +110,8 @@ impl Generator<'_> {
                     spare_units = 0;
                 }
                 Err(Blocked::Ahead { at_ms }) => {
-                    // Read the clock again: others may have moved the guard while we were off the CPU.
+                    // Read the clock again: others may have moved the guard while we were not
+                    // running.
                     let now_ms = host.clock_ms();
                     let sleep_ms = at_ms - now_ms - rule.max_lead_ms;
                     if sleep_ms > 0 {
@@ -135,14 +138,15 @@ impl Generator<'_> {
             .detail("The clock or the generator's sequence moved each time."))
     }
 
-    /// Raises the ceiling a block above `unit`, and says whether it had to.
+    /// Raises the ceiling to one block above `unit`, durably. Returns false if it wrote nothing,
+    /// because the block was already reserved or the guard has jumped past `unit`.
     ///
-    /// The crash argument: no cursor issues a tick at or above `limit`; `limit` rises only here,
-    /// after the ceiling that covers it is durable; and an empty guard puts the floor of all its
-    /// cursors above the ceiling that it finds before it has a `limit`. So whatever was issued, for
-    /// any shard, committed or not, is at or below the ceiling that a restarted server or a promoted
-    /// standby starts above. A named generator's ceiling can be durable by way of the database's
-    /// [`Horizon`](super::Horizon), which has the rest of the argument.
+    /// Why this is crash-safe: no cursor issues a tick at or above `limit`. `limit` rises only
+    /// here, after the ceiling that covers it is durable. Before an empty guard gets a `limit`, it
+    /// puts the floor of all its cursors above the ceiling that it finds. So every ID that was
+    /// issued, for any shard, committed or not, is at or below the ceiling that a restarted server
+    /// or a promoted standby starts above. A named generator's ceiling can be made durable by the
+    /// database's [`Horizon`](super::Horizon) instead, and that module explains why that is safe.
     fn reserve(&self, mut sequence: impl Sequence, unit: u64) -> Result<bool> {
         let (guard, layout) = (self.guard, self.layout);
         if (unit + self.spare_units()).min(layout.max_unit()) < guard.limit.load(Acquire) {
@@ -165,11 +169,11 @@ impl Generator<'_> {
         Ok(true)
     }
 
-    /// Updates the guard from the sequence's value, and says whether someone else has raised it.
+    /// Updates the guard from the sequence's value. Returns whether someone else has raised it.
     ///
-    /// The guard moves above any value that someone has put there: one below the ceiling may still
-    /// be an imported ID that the guard has not reached. A lowered value also cancels the block, so
-    /// that the ceiling is durably restored before anything more is issued.
+    /// The guard moves above any value that someone else has stored. Even a value below the ceiling
+    /// may be an imported ID that the guard has not reached. A lowered value also cancels the
+    /// reserved block, so that the ceiling is restored durably before anything more is issued.
     fn observe_sequence(&self, found: i64) -> bool {
         let ceiling = self.guard.ceiling();
         if found > ceiling {
@@ -186,22 +190,8 @@ impl Generator<'_> {
         self.guard.ceiling.fetch_max(value, AcqRel).max(value)
     }
 
-    /// Whether the sequence still holds the guard's ceiling.
-    pub fn matches_ceiling(&self, found: i64) -> bool {
-        found == self.guard.ceiling.load(Acquire)
-    }
-
-    /// Updates the guard from a sequence that someone else has changed. If it was lowered, the next
-    /// call puts the ceiling back before it issues anything.
-    pub fn reconcile(&self, mut sequence: impl Sequence) {
-        sequence.update(|found| {
-            self.observe_sequence(found.last_value);
-            None
-        });
-    }
-
-    /// As [`Self::reconcile`], but puts a lowered ceiling back at once, durably, so that the IDs
-    /// already issued under it cannot repeat.
+    /// Updates the guard from a sequence that someone else has changed. If the sequence was
+    /// lowered, writes the ceiling back durably, so that the IDs already issued cannot repeat.
     pub fn restore(&self, mut sequence: impl Sequence) -> Result<()> {
         let mut repair: Option<i64> = None;
         sequence.update(|found| {
@@ -230,13 +220,13 @@ impl Generator<'_> {
         sequence.make_durable()
     }
 
-    /// Moves a guard and a ceiling that are far ahead of the clock back to it, and returns the old
-    /// ceiling's time. This is the one step that can make IDs repeat.
+    /// Calls [`Self::rewind_with`] for a guard that has only its built-in cursor.
     pub fn rewind(&self, sequence: impl Sequence, now_ms: i64) -> Result<i64> {
         self.rewind_with(&[], sequence, now_ms)
     }
 
-    /// The same for a guard whose shards have `cursors` of their own.
+    /// Moves the guard, its shards' `cursors` and the ceiling back to the clock, if they are far
+    /// ahead of it. Returns the old ceiling's time. Only a rewind can make IDs repeat.
     pub fn rewind_with(
         &self,
         cursors: &[Cursor],
@@ -244,32 +234,32 @@ impl Generator<'_> {
         now_ms: i64,
     ) -> Result<i64> {
         let (guard, layout) = (self.guard, self.layout);
-        let now = layout
+        let now_unit = layout
             .unit_at(now_ms)
             .ok_or_else(|| self.before_epoch(now_ms))?
             .min(layout.max_unit());
-        let mut old: i64 = 0;
+        let mut old_ceiling: i64 = 0;
         sequence.update(|found| {
             self.observe_sequence(found.last_value);
             guard.limit.store(0, Release);
             let is_far_ahead = |unit: u64| layout.start_ms(unit) - now_ms > ORDINARY_LEAD_MS;
             if is_far_ahead(guard.floor.load(Acquire)) {
-                guard.floor.store(now + 1, Release);
+                guard.floor.store(now_unit + 1, Release);
             }
-            let mut highest = now;
+            let mut highest_unit = now_unit;
             for cursor in cursors.iter().chain([guard.cursor()]) {
                 if is_far_ahead(cursor.unit(layout)) {
-                    cursor.0.store((now + 1) << layout.sequence_bits, Release);
+                    cursor.0.store((now_unit + 1) << layout.count_bits, Release);
                 }
-                highest = highest.max(cursor.unit(layout));
+                highest_unit = highest_unit.max(cursor.unit(layout));
             }
-            old = guard.ceiling.load(Acquire);
-            let ceiling = old.min(layout.last_id_of(highest + self.block_units()));
+            old_ceiling = guard.ceiling.load(Acquire);
+            let ceiling = old_ceiling.min(layout.last_id_of(highest_unit + self.block_units()));
             guard.ceiling.store(ceiling, Release);
             Some(ceiling)
         });
         sequence.make_durable()?;
-        Ok(layout.ceiling_ms(old))
+        Ok(layout.ceiling_ms(old_ceiling))
     }
 
     fn before_epoch(&self, now_ms: i64) -> Error {
@@ -290,9 +280,10 @@ impl Generator<'_> {
 }
 
 fn too_far_behind(at_ms: i64, now_ms: i64, rule: ClockRule, permit: Option<&Permit>) -> Error {
-    // The first tick above a watermark lies in the unit after it, and no unit is over a second.
-    let inherited = permit.is_some_and(|permit| at_ms - permit.floor_ms() <= 1000);
-    let (behind, hint) = if inherited {
+    // Blame the previous holder if the tick is within a second of its watermark. The first tick
+    // above a watermark is in the next unit, and no unit is longer than a second.
+    let is_inherited = permit.is_some_and(|permit| at_ms - permit.inherited_ms() <= 1000);
+    let (behind, hint) = if is_inherited {
         (
             "the shard's previous holder",
             "Wait until the clock has caught up, or raise idgen.max_clock_lead.",

@@ -1,16 +1,18 @@
-//! One flush for all of a database's named generators.
+//! Lets all of a database's named generators share one WAL flush.
 //!
-//! The horizon is a time in a sequence of the database's. A generator whose new ceiling is dated no
-//! later than a durable horizon writes its own sequence, and does not wait for the WAL.
+//! The horizon is a time that each database stores in a sequence. If a generator's new ceiling is
+//! dated no later than a durable horizon, the generator writes the ceiling to its own sequence and
+//! does not wait for the WAL to be flushed.
 //!
-//! The crash argument: a crash may lose that write, but then the horizon that it was covered by
-//! survives. For a later change to the horizon comes after the write in the WAL, and so cannot
-//! outlive it. The horizon that a restarted server finds is its *floor*, and an empty guard starts
-//! above the floor as well as above its own sequence. The horizon is never written below the floor,
-//! so a generator that is idle until after the next crash still starts above its last ID.
+//! Why this is crash-safe: a crash may lose the generator's write, but then the horizon that
+//! covered the write survives. Any later change to the horizon follows that write in the WAL, and
+//! so is lost with it. The horizon that a restarted server finds is called the *floor*. An empty
+//! guard starts above the floor as well as above its own sequence. The horizon is never set below
+//! the floor, so a generator that stays idle until after a second crash still starts above its last
+//! ID.
 //!
-//! Until a crash, and for each ID that a committed row holds, the generator's own sequence is
-//! enough. So a dump of it is, too.
+//! The generator's own sequence covers all its IDs until a crash, and always covers the IDs in
+//! committed rows. A dump of that sequence therefore covers the same IDs.
 
 use super::generator::ORDINARY_LEAD_MS;
 use super::{BLOCK_MS, Generator};
@@ -18,15 +20,16 @@ use crate::atomic::{AtomicI64, Ordering::*};
 use crate::error::Result;
 use crate::sequence::{Position, Sequence};
 
-/// How far a flush puts the horizon beyond the ceiling that asked for it.
+/// How far a flush sets the horizon beyond the ceiling that needed the flush.
 const SLACK_MS: i64 = 350;
-/// With less than this left, one caller flushes while the others go on. That makes four a second.
+/// When a new ceiling is closer than this to the horizon, one caller raises and flushes the horizon
+/// while the others continue. With `SLACK_MS`, that comes to four flushes a second.
 const SPARE_MS: i64 = 100;
-/// A ceiling that is further ahead of the clock has a flush of its own. Otherwise one generator
-/// could hold up all the others after a restart.
+/// A ceiling that is further ahead of the clock than this is flushed by itself, and does not raise
+/// the horizon. Otherwise one generator could delay all the others after a restart.
 const MAX_LEAD_MS: i64 = 2 * BLOCK_MS;
 
-/// What a database's connections share of its horizon. All zeroes is one that has not been read.
+/// A database's horizon in shared memory. All zeroes means that its sequence has not been read yet.
 #[derive(Default)]
 pub struct Horizon {
     floor_ms: AtomicI64,
@@ -37,8 +40,9 @@ pub struct Horizon {
 }
 
 impl Horizon {
-    /// Call this with the sequence's value, while nobody can change it. A value that is not ours,
-    /// as the first after a restart, becomes the floor.
+    /// Records the value found in the horizon's sequence. The caller must keep the sequence from
+    /// changing meanwhile. A value above the last known one, such as the first value read after a
+    /// restart, raises the floor.
     pub fn observe(&self, found_ms: i64) {
         if found_ms > self.known_ms.load(Acquire) {
             self.floor_ms.fetch_max(found_ms, AcqRel);
@@ -46,7 +50,7 @@ impl Horizon {
         }
     }
 
-    /// `None` until the sequence has been observed.
+    /// Returns the floor, or `None` if [`Self::observe`] has not seen the sequence yet.
     pub fn floor_ms(&self) -> Option<i64> {
         match self.known_ms.load(Acquire) {
             0 => None,
@@ -54,28 +58,29 @@ impl Horizon {
         }
     }
 
-    /// Whether a ceiling needs no flush. `found_ms` is the sequence's value, read after the ceiling
-    /// was written.
+    /// Returns whether the durable horizon covers a ceiling, so that the ceiling needs no flush.
+    /// `found_ms` is the value of the horizon's sequence, read after the ceiling was written.
     fn covers(&self, found_ms: i64, ceiling_ms: i64, now_ms: i64) -> bool {
-        // A horizon from a clock that was ahead is written anew, before a restart can inherit it.
+        // A horizon that was written while the clock was ahead covers nothing. That gets it
+        // rewritten before a restart can make it the floor.
         let highest_ms = self.floor_ms.load(Acquire).max(now_ms + ORDINARY_LEAD_MS);
         let is_ours = found_ms == self.known_ms.load(Acquire) && found_ms <= highest_ms;
         let durable_ms = self.durable_ms.load(Acquire);
         is_ours && durable_ms != 0 && ceiling_ms <= durable_ms
     }
 
-    /// Sets the floor to what `change` makes of it, and the horizon to `at_least_ms` or the floor.
-    /// The flush also covers every ceiling that was written before.
+    /// Passes the floor through `change_floor`, sets the horizon to the later of the new floor and
+    /// `at_least_ms`, and flushes it. The flush also covers every ceiling written earlier.
     fn write(
         &self,
         mut sequence: impl Sequence,
         at_least_ms: i64,
-        change: impl FnOnce(i64) -> i64,
+        change_floor: impl FnOnce(i64) -> i64,
     ) -> Result<()> {
         let mut horizon_ms: i64 = 0;
         sequence.update(|found| {
             self.observe(found.last_value);
-            let floor_ms = change(self.floor_ms.load(Acquire));
+            let floor_ms = change_floor(self.floor_ms.load(Acquire));
             horizon_ms = floor_ms.max(at_least_ms);
             if found.last_value.min(horizon_ms) < self.known_ms.load(Acquire) {
                 self.durable_ms.store(0, Release);
@@ -94,26 +99,29 @@ impl Horizon {
         self.write(sequence, 1, |floor_ms| floor_ms.max(past_ms))
     }
 
-    /// Lowers the floor to `latest_ms`, durably. IDs that a crash left after that time can repeat.
+    /// Lowers the floor to `latest_ms`, durably. IDs dated after that time can then repeat, if a
+    /// crash lost their ceiling.
     pub fn rewind(&self, sequence: impl Sequence, latest_ms: i64) -> Result<()> {
         self.write(sequence, 1, |floor_ms| floor_ms.min(latest_ms))
     }
 }
 
-/// What a reservation needs from the server to use the horizon. None of it waits for a lock.
+/// What a reservation needs from the server to use the horizon. No method waits for a lock.
 pub trait HorizonHost {
     type Sequence: Sequence;
 
-    /// It has been observed.
+    /// Returns the database's horizon, on which [`Horizon::observe`] has already been called.
     fn horizon(&self) -> &Horizon;
     fn clock_ms(&self) -> i64;
-    /// The sequence's value; `None` if it cannot be relied on now.
+    /// Returns the value of the horizon's sequence, or `None` if it cannot be relied on at present.
     fn read(&self) -> Option<i64>;
-    /// `None` also if someone else has it.
+    /// Locks the horizon's sequence. Returns `None` if it cannot be relied on, or is already
+    /// locked.
     fn try_lock(&self) -> Option<Self::Sequence>;
 }
 
-/// A generator's sequence, with the database's horizon if the generator uses that.
+/// Wraps a generator's sequence so that the database's horizon can make its ceiling durable. If
+/// `host` is `None`, the generator does not use the horizon, and calls pass straight through.
 pub struct UnderHorizon<'a, S, H> {
     generator: Generator<'a>,
     sequence: S,
@@ -132,25 +140,25 @@ impl<'a, S, H> UnderHorizon<'a, S, H> {
 
 impl<S: Sequence, H: HorizonHost> Sequence for UnderHorizon<'_, S, H> {
     fn update(&mut self, change: impl FnOnce(Position) -> Option<i64>) {
-        let mut floor: i64 = 0;
+        let mut floor_id: i64 = 0;
         if let Some(host) = &self.host
             && self.generator.guard.ceiling() == 0
         {
             let floor_ms = host.horizon().floor_ms.load(Acquire);
-            floor = self.generator.layout.last_id_at(floor_ms);
+            floor_id = self.generator.layout.last_id_at(floor_ms);
         }
         self.sequence.update(|found| {
-            if floor == 0 || floor <= found.last_value {
+            if floor_id == 0 || floor_id <= found.last_value {
                 return change(found);
             }
-            // The sequence takes over the floor, so that the guard finds it there from now on.
-            let last_value = floor;
+            // Write the floor into the generator's sequence, where the guard will find it later.
+            let last_value = floor_id;
             Some(
                 change(Position {
                     last_value,
                     ..found
                 })
-                .unwrap_or(floor),
+                .unwrap_or(floor_id),
             )
         });
     }
@@ -162,7 +170,8 @@ impl<S: Sequence, H: HorizonHost> Sequence for UnderHorizon<'_, S, H> {
         let Generator { guard, layout } = self.generator;
         let (ceiling_ms, now_ms) = (layout.ceiling_ms(guard.ceiling()), host.clock_ms());
         let found_ms = host.read();
-        let covers = |ms: i64| found_ms.is_some_and(|it| host.horizon().covers(it, ms, now_ms));
+        let covers =
+            |ms: i64| found_ms.is_some_and(|found_ms| host.horizon().covers(found_ms, ms, now_ms));
         if !covers(ceiling_ms + SPARE_MS)
             && ceiling_ms - now_ms <= MAX_LEAD_MS
             && let Some(sequence) = host.try_lock()

@@ -1,10 +1,12 @@
-//! Where the fields of a snowflake lie, and the arithmetic on them.
+//! The positions of a snowflake's fields, and the arithmetic to build an ID or take it apart.
 
 use crate::error::{Code, Error, Result, within};
 use crate::time::iso;
 
-/// Time is counted in *units* since the epoch. A *tick* is an ID without its shard and its node: the
-/// unit, with the counter below it. For one shard and one node, IDs sort as their ticks do.
+/// How a snowflake's bits are divided.
+///
+/// Time is counted in *units* since the epoch. A *tick* is an ID without its shard and its node:
+/// the unit, with the count below it. For one shard and one node, IDs sort as their ticks do.
 ///
 /// Every layout comes from [`Layout::parse`] or a preset, so its last time fits a `timestamptz`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -13,37 +15,37 @@ pub struct Layout {
     pub(super) unit_ms: u16,
     pub(super) time_bits: u8,
     pub(super) shard_bits: u8,
-    pub(super) sequence_bits: u8,
-    /// Whether the shard lies below the counter.
+    pub(super) count_bits: u8,
+    /// Whether the shard lies below the count.
     pub(super) shard_is_lowest: bool,
     pub(super) node_bits: u8,
-    /// The node lies below, between or above the shard and the counter. 0 if it has no bits.
+    /// The node's bit offset: below, between or above the shard and the count. 0 without a node.
     pub(super) node_shift: u8,
 }
 
 impl Layout {
-    pub const DEFAULT: Self = Self::of(1_735_689_600_000, 41, 13, 10);
-    /// Its time and its shard lie where the default layout has them.
+    pub const DEFAULT: Self = Self::plain(1_735_689_600_000, 41, 13, 10);
+    /// The preset `routed`. It has a node, and keeps the default layout's time and shard bits.
     pub const ROUTED: Self = Self {
-        sequence_bits: 5,
+        count_bits: 5,
         node_bits: 5,
         node_shift: 5,
         ..Self::DEFAULT
     };
 
-    /// A layout in milliseconds, with the shard above the counter.
-    pub(super) const fn of(
+    /// Returns a layout with a unit of 1 ms, no node, and the shard above the count.
+    pub(super) const fn plain(
         epoch_ms: i64,
         time_bits: u8,
         shard_bits: u8,
-        sequence_bits: u8,
+        count_bits: u8,
     ) -> Self {
         Self {
             epoch_ms,
             unit_ms: 1,
             time_bits,
             shard_bits,
-            sequence_bits,
+            count_bits,
             shard_is_lowest: false,
             node_bits: 0,
             node_shift: 0,
@@ -59,19 +61,19 @@ impl Layout {
         self.unit_ms.into()
     }
 
-    /// The widths of the time, the shard and the counter.
+    /// Returns the widths in bits of the time, the shard and the count.
     pub fn bits(&self) -> [u8; 3] {
-        [self.time_bits, self.shard_bits, self.sequence_bits]
+        [self.time_bits, self.shard_bits, self.count_bits]
     }
 
     #[inline]
     pub(super) fn low_bits(&self) -> u8 {
-        self.shard_bits + self.node_bits + self.sequence_bits
+        self.shard_bits + self.node_bits + self.count_bits
     }
 
-    /// The bit offsets of the shard and the counter.
+    /// Returns the bit offsets of the shard and the count.
     #[inline(always)]
-    pub(super) fn shifts(&self) -> (u8, u8) {
+    fn shifts(&self) -> (u8, u8) {
         let around_node = |shift: u8| {
             if shift >= self.node_shift {
                 shift + self.node_bits
@@ -82,7 +84,7 @@ impl Layout {
         if self.shard_is_lowest {
             (around_node(0), around_node(self.shard_bits))
         } else {
-            (around_node(self.sequence_bits), around_node(0))
+            (around_node(self.count_bits), around_node(0))
         }
     }
 
@@ -91,18 +93,19 @@ impl Layout {
         self.node_bits > 0
     }
 
-    /// The same layout if it is like most: in milliseconds, with no node, and with the counter
-    /// lowest. The compiler sees those as constants in the result.
+    /// Returns a copy of the layout if it has the usual form: a unit of 1 ms, no node, and the
+    /// count lowest. Those fields are constants in the copy, which lets the compiler simplify its
+    /// uses.
     #[inline]
     pub fn as_plain(&self) -> Option<Self> {
         if self.has_node() || self.unit_ms != 1 || self.shard_is_lowest {
             return None;
         }
-        Some(Self::of(
+        Some(Self::plain(
             self.epoch_ms,
             self.time_bits,
             self.shard_bits,
-            self.sequence_bits,
+            self.count_bits,
         ))
     }
 
@@ -111,8 +114,8 @@ impl Layout {
         (1 << self.node_bits) - 1
     }
 
-    /// The highest number that a database may have to issue for itself. It goes into the node if
-    /// there is one, and else into the shard.
+    /// Returns the highest database number that fits the layout. That number goes into the node if
+    /// the layout has one, and otherwise into the shard.
     #[inline]
     pub fn max_number(&self) -> i64 {
         if self.has_node() {
@@ -128,11 +131,11 @@ impl Layout {
     }
 
     #[inline]
-    pub(super) fn max_sequence(&self) -> u64 {
-        (1 << self.sequence_bits) - 1
+    pub(super) fn max_count(&self) -> u64 {
+        (1 << self.count_bits) - 1
     }
 
-    /// No ID is negative, so a 64-bit layout ends where the sign bit would be set.
+    /// Returns the highest ID. IDs are never negative, so a 64-bit layout ends at `i64::MAX`.
     #[inline]
     pub fn max_id(&self) -> i64 {
         i64::MAX >> 63_u8.saturating_sub(self.time_bits + self.low_bits())
@@ -143,13 +146,13 @@ impl Layout {
         self.max_id() as u64 >> self.low_bits()
     }
 
-    /// The first time that the layout cannot hold.
+    /// Returns the first time that is too late for the layout.
     pub fn ends_at_ms(&self) -> i64 {
         self.start_ms(self.max_unit() + 1)
     }
 
     pub fn ids_per_second(&self) -> i64 {
-        (1000 << self.sequence_bits) / self.unit_ms()
+        (1000 << self.count_bits) / self.unit_ms()
     }
 
     pub fn is_javascript_safe(&self) -> bool {
@@ -161,11 +164,11 @@ impl Layout {
         self.epoch_ms + unit as i64 * self.unit_ms()
     }
 
-    /// The unit that holds a time, even past the layout's end. `None` before the epoch.
+    /// Returns the unit that contains a time, even past the layout's end. `None` before the epoch.
     #[inline]
     pub(super) fn unit_at(&self, unix_ms: i64) -> Option<u64> {
         let elapsed_ms = u64::try_from(unix_ms.saturating_sub(self.epoch_ms)).ok()?;
-        // Tested with `<` so that the compiler keeps the common case free of a division.
+        // Testing with `<` makes the compiler keep the common case free of a division.
         Some(if self.unit_ms < 2 {
             elapsed_ms
         } else {
@@ -173,7 +176,8 @@ impl Layout {
         })
     }
 
-    /// The first unit whose IDs are all above `value`, or the one past the end.
+    /// Returns the first unit whose IDs are all above `value`, or `max_unit() + 1` if there is
+    /// none.
     pub(super) fn unit_above(&self, value: i64) -> u64 {
         if value < 0 {
             0
@@ -182,26 +186,27 @@ impl Layout {
         }
     }
 
-    /// The highest ID of a unit, or of the layout if the unit is past its end.
+    /// Returns the highest ID of a unit, or the layout's highest ID if the unit is past its end.
     pub(super) fn last_id_of(&self, unit: u64) -> i64 {
         ((unit.min(self.max_unit()) << self.low_bits()) | ((1 << self.low_bits()) - 1)) as i64
     }
 
-    /// Puts a checked shard into a tick.
+    /// Builds an ID from a tick and a shard. The caller must have checked that the shard fits.
     #[inline(always)]
     pub fn id(&self, tick: u64, shard: i64) -> i64 {
-        let (shard_shift, sequence_shift) = self.shifts();
-        let time = (tick >> self.sequence_bits) << self.low_bits();
-        (time | (tick & self.max_sequence()) << sequence_shift) as i64 | shard << shard_shift
+        let (shard_shift, count_shift) = self.shifts();
+        let time = (tick >> self.count_bits) << self.low_bits();
+        (time | (tick & self.max_count()) << count_shift) as i64 | shard << shard_shift
     }
 
-    /// The same with a checked node.
+    /// Builds an ID from a tick, a shard and a node. The caller must have checked that both fit.
     #[inline(always)]
     pub fn id_on_node(&self, tick: u64, shard: i64, node: i64) -> i64 {
         self.id(tick, shard) | node << self.node_shift
     }
 
-    /// For a database's number, which is its own and no argument.
+    /// Fails if the database's number does not fit the node field. The number comes from the
+    /// configuration, so the error is not reported as an invalid argument.
     pub fn check_node(&self, node: i64) -> Result<i64> {
         if node <= self.max_node() {
             return Ok(node);
@@ -270,7 +275,7 @@ impl Layout {
 
     #[inline]
     pub fn sequence_of(&self, id: i64) -> Result<i32> {
-        Ok((self.check_id(id)? >> self.shifts().1 & self.max_sequence()) as i32)
+        Ok((self.check_id(id)? >> self.shifts().1 & self.max_count()) as i32)
     }
 
     #[inline]
@@ -278,17 +283,18 @@ impl Layout {
         Ok(self.start_ms(self.check_id(id)? >> self.low_bits()))
     }
 
-    /// The time of any value that a sequence may hold, clamped to the layout's ends.
+    /// Returns the time of a sequence's value, which need not be a valid ID. It is clamped to the
+    /// layout's first and last units.
     pub fn ceiling_ms(&self, value: i64) -> i64 {
         self.start_ms(self.unit_above(value).saturating_sub(1))
     }
 
-    pub fn make(&self, unix_ms: i64, shard: i64, sequence: i64) -> Result<i64> {
+    pub fn make(&self, unix_ms: i64, shard: i64, count: i64) -> Result<i64> {
         let shard = self.check_shard(shard)?;
-        let sequence = within("sequence", sequence, 0, self.max_sequence() as i64)?;
+        let count = within("sequence", count, 0, self.max_count() as i64)?;
         match self.unit_at(unix_ms) {
             Some(unit) if unit <= self.max_unit() => {
-                Ok(self.id(unit << self.sequence_bits | sequence as u64, shard))
+                Ok(self.id(unit << self.count_bits | count as u64, shard))
             }
             Some(_) => Err(self.time_outside(unix_ms)),
             None => Err(self.time_outside(unix_ms).hint(
@@ -307,7 +313,7 @@ impl Layout {
         ))
     }
 
-    /// The highest ID that is dated no later than a time; 0 before the epoch.
+    /// Returns the highest ID that is dated no later than `unix_ms`, or 0 before the epoch.
     pub fn last_id_at(&self, unix_ms: i64) -> i64 {
         match self.unit_at(unix_ms) {
             Some(unit) => self.last_id_of(unit),
@@ -315,7 +321,7 @@ impl Layout {
         }
     }
 
-    /// The lowest ID that is dated no earlier than a time in microseconds, if any is.
+    /// Returns the lowest ID that is dated no earlier than `unix_us`, or `None` if there is none.
     pub fn first_id_from(&self, unix_us: i64) -> Option<i64> {
         let last_earlier_ms = unix_us.saturating_sub(1).div_euclid(1000);
         match self.unit_at(last_earlier_ms) {
@@ -325,13 +331,14 @@ impl Layout {
         }
     }
 
-    /// The highest ID that is dated no later than a time in microseconds, if any is.
+    /// Returns the highest ID that is dated no later than `unix_us`, or `None` before the epoch.
     pub fn last_id_until(&self, unix_us: i64) -> Option<i64> {
         let unit = self.unit_at(unix_us.div_euclid(1000))?;
         Some(self.last_id_of(unit))
     }
 
-    /// The lowest ID of the unit that holds a time, clamped to the layout's ends.
+    /// Returns the lowest ID of the unit that contains a time, clamped to the layout's range of
+    /// IDs.
     pub fn min_id(&self, unix_ms: i64) -> i64 {
         match self.unit_at(unix_ms) {
             None => 0,

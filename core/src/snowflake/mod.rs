@@ -1,4 +1,4 @@
-//! 64-bit IDs made of a time, a shard, perhaps a node, and a counter.
+//! Snowflakes: 64-bit IDs made of a time, a shard, an optional node, and a count.
 //!
 //! ```
 //! use idgen_core::snowflake::Layout;

@@ -1,17 +1,18 @@
-//! One sequence as the ceiling of many generators, each in a layout of its own.
+//! Lets one sequence hold the ceiling for many generators, each with a different layout.
 //!
-//! The sequence holds a time, in Unix milliseconds, that no ID of any of them is dated after.
+//! The sequence holds a time in Unix milliseconds. None of those generators has issued an ID that
+//! is dated after that time.
 
 use super::Generator;
 use crate::error::Result;
 use crate::sequence::{Position, Sequence};
 
 impl Generator<'_> {
-    /// A shared ceiling, as the value that this generator would find in a sequence of its own.
+    /// Converts a shared ceiling to the value that this generator would find in its own sequence.
     ///
-    /// An empty guard sees the whole shared value, and so starts above it. After that the view is
-    /// capped at the guard's own ceiling. Otherwise each guard would jump above the others' blocks,
-    /// and together they would run ahead of the clock.
+    /// An empty guard gets the full value, and so starts above it. Once the guard has a ceiling,
+    /// the result is capped at that ceiling. Otherwise each guard would jump above the blocks that
+    /// the others had reserved, and together they would run ahead of the clock.
     pub fn view_of_shared(&self, shared_ms: i64) -> i64 {
         let covered = self.layout.last_id_at(shared_ms);
         match self.guard.ceiling() {
@@ -21,7 +22,7 @@ impl Generator<'_> {
     }
 }
 
-/// A generator's sequence, which it may have to itself or share.
+/// The sequence that stores a generator's ceiling. It may be shared with other generators.
 pub struct Ceiling<'a, S> {
     pub generator: Generator<'a>,
     pub sequence: S,
@@ -39,7 +40,7 @@ impl<S: Sequence> Sequence for Ceiling<'_, S> {
                 last_value: generator.view_of_shared(found.last_value),
                 is_called: true,
             })?;
-            // Written even if it is no higher, since whoever raised it may not have made it durable.
+            // Write even an unchanged value: whoever raised it may not have made it durable.
             Some(found.last_value.max(generator.layout.ceiling_ms(ceiling)))
         });
     }

@@ -1,4 +1,4 @@
-//! Layouts as text: a preset, a list of fields, or a preset and overrides.
+//! Parses and prints layouts. The text is a preset, a list of fields, or a preset with overrides.
 
 use std::fmt;
 
@@ -9,17 +9,17 @@ use crate::time::iso;
 const SONYFLAKE: Layout = Layout {
     unit_ms: 10,
     shard_is_lowest: true,
-    ..Layout::of(1_735_689_600_000, 39, 16, 8)
+    ..Layout::plain(1_735_689_600_000, 39, 16, 8)
 };
 
-/// Of two names for one layout, the first is the one that is shown.
+/// The named layouts. If two names have the same layout, [`Layout::name`] returns the first.
 const PRESETS: [(&str, Layout); 11] = [
     ("idgen", Layout::DEFAULT),
     ("routed", Layout::ROUTED),
-    ("instagram", Layout::of(1_314_220_021_721, 41, 13, 10)),
-    ("twitter", Layout::of(1_288_834_974_657, 41, 10, 12)),
-    ("discord", Layout::of(1_420_070_400_000, 42, 10, 12)),
-    ("pgedge", Layout::of(1_672_531_200_000, 41, 10, 12)),
+    ("instagram", Layout::plain(1_314_220_021_721, 41, 13, 10)),
+    ("twitter", Layout::plain(1_288_834_974_657, 41, 10, 12)),
+    ("discord", Layout::plain(1_420_070_400_000, 42, 10, 12)),
+    ("pgedge", Layout::plain(1_672_531_200_000, 41, 10, 12)),
     ("sonyflake", SONYFLAKE),
     (
         "sonyflake_v1",
@@ -29,16 +29,17 @@ const PRESETS: [(&str, Layout); 11] = [
         },
     ),
     ("sonyflake_v2", SONYFLAKE),
-    ("mastodon", Layout::of(0, 48, 0, 16)),
-    ("js53", Layout::of(1_735_689_600_000, 40, 5, 8)),
+    ("mastodon", Layout::plain(0, 48, 0, 16)),
+    ("js53", Layout::plain(1_735_689_600_000, 40, 5, 8)),
 ];
 
 const FIELDS: [&str; 6] = ["epoch", "unit", "time", "shard", "node", "sequence"];
-/// The years 1 to 9998, which ISO 8601 can write at any offset.
+/// The allowed epochs: the years 1 to 9998, which ISO 8601 can write at any UTC offset.
 pub(super) const EPOCHS_MS: std::ops::Range<i64> = -62_135_596_800_000..253_370_764_800_000;
-/// Late in the last years of `timestamptz`, where a count of microseconds still fits 64 bits.
+/// The latest time at which a layout may end. It is near the end of `timestamptz`, and still fits
+/// 64 bits as Unix microseconds.
 const LATEST_END_MS: i128 = 9_200_000_000_000_000;
-/// A shard, a node and a counter are read back as `int`.
+/// The widest that a shard, a node or a count may be, because SQL functions return them as `int`.
 const MAX_LOW_FIELD_BITS: u8 = 31;
 
 impl Layout {
@@ -46,16 +47,16 @@ impl Layout {
         if let Some(layout) = preset(text) {
             return Ok(layout);
         }
-        parse(text).map_err(|problem| invalid(text, &problem))
+        parse_fields(text).map_err(|problem| invalid(text, &problem))
     }
 
-    /// A warning about a layout that parses, but is probably not the one that was meant.
+    /// Returns a warning if a layout parses, but is probably not the one that was meant.
     pub fn likely_mistake(text: &str) -> Option<Error> {
         let text = without_case_and_spaces(text);
-        small_epoch(&text).or_else(|| shard_as_a_number(&text))
+        warn_of_small_epoch(&text).or_else(|| warn_of_shard_as_a_number(&text))
     }
 
-    /// The preset's name, or else the canonical form.
+    /// Returns the name of the matching preset, or else the layout's canonical form.
     pub fn name(&self) -> String {
         match PRESETS.iter().find(|(_, layout)| layout == self) {
             Some((name, _)) => (*name).into(),
@@ -69,8 +70,9 @@ fn value_of<'a>(field: &str, text: &'a str) -> Option<&'a str> {
         .find_map(|part| part.strip_prefix(field)?.strip_prefix('='))
 }
 
-fn small_epoch(text: &str) -> Option<Error> {
-    // Any year, date or count of seconds is in this range. As milliseconds, it ends in March 1973.
+fn warn_of_small_epoch(text: &str) -> Option<Error> {
+    // An epoch that was written as a year, a date or Unix seconds falls in this range. Read as
+    // milliseconds, the range ends in March 1973.
     const TOO_SMALL: std::ops::Range<i64> = 1..100_000_000_000;
     let epoch_ms: i64 = value_of("epoch", text)?.parse().ok()?;
     if !TOO_SMALL.contains(&epoch_ms) {
@@ -84,8 +86,9 @@ fn small_epoch(text: &str) -> Option<Error> {
     Some(Code::WARNING.error(message).hint(hint))
 }
 
-/// Whoever means to change the shard's width changes another one too, to use or to free the bits.
-fn shard_as_a_number(text: &str) -> Option<Error> {
+/// Warns if `shard` is the only width given, since it was then probably meant as a shard number.
+/// Someone who changes the shard's width also changes another width, to use or to free the bits.
+fn warn_of_shard_as_a_number(text: &str) -> Option<Error> {
     let bits: u8 = value_of("shard", text)?.parse().ok()?;
     for other_width in ["time", "node", "sequence"] {
         if value_of(other_width, text).is_some() {
@@ -98,7 +101,7 @@ fn shard_as_a_number(text: &str) -> Option<Error> {
     Some(Code::WARNING.error(message).hint(hint))
 }
 
-/// The canonical form, which parses back to the same layout.
+/// Prints the canonical form, which parses back to the same layout.
 impl fmt::Display for Layout {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(
@@ -121,12 +124,12 @@ fn bits_of(layout: &Layout, field: &str) -> u8 {
     match field {
         "shard" => layout.shard_bits,
         "node" => layout.node_bits,
-        _ => layout.sequence_bits,
+        _ => layout.count_bits,
     }
 }
 
-/// The fields below the time, from high to low. Where its place changes no ID, the node is the
-/// middle one.
+/// Returns the names of the fields below the time, from high bits to low. If the node's position
+/// makes no difference to any ID, the node is listed in the middle.
 fn order_of(layout: &Layout) -> [&'static str; 3] {
     let (high, low) = if layout.shard_is_lowest {
         ("sequence", "shard")
@@ -142,11 +145,17 @@ fn order_of(layout: &Layout) -> [&'static str; 3] {
     }
 }
 
-/// Orders that give the same IDs, since a field has no bits, give one layout.
+/// Sets the order of the fields below the time. The position of a field with no bits is ignored, so
+/// orders that give the same IDs also give equal layouts.
 fn set_order(layout: &mut Layout, order: [&str; 3]) {
-    let below = |field: &'static str| order.into_iter().skip_while(move |it| *it != field).skip(1);
+    let below = |field: &'static str| {
+        order
+            .into_iter()
+            .skip_while(move |name| *name != field)
+            .skip(1)
+    };
     layout.shard_is_lowest = layout.shard_bits > 0
-        && layout.sequence_bits > 0
+        && layout.count_bits > 0
         && below("sequence").any(|field| field == "shard");
     layout.node_shift = if layout.has_node() {
         below("node").map(|field| bits_of(layout, field)).sum()
@@ -176,16 +185,16 @@ fn without_case_and_spaces(text: &str) -> String {
         .to_ascii_lowercase()
 }
 
-fn as_typed(text: &str) -> String {
+fn quoted_as_typed(text: &str) -> String {
     quoted(text.trim_matches(' '))
 }
 
-fn parse(text: &str) -> std::result::Result<Layout, String> {
+fn parse_fields(text: &str) -> std::result::Result<Layout, String> {
     let mut parts = text.split(',').peekable();
     let base = match parts.next_if(|part| !part.contains('=')) {
         Some(name) => match preset(&without_case_and_spaces(name)) {
             Some(layout) => Some(layout),
-            None => return Err(format!("unknown preset {}", as_typed(name))),
+            None => return Err(format!("unknown preset {}", quoted_as_typed(name))),
         },
         None => None,
     };
@@ -194,20 +203,20 @@ fn parse(text: &str) -> std::result::Result<Layout, String> {
     let mut seen: Vec<&str> = Vec::new();
     for part in parts {
         let Some((typed_field, typed_value)) = part.split_once('=') else {
-            return Err(format!("{} is not name=value", as_typed(part)));
+            return Err(format!("{} is not name=value", quoted_as_typed(part)));
         };
         let name = without_case_and_spaces(typed_field);
         let Some(field) = FIELDS.into_iter().find(|field| *field == name) else {
-            return Err(format!("unknown field {}", as_typed(typed_field)));
+            return Err(format!("unknown field {}", quoted_as_typed(typed_field)));
         };
         if seen.contains(&field) {
             return Err(format!("field \"{field}\" is given twice"));
         }
         let value = &without_case_and_spaces(typed_value);
-        let bad = |limit: &str| {
+        let bad_value = |limit: &str| {
             format!(
                 "field \"{field}\" must be {limit}, not {}",
-                as_typed(typed_value)
+                quoted_as_typed(typed_value)
             )
         };
         let bits = |low: u8, high: u8| {
@@ -215,19 +224,21 @@ fn parse(text: &str) -> std::result::Result<Layout, String> {
                 .parse::<u8>()
                 .ok()
                 .filter(|bits| (low..=high).contains(bits));
-            bits.ok_or_else(|| bad(&format!("{low} to {high} bits")))
+            bits.ok_or_else(|| bad_value(&format!("{low} to {high} bits")))
         };
         match field {
             "epoch" => {
-                layout.epoch_ms = epoch_ms(value).ok_or_else(|| {
-                    bad("an ISO 8601 time or Unix time, in whole milliseconds, in the years 1 to 9998")
+                layout.epoch_ms = parse_epoch_ms(value).ok_or_else(|| {
+                    bad_value("an ISO 8601 time or Unix time, in whole milliseconds, in the years 1 to 9998")
                 })?;
             }
-            "unit" => layout.unit_ms = unit_ms(value).ok_or_else(|| bad("1ms to 1s"))?,
+            "unit" => {
+                layout.unit_ms = parse_unit_ms(value).ok_or_else(|| bad_value("1ms to 1s"))?
+            }
             "time" => layout.time_bits = bits(1, 63)?,
             "shard" => layout.shard_bits = bits(0, MAX_LOW_FIELD_BITS)?,
             "node" => layout.node_bits = bits(0, MAX_LOW_FIELD_BITS)?,
-            _ => layout.sequence_bits = bits(0, MAX_LOW_FIELD_BITS)?,
+            _ => layout.count_bits = bits(0, MAX_LOW_FIELD_BITS)?,
         }
         seen.push(field);
     }
@@ -236,8 +247,12 @@ fn parse(text: &str) -> std::result::Result<Layout, String> {
     if let (None, Some(field)) = (base, required.iter().find(|field| !seen.contains(field))) {
         return Err(format!("field \"{field}\" is missing"));
     }
-    // The fields that were written share out their places, in the order in which they were.
-    let written: Vec<&str> = seen.into_iter().filter(|it| order.contains(it)).collect();
+    // Reorder the fields that the text names: they take the positions that they had between them,
+    // in the order in which the text lists them. The other fields stay where they are.
+    let written: Vec<&str> = seen
+        .into_iter()
+        .filter(|field| order.contains(field))
+        .collect();
     let places = order.iter_mut().filter(|field| written.contains(field));
     for (place, field) in places.zip(&written) {
         *place = field;
@@ -265,7 +280,7 @@ fn check_size(layout: &Layout) -> std::result::Result<(), String> {
     Ok(())
 }
 
-fn unit_ms(value: &str) -> Option<u16> {
+fn parse_unit_ms(value: &str) -> Option<u16> {
     let ms: u16 = match value.strip_suffix("ms") {
         Some(ms) => ms.parse().ok()?,
         None => value
@@ -281,8 +296,8 @@ fn unit_ms(value: &str) -> Option<u16> {
     }
 }
 
-fn epoch_ms(value: &str) -> Option<i64> {
-    let ms = value.parse::<i64>().ok().or_else(|| iso_ms(value))?;
+fn parse_epoch_ms(value: &str) -> Option<i64> {
+    let ms = value.parse::<i64>().ok().or_else(|| parse_iso_ms(value))?;
     if EPOCHS_MS.contains(&ms) {
         Some(ms)
     } else {
@@ -290,9 +305,9 @@ fn epoch_ms(value: &str) -> Option<i64> {
     }
 }
 
-fn iso_ms(value: &str) -> Option<i64> {
+fn parse_iso_ms(value: &str) -> Option<i64> {
     const DATE_LEN: usize = "2024-06-01".len();
-    // A zone's name would be accepted and then ignored.
+    // Reject a time zone name in brackets, which jiff would accept and then ignore.
     if value.contains('[') {
         return None;
     }

@@ -39,15 +39,15 @@ impl Database {
             .map(|id| self.fixture.time_ms(id))
     }
 
-    /// One exchange of the worker's, granted above `floor_ms` if at all. Returns the watermark
+    /// One exchange of the worker's, granted above `inherited_ms` if at all. Returns the watermark
     /// that it reports for the numbers that it hands back.
-    fn exchange(mut self: &Self, floor_ms: Option<i64>) -> i64 {
+    fn exchange(mut self: &Self, inherited_ms: Option<i64>) -> i64 {
         let mut holder = Holder::new(String::new(), Vec::new());
         holder.leases.insert(SHARD, &self.lease);
         let pending = holder.ask(&mut self).unwrap();
         let issued_through_ms = pending.request.issued_through_ms;
-        let granted = floor_ms
-            .map(|floor_ms| (SHARD, floor_ms))
+        let granted = inherited_ms
+            .map(|inherited_ms| (SHARD, inherited_ms))
             .into_iter()
             .collect();
         holder.accept(
