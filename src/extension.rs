@@ -40,7 +40,7 @@ fn missing(name: &str) -> Error {
         .hint("If it was renamed or moved, put it back.")
 }
 
-/// Fails if this database's objects are those of another release than the library's.
+/// Fails if the extension's version in this database differs from the library's.
 pub fn check_is_updated() -> Result<()> {
     const RELEASE: &str = env!("CARGO_PKG_VERSION");
     match catalog::extension_version(EXTENSION) {
@@ -72,26 +72,26 @@ pub fn query<T>(
     spi::run_as(owner, sql, parameters, read)
 }
 
-/// Like [`query`], for a statement whose rows do not matter.
+/// Runs a statement through [`query`], and discards its rows.
 pub fn execute(sql: &str, parameters: &[Parameter]) -> Result<()> {
     query(sql, parameters, |_| Ok(()))?;
     Ok(())
 }
 
-/// Like [`query`], and returns whether the statement gave a row.
+/// Runs a statement through [`query`], and returns whether it gave a row.
 pub fn has_rows(sql: &str, parameters: &[Parameter]) -> Result<bool> {
     Ok(!query(sql, parameters, |_| Ok(()))?.is_empty())
 }
 
 /// Returns the name of the schema that has the public functions, quoted for use in SQL.
-pub fn quoted_name() -> String {
+pub fn quoted_schema_name() -> String {
     let name = catalog::extension_schema(EXTENSION).and_then(catalog::schema_name);
     catalog::quote(&name.unwrap_or_default())
 }
 
 /// Returns whether a role may call a public function, given as its name and argument types.
 pub fn may_call(role: Oid, signature: &str) -> Result<bool> {
-    let function = format!("{}.{signature}", quoted_name());
+    let function = format!("{}.{signature}", quoted_schema_name());
     has_rows(
         "SELECT WHERE has_function_privilege($1, $2, 'EXECUTE')",
         &[role.into(), function.as_str().into()],

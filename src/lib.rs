@@ -31,7 +31,8 @@ mod pg;
 
 pgrx::pg_module_magic!(name, version);
 
-/// This may run in the postmaster, so it touches neither shared memory nor the random generator.
+/// Runs when the library is loaded. That may be in the postmaster, so this function touches neither
+/// shared memory nor the random generator.
 #[pgrx::pg_guard]
 pub extern "C-unwind" fn _PG_init() {
     pg::report::keep_backtraces_for_bugs();
@@ -39,7 +40,7 @@ pub extern "C-unwind" fn _PG_init() {
     shared::reserve_if_preloading();
 }
 
-/// `cargo pgrx test` calls these.
+/// The hooks that `cargo pgrx test` requires.
 #[cfg(all(test, feature = "pg_test"))]
 pub mod pg_test {
     pub fn setup(_options: Vec<&str>) {}

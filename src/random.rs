@@ -39,8 +39,9 @@ impl Words {
     }
 }
 
-/// The generator is seeded from the operating system on first use, but not again after a fork. So
-/// nothing that runs in the postmaster (`_PG_init`, a hook) may call this.
+/// Runs `work` with this process's random words. The generator is seeded from the operating system
+/// on first use, but not again after a fork. So nothing that runs in the postmaster (`_PG_init`, a
+/// hook) may call this.
 #[inline(always)]
 pub fn with_words<R>(work: impl FnOnce(&mut Words) -> R) -> R {
     WORDS.with(work)
@@ -56,7 +57,7 @@ pub fn double_word() -> u128 {
     with_words(|words| u128::from(words.take()) << 64 | u128::from(words.take()))
 }
 
-/// From a generator of its own, and so safe in the postmaster.
+/// Returns a word from a newly seeded generator, and so is safe to call in the postmaster.
 pub fn word_from_the_system() -> u64 {
     seeded().next_u64()
 }

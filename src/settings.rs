@@ -102,7 +102,7 @@ pub fn fail_if_a_setting_was_rejected() -> Result<()> {
             .detail("Before idgen was loaded it was given a value that is invalid, or that its role may not set.")
             .hint("Correct the value, or take it out of the connection's options, and reconnect."))
     }
-    match lost_settings::any() {
+    match lost_settings::first_lost() {
         None => Ok(()),
         Some(name) => lost(name),
     }
@@ -128,7 +128,7 @@ pub fn clock_rule() -> ClockRule {
     }
 }
 
-/// The foreign server's name, or `None` if this database is its own coordinator.
+/// Returns the foreign server's name, or `None` if `idgen.coordinator` is empty.
 pub fn coordinator() -> Option<String> {
     let name = guc::name(&COORDINATOR);
     if name.is_empty() { None } else { Some(name) }

@@ -1,5 +1,5 @@
-//! What a transaction has issued. Calls count in the backend's own memory, which is cheap; the
-//! counts reach shared memory when the transaction ends.
+//! Counts the IDs that a transaction has issued. Calls count in the backend's own memory, which is
+//! cheap, and the counts are added to shared memory when the transaction ends.
 
 use std::cell::Cell;
 use std::rc::Rc;
@@ -9,14 +9,14 @@ use idgen_core::error::Result;
 use crate::pg::events;
 use crate::pg::local::{Local, Once};
 
-/// Those that have issued in this transaction.
+/// The generators and counters that have issued in this transaction.
 static ISSUERS: Local<Vec<Rc<dyn Issuer>>> = Local::new(Vec::new());
 
 /// A generator or a counter, as this backend sees it.
 pub trait Issuer: 'static {
     fn tally(&self) -> &Tally;
     fn report(&self, issued: u64);
-    /// Makes sure that its sequence still covers what it has issued in this transaction.
+    /// Makes sure that the issuer's sequence still covers what it has issued in this transaction.
     fn before_commit(&self) -> Result<()>;
 }
 
@@ -40,7 +40,7 @@ fn register(issuer: Rc<dyn Issuer>) {
     ISSUERS.with(|issuers| issuers.push(issuer));
 }
 
-/// Must be called before a backend's first [`count`].
+/// Registers the transaction callbacks. Call it before a backend's first [`count`].
 pub fn subscribe() {
     static SUBSCRIBED: Once = Once::new();
     SUBSCRIBED.run(|| {
@@ -62,7 +62,7 @@ fn before_commit() -> Result<()> {
     Ok(())
 }
 
-/// Adds to shared memory what has not been added yet.
+/// Adds to the statistics in shared memory the counts that have not been added yet.
 pub fn report() {
     ISSUERS.with(|issuers| {
         for issuer in issuers {

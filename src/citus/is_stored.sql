@@ -1,5 +1,5 @@
--- Whether ALTER DATABASE or ALTER ROLE has stored the number @shard@ for this database. It also
--- runs on other nodes, under a search_path that is not ours.
+-- Returns whether ALTER DATABASE or ALTER ROLE has stored the number @shard@ for this database.
+-- This also runs on other nodes, under a search_path that is not ours.
 SELECT EXISTS (
     SELECT FROM pg_catalog.pg_db_role_setting
     LEFT JOIN pg_catalog.pg_database d ON d.oid OPERATOR(pg_catalog.=) setdatabase

@@ -1,4 +1,4 @@
-//! What Citus's catalogs say of this node, where the database has Citus. idgen is not linked to it.
+//! Reads this node's state from Citus's catalogs, if any. idgen does not link to Citus.
 
 use idgen_core::cluster::{Node, NodeCounts};
 use idgen_core::error::Result;
@@ -12,7 +12,7 @@ use crate::pg::{catalog, events, guc, guc_record, libpq};
 /// Citus sends a relcache invalidation for these tables whenever their rows change.
 const WATCHED_TABLES: [&str; 3] = ["pg_dist_local_group", "pg_dist_node", "pg_dist_authinfo"];
 
-/// The OIDs of those tables, if the database had them at the last query.
+/// The OIDs of `WATCHED_TABLES`, if the database had them at the last query.
 static WATCHED: Local<Vec<Oid>> = Local::new(Vec::new());
 static SUBSCRIBERS: Local<Vec<fn()>> = Local::new(Vec::new());
 
@@ -35,7 +35,7 @@ pub fn on_change(subscriber: fn()) {
     SUBSCRIBERS.with(|subscribers| subscribers.push(subscriber));
 }
 
-/// Only a superuser can make a table in `pg_catalog`.
+/// Looks up a table of Citus's. It can be trusted, since only a superuser can add to `pg_catalog`.
 fn table(name: &str) -> Option<Oid> {
     catalog::relation(pg_sys::PG_CATALOG_NAMESPACE.into(), name)
 }
@@ -44,7 +44,7 @@ pub fn is_installed() -> bool {
     table(WATCHED_TABLES[0]).is_some()
 }
 
-/// Runs a statement as Citus's owner, whom Citus's own background work connects as.
+/// Runs a statement as the owner of Citus's tables, the role that Citus's own background work uses.
 fn query<T>(
     sql: &str,
     parameters: &[Parameter],
@@ -59,7 +59,7 @@ fn query<T>(
     spi::run_as(owner, sql, parameters, read)
 }
 
-/// `None` without Citus, and while `pg_upgrade` has its tables empty.
+/// Describes this node. Returns `None` without Citus, and while `pg_upgrade` has its tables empty.
 pub fn node() -> Result<Option<Node>> {
     let mut nodes = query(include_str!("node.sql"), &[], |row| {
         Ok(Node {
@@ -71,7 +71,7 @@ pub fn node() -> Result<Option<Node>> {
     Ok(nodes.pop())
 }
 
-/// Whether this connection was made by another node.
+/// Returns whether this connection was made by another node.
 pub fn is_called_by_another_node() -> bool {
     guc_record::show(c"application_name").starts_with("citus_")
 }
@@ -96,17 +96,18 @@ pub fn count_nodes_with_shard(shard: i32) -> Result<NodeCounts> {
     })
 }
 
-/// Whether another node is set to a shard number, in whatever way.
+/// Returns whether `idgen.shard_id` is `shard` on another node, however it was set there.
 pub fn is_set_on_a_peer(shard: i32) -> Result<bool> {
     let answers = ask_peers("SELECT pg_catalog.current_setting('idgen.shard_id', true)")?;
     Ok(answers.contains(&shard.to_string()))
 }
 
-/// libpq's options for the coordinator, as Citus puts them together. `None` if it is not listed.
+/// Returns libpq's options for connecting to the coordinator, as Citus would build them. Returns
+/// `None` if the coordinator is not in `pg_dist_node`.
 pub fn coordinator_options() -> Result<Option<Options>> {
     let mut ways = query(include_str!("coordinator.sql"), &[], |row| {
         let mut options = libpq::parse_options(&row.get::<String>(c"conninfo"))?;
-        // If `host` is set, it is the name for the certificate, and the node's name is the address.
+        // If `host` is set, it names the certificate's host, and the node's name is the address.
         let has_host = options.iter().any(|(keyword, _)| keyword == "host");
         let host_keyword = if has_host { "hostaddr" } else { "host" };
         options.push((host_keyword.into(), row.get(c"nodename")));

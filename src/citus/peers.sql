@@ -1,4 +1,4 @@
--- What each other node answers to the query $1.
+-- Returns what each other node answers to the query $1.
 WITH peers AS (
     SELECT array_agg(nodename) AS names, array_agg(nodeport) AS ports, array_agg($1) AS queries
     FROM pg_dist_node

@@ -40,7 +40,7 @@ pub struct CoordinatorClient {
 }
 
 impl CoordinatorClient {
-    /// `None` if this database is its own coordinator.
+    /// Returns this connection's client, or `None` if the database is its own coordinator.
     pub fn current() -> Result<Option<Rc<Self>>> {
         if let Some(client) = CURRENT.get() {
             return Ok(Some(client));
@@ -73,7 +73,7 @@ impl CoordinatorClient {
         Ok(Some(client))
     }
 
-    /// Whether nothing has changed since it was made, so that it may go into a cache.
+    /// Returns whether nothing has changed since this client was made, so that it may be cached.
     pub fn is_current(&self) -> bool {
         CURRENT.with(|current| {
             current
@@ -83,8 +83,8 @@ impl CoordinatorClient {
     }
 }
 
-/// A snapshot of the server's files has its tokens, but seldom the same host, port, database and
-/// data directory as well.
+/// Returns the name under which this database holds leases. A snapshot of the server's files has
+/// the same tokens, but seldom the same host, port, database and data directory as well.
 fn holder_name() -> String {
     let database = catalog::database();
     let server = match settings::holder_name() {
@@ -118,8 +118,8 @@ impl Client for CoordinatorClient {
         clock::monotonic_ms()
     }
 
-    /// Every caller that has to wait publishes its route again, since the last one may have come
-    /// from a transaction that rolled back.
+    /// Gives the worker this connection's route and timeout. Every caller that has to wait does so
+    /// again, since the last route may have come from a transaction that rolled back.
     fn publish_route(&self) {
         route::publish(&self.link, &self.route);
         self.link

@@ -1,9 +1,10 @@
 //! Handing a database's leases over to whichever server continues from its WAL.
 //!
-//! At a switchover a release is not enough. A coordinator in the same cluster is shutting down too,
-//! and soon after a crash the watermark cannot be lowered. So just before it exits, the worker
-//! writes its [`RunSeed`] into a sequence. Standbys replay that after every ceiling that covers IDs
-//! of those runs. A server that finds the seed there is the successor that `idgen_core::lease` describes.
+//! At a switchover, releasing the leases is not enough. A coordinator in the same cluster is
+//! shutting down too, and soon after a crash the watermark cannot be lowered. So just before it
+//! exits, the worker writes its [`RunSeed`] into a sequence. Standbys replay that write after every
+//! ceiling that covers IDs of those runs. A server that finds the seed there is the successor that
+//! `idgen_core::lease` describes.
 
 use std::cell::Cell;
 
@@ -23,7 +24,7 @@ pub(super) struct RunSeed(Cell<i64>);
 
 impl RunSeed {
     pub fn new() -> Self {
-        // Not negative, to lie within the sequence's bounds.
+        // Keep the seed non-negative, so that it lies within the sequence's bounds.
         Self(Cell::new((random::word() >> 1) as i64))
     }
 
@@ -36,7 +37,8 @@ impl RunSeed {
     }
 }
 
-/// The run depends on the database's OID, so a copy made by CREATE DATABASE is not a successor.
+/// Derives a link's run from a seed. The run depends on the database's OID, so that a copy made by
+/// CREATE DATABASE is not a successor.
 ///
 /// From PostgreSQL 19 on, logical replication can copy the sequence too. There the run also depends
 /// on the system identifier, which only physical copies share. Earlier versions leave it out, so
@@ -49,13 +51,13 @@ pub(super) fn run_of(run_seed: i64, link: &LinkKey) -> i64 {
     run_seed ^ hash.finish() as i64
 }
 
-/// Tells the worker where this database's sequence is and what it holds.
+/// Tells the worker where this database's handover sequence is, and what it holds.
 pub fn publish(link: &LinkSlot) {
     // A standby may not have replayed the handover yet, so it is read only after promotion.
     if transaction::is_on_standby() {
         return;
     }
-    // If the sequence cannot be read, leases are not handed over. They are released, or they expire.
+    // If the sequence cannot be read, leases are not handed over, and are released or expire.
     if let Ok(Some(handover)) = look_up() {
         link.state.with(|state| state.handover = Some(handover));
     }

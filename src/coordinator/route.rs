@@ -10,10 +10,11 @@ use crate::pg::foreign_server::{ForeignServer, Options};
 use crate::shared::{LinkSlot, Name, Route};
 use crate::{citus, settings};
 
-/// Stands for Citus's coordinator, where a foreign server's OID would.
+/// The value that stands for Citus's coordinator in place of a foreign server's OID.
 pub const CITUS: Oid = Oid::INVALID;
 
-/// This connection's coordinator and the route to it. `None` if this database is its own.
+/// Returns the OID of the coordinator's foreign server, or [`CITUS`], and the route to it. Returns
+/// `None` if this database is its own coordinator.
 pub fn current() -> Result<Option<(Oid, Route)>> {
     if let Some(name) = settings::coordinator() {
         let server = find_server(&name)?;
@@ -27,8 +28,8 @@ pub fn current() -> Result<Option<(Oid, Route)>> {
     }
 }
 
-/// The value of `idgen.coordinator` that selects a server, and the route to it. `None` if there is
-/// no usable route.
+/// Returns the value of `idgen.coordinator` that selects a server, and the route to that server.
+/// Returns `None` if there is no usable route.
 pub fn for_server(server: Oid) -> Option<(String, Route)> {
     if server == CITUS {
         return Some((String::new(), from_citus().ok()?));
@@ -59,8 +60,9 @@ fn from_foreign_server(name: &str, server: &ForeignServer) -> Result<Route> {
         return Err(not_set_up(name, "has no user mapping for PUBLIC"));
     };
 
-    // postgres_fdw's rule. Without it, the server's owner could log in with whatever the operating
-    // system's user is trusted for. Only a superuser can set `password_required`.
+    // As postgres_fdw does, require a password if a non-superuser owns the server. That owner could
+    // otherwise log in with whatever the operating system's user is trusted for. Only a superuser
+    // can set `password_required`.
     let is_waived =
         server.wrapper == "postgres_fdw" && is_off(option(mapping, "password_required"));
     let needs_password = !catalog::is_superuser(server.owner) && !is_waived;
@@ -93,7 +95,7 @@ fn route(name: &str, options: &Options, needs_password: bool) -> Result<Route> {
     }
 }
 
-/// Gives the worker this route. If it differs from the last, the last one's outcomes are cleared.
+/// Gives the worker this route. If the route has changed, forgets the last contact and failure.
 pub fn publish(link: &LinkSlot, route: &Route) {
     let has_changed = link.state.with(|state| {
         let has_changed = state.route != *route;
@@ -108,7 +110,7 @@ pub fn publish(link: &LinkSlot, route: &Route) {
     }
 }
 
-/// The last value given for a keyword, or the empty string.
+/// Returns the last value given for a keyword, or the empty string.
 pub fn option<'a>(options: &'a Options, keyword: &str) -> &'a str {
     match options.iter().rfind(|(name, _)| name == keyword) {
         Some((_, value)) => value,

@@ -13,7 +13,7 @@ impl StableHasher {
         Self(0xcbf2_9ce4_8422_2325)
     }
 
-    /// Starts with a link's foreign server and namespace.
+    /// Returns a hasher that has been given a link's foreign server and namespace.
     pub fn of_link(link: &LinkKey) -> Self {
         Self::new()
             .number(link.server.to_u32())

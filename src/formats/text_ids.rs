@@ -8,7 +8,7 @@ use idgen_core::short_code::Cipher;
 use idgen_core::{base62, collision};
 
 use crate::pg::call::{Bytea, Call, NewText, Text, export};
-use crate::pg::encoding::Database;
+use crate::pg::encoding::DatabaseEncoding;
 use crate::pg::report;
 use crate::random;
 
@@ -27,7 +27,7 @@ export!(
 export!(short_code, short_code_decode, short_code_decode_exactly);
 
 fn parse(text: Text) -> Result<Alphabet> {
-    let parsed = Alphabet::new(text.bytes()?, &Database)?;
+    let parsed = Alphabet::new(text.bytes()?, &DatabaseEncoding)?;
     if let Some(warning) = alphabet::likely_mistake(&text.to_str()?) {
         report::warn_once_a_statement(warning);
     }
@@ -129,7 +129,7 @@ fn short_code<'a>(
 
 fn short_code_decode(call: &Call, code: Text, key: Bytea, alphabet: Text) -> Result<Option<i64>> {
     with_cipher(call, key, alphabet, |cipher| {
-        cipher.decode(code.bytes_to_parse()?, &Database)
+        cipher.decode(code.bytes_to_parse()?, &DatabaseEncoding)
     })
 }
 
@@ -141,6 +141,6 @@ fn short_code_decode_exactly(
     alphabet: Text,
 ) -> Result<Option<i64>> {
     with_cipher(call, key, alphabet, |cipher| {
-        cipher.decode_exactly(code.bytes_to_parse()?, len, &Database)
+        cipher.decode_exactly(code.bytes_to_parse()?, len, &DatabaseEncoding)
     })
 }

@@ -13,7 +13,7 @@ use crate::pg::shared_memory::Pinned;
 use crate::pg::{catalog, clock};
 use crate::shared::{LeaseKey, segment};
 
-/// A number that this backend has issued for.
+/// The lease on a shard number that this backend has issued for.
 struct LeaseHandle {
     lease: Pinned<Lease>,
     shard: i32,
@@ -21,7 +21,7 @@ struct LeaseHandle {
 }
 
 struct Cache {
-    /// The number last used, which saves most calls the hash look-up.
+    /// The handle that the slow path used last, which saves most calls the hash lookup.
     recent: Option<Rc<LeaseHandle>>,
     by_shard: FxHashMap<i32, Rc<LeaseHandle>>,
 }
@@ -35,7 +35,8 @@ impl Cache {
 
 static CACHE: Local<Cache> = Local::new(Cache::EMPTY);
 
-/// Runs `work` if this backend knows the lease on `shard`, or else on the picked number.
+/// Runs `work` with the permit for `shard`, or for the picked number if `shard` is `None`. Returns
+/// `None` if this backend has not cached that lease.
 #[inline(always)]
 pub fn with_cached<T>(
     shard: Option<i32>,
@@ -101,12 +102,13 @@ fn find(client: &CoordinatorClient, shard: i32) -> Option<Pinned<Lease>> {
     })
 }
 
-/// `None` unless the database holds the number.
+/// Returns the time left on a shard's lease, or `None` if the database does not hold it.
 pub fn left_ms(client: &CoordinatorClient, shard: i32) -> Option<i64> {
     find(client, shard)?.left_ms(clock::monotonic_ms())
 }
 
-/// For a call that may write, and is about to request or release a lease.
+/// Returns the client for a call that may write, and is about to request or release a lease. It
+/// also tells the worker where the handover sequence is, if the worker does not know yet.
 pub(super) fn client() -> Result<Rc<CoordinatorClient>> {
     let client = CoordinatorClient::current()?.ok_or_else(no_coordinator)?;
     if client.link.state.with(|state| state.handover.is_none()) {

@@ -18,7 +18,7 @@ use crate::pg::{encoding, guc_record};
 use crate::snowflake::Kind;
 use crate::{citus, settings};
 
-/// Time enough to move to another layout.
+/// How long before a layout ends the warning starts. Two years is enough to move to another.
 const WARN_LAYOUT_END_MS: i64 = 2 * 365 * 86_400_000;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -38,10 +38,10 @@ pub struct Finding {
 
 struct Findings(Vec<Finding>);
 
-/// Errors come first.
+/// Returns every finding, with the errors before the warnings.
 pub fn all(snapshot: &Snapshot) -> Result<Vec<Finding>> {
     extension::check_is_updated()?;
-    let mut findings = Findings(in_schema(snapshot)?);
+    let mut findings = Findings(schema_findings(snapshot)?);
     findings.server(snapshot);
     findings.other_databases(snapshot);
     findings.same_ids(snapshot);
@@ -67,7 +67,7 @@ pub fn all(snapshot: &Snapshot) -> Result<Vec<Finding>> {
     Ok(findings.0)
 }
 
-fn in_schema(snapshot: &Snapshot) -> Result<Vec<Finding>> {
+fn schema_findings(snapshot: &Snapshot) -> Result<Vec<Finding>> {
     let no_shard_hint: Option<&str> = snapshot.no_shard.as_ref().map(|error| error.hint.as_str());
     let (mut counters, mut reached): (Vec<&str>, Vec<i64>) = (Vec::new(), Vec::new());
     for counter in &snapshot.counters {
@@ -113,7 +113,7 @@ impl Findings {
         });
     }
 
-    /// An error that a call would get.
+    /// Adds a finding for an error that a call would get.
     fn add_error(&mut self, object: &str, error: &Error) {
         self.add(Severity::Error, object, &*error.message, &error.hint);
     }
@@ -135,8 +135,8 @@ impl Findings {
         }
     }
 
-    /// One row for each database that shares a shard number with this one, however many generators
-    /// conflict.
+    /// Adds one finding for each database that shares a shard number with this one, however many
+    /// generators conflict.
     fn other_databases(&mut self, snapshot: &Snapshot) {
         for conflict in &snapshot.conflicts {
             // A database that has been dropped issues no more IDs.
@@ -149,7 +149,12 @@ impl Findings {
             if conflict.generators > 1 {
                 finding += &format!(", as this generator and {} more", conflict.generators - 1);
             }
-            self.add(Severity::Error, &conflict.generator, finding, OWN_NUMBER);
+            self.add(
+                Severity::Error,
+                &conflict.generator,
+                finding,
+                OWN_NUMBER_HINT,
+            );
         }
         for database in &snapshot.same_shard {
             if let Some(name) = database_name(*database)
@@ -160,12 +165,13 @@ impl Findings {
             {
                 let finding =
                     format!("database \"{name}\" on this server is set to the same shard number");
-                self.add(Severity::Error, "idgen.shard_id", finding, OWN_NUMBER);
+                self.add(Severity::Error, "idgen.shard_id", finding, OWN_NUMBER_HINT);
             }
         }
     }
 
-    /// Generators of this database that issue the same IDs: one row for each layout and shard.
+    /// Adds one finding for each layout and shard in which several of our generators issue the same
+    /// IDs.
     fn same_ids(&mut self, snapshot: &Snapshot) {
         let mut labels: HashMap<(Layout, i64), Vec<&str>> = HashMap::new();
         // Any role can call snowflake_next() at any time, so it counts even before its first use.
@@ -208,8 +214,8 @@ impl Findings {
         }
     }
 
-    /// On Citus's coordinator: the workers' findings that it does not have itself, and the problems
-    /// between nodes.
+    /// Adds the problems between Citus nodes, and those findings of the workers that this node does
+    /// not have itself. Only Citus's coordinator gets any.
     fn other_nodes(&mut self) -> Result<()> {
         let found_here: HashSet<(String, String)> = (self.0.iter())
             .map(|it| (it.object.clone(), it.finding.clone()))
@@ -417,4 +423,4 @@ impl Findings {
     }
 }
 
-const OWN_NUMBER: &str = "Give each database a number of its own, or set idgen.lease = on.";
+const OWN_NUMBER_HINT: &str = "Give each database a number of its own, or set idgen.lease = on.";

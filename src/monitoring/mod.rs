@@ -1,4 +1,4 @@
-//! The status view, the checklist and the health document.
+//! The functions behind `idgen_status`, `idgen_check()` and `idgen_health()`.
 
 mod findings;
 mod snapshot;
@@ -17,7 +17,7 @@ use crate::pg::{catalog, spi};
 
 export!(status, check, health, version, read_as_owner);
 
-/// A row of `idgen_status`. IDs are strings, which JavaScript cannot round.
+/// A row of `idgen_status`. IDs are strings, so that JavaScript does not round them.
 #[derive(Default, Serialize)]
 struct StatusRow {
     kind: &'static str,
@@ -35,7 +35,7 @@ struct StatusRow {
 #[derive(Serialize)]
 struct CoordinatorHealth {
     server: String,
-    /// `None` until it has been tried.
+    /// `None` until the worker has tried to reach the coordinator.
     reachable: Option<bool>,
     clock_skew_ms: Option<i64>,
     leases_held: usize,
@@ -127,7 +127,8 @@ fn version(call: &Call) -> Result<NewText<'_>> {
     NewText::new(call, env!("CARGO_PKG_VERSION"))
 }
 
-/// The column `value` of a query on a user's table, for findings that are made as a superuser.
+/// Runs a query on a user's table as its owner, and returns the column `value`. The checks that
+/// call this run as a superuser, and must not run the owner's code with those rights.
 fn read_as_owner(call: &Call, relation: Regclass, query: Text) -> Result<Option<i64>> {
     catalog::check_superuser(&call.name())?;
     let mut values = spi::read_as_owner(relation.0, &query.to_str()?, |row| Ok(row.get(c"value")))?;

@@ -18,7 +18,7 @@ use crate::pg::clock::{self, monotonic_ms};
 use crate::pg::sequence::OpenSequence;
 use crate::pg::{catalog, transaction, wal};
 use crate::shard::{self, Shard};
-use crate::shared::{Source, segment};
+use crate::shared::{RangeSource, segment};
 use crate::snowflake::{Kind, Registration, check_suitable, named, pool};
 use crate::{lease, settings, tally};
 
@@ -27,33 +27,33 @@ const ASK_AFTER_MS: i64 = 5000;
 
 pub struct GeneratorStatus {
     pub name: String,
-    /// What a finding calls it.
+    /// The generator's name in findings.
     pub label: String,
     pub kind: Kind,
-    /// Whether it stands in for a serial column's sequence, and so is meant for that column alone.
+    /// Whether the generator replaces a serial column's sequence, and so serves that column alone.
     pub is_for_one_column: bool,
-    /// The call that would mark a named generator's sequence, if that lacks its mark.
+    /// The call that would write a named generator's mark, if its sequence lacks the mark.
     pub call_to_mark: Option<String>,
     pub layout: Layout,
     pub shard: Option<i64>,
     /// The node if the layout has one, and else the shard.
     pub number: Option<i64>,
-    /// Its sequence's value, unless DDL has that locked.
+    /// The ceiling in the sequence. `None` if the sequence has none yet, or cannot be read now.
     pub ceiling: Option<i64>,
-    /// The time of the last ID, or of the ceiling if none has been issued in this run.
+    /// The time of the last ID, or of the ceiling if shared memory has no record of one.
     pub position_ms: Option<i64>,
-    /// Whether `position_ms` is the guard's.
+    /// Whether `position_ms` comes from the guard, and not from the ceiling.
     pub is_live: bool,
     pub lease_left_ms: Option<i64>,
     pub counts: Counts,
-    /// Why it cannot issue, if the cause is its sequence.
+    /// Why the generator cannot issue, if the cause is its sequence.
     pub defect: Option<Error>,
 }
 
 /// Another database of this server that has issued for one of our shards, in one of our layouts.
 pub struct ShardConflict {
     pub database: Oid,
-    /// The first of our generators that conflicts with it. `generators` is how many do.
+    /// The first of our generators that conflicts with that database. `generators` counts them all.
     pub generator: String,
     pub generators: usize,
 }
@@ -96,7 +96,7 @@ pub struct Snapshot {
     pub coordinator: Option<CoordinatorStatus>,
     /// The other databases of this server that are set to this one's shard.
     pub same_shard: Vec<Oid>,
-    /// This database as a coordinator, if it has counters or leases.
+    /// What this database reports of itself as a coordinator, if it has counters or leases.
     pub serving: Option<About>,
 }
 
@@ -111,7 +111,7 @@ impl Snapshot {
             Ok(client) => (client, None),
             Err(error) => (None, Some(error)),
         };
-        // Once, since under Citus it may ask the other nodes.
+        // Look the shard up only once, since under Citus that may query the other nodes.
         let shard = match Shard::of_database() {
             Ok(shard) => Some(shard),
             Err(error) => {
@@ -171,7 +171,8 @@ fn generators(client: Option<&CoordinatorClient>) -> Result<Vec<GeneratorStatus>
         .collect())
 }
 
-/// `None` for one that has been dropped, and for one of the extension's that has never been used.
+/// Returns a generator's status. Returns `None` if it has been dropped, or if it is the default
+/// generator and has never been used.
 fn generator(
     registration: &Registration,
     client: Option<&CoordinatorClient>,
@@ -287,12 +288,11 @@ fn counters(client: Option<&CoordinatorClient>) -> Vec<CounterStatus> {
             .with(|chain| (chain.in_hand(&stock.cursor), chain.latest()));
         let counts = stock.stats.counts();
         let is_in_use = match (key.source, client) {
-            // A coordinator also has a slot for each counter that only other databases take values
-            // of.
-            (Source::Sequence(sequence), None) => {
+            // Skip a coordinator's slots for the counters that only other databases use.
+            (RangeSource::Sequence(sequence), None) => {
                 (latest.is_some() || counts.refusals > 0) && catalog::relation_exists(sequence)
             }
-            (Source::Link(id), Some(client)) => {
+            (RangeSource::Link(id), Some(client)) => {
                 id == client.link.id && (latest.is_some() || stock.is_wanted())
             }
             _ => false,

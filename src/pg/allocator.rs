@@ -1,4 +1,4 @@
-//! Running out of memory with an error, and not with a crash.
+//! Turns running out of memory into an error instead of a crash.
 //!
 //! When an allocation fails, Rust aborts the process, and PostgreSQL then restarts the whole
 //! server. So a backend maps a reserve, which it never touches, and unmaps it when an allocation
@@ -15,7 +15,7 @@ use std::sync::atomic::{AtomicPtr, Ordering::*};
 use idgen_core::error::{Code, Result};
 use pgrx::pg_sys::{self, errcodes::PgSqlErrorCode};
 
-/// More than one call allocates, given the limit on the size of an argument.
+/// The size of the reserve. No call allocates this much, because the size of arguments is limited.
 const RESERVE_BYTES: usize = 2 << 20;
 
 static RESERVE: AtomicPtr<libc::c_void> = AtomicPtr::new(std::ptr::null_mut());
@@ -28,17 +28,18 @@ struct WithReserve;
 // SAFETY: every block comes from the system's allocator, and goes back to it.
 unsafe impl GlobalAlloc for WithReserve {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        // SAFETY: the caller's promise is passed on.
+        // SAFETY: the caller guarantees that the layout's size is not zero.
         retry_without_reserve(|| unsafe { System.alloc(layout) })
     }
 
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
-        // SAFETY: the same; a failure leaves the block as it was.
+        // SAFETY: the caller guarantees that we allocated `block` with `layout`, and that `size` is
+        // valid. A failure leaves the block as it was, so the call can be retried.
         retry_without_reserve(|| unsafe { System.realloc(block, layout, size) })
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        // SAFETY: the caller's promise is passed on.
+        // SAFETY: the caller guarantees that we allocated `block` with `layout`.
         unsafe { System.dealloc(block, layout) }
     }
 }
@@ -55,7 +56,7 @@ fn retry_without_reserve(allocate: impl Fn() -> *mut u8) -> *mut u8 {
 fn release_reserve() {
     let reserve = RESERVE.swap(std::ptr::null_mut(), AcqRel);
     if !reserve.is_null() {
-        // SAFETY: it is the mapping from `take_reserve`, and the swap gave it to us alone.
+        // SAFETY: `take_reserve` made this mapping, and the swap made us its only owner.
         unsafe { libc::munmap(reserve, RESERVE_BYTES) };
     }
 }
@@ -76,11 +77,11 @@ pub fn with_reserve<R>(work: impl FnOnce() -> R) -> R {
     impl Drop for Installed {
         #[inline(always)]
         fn drop(&mut self) {
-            // SAFETY: it puts back what was there before.
+            // SAFETY: this restores the entry that was on top of the stack before ours.
             unsafe { pg_sys::error_context_stack = self.0.previous };
         }
     }
-    // SAFETY: the entry stays where it is, and takes itself off the stack before it goes.
+    // SAFETY: the entry is not moved, and its `Drop` takes it off the error context stack.
     unsafe {
         let mut installed = Installed(pg_sys::ErrorContextCallback {
             previous: pg_sys::error_context_stack,
@@ -105,7 +106,7 @@ pub fn check_reserve() -> Result<()> {
 fn take_reserve() -> Result<()> {
     let access = libc::PROT_READ | libc::PROT_WRITE;
     let kind = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
-    // SAFETY: it asks for new memory, at any address.
+    // SAFETY: this asks for new memory, at any address.
     let reserve = unsafe { libc::mmap(std::ptr::null_mut(), RESERVE_BYTES, access, kind, -1, 0) };
     if reserve == libc::MAP_FAILED {
         return Err(Code::OUT_OF_MEMORY.error("out of memory"));

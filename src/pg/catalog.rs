@@ -1,4 +1,4 @@
-//! Names, owners and privileges.
+//! Looks up names, owners and privileges in the system catalogs.
 
 use std::ffi::{CStr, c_int};
 use std::ops::ControlFlow;
@@ -7,23 +7,23 @@ use idgen_core::error::{Code, Error, Result};
 use pgrx::pg_sys::{self, Datum, Oid, SysCacheIdentifier};
 
 use super::catalog_scan::{Versions, for_rows_until};
-use super::encoding::{copy, from_utf8};
+use super::encoding::{copy_c_str, from_utf8};
 
 unsafe extern "C" {
-    /// Declared here to do without pgrx's `sigsetjmp`: it only reads a variable.
+    /// Declared here to avoid the cost of pgrx's `sigsetjmp`. It only reads a variable.
     fn GetUserId() -> Oid;
 }
 
-/// Reads a catalog row by its OID.
+/// Calls `read` with the row that a system cache has for `oid`. Returns `None` if there is none.
 ///
 /// # Safety
 /// `Row` is the layout of the rows in `cache`.
-pub(super) unsafe fn cached<Row, R>(
+pub(super) unsafe fn with_syscache_row<Row, R>(
     cache: SysCacheIdentifier::Type,
     oid: Oid,
     read: impl FnOnce(&Row) -> R,
 ) -> Option<R> {
-    // SAFETY: by the caller's promise; the row is read before it is released.
+    // SAFETY: the caller guarantees the row's layout. The row is read before it is released.
     unsafe {
         let tuple = pg_sys::SearchSysCache1(cache as c_int, Datum::from(oid));
         if tuple.is_null() {
@@ -39,11 +39,12 @@ fn if_valid(oid: Oid) -> Option<Oid> {
     if oid == Oid::INVALID { None } else { Some(oid) }
 }
 
-/// As `server_version_num`: the running server's, which may be another minor than our headers'.
+/// Returns the running server's `server_version_num`. Its minor release may differ from that of the
+/// headers that we were built with.
 pub(super) fn server_version() -> i32 {
     // SAFETY: this setting always exists.
     let version = unsafe {
-        copy(pg_sys::GetConfigOption(
+        copy_c_str(pg_sys::GetConfigOption(
             c"server_version_num".as_ptr(),
             false,
             false,
@@ -54,7 +55,7 @@ pub(super) fn server_version() -> i32 {
 
 #[inline]
 pub fn user() -> Oid {
-    // SAFETY: see its declaration.
+    // SAFETY: `GetUserId` only reads a variable, and raises no error.
     unsafe { GetUserId() }
 }
 
@@ -64,34 +65,34 @@ pub fn is_superuser(role: Oid) -> bool {
 }
 
 pub fn database() -> Oid {
-    // SAFETY: it reads a global.
+    // SAFETY: this only reads a global variable.
     unsafe { pg_sys::MyDatabaseId }
 }
 
-/// `None` if there is no such database.
+/// Returns a database's name, or `None` if there is no such database.
 pub fn database_name(database: Oid) -> Option<String> {
-    // SAFETY: the name is null or a string.
-    unsafe { copy(pg_sys::get_database_name(database)) }
+    // SAFETY: the result is null or a C string.
+    unsafe { copy_c_str(pg_sys::get_database_name(database)) }
 }
 
-/// This database's name, ready for a statement in a hint.
+/// Returns this database's name, quoted for use in SQL.
 pub fn quoted_database_name() -> String {
     quote(&database_name(database()).unwrap_or_default())
 }
 
-/// An identifier as SQL needs it written.
+/// Quotes an identifier if SQL requires that.
 pub fn quote(name: &str) -> String {
     let name = from_utf8(name);
     // SAFETY: the result is `name` or a new string.
-    unsafe { copy(pg_sys::quote_identifier(name.as_ptr())) }.unwrap_or_default()
+    unsafe { copy_c_str(pg_sys::quote_identifier(name.as_ptr())) }.unwrap_or_default()
 }
 
 pub fn extension(name: &CStr) -> Option<Oid> {
-    // SAFETY: the name is a string.
+    // SAFETY: the name is a C string.
     if_valid(unsafe { pg_sys::get_extension_oid(name.as_ptr(), true) })
 }
 
-/// Calls `read` with an extension's row of `pg_extension`. Not every version has a cache of those.
+/// Calls `read` with an extension's row of `pg_extension`, which not every version has a cache for.
 fn extension_row<R>(name: &CStr, read: impl Fn(pg_sys::HeapTuple) -> R) -> Option<R> {
     let keys = [(pg_sys::Anum_pg_extension_oid as i16, extension(name)?)];
     let (catalog, index) = (
@@ -126,33 +127,34 @@ pub fn extension_version(name: &CStr) -> Option<String> {
         let column = pg_sys::Anum_pg_extension_extversion as c_int;
         let version = pg_sys::heap_getattr(row, column, (*catalog).rd_att, &mut false);
         pg_sys::RelationClose(catalog);
-        copy(pg_sys::text_to_cstring(version.cast_mut_ptr()))
+        copy_c_str(pg_sys::text_to_cstring(version.cast_mut_ptr()))
     })?
 }
 
 pub fn schema_name(schema: Oid) -> Option<String> {
-    // SAFETY: the name is null or a string.
-    unsafe { copy(pg_sys::get_namespace_name(schema)) }
+    // SAFETY: the result is null or a C string.
+    unsafe { copy_c_str(pg_sys::get_namespace_name(schema)) }
 }
 
 pub fn schema(name: &CStr) -> Option<Oid> {
-    // SAFETY: the name is a string.
+    // SAFETY: the name is a C string.
     if_valid(unsafe { pg_sys::get_namespace_oid(name.as_ptr(), true) })
 }
 
 pub fn relation(schema: Oid, name: &str) -> Option<Oid> {
-    // SAFETY: the name is a string.
+    // SAFETY: the name is a C string.
     if_valid(unsafe { pg_sys::get_relname_relid(from_utf8(name).as_ptr(), schema) })
 }
 
-/// Whether an object, which is a row of the catalog `class`, is a member of an extension.
+/// Returns whether an object, which is a row of the catalog `class`, is a member of an extension.
 pub fn is_in_extension(class: Oid, object: Oid, name: &CStr) -> bool {
     // SAFETY: any OIDs can be looked up.
     let owner = if_valid(unsafe { pg_sys::getExtensionOfObject(class, object) });
     owner.is_some() && owner == extension(name)
 }
 
-/// For an internal function that only our SECURITY DEFINER functions may call, whatever is granted.
+/// Fails unless the current user is a superuser. It protects the internal functions that only our
+/// SECURITY DEFINER functions may call, whatever has been granted on them.
 pub fn check_superuser(function: &str) -> Result<()> {
     if is_superuser(user()) {
         return Ok(());
@@ -160,29 +162,32 @@ pub fn check_superuser(function: &str) -> Result<()> {
     Err(Code::PERMISSION.error(format!("permission denied for function {function}")))
 }
 
-/// Keeps others who take this lock from changing this database's settings until the transaction
-/// ends. Two ALTER DATABASE at once would fail with an internal error.
+/// Locks this database's settings until the transaction ends, against others who call this. Two
+/// concurrent ALTER DATABASE statements would fail with an internal error.
 pub fn lock_database_settings() {
     let mode = pg_sys::ShareUpdateExclusiveLock as c_int;
-    // SAFETY: any object can be locked. Connecting takes a lock that this one lets through.
+    // SAFETY: any object can be locked. This mode does not block new connections.
     unsafe { pg_sys::LockSharedObject(pg_sys::DatabaseRelationId, database(), 0, mode) };
 }
 
-fn class<R>(relation: Oid, read: impl FnOnce(&pg_sys::FormData_pg_class) -> R) -> Result<R> {
+fn with_class_row<R>(
+    relation: Oid,
+    read: impl FnOnce(&pg_sys::FormData_pg_class) -> R,
+) -> Result<R> {
     // SAFETY: that cache holds rows of `pg_class`.
-    unsafe { cached(SysCacheIdentifier::RELOID, relation, read) }
+    unsafe { with_syscache_row(SysCacheIdentifier::RELOID, relation, read) }
         .ok_or_else(|| no_relation(relation))
 }
 
 pub fn relation_owner(relation: Oid) -> Result<Oid> {
-    class(relation, |row| row.relowner)
+    with_class_row(relation, |row| row.relowner)
 }
 
 pub fn relation_schema(relation: Oid) -> Result<Oid> {
-    class(relation, |row| row.relnamespace)
+    with_class_row(relation, |row| row.relnamespace)
 }
 
-/// Whether a sequence is OWNED BY a column.
+/// Returns whether a sequence is OWNED BY a column.
 pub fn is_owned_by_column(sequence: Oid) -> bool {
     let (mut table, mut column): (Oid, i32) = (Oid::INVALID, 0);
     let kind = pg_sys::DependencyType::DEPENDENCY_AUTO as _;
@@ -191,16 +196,16 @@ pub fn is_owned_by_column(sequence: Oid) -> bool {
 }
 
 pub fn relation_exists(relation: Oid) -> bool {
-    class(relation, |_| ()).is_ok()
+    with_class_row(relation, |_| ()).is_ok()
 }
 
-/// Qualified and quoted, ready for a statement in a hint.
+/// Returns a relation's name, qualified and quoted for use in SQL, or its OID if it is gone.
 pub fn relation_name(relation: Oid) -> String {
     // SAFETY: any OID can be looked up, and the name is null or a string.
     let (schema, name) = unsafe {
         (
             pg_sys::get_rel_namespace(relation),
-            copy(pg_sys::get_rel_name(relation)),
+            copy_c_str(pg_sys::get_rel_name(relation)),
         )
     };
     match (schema_name(schema), name) {
@@ -229,7 +234,7 @@ pub fn check_owner(sequence: Oid) -> Result<()> {
 }
 
 fn has_any_privilege(relation: Oid, privileges: pg_sys::AclMode) -> bool {
-    // SAFETY: it looks the OID up, and raises an error if it is unknown.
+    // SAFETY: any OID can be passed. An unknown one raises an error.
     let result = unsafe { pg_sys::pg_class_aclcheck(relation, user(), privileges) };
     result == pg_sys::AclResult::ACLCHECK_OK
 }
@@ -238,7 +243,7 @@ pub fn may_select(relation: Oid) -> bool {
     has_any_privilege(relation, pg_sys::AclMode::from(pg_sys::ACL_SELECT))
 }
 
-/// The privilege that `nextval` asks for.
+/// Fails unless the user has USAGE or UPDATE on the sequence, which is what `nextval` requires.
 pub fn check_usage(sequence: Oid) -> Result<()> {
     let privileges = pg_sys::AclMode::from(pg_sys::ACL_USAGE | pg_sys::ACL_UPDATE);
     if has_any_privilege(sequence, privileges) {
@@ -271,14 +276,14 @@ pub fn lock_and_invalidate(sequence: Oid) {
     }
 }
 
-/// Has a relation dropped with an extension, without making it a member, which `pg_dump` would skip.
+/// Makes DROP EXTENSION drop a relation. It does not become a member, which `pg_dump` would skip.
 pub fn drop_with_extension(relation: Oid, extension: Oid) {
     let address = |class: Oid, object: Oid| pg_sys::ObjectAddress {
         classId: class,
         objectId: object,
         objectSubId: 0,
     };
-    // SAFETY: it only writes a row of `pg_depend`.
+    // SAFETY: both addresses are valid during the call, which only writes a row of `pg_depend`.
     unsafe {
         pg_sys::recordDependencyOn(
             &address(pg_sys::RelationRelationId, relation),

@@ -1,4 +1,4 @@
-//! Reading a system catalog where no cache has the rows.
+//! Scans a system catalog, for rows that no system cache provides.
 
 use std::ffi::c_int;
 use std::ops::ControlFlow;
@@ -9,12 +9,12 @@ use pgrx::pg_sys::{self, HeapTuple, Oid};
 #[derive(Clone, Copy)]
 pub(super) enum Versions {
     Current,
-    /// Also those that have been updated or deleted.
+    /// Every version, including those that have been updated or deleted.
     All,
 }
 
-/// Calls `visit` with each row of `catalog` that has the given OIDs in the given columns, until
-/// that breaks. The row is valid only during the call.
+/// Calls `visit` with each row of `catalog` that matches `keys`, each a column and an OID, until
+/// `visit` returns `Break`. The row is valid only during the call.
 ///
 /// # Safety
 /// `index` is invalid, or the catalog's index on the keys' columns.
@@ -27,7 +27,7 @@ pub(super) unsafe fn for_rows_until(
 ) {
     let lock = pg_sys::AccessShareLock as pg_sys::LOCKMODE;
     let mut scan_keys = vec![pg_sys::ScanKeyData::default(); keys.len()];
-    // SAFETY: by the caller's promise. The keys outlive the scan.
+    // SAFETY: the caller guarantees that the index fits the keys. The keys outlive the scan.
     unsafe {
         for (key, (column, value)) in scan_keys.iter_mut().zip(keys) {
             let equal = pg_sys::BTEqualStrategyNumber as pg_sys::StrategyNumber;

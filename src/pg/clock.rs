@@ -1,6 +1,6 @@
 //! The wall clock and the monotonic one.
 
-/// Seconds and nanoseconds.
+/// Returns a clock's time as seconds and nanoseconds.
 #[inline]
 fn read(clock: libc::clockid_t) -> (i64, u32) {
     let mut time = libc::timespec {
@@ -27,16 +27,17 @@ pub fn now_ms() -> i64 {
     in_ms(now())
 }
 
-/// The wall clock as of the kernel's last tick, up to [`COARSE_LAG_MS`] ago, at a fifth of the cost.
+/// Returns the wall clock as of the kernel's last timer tick, up to [`COARSE_LAG_MS`] ago. It costs
+/// a fifth as much as [`now_ms`].
 #[inline]
 pub fn coarse_ms() -> i64 {
     in_ms(read(libc::CLOCK_REALTIME_COARSE))
 }
 
-/// Two ticks of the slowest kernel.
+/// The most that the coarse clock lags: two timer ticks at the slowest rate that a kernel uses.
 pub const COARSE_LAG_MS: i64 = 20;
 
-/// The same in every process of the server.
+/// Returns the monotonic clock, which all of the server's processes share.
 pub fn monotonic_ms() -> i64 {
     in_ms(read(libc::CLOCK_MONOTONIC))
 }

@@ -1,7 +1,8 @@
-//! Gives this connection a default that ALTER DATABASE gives only to later ones.
+//! Applies a database's default for a setting to this connection. ALTER DATABASE by itself affects
+//! only later connections.
 //!
-//! A SET alone would last only until RESET ALL, which poolers run. The default is not
-//! transactional, so it changes at the commit.
+//! A SET alone would last only until RESET ALL, which poolers run. A change to the default cannot
+//! be rolled back, so it is applied at the commit.
 
 use std::ffi::{CStr, CString, c_int};
 
@@ -16,7 +17,7 @@ use super::{catalog, events, spi};
 struct Change {
     name: &'static CStr,
     value: CString,
-    /// The transaction or savepoint that made it.
+    /// The transaction or subtransaction that made the change.
     made_in: TransactionId,
 }
 
@@ -25,7 +26,7 @@ static CHANGES: Local<Vec<Change>> = Local::new(Vec::new());
 pub fn set_at_commit(name: &'static CStr, value: i64) {
     static SUBSCRIBED: Once = Once::new();
     SUBSCRIBED.run(|| {
-        events::before_commit(forget_those_rolled_back);
+        events::before_commit(forget_rolled_back_changes);
         events::before_prepare(refuse_to_prepare);
         events::on_commit(apply);
         events::on_transaction_end(|| _ = CHANGES.replace(Vec::new()));
@@ -39,15 +40,16 @@ pub fn set_at_commit(name: &'static CStr, value: i64) {
     CHANGES.with(|changes| changes.push(change));
 }
 
-fn forget_those_rolled_back() -> Result<()> {
+fn forget_rolled_back_changes() -> Result<()> {
     let mut changes = CHANGES.get();
-    // SAFETY: any ID can be asked about.
+    // SAFETY: the function accepts any transaction ID.
     changes.retain(|change| unsafe { pg_sys::TransactionIdIsCurrentTransactionId(change.made_in) });
     CHANGES.replace(changes);
     Ok(())
 }
 
-/// This connection would not hear whether the prepared transaction commits.
+/// Fails if a change is pending, because this connection would not learn whether the prepared
+/// transaction commits.
 fn refuse_to_prepare() -> Result<()> {
     match CHANGES.get().first() {
         None => Ok(()),
@@ -62,13 +64,13 @@ fn refuse_to_prepare() -> Result<()> {
 
 fn apply() {
     for change in CHANGES.get() {
-        // An error after the commit would be a PANIC.
+        // Report a failure as a WARNING, because an error after the commit would be a PANIC.
         set_default(change.name, &change.value, pg_sys::WARNING as c_int);
     }
 }
 
 fn set_default(name: &CStr, value: &CStr, error_level: c_int) {
-    // SAFETY: both are strings. In this context it reads no catalog.
+    // SAFETY: the name and the value are C strings. With `PGC_SUSET` the call reads no catalog.
     unsafe {
         pg_sys::set_config_option(
             name.as_ptr(),
@@ -83,10 +85,10 @@ fn set_default(name: &CStr, value: &CStr, error_level: c_int) {
     }
 }
 
-/// If the database has a committed default for the setting `needed`, takes all its defaults whose
-/// names have the same prefix, as a new connection would.
-pub fn take_if_it_has(needed: &str) -> Result<()> {
-    // SAFETY: it reads a global.
+/// Applies the database's committed defaults to this connection, as a new connection would, if one
+/// of them is for the setting `needed`. Only those with the same prefix as `needed` are applied.
+pub fn apply_defaults_if_set(needed: &str) -> Result<()> {
+    // SAFETY: this only reads a global variable.
     if unsafe { pg_sys::IsInParallelMode() } {
         return Ok(());
     }
@@ -97,7 +99,7 @@ pub fn take_if_it_has(needed: &str) -> Result<()> {
         Ok((name, value, row.get::<i64>(c"made_in") as u32))
     })?;
     for (name, value, made_in) in defaults {
-        // SAFETY: any ID can be asked about.
+        // SAFETY: the function accepts any transaction ID.
         if !unsafe { pg_sys::TransactionIdIsCurrentTransactionId(made_in.into()) } {
             set_default(
                 &from_utf8(&name),

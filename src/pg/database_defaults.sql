@@ -1,5 +1,5 @@
--- The defaults of database $1 that have the prefix of setting $2, if $2 is among them. That one
--- comes last, so that it is not taken if another is invalid.
+-- Returns the defaults of database $1 that have the prefix of setting $2, if $2 is among them. $2
+-- comes last, so that it is not applied if another is invalid.
 WITH defaults AS (
     SELECT lower(split_part(setting, '=', 1)) AS name,
            substr(setting, strpos(setting, '=') + 1) AS value,

@@ -1,5 +1,5 @@
-//! Between the database's encoding and Rust's UTF-8. Neither way can fail, since names and messages
-//! pass through here, and monitoring must answer whatever they hold.
+//! Converts between the database's encoding and Rust's UTF-8. Neither direction can fail, because
+//! names and messages pass through here, and monitoring must answer whatever they contain.
 //!
 //! A character that Unicode lacks is escaped as one private-use character for each of its bytes, so
 //! that it converts back unchanged.
@@ -15,14 +15,16 @@ const SQL_ASCII: c_int = pg_enc::PG_SQL_ASCII as c_int;
 /// Byte `n` is escaped as this code point plus `n`.
 const ESCAPE_BASE: u32 = 0x10_FF00;
 
-/// This database's encoding.
-pub struct Database;
+pub struct DatabaseEncoding;
 
-impl Encoding for Database {
+impl Encoding for DatabaseEncoding {
     fn char_len(&self, text: &[u8]) -> usize {
         let Some(first) = text.first() else { return 0 };
         // SAFETY: for a server encoding only the first byte is read.
-        unsafe { pg_sys::pg_encoding_mblen(current(), std::ptr::from_ref(first).cast()) as usize }
+        unsafe {
+            pg_sys::pg_encoding_mblen(database_encoding(), std::ptr::from_ref(first).cast())
+                as usize
+        }
     }
 
     fn show(&self, text: &[u8]) -> String {
@@ -30,18 +32,18 @@ impl Encoding for Database {
     }
 }
 
-fn current() -> c_int {
-    // SAFETY: it reads a global.
+fn database_encoding() -> c_int {
+    // SAFETY: this only reads a global variable.
     unsafe { pg_sys::GetDatabaseEncoding() }
 }
 
 pub fn is_utf8() -> bool {
-    current() == UTF8
+    database_encoding() == UTF8
 }
 
-/// How many of the first bytes of `text` are valid in an encoding.
+/// Returns how many bytes at the start of `text` are valid in an encoding.
 fn valid_len(encoding: c_int, text: &[u8]) -> usize {
-    // SAFETY: it reads no more than the length.
+    // SAFETY: the function reads no more than the given length.
     unsafe {
         pg_sys::pg_encoding_verifymbstr(encoding, text.as_ptr().cast(), text.len() as c_int)
             as usize
@@ -58,7 +60,7 @@ fn convert_start<'a>(text: &'a [u8], from: c_int, to: c_int, out: &mut Vec<u8>) 
         out.extend(valid);
         return rest;
     }
-    // SAFETY: it looks in the catalog, and gives no OID if there is no such conversion.
+    // SAFETY: this is a catalog lookup, which returns an invalid OID if it finds nothing.
     let conversion = unsafe { pg_sys::FindDefaultConversionProc(from, to) };
     if conversion == Oid::INVALID {
         let (ascii, rest) = text.split_at(text.iter().take_while(|byte| byte.is_ascii()).count());
@@ -67,7 +69,7 @@ fn convert_start<'a>(text: &'a [u8], from: c_int, to: c_int, out: &mut Vec<u8>) 
     }
     let chunk = &text[..text.len().min(CHUNK)];
     let mut buffer = [0_u8; CHUNK * pg_sys::MAX_CONVERSION_GROWTH as usize + 1];
-    // SAFETY: it only reads the source, and writes a string that fits. It raises no error.
+    // SAFETY: the source is only read, the buffer fits any result, and `noError` is set.
     let converted = unsafe {
         pg_sys::pg_do_encoding_conversion_buf(
             conversion,
@@ -91,14 +93,14 @@ pub fn to_utf8(mut text: &[u8]) -> Cow<'_, str> {
     let mut out = String::new();
     while !text.is_empty() {
         let mut converted: Vec<u8> = Vec::new();
-        let rest = convert_start(text, current(), UTF8, &mut converted);
+        let rest = convert_start(text, database_encoding(), UTF8, &mut converted);
         out.push_str(&String::from_utf8_lossy(&converted));
         if rest.len() < text.len() {
             text = rest;
             continue;
         }
-        let (character, rest) = text.split_at(Database.char_len(text).min(text.len()));
-        if valid_len(current(), character) == character.len() {
+        let (character, rest) = text.split_at(DatabaseEncoding.char_len(text).min(text.len()));
+        if valid_len(database_encoding(), character) == character.len() {
             out.extend(
                 character
                     .iter()
@@ -106,7 +108,8 @@ pub fn to_utf8(mut text: &[u8]) -> Cow<'_, str> {
             );
             text = rest;
         } else {
-            // A name in a shared catalog, written from a database of another encoding.
+            // The bytes are invalid here. A name in a shared catalog can be, if it was written from
+            // a database with another encoding.
             out.push(char::REPLACEMENT_CHARACTER);
             text = &text[1..];
         }
@@ -114,7 +117,7 @@ pub fn to_utf8(mut text: &[u8]) -> Cow<'_, str> {
     out.into()
 }
 
-/// A character that the database's encoding lacks is written as `<U+XXXX>`.
+/// Converts to the database's encoding. A character that it lacks is written as `<U+XXXX>`.
 pub fn from_utf8(text: &str) -> CString {
     let mut text = text.split('\0').next().unwrap_or_default();
     if text.is_ascii() || is_utf8() {
@@ -128,13 +131,18 @@ pub fn from_utf8(text: &str) -> CString {
         let plain_len = text
             .find(|character| escaped_byte(character).is_some())
             .unwrap_or(text.len());
-        let rest = convert_start(&text.as_bytes()[..plain_len], UTF8, current(), &mut out);
+        let rest = convert_start(
+            &text.as_bytes()[..plain_len],
+            UTF8,
+            database_encoding(),
+            &mut out,
+        );
         if rest.len() < plain_len {
             text = &text[plain_len - rest.len()..];
             continue;
         }
         let bytes: Vec<u8> = text.chars().map_while(escaped_byte).collect();
-        let mut used = valid_len(current(), &bytes);
+        let mut used = valid_len(database_encoding(), &bytes);
         out.extend(&bytes[..used]);
         if used == 0 {
             out.extend(format!("<U+{:04X}>", u32::from(first)).bytes());
@@ -145,26 +153,26 @@ pub fn from_utf8(text: &str) -> CString {
     c_string(&out)
 }
 
-/// For text that is only displayed: replaces the characters that Unicode lacks, which PostgreSQL
-/// would refuse to send to a client of another encoding.
+/// Replaces each escape of a character that Unicode lacks with `?`, for text that is only shown.
+/// PostgreSQL would refuse to send such a character to a client with another encoding.
 pub fn readable(text: &str) -> String {
     text.replace(|character| u32::from(character) >= ESCAPE_BASE, "?")
 }
 
-/// `text` up to its first NUL, if it has one.
+/// Returns `text` as a C string, cut off at its first NUL if it has one.
 pub fn c_string(text: &[u8]) -> CString {
     let before_nul = text.split(|byte| *byte == 0).next().unwrap_or_default();
     CString::new(before_nul).unwrap_or_default()
 }
 
-/// Copies a string of PostgreSQL's.
+/// Copies a C string in the database's encoding into a `String`. Returns `None` for null.
 ///
 /// # Safety
 /// `text` is null or ends in a NUL.
-pub(super) unsafe fn copy(text: *const c_char) -> Option<String> {
+pub(super) unsafe fn copy_c_str(text: *const c_char) -> Option<String> {
     if text.is_null() {
         return None;
     }
-    // SAFETY: by the caller's promise.
+    // SAFETY: `text` is not null, so the caller guarantees that it ends in a NUL.
     Some(to_utf8(unsafe { CStr::from_ptr(text) }.to_bytes()).into_owned())
 }

@@ -1,6 +1,7 @@
 //! Callbacks from PostgreSQL. Each cache subscribes to the events that can make it stale.
 //!
-//! A subscription lasts as long as the backend. Only [`before_commit`] may read the catalogs.
+//! A subscription lasts as long as the backend. Only the subscribers that run before a commit or a
+//! PREPARE may read the catalogs.
 
 use std::ffi::{c_int, c_void};
 
@@ -22,7 +23,7 @@ impl<F: Copy> Subscribers<F> {
         self.0.with(|subscribers| subscribers.push(subscriber));
     }
 
-    /// One at a time, since a subscriber may lead to another being added.
+    /// Calls each subscriber without keeping the list borrowed, since a call may add to the list.
     fn each(&self, mut call: impl FnMut(F)) {
         let mut at: usize = 0;
         while let Some(subscriber) = self.0.with(|subscribers| subscribers.get(at).copied()) {
@@ -42,46 +43,47 @@ static COMMIT: Subscribers<fn()> = Subscribers::new();
 static TRANSACTION_END: Subscribers<fn()> = Subscribers::new();
 static EXIT: Subscribers<fn()> = Subscribers::new();
 
-/// A relation's definition or privileges may have changed. `None` is every relation.
+/// Calls `subscriber` when a relation's definition or privileges may have changed. An argument of
+/// `None` means every relation.
 pub fn on_relation_change(subscriber: fn(Option<Oid>)) {
     register();
     RELATION.add(subscriber);
 }
 
-/// A role may have gained or lost privileges through its attributes or memberships.
+/// Calls `subscriber` when a role's attributes or memberships may have changed its privileges.
 pub fn on_role_change(subscriber: fn()) {
     register();
     ROLE.add(subscriber);
 }
 
-/// A foreign server or a user mapping may have changed.
+/// Calls `subscriber` when a foreign server or a user mapping may have changed.
 pub fn on_foreign_server_change(subscriber: fn()) {
     register();
     FOREIGN_SERVER.add(subscriber);
 }
 
-/// One of the settings that `guc` has defined is about to change.
+/// Calls `subscriber` just before one of our own settings changes.
 pub fn on_setting_change(subscriber: fn()) {
     SETTING.add(subscriber);
 }
 
-pub(super) fn setting_changes() {
+pub(super) fn notify_setting_change() {
     SETTING.each(|subscriber| subscriber());
 }
 
-/// The transaction is about to commit or be prepared. An error makes it roll back instead.
+/// Calls `subscriber` just before a commit or a PREPARE. An error rolls the transaction back.
 pub fn before_commit(subscriber: fn() -> Result<()>) {
     register();
     BEFORE_COMMIT.add(subscriber);
 }
 
-/// As [`before_commit`], and after it, but only for PREPARE TRANSACTION.
+/// Calls `subscriber` just before PREPARE TRANSACTION, after the subscribers of [`before_commit`].
 pub fn before_prepare(subscriber: fn() -> Result<()>) {
     register();
     BEFORE_PREPARE.add(subscriber);
 }
 
-/// Comes before [`on_transaction_end`], once nothing can make the commit fail.
+/// Calls `subscriber` once a commit can no longer fail, before those of [`on_transaction_end`].
 pub fn on_commit(subscriber: fn()) {
     register();
     COMMIT.add(subscriber);
@@ -92,7 +94,8 @@ pub fn on_transaction_end(subscriber: fn()) {
     TRANSACTION_END.add(subscriber);
 }
 
-/// The process is ending, and still has its shared memory. Nothing on its stack will be dropped.
+/// Calls `subscriber` when the process exits, while it still has its shared memory. Nothing on the
+/// process's stack will be dropped.
 pub fn on_exit(subscriber: fn()) {
     register();
     EXIT.add(subscriber);

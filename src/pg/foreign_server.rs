@@ -4,7 +4,7 @@ use std::ffi::c_int;
 
 use pgrx::pg_sys::{self, Datum, Oid};
 
-use super::encoding::{copy, from_utf8};
+use super::encoding::{copy_c_str, from_utf8};
 
 pub type Options = Vec<(String, String)>;
 
@@ -13,7 +13,7 @@ pub struct ForeignServer {
     pub owner: Oid,
     pub wrapper: String,
     pub options: Options,
-    /// Those of its user mapping for PUBLIC, if it has one.
+    /// The options of the server's user mapping for PUBLIC, if it has one.
     pub public_options: Option<Options>,
 }
 
@@ -31,7 +31,7 @@ impl ForeignServer {
     pub fn name_of(server: Oid) -> Option<String> {
         // SAFETY: the look-up returns null or a fresh copy, with a name.
         unsafe {
-            copy(
+            copy_c_str(
                 pg_sys::GetForeignServerExtended(server, pg_sys::FSV_MISSING_OK as u16)
                     .as_ref()?
                     .servername,
@@ -44,7 +44,7 @@ impl ForeignServer {
     unsafe fn read(server: *mut pg_sys::ForeignServer) -> Option<Self> {
         let mappings = pg_sys::SysCacheIdentifier::USERMAPPINGUSERSERVER as c_int;
         let (public, none) = (Oid::INVALID, Datum::null());
-        // SAFETY: by the caller's promise. Each look-up returns a fresh copy, or raises an error.
+        // SAFETY: the caller guarantees `server`. Each lookup returns a copy, or raises an error.
         unsafe {
             let server = server.as_ref()?;
             let mut public_options: Option<Options> = None;
@@ -62,7 +62,7 @@ impl ForeignServer {
             Some(Self {
                 oid: server.serverid,
                 owner: server.owner,
-                wrapper: copy((*pg_sys::GetForeignDataWrapper(server.fdwid)).fdwname)?,
+                wrapper: copy_c_str((*pg_sys::GetForeignDataWrapper(server.fdwid)).fdwname)?,
                 options: options(server.options),
                 public_options,
             })
@@ -74,13 +74,14 @@ impl ForeignServer {
 /// `list` is null or a list of `DefElem`s.
 unsafe fn options(list: *mut pg_sys::List) -> Options {
     let mut options: Options = Vec::new();
-    // SAFETY: by the caller's promise.
+    // SAFETY: the caller guarantees that every node in the list is a `DefElem`.
     unsafe {
         for option in super::list::nodes(list) {
             let option = option.cast::<pg_sys::DefElem>();
-            if let (Some(name), Some(value)) =
-                (copy((*option).defname), copy(pg_sys::defGetString(option)))
-            {
+            if let (Some(name), Some(value)) = (
+                copy_c_str((*option).defname),
+                copy_c_str(pg_sys::defGetString(option)),
+            ) {
                 options.push((name, value));
             }
         }

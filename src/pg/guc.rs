@@ -7,28 +7,28 @@ use pgrx::guc::{GucContext, GucFlags, GucRegistry, GucSetting};
 use pgrx::pg_guard;
 use pgrx::pg_sys::{self, GucSource};
 
-use super::lost_settings::watch;
+use super::lost_settings::record_losses;
 use super::{encoding, events};
 
-/// The most bytes in a setting that holds a name, as in any of PostgreSQL's.
+/// The most bytes in a setting that holds a name. It is PostgreSQL's limit for identifiers.
 pub const MAX_NAME_LEN: usize = pg_sys::NAMEDATALEN as usize - 1;
 
-/// `GUC_ALLOW_IN_PARALLEL`, without which a load during a parallel query loses every value. The
-/// minor releases from before August 2024 lack it, and ignore the bit.
+/// `GUC_ALLOW_IN_PARALLEL`. Without it, loading the library during a parallel query loses the value
+/// of every setting. The minor releases from before August 2024 lack it, and ignore the bit.
 const ALLOW_IN_PARALLEL: c_int = if cfg!(feature = "pg15") {
     0x40_0000
 } else {
     0x8000
 };
 
-/// Reads a setting on the hot path, where `GucSetting::get` would check the thread each time.
+/// Reads an integer setting without the thread check of `GucSetting::get`, for the hot path.
 #[inline]
 pub fn int(setting: &GucSetting<i32>) -> i32 {
     // SAFETY: only this thread writes the variable.
     unsafe { *setting.as_ptr() }
 }
 
-/// As [`int`].
+/// Reads a boolean setting without the thread check of `GucSetting::get`, for the hot path.
 #[inline]
 pub fn bool(setting: &GucSetting<bool>) -> bool {
     // SAFETY: only this thread writes the variable.
@@ -39,9 +39,10 @@ pub fn name(setting: &GucSetting<Option<CString>>) -> String {
     encoding::to_utf8(setting.get().unwrap_or_default().as_bytes()).into_owned()
 }
 
-/// Runs `work` as a function with a SET clause runs. After an error, the abort puts the value back.
+/// Runs `work` with a setting changed, as a function's SET clause does. After an error, the abort
+/// restores the value.
 pub fn with_value<R>(name: &CStr, value: &CStr, work: impl FnOnce() -> R) -> R {
-    // SAFETY: both are strings, and the level is the one that we opened.
+    // SAFETY: the name and the value are C strings, and we close the nest level that we opened.
     unsafe {
         let level = pg_sys::NewGUCNestLevel();
         pg_sys::set_config_option(
@@ -73,8 +74,8 @@ pub fn define_int(
     unit: GucFlags,
 ) {
     let (min, max) = range.into_inner();
-    // SAFETY: the hook is guarded.
-    watch(name, || unsafe {
+    // SAFETY: the hook has `#[pg_guard]`, so a panic cannot unwind into PostgreSQL.
+    record_losses(name, || unsafe {
         GucRegistry::define_int_guc_with_hooks(
             name,
             about,
@@ -93,8 +94,8 @@ pub fn define_int(
 
 pub fn define_bool(name: &'static CStr, about: &'static CStr, setting: &'static GucSetting<bool>) {
     let flags = flags(GucFlags::empty());
-    // SAFETY: the hook is guarded.
-    watch(name, || unsafe {
+    // SAFETY: the hook has `#[pg_guard]`, so a panic cannot unwind into PostgreSQL.
+    record_losses(name, || unsafe {
         GucRegistry::define_bool_guc_with_hooks(
             name,
             about,
@@ -115,8 +116,8 @@ pub fn define_name(
     setting: &'static GucSetting<Option<CString>>,
 ) {
     let flags = flags(GucFlags::empty());
-    // SAFETY: the hooks are guarded.
-    watch(name, || unsafe {
+    // SAFETY: the hooks have `#[pg_guard]`, so a panic cannot unwind into PostgreSQL.
+    record_losses(name, || unsafe {
         GucRegistry::define_string_guc_with_hooks(
             name,
             about,
@@ -131,7 +132,7 @@ pub fn define_name(
     });
 }
 
-/// Has PostgreSQL refuse any other setting that starts with `prefix` and a dot.
+/// Makes PostgreSQL refuse any other setting that starts with `prefix` and a dot.
 pub fn reserve_prefix(prefix: &CStr) {
     // SAFETY: the string is copied.
     unsafe { pg_sys::MarkGUCPrefixReserved(prefix.as_ptr()) };
@@ -139,17 +140,17 @@ pub fn reserve_prefix(prefix: &CStr) {
 
 #[pg_guard]
 extern "C-unwind" fn assign_int(_value: c_int, _extra: *mut c_void) {
-    events::setting_changes();
+    events::notify_setting_change();
 }
 
 #[pg_guard]
 extern "C-unwind" fn assign_bool(_value: bool, _extra: *mut c_void) {
-    events::setting_changes();
+    events::notify_setting_change();
 }
 
 #[pg_guard]
 extern "C-unwind" fn assign_name(_value: *const c_char, _extra: *mut c_void) {
-    events::setting_changes();
+    events::notify_setting_change();
 }
 
 #[pg_guard]

@@ -1,4 +1,4 @@
-//! Reading any setting by its name: its value, and what PostgreSQL records beside that.
+//! Reads any setting by name: its value, and what PostgreSQL records about that value.
 
 use std::ffi::CStr;
 
@@ -6,24 +6,24 @@ use pgrx::pg_sys::{self, GucContext, GucSource, GucStackState, Oid, config_gener
 
 use super::encoding;
 
-/// All zeroes for a setting that has neither a definition nor a placeholder.
+/// Fields of a setting's `config_generic`. All are zero if it has no definition or placeholder.
 #[derive(Default)]
 pub struct Record {
-    /// Who may set it.
+    /// Who may change the setting.
     pub context: GucContext::Type,
     /// Where the current value came from.
     pub source: GucSource::Type,
-    /// Where the value came from that the connection started with.
+    /// Where the connection's initial value came from.
     pub start_source: GucSource::Type,
     pub set_by: Oid,
     pub set_in_context: GucContext::Type,
-    /// How it was last set in this transaction, if it was.
+    /// How this transaction last changed the setting, if it did.
     pub last_change: Option<GucStackState::Type>,
 }
 
 impl Record {
     pub fn of(name: &CStr) -> Self {
-        // SAFETY: `find` gives null or one of PostgreSQL's records, whose stack is null or an entry.
+        // SAFETY: `find` returns null or a valid record, whose `stack` is null or a valid entry.
         unsafe {
             let Some(record) = find(name).as_ref() else {
                 return Self::default();
@@ -42,21 +42,21 @@ impl Record {
 
 /// Returns a setting's value, as SHOW gives it.
 pub fn show(name: &CStr) -> String {
-    // SAFETY: the name is a string, and the value is null or one.
-    unsafe { encoding::copy(pg_sys::GetConfigOption(name.as_ptr(), true, false)) }
+    // SAFETY: the name is a C string, and the result is null or a C string.
+    unsafe { encoding::copy_c_str(pg_sys::GetConfigOption(name.as_ptr(), true, false)) }
         .unwrap_or_default()
 }
 
 #[cfg(not(feature = "pg15"))]
 fn find(name: &CStr) -> *mut config_generic {
-    // SAFETY: the name is a string. With these arguments it makes nothing, and raises no error.
+    // SAFETY: the name is a C string. These arguments ask for no placeholder and no error.
     unsafe { pg_sys::find_option(name.as_ptr(), false, true, pg_sys::PGERROR as _) }
 }
 
-/// PostgreSQL 15 does not export `find_option`.
+/// Searches all the settings, because PostgreSQL 15 does not export `find_option`.
 #[cfg(feature = "pg15")]
 fn find(name: &CStr) -> *mut config_generic {
-    // SAFETY: the array has that many records, and each has a name.
+    // SAFETY: the array has `count` records, and each has a name.
     unsafe {
         let count = pg_sys::GetNumConfigOptions() as usize;
         for record in std::slice::from_raw_parts(pg_sys::get_guc_variables(), count) {

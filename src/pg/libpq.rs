@@ -1,7 +1,8 @@
-//! As much of libpq as a worker needs. Nothing blocks, given addresses in place of host names.
+//! The part of libpq that the worker needs. No call blocks, provided that hosts are given as
+//! addresses and not as names.
 //!
-//! It is found at run time through the server's own `libpqwalreceiver`, so it is the same libpq
-//! that the server was built with, and no ordinary backend pays for loading it.
+//! libpq is loaded at run time through the server's own `libpqwalreceiver`. So it is the libpq that
+//! the server was built with, and no ordinary backend pays for loading it.
 
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::sync::OnceLock;
@@ -16,7 +17,7 @@ use super::wait::Socket;
 type Handle = *mut c_void;
 type Text = *const c_char;
 
-/// `PQconninfoOption`.
+/// One connection option, laid out as `PQconninfoOption`.
 #[repr(C)]
 struct Keyword {
     name: Text,
@@ -35,7 +36,8 @@ macro_rules! functions {
             /// # Safety
             /// `library` is from `dlopen`.
             unsafe fn bind(library: Handle) -> Option<Self> {
-                // SAFETY: each symbol is libpq's function of that name, declared as in `libpq-fe.h`.
+                // SAFETY: each symbol is libpq's function of that name, with its type in
+                // `libpq-fe.h`.
                 unsafe {
                     Some(Self {$(
                         $name: std::mem::transmute::<Handle, Option<unsafe extern "C" fn($($argument),*) $(-> $result)?>>(
@@ -96,14 +98,14 @@ fn library() -> Result<&'static Library> {
     }
 }
 
-/// The keywords and values of a connection string. The error leaves it out: it may hold a password.
+/// Parses a connection string. The error does not quote the string, which may hold a password.
 pub fn parse_options(conninfo: &str) -> Result<Vec<(String, String)>> {
     let mut options = every_option(conninfo)?;
     options.retain(|(_, value)| !value.is_empty());
     Ok(options)
 }
 
-/// Each keyword that libpq knows, with its value in `conninfo`, or an empty one.
+/// Returns each keyword that libpq knows, with its value in `conninfo` or an empty string.
 fn every_option(conninfo: &str) -> Result<Vec<(String, String)>> {
     const VALUE: usize = 2;
     let (library, conninfo) = (library()?, c_string(conninfo.as_bytes()));
@@ -130,13 +132,13 @@ unsafe fn text(text: Text) -> String {
     if text.is_null() {
         return String::new();
     }
-    // SAFETY: by the caller's promise.
+    // SAFETY: `text` is not null, so the caller guarantees that it ends in a NUL.
     unsafe { CStr::from_ptr(text) }
         .to_string_lossy()
         .into_owned()
 }
 
-/// The array that libpq takes, which ends in null.
+/// Returns the null-terminated array of pointers that libpq takes.
 fn pointers(texts: &[CString]) -> Vec<Text> {
     texts
         .iter()
@@ -150,13 +152,13 @@ pub struct Connection {
     handle: Handle,
     /// What the socket must be ready for before there is more to do.
     awaited: u32,
-    /// What the statement under way has given so far.
+    /// The value or the error that the running statement has returned so far.
     outcome: Result<Option<String>>,
 }
 
 impl Connection {
-    /// Starts to connect. Each option is passed as a value of its own, and those that are not
-    /// libpq's are left out. Of two with one keyword the later counts.
+    /// Starts to connect. Each option is passed as a separate value, and those that libpq does not
+    /// know are left out. If a keyword appears twice, the later value counts.
     pub fn start(options: &[(String, String)]) -> Result<Self> {
         let pq = library()?;
         let (mut keywords, mut values): (Vec<CString>, Vec<CString>) = (Vec::new(), Vec::new());
@@ -212,11 +214,11 @@ impl Connection {
             events,
             revents: 0,
         };
-        // SAFETY: one record, and no waiting.
+        // SAFETY: the pointer is to one valid `pollfd`, and a timeout of 0 does not block.
         unsafe { libc::poll(&mut request, 1, 0) > 0 }
     }
 
-    /// Goes on from [`Self::start`].
+    /// Continues the handshake that [`Self::start`] began, as far as it can without waiting.
     pub fn poll_connected(&mut self) -> Poll<Result<()>> {
         let pq = self.pq;
         // Each iteration is one step of the handshake, which has only a few.
@@ -235,15 +237,16 @@ impl Connection {
         Poll::Pending
     }
 
-    /// Whether the other end asked for a password.
+    /// Returns whether the server asked for a password.
     pub fn has_used_password(&self) -> bool {
         // SAFETY: the handle is open.
         unsafe { (self.pq.PQconnectionUsedPassword)(self.handle) == 1 }
     }
 
-    /// False if the other end is known to have closed.
+    /// Returns false if the server is known to have closed the connection.
     pub fn is_alive(&self) -> bool {
-        // SAFETY: the handle is open. The first read takes a last message, the second finds the end.
+        // SAFETY: the handle is open. The first read takes any last message, and the second finds
+        // that the connection has ended.
         unsafe {
             (self.pq.PQconsumeInput)(self.handle) == 1 && (self.pq.PQconsumeInput)(self.handle) == 1
         }
@@ -274,7 +277,7 @@ impl Connection {
         }
     }
 
-    /// The first value that the statement gives.
+    /// Polls the running statement, and returns the first column of its first row once it ends.
     pub fn poll_value(&mut self) -> Poll<Result<Option<String>>> {
         let (pq, handle) = (self.pq, self.handle);
         // Each iteration reads one of the statement's results, of which there are only a few.
@@ -306,10 +309,11 @@ impl Connection {
     }
 
     /// # Safety
-    /// `result` is one of this connection's.
+    /// `result` is a `PGresult` of this connection that has not been cleared.
     unsafe fn first_value(&self, result: Handle) -> Result<Option<String>> {
         let pq = self.pq;
-        // SAFETY: by the caller's promise. The statements have a column, and libpq checks for it.
+        // SAFETY: the caller guarantees a valid result, and libpq checks the row and column
+        // numbers.
         unsafe {
             if (pq.PQresultStatus)(result) == TUPLES_OK {
                 return match (pq.PQntuples)(result) {

@@ -7,7 +7,7 @@ use std::cell::RefCell;
 pub struct Local<T>(RefCell<T>);
 
 // SAFETY: PostgreSQL calls this library from one thread, and clippy.toml forbids starting another.
-// The one exception is `process::resolve`, whose thread is given a string and none of our code.
+// The one exception is `process::resolve`, whose thread uses no `Local`.
 unsafe impl<T> Sync for Local<T> {}
 
 impl<T> Local<T> {
@@ -15,7 +15,8 @@ impl<T> Local<T> {
         Self(RefCell::new(value))
     }
 
-    /// `work` must not call into PostgreSQL, which could call back in through `events`.
+    /// Runs `work` on the value. `work` must not call into PostgreSQL, which could call back
+    /// through `events` while the value is borrowed.
     #[inline(always)]
     pub fn with<R>(&self, work: impl FnOnce(&mut T) -> R) -> R {
         work(&mut self.0.borrow_mut())

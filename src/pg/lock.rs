@@ -11,7 +11,7 @@ use super::transaction;
 /// # Safety
 /// `lock` is an initialised lock in shared memory.
 unsafe fn with_lwlock<R>(lock: *mut LWLock, work: impl FnOnce() -> R) -> R {
-    // SAFETY: by the caller's promise. If `work` fails, the abort releases the lock.
+    // SAFETY: the caller guarantees a valid lock. If `work` fails, the abort releases it.
     unsafe {
         pg_sys::LWLockAcquire(lock, LW_EXCLUSIVE);
         let result = work();
@@ -21,9 +21,9 @@ unsafe fn with_lwlock<R>(lock: *mut LWLock, work: impl FnOnce() -> R) -> R {
 }
 
 /// Runs `work` under one of PostgreSQL's own lightweight locks.
-pub(super) fn with_builtin<R>(number: usize, work: impl FnOnce() -> R) -> R {
+pub(super) fn with_builtin_lwlock<R>(number: usize, work: impl FnOnce() -> R) -> R {
     assert!(number < pg_sys::NUM_INDIVIDUAL_LWLOCKS as usize);
-    // SAFETY: the array has that many locks.
+    // SAFETY: `number` was just checked to be within `MainLWLockArray`.
     unsafe { with_lwlock(&raw mut (*pg_sys::MainLWLockArray.add(number)).lock, work) }
 }
 
@@ -35,17 +35,17 @@ pub struct Tranche(c_int);
 impl Tranche {
     #[cfg(not(feature = "pg19"))]
     pub fn allocate(_name: &'static CStr) -> Self {
-        // SAFETY: it counts up in shared memory.
+        // SAFETY: this only increments a number in shared memory.
         Self(unsafe { pg_sys::LWLockNewTrancheId() })
     }
 
     #[cfg(feature = "pg19")]
     pub fn allocate(name: &'static CStr) -> Self {
-        // SAFETY: it counts up in shared memory, and copies the string there.
+        // SAFETY: this increments a number in shared memory, and copies the name there.
         Self(unsafe { pg_sys::LWLockNewTrancheId(name.as_ptr()) })
     }
 
-    /// Before PostgreSQL 19, each process has to name the tranche for itself.
+    /// Registers the tranche's name. Before PostgreSQL 19, each process has to do that itself.
     pub fn set_name(self, _name: &'static CStr) {
         #[cfg(not(feature = "pg19"))]
         // SAFETY: the string is static.
@@ -55,8 +55,8 @@ impl Tranche {
     }
 }
 
-/// Data in shared memory under a lightweight lock. A wait for one cannot be cancelled, so nothing
-/// slow happens under it.
+/// Data in shared memory, protected by a lightweight lock. A wait for such a lock cannot be
+/// cancelled, so nothing slow may happen while it is held.
 #[repr(C)]
 pub struct Mutex<T> {
     lock: UnsafeCell<LWLock>,
@@ -73,9 +73,9 @@ impl<T> Mutex<T> {
         mutex
     }
 
-    /// Readies the lock, before anyone else can see it, and leaves the data as it is.
+    /// Initialises the lock, and leaves the data as it is. No other process may see the lock yet.
     pub(super) fn initialise(&self, tranche: Tranche) {
-        // SAFETY: nobody holds it.
+        // SAFETY: no process holds the lock yet.
         unsafe { pg_sys::LWLockInitialize(self.lock.get(), tranche.0) };
     }
 }
@@ -87,16 +87,17 @@ impl<T> Lock<T> for Mutex<T> {
     }
 }
 
-/// An exclusive lock on changing the ceiling or the leases that one of our relations holds. It is a
-/// heavyweight lock, so a wait for it can be cancelled, and the deadlock detector sees it.
-pub struct Reservation(pg_sys::LOCKTAG);
+/// An exclusive lock on one of our relations, held while changing the ceiling or leases in it. It
+/// is a heavyweight lock, so a wait for it can be cancelled, and the deadlock detector sees it.
+pub struct ReservationLock(pg_sys::LOCKTAG);
 
-impl Reservation {
+impl ReservationLock {
     const MODE: c_int = pg_sys::ExclusiveLock as c_int;
 
     pub fn acquire(relation: Oid, wait: bool) -> Option<Self> {
         transaction::check_not_parallel(c"a reservation");
-        // PostgreSQL itself locks a relation by another kind of tag, and SQL cannot make this one.
+        // This tag conflicts with no other lock: PostgreSQL locks relations with another kind of
+        // tag, and SQL cannot make this one.
         let tag = pg_sys::LOCKTAG {
             locktag_field1: super::catalog::database().into(),
             locktag_field2: pg_sys::RelationRelationId.into(),
@@ -118,7 +119,7 @@ impl Reservation {
     }
 }
 
-impl Drop for Reservation {
+impl Drop for ReservationLock {
     fn drop(&mut self) {
         if !std::thread::panicking() {
             // SAFETY: we hold the lock.

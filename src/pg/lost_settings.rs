@@ -1,9 +1,9 @@
-//! Noticing when PostgreSQL throws a setting's value away as the library loads.
+//! Detects when PostgreSQL discards a setting's value as the library loads.
 //!
-//! Until then a setting is a placeholder, which holds any text from anyone. At the load PostgreSQL
-//! applies each text again, and only warns of those that it cannot. The setting then falls back to
-//! a value that may not be what anyone meant. We check the value that the connection started with,
-//! and the current one.
+//! Before the load, a setting is a placeholder, which accepts any text from any role. At the load
+//! PostgreSQL applies each text again, and only warns if it cannot. The setting then falls back to
+//! a value that may not be what anyone meant. We check both the value that the connection started
+//! with and the current one.
 
 use std::ffi::{CStr, c_int};
 
@@ -14,7 +14,7 @@ use super::guc_record::{Record, show};
 use super::local::{Local, Once};
 use super::{encoding, events};
 
-/// How long a value would have been in force.
+/// How long a lost value would have been in force.
 #[derive(Clone, Copy, PartialEq)]
 enum Scope {
     /// The connection started with it, so even RESET would bring it back.
@@ -31,16 +31,17 @@ enum Scope {
 struct Loss {
     name: &'static CStr,
     scope: Scope,
-    /// A value from this source, or a stronger one, was set after the load and replaces the lost
-    /// one. `None` where the value that was left has such a source already.
+    /// The loss ends once the setting has a value from this source or one of higher priority.
+    /// `None` if the value that it fell back to has such a source already, so that the source
+    /// proves nothing.
     replaced_from: Option<GucSource::Type>,
 }
 
 static LOSSES: Local<Vec<Loss>> = Local::new(Vec::new());
 
-/// A setting that has lost its value, and has not been given another.
+/// Returns the name of a setting that has lost its value and not been given another, if any.
 #[inline(always)]
-pub fn any() -> Option<&'static CStr> {
+pub fn first_lost() -> Option<&'static CStr> {
     #[cold]
     fn unreplaced() -> Option<&'static CStr> {
         for loss in LOSSES.get() {
@@ -58,8 +59,8 @@ pub fn any() -> Option<&'static CStr> {
     }
 }
 
-/// Runs `define`, and notes the values that the setting loses by it.
-pub(super) fn watch(name: &'static CStr, define: impl FnOnce()) {
+/// Runs `define`, and records any value that the placeholder had and the defined setting lacks.
+pub(super) fn record_losses(name: &'static CStr, define: impl FnOnce()) {
     let (before, text) = (Record::of(name), show(name));
     define();
     let after = Record::of(name);
@@ -75,11 +76,12 @@ pub(super) fn watch(name: &'static CStr, define: impl FnOnce()) {
         LOSSES.with(|losses| losses.push(loss));
     };
 
-    // A connection's options replace the database's value, even where the role may not set it.
+    // A connection's options replace the database's value in a placeholder, even if the role may
+    // not change the setting. The load then rejects the option, and both values are lost.
     if after.start_source < before.start_source {
         lose(Scope::Start, Some(before.start_source));
     }
-    // A SET by a role that may not set it is no loss: the administrator's value is still there.
+    // A SET by a role without the privilege loses nothing: the administrator's value stays.
     let session = GucSource::PGC_S_SESSION;
     if before.source == session && was_allowed(name, &before) && !can_be_applied(name, &text) {
         let scope = match before.last_change {
@@ -91,12 +93,13 @@ pub(super) fn watch(name: &'static CStr, define: impl FnOnce()) {
         static SUBSCRIBED: Once = Once::new();
         SUBSCRIBED.run(|| {
             events::before_commit(before_commit);
-            events::on_transaction_end(forget_those_of_the_transaction);
+            events::on_transaction_end(forget_transaction_losses);
         });
     }
 }
 
-/// A SET or a RESET that commits ends an earlier loss, and makes one of this transaction last.
+/// Updates the losses at a commit. A committed SET or RESET ends a loss from an earlier
+/// transaction, and a loss from this transaction's SET now lasts for the session.
 fn before_commit() -> Result<()> {
     let is_set_or_reset = |name: &CStr| {
         matches!(
@@ -115,27 +118,28 @@ fn before_commit() -> Result<()> {
     Ok(())
 }
 
-fn forget_those_of_the_transaction() {
+fn forget_transaction_losses() {
     LOSSES.with(|losses| losses.retain(|loss| matches!(loss.scope, Scope::Start | Scope::Session)));
 }
 
-/// Whether the role that gave a placeholder its value may set a superuser's setting of that name.
+/// Returns whether the role that set a placeholder may change a superuser setting of that name.
 fn was_allowed(name: &CStr, placeholder: &Record) -> bool {
     if placeholder.set_in_context == GucContext::PGC_SUSET {
         return true;
     }
     let privilege = pg_sys::AclMode::from(pg_sys::ACL_SET);
-    // SAFETY: the name is a string, and any role can be looked up.
+    // SAFETY: the name is a C string, and any role can be looked up.
     let verdict =
         unsafe { pg_sys::pg_parameter_aclcheck(name.as_ptr(), placeholder.set_by, privilege) };
     verdict == pg_sys::AclResult::ACLCHECK_OK
 }
 
-/// Tries a value as the load did, but changes nothing.
+/// Returns whether the load could apply a value. It tries the value, but changes nothing.
 fn can_be_applied(name: &CStr, text: &str) -> bool {
     let text = encoding::from_utf8(text);
-    // Such a trial is not stopped by parallel mode, so a server that lacks the flag is told apart.
-    // SAFETY: both are strings, and below ERROR a failure only gives 0.
+    // Parallel mode does not stop this trial, but it does stop the load from applying the value on
+    // a server that lacks `GUC_ALLOW_IN_PARALLEL`. So that case is checked separately.
+    // SAFETY: the name and the value are C strings. Below ERROR, a failure only returns 0.
     unsafe {
         let is_valid = pg_sys::set_config_option(
             name.as_ptr(),

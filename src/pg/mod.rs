@@ -1,8 +1,8 @@
 //! Thin wrappers of PostgreSQL. This is the only place for `unsafe`.
 //!
-//! A backend runs our code on one thread, so reading or writing one of its globals is safe. An
-//! error that PostgreSQL raises under us arrives as a panic; the abort that follows frees its locks
-//! and pins, which is why the `Drop`s here do nothing while panicking.
+//! A backend runs our code on one thread, so reading or writing one of its globals is safe. pgrx
+//! turns an error that PostgreSQL raises into a panic. The transaction abort that follows releases
+//! locks and buffer pins, so the `Drop` implementations here skip that while panicking.
 #![allow(unsafe_code)]
 
 pub mod allocator;

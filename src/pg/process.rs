@@ -1,4 +1,4 @@
-//! This process: where it runs, and the life of a background worker.
+//! Facts about this server, and the steps to launch and run a background worker.
 
 use std::ffi::c_int;
 use std::net::{IpAddr, ToSocketAddrs};
@@ -7,25 +7,25 @@ use std::thread::JoinHandle;
 use pgrx::bgworkers::{BackgroundWorker, BackgroundWorkerBuilder};
 use pgrx::pg_sys::{self, Oid};
 
-use super::encoding::{c_string, copy};
+use super::encoding::{c_string, copy_c_str};
 
 pub fn host_name() -> String {
     let mut name = [0; 256];
     // SAFETY: the buffer's last byte stays a NUL.
     unsafe {
         libc::gethostname(name.as_mut_ptr(), name.len() - 1);
-        copy(name.as_ptr()).unwrap_or_default()
+        copy_c_str(name.as_ptr()).unwrap_or_default()
     }
 }
 
 pub fn port() -> i32 {
-    // SAFETY: it reads a global.
+    // SAFETY: this only reads a global variable.
     unsafe { pg_sys::PostPortNumber }
 }
 
 pub fn data_directory() -> String {
-    // SAFETY: the global is a string from start-up on.
-    unsafe { copy(pg_sys::DataDir) }.unwrap_or_default()
+    // SAFETY: `DataDir` is a C string from start-up on.
+    unsafe { copy_c_str(pg_sys::DataDir) }.unwrap_or_default()
 }
 
 /// Gives a `fn(u32)` a C symbol that [`launch_worker`] can start it by.
@@ -41,21 +41,22 @@ macro_rules! export_worker {
 }
 pub(crate) use export_worker;
 
-/// Asks the postmaster for a worker, from inside a transaction. False if no slot is free.
+/// Asks the postmaster for a worker. Returns false if no slot is free. Call it in a transaction.
 pub fn launch_worker(name: &str, symbol: &str, argument: u32) -> bool {
     BackgroundWorkerBuilder::new(name)
         .set_library(env!("CARGO_PKG_NAME"))
         .set_function(symbol)
         .set_argument(Some(argument.into()))
-        // Even with no database, this lets it read the shared catalogs and show in pg_stat_activity.
+        // Even with no database, the worker can then read shared catalogs and show in
+        // `pg_stat_activity`.
         .enable_spi_access()
         .load_dynamic()
         .is_ok()
 }
 
-// Declared here since pgrx wraps them, and a signal handler must be the bare function: the wrapper
-// changes PostgreSQL's error stack and may allocate. pgrx's own handlers go through one too.
-// The handlers' arguments differ between versions, and are left out, since we never call one.
+// These are declared here because a signal handler must be the bare function. pgrx's wrappers
+// change PostgreSQL's error stack and may allocate, and pgrx's own handlers use such a wrapper too.
+// The handlers' arguments differ between versions. We never call one, so they are left out.
 unsafe extern "C" {
     fn SignalHandlerForShutdownRequest();
     fn SignalHandlerForConfigReload();
@@ -66,7 +67,7 @@ unsafe extern "C" {
 
 /// Starts a worker that is connected to no database. It must poll [`is_shutdown_requested`].
 pub fn start_worker_without_database() {
-    // SAFETY: the usual start of a worker, with PostgreSQL's own handlers.
+    // SAFETY: the handlers are PostgreSQL's own, and are set before signals are unblocked.
     unsafe {
         pqsignal(libc::SIGTERM, SignalHandlerForShutdownRequest);
         pqsignal(libc::SIGHUP, SignalHandlerForConfigReload);
@@ -77,18 +78,18 @@ pub fn start_worker_without_database() {
 
 /// Starts a worker that exits at once on SIGTERM. It has no database yet.
 pub fn start_short_lived_worker() {
-    // SAFETY: as above.
+    // SAFETY: `die` is PostgreSQL's own handler, and is set before signals are unblocked.
     unsafe {
         pqsignal(libc::SIGTERM, die);
         pg_sys::BackgroundWorkerUnblockSignals();
     }
 }
 
-/// Connects a worker as the bootstrap superuser, even to a database that allows no connections.
-/// It ends if it has to wait long for a lock, whatever the database's settings say, since a
-/// database that someone keeps locked must not tie up a worker slot.
+/// Connects a worker as the bootstrap superuser, even to a database that allows no connections. The
+/// worker exits if it waits a second for a lock, whatever the database's settings say, so that a
+/// database that someone keeps locked cannot tie up a worker slot.
 pub fn connect_worker(database: Oid) {
-    // SAFETY: both are strings. The connection ends the process if there is no such database.
+    // SAFETY: the name and the value are C strings. If the database is gone, the process exits.
     unsafe {
         pg_sys::SetConfigOption(
             c"lock_timeout".as_ptr(),
@@ -110,7 +111,8 @@ pub fn is_shutdown_requested() -> bool {
 }
 
 pub fn reload_settings_if_requested() {
-    // SAFETY: as above; a worker calls this between transactions.
+    // SAFETY: a signal handler writes the flag, hence the volatile accesses. The worker calls this
+    // between transactions, when a reload is allowed.
     unsafe {
         if (&raw const pg_sys::ConfigReloadPending).read_volatile() != 0 {
             (&raw mut pg_sys::ConfigReloadPending).write_volatile(0);
@@ -119,7 +121,7 @@ pub fn reload_settings_if_requested() {
     }
 }
 
-/// What `pg_stat_activity` shows as this worker's query.
+/// Sets the text that `pg_stat_activity` shows as this worker's query.
 pub fn report_activity(activity: &str) {
     let activity = c_string(activity.as_bytes());
     // SAFETY: the string is copied.

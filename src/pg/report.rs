@@ -1,5 +1,5 @@
-//! Handing errors and warnings to PostgreSQL. pgrx's own way is a panic, which would put a
-//! backtrace into DETAIL and UTF-8 into a database of any encoding.
+//! Reports errors and warnings through PostgreSQL. pgrx reports an error by panicking, which would
+//! put a backtrace into DETAIL, and would send UTF-8 whatever the database's encoding.
 
 use std::ffi::{CString, c_char, c_int};
 
@@ -20,14 +20,14 @@ unsafe extern "C-unwind" {
     fn errfinish(file: *const c_char, line: c_int, function: *const c_char);
 }
 
-/// A report in PostgreSQL's memory, with nothing to drop.
+/// A report whose texts are in PostgreSQL's memory, so that an ERROR can jump over it safely.
 #[derive(Clone, Copy)]
-pub(super) struct Prepared {
+pub(super) struct PreparedReport {
     code: Code,
     texts: [*const c_char; 3],
 }
 
-impl Prepared {
+impl PreparedReport {
     pub fn new(error: Error) -> Self {
         // SAFETY: `pstrdup` copies a string that ends in a NUL.
         let copy = |text: CString| unsafe { pg_sys::pstrdup(text.as_ptr()) }.cast_const();
@@ -40,13 +40,13 @@ impl Prepared {
     /// # Safety
     /// At ERROR this jumps over the callers, none of which may have anything left to drop.
     unsafe fn emit(self, level: c_int) {
-        // As `MAKE_SQLSTATE`: six bits for each letter, the first lowest.
+        // Encode the code as `MAKE_SQLSTATE` does: six bits for each character, the first lowest.
         let mut code: c_int = 0;
         for letter in self.code.0.into_iter().rev() {
             code = code << 6 | (c_int::from(letter) - c_int::from(b'0')) & 0x3f;
         }
         let [message, detail, hint] = self.texts;
-        // SAFETY: the calls that `ereport` makes, in its order, with the texts as arguments only.
+        // SAFETY: these are the calls that `ereport` makes, in order. No text is used as a format.
         unsafe {
             if errstart(level, std::ptr::null()) {
                 errcode(code);
@@ -63,9 +63,9 @@ impl Prepared {
     }
 
     /// # Safety
-    /// No caller up to PostgreSQL may have anything left to drop.
+    /// No Rust frame between this one and PostgreSQL has anything to drop: the error skips them.
     pub unsafe fn raise(self) -> ! {
-        // SAFETY: by the caller's promise.
+        // SAFETY: the caller guarantees that the frames that the error skips have nothing to drop.
         unsafe { self.emit(ERROR) };
         unreachable!("an ERROR does not return")
     }
@@ -73,7 +73,7 @@ impl Prepared {
 
 /// Sends `warning` to the client and the log, as a WARNING.
 pub fn warn(warning: Error) {
-    let prepared = Prepared::new(warning);
+    let prepared = PreparedReport::new(warning);
     // SAFETY: a warning returns, unless an interrupt is served in it, which the boundary catches.
     // The texts were allocated for this report alone.
     unsafe {
@@ -84,18 +84,19 @@ pub fn warn(warning: Error) {
     }
 }
 
-/// As [`warn`], for a warning that a function would otherwise give for every row. A statement gets
-/// one warning of each kind. The hint identifies the kind, and so must not quote a value.
+/// Sends a warning that would otherwise repeat for every row. A statement gets one warning of each
+/// kind. The hint identifies the kind, and so must not quote a value.
 pub fn warn_once_a_statement(warning: Error) {
     type Statement = (pg_sys::TimestampTz, Vec<u8>);
     static WARNED: Local<(Statement, Vec<String>)> = Local::new(((0, Vec::new()), Vec::new()));
     const COMPARED_BYTES: usize = 4096;
-    // A statement is known by its transaction and its text. Its start time would not do, since
-    // planning and running it are two messages from most drivers, each with a time of its own.
-    // SAFETY: it reads globals. The text is null, or a string that lasts for the statement.
+    // A statement is identified by its transaction and its text. Its start time is unsuitable: most
+    // drivers plan and run it with two messages, and each has its own start time.
+    // SAFETY: this reads globals. The query text is null, or a C string that lasts for the
+    // statement.
     let statement: Statement = unsafe {
         if pg_sys::ParallelWorkerNumber >= 0 {
-            // The leader warns.
+            // A parallel worker leaves the warning to its leader.
             return;
         }
         let mut start: &[u8] = &[];
@@ -124,16 +125,16 @@ pub fn warn_once_a_statement(warning: Error) {
     }
 }
 
-/// Raises an error from where no `Result` can be returned.
+/// Raises an error in code that cannot return a `Result`.
 pub fn throw(error: Error) -> ! {
-    let prepared = Prepared::new(error);
+    let prepared = PreparedReport::new(error);
     // SAFETY: the boundary turns the jump into a panic, which drops what the callers hold.
     unsafe { pg_guard_ffi_boundary(|| prepared.emit(ERROR)) };
     unreachable!("an ERROR does not return")
 }
 
-/// PostgreSQL's own errors pass through our frames as panics. Under `RUST_BACKTRACE`, pgrx's hook
-/// would add a backtrace to each one's DETAIL.
+/// Skips pgrx's panic hook for PostgreSQL's own errors, which pass through our frames as panics.
+/// Under `RUST_BACKTRACE`, the hook would add a backtrace to each one's DETAIL.
 pub fn keep_backtraces_for_bugs() {
     let capture = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {

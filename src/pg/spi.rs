@@ -1,6 +1,6 @@
 //! Running a statement with another role's rights, with typed parameters and rows.
 //!
-//! pgrx's `Spi` will not do: it takes all text for UTF-8, and cannot be given a snapshot.
+//! pgrx's `Spi` is unsuitable: it assumes that all text is UTF-8, and cannot be given a snapshot.
 
 use std::ffi::{CString, c_char, c_int, c_void};
 
@@ -12,7 +12,7 @@ use super::encoding::{from_utf8, to_utf8};
 use super::list::nodes;
 use super::{catalog, report};
 
-/// A value for `$n`. It is kept in Rust's memory, since PostgreSQL's may be freed before it is used.
+/// A value for `$n`. It is kept in Rust's memory, since a memory context may be reset before use.
 pub struct Parameter {
     type_oid: Oid,
     to_datum: Box<dyn Fn() -> Option<Datum>>,
@@ -89,7 +89,7 @@ pub trait Column: Sized {
     const TYPE: Oid;
 
     /// # Safety
-    /// `datum` has that type.
+    /// `datum` has the type [`Self::TYPE`].
     unsafe fn read(datum: Option<Datum>) -> Self;
 }
 
@@ -99,7 +99,7 @@ macro_rules! columns {
             const TYPE: Oid = pg_sys::$oid;
 
             unsafe fn read(datum: Option<Datum>) -> Self {
-                // SAFETY: by the caller's promise.
+                // SAFETY: the caller guarantees that the datum has this type.
                 unsafe { Self::from_datum(datum.expect(NOT_NULL), false) }.expect(NOT_NULL)
             }
         }
@@ -114,7 +114,7 @@ impl Column for String {
     const TYPE: Oid = pg_sys::TEXTOID;
 
     unsafe fn read(datum: Option<Datum>) -> Self {
-        // SAFETY: by the caller's promise; a `text` is stored as a `bytea` is.
+        // SAFETY: the caller guarantees a `text`, which is stored in the same way as a `bytea`.
         let bytes = unsafe { <&[u8]>::from_datum(datum.expect(NOT_NULL), false) };
         to_utf8(bytes.expect(NOT_NULL)).into_owned()
     }
@@ -124,7 +124,7 @@ impl<T: Column> Column for Option<T> {
     const TYPE: Oid = T::TYPE;
 
     unsafe fn read(datum: Option<Datum>) -> Self {
-        // SAFETY: by the caller's promise.
+        // SAFETY: the caller guarantees that the datum has the type `T::TYPE`.
         Some(unsafe { T::read(Some(datum?)) })
     }
 }
@@ -135,9 +135,9 @@ pub struct Row {
 }
 
 impl Row {
-    /// Panics if the statement has no such column of that type.
+    /// Returns a column's value. Panics if the statement has no column of that name and type.
     pub fn get<T: Column>(&self, name: &std::ffi::CStr) -> T {
-        // SAFETY: the row lasts while `run_as` shows it, and the column's type is checked.
+        // SAFETY: a `Row` exists only before `SPI_finish`, and the column's type is checked.
         unsafe {
             let number = pg_sys::SPI_fnumber(self.columns, name.as_ptr());
             assert!(
@@ -151,8 +151,8 @@ impl Row {
     }
 }
 
-/// Runs one statement as `role` with a safe `search_path`, and gives what `read` makes of each row.
-/// It sees the latest committed state at any isolation level, as a look-up in the catalogs would.
+/// Runs one statement as `role` with a safe `search_path`, and returns `read` of each row. The
+/// statement sees the latest committed state at any isolation level, as a catalog lookup would.
 pub fn run_as<T>(
     role: Oid,
     sql: &str,
@@ -162,8 +162,8 @@ pub fn run_as<T>(
     switch_to(role, 0, || run(sql, parameters, None, read))
 }
 
-/// Runs a query as a table's owner, the way that ANALYZE does, and with no row security. Planning
-/// it can run functions of the owner's, from an index or a constraint, which must gain nothing.
+/// Runs a query as a table's owner, as ANALYZE does, and with no row security. Planning it can run
+/// the owner's functions, from an index or a constraint, and those must not gain our privileges.
 pub fn read_as_owner<T>(
     table: Oid,
     sql: &str,
@@ -175,8 +175,8 @@ pub fn read_as_owner<T>(
     switch_to(owner, restrictions, || run(sql, &[], Some(table), read))
 }
 
-/// Has every parse of a query check that its first table is the one whose OID is `table`. The query
-/// can only name it, and a schema's owner can give that name to a view of their own at any time.
+/// Installs a parser hook that checks that the query's first table has the OID `table`. The query
+/// refers to the table by name, and a schema's owner can give that name to a view at any time.
 #[pg_guard]
 unsafe extern "C-unwind" fn expect_table(parser: *mut pg_sys::ParseState, table: *mut c_void) {
     // SAFETY: the parser calls this with its own state.
@@ -205,12 +205,13 @@ unsafe extern "C-unwind" fn check_table(
     std::ptr::null_mut()
 }
 
-/// With any `restrictions`, the settings that `work` changes are put back too.
+/// Runs `work` as `role` with a safe `search_path`. If there are `restrictions`, which are
+/// `SECURITY_*` flags, any settings that `work` changes are restored afterwards too.
 fn switch_to<R>(role: Oid, restrictions: u32, work: impl FnOnce() -> R) -> R {
     let mut user = Oid::INVALID;
     let mut context: c_int = 0;
-    // SAFETY: the steps of a SECURITY DEFINER function with a SET clause. An error leaves them
-    // undone, and the abort puts the user and the settings back.
+    // SAFETY: these are the steps of a SECURITY DEFINER function with a SET clause. An error skips
+    // the last two, and the abort then restores the user and the settings.
     unsafe {
         pg_sys::GetUserIdAndSecContext(&mut user, &mut context);
         pg_sys::SetUserIdAndSecContext(
@@ -242,8 +243,8 @@ fn run<T>(
     mut read: impl FnMut(&Row) -> Result<T>,
 ) -> Result<Vec<T>> {
     let sql = from_utf8(sql);
-    // SAFETY: one use of SPI, with arrays of one length. The rows are read before it is finished,
-    // and in the caller's memory context, so that nothing that `read` allocates is freed with them.
+    // SAFETY: the three arrays have the same length. The rows are read before `SPI_finish`, and in
+    // the caller's memory context, so that nothing that `read` allocates is freed with them.
     unsafe {
         let callers_context = pg_sys::CurrentMemoryContext;
         pg_sys::SPI_connect();

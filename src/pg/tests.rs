@@ -1,4 +1,4 @@
-//! Tests of the wrappers that SQL cannot reach by themselves. `cargo pgrx test` runs them in a backend.
+//! Tests of the wrappers that SQL cannot reach directly. `cargo pgrx test` runs them in a backend.
 
 #[pgrx::pg_schema]
 mod tests {
@@ -8,7 +8,7 @@ mod tests {
 
     use crate::pg::lock::Tranche;
     use crate::pg::sequence::OpenSequence;
-    use crate::pg::shared_memory::{Dynamic, Table};
+    use crate::pg::shared_memory::{DynamicSegment, Table};
     use crate::pg::{catalog, spi};
 
     fn new_sequence() -> Oid {
@@ -64,7 +64,8 @@ mod tests {
 
     #[pg_test]
     fn a_table_evicts_only_what_is_unpinned_and_cuts_off_old_references() {
-        let table = Dynamic::<Table<Colliding, u8, 3>>::new().attach(Tranche::allocate(c"test"));
+        let table =
+            DynamicSegment::<Table<Colliding, u8, 3>>::new().attach(Tranche::allocate(c"test"));
         let add = |key: u8| table.find_or_add(&Colliding(key), 3, || key);
         let (first, middle, last) = (
             add(1).unwrap(),

@@ -7,10 +7,10 @@ use pgrx::pg_sys;
 
 use super::call::Call;
 
-/// On a standby every transaction is read-only.
+/// Returns whether the transaction is read-only, as every transaction on a standby is.
 #[inline]
 pub fn is_read_only() -> bool {
-    // SAFETY: it reads a global.
+    // SAFETY: this only reads a global variable.
     unsafe { pg_sys::XactReadOnly }
 }
 
@@ -31,12 +31,12 @@ pub fn read_only_error(function: &str) -> Error {
 }
 
 pub fn is_serializable() -> bool {
-    // SAFETY: it reads a global.
+    // SAFETY: this only reads a global variable.
     unsafe { pg_sys::XactIsoLevel == pg_sys::XACT_SERIALIZABLE as i32 }
 }
 
 pub fn is_on_standby() -> bool {
-    // SAFETY: it reads shared memory.
+    // SAFETY: this only reads shared memory.
     unsafe { pg_sys::RecoveryInProgress() }
 }
 
@@ -44,6 +44,6 @@ pub fn is_on_standby() -> bool {
 /// those do not exclude each other. A function wrongly marked PARALLEL SAFE could bring them to
 /// code that relies on such a lock.
 pub fn check_not_parallel(what: &CStr) {
-    // SAFETY: it only reads the string.
+    // SAFETY: `what` is a C string, which is only read.
     unsafe { pg_sys::PreventCommandIfParallelMode(what.as_ptr()) };
 }

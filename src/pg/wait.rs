@@ -8,7 +8,7 @@ use pgrx::pg_sys;
 #[derive(Clone, Copy)]
 pub enum WaitEvent {
     SyncRep,
-    /// An extension can name its wait events from PostgreSQL 17 on.
+    /// An event of our own. PostgreSQL 15 and 16 cannot name it, and show `Extension`.
     Named(&'static CStr),
 }
 
@@ -29,7 +29,7 @@ impl WaitEvent {
 #[derive(Clone, Copy)]
 pub struct Socket {
     pub(super) descriptor: c_int,
-    /// `WL_SOCKET_*`.
+    /// A mask of `WL_SOCKET_*` flags.
     pub(super) events: u32,
 }
 
@@ -50,13 +50,13 @@ pub fn sleep(event: WaitEvent, ms: i64) {
     pg_sys::check_for_interrupts!();
 }
 
-/// As [`sleep`], but a socket that is ready ends it too.
+/// Sleeps until a socket is ready, the latch is set or `ms` have passed, and serves interrupts.
 pub fn for_sockets(event: WaitEvent, sockets: &[Socket], ms: i64) {
     if sockets.is_empty() {
         return sleep(event, ms);
     }
     let (no_socket, no_latch, no_data) = (-1, std::ptr::null_mut(), std::ptr::null_mut());
-    // SAFETY: the set has room for all that is added. An error ends a worker, and the set with it.
+    // SAFETY: the set has room for every event added. An error ends the worker, which frees it.
     unsafe {
         #[cfg(any(feature = "pg15", feature = "pg16"))]
         let owner = pg_sys::CurrentMemoryContext;
@@ -100,13 +100,13 @@ pub fn poll(event: WaitEvent, waited_ms: i64) {
     sleep(event, (waited_ms / 16).clamp(1, 20));
 }
 
-/// The latch of a process, which another sets to wake it. It lies in the main shared segment.
+/// A process's latch, which other processes set to wake it. It is in the main shared segment.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Latch(*mut pg_sys::Latch);
 
 impl Latch {
     pub fn own() -> Self {
-        // SAFETY: it reads a global.
+        // SAFETY: this only reads a global variable.
         Self(unsafe { pg_sys::MyLatch })
     }
 

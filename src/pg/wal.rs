@@ -1,11 +1,11 @@
-//! Making WAL outlive a crash and a failover.
+//! Flushes WAL and waits for the synchronous standbys, so that it survives a crash and a failover.
 
 use idgen_core::error::{Code, Result};
 use pgrx::pg_sys::{self, XLogRecPtr};
 
 use super::catalog::server_version;
 use super::clock::monotonic_ms;
-use super::lock::with_builtin;
+use super::lock::with_builtin_lwlock;
 use super::wait::{self, WaitEvent};
 
 /// One second under a minute, so that the caller has the error within a minute.
@@ -22,8 +22,8 @@ pub struct StandbyWait {
 }
 
 impl StandbyWait {
-    /// Start it before queueing for a lock whose holder may be waiting for the standbys. Those
-    /// ahead in the queue started earlier, and so time out before we do.
+    /// Starts the deadline. Call this before queueing for a lock whose holder may be waiting for
+    /// the standbys. The backends ahead in the queue started earlier, so they time out first.
     pub fn start() -> Self {
         Self {
             deadline_ms: monotonic_ms() + MAX_STANDBY_WAIT_MS,
@@ -32,15 +32,15 @@ impl StandbyWait {
 
     /// Flushes the WAL up to `position`, and waits until the synchronous standbys have too.
     ///
-    /// This does without `SyncRepWaitForLSN`, which obeys the caller's `synchronous_commit`, and
-    /// returns normally when cancelled. Every connection will issue IDs that depend on this WAL.
+    /// `SyncRepWaitForLSN` is unsuitable: it obeys the caller's `synchronous_commit`, and returns
+    /// normally when cancelled. Every connection will issue IDs that depend on this WAL.
     pub(super) fn make_durable(self, position: XLogRecPtr) -> Result<()> {
         // SAFETY: the position is the end of a record, or one that is flushed already.
         unsafe { pg_sys::XLogFlush(position) };
         let start_ms = monotonic_ms();
         let mut ping_at_ms = start_ms + PING_AFTER_MS;
-        while let Some(confirmed) = confirmed()
-            && confirmed < position
+        while let Some(flushed) = standby_flush_lsn()
+            && flushed < position
         {
             let now_ms = monotonic_ms();
             if now_ms > self.deadline_ms {
@@ -59,13 +59,13 @@ impl StandbyWait {
 
     /// Waits until the synchronous standbys have all that this server has flushed.
     pub fn confirm_flushed(self) -> Result<()> {
-        // SAFETY: it reads shared memory; the timeline is optional.
+        // SAFETY: this only reads shared memory, and the timeline argument may be null.
         self.make_durable(unsafe { pg_sys::GetFlushRecPtr(std::ptr::null_mut()) })
     }
 }
 
-/// Sends the standbys a record that does nothing. One that became synchronous after it had all our
-/// WAL counts only from its next reply, which without new WAL can be ten seconds away.
+/// Sends the standbys a no-op WAL record, to make them reply. A standby that became synchronous
+/// after it had all our WAL counts only from its next reply, which can otherwise take ten seconds.
 fn ping_standbys() {
     let mut filler: u8 = 0;
     // SAFETY: we are on a primary, and the record's one byte outlives the insertion.
@@ -79,19 +79,20 @@ fn ping_standbys() {
     }
 }
 
-/// How far the synchronous standbys have flushed, or `None` if none are required.
-fn confirmed() -> Option<XLogRecPtr> {
+/// Returns the LSN that the synchronous standbys have flushed, or `None` if none are required.
+fn standby_flush_lsn() -> Option<XLogRecPtr> {
     // SAFETY: `WalSndCtl` is read under its lock. The status byte follows `lsn` in every release,
-    // under one name or another. The rest are globals.
+    // though its name varies. The other reads are of global variables.
     unsafe {
-        let (position, status) = with_builtin(SYNC_REP_LOCK, || {
+        let (position, status) = with_builtin_lwlock(SYNC_REP_LOCK, || {
             let positions = &raw const (*pg_sys::WalSndCtl).lsn;
             (
                 (*positions)[pg_sys::SYNC_REP_WAIT_FLUSH as usize],
                 *positions.add(1).cast::<u8>(),
             )
         });
-        // A backend sees a reload only between statements, so the checkpointer's view counts.
+        // A backend reloads its configuration only between statements, so go by the status that the
+        // checkpointer keeps in shared memory.
         let is_named = !pg_sys::SyncRepStandbyNames.is_null() && *pg_sys::SyncRepStandbyNames != 0;
         let is_required = match (status_has_two_bits(), status) {
             (true, 0) => is_named,
@@ -106,22 +107,23 @@ fn confirmed() -> Option<XLogRecPtr> {
     }
 }
 
-/// The minor releases of May 2025 turned a plain flag into two bits, "known" and "required".
+/// Returns whether the status byte has the two bits "known" and "required". Before the minor
+/// releases of May 2025 it was a plain flag.
 fn status_has_two_bits() -> bool {
     !matches!(server_version(), ..150_013 | 160_000..160_009 | 170_000..170_005)
 }
 
 pub fn waits_for_standbys() -> bool {
-    confirmed().is_some()
+    standby_flush_lsn().is_some()
 }
 
 pub fn is_fsync_on() -> bool {
-    // SAFETY: it reads a global.
+    // SAFETY: this only reads a global variable.
     unsafe { pg_sys::enableFsync }
 }
 
-/// The number that a cluster shares with its physical standbys and base backups, and with no other.
+/// Returns the system identifier, which only physical standbys and base backups share with us.
 pub fn system_identifier() -> u64 {
-    // SAFETY: it reads shared memory.
+    // SAFETY: this only reads shared memory.
     unsafe { pg_sys::GetSystemIdentifier() }
 }

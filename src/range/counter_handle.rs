@@ -12,27 +12,27 @@ use idgen_core::snowflake::Event;
 use idgen_core::watch::Watch;
 use pgrx::pg_sys::Oid;
 
-use crate::coordinator::server::counters::{self, OpenCounter, ReservedCounter};
+use crate::coordinator::server::counters::{self, LockedCounter, OpenCounter};
 use crate::coordinator::{self, CoordinatorClient};
 use crate::pg::local::{Local, Once};
 use crate::pg::sequence::OpenSequence;
-use crate::pg::shared_memory::{Pinned, Recent, Unpinned};
+use crate::pg::shared_memory::{Pinned, RecentPins, Unpinned};
 use crate::pg::{catalog, clock, events, transaction};
 use crate::settings;
-use crate::shared::{CounterSlot, Source};
+use crate::shared::{CounterSlot, RangeSource};
 use crate::tally::{self, Issuer, Tally};
 
 static BY_NAME: Local<BTreeMap<String, Rc<CounterHandle>>> = Local::new(BTreeMap::new());
-static RECENT: Recent<CounterSlot> = Recent::new();
+static RECENT_PINS: RecentPins<CounterSlot> = RecentPins::new();
 
-/// Forgets the local counter with this sequence, or every counter.
+/// Forgets the local counter with this sequence, or every counter if it is `None`.
 fn forget(sequence: Option<Oid>) {
-    BY_NAME.with(|caches| {
-        caches.retain(|_, cache| {
-            if sequence.is_none() || sequence == cache.local_sequence() {
-                cache.is_current.set(false);
+    BY_NAME.with(|handles| {
+        handles.retain(|_, handle| {
+            if sequence.is_none() || sequence == handle.local_sequence() {
+                handle.is_current.set(false);
             }
-            cache.is_current.get()
+            handle.is_current.get()
         });
     });
 }
@@ -50,27 +50,27 @@ pub struct CounterHandle {
     stock: Cell<Unpinned<CounterSlot>>,
     is_current: Cell<bool>,
     tally: Tally,
-    origin: RangeSupplier,
+    supplier: RangeSupplier,
     name: String,
 }
 
 impl CounterHandle {
     pub fn get(name: &str) -> Result<Rc<Self>> {
-        if let Some(cache) = BY_NAME.with(|caches| caches.get(name).cloned()) {
-            return Ok(cache);
+        if let Some(handle) = BY_NAME.with(|handles| handles.get(name).cloned()) {
+            return Ok(handle);
         }
         static SUBSCRIBED: Once = Once::new();
         SUBSCRIBED.run(|| {
             events::on_relation_change(forget);
             coordinator::on_change(|| forget(None));
-            events::on_transaction_end(|| RECENT.release());
+            events::on_transaction_end(|| RECENT_PINS.release());
             tally::subscribe();
         });
         transaction::check_not_parallel(c"a snowflake or range function");
         counters::check_name(name)?;
 
-        // A local counter stays open until it is cached, so that no invalidation of it is missed.
-        let (origin, is_current, _open) = match CoordinatorClient::current()? {
+        // Keep a local counter open until its handle is cached, so that no invalidation is missed.
+        let (supplier, is_current, _open) = match CoordinatorClient::current()? {
             Some(client) => (
                 RangeSupplier::Remote(client.clone()),
                 client.is_current(),
@@ -88,17 +88,17 @@ impl CounterHandle {
                 )
             }
         };
-        let cache = Rc::new(Self {
-            stock: Cell::new(counters::stock(origin.source(), name)?.into_unpinned()),
+        let handle = Rc::new(Self {
+            stock: Cell::new(counters::stock(supplier.source(), name)?.into_unpinned()),
             is_current: Cell::new(is_current),
             tally: Tally::default(),
-            origin,
+            supplier,
             name: name.into(),
         });
         if is_current {
-            BY_NAME.with(|caches| caches.insert(name.into(), cache.clone()));
+            BY_NAME.with(|handles| handles.insert(name.into(), handle.clone()));
         }
-        Ok(cache)
+        Ok(handle)
     }
 
     #[inline]
@@ -107,7 +107,7 @@ impl CounterHandle {
     }
 
     fn local_sequence(&self) -> Option<Oid> {
-        match self.origin {
+        match self.supplier {
             RangeSupplier::Local { sequence, .. } => Some(sequence),
             RangeSupplier::Remote(_) => None,
         }
@@ -115,7 +115,7 @@ impl CounterHandle {
 
     #[inline(always)]
     pub fn next(self: &Rc<Self>) -> Result<i64> {
-        let in_hand = RECENT.with(
+        let in_hand = RECENT_PINS.with(
             &self.stock,
             #[inline(always)]
             |stock| {
@@ -134,10 +134,10 @@ impl CounterHandle {
         Ok(value)
     }
 
-    /// Whether a lock-free read shows that nobody has changed a local counter's sequence.
+    /// Returns whether a lock-free read shows that nobody has changed a local counter's sequence.
     #[inline(always)]
     fn is_sequence_unchanged(&self, stock: &CounterSlot) -> bool {
-        let RangeSupplier::Local { watch, .. } = &self.origin else {
+        let RangeSupplier::Local { watch, .. } = &self.supplier else {
             return true;
         };
         match watch.get().and_then(|watch| watch.position()) {
@@ -151,7 +151,7 @@ impl CounterHandle {
         if let Some(stock) = self.stock.get().pin_for_use() {
             return Ok(stock);
         }
-        let stock = counters::stock(self.origin.source(), &self.name)?;
+        let stock = counters::stock(self.supplier.source(), &self.name)?;
         self.stock.set(stock.unpinned());
         Ok(stock)
     }
@@ -160,7 +160,7 @@ impl CounterHandle {
     #[inline(never)]
     fn next_slowly(&self) -> Result<i64> {
         let stock = self.pin_stock()?;
-        let result = match &self.origin {
+        let result = match &self.supplier {
             RangeSupplier::Remote(client) => stock.next_remote(
                 &self.name,
                 Topic::Counter(stock.unpinned().identity()),
@@ -172,16 +172,17 @@ impl CounterHandle {
         };
         if result.is_err() {
             stock.stats.count(Event::Refusal);
-            // The next call looks everything up again, and an unknown name takes no memory.
+            // Drop the handle, so that the next call starts afresh and an unknown name keeps no
+            // memory.
             self.is_current.set(false);
-            BY_NAME.with(|caches| caches.remove(&self.name));
+            BY_NAME.with(|handles| handles.remove(&self.name));
         }
         result
     }
 
-    /// Follows a sequence that someone has raised, and repairs one that someone has lowered.
+    /// Moves the stock above a sequence that someone has raised, and restores one that was lowered.
     fn sync_with_sequence(&self, stock: &CounterSlot) -> Result<()> {
-        let RangeSupplier::Local { sequence, watch } = &self.origin else {
+        let RangeSupplier::Local { sequence, watch } = &self.supplier else {
             return Ok(());
         };
         if self.is_current() && self.is_sequence_unchanged(stock) {
@@ -194,7 +195,7 @@ impl CounterHandle {
             Err(error) => return Err(error),
         };
         watch.set(Some(open.watch()?));
-        // With no ceiling, nothing is in hand, and the first claim checks the ledger.
+        // A stock with no ceiling holds no values, and its first claim checks the ledger.
         let is_unchanged = |found: Position| {
             stock
                 .ceiling()
@@ -203,43 +204,43 @@ impl CounterHandle {
         if open.read_with(is_unchanged)? {
             return Ok(());
         }
-        let mut reserved = open.lock()?;
-        let mut guarded = stock.guarded(&mut reserved);
+        let mut locked = open.lock()?;
+        let mut guarded = stock.guarded(&mut locked);
         guarded.update(|_| None);
         guarded.make_durable()
     }
 }
 
 impl RangeSupplier {
-    fn source(&self) -> Source {
+    fn source(&self) -> RangeSource {
         match self {
-            Self::Local { sequence, .. } => Source::Sequence(*sequence),
-            Self::Remote(client) => Source::Link(client.link.id),
+            Self::Local { sequence, .. } => RangeSource::Sequence(*sequence),
+            Self::Remote(client) => RangeSource::Link(client.link.id),
         }
     }
 }
 
 impl LocalCounter for CounterHandle {
-    type Locked = ReservedCounter;
+    type Locked = LockedCounter;
 
     fn monotonic_ms(&self) -> i64 {
         clock::monotonic_ms()
     }
 
-    fn lock(&self) -> Result<ReservedCounter> {
+    fn lock(&self) -> Result<LockedCounter> {
         let namespace = settings::namespace();
         let counter = OpenCounter::new(&namespace, &self.name)?;
         if Some(counter.sequence.oid()) != self.local_sequence() {
             return Err(counters::dropped(&namespace, &self.name));
         }
-        counter.reserve()
+        counter.lock()
     }
 
-    fn claim(&self, counter: &mut ReservedCounter, size: Size) -> Result<Grant> {
+    fn claim(&self, counter: &mut LockedCounter, size: Size) -> Result<Grant> {
         counter.claim(size)
     }
 
-    fn record(&self, counter: ReservedCounter, grant: Grant) -> Result<()> {
+    fn record(&self, counter: LockedCounter, grant: Grant) -> Result<()> {
         counter.record(grant.range, None)
     }
 }

@@ -9,13 +9,13 @@ use idgen_core::range::Size;
 
 use super::counter_handle::CounterHandle;
 use crate::coordinator::server::check_is_coordinator;
-use crate::coordinator::server::counters::{self, OpenCounter, ReservedCounter};
+use crate::coordinator::server::counters::{self, LockedCounter, OpenCounter};
 use crate::extension::EXTENSION;
 use crate::pg::call::{Call, NewText, Regclass, Text, export};
 use crate::pg::catalog;
 use crate::pg::transaction::{self, check_writable};
 use crate::settings;
-use crate::shared::{Source, segment};
+use crate::shared::{RangeSource, segment};
 
 export!(range_next, range_claim, range_advance);
 export!(counter_namespace, counter_used, counter_hold, counter_bind);
@@ -43,28 +43,29 @@ fn find(name: Text) -> Result<Rc<CounterHandle>> {
     CounterHandle::get(&name.to_str()?)
 }
 
-fn reserve(call: &Call, name: Text) -> Result<ReservedCounter> {
+fn lock_counter(call: &Call, name: Text) -> Result<LockedCounter> {
     check_writable(call)?;
     let name = name.to_str()?;
     let namespace = check_is_coordinator(&call.name())?;
-    OpenCounter::new(&namespace, &name)?.reserve()
+    OpenCounter::new(&namespace, &name)?.lock()
 }
 
 fn range_claim(call: &Call, name: Text, size: i64) -> Result<(i64, i64)> {
-    let mut counter = reserve(call, name)?;
+    let mut counter = lock_counter(call, name)?;
     let range = counter.claim(Size::Exactly(size))?.range;
     counter.record(range, None)?;
     Ok((range.first, range.last))
 }
 
 fn range_advance(call: &Call, name: Text, past: i64) -> Result<()> {
-    let mut counter = reserve(call, name)?;
+    let mut counter = lock_counter(call, name)?;
     counter.advance(past)?;
     counter.stock.discard_through(past);
     Ok(())
 }
 
-/// The checks that every administrative function starts with, for the one named `caller`.
+/// Makes the checks that every administrative function starts with, and returns the namespace.
+/// `caller` is the function to name in an error.
 fn counter_namespace<'a>(call: &'a Call, caller: Text, name: Text) -> Result<NewText<'a>> {
     let caller = caller.to_str()?;
     if transaction::is_read_only() {
@@ -80,7 +81,7 @@ fn counter_used(_: &Call, seq: Regclass) -> Result<Option<i64>> {
 }
 
 fn next_in_hand(_: &Call, seq: Regclass, value: i64) -> Result<Option<i64>> {
-    let (database, source) = (catalog::database(), Source::Sequence(seq.0));
+    let (database, source) = (catalog::database(), RangeSource::Sequence(seq.0));
     let mut stocks = segment()
         .counters
         .each(|key| key.database == database && key.source == source);

@@ -1,4 +1,4 @@
-//! What goes into an ID beside its tick.
+//! The shard and the node, which together with a tick make an ID.
 
 use idgen_core::error::Result;
 use idgen_core::snowflake::Layout;
@@ -10,10 +10,10 @@ pub struct Fields {
 }
 
 impl Fields {
-    /// `number` is that of the call's [`Shard`](super::Shard).
+    /// Chooses the fields for a call. `number` comes from the call's [`Shard`](super::Shard).
     ///
-    /// A layout with no bits for it accepts any database's number and leaves it out. Under leases
-    /// the database must still hold that number, so that a clone cannot issue.
+    /// A layout with no shard bits accepts any database's number, and leaves it out of the ID.
+    /// Under leases the database must still hold that number, so that a clone cannot issue.
     #[inline]
     pub fn of(
         layout: &Layout,
@@ -36,7 +36,7 @@ impl Fields {
         self.shard as u64 <= layout.max_shard() as u64 && self.node <= layout.max_node()
     }
 
-    /// As [`Self::fit`], with the cause.
+    /// Fails if the node or the shard does not fit the layout, and says which.
     pub fn check(self, layout: &Layout) -> Result<()> {
         layout.check_node(self.node)?;
         layout.check_shard(self.shard)?;

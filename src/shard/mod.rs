@@ -1,4 +1,4 @@
-//! Which shard a call issues for. This is the one place that decides it.
+//! Decides which shard a call issues for. No other module does.
 
 mod fields;
 mod functions;
@@ -16,21 +16,21 @@ use crate::pg::local::Once;
 use crate::pg::{database_default, report};
 use crate::{citus, lease, settings};
 
-/// The number that keeps a call's IDs apart from other databases', and that a lease is taken on. In a
-/// layout with a node it is always the database's own.
+/// The number that keeps a call's IDs apart from other databases', and who chose it. A lease is
+/// taken on this number. In a layout with a node field it is always the database's own number.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Shard {
-    /// An administrator's choice: by a setting, or by granting the overload that takes a shard.
+    /// An administrator chose it, by a setting or by granting the overload that takes a shard.
     Given(i64),
-    /// The choice of a named generator's owner.
+    /// The owner of a named generator chose it.
     Registered(i32),
-    /// The coordinator's choice, which it may not have made yet.
+    /// The coordinator chooses it, and may not have done so yet.
     Picked,
     Unset,
 }
 
 impl Shard {
-    /// A call's argument comes first, then its generator's own number, then the database's.
+    /// Takes the call's argument, or else the generator's own number, or else the database's.
     #[inline(always)]
     fn by_precedence(
         argument: Option<i64>,
@@ -48,8 +48,8 @@ impl Shard {
         }
     }
 
-    /// For the hot path. It also gives `Unset` if [`Self::choose`] has not looked the number up
-    /// yet.
+    /// Returns the shard from cached state alone, for the hot path. The result is also `Unset` if
+    /// [`Self::choose`] has not looked the number up yet.
     #[inline(always)]
     pub fn known(argument: Option<i64>, registered: Option<i32>, layout: &Layout) -> Self {
         let (argument, registered) = if layout.has_node() {
@@ -90,16 +90,16 @@ impl Shard {
         }
         // The database may have been given a number since this connection began. The other
         // settings come with it, since the number may be meant for use under a lease.
-        database_default::take_if_it_has("idgen.shard_id")?;
+        database_default::apply_defaults_if_set("idgen.shard_id")?;
         find()
     }
 
-    /// The one that `snowflake_next()` issues for.
+    /// Returns the shard that `snowflake_next()` issues for.
     pub fn of_database() -> Result<Self> {
         Self::choose(None, None, &Layout::DEFAULT)
     }
 
-    /// `None` where it is unset, or the coordinator's to pick.
+    /// Returns the number, or `None` if it is unset or left for the coordinator to pick.
     #[inline]
     pub fn fixed_number(self) -> Option<i64> {
         match self {
@@ -109,7 +109,7 @@ impl Shard {
         }
     }
 
-    /// As [`Self::fixed_number`], but also gives a picked number while its lease lasts.
+    /// Returns the fixed number, or the one that the coordinator picked while its lease lasts.
     pub fn number(self) -> Result<Option<i64>> {
         if self != Self::Picked {
             return Ok(self.fixed_number());
@@ -124,7 +124,7 @@ impl Shard {
     }
 }
 
-/// Once for each connection.
+/// Warns, once a connection, if other Citus nodes could issue the same IDs for a shard argument.
 fn warn_if_nodes_can_share_a_shard() -> Result<()> {
     static WARNED: Once = Once::new();
     if !settings::lease() && citus::node()?.is_some_and(Node::is_one_of_several) {
@@ -144,7 +144,7 @@ fn warn_if_nodes_can_share_a_shard() -> Result<()> {
 pub fn unset_error() -> Error {
     let hint = format!(
         "Run SELECT {}.idgen_set_shard(N), with a number from 0 to 8191 that no other database uses.",
-        extension::quoted_name()
+        extension::quoted_schema_name()
     );
     Code::NOT_SET_UP
         .error("idgen.shard_id is not set")

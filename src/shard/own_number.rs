@@ -21,7 +21,7 @@ static KNOWN: Local<Option<i32>> = Local::new(None);
 static CHANGES: Local<u64> = Local::new(0);
 static HAS_CITUS: Local<bool> = Local::new(false);
 
-/// `None` until [`find`] has found one, and after anything that may have changed it.
+/// Returns the cached number, or `None` if [`find`] has found none since it may last have changed.
 #[inline]
 pub fn known() -> Option<i32> {
     KNOWN.get()
@@ -32,7 +32,7 @@ fn forget() {
     CHANGES.with(|changes| *changes += 1);
 }
 
-/// `None` if there is none.
+/// Works out the database's number, and caches it. Returns `None` if the database has none.
 pub fn find() -> Result<Option<i32>> {
     if let Some(shard) = known() {
         return Ok(Some(shard));
@@ -82,7 +82,8 @@ fn key(shard: i32, is_group: bool) -> VettedKey {
     }
 }
 
-/// If the table is full, nothing is cached, and each new connection asks the other nodes.
+/// Records in shared memory that a number has just been checked. If the table is full, nothing is
+/// recorded, and each new connection asks the other nodes.
 fn remember(key: &VettedKey) {
     let table = &segment().vetted_shards;
     if let Some(at_ms) = table.find_or_add(key, table.capacity(), AtomicI64::default) {
@@ -90,9 +91,9 @@ fn remember(key: &VettedKey) {
     }
 }
 
-/// A node that joins a cluster whose nodes were numbered by hand must not take one of their
-/// numbers. It asks only once after the server starts, so that in an ordinary cluster issuing IDs
-/// does not depend on the network.
+/// Fails if another node is set to this node's group ID, as can happen when a node joins a cluster
+/// that was numbered by hand. The other nodes are asked only once after the server starts, so that
+/// in an ordinary cluster issuing IDs does not depend on the network.
 fn check_group_number(group: i32) -> Result<i32> {
     let key = key(group, true);
     if segment().vetted_shards.find(&key).is_none() {

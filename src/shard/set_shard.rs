@@ -1,4 +1,5 @@
-//! `idgen_set_shard`: ALTER DATABASE for the database's owner, and SET for the caller, in one.
+//! `idgen_set_shard`, which lets the database's owner set `idgen.shard_id`. It runs ALTER DATABASE
+//! for later connections, and SET for this one.
 
 use idgen_core::cluster::Node;
 use idgen_core::error::{Code, Result};
@@ -30,7 +31,7 @@ fn set_shard(call: &Call, shard_id: Option<i64>) -> Result<()> {
     }
 
     catalog::lock_database_settings();
-    // With a number for the whole server, RESET would give later connections that one.
+    // If the whole server has a number, store -1: after RESET, connections would get the server's.
     let change =
         if value == UNSET && !extension::has_rows(include_str!("server_has_shard.sql"), &[])? {
             "RESET idgen.shard_id".to_owned()

@@ -1,9 +1,9 @@
-//! Adding to the tables and evicting from them, so that no role or database can use up what others
-//! need.
+//! Adds slots to the tables and evicts them, so that no role or database can crowd out the others.
 //!
-//! A transaction pins only the few slots that it used last. When a table is full, unpinned slots are
-//! evicted, from the databases that have many before those that have few. Within each of those two
-//! groups, slots that cost nothing to lose go first, and then the least recently used.
+//! A transaction pins only the few slots that it used last. When a table is full, unpinned slots
+//! are evicted, from the databases that have many before those that have few. Within each of those
+//! two groups, slots that cost nothing to lose go first. After that, the database with the most
+//! slots goes first, and loses its least recently used.
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
@@ -29,7 +29,7 @@ const RESERVED_LEASES_PER_LINK: usize = 32;
 
 /// How one table chooses what to evict.
 struct Policy<'a, K, V> {
-    /// Whose slot it is: a database, or a link.
+    /// Returns the database or the link that a slot belongs to.
     tenant: &'a dyn Fn(&K) -> u32,
     is_worth_keeping: &'a dyn Fn(&K, &V) -> bool,
     /// Called under the table's lock, when nobody can reach the value any more.
@@ -55,7 +55,7 @@ fn find_or_add<K: Key, V, const N: usize>(
     table.find_or_add(key, limit, &make)
 }
 
-/// Evicts a batch, so that not every call pays for a scan of the whole table. Returns how many.
+/// Evicts a batch of slots, so that not every call scans the whole table. Returns how many.
 fn evict_batch<K: Key, V, const N: usize>(
     table: &'static Table<K, V, N>,
     limit: usize,
@@ -97,7 +97,7 @@ fn full(what: &str, limit: usize) -> Error {
     ))
 }
 
-/// A guard can always be evicted, since a new guard for the generator starts above the ceiling.
+/// Finds or adds a generator's slot. Evicting one is safe: a new guard starts above the ceiling.
 pub fn generator_slot(
     key: &GeneratorKey,
     can_use_reserved_slots: bool,
@@ -122,7 +122,8 @@ pub fn generator_slot(
         .ok_or_else(|| full("generators", limit))
 }
 
-/// A horizon can always be evicted, since a new one takes what it finds for its floor.
+/// Finds or adds a horizon's slot. Evicting one is safe: a new slot takes the sequence's value as
+/// its floor.
 pub fn horizon_slot(key: &HorizonKey) -> Result<Pinned<Horizon>> {
     let table = &segment().horizons;
     let policy: Policy<HorizonKey, Horizon> = Policy {
@@ -134,12 +135,12 @@ pub fn horizon_slot(key: &HorizonKey) -> Result<Pinned<Horizon>> {
         .ok_or_else(|| full("databases with named generators", table.capacity()))
 }
 
-/// A counter can always be evicted. Its values in hand become a gap.
+/// Finds or adds a counter's slot. Evicting one is safe: its unused values become a gap.
 pub fn counter_slot(key: &CounterKey) -> Result<Pinned<CounterSlot>> {
     let table = &segment().counters;
     let policy: Policy<CounterKey, CounterSlot> = Policy {
         tenant: &|key| key.database.to_u32(),
-        // A slot with neither is for a name that the coordinator did not know.
+        // A slot with no ceiling and no range is for a name that the coordinator did not know.
         is_worth_keeping: &|_, stock| {
             stock.ceiling().is_some() || stock.chain.with(|chain| chain.latest().is_some())
         },
@@ -155,8 +156,8 @@ pub fn counter_slot(key: &CounterKey) -> Result<Pinned<CounterSlot>> {
     .ok_or_else(|| full("counters", table.capacity()))
 }
 
-/// A link can be evicted when neither a backend nor the worker has it pinned. If it is made again,
-/// it starts a new run.
+/// Finds or adds a link's slot. A link can be evicted when neither a backend nor the worker has it
+/// pinned. If it is made again, it starts a new run.
 pub fn link_slot(key: &LinkKey) -> Result<Pinned<LinkSlot>> {
     let segment = segment();
     let make = || LinkSlot {
@@ -175,8 +176,8 @@ pub fn link_slot(key: &LinkKey) -> Result<Pinned<LinkSlot>> {
         .ok_or_else(|| full("links to coordinators", limit))
 }
 
-/// A lease is never evicted while it is wanted. So the last slots are reserved for the links that
-/// have few leases.
+/// Finds or adds a lease's slot. A lease is never evicted while it is wanted, so the last slots are
+/// reserved for the links that have few leases.
 pub fn lease_slot(link: &LinkSlot, shard: i32) -> Result<Pinned<Lease>> {
     let (table, links) = (&segment().leases, &segment().links);
     let key = LeaseKey {

@@ -20,7 +20,7 @@ pub use slots::*;
 use crate::pg::local::Local;
 use crate::pg::lock::{Mutex, Tranche};
 use crate::pg::report;
-use crate::pg::shared_memory::{self, Dynamic, Table, in_place, name_in_shared_memory};
+use crate::pg::shared_memory::{self, DynamicSegment, Table, in_place, name_in_shared_memory};
 use crate::random;
 
 /// Identifies this build of the library. `build.rs` says what goes into it.
@@ -32,16 +32,16 @@ const _: () = assert!(
     "shared memory cannot hold a Box, a Vec or a String, which point into one process"
 );
 
-/// The first build to use shared memory since the server started writes its [`BUILD`] here, and any
-/// other build then refuses to use the segment. Every release looks for that number in the same
-/// place, so this struct must never change. PostgreSQL aligns it to a cache line, and only `order`
-/// is written often.
+/// The part that lies in the main segment. The first build to use shared memory since the server
+/// started writes its [`BUILD`] here, and any other build then refuses to use the dynamic segment.
+/// Every release looks for that number at the same offset, so this struct must never change.
+/// PostgreSQL aligns it to a cache line, and only `order` is written often.
 #[repr(C)]
 struct Root {
     order: Order,
     instance: u64,
     tranche: Tranche,
-    segment: Dynamic<Segment>,
+    segment: DynamicSegment<Segment>,
     build: u32,
 }
 
@@ -57,7 +57,7 @@ pub struct Segment {
     pub leases: Table<LeaseKey, Lease, 32_768>,
     pub counters: Table<CounterKey, CounterSlot, 2_048>,
     pub links: Table<LinkKey, LinkSlot, 128>,
-    /// When each number was last checked, on the monotonic clock.
+    /// When each shard number was last checked against the other nodes, on the monotonic clock.
     pub vetted_shards: Table<VettedKey, AtomicI64, 256>,
     pub worker: Mutex<WorkerState>,
     links_made: AtomicU32,
@@ -79,7 +79,7 @@ in_place!(Segment {
 static ROOT: Local<Option<&Root>> = Local::new(None);
 static SEGMENT: Local<Option<&Segment>> = Local::new(None);
 
-/// With preloading, the root has memory reserved for it, and does not depend on the server's spare.
+/// Reserves memory for the root if the library is preloaded, so that it needs no spare space.
 pub fn reserve_if_preloading() {
     shared_memory::reserve_if_preloading::<Root>(|| _ = attach_root());
 }
@@ -89,7 +89,7 @@ fn attach_root() -> &'static Root {
         order: Order::default(),
         instance: random::word_from_the_system(),
         tranche: Tranche::allocate(c"idgen"),
-        segment: Dynamic::new(),
+        segment: DynamicSegment::new(),
         build: BUILD,
     })
 }
@@ -110,7 +110,7 @@ pub fn uuid_order() -> &'static Order {
     &root().order
 }
 
-/// A random number for this run of the server.
+/// Returns a random number that stays the same until the server restarts or crashes.
 pub fn instance() -> u64 {
     root().instance
 }

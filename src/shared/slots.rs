@@ -18,9 +18,9 @@ pub const MAX_COUNTER_NAME_LEN: usize = 127;
 /// A name from a database of any encoding, in UTF-8.
 pub type Name = InlineStr<{ 4 * MAX_NAME_LEN }>;
 
-/// With the layout in the key, a sequence that gets a dropped one's OID never reads its ticks in
-/// another layout. All the generators of `snowflake_next_as` have the pool's overflow sequence
-/// here.
+/// Identifies a generator. The key includes the layout, so that a sequence that reuses a dropped
+/// one's OID never reads the old ticks in another layout. For all the generators of
+/// `snowflake_next_as`, `guard_key` is the pool's overflow sequence.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct GeneratorKey {
     pub database: Oid,
@@ -28,24 +28,27 @@ pub struct GeneratorKey {
     pub layout: Layout,
 }
 
-/// Beside the guard, nothing in it changes more than once a transaction.
+/// A generator's shared state. Only the guard changes more than once a transaction.
 #[derive(Default)]
 #[repr(C)]
 pub struct GeneratorSlot {
     pub guard: Guard,
-    /// The shard that has the guard's own cursor, plus one. See `cursors.rs`, also for the next.
+    /// The shard that uses the guard's own cursor, plus one. `cursors.rs` explains this field and
+    /// `cursor_set`.
     pub(super) first_shard: AtomicU32,
     pub(super) cursor_set: AtomicU32,
     pub stats: Stats,
-    /// The number that it last issued under without a lease, plus one.
+    /// The shard number that the generator last issued for without a lease, plus one, or 0 for
+    /// none.
     pub unleased_shard: AtomicI32,
-    /// With the table's own word, a slot is two cache lines, so no guard shares one with another.
+    /// Pads the slot and its pin count to two cache lines, so that no two guards share a line.
     padding: [u64; 5],
 }
 
 const _: () = assert!(size_of::<GeneratorSlot>() + 8 == 128);
 
-/// As many as the default layout has shards. Those of a wider layout share them, by remainder.
+/// A set has one cursor for each shard of the default layout. In a wider layout, the shards with
+/// the same remainder share a cursor.
 pub const CURSORS_IN_A_SET: usize = 8192;
 pub const CURSOR_SETS: usize = 64;
 
@@ -72,8 +75,8 @@ pub struct VettedKey {
 
 /// Where a database gets the ranges of a counter.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Source {
-    /// From a counter of its own.
+pub enum RangeSource {
+    /// From its own counter, which has this sequence.
     Sequence(Oid),
     Link(u32),
 }
@@ -81,14 +84,15 @@ pub enum Source {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct CounterKey {
     pub database: Oid,
-    pub source: Source,
+    pub source: RangeSource,
     pub name: InlineStr<MAX_COUNTER_NAME_LEN>,
 }
 
 pub type CounterSlot = Stock<Mutex<Chain>>;
 
-/// The worker cannot see a connection's settings, so they are part of the key. The foreign server
-/// is keyed by its OID, so that a link outlasts a renaming. For Citus's coordinator it is invalid.
+/// Identifies a link. The worker cannot see a connection's settings, so they are part of the key.
+/// `server` is the foreign server's OID, so that a link survives a rename. For Citus's coordinator
+/// it is the invalid OID.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct LinkKey {
     pub database: Oid,
@@ -98,9 +102,9 @@ pub struct LinkKey {
 
 /// What a database's backends and the worker share about its link to a coordinator.
 pub struct LinkSlot {
-    /// Never used again for another link.
+    /// Identifies the link. No other link ever gets the same number.
     pub id: u32,
-    /// The latest time in an ID issued under any of its leases whose slot has been evicted.
+    /// The latest time in any ID that was issued under a lease of this link whose slot was evicted.
     pub evicted_through_ms: AtomicI64,
     pub mailbox: Mailbox<Mutex<Outcomes>>,
     pub state: Mutex<LinkState>,
@@ -112,7 +116,7 @@ pub struct Route {
     pub server_name: Name,
     /// libpq's keywords and values, as a JSON array of pairs. They may hold a password.
     pub options: InlineStr<4096>,
-    /// A non-superuser owns the foreign server, so the coordinator must ask for that password.
+    /// Whether the coordinator must ask for a password, because a non-superuser owns the server.
     pub needs_password: bool,
 }
 
@@ -122,7 +126,7 @@ pub struct LinkState {
     pub holder: InlineStr<512>,
     pub timeout_ms: i64,
     pub lease_duration_ms: i64,
-    /// Looked up before the link's first lease, and again at each review.
+    /// The handover sequence, looked up before the link's first lease and again at each review.
     pub handover: Option<Handover>,
     /// What the latest review of the link found, until the worker has acted on it.
     pub review_result: Option<ReviewResult>,
@@ -143,17 +147,17 @@ pub enum ReviewResult {
     Gone,
     /// No new connection would be set to this server and namespace.
     NotConfigured,
-    /// None would be set to lease.
+    /// A new connection could use this link, but none would have `idgen.lease` on.
     RangesOnly,
     Configured,
 }
 
-/// The server has one worker, for all its links.
+/// The state of the background worker. A server has one worker for all its links.
 #[derive(Default)]
 pub struct WorkerState {
     pub latch: Option<Latch>,
-    /// When a worker that is not running yet was asked for.
+    /// When the postmaster was asked for a worker that has not started yet.
     pub launched_ms: Option<i64>,
-    /// When the review that is under way was asked for.
+    /// When the postmaster was asked for the review that is under way.
     pub review_launched_ms: Option<i64>,
 }

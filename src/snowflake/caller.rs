@@ -1,4 +1,4 @@
-//! What the pure layer needs from the server while a call waits, reserves or leases.
+//! Gives `idgen-core` what it needs from the server while a call waits, reserves or leases.
 
 use idgen_core::error::{Code, Result};
 use idgen_core::lease::CallLease;
@@ -15,8 +15,8 @@ use crate::pg::sequence::OpenSequence;
 use crate::pg::wait::{self, WaitEvent};
 use crate::shard::Shard;
 
-/// The server, as one slow call sees it.
-pub struct Caller<'a> {
+/// The [`Host`] for one call on the slow path.
+pub struct SlowPathHost<'a> {
     pub registration: Registration,
     pub generator: Generator<'a>,
     pub stats: &'a Stats,
@@ -24,7 +24,7 @@ pub struct Caller<'a> {
     pub shard: Shard,
 }
 
-impl<'a> Host for Caller<'a> {
+impl<'a> Host for SlowPathHost<'a> {
     type Sequence = LockedCeiling<'a>;
 
     fn clock_ms(&self) -> i64 {
@@ -72,7 +72,8 @@ impl<'a> Host for Caller<'a> {
     }
 }
 
-/// Anyone can own a sequence and register it for any shard, but may not thereby take a lease.
+/// Fails unless the sequence's owner may choose a shard in `snowflake_nextval`. Any role can
+/// register its own sequence for any shard, and that alone must not let it take the shard's lease.
 fn check_owner_may_lease(sequence: Oid) -> Result<()> {
     let owner = catalog::relation_owner(sequence)?;
     if extension::may_call(owner, "snowflake_nextval(regclass, bigint)")? {

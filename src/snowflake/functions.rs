@@ -31,7 +31,7 @@ const REWOUND_LEAD_MS: i64 = 4 * BLOCK_MS;
 fn snowflake_next(call: &Call, shard_id: Option<i64>) -> Result<i64> {
     check_writable(call)?;
     settings::fail_if_a_setting_was_rejected()?;
-    lookup::next_own(shard_id)
+    lookup::next_default(shard_id)
 }
 
 #[inline(always)]
@@ -51,7 +51,7 @@ fn snowflake_next_for(call: &Call, shard_id: i64, layout: Option<Text>) -> Resul
     }
 }
 
-/// `check` sees the layout once it has been parsed.
+/// Returns the next ID in a layout given as text. `check` can refuse the parsed layout.
 #[inline(always)]
 fn next_in_layout(
     call: &Call,
@@ -106,10 +106,14 @@ fn snowflake_register(
     named::register(sequence, Mark { layout, shard })
 }
 
-/// The generator behind `snowflake_next()`, or the one with a sequence if the caller owns that. A
-/// pooled generator is also allowed to whoever may call `overload`, the form of this function that
-/// acts on `snowflake_next()`.
-fn owned(call: &Call, seq: Option<Regclass>, overload: &str) -> Result<Rc<GeneratorHandle>> {
+/// Returns the generator to advance or rewind: that of `seq`, or the default one. Fails unless the
+/// user owns `seq`. For a pooled generator it is enough that the user may call `overload`, the form
+/// of the SQL function that acts on the default generator.
+fn generator_to_change(
+    call: &Call,
+    seq: Option<Regclass>,
+    overload: &str,
+) -> Result<Rc<GeneratorHandle>> {
     check_writable(call)?;
     let Some(Regclass(sequence)) = seq else {
         return lookup::attach(None);
@@ -125,7 +129,7 @@ fn owned(call: &Call, seq: Option<Regclass>, overload: &str) -> Result<Rc<Genera
 }
 
 fn snowflake_advance(call: &Call, past: i64, seq: Option<Regclass>) -> Result<()> {
-    let handle = owned(call, seq, "snowflake_advance(bigint)")?;
+    let handle = generator_to_change(call, seq, "snowflake_advance(bigint)")?;
     handle.advance(past)?;
     let rule = settings::clock_rule();
     let lead_ms = handle.layout().time_ms_of(past)? - clock::now_ms();
@@ -139,7 +143,7 @@ fn snowflake_advance(call: &Call, past: i64, seq: Option<Regclass>) -> Result<()
     Ok(())
 }
 
-/// A forward jump of the clock affects all the generators of `snowflake_next_as` too.
+/// Rewinds the generators of `snowflake_next_as`, which a forward jump of the clock also affects.
 fn rewind_layouts() -> Result<()> {
     for generator in pool::in_use()? {
         // A layout whose epoch is still in the future cannot be rewound to now.
@@ -151,7 +155,7 @@ fn rewind_layouts() -> Result<()> {
 }
 
 fn snowflake_rewind(call: &Call, seq: Option<Regclass>) -> Result<Timestamp> {
-    let old_ms = owned(call, seq, "snowflake_rewind()")?.rewind()?;
+    let old_ms = generator_to_change(call, seq, "snowflake_rewind()")?.rewind()?;
     if seq.is_none() {
         rewind_layouts()?;
         horizon::rewind(clock::now_ms())?;

@@ -10,41 +10,41 @@ use idgen_core::snowflake::{Event, Generator, Guard, Layout};
 use idgen_core::watch::Watch;
 use pgrx::pg_sys::Oid;
 
-use super::caller::Caller;
+use super::caller::SlowPathHost;
 use super::pool;
 use super::registration::{LockedCeiling, Registration, check_suitable};
 use crate::coordinator::CoordinatorClient;
 use crate::lease;
 use crate::pg::clock;
 use crate::pg::sequence::OpenSequence;
-use crate::pg::shared_memory::{Pinned, Recent, Unpinned};
+use crate::pg::shared_memory::{Pinned, RecentPins, Unpinned};
 use crate::settings;
 use crate::shard::{self, Fields, Shard};
 use crate::shared::GeneratorSlot;
 use crate::tally::{self, Issuer, Tally};
 
-static RECENT: Recent<GeneratorSlot> = Recent::new();
+static RECENT_PINS: RecentPins<GeneratorSlot> = RecentPins::new();
 
 pub fn release_pins() {
-    RECENT.release();
+    RECENT_PINS.release();
 }
 
 pub struct GeneratorHandle {
     slot: Cell<Unpinned<GeneratorSlot>>,
     watch: Cell<Watch<'static>>,
-    /// The last value of the sequence that was found to hold the guard's ceiling, and that ceiling.
-    /// It saves the hot path from decoding the value.
+    /// The sequence's value and the guard's ceiling, when they were last found to match. This saves
+    /// the hot path from decoding the value.
     last_match: Cell<(i64, i64)>,
-    /// Its layout and shard never change, and the hot path has copies of them.
+    /// The registration's layout and shard never change, so the next fields copy them for speed.
     registration: Cell<Registration>,
     layout: Layout,
     own_shard: Option<i32>,
     has_default_layout: bool,
     spare_units: u64,
-    /// The role last found to have USAGE.
-    pub allowed: Cell<Oid>,
+    /// The role that was last found to have USAGE on the sequence.
+    pub allowed_role: Cell<Oid>,
     is_in_burst: Cell<bool>,
-    /// Its sequence may have been altered or dropped, so `watch` may be reading an old file.
+    /// Set if the sequence may have been altered or dropped, so that `watch` may read an old file.
     is_stale: Cell<bool>,
     /// What to put into the slot's `unleased_shard` if this transaction commits.
     shard_to_publish: Cell<Option<i32>>,
@@ -70,7 +70,7 @@ impl GeneratorHandle {
             layout,
             own_shard: registration.shard,
             has_default_layout: layout == Layout::DEFAULT,
-            allowed: Cell::new(Oid::INVALID),
+            allowed_role: Cell::new(Oid::INVALID),
             is_in_burst: Cell::new(false),
             is_stale: Cell::new(false),
             shard_to_publish: Cell::new(None),
@@ -112,7 +112,7 @@ impl GeneratorHandle {
         }
     }
 
-    fn reserve<'a>(
+    fn lock_ceiling<'a>(
         &self,
         generator: Generator<'a>,
         open: OpenSequence,
@@ -125,16 +125,16 @@ impl GeneratorHandle {
         let slot = self.pin_slot()?;
         let generator = self.generator(&slot.guard);
         generator.advance(
-            self.reserve(generator, OpenSequence::new(self.sequence())?)?,
+            self.lock_ceiling(generator, OpenSequence::new(self.sequence())?)?,
             past,
         )
     }
 
-    /// Moves it back to the clock, and returns the old ceiling's time.
+    /// Moves the generator back to the clock, and returns the old ceiling's time.
     pub fn rewind(&self) -> Result<i64> {
         let slot = self.pin_slot()?;
         let generator = self.generator(&slot.guard);
-        let sequence = self.reserve(generator, OpenSequence::new(self.sequence())?)?;
+        let sequence = self.lock_ceiling(generator, OpenSequence::new(self.sequence())?)?;
         generator.rewind_with(slot.cursors(), sequence, clock::now_ms())
     }
 
@@ -154,8 +154,9 @@ impl GeneratorHandle {
         self.try_next(self.layout(), self.own_shard, argument)
     }
 
-    /// The hot path: `None` if the slow path is needed. `layout` and `registered` are this
-    /// generator's own, passed so that constant ones compile to constants.
+    /// Issues an ID on the hot path, or returns `None` if the slow path is needed. `layout` and
+    /// `registered` are this generator's own layout and shard. They are arguments so that the
+    /// compiler can fold them where they are constants.
     #[inline(always)]
     pub fn try_next(
         self: &Rc<Self>,
@@ -193,7 +194,7 @@ impl GeneratorHandle {
         if !fields.fit(layout) {
             return None;
         }
-        RECENT.with(
+        RECENT_PINS.with(
             &self.slot,
             #[inline(always)]
             |slot| {
@@ -219,7 +220,7 @@ impl GeneratorHandle {
         )
     }
 
-    /// Whether a lock-free read shows that the sequence still holds the ceiling.
+    /// Returns whether a lock-free read shows that the sequence still holds the ceiling.
     #[inline(always)]
     fn is_sequence_unchanged(&self, guard: &Guard) -> bool {
         match self.watch.get().position() {
@@ -246,9 +247,9 @@ impl GeneratorHandle {
         found == ceiling
     }
 
-    /// While a burst keeps the guard well ahead, the ID does not depend on the clock, which only
-    /// limits the lead. The cheaper coarse clock is enough for that: it lags, so it overstates the
-    /// lead.
+    /// Returns the time, from the cheaper coarse clock during a burst. While a burst keeps the
+    /// guard well ahead, the clock only limits the lead, and does not go into the ID. The coarse
+    /// clock is safe for that: it lags, so it overstates the lead.
     #[inline(always)]
     fn read_clock(&self, next_ms: i64) -> i64 {
         if self.is_in_burst.get() {
@@ -263,7 +264,7 @@ impl GeneratorHandle {
         now_ms
     }
 
-    /// The slow path: checks, waits, reserves and leases as needed.
+    /// Issues an ID on the slow path, which checks, waits, reserves and leases as needed.
     #[cold]
     pub fn next(self: &Rc<Self>, argument: Option<i64>) -> Result<i64> {
         let layout = &self.layout;
@@ -285,7 +286,7 @@ impl GeneratorHandle {
             self.sync_with_sequence(&slot.guard)?;
             let may_take_set = !self.registration.get().kind.is_user_owned();
             let generator = self.generator(&slot.guard);
-            let mut caller = Caller {
+            let mut host = SlowPathHost {
                 registration: self.registration.get(),
                 generator,
                 stats: &slot.stats,
@@ -294,7 +295,7 @@ impl GeneratorHandle {
             };
             let tick = generator.next_from(
                 slot.choose_cursor(fields.shard, may_take_set),
-                &mut caller,
+                &mut host,
                 settings::clock_rule(),
                 lease.map(|it| &it.lease.permit),
             )?;
@@ -324,8 +325,8 @@ impl GeneratorHandle {
         result
     }
 
-    /// Lets other databases' monitoring see the shard. For a named generator that waits for the
-    /// commit, since its registration may yet be rolled back.
+    /// Records the shard where other databases' monitoring can see it. For a named generator this
+    /// is put off until the commit, since its registration may yet be rolled back.
     fn publish_shard(&self, slot: &GeneratorSlot, unleased_shard: i32) {
         if self.registration.get().kind.is_user_owned() {
             self.shard_to_publish.set(Some(unleased_shard));
@@ -334,8 +335,8 @@ impl GeneratorHandle {
         }
     }
 
-    /// Takes a new place in the pool if a reset of its sequences has lost the old one. The guard
-    /// then writes its ceiling there.
+    /// Takes a new place in the pool if a reset of the pool's sequences has lost the old one. The
+    /// guard then writes its ceiling to the new place.
     fn refresh_place(&self) -> Result<()> {
         if self.registration.get().kind.is_keyed_by_layout() {
             let current = pool::find_or_add(&self.layout)?;
@@ -347,8 +348,8 @@ impl GeneratorHandle {
         Ok(())
     }
 
-    /// Follows a sequence that someone has raised, and repairs one that someone has lowered. That
-    /// also covers a new database that has a dropped one's OID.
+    /// Moves the guard above a sequence that someone has raised, and restores a sequence that
+    /// someone has lowered. That also handles a new database that reuses a dropped one's OID.
     fn sync_with_sequence(&self, guard: &Guard) -> Result<()> {
         if !self.is_stale.get() && self.is_sequence_unchanged(guard) {
             return Ok(());
@@ -360,7 +361,7 @@ impl GeneratorHandle {
             return Ok(());
         }
         let generator = self.generator(guard);
-        generator.restore(self.reserve(generator, open)?)
+        generator.restore(self.lock_ceiling(generator, open)?)
     }
 }
 

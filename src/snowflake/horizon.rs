@@ -1,4 +1,4 @@
-//! The database's horizon, in `_idgen.horizon`. `core/src/snowflake/horizon.rs` says what it is for.
+//! Stores the database's horizon in `_idgen.horizon`. `core/src/snowflake/horizon.rs` explains it.
 
 use idgen_core::error::Result;
 use idgen_core::snowflake::{Encoding, Horizon, HorizonHost};
@@ -19,18 +19,20 @@ pub struct HorizonHandle {
 }
 
 impl HorizonHandle {
-    /// `standbys` is the deadline of the call that needs the horizon.
+    /// Pins the database's horizon, and updates it from its sequence. `standbys` is the deadline of
+    /// the call that needs the horizon.
     pub fn find(standbys: StandbyWait) -> Result<Self> {
         let sequence = extension::state_relation("horizon")?;
         let database = catalog::database();
         let horizon = shared::horizon_slot(&HorizonKey { database, sequence })?;
-        // Once the floor is known, DDL on the sequence holds nobody up.
+        // Wait for DDL on the sequence only if the floor is not known yet.
         let open = match horizon.floor_ms() {
             Some(_) => OpenSequence::without_waiting(sequence)?,
             None => Some(OpenSequence::new(sequence)?),
         };
         if let Some(open) = open {
-            // Nobody else can write while our own transaction has replaced the sequence's file.
+            // Also read the files that this transaction has replaced. Nobody else can write to
+            // them, because the DDL that replaced them still holds its lock.
             if let [replaced @ .., _] = open.read_every_version()?.as_slice() {
                 for stored in replaced {
                     horizon.observe(Encoding::Time.decode(*stored));
@@ -45,7 +47,8 @@ impl HorizonHandle {
         })
     }
 
-    /// A horizon that a rollback could drop covers nothing.
+    /// Opens the sequence without waiting. Returns `None` if that fails, or if this transaction
+    /// created the sequence, because a rollback would lose what we store in it.
     fn open(&self) -> Option<OpenSequence> {
         let open = OpenSequence::without_waiting(self.sequence).ok()??;
         if open.is_new() { None } else { Some(open) }
@@ -79,9 +82,10 @@ impl HorizonHost for HorizonHandle {
     }
 }
 
-/// A named generator that has not been used since the server started goes on after this time.
+/// Returns the horizon's floor. A named generator that has not been used since the server started
+/// issues only IDs dated after this time.
 pub fn floor_ms() -> Result<i64> {
-    // A standby must not remember a floor that its primary may yet rewind.
+    // A standby must not cache the floor, because its primary may yet rewind it.
     if transaction::is_on_standby() {
         let found = OpenSequence::new(extension::state_relation("horizon")?)?.read()?;
         return Ok(Encoding::Time.decode(found.last_value));

@@ -1,5 +1,5 @@
-//! What the extension's PL/pgSQL needs to know of generators and do to them: for dumps, for
-//! `snowflake_revert` and `idgen_catch_up`, and when a sequence is dropped.
+//! Internal functions through which the extension's PL/pgSQL reads and changes generators. They
+//! serve dumps, `snowflake_revert`, `idgen_catch_up`, and the dropping of a sequence.
 
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -29,7 +29,7 @@ export!(
     advance_horizon
 );
 
-/// The layout and the shard of the generator that a sequence stands for; NULLs if there is none.
+/// Returns the layout and the shard of a sequence's generator, or NULLs if it has none.
 fn registration(call: &Call, seq: Regclass) -> Result<(Option<NewText<'_>>, Option<i32>)> {
     match named::find(seq.0)? {
         Some(found) => Ok((
@@ -52,8 +52,8 @@ fn mark_generator(call: &Call, seq: Regclass) -> Result<()> {
 fn generator_dropped(call: &Call, seq: Regclass) -> Result<()> {
     catalog::check_superuser(&call.name())?;
     named::forget(seq.0)?;
-    // Stop reporting it as a conflict to other databases. The guard stays, since the drop may yet
-    // roll back.
+    // Stop reporting the generator as a conflict to other databases. Its guard stays, since the
+    // drop may yet roll back.
     let database = catalog::database();
     for (_, slot) in segment()
         .generators
@@ -71,19 +71,19 @@ fn pooled_layout(call: &Call, place: i32) -> Result<Option<NewText<'_>>> {
     }
 }
 
-/// The call that issues in a layout, as findings write it.
+/// Returns the call that issues in a layout, as findings write it.
 fn layout_label<'a>(call: &'a Call, layout: Text) -> Result<NewText<'a>> {
     let layout = Layout::parse(&layout.to_str()?)?;
     NewText::new(call, &pool::find(&layout)?.label())
 }
 
-/// No ID of the database's generator for a layout is above this. 0 if it has issued none.
+/// Returns the ceiling of the database's generator for a layout, or 0 if it has issued no ID.
 fn ceiling_of(_: &Call, layout: Text) -> Result<i64> {
     let layout = Layout::parse(&layout.to_str()?)?;
     ceiling(&pool::find(&layout)?)
 }
 
-/// The same for a sequence's generator. If it is not registered, that is the sequence's value.
+/// Returns the ceiling of a sequence's generator, or the sequence's value if it is not registered.
 fn named_ceiling(_: &Call, seq: Regclass) -> Result<i64> {
     OpenSequence::check_is_sequence(seq.0)?;
     if !catalog::may_select(seq.0) {
@@ -128,7 +128,8 @@ fn overflow_ceiling(_: &Call) -> Result<i64> {
     pool::overflow_ms()
 }
 
-/// Which layouts had no place in a dumped database is not known, so this is for all of them.
+/// Advances every generator of `snowflake_next_as` past a time. A dump does not record which
+/// layouts had no place in the pool, so all of them are advanced.
 fn advance_overflow(call: &Call, past_ms: i64) -> Result<()> {
     check_writable(call)?;
     catalog::check_superuser(&call.name())?;

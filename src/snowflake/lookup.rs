@@ -16,24 +16,25 @@ use crate::pg::sequence::OpenSequence;
 use crate::pg::{catalog, events, transaction};
 use crate::tally;
 
-/// The generator behind `snowflake_next()`, the named ones, and those of `snowflake_next_as`.
-static OWN: Local<Option<Rc<GeneratorHandle>>> = Local::new(None);
+/// The handles of `snowflake_next()`, of the named generators, and of `snowflake_next_as`.
+static DEFAULT_GENERATOR: Local<Option<Rc<GeneratorHandle>>> = Local::new(None);
 static NAMED: Local<FxHashMap<Oid, Rc<GeneratorHandle>>> =
     Local::new(FxHashMap::with_hasher(FxBuildHasher));
 static BY_LAYOUT: Local<FxHashMap<Layout, Rc<GeneratorHandle>>> =
     Local::new(FxHashMap::with_hasher(FxBuildHasher));
-/// The one of those that `snowflake_next_for` uses, at hand. It may be stale.
+/// The `routed` entry of `BY_LAYOUT`, cached to save a hash lookup. It may be stale.
 static ROUTED: Local<Option<Rc<GeneratorHandle>>> = Local::new(None);
 
-/// Bounds what is kept between transactions, since a caller can pass any number of layouts.
+/// The most entries that `BY_LAYOUT` keeps between transactions. It needs a limit because a caller
+/// can pass any number of layouts.
 const MAX_LAYOUTS: usize = 256;
 
-/// Forgets the generator with this sequence, or every generator.
+/// Forgets the generator with this sequence, or every generator if it is `None`.
 fn forget(sequence: Option<Oid>) {
     let mut forgotten: Vec<Rc<GeneratorHandle>> = Vec::new();
-    forgotten.extend(
-        OWN.with(|own| own.take_if(|own| sequence.is_none() || sequence == Some(own.sequence()))),
-    );
+    forgotten.extend(DEFAULT_GENERATOR.with(|handle| {
+        handle.take_if(|handle| sequence.is_none() || sequence == Some(handle.sequence()))
+    }));
     NAMED.with(|named| match sequence {
         Some(sequence) => forgotten.extend(named.remove(&sequence)),
         None => forgotten.extend(std::mem::take(named).into_values()),
@@ -60,37 +61,37 @@ fn trim_layouts() {
 fn forget_privileges() {
     NAMED.with(|named| {
         for generator in named.values() {
-            generator.allowed.set(Oid::INVALID);
+            generator.allowed_role.set(Oid::INVALID);
         }
     });
 }
 
-/// The next ID of the extension's own generator, for `shard` or else the database's.
+/// Returns the default generator's next ID, for `shard` or else for the database's number.
 #[inline(always)]
-pub fn next_own(shard: Option<i64>) -> Result<i64> {
+pub fn next_default(shard: Option<i64>) -> Result<i64> {
     #[cold]
-    fn slowly(shard: Option<i64>) -> Result<i64> {
-        let generator = match OWN.get() {
+    fn slow_path(shard: Option<i64>) -> Result<i64> {
+        let generator = match DEFAULT_GENERATOR.get() {
             Some(generator) => generator,
             None => attach(None)?,
         };
         generator.next(shard)
     }
-    let id = OWN.with(
+    let id = DEFAULT_GENERATOR.with(
         #[inline(always)]
-        |own| own.as_ref()?.try_next(&Layout::DEFAULT, None, shard),
+        |handle| handle.as_ref()?.try_next(&Layout::DEFAULT, None, shard),
     );
     match id {
         Some(id) => Ok(id),
-        None => slowly(shard),
+        None => slow_path(shard),
     }
 }
 
-/// The same in the layout `routed`.
+/// Returns the next ID for `shard` in the layout `routed`.
 #[inline(always)]
 pub fn next_routed(shard: i64) -> Result<i64> {
     #[cold]
-    fn slowly(shard: i64) -> Result<i64> {
+    fn slow_path(shard: i64) -> Result<i64> {
         let generator = of_layout(&Layout::ROUTED)?;
         ROUTED.replace(Some(generator.clone()));
         generator.next(Some(shard))
@@ -106,30 +107,31 @@ pub fn next_routed(shard: i64) -> Result<i64> {
     );
     match id {
         Some(id) => Ok(id),
-        None => slowly(shard),
+        None => slow_path(shard),
     }
 }
 
-/// The same for a named generator, whose own shard comes before the database's.
+/// Returns a named generator's next ID. With no `shard`, it uses the shard that the generator is
+/// registered with, or else the database's number.
 #[inline(always)]
 pub fn next_named(sequence: Oid, shard: Option<i64>) -> Result<i64> {
     #[cold]
-    fn slowly(sequence: Oid, shard: Option<i64>) -> Result<i64> {
+    fn slow_path(sequence: Oid, shard: Option<i64>) -> Result<i64> {
         catalog::check_usage(sequence)?;
         let generator = match NAMED.with(|named| named.get(&sequence).cloned()) {
             Some(generator) => generator,
             None => attach(Some(sequence))?,
         };
-        // Again, since a REVOKE may have come in while we waited for the sequence.
+        // Check again, since a REVOKE may have committed while we waited for the sequence.
         catalog::check_usage(sequence)?;
-        generator.allowed.set(catalog::user());
+        generator.allowed_role.set(catalog::user());
         generator.next(shard)
     }
     let user = catalog::user();
     let id = NAMED.with(
         #[inline(always)]
         |named| match named.get(&sequence) {
-            Some(generator) if generator.allowed.get() == user => {
+            Some(generator) if generator.allowed_role.get() == user => {
                 generator.try_next_in_its_layout(shard)
             }
             _ => None,
@@ -137,11 +139,11 @@ pub fn next_named(sequence: Oid, shard: Option<i64>) -> Result<i64> {
     );
     match id {
         Some(id) => Ok(id),
-        None => slowly(sequence, shard),
+        None => slow_path(sequence, shard),
     }
 }
 
-/// The database's generator for a layout.
+/// Returns the database's generator for a layout.
 pub fn of_layout(layout: &Layout) -> Result<Rc<GeneratorHandle>> {
     match BY_LAYOUT.with(|generators| generators.get(layout).cloned()) {
         Some(generator) if !generator.is_stale() => Ok(generator),
@@ -165,18 +167,18 @@ fn prepare_to_attach() {
 fn attach_layout(layout: &Layout) -> Result<Rc<GeneratorHandle>> {
     prepare_to_attach();
     let registration = pool::find_or_add(layout)?;
-    // It stays open until the generator is cached, so that no invalidation of it is missed.
+    // Keep the sequence open until the handle is cached, so that no invalidation is missed.
     let open = OpenSequence::new(registration.sequence)?;
     let generator = Rc::new(GeneratorHandle::new(registration, &open)?);
     BY_LAYOUT.with(|generators| generators.insert(*layout, generator.clone()));
     Ok(generator)
 }
 
-/// Looks a generator up afresh: by its sequence, or else the one behind `snowflake_next()`.
+/// Makes and caches a new handle for a sequence's generator. `None` means the default generator.
 #[cold]
 pub fn attach(sequence: Option<Oid>) -> Result<Rc<GeneratorHandle>> {
     prepare_to_attach();
-    // As above.
+    // Keep the sequence open until the handle is cached, so that no invalidation is missed.
     let open = match sequence {
         Some(sequence) => OpenSequence::new(sequence)?,
         None => OpenSequence::new(extension::default_sequence()?)?,
@@ -188,7 +190,7 @@ pub fn attach(sequence: Option<Oid>) -> Result<Rc<GeneratorHandle>> {
     let generator = Rc::new(GeneratorHandle::new(registration, &open)?);
     let replaced = match sequence {
         Some(sequence) => NAMED.with(|named| named.insert(sequence, generator.clone())),
-        None => OWN.replace(Some(generator.clone())),
+        None => DEFAULT_GENERATOR.replace(Some(generator.clone())),
     };
     if let Some(replaced) = replaced {
         replaced.mark_stale();

@@ -1,7 +1,8 @@
 //! Snowflakes: issuing them, looking after their generators, and reading them.
 //!
-//! A call goes from `functions` to `lookup`, which finds its `generator`. There `try_next` is a
-//! clock read and a compare-and-swap. When that cannot issue, `next` waits, reserves or leases.
+//! A call goes from `functions` to `lookup`, which finds its `GeneratorHandle`. The handle's
+//! `try_next` is a clock read and a compare-and-swap. When that cannot issue, its `next` waits for
+//! the clock, reserves a block or takes a lease.
 
 mod caller;
 mod encoded_sequence;

@@ -1,7 +1,8 @@
 //! The registrations of named generators.
 //!
-//! Each is stored twice. Its row in `_idgen.generators` outlasts any ALTER SEQUENCE, and takes
-//! precedence. Its [`Mark`] is in every dump that has the sequence, even a dump with no rows.
+//! Each registration is stored twice. Its row in `_idgen.generators` outlasts any ALTER SEQUENCE,
+//! and takes precedence. Its [`Mark`], in the sequence's MINVALUE and MAXVALUE, is in every dump
+//! that has the sequence, even a schema-only dump.
 
 use idgen_core::error::{Code, Error, Result};
 use idgen_core::snowflake::{Layout, Mark};
@@ -15,9 +16,9 @@ use crate::pg::catalog::{self, relation_name};
 use crate::pg::sequence::{Definition, OpenSequence};
 use crate::pg::spi::{self, Row};
 
-const ROWS: &str = "SELECT seq, layout, shard_id FROM _idgen.generators";
+const SELECT_GENERATORS: &str = "SELECT seq, layout, shard_id FROM _idgen.generators";
 
-fn named(sequence: Oid, mark: Mark) -> Registration {
+fn named_registration(sequence: Oid, mark: Mark) -> Registration {
     Registration {
         kind: Kind::Named,
         sequence,
@@ -32,7 +33,7 @@ fn read(row: &Row) -> Result<Registration> {
         layout: Layout::parse(&row.get::<String>(c"layout"))?,
         shard: row.get(c"shard_id"),
     };
-    Ok(named(row.get(c"seq"), mark))
+    Ok(named_registration(row.get(c"seq"), mark))
 }
 
 fn mark_on(sequence: Oid) -> Option<Mark> {
@@ -40,7 +41,7 @@ fn mark_on(sequence: Oid) -> Option<Mark> {
     Mark::from_bounds(definition.min_value, definition.max_value)
 }
 
-/// The generator that a sequence stands for, be it a named one or one of the extension's.
+/// Returns the registration of a sequence's generator, whether a user or the extension owns it.
 pub fn find(sequence: Oid) -> Result<Option<Registration>> {
     if sequence == extension::default_sequence()? {
         return Ok(Some(Registration::own()?));
@@ -49,11 +50,11 @@ pub fn find(sequence: Oid) -> Result<Option<Registration>> {
         let mut pooled = pool::with_places()?.into_iter();
         return Ok(pooled.find(|generator| generator.sequence == sequence));
     }
-    let sql = format!("{ROWS} WHERE seq = $1");
+    let sql = format!("{SELECT_GENERATORS} WHERE seq = $1");
     if let Some(registration) = extension::query(&sql, &[sequence.into()], read)?.pop() {
         return Ok(Some(registration));
     }
-    Ok(mark_on(sequence).map(|mark| named(sequence, mark)))
+    Ok(mark_on(sequence).map(|mark| named_registration(sequence, mark)))
 }
 
 fn is_in_state_schema(sequence: Oid) -> bool {
@@ -64,13 +65,13 @@ fn is_in_state_schema(sequence: Oid) -> bool {
 }
 
 pub fn all() -> Result<Vec<Registration>> {
-    let mut registrations = extension::query(ROWS, &[], read)?;
+    let mut registrations = extension::query(SELECT_GENERATORS, &[], read)?;
     let lowest = [Mark::LOWEST_MAX_VALUE.into()];
     for sequence in extension::query(include_str!("only_marked.sql"), &lowest, |row| {
         Ok(row.get::<Oid>(c"seqrelid"))
     })? {
         if let Some(mark) = mark_on(sequence) {
-            registrations.push(named(sequence, mark));
+            registrations.push(named_registration(sequence, mark));
         }
     }
     Ok(registrations)
@@ -113,16 +114,17 @@ pub fn register(sequence: Oid, mark: Mark) -> Result<()> {
         mark.shard.into(),
     ];
     extension::execute(include_str!("store_registration.sql"), &parameters)?;
-    put_mark(&named(sequence, mark))
+    put_mark(&named_registration(sequence, mark))
 }
 
-/// Whether a dump with no rows would have this registration.
+/// Returns whether the sequence's bounds hold this registration, so that a schema-only dump has it.
 pub fn is_marked(generator: &Registration) -> bool {
     mark_on(generator.sequence)
         .is_some_and(|mark| (mark.layout, mark.shard) == (generator.layout, generator.shard))
 }
 
-/// Alters the sequence, with the caller's rights. Leaves one alone that could not be a generator.
+/// Writes the mark with ALTER SEQUENCE, as the current user. Does nothing if the sequence could not
+/// be a generator, or if the mark's bounds would exclude its start or its value.
 pub fn put_mark(generator: &Registration) -> Result<()> {
     if is_marked(generator) {
         return Ok(());

@@ -16,7 +16,7 @@ pub fn warn_of_layout_mistake(text: &str) {
     }
 }
 
-/// For a layout as a user wrote it.
+/// Parses a layout that a user wrote, and warns if it looks like a mistake.
 pub(super) fn parse_layout(text: &str) -> Result<Layout> {
     let layout = Layout::parse(text)?;
     warn_of_layout_mistake(text);

@@ -1,4 +1,4 @@
-//! What makes a sequence a generator: a layout, and perhaps a shard of its own.
+//! A registration makes a sequence a generator, with a layout and perhaps its own shard.
 
 use idgen_core::error::{Code, Result};
 use idgen_core::snowflake::{Ceiling, Encoding, Generator, Layout, Mark, UnderHorizon};
@@ -17,29 +17,30 @@ pub type LockedCeiling<'a> = UnderHorizon<'a, Ceiling<'a, EncodedSequence>, Hori
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
-    /// Behind `snowflake_next()`.
+    /// The generator behind `snowflake_next()`.
     Default,
-    /// Behind `snowflake_next_as`, with a sequence from the extension's pool.
+    /// A generator behind `snowflake_next_as`, with a sequence from the extension's pool.
     Pooled,
-    /// The same once the pool is full, with the sequence that all such generators share.
+    /// A generator behind `snowflake_next_as` that found the pool full. All these generators share
+    /// one sequence.
     Overflow,
-    /// With a sequence of the user's.
+    /// A generator whose sequence a user created and registered.
     Named,
 }
 
 impl Kind {
-    /// Where the ceiling is: in the shared sequence, as a time, or else in a sequence of the
-    /// generator's own, as an ID.
+    /// Returns whether the ceiling is stored as a time in the shared sequence. Otherwise the
+    /// generator has its own sequence.
     pub fn has_shared_ceiling(self) -> bool {
         self == Self::Overflow
     }
 
-    /// Who owns the sequence: a user, or else the extension.
+    /// Returns whether a user owns the sequence. Otherwise the extension does.
     pub fn is_user_owned(self) -> bool {
         self == Self::Named
     }
 
-    /// Whether it is identified by its layout. Its sequence is then whichever the pool gives it.
+    /// Returns whether the layout identifies the generator. The pool then chooses its sequence.
     pub fn is_keyed_by_layout(self) -> bool {
         matches!(self, Self::Pooled | Self::Overflow)
     }
@@ -49,15 +50,15 @@ impl Kind {
 pub struct Registration {
     pub kind: Kind,
     pub sequence: Oid,
-    /// The sequence that its guard is filed under in shared memory.
+    /// The sequence whose OID identifies the generator's guard in shared memory.
     pub guard_key: Oid,
     pub layout: Layout,
-    /// `None` follows the database's.
+    /// The generator's own shard, or `None` to use the database's number.
     pub shard: Option<i32>,
 }
 
 impl Registration {
-    /// That of the generator behind `snowflake_next()`.
+    /// Returns the registration of the generator behind `snowflake_next()`.
     pub fn own() -> Result<Self> {
         let sequence = extension::default_sequence()?;
         Ok(Self {
@@ -69,7 +70,7 @@ impl Registration {
         })
     }
 
-    /// The call that issues from it, or its sequence if it is a named one.
+    /// Returns the generator's name in findings: the call that uses it, or a named one's sequence.
     pub fn label(&self) -> String {
         match self.kind {
             Kind::Default => "snowflake_next()".into(),
@@ -78,8 +79,8 @@ impl Registration {
         }
     }
 
-    /// What `idgen_status` calls it. Where that is a sequence's name, `snowflake_advance` accepts
-    /// it.
+    /// Returns the generator's name in `idgen_status`. If that is a sequence's name,
+    /// `snowflake_advance` accepts it.
     pub fn name(&self) -> String {
         match self.kind {
             Kind::Pooled => relation_name(self.sequence),
@@ -95,7 +96,7 @@ impl Registration {
         }
     }
 
-    /// How its sequence holds the ceiling.
+    /// Returns the form in which the sequence stores the ceiling.
     pub fn encoding(&self) -> Encoding {
         match self.kind {
             Kind::Default | Kind::Named => Encoding::Plain,
@@ -104,7 +105,7 @@ impl Registration {
         }
     }
 
-    /// The ID that a value of its sequence stands for.
+    /// Decodes a value of the sequence into the ceiling that it stands for, as an ID.
     pub fn ceiling_in(&self, stored: i64) -> i64 {
         match self.encoding().decode(stored) {
             unix_ms if self.kind.has_shared_ceiling() && unix_ms > 0 => {
@@ -114,7 +115,7 @@ impl Registration {
         }
     }
 
-    /// Its sequence, as the generator reads and writes it.
+    /// Wraps the locked sequence, so that the generator can read and write it as a ceiling.
     pub fn ceiling<'a>(
         &self,
         generator: Generator<'a>,
@@ -134,15 +135,16 @@ impl Registration {
         Ok(UnderHorizon::new(generator, ceiling, horizon))
     }
 
-    /// Finds or takes its slot in shared memory.
+    /// Finds or adds the generator's slot in shared memory.
     pub fn slot(&self) -> Result<Pinned<GeneratorSlot>> {
-        // Anyone can make any number of the other kinds.
+        // Any role can make any number of named and overflow generators, so they get no reserved
+        // slot.
         let can_use_reserved_slots = !self.kind.is_user_owned() && !self.kind.has_shared_ceiling();
         shared::generator_slot(&self.key(), can_use_reserved_slots)
     }
 }
 
-/// Refuses a sequence that could not keep a ceiling in `layout`.
+/// Fails if the sequence could not keep a ceiling in `layout`.
 pub fn check_suitable(sequence: &OpenSequence, layout: &Layout) -> Result<()> {
     let definition = sequence.definition()?;
     let needed = layout.max_id().min(Mark::LOWEST_MAX_VALUE);

@@ -1,6 +1,7 @@
-//! The hash functions of `snowflake_shard_ops`, which put shard `n` in the partition of remainder `n`.
+//! The hash functions of `snowflake_shard_ops`, which put shard `n` in the hash partition whose
+//! remainder is `n`.
 //!
-//! Users' rows are stored by what these return, so that can never change.
+//! These results decide which partition holds a user's row, so they must never change.
 
 use idgen_core::error::Result;
 use idgen_core::snowflake::Layout;
@@ -12,7 +13,7 @@ export!(shard_hash_bigint, shard_hash_int, shard_hash_smallint);
 /// PostgreSQL's `hash_combine64` adds this to the hash of a partition key of one column.
 const ADDED_BY_POSTGRES: i64 = 0x49a0_f4dd_15e5_a8e3;
 
-/// A negative number is no ID, but `WHERE id = -1` must find nothing, and not fail.
+/// Ignores the sign bit. No ID is negative, but `WHERE id = -1` must find nothing, and not fail.
 fn shard_hash_bigint(_: &Call, id: i64, _seed: i64) -> Result<i64> {
     Ok(i64::from(Layout::DEFAULT.shard_of(id & i64::MAX)?) - ADDED_BY_POSTGRES)
 }

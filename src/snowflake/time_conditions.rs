@@ -13,11 +13,11 @@ use crate::pg::planner::{self, Comparison, Expression, Operator};
 
 export!(timestamp_support, first_id, last_id);
 
-/// A longer one is left for `timestamp_of` to read.
+/// The longest layout that is parsed during planning. A comparison with a longer one is left alone.
 const MAX_LAYOUT_BYTES: usize = 1024;
 
 fn timestamp_support(call: &Call, _request: Internal) -> Result<Internal> {
-    planner::watch(call, rewrite);
+    planner::register_rewrite(call, rewrite);
     // NULL tells the planner that the call itself is not simplified.
     Ok(Internal::null())
 }
@@ -38,7 +38,8 @@ impl End {
         }
     }
 
-    /// `None` if the range is empty. As a NULL bound, that lets no row through.
+    /// Returns the ID at this end of the range, or `None` if the range is empty. That becomes a
+    /// NULL bound, which lets no row through.
     fn id(self, layout: &Layout, time: Timestamp, is_inclusive: bool) -> Option<i64> {
         let step_us: i64 = if is_inclusive { 0 } else { 1 };
         match self {
@@ -62,12 +63,13 @@ fn last_id(call: &Call, ts: Timestamp, inclusive: bool, layout: Text) -> Result<
 
 fn rewrite<'a>(comparison: &Comparison<'a>, all: &[Comparison<'a>]) -> Option<Vec<Expression<'a>>> {
     let planner = comparison.planner;
-    // Such an index serves the query as it is. A role that may not call the function gets its error.
+    // An index on the call serves the query as it is. And a role that may not call the function
+    // must still get its permission error.
     if comparison.has_index_on_call() || !planner.may_call(comparison.function) {
         return None;
     }
-    // A foreign server can be sent a comparison with a parameter, but not the bound for it. With a
-    // condition left to test here, it would no longer be sent a whole aggregate, join or DELETE.
+    // A comparison with a parameter can be pushed down to a foreign server, but its bound cannot. A
+    // condition left to test here would stop the pushdown of a whole aggregate, join or DELETE.
     if comparison.time.constant_time().is_none()
         && comparison.whole.is_immutable()
         && comparison.reads_foreign_table()
@@ -85,7 +87,7 @@ fn rewrite<'a>(comparison: &Comparison<'a>, all: &[Comparison<'a>]) -> Option<Ve
         }
     }
 
-    // Keeping the comparison costs time for each row, and spoils the estimate of their number.
+    // Keep the comparison only if needed: it costs time for each row, and spoils the row estimate.
     if comparison.may_be_needed_as_written() {
         conditions.push(comparison.whole);
         return Some(conditions);
@@ -109,7 +111,7 @@ fn rewrite<'a>(comparison: &Comparison<'a>, all: &[Comparison<'a>]) -> Option<Ve
     Some(conditions)
 }
 
-/// The condition on the ID for one end of its range.
+/// Builds the condition on the ID for one end of its range.
 fn bound<'a>(comparison: &Comparison<'a>, layout: &Layout, end: End) -> Option<Expression<'a>> {
     let planner = comparison.planner;
     let is_inclusive = !matches!(comparison.operator, Operator::Less | Operator::Greater);

@@ -1,4 +1,5 @@
-//! Counters: a row of `_idgen.counters`, and a sequence that says how far it has been handed out.
+//! Loads counters and claims ranges from them. A counter is a row of `_idgen.counters`, and a
+//! sequence that holds the highest value handed out.
 
 use idgen_core::error::{Code, Error, Result, quoted, within};
 use idgen_core::inline::InlineStr;
@@ -10,7 +11,7 @@ use crate::extension;
 use crate::pg::catalog;
 use crate::pg::sequence::{LockedSequence, OpenSequence};
 use crate::pg::shared_memory::Pinned;
-use crate::shared::{self, CounterKey, CounterSlot, MAX_COUNTER_NAME_LEN, Source};
+use crate::shared::{self, CounterKey, CounterSlot, MAX_COUNTER_NAME_LEN, RangeSource};
 
 pub fn check_name(name: &str) -> Result<()> {
     within(
@@ -36,8 +37,8 @@ pub fn dropped(namespace: &str, name: &str) -> Error {
     unknown(namespace, name).detail("It was dropped during this statement.")
 }
 
-/// What this database holds of a counter that it gets from `source`.
-pub fn stock(source: Source, name: &str) -> Result<Pinned<CounterSlot>> {
+/// Finds or adds the stock of a counter whose ranges this database gets from `source`.
+pub fn stock(source: RangeSource, name: &str) -> Result<Pinned<CounterSlot>> {
     shared::counter_slot(&CounterKey {
         database: catalog::database(),
         source,
@@ -45,7 +46,8 @@ pub fn stock(source: Source, name: &str) -> Result<Pinned<CounterSlot>> {
     })
 }
 
-/// How far the counter with this sequence has been handed out. `None` if that cannot be read now.
+/// Returns the highest value that the counter with this sequence has handed out. Returns `None` if
+/// no counter has the sequence, or if it cannot be read now.
 pub fn used(sequence: Oid) -> Result<Option<i64>> {
     if !extension::has_rows(
         "SELECT FROM _idgen.counters WHERE seq = $1",
@@ -65,8 +67,9 @@ pub fn used(sequence: Oid) -> Result<Option<i64>> {
 /// A counter that cannot be altered or dropped while this lasts.
 pub struct OpenCounter {
     counter: Counter,
-    /// No range is cut at or below this, whatever the sequence has been set to.
-    floor: i64,
+    /// Every range starts above this, whatever the sequence has been set to. It is the column
+    /// `floor`, or `min_value - 1` if that is higher.
+    start_above: i64,
     pub sequence: OpenSequence,
 }
 
@@ -90,8 +93,8 @@ impl OpenCounter {
         };
         let (oid, ..) = load()?;
         let sequence = OpenSequence::new(oid);
-        // Load it again under the lock, in case another transaction was changing it.
-        let (oid_now, counter, floor) = load()?;
+        // Load the row again under the lock, in case another transaction was changing it.
+        let (oid_now, counter, start_above) = load()?;
         if oid_now != oid {
             return Err(dropped(namespace, name));
         }
@@ -102,16 +105,19 @@ impl OpenCounter {
         }
         Ok(Self {
             counter,
-            floor,
+            start_above,
             sequence: sequence?,
         })
     }
 
-    pub fn reserve(self) -> Result<ReservedCounter> {
-        let stock = stock(Source::Sequence(self.sequence.oid()), &self.counter.name)?;
-        Ok(ReservedCounter {
+    pub fn lock(self) -> Result<LockedCounter> {
+        let stock = stock(
+            RangeSource::Sequence(self.sequence.oid()),
+            &self.counter.name,
+        )?;
+        Ok(LockedCounter {
             counter: self.counter,
-            floor: self.floor,
+            start_above: self.start_above,
             stock,
             sequence: self.sequence.lock()?,
         })
@@ -119,16 +125,16 @@ impl OpenCounter {
 }
 
 /// A counter that nobody else can claim from while this lasts.
-pub struct ReservedCounter {
+pub struct LockedCounter {
     counter: Counter,
-    floor: i64,
+    start_above: i64,
     pub stock: Pinned<CounterSlot>,
     sequence: LockedSequence,
 }
 
-impl ReservedCounter {
-    /// The ledger's highest value. `None` also once shared memory has a ceiling for the counter,
-    /// since that is at least as high.
+impl LockedCounter {
+    /// Returns the ledger's highest value for the counter, if any. Skips the query and returns
+    /// `None` once shared memory has a ceiling for the counter, since that is at least as high.
     fn highest_recorded(&self) -> Result<Option<i64>> {
         if self.stock.ceiling().is_some() {
             return Ok(None);
@@ -143,14 +149,15 @@ impl ReservedCounter {
     }
 
     pub fn claim(&mut self, size: Size) -> Result<Grant> {
-        // While a standby is down, each claim that timed out would otherwise waste a range.
+        // Wait for the standbys first. Otherwise, while one is down, each claim that timed out
+        // would waste a range.
         self.sequence.standbys.confirm_flushed()?;
-        // A sequence below the floor is raised to it, unless the ledger is above the floor. Then
-        // neither says how far the counter had come.
-        if self.sequence.open.read()?.used() < self.floor
-            && self.highest_recorded()? <= Some(self.floor)
+        // Raise a sequence that is below `start_above`, unless the ledger is above that value. Then
+        // neither of them says how far the counter had come, and the check below refuses the claim.
+        if self.sequence.open.read()?.used() < self.start_above
+            && self.highest_recorded()? <= Some(self.start_above)
         {
-            self.advance(self.floor.min(self.counter.max_value))?;
+            self.advance(self.start_above.min(self.counter.max_value))?;
         }
         if let Some(recorded) = self.highest_recorded()? {
             self.stock.start_from_ledger(
@@ -163,8 +170,8 @@ impl ReservedCounter {
             .claim(&mut self.stock.guarded(&mut self.sequence), size)
     }
 
-    /// Unlocks the counter, and writes the ledger. A `holder` of `None` is this connection's
-    /// client.
+    /// Unlocks the counter, and adds the range to the ledger. With no `holder`, the ledger names
+    /// this connection's client.
     pub fn record(self, range: Range, holder: Option<&str>) -> Result<()> {
         let oid = self.sequence.open.oid();
         drop(self.sequence);

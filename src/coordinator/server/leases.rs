@@ -1,11 +1,11 @@
-//! Leases as rows of `_idgen.leases`.
+//! Loads and stores a coordinator's leases, which are the rows of `_idgen.leases`.
 
 use idgen_core::error::{Code, Result, quoted};
 use idgen_core::lease::{Entry, Registry, Reply, Request, State, handover_token};
 
 use crate::extension;
 use crate::pg::clock;
-use crate::pg::lock::Reservation;
+use crate::pg::lock::ReservationLock;
 use crate::pg::spi::{Parameter, Row};
 
 pub(super) fn serve(namespace: &str, request: &Request) -> Result<Reply> {
@@ -39,19 +39,21 @@ pub fn revoke(namespace: &str, shard: i32) -> Result<()> {
     })
 }
 
-/// Runs `change` on the entries that may be `asker`'s and on those of `shards`, or on all if that
-/// is `None`, and stores what it changed. One transaction at a time gets this far.
+/// Loads lease entries, runs `change` on them, and stores those that it changed. It loads the
+/// entries of `shards` and any that may belong to `asker`, or every entry if `shards` is `None`. A
+/// lock that lasts until the commit lets one transaction at a time do this.
 fn update<T>(
     namespace: &str,
     asker: Option<&Request>,
     shards: Option<Vec<i32>>,
     change: impl FnOnce(&mut Registry) -> Result<T>,
 ) -> Result<T> {
-    if let Some(lock) = Reservation::acquire(extension::state_relation("leases")?, true) {
+    if let Some(lock) = ReservationLock::acquire(extension::state_relation("leases")?, true) {
         lock.keep_until_commit();
     }
     let holder = asker.map(|request| request.holder.as_str());
-    // Any of its tokens may be a handover token.
+    // Any of the asker's tokens may be a handover token, so load the runs that they would stand
+    // for.
     let runs: Vec<i64> = match asker {
         Some(request) => request.tokens.iter().copied().map(handover_token).collect(),
         None => Vec::new(),

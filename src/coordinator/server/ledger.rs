@@ -11,7 +11,7 @@ use pgrx::pg_sys::Oid;
 
 use crate::extension;
 use crate::pg::local::{Local, Once};
-use crate::pg::lock::Reservation;
+use crate::pg::lock::ReservationLock;
 use crate::pg::sequence::OpenSequence;
 use crate::pg::{events, transaction};
 use crate::random;
@@ -23,7 +23,7 @@ const SERIALIZABLE_ODDS: u64 = 64;
 /// The sequences of the counters that this transaction has claimed from.
 static TO_TRIM: Local<BTreeSet<u32>> = Local::new(BTreeSet::new());
 
-/// A `holder` of `None` is this connection's client.
+/// Adds a range to the ledger. With no `holder`, the row names this connection's client.
 pub fn add(sequence: Oid, range: Range, holder: Option<&str>) -> Result<()> {
     static SUBSCRIBED: Once = Once::new();
     SUBSCRIBED.run(|| {
@@ -40,8 +40,8 @@ pub fn add(sequence: Oid, range: Range, holder: Option<&str>) -> Result<()> {
     extension::execute(include_str!("add_to_ledger.sql"), &parameters)
 }
 
-/// Deletes all but the latest ranges of those counters. It never waits: what it has to skip is
-/// left to the next transaction that claims.
+/// Deletes all but the latest ranges of the counters in `TO_TRIM`. It never waits: what it has to
+/// skip is left to the next transaction that claims.
 fn trim() -> Result<()> {
     for sequence in TO_TRIM.replace(BTreeSet::new()) {
         if transaction::is_read_only()
@@ -58,9 +58,9 @@ fn trim() -> Result<()> {
         ) else {
             continue;
         };
-        // One transaction at a time, since meeting a row that another has just deleted is an error
-        // under REPEATABLE READ.
-        if let Some(lock) = Reservation::acquire(ledger, false) {
+        // Let one transaction trim at a time. Under REPEATABLE READ, it is an error to meet a row
+        // that another has just deleted.
+        if let Some(lock) = ReservationLock::acquire(ledger, false) {
             lock.keep_until_commit();
             extension::execute(include_str!("trim_ledger.sql"), &[sequence.into()])?;
         }

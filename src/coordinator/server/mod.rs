@@ -1,4 +1,4 @@
-//! This database as a coordinator.
+//! The coordinator's side: answers the requests of shards for ranges and leases.
 
 pub mod counters;
 pub mod leases;
@@ -18,12 +18,12 @@ use crate::pg::wal::{self, StandbyWait};
 use crate::pg::{catalog, clock};
 use crate::{citus, settings, shared};
 
-/// Room for all the leases that a server can hold.
+/// The longest request. It has room for all the leases that a server can hold.
 const MAX_REQUEST_BYTES: usize = 512 * 1024;
 
 export!(serve, confirm, has_own_counters);
 
-/// Answers a shard. The reply may leave only after the transaction has committed durably.
+/// Answers a shard's request. The reply must not be sent until the transaction commits durably.
 fn serve<'a>(call: &'a Call, request: Text) -> Result<NewText<'a>> {
     check_writable(call)?;
     let request: Request = serde_json::from_str(&request.to_str_within(MAX_REQUEST_BYTES)?)
@@ -42,7 +42,7 @@ fn serve<'a>(call: &'a Call, request: Text) -> Result<NewText<'a>> {
             // Keep lock waits short: the shard's other counters and its leases wait behind this
             // request.
             extension::execute("SELECT set_config('lock_timeout', '200ms', true)", &[])?;
-            let mut counter = OpenCounter::new(&request.namespace, &counter)?.reserve()?;
+            let mut counter = OpenCounter::new(&request.namespace, &counter)?.lock()?;
             let grant = counter.claim(size)?;
             counter.record(grant.range, Some(&holder))?;
             Answer::Claim(grant)
@@ -79,12 +79,12 @@ pub fn about() -> Result<About> {
     })
 }
 
-/// Whether this database has counters or leases to hand out.
+/// Returns whether this database has counters or leases to hand out.
 pub fn is_serving() -> Result<bool> {
     extension::has_rows(include_str!("is_serving.sql"), &[])
 }
 
-/// Refuses `function` on a shard whose coordinator is another database, and gives the namespace.
+/// Returns the namespace. Fails, naming `function`, if this database's coordinator is another one.
 pub fn check_is_coordinator(function: &str) -> Result<String> {
     settings::fail_if_a_setting_was_rejected()?;
     let Some(server) = settings::coordinator() else {
@@ -113,7 +113,7 @@ fn is_citus_worker() -> Result<bool> {
     Ok(citus::node()?.is_some_and(Node::is_worker))
 }
 
-/// Whether `range_next` takes from this database's own counters, without a link.
+/// Returns whether `range_next` takes from this database's own counters, without a link.
 fn has_own_counters(_: &Call) -> Result<bool> {
     Ok(settings::coordinator().is_none() && !is_citus_worker()?)
 }

@@ -1,4 +1,5 @@
--- A row for each sign of a physical standby. One that is down may still have a slot.
+-- Returns a row for each physical standby and each physical replication slot. A standby that is
+-- down may still have a slot.
 SELECT FROM pg_stat_replication r
 WHERE state <> 'backup'
   AND NOT EXISTS (

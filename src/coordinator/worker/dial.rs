@@ -32,7 +32,7 @@ struct Endpoint {
 #[derive(Default)]
 pub struct Dialer {
     resolver: RefCell<Resolver>,
-    /// The last that answered, which is tried first.
+    /// The endpoint that answered last, which is tried first.
     last_good: RefCell<Option<Endpoint>>,
     /// What the worker should sleep on, while it waits for a connection.
     pub awaited: Cell<Option<Socket>>,
@@ -89,7 +89,7 @@ impl Dialer {
             }
         })
         .await?;
-        // The name stays, for the certificate and the password file.
+        // Keep the host name, which libpq needs for the certificate and the password file.
         Ok(addresses
             .iter()
             .map(|address| Endpoint {
@@ -141,7 +141,8 @@ impl Dialer {
     }
 }
 
-/// Never empty. libpq takes an empty item for its default.
+/// Splits the options `host`, `hostaddr` and `port` into endpoints, of which there is at least one.
+/// libpq replaces an empty item with its default.
 fn endpoints(options: &Options) -> Result<Vec<Endpoint>> {
     let list = |keyword: &str| -> Vec<&str> {
         option(options, keyword).split(',').map(str::trim).collect()
@@ -167,7 +168,7 @@ fn endpoints(options: &Options) -> Result<Vec<Endpoint>> {
     Ok(endpoints)
 }
 
-/// As libpq reads it: in seconds, and no limit unless it is above zero.
+/// Reads `connect_timeout` as libpq does: it is in seconds, and is no limit unless above zero.
 fn connect_timeout_ms(options: &Options) -> i64 {
     match option(options, "connect_timeout").trim().parse::<i32>() {
         Ok(seconds @ 1..) => i64::from(seconds) * 1000,

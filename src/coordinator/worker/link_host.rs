@@ -1,4 +1,4 @@
-//! This server, as the worker's logic for one link sees it.
+//! Gives the worker logic of `idgen-core` what it needs from this server to serve one link.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
@@ -16,7 +16,7 @@ use crate::pg::lock::Mutex;
 use crate::pg::shared_memory::Pinned;
 use crate::pg::{clock, report};
 use crate::random;
-use crate::shared::{self, CounterSlot, LinkKey, LinkSlot, Source, segment};
+use crate::shared::{self, CounterSlot, LinkKey, LinkSlot, RangeSource, segment};
 
 /// A problem that persists is logged again after this long.
 const LOG_EVERY_MS: i64 = 60_000;
@@ -102,10 +102,10 @@ impl WorkerHost for LinkHost {
     }
 
     fn wanted_counters(&self) -> VecDeque<WantedCounter<Pinned<CounterSlot>>> {
-        /// Each counter stays pinned until it is fetched. This limit keeps a coordinator that does
-        /// not answer from pinning the whole table.
-        const AT_ONCE: usize = 8;
-        let source = Source::Link(self.link.id);
+        /// The most counters to return. Each stays pinned until its range is fetched, so without a
+        /// limit a coordinator that does not answer could pin the whole table.
+        const MAX_AT_ONCE: usize = 8;
+        let source = RangeSource::Link(self.link.id);
         let mut wanted: VecDeque<WantedCounter<Pinned<CounterSlot>>> = VecDeque::new();
         for (key, stock) in segment().counters.each(|key| key.source == source) {
             if stock.is_wanted() {
@@ -117,10 +117,10 @@ impl WorkerHost for LinkHost {
                 });
             }
         }
-        if wanted.len() > AT_ONCE {
+        if wanted.len() > MAX_AT_ONCE {
             // Start at random, so that counters which keep failing cannot starve the rest.
             wanted.rotate_left(random::word() as usize % wanted.len());
-            wanted.truncate(AT_ONCE);
+            wanted.truncate(MAX_AT_ONCE);
             self.link
                 .mailbox
                 .ranges_wanted

@@ -30,9 +30,9 @@ use crate::shared::segment;
 pub const WAITING_FOR_COORDINATOR: WaitEvent = WaitEvent::Named(c"IdgenCoordinator");
 const IDLE: WaitEvent = WaitEvent::Named(c"IdgenIdle");
 
-/// The longest sleep, and so how late a permit may close.
+/// The worker's longest sleep, which is also how late it may close a permit.
 const MAX_SLEEP_MS: i64 = 50;
-/// The sleep while a name resolves, which has no socket to wait on.
+/// The sleep while a host name is being resolved, when there is no socket to wait on.
 const RESOLVE_SLEEP_MS: i64 = 5;
 const LOOK_FOR_DROPPED_DATABASES_MS: i64 = 1000;
 /// A worker that has not started in this time is assumed to have failed.
@@ -100,8 +100,8 @@ fn run(_: u32) {
     links.write_handovers();
 }
 
-/// Records this process's latch in shared memory until it exits. False if another worker's is
-/// there.
+/// Records this process's latch in shared memory until it exits. Returns false if another worker
+/// has already recorded its own.
 fn register_as_worker() -> bool {
     let segment = segment();
     events::on_exit(|| {
@@ -123,7 +123,7 @@ fn register_as_worker() -> bool {
 
 #[derive(Default)]
 struct Links {
-    /// By the links' IDs.
+    /// The links that the worker serves, keyed by their IDs.
     served: BTreeMap<u32, ServedLink>,
     databases_seen_ms: i64,
 }
@@ -204,7 +204,8 @@ impl Links {
         }
     }
 
-    /// The run seeds are dropped when this process exits, so no permit is opened under one again.
+    /// Writes each database's run seed into its handover sequence. The seeds are dropped when this
+    /// process exits, so no permit is ever opened under one of them again.
     fn write_handovers(self) {
         // A database's links share one seed, so all their permits must close before it is written.
         let handovers: Vec<(Location, i64)> = self

@@ -1,4 +1,4 @@
-//! Host names to addresses, without blocking. libpq would block for as long as the resolver takes.
+//! Resolves host names without blocking. libpq would block for as long as the resolver takes.
 
 use std::collections::HashMap;
 use std::net::IpAddr;
@@ -9,12 +9,12 @@ use idgen_core::time::span;
 
 use crate::pg::process;
 
-/// After this long, a slow look-up is left to finish, and the last one's answer is used.
+/// After this long, the previous answer is used, and a slow lookup goes on in the background.
 const USE_CACHED_AFTER_MS: i64 = 200;
 
 #[derive(Default)]
 struct Host {
-    /// At most one runs for a name, however often it is asked for.
+    /// The running lookup. A name has at most one, however often it is asked for.
     look_up: Option<JoinHandle<std::io::Result<Vec<IpAddr>>>>,
     addresses: Vec<IpAddr>,
 }
@@ -23,8 +23,8 @@ struct Host {
 pub struct Resolver(HashMap<String, Host>);
 
 impl Resolver {
-    /// The addresses of a name. `None` if the caller should poll again, which is only while
-    /// `waited_ms` is within `timeout_ms`.
+    /// Returns the addresses of a name, or `None` if the caller should poll again. Never returns
+    /// `None` once `waited_ms` has reached `timeout_ms`.
     pub fn poll(
         &mut self,
         name: &str,

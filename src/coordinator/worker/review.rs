@@ -19,7 +19,8 @@ const REVIEW_TIMEOUT_MS: i64 = 60_000;
 
 export_worker!(idgen_review_main => run);
 
-/// False if another review is under way. With no worker slot free, this review is skipped.
+/// Starts a review of a link. Returns false if another review is under way. If no worker slot is
+/// free, the review is skipped, and the result is still true.
 pub fn launch(link: u32) -> bool {
     let now_ms = monotonic_ms();
     let may_launch = segment()
@@ -51,7 +52,7 @@ fn run(link: u32) {
     let Some((key, link)) = links.each(|_| true).find(|(_, found)| found.id == link) else {
         return;
     };
-    // The worker counts the pins to tell whether a connection uses the link.
+    // Unpin the link, because the worker counts its pins to tell whether a connection uses it.
     let link = link.into_unpinned();
     process::connect_worker(key.database);
     let review_result = BackgroundWorker::transaction(std::panic::AssertUnwindSafe(|| {

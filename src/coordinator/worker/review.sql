@@ -1,5 +1,5 @@
--- Whether a new connection to this database, as any role, could be set to the foreign server $1 and
--- the namespace $2, and to lease.
+-- Returns whether a new connection to this database, as any role, could be set to the foreign
+-- server $1 and the namespace $2, and whether one could have idgen.lease on.
 WITH chosen (name, value) AS (
     SELECT name, current_setting(name)
     FROM unnest(ARRAY['idgen.coordinator', 'idgen.namespace', 'idgen.lease']) AS name

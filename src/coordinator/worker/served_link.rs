@@ -79,7 +79,7 @@ impl ServedLink {
         matches!(self.stage, Stage::Releasing { .. })
     }
 
-    /// Says whether there may be more to do at once.
+    /// Does the link's work that needs no waiting. Returns whether there may be more to do at once.
     pub fn step(&mut self) -> bool {
         if self.stage == Stage::Stopped {
             return false;
@@ -99,8 +99,8 @@ impl ServedLink {
         has_ended_exchange
     }
 
-    /// Applies the latest review's result. A connection may have settings of its own, which a
-    /// review cannot see, so settings alone never stop a link or a lease that is in use.
+    /// Returns whether the latest review shows that the link can stop. A review cannot see a
+    /// connection's own settings, so settings alone never stop a link or a lease that is in use.
     fn is_no_longer_needed(&self) -> bool {
         let Some(review_result) = self
             .host
@@ -153,8 +153,8 @@ impl ServedLink {
 
     /// Stops serving the link, while the worker keeps running.
     pub fn finish(self) {
-        // Its slot may now be evicted, and with it the record of the IDs issued under it. So the
-        // coordinator must see any later request as a new run.
+        // The link's slot may be evicted from here on, and with it the record of the IDs issued
+        // under it. So the coordinator must see any later request as a new run.
         if self.worker.has_asked_for_leases() {
             self.host.run_seed.regenerate();
         }
@@ -173,8 +173,8 @@ impl ServedLink {
         self.is_database_dropped
     }
 
-    /// Ends the link's run as the worker exits. Gives the sequence and the run seed to write into
-    /// it, if the run has anything to hand over.
+    /// Ends the link's run as the worker exits. Returns the handover sequence and the run seed to
+    /// write into it, if the run has anything to hand over.
     pub fn close_for_handover(self) -> Option<(Location, i64)> {
         self.cancel_lease_request();
         let has_asked = self.worker.has_asked_for_leases();
@@ -188,9 +188,9 @@ impl ServedLink {
         Some((handover?.sequence, self.host.run_seed.number()))
     }
 
-    /// A release that failed is not tried again: the lease expires. But a connection may have been
-    /// granted a number again meanwhile, and then the flag stays set so that the link is served
-    /// again.
+    /// Clears the mailbox's request for leases, so that a failed release is not tried again and the
+    /// lease expires. The request stays if a connection has been granted a number again meanwhile,
+    /// so that the link is served again.
     fn cancel_lease_request(&self) {
         let is_wanted_again = self.worker.leases().any(|lease| lease.is_wanted());
         let mailbox = &self.host.link.mailbox;

@@ -24,12 +24,13 @@ const MAX_AGE_MS: i64 = 2000;
 
 struct Established {
     connection: Connection,
-    /// The statement that makes an exchange, which names the coordinator's schema.
+    /// The CALL statement for an exchange, qualified with the extension's schema on the
+    /// coordinator.
     call: String,
     since_ms: i64,
 }
 
-/// What the steps under way share with the session.
+/// The state that a session shares with its running [`Step`].
 struct Connector {
     link: Pinned<LinkSlot>,
     dialer: Dialer,
@@ -37,11 +38,11 @@ struct Connector {
 
 type Step<T> = Pin<Box<dyn Future<Output = Result<T>>>>;
 
-/// A step owns the connection. So after a failure it is closed, and no late reply can reach us.
+/// A running step owns the connection, so a failure closes it, and no late reply can reach us.
 enum State {
     Closed,
     Connecting(Step<Established>),
-    OpenSequence(Established),
+    Open(Established),
     Exchanging(Step<(Established, Reply)>),
 }
 
@@ -86,8 +87,7 @@ impl Session {
     }
 
     pub fn close_if_stale(&mut self) {
-        if matches!(&self.state, State::OpenSequence(open) if monotonic_ms() - open.since_ms > MAX_AGE_MS)
-        {
+        if matches!(&self.state, State::Open(open) if monotonic_ms() - open.since_ms > MAX_AGE_MS) {
             self.close();
         }
     }
@@ -101,7 +101,7 @@ impl Transport for Session {
     fn connect(&mut self) -> Poll<Result<()>> {
         let route = self.connector.link.state.with(|state| state.route);
         if route != self.route
-            || matches!(&self.state, State::OpenSequence(open) if !open.connection.is_alive())
+            || matches!(&self.state, State::Open(open) if !open.connection.is_alive())
         {
             self.route = route;
             self.close();
@@ -112,7 +112,7 @@ impl Transport for Session {
         if let State::Connecting(step) = &mut self.state {
             let result = ready!(poll(step));
             self.close();
-            self.state = State::OpenSequence(result?);
+            self.state = State::Open(result?);
         }
         Poll::Ready(Ok(()))
     }
@@ -120,7 +120,7 @@ impl Transport for Session {
     fn exchange(&mut self, ask: &Ask) -> Poll<Result<Reply>> {
         let mut step = match std::mem::replace(&mut self.state, State::Closed) {
             State::Exchanging(step) => step,
-            State::OpenSequence(open) => {
+            State::Open(open) => {
                 let request = Request {
                     namespace: self.namespace.clone(),
                     ask: ask.clone(),
@@ -136,18 +136,18 @@ impl Transport for Session {
             return Poll::Pending;
         };
         let (open, reply) = result?;
-        self.state = State::OpenSequence(open);
+        self.state = State::Open(open);
         Poll::Ready(Ok(reply))
     }
 }
 
 impl Connector {
-    /// For connecting, and again for each statement.
+    /// Returns the time limit for connecting, which also applies to each statement separately.
     fn timeout_ms(&self) -> i64 {
         self.link.state.with(|state| state.timeout_ms)
     }
 
-    async fn value(
+    async fn query_value(
         &self,
         connection: &mut Connection,
         sql: &str,
@@ -176,7 +176,7 @@ impl Connector {
         }
         let timeout = self.timeout_ms().to_string();
         let Some(schema) = self
-            .value(&mut connection, include_str!("set_up.sql"), &timeout)
+            .query_value(&mut connection, include_str!("set_up.sql"), &timeout)
             .await?
         else {
             return Err(Code::NOT_SET_UP
@@ -200,7 +200,10 @@ impl Connector {
         request: Request,
     ) -> Result<(Established, Reply)> {
         let request = serde_json::json!(request).to_string();
-        let reply = match self.value(&mut open.connection, &open.call, &request).await {
+        let reply = match self
+            .query_value(&mut open.connection, &open.call, &request)
+            .await
+        {
             Ok(reply) => reply.unwrap_or_default(),
             Err(error) if error.code == Code::PERMISSION => {
                 return Err(error.hint(

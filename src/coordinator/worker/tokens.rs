@@ -1,4 +1,4 @@
-//! The files that keep a lease holder's tokens over a restart: a JSON array of numbers each.
+//! The files that keep a lease holder's tokens over a restart. Each is a JSON array of numbers.
 //!
 //! They are files and not a table for two reasons. The worker is connected to no database. And a
 //! copy of a server must not have the latest token, since it lacks the ceilings that were raised
@@ -16,19 +16,19 @@ use crate::coordinator::stable_hash::StableHasher;
 use crate::random;
 use crate::shared::LinkKey;
 
-/// In the data directory, which is the worker's current one. 0.1.0 kept its files right here.
+/// A path within the data directory, where the worker runs. Release 0.1.0 put its files here.
 const PARENT: &str = "idgen";
-/// A base backup leaves out a folder of this name wherever it lies, and pg_rewind removes it. The
-/// server itself clears only those beside the databases' folders.
+/// Holds the token files. A base backup leaves out any folder named `pgsql_tmp`, and pg_rewind
+/// removes it. The server itself clears only those that are beside the databases' folders.
 const DIRECTORY: &str = "idgen/pgsql_tmp";
 /// What a server renames `backup_label` to when it starts from a backup or after pg_rewind.
 const USED_BACKUP_LABEL: &str = "backup_label.old";
-/// Tokens from other links' files are added up to this many in all.
+/// `load` adds tokens from other links' files only until it has this many.
 const MAX_LOADED: usize = 48;
 
 pub struct TokenFile {
     database: Oid,
-    /// The end of the names of this server's own files. It holds the [`backup_id`].
+    /// The suffix of the files that this server wrote itself. It contains the [`backup_id`].
     suffix: String,
     path: PathBuf,
 }
@@ -48,9 +48,9 @@ impl TokenFile {
         }
     }
 
-    /// The link's own tokens, and those of its database's other files. The token for its leases may
-    /// be in another file if the foreign server was created again, or if 0.1.0 named the file. A
-    /// coordinator ignores the tokens that it does not know.
+    /// Returns the link's own tokens, and those in its database's other files. The token for its
+    /// leases may be in another file if the foreign server was created again, or if 0.1.0 named the
+    /// file. A coordinator ignores the tokens that it does not know.
     pub fn load(&self) -> Vec<i64> {
         self.migrate_files_of_0_1_0();
         let mut tokens = read(&self.path);
@@ -68,7 +68,8 @@ impl TokenFile {
         tokens
     }
 
-    /// Base backups include 0.1.0's files, so one is kept only if this server wrote it.
+    /// Moves the files of 0.1.0 into `DIRECTORY`. Base backups include those files, so any that
+    /// this server may not have written itself is deleted.
     fn migrate_files_of_0_1_0(&self) {
         for file in files_of(PARENT, self.database) {
             if may_be_from_a_backup(&file) {
@@ -81,7 +82,7 @@ impl TokenFile {
         }
     }
 
-    /// Returns once the tokens would outlive a crash.
+    /// Writes the tokens, and returns once they would survive a crash.
     pub fn save(&self, tokens: &[i64]) -> Result<()> {
         write(&self.path, tokens).map_err(|error| {
             Code::IO.error(format!(
@@ -92,9 +93,9 @@ impl TokenFile {
     }
 }
 
-/// Identifies the backup that this data directory last started from. One that was taken between
-/// `pg_backup_start` and `pg_backup_stop`, as a volume's snapshot is, has all the original's files,
-/// but a label of its own.
+/// Identifies the backup that this data directory last started from. A backup taken between
+/// `pg_backup_start` and `pg_backup_stop`, such as a volume's snapshot, has all the original's
+/// files, but its own label.
 fn backup_id() -> u64 {
     match fs::read(USED_BACKUP_LABEL) {
         Ok(label) => StableHasher::new().bytes(&label).finish(),
@@ -103,7 +104,8 @@ fn backup_id() -> u64 {
     }
 }
 
-/// The rename at start-up set the label's ctime. Any file from the backup was written before that.
+/// Returns whether a file may have come with a backup. Renaming the backup's label at start-up set
+/// the label's ctime, and every file from the backup was written before that.
 fn may_be_from_a_backup(file: &Path) -> bool {
     match (fs::metadata(USED_BACKUP_LABEL), fs::metadata(file)) {
         (Err(error), _) => error.kind() != ErrorKind::NotFound,
@@ -114,7 +116,7 @@ fn may_be_from_a_backup(file: &Path) -> bool {
     }
 }
 
-/// The most recently written come first.
+/// Returns a database's token files in `directory`, the most recently written first.
 fn files_of(directory: &str, database: Oid) -> Vec<PathBuf> {
     let prefix = format!("{}-", database.to_u32());
     let Ok(entries) = fs::read_dir(directory) else {
@@ -133,8 +135,8 @@ fn files_of(directory: &str, database: Oid) -> Vec<PathBuf> {
     files
 }
 
-/// A missing or damaged file gives no tokens. We are then a new holder, which is safe but may have
-/// to wait for the old lease to expire.
+/// Returns a file's tokens, or none if it is missing or damaged. We are then a new holder, which is
+/// safe but may have to wait for the old lease to expire.
 fn read(file: &Path) -> Vec<i64> {
     serde_json::from_slice(&fs::read(file).unwrap_or_default()).unwrap_or_default()
 }

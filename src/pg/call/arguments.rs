@@ -44,7 +44,7 @@ pub trait Argument<'a>: Sized {
 impl<'a, T: Argument<'a>> Argument<'a> for Option<T> {
     #[inline(always)]
     unsafe fn from_datum(call: &'a Call, position: usize, datum: Datum) -> Self {
-        // SAFETY: by the caller's promise.
+        // SAFETY: the caller guarantees the datum's SQL type, which is also that of `T`.
         Some(unsafe { T::from_datum(call, position, datum) })
     }
 
@@ -54,7 +54,7 @@ impl<'a, T: Argument<'a>> Argument<'a> for Option<T> {
     }
 }
 
-/// A relation's OID, which need not be that of any relation.
+/// A `regclass` argument. The caller can pass an OID that no relation has.
 #[derive(Clone, Copy)]
 pub struct Regclass(pub Oid);
 
@@ -145,7 +145,7 @@ impl<'a> Bytea<'a> {
 }
 
 impl<'a> Text<'a> {
-    /// In the database's encoding.
+    /// Returns the text's bytes, in the database's encoding.
     pub fn bytes(self) -> Result<&'a [u8]> {
         self.0.bytes()
     }
@@ -160,12 +160,12 @@ impl<'a> Text<'a> {
         ))
     }
 
-    /// As [`Self::bytes`], for a value to parse. One that is too long counts as malformed.
+    /// Returns the bytes of a value to parse. A value that is too long is reported as malformed.
     pub fn bytes_to_parse(self) -> Result<&'a [u8]> {
         self.0.bytes_within(MAX_ARGUMENT_BYTES, Code::MALFORMED)
     }
 
-    /// As [`Self::bytes`], for a value that is never refused. One that is too long comes out empty.
+    /// Returns the bytes of a value that must never cause an error, or no bytes if it is too long.
     #[inline]
     pub fn bytes_to_match(self) -> &'a [u8] {
         self.bytes().unwrap_or_default()

@@ -1,8 +1,9 @@
-//! Calls from SQL: typed arguments in, a result or an error out.
+//! Connects SQL calls to Rust functions: reads the arguments, and returns a result or an error.
 //!
 //! A SQL function is an ordinary `fn(&Call, arguments…) -> Result<T>` that is named in [`export!`].
-//! Its signature must agree with its declaration under `sql/`, which `tests/sql/scripts/signatures.rs`
-//! checks. An `Option` takes a NULL, and an argument that a shorter overload lacks.
+//! Its signature must agree with its declaration under `sql/`, which
+//! `tests/sql/scripts/signatures.rs` checks. An `Option` is `None` for a NULL, and for an argument
+//! that a shorter overload lacks.
 
 mod arguments;
 mod output;
@@ -17,7 +18,7 @@ use output::Output;
 pub use output::{Internal, NewText, Timestamp, Uuid};
 use pgrx::pg_sys::{self, Datum, FunctionCallInfo, Oid, panic::pgrx_extern_c_guard};
 
-use super::report::Prepared;
+use super::report::PreparedReport;
 use super::{allocator, encoding};
 
 /// PostgreSQL counts time from 2000.
@@ -51,7 +52,7 @@ pub struct Call(FunctionCallInfo);
 /// A function whose arguments can be read from a call.
 pub trait SqlFunction<'a, Arguments> {
     /// # Safety
-    /// The call's arguments and result have the types of the function's.
+    /// The SQL types of the call's arguments and result match the function's Rust types.
     unsafe fn invoke(self, call: &'a Call) -> Result<Datum>;
 }
 
@@ -65,7 +66,7 @@ macro_rules! sql_function {
         {
             #[inline(always)]
             unsafe fn invoke(self, call: &'a Call) -> Result<Datum> {
-                // SAFETY: by the caller's promise.
+                // SAFETY: the caller guarantees that each argument has the matching SQL type.
                 self(call, $(unsafe { $argument::read(call, $position) }),*)?.into_result(call)
             }
         }
@@ -87,19 +88,21 @@ impl Call {
     }
 
     /// # Safety
-    /// As for [`SqlFunction::invoke`], and no caller up to PostgreSQL has anything to drop.
+    /// The SQL types of the call's arguments and result match the function's Rust types. No Rust
+    /// frame between this one and PostgreSQL has anything to drop, because an error jumps over
+    /// them.
     #[inline(always)]
     pub unsafe fn run<'a, Arguments>(&'a self, function: impl SqlFunction<'a, Arguments>) -> Datum {
         let outcome = catch_unwind(AssertUnwindSafe(|| {
             allocator::check_reserve()?;
-            // SAFETY: by the caller's promise.
+            // SAFETY: the caller guarantees that the SQL types match the function's.
             allocator::with_reserve(|| unsafe { function.invoke(self) })
         }));
         match outcome {
             Ok(Ok(datum)) => datum,
-            // SAFETY: by the caller's promise, and the error is moved.
+            // SAFETY: our callers have nothing to drop, and the error is moved into `fail`.
             Ok(Err(error)) => unsafe { fail(Ok(error)) },
-            // SAFETY: the same.
+            // SAFETY: our callers have nothing to drop, and the panic is moved into `fail`.
             Err(panic) => unsafe { fail(Err(panic)) },
         }
     }
@@ -109,22 +112,23 @@ impl Call {
         unsafe { (*(*self.0).flinfo).fn_oid }
     }
 
-    /// The called function's name, for a message.
+    /// Returns the called function's name, for use in a message.
     pub fn name(&self) -> String {
-        // SAFETY: the name is null or a string.
-        unsafe { encoding::copy(pg_sys::get_func_name(self.function())) }.unwrap_or_default()
+        // SAFETY: the result is null or a C string.
+        unsafe { encoding::copy_c_str(pg_sys::get_func_name(self.function())) }.unwrap_or_default()
     }
 }
 
 /// # Safety
-/// No caller up to PostgreSQL may have anything left to drop.
+/// No Rust frame between this one and PostgreSQL has anything to drop: the error jumps over them.
 #[cold]
 #[inline(never)]
 unsafe fn fail(failure: std::thread::Result<Error>) -> ! {
     let prepare = || match failure {
-        Ok(error) => allocator::with_reserve(|| Prepared::new(error)),
+        Ok(error) => allocator::with_reserve(|| PreparedReport::new(error)),
         Err(panic) => resume_unwind(panic),
     };
-    // SAFETY: pgrx's guard raises again what a panic carried. Our own error is dropped inside it.
+    // SAFETY: pgrx's guard raises the error that a panic carried. Our own `Error` is dropped inside
+    // the guard, so this frame has nothing to drop either.
     unsafe { pgrx_extern_c_guard(prepare).raise() }
 }

@@ -13,7 +13,7 @@ use super::{Call, POSTGRES_EPOCH_MS};
 use crate::pg::encoding;
 
 unsafe extern "C" {
-    /// Declared here to do without pgrx's `sigsetjmp`: as `allocate` calls it, it raises no error.
+    /// Declared here to avoid the cost of pgrx's `sigsetjmp`. It raises no error for `allocate`.
     fn palloc_extended(size: usize, flags: c_int) -> *mut c_void;
 }
 
@@ -34,7 +34,7 @@ fn allocate(size: usize) -> Result<*mut u8> {
 pub trait Value {
     const TYPE: Oid;
 
-    /// `None` is NULL.
+    /// Converts the value to a datum, or to `None` for NULL.
     fn into_value(self) -> Result<Option<Datum>>;
 }
 
@@ -95,7 +95,7 @@ impl Value for JsonB {
         if encoding::is_utf8() {
             return Ok(self.into_datum());
         }
-        // pgrx would pass UTF-8 to a database of any encoding.
+        // Convert the text here, because pgrx would pass UTF-8 whatever the database's encoding.
         let json = encoding::from_utf8(&self.0.to_string());
         // SAFETY: `jsonb_in` takes one C string.
         Ok(unsafe {
@@ -119,12 +119,12 @@ impl Timestamp {
         Self::from_unix_us(unix_ms * 1000)
     }
 
-    /// An infinity comes out beyond every time that an ID can hold.
+    /// Returns Unix microseconds. An infinity gives a time beyond any that an ID can hold.
     pub fn unix_us(self) -> i64 {
         self.0.saturating_add(POSTGRES_EPOCH_MS * 1000)
     }
 
-    /// Rounded down. The infinities stay the extremes.
+    /// Returns Unix milliseconds, rounded down. The infinities give `i64::MIN` and `i64::MAX`.
     pub fn unix_ms(self) -> i64 {
         match self.0 {
             infinite @ (i64::MIN | i64::MAX) => infinite,
@@ -169,7 +169,7 @@ impl Value for Uuid {
     #[inline]
     fn into_value(self) -> Result<Option<Datum>> {
         let memory = allocate(size_of::<u128>())?.cast::<[u8; 16]>();
-        // SAFETY: fresh memory of that size.
+        // SAFETY: the memory was just allocated, and has 16 bytes.
         unsafe { memory.write(self.0.to_be_bytes()) };
         Ok(Some(memory.into()))
     }
@@ -179,14 +179,14 @@ impl Value for Uuid {
 pub struct NewText<'a>(*mut pg_sys::varlena, PhantomData<&'a Call>);
 
 impl<'a> NewText<'a> {
-    /// `fill` writes `len` bytes, in the database's encoding.
+    /// Allocates a `text` of `len` bytes, which `fill` writes in the database's encoding.
     #[inline(always)]
     pub fn filled(_call: &'a Call, len: usize, fill: impl FnOnce(&mut [u8])) -> Result<Self> {
-        // A short text is zeroed at a fixed size, which takes two stores in place of a call.
+        // Zeroing a fixed size compiles to two stores, which saves a short text a call of `memset`.
         const SHORT_SIZE: usize = 32;
         let size = len.saturating_add(pg_sys::VARHDRSZ);
         let memory = allocate(size.max(SHORT_SIZE))?;
-        // SAFETY: fresh memory for a header and `len` bytes, which are zeroed before `fill` sees them.
+        // SAFETY: the new memory fits a header and `len` bytes, and is zeroed before `fill` runs.
         unsafe {
             memory.write_bytes(0, SHORT_SIZE);
             if size > SHORT_SIZE {
@@ -201,7 +201,7 @@ impl<'a> NewText<'a> {
         Ok(Self(memory.cast(), PhantomData))
     }
 
-    /// From bytes in the database's encoding.
+    /// Copies bytes that are already in the database's encoding.
     pub fn from_bytes(call: &'a Call, bytes: &[u8]) -> Result<Self> {
         Self::filled(call, bytes.len(), |out| out.copy_from_slice(bytes))
     }
@@ -220,7 +220,7 @@ impl Value for NewText<'_> {
     }
 }
 
-/// One row of a function's OUT parameters. It also serves as a set of one row.
+/// Builds the row of a function's OUT parameters. It also serves as a set of one row.
 fn row(call: &Call, types: &[Oid], values: Vec<Option<Datum>>) -> Datum {
     let mut columns: pg_sys::TupleDesc = std::ptr::null_mut();
     // SAFETY: the descriptor is a copy of our own, and is checked to have the values' types.

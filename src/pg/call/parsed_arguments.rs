@@ -1,4 +1,4 @@
-//! What one call in a statement keeps from row to row: a parsed layout, an alphabet, a key.
+//! Caches a parsed argument, such as a layout, an alphabet or a key, from row to row in `fn_extra`.
 
 use std::any::TypeId;
 use std::cell::RefCell;
@@ -12,7 +12,7 @@ use super::Call;
 use super::arguments::Varlena;
 use crate::pg::list::nodes;
 
-/// `repr(C)`, so that the first two fields can be read before `T` is known.
+/// What `fn_extra` points to. `repr(C)` lets the first two fields be read before `T` is known.
 #[repr(C)]
 struct Cache<T> {
     kind: TypeId,
@@ -60,7 +60,7 @@ impl Call {
         self.with_cached_slowly(arguments, make, work)
     }
 
-    /// For the first row, and for arguments that are not constants.
+    /// Handles the first row, and arguments that are not constants.
     #[inline(never)]
     fn with_cached_slowly<T: 'static, R, const N: usize>(
         &self,
@@ -81,8 +81,8 @@ impl Call {
 
     #[inline]
     fn cache<T: 'static>(&self) -> Option<&Cache<T>> {
-        // SAFETY: `fn_extra` is null or set by `start_cache`, and `kind` says for which `T`. The cache
-        // lives as long as the `flinfo`.
+        // SAFETY: `fn_extra` is null or was set by `start_cache`, and `kind` says for which `T`.
+        // The cache lives as long as the `flinfo`.
         unsafe {
             let extra = (*(*self.0).flinfo).fn_extra;
             assert!(extra.is_null() || *extra.cast::<TypeId>() == TypeId::of::<T>());
@@ -135,7 +135,8 @@ impl Call {
         }
     }
 
-    /// Not `get_fn_expr_arg_stable`: that counts parameters, which PL/pgSQL changes between calls.
+    /// Returns whether an argument is a constant. `get_fn_expr_arg_stable` is unsuitable: it also
+    /// accepts parameters, which PL/pgSQL changes between calls.
     fn is_constant(&self, position: usize) -> bool {
         // SAFETY: `fn_expr` is null or a node, and a `FuncExpr` has a list of nodes.
         unsafe {
@@ -152,7 +153,8 @@ impl Call {
 
 #[pg_guard]
 unsafe extern "C-unwind" fn free_cache(cache: *mut c_void) {
-    // SAFETY: called once, with a cache that `start_cache` leaked. `free` lies where it does for any `T`.
+    // SAFETY: PostgreSQL calls this once, with a cache that `start_cache` leaked. The field `free`
+    // has the same offset for every `T`.
     unsafe {
         let free = (&raw const (*cache.cast::<Cache<()>>()).free).read();
         free(cache);

@@ -13,7 +13,7 @@ use crate::pg::{catalog, encoding};
 /// The B-tree family `datetime_ops`, which pgrx has no name for.
 const TIME_OPERATORS: Oid = Oid::from_u32(434);
 
-/// The numbers are B-tree strategies.
+/// A comparison operator. Its value is its B-tree strategy number.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Operator {
     Less = 1,
@@ -24,7 +24,7 @@ pub enum Operator {
 }
 
 impl Operator {
-    /// `None` unless it is one of PostgreSQL's own, between times or dates.
+    /// Identifies a built-in comparison between timestamps or dates. Returns `None` for any other.
     pub(super) fn on_times(operator: Oid) -> Option<Self> {
         // SAFETY: any OID can be looked up.
         match unsafe { pg_sys::get_op_opfamily_strategy(operator, TIME_OPERATORS) } {
@@ -37,7 +37,7 @@ impl Operator {
         }
     }
 
-    pub(super) fn turned_round(self) -> Self {
+    pub(super) fn commuted(self) -> Self {
         match self {
             Self::Less => Self::Greater,
             Self::AtMost => Self::AtLeast,
@@ -54,7 +54,7 @@ pub struct Expression<'a>(*mut Node, PhantomData<&'a Node>);
 
 impl PartialEq for Expression<'_> {
     fn eq(&self, other: &Self) -> bool {
-        // SAFETY: both are nodes.
+        // SAFETY: both expressions point to valid nodes.
         unsafe { pg_sys::equal(self.0.cast(), other.0.cast()) }
     }
 }
@@ -64,20 +64,20 @@ impl Expression<'_> {
         self.0
     }
 
-    /// For use as a part of another, since the planner writes into the expressions that it has.
+    /// Copies the expression for use inside another, because the planner modifies nodes in place.
     fn copy(self) -> *mut pg_sys::Expr {
-        // SAFETY: it is a node.
+        // SAFETY: an `Expression` always points to a valid node.
         unsafe { pg_sys::copyObjectImpl(self.0.cast()).cast() }
     }
 
     pub fn sql_type(self) -> Oid {
-        // SAFETY: it is an expression.
+        // SAFETY: an `Expression` always points to a valid expression node.
         unsafe { pg_sys::exprType(self.0) }
     }
 
-    /// Whether it calls no function but immutable ones.
+    /// Returns whether the expression calls only immutable functions.
     pub fn is_immutable(self) -> bool {
-        // SAFETY: it is an expression.
+        // SAFETY: an `Expression` always points to a valid expression node.
         unsafe { !pg_sys::contain_mutable_functions(self.0) }
     }
 
@@ -100,7 +100,8 @@ impl Expression<'_> {
         Some(Timestamp(datum.value() as i64))
     }
 
-    /// `None` also for one that is longer than `max_bytes`, which is then not copied.
+    /// Returns the value of a `text` constant, or `None` if this is not one. A value longer than
+    /// `max_bytes` also gives `None`, and is not copied.
     pub fn constant_text(self, max_bytes: usize) -> Option<String> {
         let datum = self.constant(pg_sys::TEXTOID)?;
         // SAFETY: the datum is a `text`.
@@ -108,7 +109,7 @@ impl Expression<'_> {
             if pg_sys::toast_raw_datum_size(datum) - pg_sys::VARHDRSZ > max_bytes {
                 return None;
             }
-            encoding::copy(pg_sys::text_to_cstring(datum.cast_mut_ptr()))
+            encoding::copy_c_str(pg_sys::text_to_cstring(datum.cast_mut_ptr()))
         }
     }
 }
@@ -130,7 +131,7 @@ impl<'a> Planner<'a> {
         Expression(node, PhantomData)
     }
 
-    /// A constant of the value's own SQL type. `None` is NULL.
+    /// Builds a constant of the value's SQL type. `None` gives a NULL.
     pub fn constant<T: IntoDatum>(self, value: Option<T>) -> Expression<'a> {
         let (mut len, mut is_by_value): (i16, bool) = (0, false);
         let datum = value.into_datum();
@@ -150,7 +151,7 @@ impl<'a> Planner<'a> {
         }
     }
 
-    /// `None` unless both are integers.
+    /// Builds `left operator right`. Returns `None` unless both sides have integer types.
     pub fn compare(
         self,
         left: Expression,
@@ -176,7 +177,7 @@ impl<'a> Planner<'a> {
         }
     }
 
-    /// `first OR second`, which PostgreSQL tests in that order. Both are conditions.
+    /// Builds `first OR second` from two conditions. PostgreSQL tests them in that order.
     pub fn either(self, first: Expression, second: Expression) -> Expression<'a> {
         // SAFETY: the list has two expressions.
         unsafe {
@@ -186,8 +187,8 @@ impl<'a> Planner<'a> {
         }
     }
 
-    /// A call of the function in the same schema as `sibling` that takes exactly these arguments.
-    /// `None` if there is none, or the user may not call it.
+    /// Builds a call of the function `name` that is in the schema of the function `sibling` and has
+    /// exactly these argument types. Returns `None` if there is none, or the user may not call it.
     pub fn call(
         self,
         sibling: Oid,
@@ -229,7 +230,8 @@ impl<'a> Planner<'a> {
         }
     }
 
-    /// The plan is then made again for another role, and when the function changes.
+    /// Returns whether the user may call the function. Also marks the plan, so that it is made
+    /// again for another role or when the function changes.
     pub fn may_call(self, function: Oid) -> bool {
         let (user, execute) = (catalog::user(), pg_sys::AclMode::from(pg_sys::ACL_EXECUTE));
         // SAFETY: the planner's record is ours to write, and the function exists.

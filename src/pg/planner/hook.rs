@@ -7,25 +7,25 @@ use pg_sys::{get_relation_info_hook as HOOK, get_relation_info_hook_type as Hook
 use pgrx::pg_guard;
 use pgrx::pg_sys::{self, PlannerInfo, RelOptInfo, ffi::pg_guard_ffi_boundary};
 
-use super::{Table, table_is_read};
+use super::{Table, rewrite_for_table};
 use crate::pg::local::{Local, Once};
 
-/// Another extension's hook, which ours has taken the place of.
-static EARLIER: Local<Hook> = Local::new(None);
+/// The hook that another extension had installed before ours. Ours calls it first.
+static PREVIOUS_HOOK: Local<Hook> = Local::new(None);
 
 /// Sets the hook for the rest of this connection.
-pub(super) fn set() {
-    static SET: Once = Once::new();
+pub(super) fn install() {
+    static INSTALLED: Once = Once::new();
     // SAFETY: the function has the hook's type, and the library is never unloaded.
-    SET.run(|| unsafe {
-        EARLIER.replace(HOOK);
-        HOOK = Some(ours);
+    INSTALLED.run(|| unsafe {
+        PREVIOUS_HOOK.replace(HOOK);
+        HOOK = Some(table_hook);
     });
 }
 
 #[cfg(not(feature = "pg19"))]
 #[pg_guard]
-unsafe extern "C-unwind" fn ours(
+unsafe extern "C-unwind" fn table_hook(
     root: *mut PlannerInfo,
     oid: pg_sys::Oid,
     is_parent: bool,
@@ -33,10 +33,10 @@ unsafe extern "C-unwind" fn ours(
 ) {
     // SAFETY: only the planner calls this, directly or through another hook.
     unsafe {
-        if let Some(earlier) = EARLIER.get() {
-            pg_guard_ffi_boundary(|| earlier(root, oid, is_parent, info));
+        if let Some(previous) = PREVIOUS_HOOK.get() {
+            pg_guard_ffi_boundary(|| previous(root, oid, is_parent, info));
         }
-        table_is_read(
+        rewrite_for_table(
             root,
             Table {
                 oid,
@@ -49,20 +49,20 @@ unsafe extern "C-unwind" fn ours(
 
 #[cfg(feature = "pg19")]
 #[pg_guard]
-unsafe extern "C-unwind" fn ours(
+unsafe extern "C-unwind" fn table_hook(
     root: *mut PlannerInfo,
     info: *mut RelOptInfo,
     entry: *mut pg_sys::RangeTblEntry,
 ) {
     // SAFETY: only the planner calls this, directly or through another hook.
     unsafe {
-        if let Some(earlier) = EARLIER.get() {
-            pg_guard_ffi_boundary(|| earlier(root, info, entry));
+        if let Some(previous) = PREVIOUS_HOOK.get() {
+            pg_guard_ffi_boundary(|| previous(root, info, entry));
         }
         // This hook also runs for subqueries, functions and VALUES.
         if (*entry).rtekind == pg_sys::RTEKind::RTE_RELATION {
             let (oid, is_parent) = ((*entry).relid, (*entry).inh);
-            table_is_read(
+            rewrite_for_table(
                 root,
                 Table {
                     oid,

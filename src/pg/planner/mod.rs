@@ -20,17 +20,17 @@ use super::local::Local;
 /// PostgreSQL compares each condition that an index can use with every other.
 const MAX_COMPARISONS: usize = 16;
 
-/// The conditions that take a comparison's place, or `None` to leave it alone. The second argument
-/// is the comparisons of the same table that are ANDed with it, itself included.
+/// Returns the conditions that replace a comparison, or `None` to leave it alone. The second
+/// argument lists the comparisons on the same table that are ANDed with it, itself included.
 pub type Rewrite = for<'a> fn(&Comparison<'a>, &[Comparison<'a>]) -> Option<Vec<Expression<'a>>>;
 
-/// The support function, and what to do with the functions that it is declared for.
-static WATCHED: Local<Option<(Oid, Rewrite)>> = Local::new(None);
+/// The OID of the support function, and the rewrite for the functions that are declared with it.
+static REWRITE: Local<Option<(Oid, Rewrite)>> = Local::new(None);
 
-/// `call operator time`, turned round if the query has it the other way.
+/// A condition `call operator time`. If the query has the time on the left, it is commuted.
 pub struct Comparison<'a> {
     pub planner: Planner<'a>,
-    /// All of it, as the query has it.
+    /// The whole condition, as the query has it.
     pub whole: Expression<'a>,
     pub function: Oid,
     /// The planner support function that `function` is declared with.
@@ -53,46 +53,47 @@ struct Table {
     info: *mut RelOptInfo,
 }
 
-/// From a support function: from now on, has `rewrite` look at each comparison on a function that
-/// it supports.
-pub fn watch(support: &Call, rewrite: Rewrite) {
-    WATCHED.replace(Some((support.function(), rewrite)));
-    hook::set();
+/// Makes the planner pass to `rewrite` each later comparison on a function whose support function
+/// is `support`. Call it from that support function.
+pub fn register_rewrite(support: &Call, rewrite: Rewrite) {
+    REWRITE.replace(Some((support.function(), rewrite)));
+    hook::install();
 }
 
 /// # Safety
 /// The arguments are the planner's, which owns the query and may change it.
-unsafe fn table_is_read(root: *mut PlannerInfo, table: Table) {
-    // SAFETY: by the caller's promise.
+unsafe fn rewrite_for_table(root: *mut PlannerInfo, table: Table) {
+    // SAFETY: the caller guarantees that both pointers are the planner's, and may be written.
     unsafe {
-        // A partition gets its conditions from its parent.
+        // Skip partitions, which get their conditions from their parent.
         if (*table.info).reloptkind == pg_sys::RelOptKind::RELOPT_BASEREL
             && allocator::check_reserve().is_ok()
         {
             let tree = (*(*root).parse).jointree.cast();
-            allocator::with_reserve(|| visit(Planner::new(root), table, tree));
+            allocator::with_reserve(|| rewrite_join_tree(Planner::new(root), table, tree));
         }
     }
 }
 
-/// Goes through WHERE and each ON. There, unlike under a NOT, NULL and false mean the same.
+/// Rewrites the conditions in WHERE and in each ON. The rewrite is valid only at their top level,
+/// where NULL and false mean the same. Under a NOT they would differ.
 ///
 /// # Safety
-/// `node` is null or part of the query's join tree. CREATE INDEX plans with none.
-unsafe fn visit(planner: Planner, table: Table, node: *mut Node) {
+/// `node` is part of the query's join tree, or null, as it is when CREATE INDEX plans.
+unsafe fn rewrite_join_tree(planner: Planner, table: Table, node: *mut Node) {
     pg_sys::check_for_interrupts!();
     // SAFETY: each node is read as the type that its tag names.
     unsafe {
         if pgrx::is_a(node, NodeTag::T_FromExpr) {
             let from = &mut *node.cast::<pg_sys::FromExpr>();
             for item in nodes(from.fromlist) {
-                visit(planner, table, item);
+                rewrite_join_tree(planner, table, item);
             }
             rewrite_conditions(planner, table, &mut from.quals);
         } else if pgrx::is_a(node, NodeTag::T_JoinExpr) {
             let join = &mut *node.cast::<pg_sys::JoinExpr>();
-            visit(planner, table, join.larg);
-            visit(planner, table, join.rarg);
+            rewrite_join_tree(planner, table, join.larg);
+            rewrite_join_tree(planner, table, join.rarg);
             rewrite_conditions(planner, table, &mut join.quals);
         }
     }
@@ -101,10 +102,10 @@ unsafe fn visit(planner: Planner, table: Table, node: *mut Node) {
 /// # Safety
 /// `conditions` is null, or the conditions of a node of the join tree.
 unsafe fn rewrite_conditions(planner: Planner, table: Table, conditions: &mut *mut Node) {
-    let Some((support, rewrite)) = WATCHED.get() else {
+    let Some((support, rewrite)) = REWRITE.get() else {
         return;
     };
-    // SAFETY: by now the planner has made them a list of expressions, which are ANDed.
+    // SAFETY: by now the planner has turned the conditions into an ANDed list of expressions.
     unsafe {
         if !pgrx::is_a(*conditions, NodeTag::T_List) {
             return;
@@ -176,7 +177,7 @@ unsafe fn comparison<'a>(
                 operator: if call == left {
                     operator
                 } else {
-                    operator.turned_round()
+                    operator.commuted()
                 },
                 time: planner.expression(time),
                 table,
@@ -191,7 +192,7 @@ unsafe fn comparison<'a>(
 unsafe fn is_column_of(table: Table, mut node: *mut Node) -> bool {
     // SAFETY: each node is read as the type that its tag names.
     unsafe {
-        // A column whose type is a domain.
+        // Look through the cast that wraps a column whose type is a domain.
         if pgrx::is_a(node, NodeTag::T_RelabelType) {
             node = (*node.cast::<pg_sys::RelabelType>()).arg.cast();
         }

@@ -1,4 +1,4 @@
-//! What the table in a comparison has that needs the comparison as it is written.
+//! Checks whether a table has something, such as an index, that needs a comparison as written.
 
 use std::ops::ControlFlow;
 
@@ -8,7 +8,7 @@ use super::Comparison;
 use crate::pg::catalog_scan::{Versions, for_rows_until};
 use crate::pg::list::nodes;
 
-// pgrx has no names for these.
+// pgrx does not define these catalog OIDs and column numbers.
 const PG_DEPEND: Oid = Oid::from_u32(2608);
 const PG_DEPEND_BY_REFERENCED_OBJECT: Oid = Oid::from_u32(2674);
 const REFERENCED_CLASS_COLUMN: i16 = 4;
@@ -17,12 +17,13 @@ const PG_INHERITS: Oid = Oid::from_u32(2611);
 const PG_INHERITS_BY_CHILD: Oid = Oid::from_u32(2680);
 const CHILD_COLUMN: i16 = 1;
 
-/// No scan of a catalog reads more, so that planning does not slow down as the database grows.
-/// Where there are more, we assume that one of them matters to the query.
+/// The most rows that a catalog scan reads, so that planning does not slow down as the database
+/// grows. If there are more, we assume that one of them matters to the query.
 const MAX_ROWS: usize = 100;
 
 impl Comparison<'_> {
-    /// Whether the table is no parent, and has a whole B-tree index that starts with the call.
+    /// Returns whether the table has a non-partial B-tree index whose first key is the call. Always
+    /// false if the query also reads the table's partitions or children.
     pub fn has_index_on_call(&self) -> bool {
         // SAFETY: the planner has just filled in the list of indexes. Each has a first key, where
         // a zero stands for its first expression.
@@ -40,8 +41,8 @@ impl Comparison<'_> {
         }
     }
 
-    /// Whether something may be waiting for the comparison as written: an index or a partition key
-    /// that uses the function, a foreign server, or the checks of children that are no partitions.
+    /// Returns whether something may need the comparison as written: an index or a partition key
+    /// that uses the function, a foreign server, or the CHECK constraints of inheritance children.
     pub fn may_be_needed_as_written(&self) -> bool {
         if !self.table.is_parent {
             return self.reads_foreign_table()
@@ -49,14 +50,14 @@ impl Comparison<'_> {
                 || self.has_partial_index() && self.reads_any_of(tables_that_use(self.function));
         }
         self.is_call_in_own_keys()
-            || kind(self.table.oid) != pg_sys::RELKIND_PARTITIONED_TABLE
+            || relkind(self.table.oid) != pg_sys::RELKIND_PARTITIONED_TABLE
             || self.reads_any_of(tables_that_use(self.function))
             || self.reads_foreign_table()
     }
 
     pub fn reads_foreign_table(&self) -> bool {
         if !self.table.is_parent {
-            return kind(self.table.oid) == pg_sys::RELKIND_FOREIGN_TABLE;
+            return relkind(self.table.oid) == pg_sys::RELKIND_FOREIGN_TABLE;
         }
         // SAFETY: the rows of `pg_foreign_table` start with the table.
         let rows = unsafe { scan::<1>(pg_sys::ForeignTableRelationId, Oid::INVALID, &[]) };
@@ -71,8 +72,8 @@ impl Comparison<'_> {
         }
     }
 
-    /// Looks at the table's indexes and partition key as the planner has them. There, unlike in the
-    /// catalog, a user's function in SQL that wraps the call has been replaced by its body.
+    /// Returns whether the call appears in the table's own indexes or partition key. This reads the
+    /// planner's copies, where, unlike in the catalog, a SQL function around the call is inlined.
     fn is_call_in_own_keys(&self) -> bool {
         // SAFETY: the planner has just filled in the indexes, and for a partitioned table a list of
         // expressions for each column of its key. Each node is read as the type that its tag names.
@@ -98,11 +99,11 @@ impl Comparison<'_> {
         }
     }
 
-    /// Whether the table is one of these, or the query reads one as its partition or child. `None`
-    /// is too many to look at.
+    /// Returns whether our table is in `tables`, or the query reads one of them as its partition or
+    /// child. `None` means that there were too many to list, and gives true.
     ///
-    /// It goes up from each by the catalog's rows, which takes no lock, and cannot fail if one of
-    /// them is being dropped.
+    /// This follows `pg_inherits` upwards from each table. That locks none of them, and cannot fail
+    /// if one is being dropped.
     fn reads_any_of(&self, tables: Option<Vec<Oid>>) -> bool {
         let Some(mut tables) = tables else {
             return true;
@@ -125,12 +126,13 @@ impl Comparison<'_> {
     }
 }
 
-fn kind(relation: Oid) -> u8 {
+fn relkind(relation: Oid) -> u8 {
     // SAFETY: any OID can be looked up.
     unsafe { pg_sys::get_rel_relkind(relation) as u8 }
 }
 
-/// Those with an index or a partition key that uses a function.
+/// Returns the tables with an index or a partition key that uses `function`, or `None` if more than
+/// [`MAX_ROWS`] objects depend on it.
 fn tables_that_use(function: Oid) -> Option<Vec<Oid>> {
     let keys = [
         (REFERENCED_CLASS_COLUMN, pg_sys::ProcedureRelationId),
@@ -142,7 +144,7 @@ fn tables_that_use(function: Oid) -> Option<Vec<Oid>> {
         if class != pg_sys::RelationRelationId {
             continue;
         }
-        if kind(object) == pg_sys::RELKIND_INDEX {
+        if relkind(object) == pg_sys::RELKIND_INDEX {
             // SAFETY: any OID can be looked up.
             tables.push(unsafe { pg_sys::IndexGetRelation(object, true) });
         } else {
@@ -152,8 +154,8 @@ fn tables_that_use(function: Oid) -> Option<Vec<Oid>> {
     Some(tables)
 }
 
-/// The first columns of a catalog's rows that have the given OIDs in the given columns. `None`
-/// if there are over [`MAX_ROWS`].
+/// Returns the first `N` columns of the catalog's rows that match `keys`, each a column and an OID.
+/// Returns `None` if there are over [`MAX_ROWS`].
 ///
 /// # Safety
 /// The rows start with `N` OIDs. `index` is invalid, or the catalog's index on the keys' columns.
@@ -163,7 +165,7 @@ unsafe fn scan<const N: usize>(
     keys: &[(i16, Oid)],
 ) -> Option<Vec<[Oid; N]>> {
     let mut rows: Vec<[Oid; N]> = Vec::new();
-    // SAFETY: by the caller's promise; each row is copied at once.
+    // SAFETY: the caller guarantees the index and the rows' layout. Each row is copied at once.
     unsafe {
         for_rows_until(catalog, index, keys, Versions::Current, |row| {
             rows.push(*pg_sys::GETSTRUCT(row).cast());

@@ -27,8 +27,9 @@ impl OpenSequence {
 }
 
 impl Location {
-    /// Sets the sequence, from inside a transaction on a primary, and does not flush the WAL. It
-    /// does nothing if DDL has the sequence or its database locked, or has removed the file.
+    /// Sets the sequence's value, and does not flush the WAL. Call it in a transaction on a
+    /// primary. It does nothing if DDL has the sequence or its database locked, or has removed the
+    /// file.
     pub fn try_write(self, value: i64) {
         let database = pg_sys::LOCKTAG {
             locktag_field2: pg_sys::DatabaseRelationId.into(),
@@ -45,16 +46,17 @@ impl Location {
         if !try_lock(database) || !try_lock(sequence) || !self.has_its_page() {
             return;
         }
-        // SAFETY: the file was a logged sequence's and is still there, and the locks keep it. One
-        // that was dropped an instant ago stays on disk until the next checkpoint.
+        // SAFETY: the file belonged to a logged sequence, it still exists, and our locks keep it.
+        // If the sequence was dropped an instant ago, its file stays until the next checkpoint.
         if let Some(page) = unsafe { Page::lock(self.file) } {
             page.write(value);
         }
     }
 
-    /// The file of a relation that was dropped or rewritten is empty, and later gone.
+    /// Returns whether the file still has its page. After a relation is dropped or rewritten, its
+    /// old file is first truncated and later removed.
     fn has_its_page(self) -> bool {
-        /// In place of the backend that a temporary relation belongs to.
+        /// The backend number that `smgropen` takes for a relation that is not temporary.
         const SHARED: i32 = -1;
         // SAFETY: any file can be opened, and its size is asked only if it exists.
         unsafe {
@@ -65,8 +67,8 @@ impl Location {
     }
 }
 
-/// Takes the lock that a connection takes on its database, and `nextval` on its sequence, until the
-/// transaction ends.
+/// Tries to take `RowExclusiveLock` until the transaction ends. That is the lock that a new
+/// connection takes on its database, and `nextval` on its sequence.
 fn try_lock(mut tag: pg_sys::LOCKTAG) -> bool {
     tag.locktag_lockmethodid = pg_sys::DEFAULT_LOCKMETHOD as u8;
     // SAFETY: the tag is complete.

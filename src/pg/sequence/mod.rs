@@ -1,7 +1,7 @@
 //! Reading and writing a sequence's one row, as `sequence.c` does.
 //!
-//! `setval` will not do: it cannot compare and write in one step, so it could lower a value that
-//! someone has just raised; it changes `currval`; and it takes a transaction ID.
+//! `setval` is unsuitable. It cannot compare and write in one step, so it could lower a value that
+//! someone has just raised. It also changes `currval`, and takes a transaction ID.
 
 mod location;
 mod page;
@@ -23,14 +23,14 @@ use pgrx::pg_sys::{self, Oid, Relation, XLogRecPtr};
 
 use super::catalog::{self, no_relation, relation_name};
 use super::catalog_scan::{Versions, for_rows_until};
-use super::lock::Reservation;
+use super::lock::ReservationLock;
 use super::report;
 use super::wal::StandbyWait;
 
 /// The lock that `nextval` takes. It waits for ALTER SEQUENCE, and for nothing that only reads.
 const LOCK: c_int = pg_sys::RowExclusiveLock as c_int;
 
-/// `FormData_pg_sequence`.
+/// The start of a row of `pg_sequence`, laid out as `FormData_pg_sequence`.
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct Definition {
@@ -43,11 +43,11 @@ pub struct Definition {
 }
 
 impl Definition {
-    /// Takes no lock.
+    /// Reads a sequence's definition from the system cache, without locking the sequence.
     pub fn of(sequence: Oid) -> Result<Self> {
         let cache = pg_sys::SysCacheIdentifier::SEQRELID;
         // SAFETY: that cache holds rows of `pg_sequence`.
-        unsafe { catalog::cached(cache, sequence, |row: &Self| *row) }
+        unsafe { catalog::with_syscache_row(cache, sequence, |row: &Self| *row) }
             .ok_or_else(|| no_relation(sequence))
     }
 }
@@ -69,7 +69,7 @@ impl OpenSequence {
         Ok(open)
     }
 
-    /// Takes no lock.
+    /// Fails unless the relation exists and is a sequence. Takes no lock.
     pub fn check_is_sequence(relation: Oid) -> Result<()> {
         // SAFETY: any OID can be looked up.
         match unsafe { pg_sys::get_rel_relkind(relation) } as u8 {
@@ -79,7 +79,7 @@ impl OpenSequence {
         }
     }
 
-    /// `None` if DDL has the sequence locked.
+    /// Opens the sequence, or returns `None` if DDL has it locked.
     pub fn without_waiting(sequence: Oid) -> Result<Option<Self>> {
         // SAFETY: any OID can be locked. Locks are counted, so `new` keeps one of its own.
         unsafe {
@@ -106,12 +106,12 @@ impl OpenSequence {
         self.relation().rd_id
     }
 
-    /// One of the `RELPERSISTENCE_*` letters.
+    /// Returns one of the `RELPERSISTENCE_*` letters.
     pub fn persistence(&self) -> u8 {
         self.class().relpersistence as u8
     }
 
-    /// Whether this transaction has created it, so that a rollback would drop it.
+    /// Returns whether this transaction created the sequence, so that a rollback would drop it.
     pub fn is_new(&self) -> bool {
         self.relation().rd_createSubid != 0
     }
@@ -124,7 +124,8 @@ impl OpenSequence {
         Definition::of(self.oid())
     }
 
-    /// Only a logged sequence is of use, and on a standby no other has a page.
+    /// Fails unless the sequence is logged. A crash would reset any other kind, and a standby has
+    /// no page for it.
     fn check_logged(&self) -> Result<()> {
         if self.is_logged() {
             return Ok(());
@@ -137,7 +138,7 @@ impl OpenSequence {
             .hint(format!("Run ALTER SEQUENCE {name} SET LOGGED.")))
     }
 
-    /// `file` is the sequence's own, or one of its `replaced_files`.
+    /// Locks the page of `file`, which is the sequence's current file or in its `replaced_files`.
     fn page(&self, file: File) -> Result<Page> {
         self.check_logged()?;
         // SAFETY: the sequence is logged, and we have it locked.
@@ -153,7 +154,7 @@ impl OpenSequence {
         Ok(self.page(self.file())?.position())
     }
 
-    /// The values that a rollback could bring back, and last the current one.
+    /// Returns the values that a rollback could bring back, followed by the current value.
     pub fn read_every_version(&self) -> Result<Vec<i64>> {
         let mut values: Vec<i64> = Vec::new();
         for file in self.replaced_files().into_iter().chain([self.file()]) {
@@ -162,7 +163,7 @@ impl OpenSequence {
         Ok(values)
     }
 
-    /// Shows `look` the position while nobody can change it.
+    /// Calls `look` with the position while the page is locked, so that nobody can change it.
     pub fn read_with<R>(&self, look: impl FnOnce(Position) -> R) -> Result<R> {
         let page = self.page(self.file())?;
         Ok(look(page.position()))
@@ -172,11 +173,11 @@ impl OpenSequence {
         Ok(self.page(self.file())?.watch())
     }
 
-    /// Takes the reservation lock as well. `None` if `wait` is false and someone else has it.
+    /// Takes the reservation lock. Returns `None` if `wait` is false and another backend holds it.
     pub fn try_lock(self, wait: bool) -> Result<Option<LockedSequence>> {
         self.check_logged()?;
         let standbys = StandbyWait::start();
-        match Reservation::acquire(self.oid(), wait) {
+        match ReservationLock::acquire(self.oid(), wait) {
             Some(lock) => Ok(Some(LockedSequence {
                 _lock: lock,
                 open: self,
@@ -201,7 +202,7 @@ impl OpenSequence {
         return self.relation().rd_locator;
     }
 
-    /// The files that DDL in this transaction has replaced, and that a rollback would bring back.
+    /// Returns the files that DDL in this transaction replaced, which a rollback would bring back.
     fn replaced_files(&self) -> Vec<File> {
         #[cfg(feature = "pg15")]
         let (replaced_in, file) = (self.relation().rd_firstRelfilenodeSubid, |number| File {
@@ -217,8 +218,8 @@ impl OpenSequence {
         if replaced_in == 0 {
             return files;
         }
-        // SAFETY: a scan of `pg_class` by OID, over all versions of the row. Those that this
-        // transaction has superseded name the files that it replaced, which last until it ends.
+        // SAFETY: the index is the one on `pg_class.oid`. The row versions that this transaction
+        // has superseded name the files that it replaced, which exist until it ends.
         unsafe {
             let keys = [(pg_sys::Anum_pg_class_oid as i16, self.oid())];
             let (catalog, index) = (pg_sys::RelationRelationId, pg_sys::ClassOidIndexId.into());
@@ -254,7 +255,8 @@ fn not_a_sequence(relation: Oid) -> Error {
 impl Drop for OpenSequence {
     fn drop(&mut self) {
         if !std::thread::panicking() {
-            // SAFETY: it was opened with this lock. DDL that follows copies what we wrote.
+            // SAFETY: the relation was opened with this lock. The lock need not last until the
+            // commit, because later DDL copies the value that we wrote.
             unsafe { pg_sys::relation_close(self.0, LOCK) };
         }
     }
@@ -262,14 +264,14 @@ impl Drop for OpenSequence {
 
 /// A logged sequence under its reservation lock.
 pub struct LockedSequence {
-    _lock: Reservation,
+    _lock: ReservationLock,
     pub open: OpenSequence,
     pub standbys: StandbyWait,
     logged_to: XLogRecPtr,
 }
 
 impl LockedSequence {
-    /// Like [`Sequence::update`], for a sequence that stores its value in an encoded form.
+    /// Does a [`Sequence::update`] on a sequence that stores its value in an encoded form.
     ///
     /// ALTER SEQUENCE and TRUNCATE give a sequence a new file, which a rollback or a crash takes
     /// away again. We write the value into every file that may be the one to survive, so that it
@@ -295,7 +297,8 @@ impl LockedSequence {
         }
     }
 
-    /// For a value that is no ceiling: every file gets exactly this one.
+    /// Writes exactly `value` into the current file and every replaced one, even if that lowers
+    /// them. Use it only for a value that is not a ceiling.
     pub fn overwrite(&mut self, value: i64) -> Result<()> {
         let files = self.open.replaced_files();
         for file in files.into_iter().chain([self.open.file()]) {

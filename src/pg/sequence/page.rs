@@ -1,4 +1,4 @@
-//! A sequence's one page, and the one row on it.
+//! Reads and writes a sequence's only page, and the only row on it.
 
 use idgen_core::sequence::Position;
 use idgen_core::watch::Watch;
@@ -13,7 +13,7 @@ use super::File;
 /// `SEQ_MAGIC`, which ends a sequence's page.
 const MAGIC: u32 = 0x1717;
 
-/// `FormData_pg_sequence_data`.
+/// The row's columns, laid out as `FormData_pg_sequence_data`.
 #[repr(C)]
 struct Data {
     last_value: i64,
@@ -47,16 +47,17 @@ impl Drop for LockedBuffer {
 }
 
 impl Page {
-    /// `None` if the page is not a sequence's. A page of zeroes passes PostgreSQL's checksum.
+    /// Pins and locks the page. Returns `None` if it is not a valid sequence page. PostgreSQL's
+    /// checksum is not enough to tell, because a page of zeroes passes it.
     ///
     /// # Safety
-    /// The file is a logged sequence's, and is kept by a lock on the sequence.
+    /// The file belongs to a logged sequence, and a lock on that sequence keeps it from going away.
     pub unsafe fn lock(file: File) -> Option<Self> {
         let (fork, mode) = (
             pg_sys::ForkNumber::MAIN_FORKNUM,
             pg_sys::ReadBufferMode::RBM_NORMAL,
         );
-        // SAFETY: by the caller's promise.
+        // SAFETY: the caller guarantees that the file exists, and belongs to a logged sequence.
         let buffer = unsafe {
             let buffer =
                 pg_sys::ReadBufferWithoutRelcache(file, fork, 0, mode, std::ptr::null_mut(), true);
@@ -90,8 +91,8 @@ impl Page {
         }
     }
 
-    /// Returns the end of the WAL record. There is none under `wal_level = minimal` for a file that
-    /// is new in this transaction, which the commit will flush.
+    /// Sets the value, and returns the end LSN of the WAL record. Returns 0 if no record is needed:
+    /// under `wal_level = minimal`, the commit flushes a file that is new in this transaction.
     pub fn write(mut self, value: i64) -> XLogRecPtr {
         const XLOG_SEQ_LOG: u8 = 0;
         let (buffer, row) = (self.buffer.0, &self.row);
@@ -111,7 +112,8 @@ impl Page {
                 pg_sys::XLogRegisterData((&raw mut self.file).cast(), size_of::<File>() as _);
                 pg_sys::XLogRegisterData(row.start.cast(), row.len as _);
                 end = pg_sys::XLogInsert(pg_sys::RmgrIds::RM_SEQ_ID as u8, XLOG_SEQ_LOG);
-                // The high half comes first. PostgreSQL 19 declares one word, and stores the same.
+                // Set the page's LSN, high half first. PostgreSQL 19 declares the field as one
+                // word, but stores the same bytes.
                 let header = pg_sys::BufferGetPage(buffer).cast::<pg_sys::PageHeaderData>();
                 let halves: [u32; 2] = [(end >> 32) as u32, end as u32];
                 (&raw mut (*header).pd_lsn).cast::<[u32; 2]>().write(halves);
@@ -122,7 +124,8 @@ impl Page {
     }
 }
 
-/// Checks what `read_seq_tuple` does, and that the row lies whole and aligned within the page.
+/// Finds the row. Makes the checks of `read_seq_tuple`, and also checks that the row is aligned and
+/// lies entirely within the page.
 fn find_row(buffer: &LockedBuffer) -> Option<Row> {
     const ALIGN: usize = pg_sys::MAXIMUM_ALIGNOF as usize;
     const SPECIAL: usize = pg_sys::BLCKSZ as usize - ALIGN;

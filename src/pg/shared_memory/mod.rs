@@ -1,11 +1,12 @@
 //! Shared memory, with or without preloading.
 //!
-//! A [`Named`] struct takes a few bytes of PostgreSQL's main segment: reserved for it if the
-//! library is preloaded, and else from the segment's slack. A large struct goes into a [`Dynamic`]
-//! segment, which is made on first use and lasts until the server stops or crashes.
+//! A [`Named`] struct takes a few bytes of PostgreSQL's main segment. They are reserved for it if
+//! the library is preloaded, and otherwise come from the segment's spare space. A large struct goes
+//! into a [`DynamicSegment`], which is made on first use and lasts until the server stops or
+//! crashes.
 //!
-//! Each backend maps a dynamic segment at an address of its own, so nothing in it may hold a pointer
-//! into that segment or into a backend's own memory.
+//! Each backend maps a dynamic segment at its own address, so nothing in the segment may point into
+//! it or into a backend's own memory.
 
 mod pins;
 mod table;
@@ -16,24 +17,24 @@ use std::sync::atomic::{AtomicU32, Ordering::*};
 use idgen_core::error::Code;
 use pgrx::pg_guard;
 use pgrx::pg_sys::{self, PgTryBuilder, errcodes::PgSqlErrorCode};
-pub use pins::{Pinned, Recent, Unpinned};
+pub use pins::{Pinned, RecentPins, Unpinned};
 pub use table::{Key, Table, TableEntry};
 
 use super::local::Local;
-use super::lock::{Mutex, Tranche, with_builtin};
+use super::lock::{Mutex, Tranche, with_builtin_lwlock};
 
 /// `AddinShmemInitLock`, in `lwlocknames.h`.
 const ADDIN_SHMEM_INIT_LOCK: usize = 21;
 
-/// A struct in the main segment.
+/// A struct in the main segment, which processes find by its name.
 ///
 /// # Safety
-/// Every library that uses this name has this type under it.
+/// Every build of the library that uses this name gives the struct the same layout.
 pub unsafe trait Named: Sized {
     const NAME: &'static CStr;
 }
 
-/// Says that a struct is [`Named`]. The struct must never change.
+/// Implements [`Named`]. Other builds of the library may read the struct, so it must never change.
 macro_rules! name_in_shared_memory {
     ($type:ty, $name:literal) => {
         #[allow(unsafe_code)]
@@ -45,12 +46,12 @@ macro_rules! name_in_shared_memory {
 }
 pub(crate) use name_in_shared_memory;
 
-/// Finds the struct, or else puts `first` there. It lasts as long as any backend.
+/// Returns the struct, and creates it with `first` if it is missing. It outlasts every backend.
 pub fn attach<T: Named>(first: impl FnOnce() -> T) -> &'static T {
     let mut found = false;
-    let address = with_builtin(ADDIN_SHMEM_INIT_LOCK, || {
+    let address = with_builtin_lwlock(ADDIN_SHMEM_INIT_LOCK, || {
         let allocate = std::panic::AssertUnwindSafe(|| {
-            // SAFETY: the name is a string. It raises an error if there is no room.
+            // SAFETY: the name is a C string. The call raises an error if there is no room.
             unsafe { pg_sys::ShmemInitStruct(T::NAME.as_ptr(), size_of::<T>(), &mut found) }
                 .cast::<T>()
         });
@@ -65,11 +66,12 @@ pub fn attach<T: Named>(first: impl FnOnce() -> T) -> &'static T {
         }
         address
     });
-    // SAFETY: whoever found it missing has filled it in, and by `Named` it is a `T`.
+    // SAFETY: the process that created the struct initialised it, and `Named` guarantees its type.
     unsafe { &*address }
 }
 
-/// Raises the error at once, since PostgreSQL's has left locks for the abort to release.
+/// Raises the error instead of returning it. PostgreSQL's own error, which we caught, has left
+/// locks held that only an abort releases.
 fn throw_out_of_memory(name: &CStr) -> ! {
     let name = name.to_string_lossy();
     super::report::throw(
@@ -80,26 +82,26 @@ fn throw_out_of_memory(name: &CStr) -> ! {
     )
 }
 
-/// What the hooks below need: the hooks from before ours, a size, and what attaches the struct.
+/// The state of the two hooks below: the previous hooks, and the struct's size and attach function.
 #[derive(Clone, Copy)]
 struct Preload {
-    earlier_request: pg_sys::shmem_request_hook_type,
-    earlier_startup: pg_sys::shmem_startup_hook_type,
+    previous_request: pg_sys::shmem_request_hook_type,
+    previous_startup: pg_sys::shmem_startup_hook_type,
     size: usize,
     attach: fn(),
 }
 
 static PRELOAD: Local<Option<Preload>> = Local::new(None);
 
-/// If the library is being preloaded, reserves room for a `T`, and has `attach` take it whenever
-/// the postmaster has made shared memory. Whatever `attach` remembers, every backend inherits.
+/// If the library is being preloaded, reserves room for a `T`, and calls `attach` each time the
+/// postmaster has created shared memory. Every backend inherits what `attach` stores in statics.
 pub fn reserve_if_preloading<T: Named>(attach: fn()) {
-    // SAFETY: they are globals, and our hooks call those that they replace.
+    // SAFETY: the hooks are global variables, and ours call the ones that they replace.
     unsafe {
         if pg_sys::process_shared_preload_libraries_in_progress {
             PRELOAD.replace(Some(Preload {
-                earlier_request: pg_sys::shmem_request_hook,
-                earlier_startup: pg_sys::shmem_startup_hook,
+                previous_request: pg_sys::shmem_request_hook,
+                previous_startup: pg_sys::shmem_startup_hook,
                 size: size_of::<T>().next_multiple_of(pg_sys::PG_CACHE_LINE_SIZE as usize),
                 attach,
             }));
@@ -112,10 +114,10 @@ pub fn reserve_if_preloading<T: Named>(attach: fn()) {
 #[pg_guard]
 extern "C-unwind" fn request_memory() {
     let Some(preload) = PRELOAD.get() else { return };
-    // SAFETY: this is when both are meant to be called.
+    // SAFETY: this is `shmem_request_hook`, the one place where both calls are allowed.
     unsafe {
-        if let Some(earlier) = preload.earlier_request {
-            pg_sys::ffi::pg_guard_ffi_boundary(|| earlier());
+        if let Some(previous) = preload.previous_request {
+            pg_sys::ffi::pg_guard_ffi_boundary(|| previous());
         }
         pg_sys::RequestAddinShmemSpace(preload.size);
     }
@@ -124,14 +126,14 @@ extern "C-unwind" fn request_memory() {
 #[pg_guard]
 extern "C-unwind" fn take_memory() {
     let Some(preload) = PRELOAD.get() else { return };
-    if let Some(earlier) = preload.earlier_startup {
-        // SAFETY: this is when it is meant to be called.
-        unsafe { pg_sys::ffi::pg_guard_ffi_boundary(|| earlier()) };
+    if let Some(previous) = preload.previous_startup {
+        // SAFETY: this is `shmem_startup_hook`, which is where the previous hook expects to run.
+        unsafe { pg_sys::ffi::pg_guard_ffi_boundary(|| previous()) };
     }
     (preload.attach)();
 }
 
-/// A type that is set up where it lies, since it may be too large for the stack.
+/// A type that is initialised directly in shared memory, since it may be too large for the stack.
 ///
 /// # Safety
 /// `initialise` leaves a valid value in memory that was all zeroes.
@@ -150,7 +152,7 @@ unsafe impl InPlace for AtomicU32 {
 unsafe impl<T: Default, const N: usize> InPlace for [T; N] {
     unsafe fn initialise(place: *mut Self, _: Tranche) {
         for index in 0..N {
-            // SAFETY: by the caller's promise, and the index is within the array.
+            // SAFETY: the caller guarantees room for the array, and the index is within it.
             unsafe { place.cast::<T>().add(index).write(T::default()) };
         }
     }
@@ -159,7 +161,7 @@ unsafe impl<T: Default, const N: usize> InPlace for [T; N] {
 // SAFETY: the whole value is written.
 unsafe impl<T: Default> InPlace for Mutex<T> {
     unsafe fn initialise(place: *mut Self, tranche: Tranche) {
-        // SAFETY: by the caller's promise.
+        // SAFETY: the caller guarantees that `place` has room for a `Self`, and is not shared yet.
         unsafe { place.write(Mutex::new(T::default(), tranche)) };
     }
 }
@@ -172,7 +174,7 @@ macro_rules! in_place {
         unsafe impl $crate::pg::shared_memory::InPlace for $type {
             unsafe fn initialise(place: *mut Self, tranche: $crate::pg::lock::Tranche) {
                 let _ = |$type { $($field: _),+ }: &Self| ();
-                // SAFETY: by the caller's promise.
+                // SAFETY: the caller guarantees zeroed, unshared memory, and each field is in it.
                 unsafe { $($crate::pg::shared_memory::InPlace::initialise(&raw mut (*place).$field, tranche);)+ }
             }
         }
@@ -182,19 +184,18 @@ pub(crate) use in_place;
 
 /// The handle of a dynamic segment that holds a `T`, or zero before there is one.
 #[repr(transparent)]
-pub struct Dynamic<T>(AtomicU32, std::marker::PhantomData<T>);
+pub struct DynamicSegment<T>(AtomicU32, std::marker::PhantomData<T>);
 
-impl<T: InPlace> Dynamic<T> {
+impl<T: InPlace> DynamicSegment<T> {
     pub const fn new() -> Self {
         Self(AtomicU32::new(0), std::marker::PhantomData)
     }
 
-    /// Maps the segment for the life of the process, making it if need be. Call it once in a
-    /// process.
+    /// Maps the segment until the process ends, and creates it if need be. Call it once a process.
     pub fn attach(&self, tranche: Tranche) -> &'static T {
-        // SAFETY: the segment is made once, under the lock, and is ready before its handle is
-        // known. It and our mapping are pinned.
-        with_builtin(ADDIN_SHMEM_INIT_LOCK, || unsafe {
+        // SAFETY: the segment is made once, under the lock, and is initialised before its handle is
+        // stored. Both the segment and our mapping are pinned.
+        with_builtin_lwlock(ADDIN_SHMEM_INIT_LOCK, || unsafe {
             let mapping = match self.0.load(Acquire) {
                 0 => self.create(tranche),
                 handle => pg_sys::dsm_attach(handle),

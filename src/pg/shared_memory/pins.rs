@@ -27,7 +27,7 @@ impl<V> Slot<V> {
     /// # Safety
     /// The slot is filled, and stays so while the reference lasts.
     pub(super) unsafe fn value(&self) -> &V {
-        // SAFETY: by the caller's promise.
+        // SAFETY: the caller guarantees that the slot is filled, and stays so.
         unsafe { (*self.value.get()).assume_init_ref() }
     }
 
@@ -35,7 +35,7 @@ impl<V> Slot<V> {
         self.state.pins() != 0
     }
 
-    /// Invalidates every reference to the value, unless one is pinned. Says whether it did.
+    /// Invalidates every reference to the value, unless it is pinned. Returns whether it did.
     pub(super) fn invalidate(&self) -> bool {
         self.state.invalidate()
     }
@@ -47,7 +47,7 @@ pub struct Unpinned<V: 'static> {
     /// The slot's generation in the high half, and its number in the low one.
     identity: usize,
     last_used: &'static AtomicU32,
-    /// The table's clock.
+    /// The table's `clock`, which counts the values that have been added.
     now: &'static AtomicU32,
 }
 
@@ -77,13 +77,13 @@ impl<V> Unpinned<V> {
         }
     }
 
-    /// Distinguishes the value from all the others that its table has, or has lately had.
+    /// Returns a number that no other current or recent value of the table has.
     #[inline]
     pub fn identity(&self) -> usize {
         self.identity
     }
 
-    /// `None` if the value has been evicted.
+    /// Pins the value. Returns `None` if it has been evicted.
     pub fn pin(&self) -> Option<Pinned<V>> {
         if !self.slot.state.pin((self.identity >> u32::BITS) as u32) {
             return None;
@@ -94,7 +94,7 @@ impl<V> Unpinned<V> {
         })
     }
 
-    /// As [`Self::pin`], and counts as a use of the value, which makes it the last to be evicted.
+    /// Pins the value and marks it as just used, so that it is the last to be evicted.
     #[inline]
     pub fn pin_for_use(&self) -> Option<Pinned<V>> {
         let pinned = self.pin()?;
@@ -118,7 +118,7 @@ impl<V> Pinned<V> {
         self.reference
     }
 
-    /// How many pins the value has, in all processes.
+    /// Returns how many pins the value has, in all processes.
     pub fn pins(&self) -> u64 {
         self.reference.slot.state.pins()
     }
@@ -135,7 +135,7 @@ impl<V> std::ops::Deref for Pinned<V> {
 
     #[inline]
     fn deref(&self) -> &V {
-        // SAFETY: the value was written when the slot was taken, and is not again while pinned.
+        // SAFETY: the value was written when the slot was taken, and the pin prevents its reuse.
         unsafe { self.reference.slot.value() }
     }
 }
@@ -147,23 +147,25 @@ impl<V> Drop for Pinned<V> {
     }
 }
 
-/// Keeps pinned the few values that a transaction used last. So using one again needs no new pin, and
-/// yet no backend can pin a whole table.
-pub struct Recent<V: 'static>(Local<[Option<Pinned<V>>; RECENT]>);
+/// Keeps the few values that a transaction used last pinned. Using one of them again needs no new
+/// pin, and yet no backend can pin a whole table.
+pub struct RecentPins<V: 'static>(Local<[Option<Pinned<V>>; MAX_RECENT_PINS]>);
 
-const RECENT: usize = 8;
+const MAX_RECENT_PINS: usize = 8;
 
-impl<V> Recent<V> {
+impl<V> RecentPins<V> {
     pub const fn new() -> Self {
-        Self(Local::new([const { None }; RECENT]))
+        Self(Local::new([const { None }; MAX_RECENT_PINS]))
     }
 
-    /// For the end of a transaction, so that an idle connection pins nothing.
+    /// Releases every pin. Call it when a transaction ends, so that an idle connection pins
+    /// nothing.
     pub fn release(&self) {
         self.0.with(|pins| pins.fill_with(|| None));
     }
 
-    /// `None` also if the value has been evicted. `work` must not call into PostgreSQL.
+    /// Runs `work` on the value, or returns `None` if the value has been evicted. `work` must not
+    /// call into PostgreSQL.
     #[inline(always)]
     pub fn with<R>(
         &self,
@@ -181,7 +183,7 @@ impl<V> Recent<V> {
         self.0.with(
             #[inline(always)]
             |pins| {
-                let value: &V = match &mut pins[identity % RECENT] {
+                let value: &V = match &mut pins[identity % MAX_RECENT_PINS] {
                     Some(pinned) if pinned.reference.identity == identity => pinned,
                     place => repin(place, reference)?,
                 };
@@ -193,17 +195,17 @@ impl<V> Recent<V> {
 
 /// This process's pins, to release at exit. A FATAL error runs no destructors, so they would
 /// otherwise never be released.
-struct Held {
+struct HeldPins {
     pins: Vec<Option<&'static PinCount>>,
     free_indexes: Vec<usize>,
 }
 
-static HELD: Local<Held> = Local::new(Held {
+static HELD: Local<HeldPins> = Local::new(HeldPins {
     pins: Vec::new(),
     free_indexes: Vec::new(),
 });
 
-impl Held {
+impl HeldPins {
     #[inline]
     fn add(&mut self, state: &'static PinCount) -> usize {
         if let Some(held_index) = self.free_indexes.pop() {
@@ -223,7 +225,7 @@ impl Held {
     }
 }
 
-/// Must be called before a process's first pin.
+/// Arranges for this process's pins to be released at exit. Call it before the first pin.
 pub(super) fn release_all_at_exit() {
     static SUBSCRIBED: Once = Once::new();
     SUBSCRIBED.run(|| {

@@ -1,4 +1,4 @@
-//! A fixed hash table whose values stay where they are, so that backends can use them unlocked.
+//! A fixed-size hash table whose values never move, so that backends can use them without a lock.
 
 use std::hash::{BuildHasher, Hash};
 use std::mem::MaybeUninit;
@@ -18,7 +18,7 @@ impl<K: Copy + Eq + Hash> Key for K {}
 /// A slot's number plus one, so that zero ends a chain.
 type ChainLink = u16;
 
-/// Which key each slot holds. All zeroes is empty.
+/// Records which key each slot holds. All zeroes is an empty directory.
 struct Directory<K, const N: usize> {
     /// The first slot of each chain of keys with one hash.
     buckets: [ChainLink; N],
@@ -57,7 +57,7 @@ impl<K: Key, const N: usize> Directory<K, N> {
         None
     }
 
-    /// There must be room.
+    /// Takes a free slot for `key`, and returns its number. The table must not be full.
     fn add(&mut self, key: &K) -> usize {
         let slot = match usize::from(self.first_freed).checked_sub(1) {
             Some(freed) => {
@@ -101,11 +101,12 @@ pub struct Table<K, V, const N: usize> {
     directory: Mutex<Directory<K, N>>,
 }
 
-// SAFETY: all zeroes is an empty table, whose keys and values are never read, but for its lock.
+// SAFETY: all zeroes is an empty table, whose keys and values are never read. Only the lock needs
+// initialising.
 unsafe impl<K, V, const N: usize> InPlace for Table<K, V, N> {
     unsafe fn initialise(place: *mut Self, tranche: Tranche) {
         const { assert!(N < ChainLink::MAX as usize) };
-        // SAFETY: by the caller's promise.
+        // SAFETY: the caller guarantees that `place` is a zeroed table that is not shared yet.
         unsafe { (*place).directory.initialise(tranche) };
     }
 }
@@ -142,13 +143,13 @@ impl<K: Key, V, const N: usize> Table<K, V, N> {
         }
     }
 
-    /// Does not count as a use of the value.
+    /// Pins the value for `key`, if there is one. This does not mark the value as used.
     pub fn find(&'static self, key: &K) -> Option<Pinned<V>> {
         self.locked(|directory| self.reference(directory, directory.find(key)?).pin())
     }
 
-    /// The value for `key`, added if need be. `None` if the table already has `limit` values.
-    /// `make` runs under the table's lock.
+    /// Pins the value for `key`, and adds it if it is missing. Returns `None` if it is missing and
+    /// the table already has `limit` values. `make` runs under the table's lock.
     pub fn find_or_add(
         &'static self,
         key: &K,
@@ -171,7 +172,7 @@ impl<K: Key, V, const N: usize> Table<K, V, N> {
         })
     }
 
-    /// Removes a value that nobody has pinned, if `can_evict` returns true, and says whether it
+    /// Removes a value if nobody has it pinned and `can_evict` returns true. Returns whether it
     /// did. `can_evict` runs under the table's lock.
     pub fn evict(&self, key: &K, can_evict: impl FnOnce(&V) -> bool) -> bool {
         self.locked(|directory| {
@@ -213,7 +214,7 @@ impl<K: Key, V, const N: usize> Table<K, V, N> {
         })
     }
 
-    /// Pins one value at a time, so that a scan of many does not block their eviction.
+    /// Iterates over the wanted entries. It pins one at a time, so that the rest can be evicted.
     pub fn each(
         &'static self,
         is_wanted: impl Fn(&K) -> bool,
