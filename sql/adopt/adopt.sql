@@ -43,8 +43,8 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_check_id_fits(regclass, smallint, bigint) TO PUBLIC;
 
--- Whether a default's function may be a third-party snowflake generator, such as Instagram's
--- recipe, Mastodon's timestamp_id() or pgEdge's snowflake.nextval().
+-- Returns true if a default's function may be a third-party snowflake generator, such as
+-- Instagram's recipe, Mastodon's timestamp_id() or pgEdge's snowflake.nextval().
 CREATE OR REPLACE FUNCTION @helpers@._idgen_is_other_generator(function pg_proc) RETURNS boolean
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -57,7 +57,7 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_is_other_generator(pg_proc) TO PUBLIC;
 
--- The default that gives a column snowflakes in a layout, and the statements to run first.
+-- Returns the default that gives a column snowflakes in a layout, and the statements to run first.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_layout_default(
     tbl regclass, col name, layout text, old_sequence regclass,
     OUT statements text[], OUT expression text)
@@ -65,7 +65,8 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_layout_default(
 DECLARE
     generator record;
 BEGIN
-    -- The portable edition has no named generators, and Citus does not copy one to its workers.
+    -- Use snowflake_next_as() where a named generator is not possible: the portable edition has
+    -- none, and Citus does not copy a named generator to its workers.
     IF to_regprocedure('@extschema@.snowflake_nextval(regclass)') IS NULL
        OR @helpers@._idgen_is_distributed(tbl::oid) THEN
         statements := '{}';

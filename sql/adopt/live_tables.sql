@@ -26,8 +26,9 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_check_owner(text, regclass, "char"[], text) TO PUBLIC;
 
--- Checks and describes the column to move. Unless it is a dry run, we lock the table first, so that
--- the result stays true.
+-- Checks that the caller may change a column's default, and describes the column. `source` is the
+-- sequence of its default or identity, and `highest` is its highest value. Unless `dry_run`, we
+-- lock the table first, so that the result stays true.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_live_column(
     caller text, tbl regclass, col name, dry_run boolean,
     OUT attnum smallint, OUT is_identity boolean, OUT expression text, OUT source regclass,
@@ -71,7 +72,8 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_live_column(text, regclass, name, boolean) TO PUBLIC;
 
--- The call that a column's default consists of, casts aside; NULL if it is anything else.
+-- Returns the function that a column's default calls, and the default's expression tree without its
+-- outer casts. `function` is NULL if that expression is not a function call.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_default_call(
     tbl regclass, attnum smallint, OUT function pg_proc, OUT call jsonb)
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -108,9 +110,9 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_new_sequence(regclass, name, text) TO PUBLIC;
 
--- The GRANT that lets every role that could use the column's old default use `sequence`. Those are
--- the roles with privileges on `old_sequence`. If that is NULL, they are the roles that can write
--- to the table, to its children, or to a view over them.
+-- Returns the GRANT that lets every role that could use the column's old default use `sequence`.
+-- Those are the roles with privileges on `old_sequence`. If that is NULL, they are the roles that
+-- can write to the table, to its children, or to a view over them.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_grant_usage(
     sequence text, tbl regclass, old_sequence regclass)
     RETURNS text[]
@@ -140,7 +142,7 @@ BEGIN ATOMIC
 END;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_grant_usage(text, regclass, regclass) TO PUBLIC;
 
--- Returns the statements, having run them unless it is a dry run.
+-- Runs the statements, unless `dry_run`, and returns each with a semicolon.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_run(statements text[], dry_run boolean)
     RETURNS SETOF text
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$

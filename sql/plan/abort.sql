@@ -1,6 +1,6 @@
--- idgen_abort_plan(): the statements that take away what an unfinished online plan has added.
+-- Builds the statements of idgen_abort_plan(), which drop what an unfinished online plan has added.
 
--- The columns that have a shadow.
+-- Returns every column in the database that has a shadow column, as shown by the shadow's trigger.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_shadowed() RETURNS SETOF pg_attribute
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -12,7 +12,7 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_shadowed() TO PUBLIC;
 
--- The shadows of some columns, as far as they have been added.
+-- Returns the shadow columns that have been added so far for `columns`.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_shadow_columns(columns pg_attribute[])
     RETURNS pg_attribute[]
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -24,7 +24,8 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_shadow_columns(pg_attribute[]) TO PUBLIC;
 
--- A shadow's checks and indexes go with it, and its trigger with the function.
+-- Returns the statements that drop the columns' shadows. Dropping a shadow also drops its check
+-- constraints and indexes, and dropping the trigger function also drops the trigger.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_drop_shadows(columns pg_attribute[])
     RETURNS text[]
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -41,12 +42,15 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_drop_shadows(pg_attribute[]) TO PUBLIC;
 
+-- Returns the rows of an abort plan, which points moved foreign keys back at the original columns,
+-- drops the shadows, and validates the constraints that the online plan left NOT VALID.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_abort_rows(tables regclass[])
     RETURNS TABLE (statement text, note text)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     named constant oid[] := @helpers@._idgen_plan_tables(tables);
-    -- A plan for a table also gives shadows to the columns that refer to it, even if it is wide.
+    -- Include the columns that reference the named tables. A plan gives those shadows too, even if
+    -- the referenced column is already wide.
     columns constant pg_attribute[] := ARRAY(
         SELECT s FROM @helpers@._idgen_plan_shadowed() AS s WHERE (s.attrelid, s.attnum) IN (
             SELECT h.attrelid, h.attnum

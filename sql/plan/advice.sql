@@ -1,12 +1,12 @@
--- The rows of a migration plan that have a note and no statement: things for the user to check.
+-- Builds the rows of a plan that have a note and no statement: things for the user to check.
 
--- A name in snake case, so that "UserAccounts" and user_accounts compare equal.
+-- Returns a name in snake case, so that "UserAccounts" and user_accounts compare equal.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_snake_case(name name) RETURNS text
     LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp
 RETURN lower(regexp_replace(name::text, '([a-z0-9])([A-Z])', E'\\1_\\2', 'g'));
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_snake_case(name) TO PUBLIC;
 
--- The names, or name suffixes, that a column or argument that references a key is likely to have.
+-- Returns the likely names, or name suffixes, of a column or argument that references a key.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_reference_names(keys pg_attribute[])
     RETURNS TABLE (name text, key_name text)
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -26,7 +26,7 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_reference_names(pg_attribute[]) TO PUBLIC;
 
--- A name's suffixes, with "ids" made singular: last_user_ids gives last_user_id, user_id and id.
+-- Returns a name's suffixes, with "ids" as "id": last_user_ids gives last_user_id, user_id and id.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_endings(name name) RETURNS text[]
     LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp
 RETURN ARRAY(
@@ -36,7 +36,8 @@ RETURN ARRAY(
          generate_subscripts(words, 1) AS n);
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_endings(name) TO PUBLIC;
 
--- Whether an object belongs to the application, and not to PostgreSQL, an extension or _idgen.
+-- Returns true if an object belongs to the application, and not to PostgreSQL, to an extension or
+-- to the schema _idgen.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_is_users(catalog oid, object oid, schema oid)
     RETURNS boolean
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
@@ -46,9 +47,10 @@ RETURN (SELECT nspname !~ '^(pg_|(information_schema|_idgen)$)'
                        WHERE classid = catalog AND objid = object AND deptype = 'e');
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_is_users(oid, oid, oid) TO PUBLIC;
 
--- Narrow columns that look like references but have no foreign key. `is_all` means that the plan is
--- for all tables, and then any name like author_id counts. Otherwise the name must match one of
--- `keys`, or the reference must look polymorphic.
+-- Returns a note for each narrow column that looks like a reference but has no foreign key.
+-- `is_all` means that the plan is for all tables, and then any name like author_id counts.
+-- Otherwise the column must be named after one of `keys`, look like a history table's copy of a
+-- key, or look polymorphic.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_loose_references(
     keys pg_attribute[], holders pg_attribute[], is_all boolean)
     RETURNS SETOF text
@@ -80,7 +82,9 @@ BEGIN
          WHERE guesses ? ending
          UNION ALL
          SELECT guesses ->> (plain || '_id') LIMIT 1) AS key_name,
-        -- A history table has the column's name, and most of the other columns or its table's name.
+        -- If this column is in a history table, find the column that it copies. The two columns
+        -- have the same name. The history table also has most of the original table's other
+        -- columns, or a name that contains the original's.
         (SELECT format('%s.%I', k.attrelid::regclass, k.attname)
          FROM unnest(holders) AS k JOIN pg_class c ON c.oid = k.attrelid
          WHERE k.attname = n.attname AND NOT n.is_own_key AND (
@@ -90,7 +94,7 @@ BEGIN
                    ON (theirs.attrelid, theirs.attname) = (n.attrelid, ours.attname)
                  WHERE ours.attrelid = k.attrelid AND ours.attnum > 0 AND NOT ours.attisdropped
                    AND ours.attnum <> k.attnum))
-         -- Of several, shop_historicaltag copies the one whose name ends in _tag.
+         -- If several tables match, prefer by name: shop_historicaltag copies a table named *_tag.
          ORDER BY strpos(lower(n.relname), lower(substring(c.relname FROM '[^_]*$'))) = 0, 1
          LIMIT 1) AS original,
         (SELECT min(a.attname) FROM pg_attribute a
@@ -108,7 +112,7 @@ $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_loose_references(
     pg_attribute[], pg_attribute[], boolean) TO PUBLIC;
 
--- Notes on the side effects of widening the columns.
+-- Returns notes on the side effects of widening the columns.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_side_effects(columns pg_attribute[])
     RETURNS SETOF text
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -151,6 +155,7 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_side_effects(pg_attribute[]) TO PUBLIC;
 
+-- Returns the notes that apply only to an online plan.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_online_advice(columns pg_attribute[])
     RETURNS SETOF text
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$

@@ -1,10 +1,11 @@
--- The backfill of an online plan, and what it does about the user's triggers.
+-- Builds the backfill, the step of an online plan that copies each existing row's values into its
+-- shadow columns. Where it may, the backfill keeps the user's triggers and rules from firing.
 
--- Whether the caller may set session_replication_role, to keep triggers and rules from firing.
+-- Returns true if the caller may set session_replication_role, which suppresses triggers and rules.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_may_skip_triggers() RETURNS boolean
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    -- As the backfill does it. Supabase allows this statement, and not set_config().
+    -- Try the statement that the backfill uses. Supabase allows SET here, but not set_config().
     SET LOCAL session_replication_role = replica;
     RAISE SQLSTATE 'IDGEN';  -- rolls back, to undo the setting
 EXCEPTION
@@ -14,7 +15,7 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_may_skip_triggers() TO PUBLIC;
 
--- The user's triggers and rules that an update of a shadow column can fire.
+-- Returns the user's triggers and rules that an update of a shadow column can fire.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_update_hooks(tbl oid)
     RETURNS TABLE (hook text, fires "char")
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
@@ -31,13 +32,14 @@ BEGIN ATOMIC
 END;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_update_hooks(oid) TO PUBLIC;
 
+-- Returns true if a table's backfill will set session_replication_role to skip triggers and rules.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_skips_triggers(tbl oid) RETURNS boolean
     LANGUAGE sql SET search_path = pg_catalog, pg_temp
 RETURN EXISTS (SELECT FROM @helpers@._idgen_plan_update_hooks(tbl) WHERE fires = 'O')
        AND @helpers@._idgen_plan_may_skip_triggers();
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_skips_triggers(oid) TO PUBLIC;
 
--- The tables that may still have rows whose shadow column is not filled.
+-- Returns the tables that may still have rows whose shadow column is not filled.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_unfilled(columns pg_attribute[])
     RETURNS SETOF regclass
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -54,9 +56,9 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_unfilled(pg_attribute[]) TO PUBLIC;
 
--- The DO statement that fills a table's shadow columns. It works through ranges of pages, which
--- needs no index, and gives even batches however the keys are distributed. The trigger fills the
--- rows that are written meanwhile, on whatever page.
+-- Returns the DO statement that fills a table's shadow columns. It works through ranges of pages,
+-- which needs no index, and gives even batches however the keys are distributed. The shadow's
+-- trigger fills the rows that are written meanwhile, on whatever page.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_backfill(tbl regclass, columns pg_attribute[])
     RETURNS text
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$

@@ -1,7 +1,7 @@
--- The reasons for which a plan leaves a key out. foresight.sql has those that take a trial, or that
--- lie downstream.
+-- Finds blockers: the reasons why a plan must leave a key out. swap_blockers.sql finds the rest,
+-- such as views that could not be recreated, and changes that a subscriber would miss.
 
--- Whether some table stores whole rows of this one, also inside arrays, domains or other rows.
+-- Returns true if a table has a column of this row type, even inside an array, domain or other row.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_is_stored(row_type oid) RETURNS boolean
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -20,8 +20,8 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_is_stored(oid) TO PUBLIC;
 
--- Whether an object's deparsed definition refers to a table's columns by position. If it were
--- recreated after a column had moved, it would fail or, worse, read different columns.
+-- Returns true if an object's deparsed definition refers to a table's columns by position. If it
+-- were recreated after a column had moved, it would fail or, worse, read different columns.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_goes_by_position(
     catalog regclass, object oid, tbl oid)
     RETURNS boolean
@@ -54,7 +54,7 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_goes_by_position(regclass, oid, oid) TO PUBLIC;
 
--- The reasons why a plan cannot widen these columns, each with what to do about it.
+-- Returns the reasons why a plan cannot widen these columns, each with what to do about it.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_blockers(columns pg_attribute[], online boolean)
     RETURNS SETOF text
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -138,6 +138,7 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_blockers(pg_attribute[], boolean) TO PUBLIC;
 
+-- Returns the reasons why an online plan cannot widen these columns, beyond those for any plan.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_online_blockers(columns pg_attribute[])
     RETURNS SETOF text
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -195,7 +196,7 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_online_blockers(pg_attribute[]) TO PUBLIC;
 
--- The reasons why a key cannot take snowflakes, each with what to do about it.
+-- Returns the reasons why a key cannot take snowflakes, each with what to do about it.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_adoption_blockers(key pg_attribute, layout text)
     RETURNS SETOF text
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -233,7 +234,7 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_adoption_blockers(pg_attribute, text) TO PUBLIC;
 
--- The reasons why a key is left out of a plan, which `adopts` it or else only widens it.
+-- Returns all the reasons to leave a key out of a plan. `adopts` is false if the plan only widens.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_key_blockers(
     key pg_attribute, layout text, online boolean, adopts boolean)
     RETURNS SETOF text

@@ -1,18 +1,18 @@
 -- Finds the objects that depend on a plan's columns, and so must be dropped and made anew.
 
--- The objects that depend directly on an object, and must be dropped before it. `place` is a
--- column's number, or 0. We return a view in place of its rule, a constraint in place of its index,
--- and a generated column in place of its expression.
+-- Returns the objects that depend directly on an object, and must be dropped before it. `place` is
+-- a column's number, or 0 for a whole object. We return a view instead of its rule, a constraint
+-- instead of its index, and a generated column instead of its expression.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_users(catalog oid, object oid, place int)
     RETURNS TABLE (user_catalog oid, user_object oid, user_place int)
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     classes constant oid := 'pg_class'::regclass;
-    d pg_depend;
+    dependent pg_depend;
     is_skipped boolean;
     owning_constraint oid;
 BEGIN
-    FOR d IN
+    FOR dependent IN
         SELECT dependency.* FROM (
             SELECT catalog, object
             UNION ALL
@@ -27,25 +27,26 @@ BEGIN
         ) AS dependency
         WHERE place IN (0, refobjsubid) AND deptype <> 'i'
     LOOP
-        SELECT d.classid, d.objid, d.objsubid, false
+        SELECT dependent.classid, dependent.objid, dependent.objsubid, false
         INTO user_catalog, user_object, user_place, is_skipped;
-        CASE d.classid::regclass::text
+        CASE dependent.classid::regclass::text
         WHEN 'pg_rewrite' THEN
-            IF EXISTS (SELECT FROM pg_rewrite WHERE oid = d.objid AND rulename = '_RETURN') THEN
+            IF EXISTS (SELECT FROM pg_rewrite
+                       WHERE oid = dependent.objid AND rulename = '_RETURN') THEN
                 SELECT classes, ev_class INTO user_catalog, user_object
-                FROM pg_rewrite WHERE oid = d.objid;
+                FROM pg_rewrite WHERE oid = dependent.objid;
             END IF;
         WHEN 'pg_attrdef' THEN  -- A column's own default is restored with the column.
-            is_skipped := d.deptype = 'a';
+            is_skipped := dependent.deptype = 'a';
             SELECT classes, adrelid, adnum INTO user_catalog, user_object, user_place
-            FROM pg_attrdef WHERE oid = d.objid;
+            FROM pg_attrdef WHERE oid = dependent.objid;
         WHEN 'pg_class' THEN  -- Sequences and partitions are not dropped.
-            is_skipped := (SELECT d.objsubid = 0 AND relkind NOT IN ('i', 'I')
+            is_skipped := (SELECT dependent.objsubid = 0 AND relkind NOT IN ('i', 'I')
                                   OR relkind = 'i' AND starts_with(relname, 'idgen_new_')
-                           FROM pg_class WHERE oid = d.objid);
+                           FROM pg_class WHERE oid = dependent.objid);
             owning_constraint := (
                 SELECT refobjid FROM pg_depend
-                WHERE classid = classes AND objid = d.objid AND deptype = 'i'
+                WHERE classid = classes AND objid = dependent.objid AND deptype = 'i'
                   AND refclassid = 'pg_constraint'::regclass);
             IF owning_constraint IS NOT NULL THEN
                 user_catalog := 'pg_constraint'::regclass;
@@ -56,11 +57,11 @@ BEGIN
                 SELECT c.contype IN ('n', 't') OR starts_with(c.conname, 'idgen_new_')
                        OR parent.confrelid <> c.confrelid
                 FROM pg_constraint c LEFT JOIN pg_constraint parent ON parent.oid = c.conparentid
-                WHERE c.oid = d.objid);
+                WHERE c.oid = dependent.objid);
         WHEN 'pg_trigger' THEN
             is_skipped := (SELECT tgisinternal AND tgconstraint <> 0
                                   OR starts_with(tgname, '~idgen_copy_')
-                           FROM pg_trigger WHERE oid = d.objid);
+                           FROM pg_trigger WHERE oid = dependent.objid);
         ELSE
             NULL;
         END CASE;
@@ -73,9 +74,9 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_users(oid, oid, int) TO PUBLIC;
 
--- All objects that must be dropped before the columns change, and recreated after. Each has a
--- greater `depth` than those it depends on; 100 means a cycle. `relation` is the table or view that
--- the object is, or belongs to.
+-- Returns all objects that must be dropped before the columns change, and recreated after. Each has
+-- a greater `depth` than those it depends on; 100 means a cycle. `relation` is the table or view
+-- that the object is, or belongs to. `title` is the object's type and name, for use in notes.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_dependents(columns pg_attribute[])
     RETURNS TABLE (catalog regclass, object oid, place int, depth int, relation oid, title text)
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -108,7 +109,7 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_dependents(pg_attribute[]) TO PUBLIC;
 
--- The views among them, each before those that it reads.
+-- Returns the views and materialized views that depend on the columns, each before those it reads.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_views(columns pg_attribute[]) RETURNS oid[]
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -119,8 +120,9 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_views(pg_attribute[]) TO PUBLIC;
 
--- A query locks a view before its tables, so a plan does too. LOCK on a view would also lock all
--- its tables, so these statements lock it by setting its owner to the same role.
+-- Returns the statements that lock the views. A query locks a view before its tables, so a plan
+-- does too. LOCK on a view would also lock all its tables, so each statement takes the lock by
+-- setting the view's owner to the role that already owns it.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_view_locks(views oid[]) RETURNS text[]
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
 RETURN ARRAY(SELECT format('ALTER TABLE %s OWNER TO %s', c.oid::regclass, relowner::regrole)

@@ -1,8 +1,8 @@
--- How a step of an online plan waits, takes its locks, and refuses to run too early.
+-- Helpers that make a step of an online plan wait, take its locks, and fail if it is run too early.
 
 -- Formats statements as lines of a PL/pgSQL block. Those that PL/pgSQL might misparse go through
--- EXECUTE. So does CREATE MATERIALIZED VIEW, in whose query it would substitute the block's
--- variables.
+-- EXECUTE. So does CREATE MATERIALIZED VIEW, because PL/pgSQL would substitute the block's
+-- variables into its query.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_lines(statements text[]) RETURNS text
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
 RETURN (SELECT string_agg(E'\n    ' || CASE WHEN statement ~* ';|into|^CREATE MATERIALIZED'
@@ -11,7 +11,8 @@ RETURN (SELECT string_agg(E'\n    ' || CASE WHEN statement ~* ';|into|^CREATE MA
         FROM unnest(statements) WITH ORDINALITY AS s (statement, n));
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_lines(text[]) TO PUBLIC;
 
--- The setting idgen_plan.NAME, which a running plan reads. A bare number is milliseconds.
+-- Returns the setting idgen_plan.NAME as an interval, or `usual` if it is not set. A bare number is
+-- milliseconds. A plan's statements call this as they run.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_duration(name text, usual interval)
     RETURNS interval
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -31,16 +32,18 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_duration(text, interval) TO PUBLIC;
 
--- A snapshot from before the backfill sees rows whose shadows are NULL, and after the swap those
--- are the keys. This waits for such snapshots here, and on the standbys that report theirs.
+-- Waits until no snapshot from before the backfill is in use, on this server or on a standby that
+-- sends feedback. Fails after 10 minutes. Such a snapshot sees rows whose shadow columns are NULL,
+-- and after the swap it would read those NULLs as the keys.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_await_snapshots(tables regclass[]) RETURNS void
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    -- The transaction that validated a proof began after the backfill.
+    -- The latest transaction that validated a shadow's equality check. It began after the backfill.
     filled constant xid := (
         SELECT xmin FROM pg_constraint WHERE conrelid = ANY (tables) AND convalidated
           AND starts_with(conname, 'idgen_new_equal_') ORDER BY age(xmin) LIMIT 1);
-    -- A later transaction can have an old xmin too, but sees the backfill.
+    -- Wait only for the transactions that are open now. A later transaction can have an old xmin
+    -- too, but it sees the backfill.
     open constant text[] := ARRAY(SELECT virtualxid FROM pg_locks WHERE granted);
     holders text;
 BEGIN
@@ -70,10 +73,10 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_await_snapshots(regclass[]) TO PUBLIC;
 
--- A DO statement that runs `work` atomically, under ACCESS EXCLUSIVE locks. If it cannot get them
--- soon, well within deadlock_timeout, it releases them and retries, so that the application's
--- transaction is not the one aborted. `first` runs once, and `checks` on each attempt, both before
--- writes are blocked.
+-- Returns a DO statement that runs `work` atomically, under ACCESS EXCLUSIVE locks. If it cannot
+-- get the locks soon, well within deadlock_timeout, it releases them and retries, so that a
+-- deadlock does not abort the application's transaction. `first`, `checks` and `work` are PL/pgSQL.
+-- `first` runs once, and `checks` on each attempt, both before writes are blocked.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_with_locks(
     tables oid[], views oid[], first text, checks text, work text)
     RETURNS text
@@ -122,8 +125,8 @@ $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_with_locks(oid[], oid[], text, text, text)
     TO PUBLIC;
 
--- PL/pgSQL that raises an error unless a condition holds. By default psql continues after an error,
--- so a step cannot assume that the earlier ones succeeded.
+-- Returns PL/pgSQL that raises an error unless a condition holds. By default psql continues after
+-- an error, so a step cannot assume that the earlier steps succeeded.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_require(condition text, complaint text)
     RETURNS text
     LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp

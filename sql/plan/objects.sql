@@ -1,7 +1,7 @@
 -- Builds the statements that drop an object and recreate it. No statement contains an OID, so that
 -- a plan also runs on a copy of the database.
 
--- An index's definition from USING on, with its tablespace.
+-- Returns an index's definition from USING on, with its tablespace.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_index_body(index oid) RETURNS text
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -20,25 +20,25 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_index_body(oid) TO PUBLIC;
 
--- The statements that recreate an index, and its constraint if it has one. An online plan has
--- already built the index under another name, and renames it. A partitioned index is created after
--- those of its partitions, so that it attaches them rather than builds new ones.
+-- Returns the statements that recreate an index, and its constraint if it has one. An online plan
+-- has already built the index under another name, and renames it. A partitioned index is created
+-- after those of its partitions, so that it attaches them rather than builds new ones.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_make_index(
     index oid, columns pg_attribute[], online boolean)
     RETURNS text[]
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     class constant pg_class := (SELECT c FROM pg_class c WHERE oid = index);
-    i constant pg_index := (SELECT x FROM pg_index x WHERE indexrelid = index);
-    tbl constant regclass := i.indrelid;
+    index_row constant pg_index := (SELECT x FROM pg_index x WHERE indexrelid = index);
+    tbl constant regclass := index_row.indrelid;
     con constant pg_constraint := (
         SELECT c FROM pg_constraint c
         WHERE conrelid = tbl AND conindid = index AND contype IN ('p', 'u', 'x'));
     statements text[];
 BEGIN
-    IF class.relkind = 'i' AND NOT i.indisvalid THEN
+    IF class.relkind = 'i' AND NOT index_row.indisvalid THEN
         RETURN '{}';  -- left by a failed CREATE INDEX CONCURRENTLY
-    ELSIF con.oid IS NOT NULL AND (class.relkind = 'I' OR i.indisexclusion) THEN
+    ELSIF con.oid IS NOT NULL AND (class.relkind = 'I' OR index_row.indisexclusion) THEN
         statements := ARRAY[
             format('ALTER TABLE %s ADD CONSTRAINT %I %s',
                    tbl, con.conname, pg_get_constraintdef(con.oid)),
@@ -54,8 +54,8 @@ BEGIN
                 (@helpers@._idgen_plan_new_index(index, columns)).name, class.relname)];
         ELSE
             statements := ARRAY[format(
-                'CREATE %sINDEX %I ON %s%s %s', CASE WHEN i.indisunique THEN 'UNIQUE ' END,
-                class.relname, CASE WHEN NOT i.indisvalid THEN 'ONLY ' END, tbl,
+                'CREATE %sINDEX %I ON %s%s %s', CASE WHEN index_row.indisunique THEN 'UNIQUE ' END,
+                class.relname, CASE WHEN NOT index_row.indisvalid THEN 'ONLY ' END, tbl,
                 @helpers@._idgen_plan_index_body(index))];
         END IF;
         IF con.oid IS NOT NULL THEN
@@ -67,9 +67,9 @@ BEGIN
         END IF;
     END IF;
     RETURN statements || ARRAY[
-        CASE WHEN i.indisclustered
+        CASE WHEN index_row.indisclustered
              THEN format('ALTER TABLE %s CLUSTER ON %I', tbl, class.relname) END,
-        CASE WHEN i.indisreplident THEN
+        CASE WHEN index_row.indisreplident THEN
              format('ALTER TABLE ONLY %s REPLICA IDENTITY USING INDEX %I', tbl, class.relname) END,
         @helpers@._idgen_plan_comment(
             'INDEX ' || index::regclass, 'pg_class'::regclass, index, 0)]
@@ -81,9 +81,9 @@ $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_make_index(oid, pg_attribute[], boolean)
     TO PUBLIC;
 
--- In the functions below, objects are created in the order of `stage`, and dropped in its reverse:
--- 1 for a table's indexes and checks, 2 for foreign keys, 3 for the rest, and 4 for the copy that a
--- partition gets from its parent.
+-- Returns the statements that drop and recreate a constraint. Objects are created in the order of
+-- `stage`, and dropped in reverse: 1 for a table's indexes and checks, 2 for foreign keys, 3 for
+-- other objects, and 4 for a constraint or trigger that a partition gets from its parent.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_remake_constraint(
     con pg_constraint, columns pg_attribute[], online boolean,
     OUT stage int, OUT drop_it text, OUT make_it text[])
@@ -111,7 +111,7 @@ BEGIN
     ELSIF online AND con.contype = 'f' AND con.convalidated
           AND (con.conparentid <> 0 OR EXISTS (SELECT FROM pg_partition_tree(tbl) WHERE isleaf))
     THEN
-        make_it := '{}';  -- It is added to the parent after the partitions' are validated.
+        make_it := '{}';  -- _idgen_plan_validate() adds it after validating the partitions.
     ELSIF drop_it IS NOT NULL
           OR con.conname <> (SELECT conname FROM pg_constraint WHERE oid = con.conparentid) THEN
         make_it := ARRAY[add_it, comment_on_it];
@@ -158,7 +158,7 @@ RETURN concat(
     ' WITH CHECK (' || pg_get_expr(policy.polwithcheck, policy.polrelid) || ')');
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_make_policy(pg_policy) TO PUBLIC;
 
--- The statement that restores a trigger's or rule's firing mode; NULL if it is the default.
+-- Returns the statement that restores a trigger's or rule's firing mode; NULL for the default mode.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_enable(tbl oid, target text, fires "char")
     RETURNS text
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
@@ -167,8 +167,8 @@ RETURN format('ALTER TABLE ONLY %s ', tbl::regclass)
                   WHEN 'R' THEN 'ENABLE REPLICA ' END || target;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_enable(oid, text, "char") TO PUBLIC;
 
--- The statements that drop and recreate a row of _idgen_plan_dependents(), unless that is a
--- generated column.
+-- Returns the statements that drop and recreate an object from _idgen_plan_dependents(), which must
+-- not be a generated column. _idgen_plan_remake_constraint() explains `stage`.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_remake(
     catalog regclass, object oid, columns pg_attribute[], online boolean,
     OUT stage int, OUT drop_it text, OUT make_it text[])
@@ -242,8 +242,9 @@ $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_remake(regclass, oid, pg_attribute[], boolean)
     TO PUBLIC;
 
--- The same for all the columns' dependents. Create them in the order of `turn`, and drop them in
--- its reverse. Foreign keys fire in the order in which they were made, which `by_age` keeps.
+-- Returns the statements that drop and recreate each object that depends on the columns, except
+-- generated columns. Create the objects in the order of `turn`, and drop them in reverse. `by_age`
+-- orders foreign keys by OID instead of by name, because they fire in the order of their creation.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_remakes(
     columns pg_attribute[], online boolean, by_age boolean)
     RETURNS TABLE (turn bigint, title text, relation oid, drop_it text, make_it text[])

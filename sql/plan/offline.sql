@@ -1,4 +1,4 @@
--- The offline plan, and the parts that both plans use to give the keys snowflake defaults.
+-- Builds the offline plan, and the parts that both plans use to give the keys snowflake defaults.
 
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_default(layout text) RETURNS text
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
@@ -6,8 +6,9 @@ RETURN CASE WHEN layout IS NULL THEN format('%s.snowflake_next()', '@extschema@'
             ELSE format('%s.snowflake_next_as(%L::text)', '@extschema@', layout) END;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_default(text) TO PUBLIC;
 
--- A PL/pgSQL block that fails unless a snowflake can be issued, and is above the key's values. For
--- a third-party generator, it first waits until the clock has passed that generator's IDs.
+-- Returns a PL/pgSQL block that fails unless a snowflake can be issued, and is above the key's
+-- values. The block reads the table only if `reads_rows`. If the key has a third-party generator,
+-- the block first waits until the clock has passed that generator's IDs.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_check_above(
     key pg_attribute, layout text, reads_rows boolean)
     RETURNS text
@@ -48,7 +49,7 @@ $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_check_above(pg_attribute, text, boolean)
     TO PUBLIC;
 
--- The sequences that a column owns, as a serial column does.
+-- Returns the sequences that a column owns, as a serial column does.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_owned(col pg_attribute) RETURNS SETOF regclass
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
 BEGIN ATOMIC
@@ -59,8 +60,8 @@ BEGIN ATOMIC
 END;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_owned(pg_attribute) TO PUBLIC;
 
--- The statements that widen the columns' sequences. An identity key's sequence is not among them,
--- since it is dropped with the identity.
+-- Returns the statements that widen the columns' sequences. An identity key's sequence is not among
+-- them, since it is dropped with the identity.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_widen_sequences(columns pg_attribute[])
     RETURNS text[]
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -78,7 +79,7 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_widen_sequences(pg_attribute[]) TO PUBLIC;
 
--- The keys whose default is not yet one of idgen's snowflake functions.
+-- Returns the keys whose default is not yet one of idgen's snowflake functions.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_to_adopt(keys pg_attribute[])
     RETURNS SETOF pg_attribute
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -89,8 +90,8 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_to_adopt(pg_attribute[]) TO PUBLIC;
 
--- The subcommands of the ALTER TABLE that widens a table's columns. Generated columns were dropped
--- earlier, and are added back in the same statement, so that the table is rewritten only once.
+-- Returns the subcommands of the ALTER TABLE that widens a table's columns. Generated columns were
+-- dropped earlier, and are added back in the same statement, so the table is rewritten only once.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_alterations(
     tbl oid, columns pg_attribute[], generated pg_attribute[], is_detached boolean)
     RETURNS text
@@ -118,9 +119,9 @@ $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_alterations(
     oid, pg_attribute[], pg_attribute[], boolean) TO PUBLIC;
 
--- The statements that recreate a partitioned table with wide columns, once its partitions are
--- detached and its dependents dropped. A partition key cannot be altered, so we copy the definition
--- to an ordinary table, alter that, and copy it back.
+-- Returns the statements that recreate a partitioned table with wide columns, once its partitions
+-- are detached and its dependents dropped. A partition key cannot be altered, so we copy the
+-- definition to an ordinary table, alter that, and copy it back.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_rebuild(class pg_class, alterations text)
     RETURNS text[]
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -156,7 +157,7 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_rebuild(pg_class, text) TO PUBLIC;
 
--- The statements that change the columns' types. They run after the dependents have been dropped.
+-- Returns the statements that change the columns' types, to run after the dependents are dropped.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_rewrite(columns pg_attribute[])
     RETURNS TABLE (statement text, note text)
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -170,6 +171,7 @@ DECLARE
         JOIN pg_attribute a ON (attrelid, attnum) = (object, place) WHERE place > 0
         ORDER BY title COLLATE "C");
     -- PostgreSQL 18 fails to alter a column whose NOT NULL constraint has another name in a child.
+    -- So we drop the constraints of these columns, and restore them afterwards.
     renamed constant pg_attribute[] := ARRAY(
         SELECT col FROM unnest(columns) AS col WHERE attgenerated = '' AND attname IN (
             SELECT w.attname FROM unnest(columns) AS w
@@ -228,6 +230,7 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_rewrite(pg_attribute[]) TO PUBLIC;
 
+-- Returns the steps of an offline plan that widens `columns`, and gives `keys` snowflake defaults.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_offline(
     keys pg_attribute[], columns pg_attribute[], layout text)
     RETURNS TABLE (statement text, note text)

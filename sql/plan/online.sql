@@ -1,8 +1,8 @@
--- The online plan. Each narrow column gets a wide shadow column, which a trigger keeps equal to it.
--- Once that is filled and indexed, the swap replaces the narrow column with it, and changes only
--- the catalog.
+-- Builds the online plan. Each narrow column gets a wide shadow column, which a trigger keeps equal
+-- to it. Once the shadow is filled and indexed, the swap drops the narrow column and gives the
+-- shadow its name. The swap changes only the catalog.
 
--- `keys` are those that are to take snowflakes.
+-- Returns the steps of an online plan that widens `columns`, and gives `keys` snowflake defaults.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_online(
     keys pg_attribute[], columns pg_attribute[], layout text)
     RETURNS TABLE (statement text, note text)
@@ -53,7 +53,8 @@ BEGIN
     RETURN QUERY
     SELECT twin.statement, format('Reads %s %s', tbl, no_block)
     FROM @helpers@._idgen_plan_new_indexes(columns) AS twin WHERE NOT is_built;
-    -- On a standby with no feedback, this also ends the snapshots that still see the old rows.
+    -- On a standby without hot_standby_feedback, replaying this VACUUM also cancels the queries
+    -- whose snapshots still see the rows from before the backfill.
     RETURN QUERY
     SELECT DISTINCT 'VACUUM (ANALYZE, TRUNCATE false) ' || attrelid::regclass,
            'Frees the rows that the backfill has replaced. Reads the table ' || no_block

@@ -1,8 +1,9 @@
--- The steps of an online plan before and after the swap. A step is omitted if the catalog shows
--- that it is done, so a new plan resumes where an interrupted one stopped.
+-- Builds the steps of an online plan before and after the swap. A step is omitted if the catalog
+-- shows that it is done, so a new plan resumes where an interrupted one stopped.
 
--- The check constraints that prove that a shadow column is filled, and let SET NOT NULL skip its
--- scan. Partitions inherit them, as they do the trigger. Other children inherit neither.
+-- Returns the proofs: the check constraints that show that a shadow column is filled, and let SET
+-- NOT NULL skip its scan. `is_valid` is NULL for a constraint that has not been added. Partitions
+-- inherit the constraints and the shadow's trigger. Other child tables inherit neither.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_proofs(columns pg_attribute[])
     RETURNS TABLE (tbl regclass, proof text, definition text, is_valid boolean)
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -25,8 +26,8 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_proofs(pg_attribute[]) TO PUBLIC;
 
--- The statements that add any missing shadow columns, triggers and checks to one table and to its
--- partitions or children.
+-- Returns the statements that add any missing shadow columns, triggers and checks to one table and
+-- to its partitions or children.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_add_shadows(columns pg_attribute[])
     RETURNS text[]
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -52,8 +53,8 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_add_shadows(pg_attribute[]) TO PUBLIC;
 
--- The name and CREATE INDEX statement of an index's copy on the shadow columns. The name includes a
--- hash of the definition, so that a later plan never reuses an index built for other columns.
+-- Returns the name and CREATE INDEX statement of an index's copy on the shadow columns. The name
+-- has a hash of the definition, so that a later plan never reuses an index built for other columns.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_new_index(
     index oid, columns pg_attribute[], OUT name text, OUT statement text)
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -61,36 +62,38 @@ DECLARE
     -- A token is a string, a quoted name, a word, the cast operator, or any other character.
     token_pattern constant text := $p$(?:'[^']*')+|(?:"[^"]*")+|[a-zA-Z0-9_]+|::|.$p$;
     class constant pg_class := (SELECT c FROM pg_class c WHERE oid = index);
-    i constant pg_index := (SELECT x FROM pg_index x WHERE indexrelid = index);
+    index_row constant pg_index := (SELECT x FROM pg_index x WHERE indexrelid = index);
     shadows constant jsonb := (
         SELECT jsonb_object_agg(quote_ident(attname), quote_ident(shadow))
         FROM unnest(columns) AS col, @helpers@._idgen_plan_shadow(col)
-        WHERE attrelid = i.indrelid);
+        WHERE attrelid = index_row.indrelid);
     tokens constant text[] := ARRAY(SELECT (regexp_matches(
         @helpers@._idgen_plan_index_body(index) COLLATE "C", token_pattern, 'g'))[1]);
     body text := '';
     short_name text;
 BEGIN
-    -- Replace the columns' names, except where such a word names a type, a function, an option or
-    -- the like.
-    FOR n IN 1 .. cardinality(tokens) LOOP
-        IF shadows ? tokens[n] AND body !~ '(::|[.]|COLLATE |USING |TABLESPACE |EXTRACT[(])$'
+    -- Replace each column's name with its shadow's, except where the same word names a type, a
+    -- function, an option or the like.
+    FOR token_no IN 1 .. cardinality(tokens) LOOP
+        IF shadows ? tokens[token_no] AND body !~ '(::|[.]|COLLATE |USING |TABLESPACE |EXTRACT[(])$'
            AND body !~ '::(character|bit|time(stamp)?([(][0-9][)])? with(out)? time) $'
-           AND array_to_string(tokens[n + 1 : n + 3], '') !~ '^([(.=]| =>)' THEN
-            body := body || (shadows ->> tokens[n]);
+           AND array_to_string(tokens[token_no + 1 : token_no + 3], '') !~ '^([(.=]| =>)' THEN
+            body := body || (shadows ->> tokens[token_no]);
         ELSE
-            body := body || tokens[n];
+            body := body || tokens[token_no];
         END IF;
     END LOOP;
     short_name := @helpers@._idgen_plan_name('idgen_new_'::text, class.relname || '_'
-        || left(encode(sha256(convert_to(i.indisunique || body, 'UTF8')), 'hex'), 6));
+        || left(encode(sha256(convert_to(index_row.indisunique || body, 'UTF8')), 'hex'), 6));
     name := format('%s.%I', class.relnamespace::regnamespace, short_name);
     statement := format('CREATE %sINDEX CONCURRENTLY %I ON %s %s',
-        CASE WHEN i.indisunique THEN 'UNIQUE ' END, short_name, i.indrelid::regclass, body);
+        CASE WHEN index_row.indisunique THEN 'UNIQUE ' END, short_name,
+        index_row.indrelid::regclass, body);
 END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_new_index(oid, pg_attribute[]) TO PUBLIC;
 
+-- Returns the indexes that the plan builds on the shadow columns, and whether each is built yet.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_new_indexes(columns pg_attribute[])
     RETURNS TABLE (name text, statement text, tbl regclass, is_built boolean)
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -111,11 +114,11 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_new_indexes(pg_attribute[]) TO PUBLIC;
 
--- The swap adds checks and foreign keys as NOT VALID. To tell them from those that the user left
--- NOT VALID, it replaces each one's comment with a mark: JSON that holds the original comment. This
--- returns the mark, or NULL for a constraint that gets none. Before PostgreSQL 18 a partitioned
--- table cannot have a NOT VALID foreign key, so each partition gets its own, and the mark also
--- names the parent's.
+-- Returns the mark that the swap gives a constraint, or NULL if it gets none. The swap adds checks
+-- and foreign keys as NOT VALID. To tell them from those that the user left NOT VALID, it replaces
+-- each one's comment with a mark: JSON that holds the original comment. Before PostgreSQL 18 a
+-- partitioned table cannot have a NOT VALID foreign key, so each partition gets its own foreign
+-- key, whose mark also names the parent's.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_mark_for(con pg_constraint) RETURNS jsonb
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -141,6 +144,7 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_mark_for(pg_constraint) TO PUBLIC;
 
+-- Returns the mark in a constraint's comment, or NULL if the comment is not a mark.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_mark_on(con oid) RETURNS jsonb
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -151,16 +155,16 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_mark_on(oid) TO PUBLIC;
 
--- The statements that validate constraints and restore their comments. marks[n] is the mark that
--- constraints[n] has, or will have after the swap.
+-- Returns the statements that validate constraints and restore their comments. marks[n] is the mark
+-- that constraints[n] has, or will have after the swap.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_validate(constraints oid[], marks jsonb[])
     RETURNS TABLE (statement text, note text)
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     scan constant text := 'Reads the table under SHARE UPDATE EXCLUSIVE, which blocks no write.';
-    g record;
+    pending record;
 BEGIN
-    FOR g IN
+    FOR pending IN
         SELECT parent, coalesce(mark ->> 'name', conname::text COLLATE "default") AS name,
                min(mark ->> 'parent_comment') AS comment,
                min(regexp_replace(pg_get_constraintdef(c.oid), ' NOT VALID$', '')) AS definition,
@@ -176,28 +180,34 @@ BEGIN
         WHERE mark IS NOT NULL
         GROUP BY 1, 2, coalesce(parent::text, tbl) ORDER BY coalesce(parent::text, tbl), 2
     LOOP
-        IF g.parent IS NULL THEN
+        IF pending.parent IS NULL THEN
             RETURN QUERY SELECT 'DO ' || @helpers@._idgen_plan_quote(format(
-                E'\nBEGIN%s\nEND\n', @helpers@._idgen_plan_lines(g.validations || g.comments))),
+                E'\nBEGIN%s\nEND\n',
+                @helpers@._idgen_plan_lines(pending.validations || pending.comments))),
                 'Validates a constraint. ' || scan;
             CONTINUE;
         END IF;
-        RETURN QUERY SELECT unnest(g.validations), 'Validates a foreign key. ' || scan;
-        -- Validate again first. That is free if it is done already, and otherwise keeps the scan
+        RETURN QUERY SELECT unnest(pending.validations), 'Validates a foreign key. ' || scan;
+        -- Add the foreign key to the partitioned table. The step first validates the partitions'
+        -- foreign keys again. That is free if they are already valid, and otherwise keeps the scan
         -- from running under the exclusive lock.
         RETURN QUERY SELECT @helpers@._idgen_plan_with_locks(
-            g.tables, '{}'::oid[], @helpers@._idgen_plan_lines(g.validations), NULL::text,
-            @helpers@._idgen_plan_lines(g.comments || ARRAY[
-                format('ALTER TABLE %s ADD CONSTRAINT %I %s', g.parent, g.name, g.definition),
-                format('COMMENT ON CONSTRAINT %I ON %s IS %L', g.name, g.parent, g.comment)])),
+            pending.tables, '{}'::oid[],
+            @helpers@._idgen_plan_lines(pending.validations), NULL::text,
+            @helpers@._idgen_plan_lines(pending.comments || ARRAY[
+                format('ALTER TABLE %s ADD CONSTRAINT %I %s',
+                       pending.parent, pending.name, pending.definition),
+                format('COMMENT ON CONSTRAINT %I ON %s IS %L',
+                       pending.name, pending.parent, pending.comment)])),
             format('Joins the foreign keys of the partitions of %s. Takes ACCESS EXCLUSIVE for a '
-                   'moment, under lock_timeout. Reads no table.', g.parent);
+                   'moment, under lock_timeout. Reads no table.', pending.parent);
     END LOOP;
 END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_validate(oid[], jsonb[]) TO PUBLIC;
 
--- Validates the constraints of or to some tables that an earlier plan has left NOT VALID.
+-- Returns the statements that validate the constraints which an earlier plan left NOT VALID, and
+-- which are on `tables` or reference them.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_finish_validation(tables oid[])
     RETURNS TABLE (statement text, note text)
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$

@@ -1,6 +1,8 @@
--- The plans: the statements that widen keys, and move them onto snowflakes. They only read.
+-- idgen_migration_plan(), idgen_widening_plan() and idgen_abort_plan(). Each returns a plan: a list
+-- of statements for the user to run. They change nothing themselves. scope.sql defines the terms.
 
--- The plan's rows in order: first the notes that have no statement, and then the statements.
+-- Returns the rows of a migration plan if `adopts` is true, and otherwise those of a widening plan.
+-- The notes that have no statement come first, and then the statements in the order to run them.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_rows(
     tables regclass[], layout text, online boolean, adopts boolean)
     RETURNS TABLE (statement text, note text)
@@ -13,7 +15,7 @@ DECLARE
     reasons text;
     left_alone text[] := '{}';
     all_keys pg_attribute[] := '{}';
-    -- Those of all_keys that nothing blocks.
+    -- The members of all_keys that nothing prevents the plan from changing.
     keys pg_attribute[] := '{}';
     key_columns pg_attribute[];
     columns pg_attribute[];
@@ -105,8 +107,8 @@ $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_rows(regclass[], text, boolean, boolean)
     TO PUBLIC;
 
--- `kind` is migration, widening or abort. The SET clauses make the definitions that it prints mean
--- the same in any session.
+-- Returns a plan with its steps numbered. `kind` is migration, widening or abort. The SET clauses
+-- make the definitions that the plan prints mean the same in any session.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_print(
     kind text, tables regclass[], layout text, online boolean)
     RETURNS TABLE (step int, statement text, note text)
@@ -118,7 +120,7 @@ BEGIN
     IF online IS NULL THEN
         RAISE invalid_parameter_value USING MESSAGE = 'online must not be null';
     END IF;
-    -- Refuses a layout that is misspelt, has not begun, or has ended.
+    -- Fail if the layout is misspelt, or if the current time is outside its range.
     PERFORM @extschema@.snowflake_make(clock_timestamp(), 0::bigint, 0::bigint, layout);
     RETURN QUERY
     SELECT (row_number() OVER ())::int, r.statement || ';', r.note FROM (

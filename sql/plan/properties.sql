@@ -1,4 +1,5 @@
 -- Builds the statements that give a recreated object its owner, privileges, comments and settings.
+-- A statement that is not needed is NULL, also as an element of an array.
 
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_role(role oid) RETURNS text
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
@@ -19,7 +20,7 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_quote(text) TO PUBLIC;
 
--- The statement that restores an object's comment. Here and below, one that is not needed is NULL.
+-- Returns the statement that restores an object's comment, or NULL if it has no comment.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_comment(
     target text, catalog regclass, object oid, place int)
     RETURNS text
@@ -41,7 +42,7 @@ RETURN (SELECT ' TABLESPACE ' || quote_ident(spcname)
         FROM pg_class c JOIN pg_tablespace t ON t.oid = reltablespace WHERE c.oid = relation);
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_tablespace(oid) TO PUBLIC;
 
--- The GRANT statements for an ACL. `col` is NULL for the privileges on a whole object.
+-- Returns the GRANT statements for an ACL. `col` is NULL for the privileges on a whole object.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_grants(target text, acl aclitem[], col name)
     RETURNS text[]
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
@@ -54,8 +55,8 @@ RETURN ARRAY(
     GROUP BY grantee, is_grantable ORDER BY min(n));
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_grants(text, aclitem[], name) TO PUBLIC;
 
--- Gives a new object the owner and the privileges of the old one, and none that come from
--- ALTER DEFAULT PRIVILEGES. `kind` is r for a table or a view, and f for a function.
+-- Returns the statements that restore a recreated object's owner and privileges, and revoke any
+-- that ALTER DEFAULT PRIVILEGES gave it. `kind` is r for a table or a view, and f for a function.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_rights(
     target text, kind "char", owner oid, acl aclitem[])
     RETURNS text[]
@@ -79,8 +80,8 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_rights(text, "char", oid, aclitem[]) TO PUBLIC;
 
--- The statements that restore a column's default, settings, comment and privileges. They do not
--- cover its type, its generation expression or NOT NULL.
+-- Returns the statements that restore a column's default, settings, comment and privileges. They do
+-- not cover its type, its generation expression or NOT NULL.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_column_settings(col pg_attribute) RETURNS text[]
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -106,8 +107,9 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_column_settings(pg_attribute) TO PUBLIC;
 
--- The same with NOT NULL, for columns that have been dropped and added. Children come first, so
--- that each keeps the name of its NOT NULL constraint, which it has from PostgreSQL 18 on.
+-- Returns the statements that restore NOT NULL, and all that _idgen_plan_column_settings() covers,
+-- on columns that have been dropped and added. Child tables come first, so that each keeps the name
+-- of its NOT NULL constraint. Such constraints have names from PostgreSQL 18 on.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_restore_columns(columns pg_attribute[])
     RETURNS text[]
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -143,7 +145,8 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_restore_columns(pg_attribute[]) TO PUBLIC;
 
--- Restores a recreated view's or table's owner, privileges, comments and column settings.
+-- Returns the statements that restore a recreated view's or table's owner, privileges, comments and
+-- column settings.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_relation_settings(class pg_class, kind text)
     RETURNS text[]
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$

@@ -1,7 +1,8 @@
--- Has open connections compile again the PL/pgSQL functions that use a widened column.
+-- Makes open sessions recompile the PL/pgSQL functions that use a widened column.
 
--- The PL/pgSQL functions that may use the columns. A session compiles such a function once, and
--- caches the types of NEW.id, record fields and %TYPE, so the function can fail after the widening.
+-- Returns the PL/pgSQL functions that may use the columns, and whether the caller owns each. A
+-- session compiles such a function once, and caches the types of NEW.id, record fields and %TYPE,
+-- so the function can fail after the widening.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_compiled(columns pg_attribute[])
     RETURNS TABLE (function regprocedure, is_own boolean)
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -33,7 +34,8 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_compiled(pg_attribute[]) TO PUBLIC;
 
--- Any ALTER ROUTINE makes every session recompile the function. This one has no other effect.
+-- Returns an ALTER ROUTINE for each function that may use the columns and that the caller owns. Any
+-- ALTER ROUTINE makes every session recompile the function, and this form has no other effect.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_recompile(columns pg_attribute[]) RETURNS text[]
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN

@@ -1,10 +1,13 @@
--- How an online plan takes referring tables one at a time. A bigint may refer to an integer, and a
--- foreign key to a shadow column. So each referring table swaps first, and its foreign keys move to
--- the shadows that they refer to. Those keep them through their own swap, which then need not lock
--- the referring tables.
+-- Lets an online plan swap the referencing tables one at a time. PostgreSQL allows a foreign key
+-- from a bigint to an integer, and a foreign key to a shadow column. So each referencing table
+-- swaps first, and its foreign keys are moved: recreated to reference the shadows of the referenced
+-- columns. They stay on those shadows during the referenced table's own swap, which therefore need
+-- not lock the referencing tables.
 
--- A partitioned table has no unique index on its shadows, and before PostgreSQL 18 no foreign key
--- that is NOT VALID. So it swaps together with the other end.
+-- Returns true for a foreign key that can be moved to shadow columns: one between two different
+-- ordinary tables, neither of them a partition. A partitioned table has no unique index on its
+-- shadows, and before PostgreSQL 18 cannot have a NOT VALID foreign key. So it swaps together with
+-- the table at the foreign key's other end.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_is_movable(con pg_constraint) RETURNS boolean
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -15,7 +18,7 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_is_movable(pg_constraint) TO PUBLIC;
 
--- The foreign keys that refer to any of some columns, and can move.
+-- Returns the foreign keys that reference any of `columns`, and that can be moved.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_references_to(columns pg_attribute[])
     RETURNS SETOF pg_constraint
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -30,8 +33,8 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_references_to(pg_attribute[]) TO PUBLIC;
 
--- Changes a statement that adds a foreign key, so that it refers to the shadows of `columns`; or,
--- if it refers to those, to the columns again.
+-- Rewrites the statement that adds the foreign key `con`, so that it references the shadows of
+-- `columns`. If `con` already references the shadows, the result references `columns` again.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_redirected(
     statement text, con pg_constraint, columns pg_attribute[]) RETURNS text
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -55,7 +58,7 @@ $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_redirected(text, pg_constraint, pg_attribute[])
     TO PUBLIC;
 
--- The steps that do so to a foreign key, and validate it.
+-- Returns the steps that move a foreign key to the shadows of `columns`, or back, and validate it.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_redirect(
     con pg_constraint, columns pg_attribute[], checks text)
     RETURNS TABLE (statement text, note text)
@@ -78,8 +81,9 @@ $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_redirect(pg_constraint, pg_attribute[], text)
     TO PUBLIC;
 
--- The columns outside `columns` that foreign keys on them refer to, and that have a shadow, or are
--- among those that will have one and swap `later`.
+-- Returns the columns of other tables that movable foreign keys on `columns` reference. It includes
+-- only those that have a shadow, or that are in `later`: the columns that will have a shadow, and
+-- swap after `columns`.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_targets(
     columns pg_attribute[], later pg_attribute[]) RETURNS pg_attribute[]
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -97,9 +101,10 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_targets(pg_attribute[], pg_attribute[]) TO PUBLIC;
 
--- The tables of `holders`, in the groups that swap together and in their order. A table comes
--- before those that it refers to. Tables that share a view or another dependent are one group,
--- since its definition could not be foreseen with only some of them wide. So are those in a cycle.
+-- Returns the tables of `holders` and `columns` in groups that swap together, in the order of the
+-- swaps. A table comes before the tables that it references. Tables that share a view or another
+-- dependent object form one group, because we could not predict that object's definition with only
+-- some of them widened. Tables that reference each other in a cycle also form one group.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_swap_order(
     holders pg_attribute[], columns pg_attribute[]) RETURNS TABLE (tables oid[])
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
@@ -131,12 +136,13 @@ BEGIN
         SELECT root, root FROM members
         UNION
         SELECT root, first FROM before JOIN precedes ON second = earlier)
-    -- Two tables that each come before the other have the same tables before them.
+    -- Group the tables by the set of tables that precede them. Two tables that each precede the
+    -- other have the same set, and so swap together.
     SELECT array_agg(tbl)
     FROM (SELECT root, array_agg(earlier ORDER BY earlier) AS roots FROM before GROUP BY root) AS b
     JOIN members USING (root)
     GROUP BY roots
-    -- Foreign keys fire in the order in which they were made, so the oldest is made anew first.
+    -- Foreign keys fire in the order of their creation, so the group with the oldest goes first.
     ORDER BY cardinality(roots),
              min((SELECT min(oid) FROM pg_constraint WHERE conrelid = tbl AND contype = 'f')),
              min(root::regclass::text COLLATE "C");

@@ -1,9 +1,9 @@
--- Notes on the routines that a plan may break. They go by the text of the bodies, so they can miss
--- one, and name a harmless one.
+-- Builds the notes on routines that a plan may break. We search the text of the routines' bodies,
+-- so the notes can miss a routine that will break, or name one that is harmless.
 
--- The application's routines, with their bodies in lower case. `is_near` is for one that names one
--- of some tables, or that their triggers, defaults, views and the like call. `is_called` is for the
--- latter, and for one that such a routine calls, through any depth.
+-- Returns the application's routines, with their bodies in lower case. `is_near` is true if the
+-- body names one of `tables`, or if their triggers, defaults, views and the like call the routine.
+-- `is_called` is true in the second case, and if a near routine calls this one, at any depth.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_routines(tables oid[])
     RETURNS TABLE (routine pg_proc, body text, is_near boolean, is_called boolean)
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
@@ -40,7 +40,7 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_routines(oid[]) TO PUBLIC;
 
--- A regular expression for any one of some names, perhaps quoted and qualified.
+-- Returns a regular expression that matches any of `names`, optionally quoted and qualified.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_any_of(names text[]) RETURNS text
     LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp
 RETURN (SELECT format(E'(?:[\\w"]+[.])*"?\\m(?:%s)\\M"?', coalesce(string_agg(
@@ -48,8 +48,8 @@ RETURN (SELECT format(E'(?:[\\w"]+[.])*"?\\m(?:%s)\\M"?', coalesce(string_agg(
         FROM unnest(names) AS name WHERE name <> '');
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_any_of(text[]) TO PUBLIC;
 
--- One note for each routine, the surest first. `holders` are all the keys' columns, and `columns`
--- those that widen.
+-- Returns one note for each routine that may break, with the most certain first. `holders` are all
+-- the columns that hold the keys' values, and `columns` are those that the plan widens.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_routine_notes(keys pg_attribute[],
     holders pg_attribute[], columns pg_attribute[], online boolean, adopts boolean)
     RETURNS SETOF text
@@ -81,7 +81,7 @@ BEGIN
     FROM @helpers@._idgen_plan_routines(ARRAY(SELECT DISTINCT attrelid FROM unnest(holders))),
     LATERAL (SELECT
         is_near OR is_called AS is_reached,
-        -- A key that is passed on has the parameter's name.
+        -- A called routine may get a key as an argument, so treat its parameters as keys too.
         CASE WHEN is_called THEN format('(?:%s|%s|[$][0-9])', any_key,
                                         @helpers@._idgen_plan_any_of((routine).proargnames))
              ELSE any_key END AS key,

@@ -1,11 +1,16 @@
 -- Finds what a migration plan covers: the tables, their keys, and the keys' columns.
 --
--- In all of plan/, `columns` are the narrow columns to widen, including those of partitions. A
--- function that unnests them must not have a SQL-standard body. Such a body would be stored with
--- the list of pg_attribute's columns, which differs between versions, so pg_upgrade would fail.
+-- A column is narrow if its type cannot hold every bigint. To adopt a key is to give it a snowflake
+-- default. A shadow is the wide column that an online plan adds beside a narrow one, and the swap
+-- is the step that replaces the narrow column with its shadow.
+--
+-- In all of plan/, `holders` are the columns that hold the keys' values, and `columns` are the
+-- narrow columns to widen, including those of partitions. A function that unnests such an array
+-- must not have a SQL-standard body. Such a body would be stored with the list of pg_attribute's
+-- columns, which differs between versions, so pg_upgrade would fail.
 
--- The name for an object that exists only while a plan runs, shortened with a hash if it is too
--- long. It is deterministic, so that a later plan can find the object.
+-- Returns the name for an object that exists only while a plan runs, shortened with a hash if it is
+-- too long. The name is deterministic, so that a later plan can find the object.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_name(prefix text, subject text) RETURNS text
     LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -23,8 +28,9 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_name(text, text) TO PUBLIC;
 
--- The names of a narrow column's shadow column in an online plan, and of its trigger and checks.
--- Triggers fire in name order, so ours starts with a tilde, to fire after the user's.
+-- Returns the names of a narrow column's shadow, and of the shadow's trigger, trigger function and
+-- check constraints. `is_added` is true if the trigger exists. Triggers fire in name order, so ours
+-- starts with a tilde, to fire after the user's.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_shadow(col pg_attribute,
     OUT shadow text, OUT copy_trigger text, OUT copy_function text,
     OUT equal_check text, OUT filled_check text, OUT is_added boolean)
@@ -48,6 +54,7 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_shadow(pg_attribute) TO PUBLIC;
 
+-- Returns the type that a narrow column is widened to.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_wide_type(col pg_attribute) RETURNS text
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -63,7 +70,7 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_wide_type(pg_attribute) TO PUBLIC;
 
--- How many tables there are above a partition or a child.
+-- Returns how many levels of parents a partition or child table has; 0 if it has no parent.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_level(tbl oid) RETURNS int
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -73,6 +80,7 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_level(oid) TO PUBLIC;
 
+-- Returns the root of a table's partition or inheritance tree, which may be the table itself.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_top_table(tbl oid) RETURNS oid
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -82,14 +90,15 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_top_table(oid) TO PUBLIC;
 
--- Where a column's values come from. `source` is serial, identity, ours, other (a function that may
--- be a third-party generator), or NULL. `layout` is set only for ours.
+-- Returns where a column's values come from. `source` is serial, identity, ours (one of idgen's
+-- snowflake functions), other (a function that may be a third-party generator), or NULL. `layout`
+-- is set only if `source` is ours.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_source(col pg_attribute,
     OUT source text, OUT sequence regclass, OUT layout text)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     old record := @helpers@._idgen_default_call(col.attrelid::regclass, col.attnum);
-    d record;
+    generator_call record;
 BEGIN
     sequence := (SELECT min(seqrelid) FROM pg_attrdef a
                  JOIN pg_depend ON (classid, objid) = (a.tableoid, a.oid)
@@ -106,16 +115,17 @@ BEGIN
           AND starts_with((old.function).proname, 'snowflake_next') THEN
         source := 'ours';
         SELECT (old.function).proname AS function, old.call AS call, sequence::oid AS sequence
-        INTO d;
-        layout := (@helpers@._idgen_generator_of(d)).layout;
+        INTO generator_call;
+        layout := (@helpers@._idgen_generator_of(generator_call)).layout;
     END IF;
 END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_source(pg_attribute) TO PUBLIC;
 
--- A table's columns whose values come from a sequence or a generator. `is_key` is true if the
--- column already uses our snowflakes, is in the primary key, or is referenced by a foreign key. It
--- is also true for a serial or identity column that is the only result, if there is no primary key.
+-- Returns a table's columns whose values come from a sequence or a generator. `is_key` is true if
+-- the column already uses our snowflakes, is in the primary key, or is referenced by a foreign key.
+-- In a table with no primary key, a serial or identity column is also a key if it is the only
+-- column that this function returns.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_numbered(tbl oid)
     RETURNS TABLE (col pg_attribute, source text, layout text, is_key boolean)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -138,7 +148,7 @@ BEGIN
                       WHERE confrelid = tbl AND confkey = ARRAY[(a).attnum])
     FROM candidates, @helpers@._idgen_plan_source(a) AS s
     WHERE s.source IS NOT NULL
-      -- Skip an inherited column if the parent's has a default or an identity: that one is the key.
+      -- Skip an inherited column if the parent's has a default or an identity, and so is the key.
       AND NOT EXISTS (
           SELECT FROM pg_inherits JOIN pg_attribute p ON attrelid = inhparent
           WHERE inhrelid = tbl AND attname = (a).attname AND (atthasdef OR attidentity <> ''))
@@ -151,8 +161,8 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_is_partition_key(col pg_attribu
     RETURNS boolean
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    -- pg_depend has an internal dependency of such a column on its own table, even if the column is
-    -- only used in a key expression.
+    -- A column of a partition key has an internal dependency on its own table in pg_depend, even if
+    -- the column is only used in a key expression.
     RETURN EXISTS (
         SELECT FROM pg_depend
         WHERE classid = 'pg_class'::regclass AND objid = col.attrelid AND objsubid = col.attnum
@@ -161,7 +171,7 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_is_partition_key(pg_attribute) TO PUBLIC;
 
--- The partitioned tables that must be recreated, since a partition key's type cannot be altered.
+-- Returns the partitioned tables to recreate, because a partition key's type cannot be altered.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_rebuilt(columns pg_attribute[]) RETURNS oid[]
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -208,7 +218,7 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_tables(regclass[]) TO PUBLIC;
 
--- A table's narrow primary key, if the application gives it its values.
+-- Returns a table's primary key if that is one narrow column whose values the application supplies.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_unnumbered_key(tbl oid)
     RETURNS SETOF pg_attribute
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -224,7 +234,7 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_unnumbered_key(oid) TO PUBLIC;
 
--- The narrow columns that hold the values of some keys.
+-- Returns the narrow columns that hold the values of `keys`, including any narrow key itself.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_narrow(keys pg_attribute[])
     RETURNS pg_attribute[]
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$

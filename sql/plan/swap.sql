@@ -1,15 +1,16 @@
--- The swaps of an online plan, which put the shadow columns in the place of the narrow ones.
+-- Builds the swaps of an online plan, which replace the narrow columns with their shadow columns.
 
--- The statements that replace the columns with their shadow columns. By then, the foreign keys
--- `moved` will refer to those shadows. The columns that swap `later` will have shadows.
--- `by_age` is as for _idgen_plan_remakes(). A hash goes without, since a restore changes ages.
+-- Returns the statements that replace the columns with their shadows. `moved` are the foreign keys
+-- that will already reference those shadows, and need not be recreated. `later` are the columns
+-- that will have shadows by then, and swap afterwards. `by_age` recreates foreign keys in OID
+-- order. Pass false when the result is to be hashed, because a dump and restore changes that order.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_exchange(
     columns pg_attribute[], moved oid[], later pg_attribute[], by_age boolean) RETURNS text[]
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     targets constant pg_attribute[] := @helpers@._idgen_plan_targets(columns, later);
     con pg_constraint;
-    c record;
+    narrow record;
     drops text[];
     makes text[];
     copies text[] := '{}';
@@ -29,24 +30,26 @@ BEGIN
                        FROM unnest(makes) AS made);
     END LOOP;
 
-    FOR c IN
+    FOR narrow IN
         SELECT col, attrelid::regclass AS tbl, attname, attislocal, attinhcount, relispartition, s.*
         FROM unnest(columns) AS col JOIN pg_class ON oid = attrelid,
              @helpers@._idgen_plan_shadow(col) AS s
         ORDER BY @helpers@._idgen_plan_level(oid), oid::regclass::text COLLATE "C", attname
     LOOP
         sequences := sequences || ARRAY(
-            SELECT format('ALTER SEQUENCE %s OWNED BY %s.%I', sequence, c.tbl, c.shadow)
-            FROM @helpers@._idgen_plan_owned(c.col::pg_attribute) AS sequence);
-        CONTINUE WHEN c.relispartition;
-        copies := copies || format('DROP TRIGGER %I ON %s', c.copy_trigger, c.tbl)
-                         || format('DROP FUNCTION %s', c.copy_function);
-        IF c.attislocal THEN
-            old_columns := old_columns || format('ALTER TABLE %s DROP COLUMN %I', c.tbl, c.attname);
+            SELECT format('ALTER SEQUENCE %s OWNED BY %s.%I', sequence, narrow.tbl, narrow.shadow)
+            FROM @helpers@._idgen_plan_owned(narrow.col::pg_attribute) AS sequence);
+        CONTINUE WHEN narrow.relispartition;
+        copies := copies || format('DROP TRIGGER %I ON %s', narrow.copy_trigger, narrow.tbl)
+                         || format('DROP FUNCTION %s', narrow.copy_function);
+        IF narrow.attislocal THEN
+            old_columns := old_columns
+                || format('ALTER TABLE %s DROP COLUMN %I', narrow.tbl, narrow.attname);
         END IF;
-        IF c.attinhcount = 0 THEN
+        IF narrow.attinhcount = 0 THEN
             renames := renames
-                || format('ALTER TABLE %s RENAME COLUMN %I TO %I', c.tbl, c.shadow, c.attname);
+                || format('ALTER TABLE %s RENAME COLUMN %I TO %I',
+                          narrow.tbl, narrow.shadow, narrow.attname);
         END IF;
     END LOOP;
 
@@ -63,6 +66,7 @@ $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_exchange(
     pg_attribute[], oid[], pg_attribute[], boolean) TO PUBLIC;
 
+-- Returns a hash of a swap's statements, and of the names and types of its columns.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_hash(columns pg_attribute[], exchange text[])
     RETURNS text
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -76,9 +80,9 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_hash(pg_attribute[], text[]) TO PUBLIC;
 
--- A hash of the statements that would swap these columns now; NULL if something blocks the swap. A
--- swap may run days after it was planned, and compares this first. It must not drop an index, or
--- restore a view or a grant, that has changed since.
+-- Returns a hash of the statements that would swap these columns now, or NULL if something blocks
+-- the swap. A swap may run days after it was planned, so it first compares this with the hash in
+-- the plan. Otherwise it could drop an index, or restore a view or a grant, that has changed since.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_digest(tables regclass[], names name[])
     RETURNS text
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off
@@ -103,7 +107,7 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_digest(regclass[], name[]) TO PUBLIC;
 
--- PL/pgSQL that refuses a step unless the columns' shadows are filled and indexed.
+-- Returns PL/pgSQL that raises an error unless the columns' shadows are filled and indexed.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_swap_checks(columns pg_attribute[]) RETURNS text
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -123,30 +127,34 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_swap_checks(pg_attribute[]) TO PUBLIC;
 
--- An identity is dropped with its column. These go before and after a swap that is to keep it.
+-- Returns the statements to run before and after a swap so that a column keeps its identity.
+-- Dropping the narrow column drops the identity, so `before` saves the sequence's position, and
+-- `after` adds the identity again and restores the position.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_keep_identity(
     col pg_attribute, OUT before text[], OUT after text[])
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     sequence constant regclass := pg_get_serial_sequence(col.attrelid::regclass::text, col.attname);
     class constant pg_class := (SELECT c FROM pg_class c WHERE oid = sequence);
-    s constant pg_sequence := (SELECT q FROM pg_sequence q WHERE seqrelid = sequence);
+    settings constant pg_sequence := (SELECT q FROM pg_sequence q WHERE seqrelid = sequence);
     kept constant text := 'idgen_plan.identity_' || md5(sequence::text);
 BEGIN
     before := ARRAY[
-        -- This also stops nextval() until the commit.
+        -- ALTER SEQUENCE also blocks nextval() until the commit, so the saved position stays true.
         format('ALTER SEQUENCE %s AS bigint', sequence),
         format('PERFORM set_config(%L, concat(last_value, '' '', is_called), true) FROM %s',
                kept, sequence)];
-    -- A bound that was the narrow type's becomes bigint's.
+    -- Omit a MINVALUE or MAXVALUE that is a narrow type's limit, so that bigint's limit applies.
     after := ARRAY[concat(
             format('ALTER TABLE %s ALTER COLUMN %I ADD GENERATED %s AS IDENTITY (SEQUENCE NAME %s '
                    'START %s INCREMENT %s CACHE %s', col.attrelid::regclass, col.attname,
                    CASE col.attidentity WHEN 'a' THEN 'ALWAYS' ELSE 'BY DEFAULT' END,
-                   sequence, s.seqstart, s.seqincrement, s.seqcache),
-            ' MINVALUE ' || CASE WHEN s.seqmin NOT IN (-32768, -2147483648) THEN s.seqmin END,
-            ' MAXVALUE ' || CASE WHEN s.seqmax NOT IN (32767, 2147483647) THEN s.seqmax END,
-            CASE WHEN s.seqcycle THEN ' CYCLE' END, ')'),
+                   sequence, settings.seqstart, settings.seqincrement, settings.seqcache),
+            ' MINVALUE ' || CASE WHEN settings.seqmin NOT IN (-32768, -2147483648)
+                                 THEN settings.seqmin END,
+            ' MAXVALUE ' || CASE WHEN settings.seqmax NOT IN (32767, 2147483647)
+                                 THEN settings.seqmax END,
+            CASE WHEN settings.seqcycle THEN ' CYCLE' END, ')'),
         format('PERFORM setval(%L, split_part(current_setting(%2$L), '' '', 1)::bigint, '
                'split_part(current_setting(%2$L), '' '', 2)::boolean)', sequence, kept),
         @helpers@._idgen_plan_comment('SEQUENCE ' || sequence, 'pg_class'::regclass, class.oid, 0)
@@ -155,8 +163,8 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_keep_identity(pg_attribute) TO PUBLIC;
 
--- The swap of some tables' columns, and the steps that follow it. `keys` are those tables' keys
--- that are to take snowflakes. `moved` and `later` are as for _idgen_plan_exchange().
+-- Returns the step that swaps one group of tables, and the steps that follow it. `keys` are the
+-- group's keys that will get snowflakes. _idgen_plan_exchange() explains `moved` and `later`.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_swap(
     keys pg_attribute[], columns pg_attribute[], layout text, moved oid[], later pg_attribute[])
     RETURNS TABLE (statement text, note text)
@@ -183,7 +191,8 @@ BEGIN
                       @helpers@._idgen_plan_hash(columns, hashed)),
                'the schema has changed since this plan was made'::text)
     INTO first, checks FROM @helpers@._idgen_topmost(columns) HAVING count(*) > 0;
-    -- A new index is on the shadows of all its columns, so a target's neighbours count too.
+    -- The foreign keys need the referenced tables' new indexes. Such an index is on the shadows of
+    -- all its narrow columns, so also check those tables' other columns that swap later.
     targets := ARRAY(
         SELECT DISTINCT ON (attrelid, attnum) col FROM unnest(targets || later) AS col
         WHERE attrelid IN (SELECT attrelid FROM unnest(targets)));
@@ -252,6 +261,7 @@ $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_swap(
     pg_attribute[], pg_attribute[], text, oid[], pg_attribute[]) TO PUBLIC;
 
+-- Returns all the swaps of an online plan in order, with the steps that move foreign keys.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_swaps(
     keys pg_attribute[], columns pg_attribute[], layout text)
     RETURNS TABLE (statement text, note text)
@@ -265,7 +275,8 @@ DECLARE
     con pg_constraint;
     swapped oid[];
 BEGIN
-    -- A table whose reference is wide already has no swap to move it.
+    -- First move the foreign keys whose referencing columns are already wide. No swap of the
+    -- referencing table would move them.
     FOR con IN SELECT * FROM @helpers@._idgen_plan_references_to(columns) WHERE NOT EXISTS (
         SELECT FROM unnest(columns) WHERE attrelid = conrelid AND attnum = ANY (conkey))
     LOOP

@@ -1,7 +1,9 @@
--- What would fail at the swap, or lose changes downstream. A key with any of these is left out.
+-- Finds more reasons to leave a key out of a plan, chiefly views that could not be recreated, and
+-- changes that a logical replication subscriber would miss. blockers.sql has the other reasons.
 
--- The views that could not be made anew. We have PostgreSQL parse each one, with WITH queries that
--- have the wide columns in the place of its tables. That runs nothing.
+-- Returns a message for each view that could not be recreated on the widened columns. To find out,
+-- we PREPARE the view's query, which runs nothing. Its tables and views are replaced with
+-- stand-ins: WITH queries of the same names that have the wide types.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_failing_views(columns pg_attribute[])
     RETURNS SETOF text
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -49,7 +51,7 @@ BEGIN
                         'the function to take one.', relation::regclass, SQLERRM);
                     CONTINUE;
                 WHEN syntax_error_or_access_rule_violation OR feature_not_supported THEN
-                    CONTINUE;  -- The stand-ins are at fault: they have no keys and no row types.
+                    CONTINUE;  -- Not the view's fault: stand-ins have no keys or row types.
             END;
         END IF;
         replaced := replaced || relation;
@@ -60,7 +62,7 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_failing_views(pg_attribute[]) TO PUBLIC;
 
--- The publications that have a table, also through its parent.
+-- Returns the publications that include a table, directly or through a partitioned table above it.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_publications(tbl oid)
     RETURNS TABLE (publication name, has_every_column boolean, has_changes boolean)
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -78,7 +80,8 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_publications(oid) TO PUBLIC;
 
--- `keys` are those that are to take snowflakes.
+-- Returns the reasons not to widen `columns` that come from views, replication, an identity that
+-- would restart, or an unfinished online plan. `keys` are the keys that will get snowflakes.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_hazards(
     keys pg_attribute[], columns pg_attribute[], online boolean) RETURNS SETOF text
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -89,7 +92,7 @@ BEGIN
     RETURN QUERY
     SELECT format(reason, attrelid::regclass || '.' || quote_ident(attname))
     FROM unnest(columns) AS col JOIN pg_class c ON c.oid = attrelid,
-    -- Without such an index, a subscriber finds a row by all its columns, the shadows too.
+    -- Without a replica identity index, a subscriber finds a row by all its columns, shadows too.
     LATERAL (SELECT online AND relkind = 'r' AND NOT EXISTS (
         SELECT FROM pg_index WHERE indrelid = c.oid AND indimmediate
           AND (indisreplident OR indisprimary AND relreplident = 'd')) AS lacks_key) AS k,
