@@ -2,8 +2,8 @@
 -- concurrent DDL: we get names by joining catalogs, which uses one snapshot, and not by casting to
 -- regclass or another OID alias type.
 
--- The columns whose default, or whose domain's, calls one of `functions`. A partition is left out
--- if its default is its parent's. `stored` is the default's tree, less the positions in its text.
+-- Returns the columns whose default, or whose domain's default, calls one of `functions`. It omits
+-- a partition that has its parent's default. `stored` is the expression tree, without positions.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_default_columns(functions oid[]) RETURNS TABLE (
     object text, relation oid, attnum smallint, column_name name,
     type oid, modifier int, collation_oid oid, stored text, sequence oid, called oid[])
@@ -56,6 +56,7 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_default_columns(oid[]) TO PUBLIC;  -- portable only
 
+-- Returns the OIDs of idgen's public functions, and not of other functions in the same schema.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_public_functions() RETURNS oid[]
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 BEGIN
@@ -73,8 +74,8 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_public_functions() TO PUBLIC;  -- portable only
 
--- A row for each call of one of our functions in such a default. `is_whole` means that the call is
--- the whole default, apart from casts.
+-- Returns a row for each call of an idgen function in a column's default. Other functions take such
+-- a row as `column_default`. `is_whole` means that the call is the whole default, apart from casts.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_defaults() RETURNS TABLE (
     object text, relation oid, attnum smallint, column_name name,
     type oid, modifier int, collation_oid oid,
@@ -82,8 +83,8 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_defaults() RETURNS TABLE (
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
     ours constant oid[] := @helpers@._idgen_public_functions();
-    c record;
-    -- Most columns share a few defaults and types, so each is read once.
+    column_default record;
+    -- Most columns share a few defaults and types, so we sort by those and parse each only once.
     previous record;
     is_new boolean := true;
     tree jsonb;
@@ -91,31 +92,34 @@ DECLARE
     names name[];
     whole jsonb;
 BEGIN
-    FOR c IN SELECT * FROM @helpers@._idgen_default_columns(ours) d
-             ORDER BY d.type, d.modifier, d.stored COLLATE "C"
+    FOR column_default IN SELECT * FROM @helpers@._idgen_default_columns(ours) d
+                          ORDER BY d.type, d.modifier, d.stored COLLATE "C"
     LOOP
         IF is_new THEN
-            previous := c;
+            previous := column_default;
         END IF;
-        IF is_new OR (c.type, c.modifier) <> (previous.type, previous.modifier) THEN
-            SELECT * INTO type, modifier FROM @helpers@._idgen_base_type(c.type, c.modifier);
+        IF is_new OR (column_default.type, column_default.modifier)
+                  <> (previous.type, previous.modifier) THEN
+            SELECT * INTO type, modifier
+            FROM @helpers@._idgen_base_type(column_default.type, column_default.modifier);
         END IF;
-        IF is_new OR c.stored <> previous.stored THEN
-            tree := @helpers@._idgen_tree(c.stored);
+        IF is_new OR column_default.stored <> previous.stored THEN
+            tree := @helpers@._idgen_tree(column_default.stored);
             whole := @helpers@._idgen_uncast(tree);
             SELECT coalesce(array_agg(node), '{}'), array_agg(proname) INTO calls, names
             FROM jsonb_path_query(tree, 'strict $.** ? (@.node == "FUNCEXPR")', silent => true)
                  AS node
-            JOIN pg_proc p ON p.oid = (node ->> 'funcid')::oid AND p.oid = ANY (c.called);
+            JOIN pg_proc p
+              ON p.oid = (node ->> 'funcid')::oid AND p.oid = ANY (column_default.called);
         END IF;
         is_new := false;
-        previous := c;
-        object := c.object;
-        relation := c.relation;
-        attnum := c.attnum;
-        column_name := c.column_name;
-        collation_oid := c.collation_oid;
-        sequence := c.sequence;
+        previous := column_default;
+        object := column_default.object;
+        relation := column_default.relation;
+        attnum := column_default.attnum;
+        column_name := column_default.column_name;
+        collation_oid := column_default.collation_oid;
+        sequence := column_default.sequence;
         FOR place IN 1 .. cardinality(calls) LOOP
             call := calls[place];
             function := names[place];
@@ -128,25 +132,27 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_defaults() TO PUBLIC;  -- portable only
 
--- The layout and shard that a row of _idgen_defaults() issues snowflakes with. `layout` is NULL if
--- the default does not determine it. `shard_id` is NULL if it is the database's, or not a constant.
+-- Returns the layout and shard of the snowflakes that a default issues. `layout` is NULL if the
+-- default does not determine it. `shard_id` is NULL if the default uses the database's number
+-- (`follows_database`), or if its shard is not a constant.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_generator_of(
-    d record, OUT layout text, OUT shard_id bigint, OUT follows_database boolean)
+    column_default record, OUT layout text, OUT shard_id bigint, OUT follows_database boolean)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    shard_argument jsonb := @helpers@._idgen_argument(d.call, 1);
+    shard_argument jsonb := @helpers@._idgen_argument(column_default.call, 1);
 BEGIN
-    IF d.function = 'snowflake_next' THEN
+    IF column_default.function = 'snowflake_next' THEN
         layout := 'idgen';
-        shard_argument := @helpers@._idgen_argument(d.call, 0);
-    ELSIF d.function = 'snowflake_next_as' THEN
-        layout := @helpers@._idgen_text_in(@helpers@._idgen_argument(d.call, 0));
-    ELSIF d.function = 'snowflake_next_for' THEN
+        shard_argument := @helpers@._idgen_argument(column_default.call, 0);
+    ELSIF column_default.function = 'snowflake_next_as' THEN
+        layout := @helpers@._idgen_text_in(@helpers@._idgen_argument(column_default.call, 0));
+    ELSIF column_default.function = 'snowflake_next_for' THEN
         layout := CASE WHEN shard_argument IS NULL THEN 'routed'
                        ELSE @helpers@._idgen_text_in(shard_argument) END;
-        shard_argument := @helpers@._idgen_argument(d.call, 0);
-    ELSIF d.function = 'snowflake_nextval' THEN
-        SELECT * INTO layout, shard_id FROM @helpers@._idgen_registration(d.sequence::regclass);
+        shard_argument := @helpers@._idgen_argument(column_default.call, 0);
+    ELSIF column_default.function = 'snowflake_nextval' THEN
+        SELECT * INTO layout, shard_id
+        FROM @helpers@._idgen_registration(column_default.sequence::regclass);
     ELSE
         RETURN;
     END IF;
@@ -158,7 +164,7 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_generator_of(record) TO PUBLIC;
 
--- The width of a valid layout's node, which snowflake_layout() has no column for.
+-- Returns the number of node bits in a valid layout. snowflake_layout() has no column for them.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_node_bits(layout text) RETURNS int
     LANGUAGE plpgsql IMMUTABLE STRICT SET search_path = pg_catalog, pg_temp
     SET client_min_messages = error AS $$
@@ -168,7 +174,7 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_node_bits(text) TO PUBLIC;  -- portable only
 
--- A relation's qualified name.
+-- Returns a relation's schema-qualified name.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_name_of(relation oid) RETURNS text
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -178,7 +184,7 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_name_of(oid) TO PUBLIC;
 
--- A table and its partitions or children at every level.
+-- Returns the pg_class rows of a table and of its partitions or children at every level.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_family(relation oid) RETURNS SETOF pg_class
     LANGUAGE plpgsql STABLE
     SET search_path = pg_catalog, pg_temp SET jit = off SET enable_seqscan = off AS $$
@@ -199,7 +205,7 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_family(oid) TO PUBLIC;
 
--- Only the ordinary tables among them.
+-- Returns the rows of _idgen_family() that are ordinary tables.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_tables_under(relation oid) RETURNS SETOF pg_class
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN

@@ -4,14 +4,14 @@
 -- look them up, and so fails if concurrent DDL drops one.
 
 -- Converts pg_node_tree text, {FUNCEXPR :funcid 1 :args (...)}, to JSON: {"node": "FUNCEXPR",
--- "funcid": "1", "args": [...]}. NULL for a tree that is too large or too deep.
+-- "funcid": "1", "args": [...]}. Returns NULL for a tree that is too large or too deep.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_tree(stored text) RETURNS jsonb
     LANGUAGE plpgsql IMMUTABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     -- Matches a constant's bytes, a bracket, or a word in which a backslash escapes any character.
     token_pattern constant text := E'[0-9]+ \\[[-0-9 ]*\\]|[{}()]|(?:\\\\.|[^ {}()\\\\])+';
     token text;
-    -- 'brace' before a node's type, 'value' after a whole value, and 'opening' before one.
+    -- What we read last: 'brace' (a node's type is next), 'value', or 'opening' (a value is next).
     previous text := 'opening';
     pieces text[] := '{}';
 BEGIN
@@ -61,7 +61,7 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_uncast(jsonb) TO PUBLIC;
 
--- A call's argument number `place`, from 0, in positional or named notation. NULL if it is omitted.
+-- Returns a call's argument number `place` (from 0), positional or named, or NULL if it is omitted.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_argument(call jsonb, place int) RETURNS jsonb
     LANGUAGE plpgsql IMMUTABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -81,7 +81,7 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_argument(jsonb, int) TO PUBLIC;
 
--- The value of a node that is a constant text; NULL for any other node.
+-- Returns the value of a node that is a text constant, or NULL for any other node.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_text_in(node jsonb) RETURNS text
     LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -94,7 +94,7 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_text_in(jsonb) TO PUBLIC;
 
--- The same for an integer constant. It assumes that the bytes are little-endian.
+-- Returns the value of a node that is an integer constant, or NULL. It assumes little-endian bytes.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_number_in(node jsonb) RETURNS bigint
     LANGUAGE plpgsql IMMUTABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -115,6 +115,7 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_number_in(jsonb) TO PUBLIC;
 
+-- Returns the raw bytes of a node that is a constant.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_bytes_in(node jsonb) RETURNS bytea
     LANGUAGE plpgsql IMMUTABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -126,8 +127,8 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_bytes_in(jsonb) TO PUBLIC;
 
--- The routines that a routine calls, but for PostgreSQL's own. A body in a string is searched for
--- names, so this may find too many.
+-- Returns the routines that a routine calls, except built-in ones. A body that is stored as a
+-- string has no dependencies, so we search it for names, and may find too many.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_callees(function oid) RETURNS SETOF oid
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN

@@ -1,8 +1,8 @@
 -- Finds the columns that a key's values end up in, all of which must have room for a snowflake.
 
--- The columns that hold a key's values: the key, those that reference it directly or indirectly,
--- those generated from them, and the same columns of partitions and children. For a narrow
--- inherited column we include the parent's too, since only that one can be altered.
+-- Returns the columns that hold a key's values: the key, the columns that reference it at any
+-- depth, those generated from them, and the same columns of partitions and children. If an
+-- inherited column is too narrow for a bigint, we add its parent's, which alone can be altered.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_key_columns(tbl oid, key smallint)
     RETURNS SETOF pg_attribute
     LANGUAGE plpgsql STABLE
@@ -16,7 +16,7 @@ BEGIN
         LATERAL (SELECT * FROM pg_attribute
                  WHERE attrelid = relation AND attnum = place OFFSET 0) AS a,
         LATERAL (
-            -- Through pg_depend, since pg_constraint has no index on confrelid.
+            -- Find foreign keys through pg_depend, since pg_constraint has no index on confrelid.
             SELECT conrelid, conkey[array_position(confkey, place)]
             FROM pg_depend, LATERAL (SELECT * FROM pg_constraint WHERE oid = objid OFFSET 0) AS c
             WHERE refclassid = 'pg_class'::regclass AND refobjid = relation AND refobjsubid = place
@@ -45,12 +45,12 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_key_columns(oid, smallint) TO PUBLIC;
 
--- Those of `columns` that are not inherited from another of them.
+-- Returns the members of `columns` that are not inherited from another member.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_topmost(columns pg_attribute[])
     RETURNS SETOF pg_attribute
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 BEGIN
-    -- EXCEPT rather than a join, which might compare every pair of a thousand partitions.
+    -- We use EXCEPT, since a join might compare every pair of a thousand partitions.
     RETURN QUERY
     SELECT a.* FROM (
         SELECT attrelid, attname FROM unnest(columns)

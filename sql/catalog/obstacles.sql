@@ -72,7 +72,7 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_value_of(jsonb, smallint, numeric) TO PUBLIC;
 
--- Whether a partition's bounds accept `value` in the first key column. True if we cannot tell.
+-- Returns false only if a partition's bounds are sure to reject `value` in the first key column.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_bounds_accept(bounds jsonb, value numeric)
     RETURNS boolean
     LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -95,7 +95,7 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_bounds_accept(jsonb, numeric) TO PUBLIC;
 
--- The obstacles to storing `id` in a column, in that table's own definition, with a hint for each.
+-- Returns the obstacles to storing `id` in a column of one table, with a hint (`cure`) for each.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_own_obstacles(col pg_attribute, id numeric)
     RETURNS TABLE (obstacle text, cure text)
     LANGUAGE plpgsql STABLE
@@ -146,7 +146,7 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_own_obstacles(pg_attribute, numeric) TO PUBLIC;
 
--- The same for a table and for the partitions or children that a new row can be routed to.
+-- Returns the obstacles in a table, and in the partitions or children that can get its new rows.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_table_obstacles(tbl oid, col name, id numeric)
     RETURNS TABLE (obstacle text, cure text)
     LANGUAGE plpgsql STABLE
@@ -158,8 +158,8 @@ DECLARE
         (SELECT p FROM pg_partitioned_table p WHERE partrelid = tbl);
     children oid[] := ARRAY(SELECT inhrelid FROM pg_inherits WHERE inhparent = tbl ORDER BY 1);
     key_value numeric;
-    -- Whether one child that accepts the ID is enough. Others, such as last year's partitions, may
-    -- never get a new row.
+    -- True if it is enough for one child to accept the ID. The other children, such as last year's
+    -- partitions, may never get a new row.
     needs_one_child boolean;
 BEGIN
     RETURN QUERY SELECT * FROM @helpers@._idgen_own_obstacles(own, id);
@@ -202,7 +202,7 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_table_obstacles(oid, name, numeric) TO PUBLIC;
 
--- All obstacles to storing `id` in a key's columns, other than their types being too narrow.
+-- Returns all obstacles to storing `id` in a key's columns. It does not check for narrow types.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_obstacles(holders pg_attribute[], id numeric)
     RETURNS TABLE (obstacle text, cure text)
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$

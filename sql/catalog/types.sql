@@ -1,4 +1,4 @@
--- A column's base type, and the highest integer that it can hold.
+-- Finds a column's base type, and the highest integer that the column can hold.
 
 -- Resolves a domain, through any depth, to its base type and type modifier.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_base_type(INOUT type oid, INOUT modifier int)
@@ -14,8 +14,8 @@ BEGIN ATOMIC
 END;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_base_type(oid, int) TO PUBLIC;
 
--- The highest integer up to which a type is exact; NULL if that does not limit a bigint. A type or
--- column that has such a limit is called narrow.
+-- Returns the highest integer up to which a type is exact, or NULL if the type does not limit a
+-- bigint. A type or column that has such a limit is called narrow.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_type_limit(type oid, modifier int) RETURNS numeric
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
 BEGIN ATOMIC
@@ -33,7 +33,7 @@ BEGIN ATOMIC
 END;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_type_limit(oid, int) TO PUBLIC;
 
--- Whether a base type can be compared with a bigint as it is.
+-- Returns true if a base type is a number that we can compare with a bigint without a cast.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_is_number(type oid) RETURNS boolean
     LANGUAGE sql IMMUTABLE
 RETURN type IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype, 'numeric'::regtype,

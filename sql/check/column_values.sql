@@ -1,7 +1,7 @@
 -- Compares the values in columns with the generators that their defaults use, and advances the
--- generators. After a cut-over, a restore or an import, the values can be the higher.
+-- generators. After a cut-over, a restore or an import, a column can be ahead of its generator.
 
--- Whether a table has an index that gives a column's highest value.
+-- Returns true if a table has an index from which a column's highest value can be read.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_has_ordered_index(relation oid, column_name name)
     RETURNS boolean
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -18,11 +18,11 @@ $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_has_ordered_index(oid, name)
     TO PUBLIC;  -- portable only
 
--- A column's highest value up to `at_most`, in a table and all its partitions. Unless `may_scan`,
--- it reads only small tables and those with an index on the column, and skips any that it cannot
--- read without waiting.
-CREATE OR REPLACE FUNCTION @helpers@._idgen_highest(d record, at_most bigint, may_scan boolean)
-    RETURNS bigint
+-- Returns a column's highest value up to `at_most`, in a table and all its partitions. Unless
+-- `may_scan` is true, it reads only small tables and those with an index on the column, and skips
+-- any table that it cannot read without waiting.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_highest(
+    column_default record, at_most bigint, may_scan boolean) RETURNS bigint
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off SET enable_seqscan = off
     SET constraint_exclusion = off SET max_parallel_workers_per_gather = 0 AS $$
 DECLARE
@@ -31,10 +31,10 @@ DECLARE
     part_name text;
     highest bigint;
 BEGIN
-    IF NOT @helpers@._idgen_is_number(d.type) THEN
+    IF NOT @helpers@._idgen_is_number(column_default.type) THEN
         RETURN NULL;
     END IF;
-    FOR part IN SELECT * FROM @helpers@._idgen_family(d.relation) LOOP
+    FOR part IN SELECT * FROM @helpers@._idgen_family(column_default.relation) LOOP
         CONTINUE WHEN part.relkind <> 'r' OR part.relpersistence = 't'
                    OR NOT may_scan AND @helpers@._idgen_is_distributed(part.oid);
         part_name := @helpers@._idgen_name_of(part.oid);
@@ -45,13 +45,14 @@ BEGIN
                 PERFORM set_config('lock_timeout', '100ms', true);
             END IF;
             IF may_scan OR pg_relation_size(part.oid) <= small_bytes
-               OR @helpers@._idgen_has_ordered_index(part.oid, d.column_name)
+               OR @helpers@._idgen_has_ordered_index(part.oid, column_default.column_name)
             THEN
                 highest := greatest(highest, @helpers@._idgen_read_as_owner(
                     part.oid::regclass,
                     format('SELECT %1$I::bigint AS value FROM ONLY %2$s AS t
                             WHERE t.%1$I <= %3$s ORDER BY t.%1$I DESC LIMIT 1',
-                           d.column_name, @helpers@._idgen_name_to_read(part.oid), at_most)));
+                           column_default.column_name, @helpers@._idgen_name_to_read(part.oid),
+                           at_most)));
             END IF;
             RAISE SQLSTATE 'IDGEN';
         EXCEPTION
@@ -73,17 +74,18 @@ $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_highest(record, bigint, boolean)
     TO PUBLIC;  -- portable only
 
--- The ceiling of the generator that a default uses; NULL if it cannot be read without a long wait.
-CREATE OR REPLACE FUNCTION @helpers@._idgen_ceiling_for(d record, layout text) RETURNS bigint
+-- Returns the ceiling of a default's generator, or NULL if reading it would mean a long wait.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_ceiling_for(column_default record, layout text)
+    RETURNS bigint
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '100ms' AS $$
 DECLARE
     ceiling bigint;
 BEGIN
-    IF d.function = 'snowflake_nextval' THEN
-        -- Not pg_sequence_last_value(), whose lock would outlast the rollback below.
-        ceiling := @helpers@._idgen_read_as_owner(d.sequence::regclass,
+    IF column_default.function = 'snowflake_nextval' THEN
+        -- Avoid pg_sequence_last_value(), whose lock would outlast the rollback below.
+        ceiling := @helpers@._idgen_read_as_owner(column_default.sequence::regclass,
             'SELECT CASE WHEN is_called THEN last_value ELSE 0 END AS value FROM '
-            || @helpers@._idgen_name_to_read(d.sequence::oid));
+            || @helpers@._idgen_name_to_read(column_default.sequence::oid));
     ELSE
         ceiling := @helpers@._idgen_ceiling_of(layout);
     END IF;
@@ -94,8 +96,8 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_ceiling_for(record, text) TO PUBLIC;  -- portable only
 
--- The highest ID that it is safe to advance a generator past: the clock rule still lets it issue,
--- and at least half of the layout's remaining time is left.
+-- Returns the highest ID that it is safe to advance a generator past: one that is not too far ahead
+-- of the clock for it to issue, and that leaves at least half of the layout's remaining time.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_advance_limit(layout text) RETURNS bigint
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -106,9 +108,9 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_advance_limit(text) TO PUBLIC;  -- portable only
 
--- For a column whose whole default is a valid call of `generator`.
+-- Reports a column whose `highest` value is above its generator. Its whole default is a valid call.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_column_value_findings(
-    d record, generator record, highest bigint)
+    column_default record, generator record, highest bigint)
     RETURNS TABLE (severity text, object text, finding text, hint text)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET client_min_messages = error AS $$
 DECLARE
@@ -117,7 +119,8 @@ BEGIN
     -- A generator never issues below the clock, and never lowers its ceiling. So we report only a
     -- value that is above both.
     IF (highest >= @extschema@.snowflake_min(clock_timestamp(), generator.layout)
-        AND highest > @helpers@._idgen_ceiling_for(d, generator.layout)) IS NOT TRUE THEN
+        AND highest > @helpers@._idgen_ceiling_for(column_default, generator.layout)) IS NOT TRUE
+    THEN
         RETURN;
     END IF;
 
@@ -125,7 +128,7 @@ BEGIN
         @helpers@._idgen_advance_limit(generator.layout),
         @extschema@.snowflake_min(clock_timestamp() + interval '1 day', generator.layout) - 1)
     THEN
-        RETURN QUERY SELECT 'warning', d.object,
+        RETURN QUERY SELECT 'warning', column_default.object,
             format('it holds %s, far above its generator, so new IDs sort below old ones: '
                    'its layout seems to have changed', highest),
             'Give the default the layout that those IDs have, with snowflake_next_as().';
@@ -142,8 +145,8 @@ BEGIN
     END IF;
     IF is_own_shard OR @extschema@.timestamp_of(highest, generator.layout)
                        > clock_timestamp() + interval '5 s' THEN
-        RETURN QUERY SELECT CASE WHEN is_own_shard THEN 'error' ELSE 'warning' END, d.object,
-            format('it holds %s, which is above its generator', highest),
+        RETURN QUERY SELECT CASE WHEN is_own_shard THEN 'error' ELSE 'warning' END,
+            column_default.object, format('it holds %s, which is above its generator', highest),
             CASE WHEN highest > @helpers@._idgen_advance_limit(generator.layout)
                  THEN 'If the clock is behind, set it. Otherwise raise idgen.max_clock_lead, '
                       'and run SELECT * FROM idgen_catch_up().'
@@ -154,31 +157,32 @@ $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_column_value_findings(record, record, bigint)
     TO PUBLIC;  -- portable only
 
--- For each column with a snowflake default: its generator, and the value to advance that past.
+-- Returns the generator of each column with a snowflake default, and the value to advance it past.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_generator_targets()
     RETURNS TABLE (layout text, sequence regclass, ceiling bigint, highest bigint)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    d record;
+    column_default record;
     generator record;
     advance_limit bigint;
 BEGIN
-    FOR d IN SELECT * FROM @helpers@._idgen_defaults() WHERE is_whole LOOP
-        generator := @helpers@._idgen_generator_of(d);
+    FOR column_default IN SELECT * FROM @helpers@._idgen_defaults() WHERE is_whole LOOP
+        generator := @helpers@._idgen_generator_of(column_default);
         CONTINUE WHEN generator.layout IS NULL
-                   OR @helpers@._idgen_argument_problem(d, generator) IS NOT NULL;
+                   OR @helpers@._idgen_argument_problem(column_default, generator) IS NOT NULL;
         layout := (@extschema@.snowflake_layout(generator.layout)).spec;
-        sequence := CASE WHEN d.function = 'snowflake_nextval' THEN d.sequence END;
-        highest := @helpers@._idgen_highest(d, 9223372036854775807, true);
-        ceiling := coalesce(@helpers@._idgen_ceiling_for(d, layout), 0);
+        sequence := CASE WHEN column_default.function = 'snowflake_nextval'
+                         THEN column_default.sequence END;
+        highest := @helpers@._idgen_highest(column_default, 9223372036854775807, true);
+        ceiling := coalesce(@helpers@._idgen_ceiling_for(column_default, layout), 0);
         advance_limit := greatest(@helpers@._idgen_advance_limit(layout), ceiling);
         IF highest > advance_limit THEN
             RAISE WARNING 'column % holds %, which is too far ahead to advance to',
-                d.object, highest USING
+                column_default.object, highest USING
                 DETAIL = 'Its generator would refuse until the clock had caught up.',
                 HINT = 'If the ID is in the default''s layout, set the clock or raise '
                        'idgen.max_clock_lead, and call this again.';
-            highest := @helpers@._idgen_highest(d, advance_limit, true);
+            highest := @helpers@._idgen_highest(column_default, advance_limit, true);
         END IF;
         IF highest >= 0 THEN
             RETURN NEXT;
@@ -188,6 +192,7 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_generator_targets() TO PUBLIC;  -- portable only
 
+-- Advances each generator past the values in its columns. idgen_catch_up() calls this.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_catch_up_generators(dry_run boolean)
     RETURNS TABLE (object text, was bigint, advanced_to bigint)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$

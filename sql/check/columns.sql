@@ -1,10 +1,10 @@
--- Goes through every default that uses idgen, for idgen_check() in both editions.
+-- Checks every column default that uses idgen, for idgen_check() in both editions.
 --
--- A monitor may call this every few seconds, on thousands of tables. So what does not depend on the
--- table is worked out once for each run of columns that have the same call and type.
+-- A monitor may call this every few seconds, on thousands of tables. So consecutive columns with
+-- the same call and type share the results that do not depend on the table.
 
--- `no_shard_hint` is NULL if the database has a shard, or will be given one. `reached` is passed on
--- to _idgen_native_column_findings().
+-- Returns the findings about all defaults. `no_shard_hint` is NULL if the database has a shard
+-- number, or will get one. `reached` is passed on to _idgen_native_column_findings().
 CREATE OR REPLACE FUNCTION @helpers@._idgen_column_findings(no_shard_hint text, reached jsonb)
     RETURNS TABLE (severity text, object text, finding text, hint text)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off
@@ -12,7 +12,7 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_column_findings(no_shard_hint text, 
 DECLARE
     -- With more random bits than this, no table can have rows enough for a clash to be likely.
     ample_bits constant int := 100;
-    d record;
+    column_default record;
     generator record;
     missing record;
     previous_call jsonb;
@@ -26,81 +26,85 @@ DECLARE
     lowest_new_id bigint;
     highest bigint;
 BEGIN
-    FOR d IN
+    FOR column_default IN
         SELECT defaults.*, (defaults.relation, defaults.attnum) IN (
                    SELECT * FROM @helpers@._idgen_keys_to_examine()) AS is_unusual
         FROM @helpers@._idgen_defaults() AS defaults
     LOOP
-        IF d.call IS DISTINCT FROM previous_call THEN
-            generator := @helpers@._idgen_generator_of(d);
-            previous_call := d.call;
+        IF column_default.call IS DISTINCT FROM previous_call THEN
+            generator := @helpers@._idgen_generator_of(column_default);
+            previous_call := column_default.call;
         END IF;
-        kind := ROW(d.function_oid, coalesce(generator.layout, d.call::text), generator.shard_id,
-                    generator.follows_database, d.is_whole, d.type, d.modifier, d.collation_oid);
+        kind := ROW(column_default.function_oid,
+                    coalesce(generator.layout, column_default.call::text), generator.shard_id,
+                    generator.follows_database, column_default.is_whole, column_default.type,
+                    column_default.modifier, column_default.collation_oid);
         IF kind IS DISTINCT FROM previous_kind THEN
             previous_kind := kind;
-            problem := @helpers@._idgen_argument_problem(d, generator);
+            problem := @helpers@._idgen_argument_problem(column_default, generator);
             IF problem IS NULL THEN
-                common := (SELECT jsonb_agg(f)
-                           FROM @helpers@._idgen_call_findings(d, generator, no_shard_hint) f);
-                is_for_everyone := d.function <> 'snowflake_nextval'
-                    AND has_function_privilege('public', d.function_oid, 'EXECUTE');
+                common := (SELECT jsonb_agg(f) FROM @helpers@._idgen_call_findings(
+                    column_default, generator, no_shard_hint) f);
+                is_for_everyone := column_default.function <> 'snowflake_nextval'
+                    AND has_function_privilege('public', column_default.function_oid, 'EXECUTE');
                 lowest_new_id := @extschema@.snowflake_min(clock_timestamp(), generator.layout);
             END IF;
-            IF problem IS NULL AND d.function = 'nanoid' THEN
-                nanoid_length := @helpers@._idgen_result_length(d, NULL::text);
-                nanoid_radix := nullif(@helpers@._idgen_nanoid_radix(d.call), 0);
+            IF problem IS NULL AND column_default.function = 'nanoid' THEN
+                nanoid_length := @helpers@._idgen_result_length(column_default, NULL::text);
+                nanoid_radix := nullif(@helpers@._idgen_nanoid_radix(column_default.call), 0);
             END IF;
         END IF;
 
         IF problem IS NOT NULL THEN
-            RETURN QUERY SELECT 'error', d.object, 'its default can only fail: ' || problem,
+            RETURN QUERY SELECT 'error', column_default.object,
+                'its default can only fail: ' || problem,
                 'Change the default, or give the database a shard number that fits its layout.';
             CONTINUE;
         END IF;
         IF common IS NOT NULL THEN
-            RETURN QUERY SELECT f.severity, d.object, f.finding, f.hint
+            RETURN QUERY SELECT f.severity, column_default.object, f.finding, f.hint
             FROM jsonb_to_recordset(common) AS f (severity text, finding text, hint text);
         END IF;
         IF NOT is_for_everyone THEN
-            missing := @helpers@._idgen_missing_grant(d);
+            missing := @helpers@._idgen_missing_grant(column_default);
             IF missing.role IS NOT NULL THEN
-                RETURN QUERY SELECT 'warning', d.object,
+                RETURN QUERY SELECT 'warning', column_default.object,
                     format('its default can only fail for role %I, which may insert', missing.role),
                     format('Run %s.', missing.cure);
             END IF;
         END IF;
-        IF d.is_whole AND d.function = 'nanoid'
+        IF column_default.is_whole AND column_default.function = 'nanoid'
            AND nanoid_length * ln(nanoid_radix::float8) / ln(2::float8) <= ample_bits THEN
-            RETURN QUERY
-            SELECT * FROM @helpers@._idgen_clash_findings(d, nanoid_length, nanoid_radix);
+            RETURN QUERY SELECT * FROM @helpers@._idgen_clash_findings(
+                column_default, nanoid_length, nanoid_radix);
         END IF;
-        IF d.function = 'ulid' AND NOT d.is_whole THEN
-            RETURN QUERY SELECT 'warning', d.object,
+        IF column_default.function = 'ulid' AND NOT column_default.is_whole THEN
+            RETURN QUERY SELECT 'warning', column_default.object,
                 'its ULIDs are in lower case, so ulid_between() finds none of them',
                 'Store them in upper case, or as uuid.'
             FROM pg_attrdef
-            WHERE (adrelid, adnum) = (d.relation, d.attnum)
+            WHERE (adrelid, adnum) = (column_default.relation, column_default.attnum)
               AND @helpers@._idgen_uncast(@helpers@._idgen_tree(adbin::text)) ->> 'funcid'
                   = 'lower(text)'::regprocedure::oid::text;
         END IF;
-        IF d.is_whole AND generator.layout IS NOT NULL THEN
-            highest := @helpers@._idgen_highest(d, 9223372036854775807, false);
+        IF column_default.is_whole AND generator.layout IS NOT NULL THEN
+            highest := @helpers@._idgen_highest(column_default, 9223372036854775807, false);
             IF highest >= lowest_new_id THEN
-                RETURN QUERY
-                SELECT * FROM @helpers@._idgen_column_value_findings(d, generator, highest);
+                RETURN QUERY SELECT * FROM @helpers@._idgen_column_value_findings(
+                    column_default, generator, highest);
             END IF;
-            IF d.is_unusual THEN
-                RETURN QUERY SELECT * FROM @helpers@._idgen_key_findings(d, generator.layout);
+            IF column_default.is_unusual THEN
+                RETURN QUERY
+                SELECT * FROM @helpers@._idgen_key_findings(column_default, generator.layout);
             END IF;
         END IF;
         -- The portable edition has no counters and no named generators, and passes no `reached`.
         IF reached IS NOT NULL AND (
-            d.function = 'range_next'
-            OR d.function = 'snowflake_nextval' AND generator.layout IS NULL
+            column_default.function = 'range_next'
+            OR column_default.function = 'snowflake_nextval' AND generator.layout IS NULL
             OR to_regclass('pg_catalog.pg_dist_partition') IS NOT NULL) THEN
-            RETURN QUERY
-            SELECT * FROM @helpers@._idgen_native_column_findings(d, generator, reached);
+            RETURN QUERY SELECT * FROM @helpers@._idgen_native_column_findings(
+                column_default, generator, reached);
         END IF;
     END LOOP;
 

@@ -1,19 +1,20 @@
--- The findings of idgen_check() about column defaults. `d` is always a row of _idgen_defaults().
+-- The findings of idgen_check() about defaults. `column_default` is a row of _idgen_defaults(), and
+-- `generator` is what _idgen_generator_of() returns for that row.
 
--- The error that every evaluation of a default would raise, or NULL. We find it by passing the
--- constant arguments to a function that validates them and has no side effects.
-CREATE OR REPLACE FUNCTION @helpers@._idgen_argument_problem(d record, generator record)
-    RETURNS text
+-- Returns the error message that every evaluation of a default would raise, or NULL. We find it by
+-- passing the constant arguments to a function that validates them and has no side effects.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_argument_problem(
+    column_default record, generator record) RETURNS text
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET client_min_messages = error AS $$
 DECLARE
-    first constant jsonb := @helpers@._idgen_argument(d.call, 0);
-    second constant jsonb := @helpers@._idgen_argument(d.call, 1);
+    first constant jsonb := @helpers@._idgen_argument(column_default.call, 0);
+    second constant jsonb := @helpers@._idgen_argument(column_default.call, 1);
     nil_uuid constant uuid := '00000000-0000-0000-0000-000000000000';
     shard_id bigint := generator.shard_id;
     node_bits int;
 BEGIN
     IF generator.layout IS NOT NULL THEN
-        IF d.function = 'snowflake_next_for' THEN
+        IF column_default.function = 'snowflake_next_for' THEN
             PERFORM @extschema@.node_of(0::bigint, generator.layout);
         END IF;
         node_bits := nullif(@helpers@._idgen_node_bits(generator.layout), 0);
@@ -26,15 +27,15 @@ BEGIN
         END IF;
         PERFORM @extschema@.snowflake_make(
             clock_timestamp(), coalesce(shard_id, 0), 0::bigint, generator.layout);
-    ELSIF d.function = 'nanoid' THEN
+    ELSIF column_default.function = 'nanoid' THEN
         PERFORM @extschema@.nanoid_collision_probability(
             1::float8, coalesce(@helpers@._idgen_number_in(first), 1)::int,
             coalesce(@helpers@._idgen_text_in(second), '01'));
-    ELSIF d.function = 'id_alphabet' THEN
+    ELSIF column_default.function = 'id_alphabet' THEN
         PERFORM @extschema@.id_alphabet(@helpers@._idgen_text_in(first));
-    ELSIF d.function = 'typeid' THEN
+    ELSIF column_default.function = 'typeid' THEN
         PERFORM @extschema@.uuid_to_typeid(@helpers@._idgen_text_in(first), nil_uuid);
-    ELSIF d.function = 'prefixed_id' THEN
+    ELSIF column_default.function = 'prefixed_id' THEN
         PERFORM @extschema@.prefixed_id(@helpers@._idgen_text_in(first), 0::bigint);
     END IF;
     RETURN NULL;
@@ -45,29 +46,30 @@ $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_argument_problem(record, record)
     TO PUBLIC;  -- portable only
 
--- The greatest length of a call's result as text; NULL if its arguments do not determine it.
-CREATE OR REPLACE FUNCTION @helpers@._idgen_result_length(d record, layout text) RETURNS bigint
+-- Returns the greatest length of a call's result as text, or NULL if its arguments do not tell.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_result_length(column_default record, layout text)
+    RETURNS bigint
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    first constant jsonb := @helpers@._idgen_argument(d.call, 0);
+    first constant jsonb := @helpers@._idgen_argument(column_default.call, 0);
     prefix constant text := @helpers@._idgen_text_in(first);
 BEGIN
     CASE
     WHEN layout IS NOT NULL THEN
         RETURN length(@extschema@.snowflake_min('infinity'::timestamptz, layout)::text);
-    WHEN d.function = 'nanoid' THEN
+    WHEN column_default.function = 'nanoid' THEN
         RETURN CASE WHEN first IS NULL THEN 21 ELSE @helpers@._idgen_number_in(first) END;
-    WHEN d.function = 'ulid' THEN
+    WHEN column_default.function = 'ulid' THEN
         RETURN 26;
-    WHEN d.function = 'typeid' THEN
+    WHEN column_default.function = 'typeid' THEN
         RETURN 26 + length(prefix) + (prefix <> '')::int;
-    WHEN d.function = 'prefixed_id' THEN
+    WHEN column_default.function = 'prefixed_id' THEN
         RETURN 12 + length(prefix);
-    WHEN d.function IN ('uuidv7', 'uuidv4', 'idgen_uuidv7', 'idgen_uuidv4') THEN
+    WHEN column_default.function IN ('uuidv7', 'uuidv4', 'idgen_uuidv7', 'idgen_uuidv4') THEN
         RETURN 36;
-    WHEN d.function = 'base62_encode' THEN
+    WHEN column_default.function = 'base62_encode' THEN
         RETURN greatest(
-            @helpers@._idgen_number_in(@helpers@._idgen_argument(d.call, 1)),
+            @helpers@._idgen_number_in(@helpers@._idgen_argument(column_default.call, 1)),
             (SELECT 11 FROM pg_proc
              WHERE oid = (first ->> 'funcid')::oid AND starts_with(proname, 'snowflake_next')));
     ELSE
@@ -78,7 +80,7 @@ $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_result_length(record, text)
     TO PUBLIC;  -- portable only
 
--- The size of the alphabet in a call of nanoid(); NULL if its arguments do not determine it.
+-- Returns the size of the alphabet in a call of nanoid(), or NULL if its arguments do not tell.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_nanoid_radix(call jsonb) RETURNS int
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -97,7 +99,7 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_nanoid_radix(jsonb) TO PUBLIC;  -- portable only
 
--- The alphabet of a function whose IDs are meant to sort as text; NULL for other functions.
+-- Returns the alphabet of a function whose IDs are meant to sort as text, or NULL for any other.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_sorted_alphabet(function name) RETURNS text
     LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp
 RETURN CASE
@@ -108,9 +110,9 @@ RETURN CASE
 END;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_sorted_alphabet(name) TO PUBLIC;  -- portable only
 
--- Whether a collation sorts codes of an alphabet as "C" does. We sort pairs of characters, to
--- detect contractions such as Czech "ch". NULL if the collation has just been dropped, or the
--- operating system no longer has it.
+-- Returns true if a collation sorts an alphabet's strings as "C" does. We sort pairs of characters,
+-- to detect contractions such as Czech "ch". Returns NULL if the collation has just been dropped,
+-- or the operating system no longer has it.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_sorts_as_c(collation_oid oid, alphabet text)
     RETURNS boolean
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -129,44 +131,48 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_sorts_as_c(oid, text) TO PUBLIC;  -- portable only
 
--- The first login role that may insert but lacks a privilege that the default needs, and the GRANT
--- that fixes that.
+-- Returns the first login role that may insert into the table but lacks a privilege that the
+-- default needs. `cure` is the GRANT statement that fixes that.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_missing_grant(
-    d record, OUT role name, OUT cure text)
+    column_default record, OUT role name, OUT cure text)
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    sequence constant oid := CASE WHEN d.function = 'snowflake_nextval' THEN d.sequence END;
+    sequence constant oid :=
+        CASE WHEN column_default.function = 'snowflake_nextval' THEN column_default.sequence END;
     may_call boolean;
 BEGIN
-    IF sequence IS NULL AND has_function_privilege('public', d.function_oid, 'EXECUTE') THEN
+    IF sequence IS NULL AND has_function_privilege('public', column_default.function_oid, 'EXECUTE')
+    THEN
         RETURN;
     END IF;
     -- Skip the table's owner, which often only runs migrations.
-    SELECT rolname, has_function_privilege(r.oid, d.function_oid, 'EXECUTE') INTO role, may_call
+    SELECT rolname, has_function_privilege(r.oid, column_default.function_oid, 'EXECUTE')
+    INTO role, may_call
     FROM pg_class c, aclexplode(relacl) JOIN pg_roles r ON r.oid = grantee
-    WHERE c.oid = d.relation AND privilege_type = 'INSERT' AND rolcanlogin
+    WHERE c.oid = column_default.relation AND privilege_type = 'INSERT' AND rolcanlogin
       AND grantee <> relowner
-      AND (NOT has_function_privilege(r.oid, d.function_oid, 'EXECUTE')
+      AND (NOT has_function_privilege(r.oid, column_default.function_oid, 'EXECUTE')
            OR NOT has_sequence_privilege(r.oid, sequence, 'USAGE, UPDATE'))
     ORDER BY rolname LIMIT 1;
     IF may_call THEN
         cure := format('GRANT USAGE ON SEQUENCE %s TO %I',
                        @helpers@._idgen_name_of(sequence), role);
     ELSIF NOT may_call THEN
-        cure := format('GRANT EXECUTE ON FUNCTION %s TO %I', d.function_oid::regprocedure, role);
+        cure := format('GRANT EXECUTE ON FUNCTION %s TO %I',
+                       column_default.function_oid::regprocedure, role);
     END IF;
 END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_missing_grant(record) TO PUBLIC;  -- portable only
 
--- The findings for a valid call that are the same for every column of its type. `no_shard_hint` is
--- NULL if the database has a shard, or will be given one.
+-- Returns the findings about a valid call that depend on the column's type, and not on its table.
+-- `no_shard_hint` is NULL if the database has a shard number, or will get one.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_call_findings(
-    d record, generator record, no_shard_hint text)
+    column_default record, generator record, no_shard_hint text)
     RETURNS TABLE (severity text, finding text, hint text)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    alphabet constant text := @helpers@._idgen_sorted_alphabet(d.function);
+    alphabet constant text := @helpers@._idgen_sorted_alphabet(column_default.function);
     layout record;
     needed bigint;
 BEGIN
@@ -177,42 +183,44 @@ BEGIN
             RETURN QUERY SELECT 'error',
                 'its default is a snowflake, but idgen.shard_id is not set', no_shard_hint;
         END IF;
-        IF d.function IN ('snowflake_next_as', 'snowflake_next_for')
+        IF column_default.function IN ('snowflake_next_as', 'snowflake_next_for')
            AND layout.ends_at < now() + interval '2 years' THEN
             RETURN QUERY SELECT 'warning',
                 format('its layout ends at %s', to_json(layout.ends_at) #>> '{}'),
                 'Move to a layout that lasts longer.';
         END IF;
-        IF d.is_whole AND @helpers@._idgen_type_limit(d.type, d.modifier)
-                        < @extschema@.snowflake_min('infinity'::timestamptz, layout.spec) THEN
-            RETURN QUERY SELECT 'error',
-                format('type %s is too narrow for a snowflake', format_type(d.type, d.modifier)),
+        IF column_default.is_whole
+           AND @helpers@._idgen_type_limit(column_default.type, column_default.modifier)
+               < @extschema@.snowflake_min('infinity'::timestamptz, layout.spec) THEN
+            RETURN QUERY SELECT 'error', format('type %s is too narrow for a snowflake',
+                format_type(column_default.type, column_default.modifier)),
                 'Change the column to bigint.';
         END IF;
     END IF;
 
-    needed := @helpers@._idgen_result_length(d, generator.layout);
+    needed := @helpers@._idgen_result_length(column_default, generator.layout);
     -- The type modifier of varchar(n) and char(n) is n + 4.
-    IF d.is_whole AND d.type IN ('varchar'::regtype, 'bpchar'::regtype)
-       AND d.modifier - 4 BETWEEN 0 AND needed - 1 THEN
+    IF column_default.is_whole AND column_default.type IN ('varchar'::regtype, 'bpchar'::regtype)
+       AND column_default.modifier - 4 BETWEEN 0 AND needed - 1 THEN
         RETURN QUERY SELECT 'error',
             format('type %s is too short for its default, which has up to %s characters',
-                   format_type(d.type, d.modifier), needed),
+                   format_type(column_default.type, column_default.modifier), needed),
             'Change the column to text.';
     END IF;
 
-    IF d.is_whole AND d.collation_oid <> 0 AND alphabet IS NOT NULL
-       AND NOT @helpers@._idgen_sorts_as_c(d.collation_oid, alphabet) THEN
+    IF column_default.is_whole AND column_default.collation_oid <> 0 AND alphabet IS NOT NULL
+       AND NOT @helpers@._idgen_sorts_as_c(column_default.collation_oid, alphabet) THEN
         RETURN QUERY SELECT 'warning',
             format('collation %I does not sort these IDs in their order', collname),
             'Give the column COLLATE "C", or store the IDs as uuid or bigint.'
-        FROM pg_collation WHERE oid = d.collation_oid;
+        FROM pg_collation WHERE oid = column_default.collation_oid;
     END IF;
 
-    IF d.function = 'ulid' AND d.is_whole AND d.type = 'bpchar'::regtype THEN
+    IF column_default.function = 'ulid' AND column_default.is_whole
+       AND column_default.type = 'bpchar'::regtype THEN
         RETURN QUERY SELECT 'warning',
             format('ulid_between() cannot use an index on type %s',
-                   format_type(d.type, d.modifier)),
+                   format_type(column_default.type, column_default.modifier)),
             'Change the column to text COLLATE "C".';
     END IF;
 END
@@ -220,8 +228,10 @@ $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_call_findings(record, record, text)
     TO PUBLIC;  -- portable only
 
--- For a column whose whole default is nanoid(), with `length` characters from `radix`.
-CREATE OR REPLACE FUNCTION @helpers@._idgen_clash_findings(d record, length bigint, radix int)
+-- Warns if a unique column has so many rows that its NanoIDs may collide. Its whole default is a
+-- call of nanoid() that draws `length` characters from an alphabet of `radix`.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_clash_findings(
+    column_default record, length bigint, radix int)
     RETURNS TABLE (severity text, object text, finding text, hint text)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -229,16 +239,17 @@ DECLARE
 BEGIN
     IF NOT EXISTS (
         SELECT FROM pg_index
-        WHERE indrelid = d.relation AND indisunique AND indnkeyatts = 1 AND indkey[0] = d.attnum)
+        WHERE indrelid = column_default.relation AND indisunique
+          AND indnkeyatts = 1 AND indkey[0] = column_default.attnum)
     THEN
         RETURN;
     END IF;
     row_count := (SELECT sum(greatest(reltuples, pg_stat_get_live_tuples(oid)))
-                  FROM @helpers@._idgen_tables_under(d.relation));
-    -- The birthday bound, in logarithms, since the number of IDs can overflow a float8.
+                  FROM @helpers@._idgen_tables_under(column_default.relation));
+    -- Apply the birthday bound in logarithms, since the number of possible IDs can overflow float8.
     IF ln(greatest(row_count * (row_count - 1) / 2, 1e-9)) - length * ln(radix::float8)
        > ln(-ln(0.99::float8)) THEN
-        RETURN QUERY SELECT 'warning', d.object,
+        RETURN QUERY SELECT 'warning', column_default.object,
             format('%s characters are too short for %s unique rows: '
                    'the chance of a clash is over 1%%', length, row_count::bigint),
             'Make the NanoID longer (see nanoid_length_needed()), or retry the insert on a clash.';

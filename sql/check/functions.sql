@@ -1,8 +1,8 @@
 -- The findings of idgen_check() about functions: ours that have been changed, and other functions
 -- with our names that a call could resolve to.
 
--- idgen's schema, and those on the caller's search_path or on any that ALTER ROLE or ALTER DATABASE
--- has set for this database.
+-- Returns idgen's schema, and the schemas on the caller's search_path or on any search_path that
+-- ALTER ROLE or ALTER DATABASE has set for this database.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_schemas_on_paths(callers_path text) RETURNS SETOF oid
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
 BEGIN ATOMIC
@@ -55,7 +55,7 @@ BEGIN
     WHERE proname = ANY (ARRAY(SELECT name FROM installed WHERE NOT starts_with(name, '_idgen_')))
       AND pronamespace IN (SELECT @helpers@._idgen_schemas_on_paths(callers_path))
       AND p.oid NOT IN (SELECT oid FROM here JOIN installed USING (signature))
-      -- The manual has a domain of snowflakes overload the decoders, to name its layout.
+      -- Allow the overloads that docs/queries.md suggests for a domain, which supply its layout.
       AND NOT (proname IN ('shard_id_of', 'node_of', 'sequence_of', 'timestamp_of',
                            'created_between') AND EXISTS (
           SELECT FROM pg_type

@@ -1,7 +1,8 @@
 -- The findings of idgen_check() about grants that are probably wider than was intended.
 
--- We assume that a grant on a public function is deliberate, unless the role shows a sign of
--- GRANT ... ON ALL FUNCTIONS. We then report all the role's restricted functions. The signs are:
+-- Reports the roles that can change idgen's state, probably by accident. We assume that a grant on
+-- a public function is deliberate, unless the role shows a sign of GRANT ... ON ALL FUNCTIONS. We
+-- then report all the restricted functions that the role may call. The signs are:
 --
 --   a grant on a helper;
 --   grants on all of four functions that no one job needs together;

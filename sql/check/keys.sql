@@ -1,5 +1,6 @@
--- The findings of idgen_check() about keys that are too narrow, or whose plan is half done.
+-- The findings of idgen_check() about keys that are too narrow, or whose migration is half done.
 
+-- Reports unfinished online plans, and serial or identity keys that have used 75% of their type.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_findings()
     RETURNS TABLE (severity text, object text, finding text, hint text)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off
@@ -54,8 +55,9 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_findings() TO PUBLIC;  -- portable only
 
--- The keys that can have an obstacle or a narrow column, and some that do not. One query finds them
--- all, where _idgen_obstacles() takes several for each key.
+-- Returns every column that could have an obstacle (see catalog/obstacles.sql) or a narrow column
+-- among those that hold its values, and some false positives. This takes one query in all, whereas
+-- _idgen_obstacles() takes several for each key.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_keys_to_examine()
     RETURNS TABLE (relation oid, place smallint)
     LANGUAGE plpgsql STABLE
@@ -82,9 +84,9 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_keys_to_examine() TO PUBLIC;  -- portable only
 
--- Findings for a row of _idgen_defaults() whose whole default makes snowflakes in `layout`: the
--- narrow columns and obstacles that snowflake_adopt() would reject.
-CREATE OR REPLACE FUNCTION @helpers@._idgen_key_findings(d record, layout text)
+-- Reports the narrow columns and the obstacles that snowflake_adopt() would reject, for a key whose
+-- whole default issues snowflakes in `layout`.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_key_findings(column_default record, layout text)
     RETURNS TABLE (severity text, object text, finding text, hint text)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off
     SET client_min_messages = error AS $$
@@ -92,24 +94,26 @@ DECLARE
     key_columns pg_attribute[];
     next_id numeric;
 BEGIN
-    key_columns := ARRAY(SELECT h FROM @helpers@._idgen_key_columns(d.relation, d.attnum) h);
+    key_columns := ARRAY(SELECT h FROM @helpers@._idgen_key_columns(
+        column_default.relation, column_default.attnum) h);
     next_id := @extschema@.snowflake_min(clock_timestamp(), layout);
 
     -- Skip the key itself: _idgen_call_findings() reports it if it is too narrow.
     RETURN QUERY
-    SELECT 'error', d.object,
+    SELECT 'error', column_default.object,
            format('its snowflakes do not fit %s.%I (%s)', table_name, attname,
                   format_type(base.type, base.modifier)),
            format('See SELECT * FROM idgen_migration_plan(ARRAY[%L]::regclass[]).',
-                  @helpers@._idgen_name_of(d.relation))
+                  @helpers@._idgen_name_of(column_default.relation))
     FROM @helpers@._idgen_topmost(key_columns),
          @helpers@._idgen_name_of(attrelid) AS table_name,
          @helpers@._idgen_base_type(atttypid, atttypmod) AS base
-    WHERE (attrelid, attnum) <> (d.relation, d.attnum) AND table_name IS NOT NULL
-      AND @helpers@._idgen_type_limit(atttypid, atttypmod) < next_id;
+    WHERE (attrelid, attnum) <> (column_default.relation, column_default.attnum)
+      AND table_name IS NOT NULL AND @helpers@._idgen_type_limit(atttypid, atttypmod) < next_id;
 
     RETURN QUERY
-    SELECT 'error', d.object, format('its next snowflake would be refused by %s', obstacle), cure
+    SELECT 'error', column_default.object,
+           format('its next snowflake would be refused by %s', obstacle), cure
     FROM @helpers@._idgen_obstacles(key_columns, next_id);
 END
 $$;

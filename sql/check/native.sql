@@ -33,7 +33,8 @@ END;
 CREATE OR REPLACE FUNCTION @extschema@.idgen_version() RETURNS text
     LANGUAGE c STABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_version';
 
--- A relation's name, for a query of _idgen_read_as_owner(), which sees that it still has that name.
+-- Returns a relation's name for a query. It takes no lock, since _idgen_read_as_owner() verifies
+-- that the name still means the same relation.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_name_to_read(relation oid) RETURNS text
     LANGUAGE sql STABLE
 RETURN @helpers@._idgen_name_of(relation);
@@ -44,7 +45,7 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_read_as_owner(relation regclass, que
     RETURNS bigint
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_read_as_owner';
 
--- The latest time that a generator can be advanced to and still issue.
+-- Returns the latest time that a generator can be advanced to and still issue IDs.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_latest_time() RETURNS timestamptz
     LANGUAGE sql VOLATILE SET search_path = pg_catalog, pg_temp
 RETURN CASE current_setting('idgen.max_clock_lead')

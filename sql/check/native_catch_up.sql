@@ -1,72 +1,75 @@
 -- Compares counters with the values in the columns that use them, and defines idgen_catch_up().
 
--- The counter that a row of _idgen_defaults() uses; NULL if it is not in this database.
-CREATE OR REPLACE FUNCTION @helpers@._idgen_counter_of(d record) RETURNS _idgen.counters
+-- Returns the counter that a default uses, or NULL if that counter is not in this database.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_counter_of(column_default record)
+    RETURNS _idgen.counters
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    RETURN (SELECT c FROM _idgen.counters c
-            WHERE namespace = current_setting('idgen.namespace')
-              AND name = @helpers@._idgen_text_in(@helpers@._idgen_argument(d.call, 0)));
+    RETURN (
+        SELECT c FROM _idgen.counters c WHERE namespace = current_setting('idgen.namespace')
+          AND name = @helpers@._idgen_text_in(@helpers@._idgen_argument(column_default.call, 0)));
 END
 $$;
 
--- The last value that a counter has issued, if it has yet to issue `value`; otherwise NULL.
-CREATE OR REPLACE FUNCTION @helpers@._idgen_counter_below(c _idgen.counters, value bigint)
+-- Returns the last value that a counter has issued, or NULL if the counter is already past `value`.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_counter_below(counter _idgen.counters, value bigint)
     RETURNS bigint
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    used constant bigint := @helpers@._idgen_counter_used(c.seq::regclass);
+    used constant bigint := @helpers@._idgen_counter_used(counter.seq::regclass);
 BEGIN
     IF value > used THEN
         RETURN used;
     END IF;
-    RETURN @helpers@._idgen_next_in_hand(c.seq::regclass, value) - 1;
+    RETURN @helpers@._idgen_next_in_hand(counter.seq::regclass, value) - 1;
 END
 $$;
 
--- The highest value that it is safe to advance a counter past. We exclude the top thousandth of the
--- values that both counter and column can hold, where applications put sentinel rows for "none".
-CREATE OR REPLACE FUNCTION @helpers@._idgen_counter_limit(c _idgen.counters, d record)
-    RETURNS bigint
+-- Returns the highest value that it is safe to advance a counter past. We exclude the top 0.1% of
+-- the values that both counter and column can hold, where applications put sentinel rows.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_counter_limit(
+    counter _idgen.counters, column_default record) RETURNS bigint
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    top constant numeric := least(c.max_value, @helpers@._idgen_type_limit(d.type, d.modifier));
+    top constant numeric := least(counter.max_value,
+        @helpers@._idgen_type_limit(column_default.type, column_default.modifier));
 BEGIN
-    RETURN top - greatest(ceil((top - c.min_value) / 1000), 1);
+    RETURN top - greatest(ceil((top - counter.min_value) / 1000), 1);
 END
 $$;
 
--- For each column that takes a counter's values: the counter, and the value to advance it past.
+-- Returns the counter of each column whose default is range_next(), and the value to advance past.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_counter_targets()
     RETURNS TABLE (counter _idgen.counters, highest bigint)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    d record;
+    column_default record;
     name text;
 BEGIN
-    FOR d IN SELECT * FROM @helpers@._idgen_defaults() WHERE is_whole AND function = 'range_next'
+    FOR column_default IN
+        SELECT * FROM @helpers@._idgen_defaults() WHERE is_whole AND function = 'range_next'
     LOOP
-        name := @helpers@._idgen_text_in(@helpers@._idgen_argument(d.call, 0));
-        counter := @helpers@._idgen_counter_of(d);
+        name := @helpers@._idgen_text_in(@helpers@._idgen_argument(column_default.call, 0));
+        counter := @helpers@._idgen_counter_of(column_default);
         -- Ignore values above a data centre's block, which belong to other data centres.
-        highest := @helpers@._idgen_highest(d, CASE
+        highest := @helpers@._idgen_highest(column_default, CASE
             WHEN counter.datacenter IS NULL THEN 9223372036854775807
             ELSE counter.max_value END, true);
         CONTINUE WHEN name IS NULL OR highest IS NULL;
         IF counter.seq IS NULL THEN
             RAISE WARNING 'column % holds %, and its counter "%" is not in this database',
-                d.object, highest, name USING
+                column_default.object, highest, name USING
                 HINT = format('On its coordinator, run SELECT range_advance(%L, %s), '
                               'after range_create() if it is missing there too.', name, highest);
             CONTINUE;
         END IF;
-        IF highest > greatest(@helpers@._idgen_counter_limit(counter, d),
+        IF highest > greatest(@helpers@._idgen_counter_limit(counter, column_default),
                               @helpers@._idgen_counter_used(counter.seq::regclass)) THEN
             RAISE WARNING 'column % holds %, which would use up counter "%"',
-                d.object, highest, name USING
+                column_default.object, highest, name USING
                 HINT = 'If the counter has come that far, pass the value to range_advance().';
             highest := @helpers@._idgen_highest(
-                d, @helpers@._idgen_counter_limit(counter, d), true);
+                column_default, @helpers@._idgen_counter_limit(counter, column_default), true);
         END IF;
         RETURN NEXT;
     END LOOP;

@@ -1,34 +1,37 @@
 -- The findings of idgen_check() that come from the catalog and our tables. The native edition's
--- others are in src/monitoring.
+-- other findings come from src/monitoring.
 
--- Findings for a default that calls range_next(). `reached` maps the name of each counter in use to
--- the end of this database's latest range.
-CREATE OR REPLACE FUNCTION @helpers@._idgen_counter_column_findings(d record, reached jsonb)
+-- Returns the findings about a default that calls range_next(). `reached` maps the name of each
+-- counter in use to the end of the latest range that this database has claimed.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_counter_column_findings(
+    column_default record, reached jsonb)
     RETURNS TABLE (severity text, object text, finding text, hint text)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    wanted constant text := @helpers@._idgen_text_in(@helpers@._idgen_argument(d.call, 0));
-    counter constant _idgen.counters := @helpers@._idgen_counter_of(d);
+    wanted constant text :=
+        @helpers@._idgen_text_in(@helpers@._idgen_argument(column_default.call, 0));
+    counter constant _idgen.counters := @helpers@._idgen_counter_of(column_default);
     used constant numeric := coalesce((reached ->> wanted)::numeric,
                                       @helpers@._idgen_counter_used(counter.seq::regclass));
-    max_number constant numeric := @helpers@._idgen_type_limit(d.type, d.modifier);
+    max_number constant numeric :=
+        @helpers@._idgen_type_limit(column_default.type, column_default.modifier);
     highest bigint;
 BEGIN
     IF used > 0.9 * max_number THEN
         RETURN QUERY SELECT CASE WHEN used >= max_number THEN 'error' ELSE 'warning' END,
-            d.object,
+            column_default.object,
             format('type %s is too narrow for counter "%s", which is at %s',
-                   format_type(d.type, d.modifier), wanted, used),
+                   format_type(column_default.type, column_default.modifier), wanted, used),
             'Change the column to bigint.';
     END IF;
 
     IF NOT @helpers@._idgen_has_own_counters() THEN
         RETURN;
-    ELSIF counter.seq IS NOT NULL AND d.is_whole THEN
+    ELSIF counter.seq IS NOT NULL AND column_default.is_whole THEN
         highest := @helpers@._idgen_highest(
-            d, @helpers@._idgen_counter_limit(counter, d), false);
+            column_default, @helpers@._idgen_counter_limit(counter, column_default), false);
         IF @helpers@._idgen_counter_below(counter, highest) IS NOT NULL THEN
-            RETURN QUERY SELECT 'error', d.object,
+            RETURN QUERY SELECT 'error', column_default.object,
                 format('it holds %s, which is above counter "%s"', highest, wanted),
                 'Run SELECT * FROM idgen_catch_up().';
         END IF;
@@ -38,7 +41,7 @@ BEGIN
         WHERE setrole <> 0 AND item ~ '^idgen[.](namespace|coordinator)='
           AND setdatabase IN (0, (SELECT oid FROM pg_database WHERE datname = current_database())))
     THEN
-        RETURN QUERY SELECT 'error', d.object,
+        RETURN QUERY SELECT 'error', column_default.object,
             format('its default can only fail: counter "%s" does not exist in namespace "%s"',
                    wanted, current_setting('idgen.namespace')),
             format('If it is another database''s, set idgen.coordinator. Otherwise run '
@@ -55,8 +58,8 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_state_findings()
     LANGUAGE sql VOLATILE SET search_path = pg_catalog, pg_temp SET jit = off
 BEGIN ATOMIC
     WITH counters AS MATERIALIZED (
-        -- The ledger is read as of the snapshot, and the sequence later, so a concurrent claim
-        -- cannot make the sequence seem to be behind.
+        -- The ledger of claimed ranges is read as of the snapshot, and the sequence later, so a
+        -- concurrent claim cannot make the sequence seem to be behind.
         SELECT c.*, EXISTS (SELECT FROM pg_sequence WHERE seqrelid = seq) AS has_sequence,
                (SELECT last_id FROM _idgen.ledger l WHERE l.seq = c.seq
                 ORDER BY first_id DESC LIMIT 1) AS recorded,
@@ -86,8 +89,8 @@ BEGIN ATOMIC
            format('Run DELETE FROM _idgen.generators WHERE seq = %s.', seq)
     FROM (SELECT seq FROM _idgen.generators EXCEPT SELECT seqrelid FROM pg_sequence) AS orphans
 
-    -- Generators with no row in _idgen.generators, which are registered only by their sequences'
-    -- bounds, as after a restore of the schema alone.
+    -- Report generators that have no row in _idgen.generators, as after a schema-only restore.
+    -- Their layout and shard are known only from their sequence's MINVALUE and MAXVALUE.
     UNION ALL
     SELECT 'warning', name,
            format('it came with its sequence from another database, and issues for shard %s, '
@@ -101,29 +104,30 @@ BEGIN ATOMIC
     WHERE shard_id IS NOT NULL;
 END;
 
--- For a row of _idgen_defaults(): the findings about counters, named generators and Citus.
+-- Returns the findings about a default that concern counters, named generators or Citus.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_native_column_findings(
-    d record, generator record, reached jsonb)
+    column_default record, generator record, reached jsonb)
     RETURNS TABLE (severity text, object text, finding text, hint text)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    IF d.function = 'range_next' THEN
-        RETURN QUERY SELECT * FROM @helpers@._idgen_counter_column_findings(d, reached);
+    IF column_default.function = 'range_next' THEN
+        RETURN QUERY
+        SELECT * FROM @helpers@._idgen_counter_column_findings(column_default, reached);
     END IF;
-    IF @helpers@._idgen_is_distributed(d.relation) THEN
-        RETURN QUERY SELECT * FROM @helpers@._idgen_distributed_default_findings(d);
-    ELSIF d.function = 'snowflake_nextval' AND generator.layout IS NULL THEN
+    IF @helpers@._idgen_is_distributed(column_default.relation) THEN
+        RETURN QUERY SELECT * FROM @helpers@._idgen_distributed_default_findings(column_default);
+    ELSIF column_default.function = 'snowflake_nextval' AND generator.layout IS NULL THEN
         -- The name is NULL if the sequence has been dropped since the defaults were read.
-        RETURN QUERY SELECT 'error', d.object,
+        RETURN QUERY SELECT 'error', column_default.object,
             format('its default uses sequence %s, which is not registered as a generator', name),
             format('Run SELECT snowflake_register(%L, LAYOUT), with the layout that its IDs have.',
                    name)
-        FROM @helpers@._idgen_name_of(d.sequence) AS name WHERE name IS NOT NULL;
+        FROM @helpers@._idgen_name_of(column_default.sequence) AS name WHERE name IS NOT NULL;
     END IF;
 END
 $$;
 
--- `no_shard_hint` is NULL if a shard is set. `reached` is for _idgen_counter_column_findings().
+-- Returns the findings for src/monitoring. _idgen_column_findings() describes the arguments.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_schema_findings(no_shard_hint text, reached jsonb)
     RETURNS TABLE (severity text, object text, finding text, hint text)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$

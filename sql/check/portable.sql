@@ -14,7 +14,7 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_database_shard() RETURNS int
 RETURN @extschema@.current_shard_id();
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_database_shard() TO PUBLIC;
 
--- The text of the call that issues IDs in a layout, for use in reports.
+-- Returns the text of the call that issues IDs in a layout. Reports name a generator by it.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_layout_label(layout text) RETURNS text
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
@@ -28,21 +28,22 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_layout_label(text) TO PUBLIC;
 
--- Whether a role's code may run with the current user's rights: it has them all, or it owns idgen.
+-- Returns true if it is safe to run a role's code with the current user's privileges, because the
+-- role is a member of the current user, or owns idgen.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_is_trusted(role oid) RETURNS boolean
     LANGUAGE sql STABLE
 RETURN pg_has_role(role, (SELECT oid FROM pg_roles WHERE rolname = current_user), 'MEMBER')
     OR role = (SELECT nspowner FROM pg_namespace WHERE nspname = '_idgen');
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_is_trusted(oid) TO PUBLIC;
 
--- A relation's name, for a query to read it by. This locks it, so that it keeps that name until our
--- caller rolls back. Otherwise a view could take the name, and run its owner's code as us.
+-- Returns a relation's name for a query, and locks the relation so that it keeps that name until
+-- our caller rolls back. Otherwise a view could take the name, and run its owner's code as us.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_name_to_read(relation oid) RETURNS text
     LANGUAGE plpgsql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     name constant text := @helpers@._idgen_name_of(relation);
 BEGIN
-    -- Unlike LOCK TABLE, this also takes a sequence. It plans and runs nothing.
+    -- PREPARE takes the lock, and plans and runs nothing. LOCK TABLE would reject a sequence.
     EXECUTE format('PREPARE %1$I AS TABLE %2$s; DEALLOCATE %1$I', gen_random_uuid(), name);
     IF to_regclass(name) IS DISTINCT FROM relation THEN
         RAISE undefined_table USING MESSAGE = 'a table was replaced while it was being read';
@@ -52,8 +53,9 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_name_to_read(oid) TO PUBLIC;
 
--- Plain SQL cannot switch to the owner's privileges, as the native function does. So this runs the
--- query as the current user, and refuses a table whose planning could run another role's code.
+-- Runs a query that returns one value. Plain SQL cannot switch to the relation's owner, as the
+-- native function does. So this runs as the current user, and fails if planning a query on the
+-- table could run an untrusted role's code.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_read_as_owner(relation regclass, query text)
     RETURNS bigint
     LANGUAGE plpgsql VOLATILE STRICT SET row_security = off
@@ -63,7 +65,7 @@ DECLARE
 BEGIN
     IF EXISTS (SELECT FROM pg_class WHERE oid = relation AND relkind <> 'S'
                                       AND NOT @helpers@._idgen_is_trusted(relowner)) THEN
-        -- This keeps new indexes and statistics out, but no writes, until our caller rolls back.
+        -- Block new indexes and statistics, but not writes, until our caller rolls back.
         EXECUTE format('LOCK TABLE ONLY %s IN SHARE UPDATE EXCLUSIVE MODE', relation);
     END IF;
     IF EXISTS (
@@ -111,7 +113,7 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_findings(text) TO PUBLIC;
 
--- With no SET clause, so that it sees the caller's search_path.
+-- This function has no SET clause, so that it sees the caller's search_path.
 CREATE OR REPLACE FUNCTION @extschema@.idgen_check()
     RETURNS TABLE (severity text, object text, finding text, hint text)
     LANGUAGE sql VOLATILE ROWS 5

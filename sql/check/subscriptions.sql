@@ -1,6 +1,7 @@
--- Subscriptions that overwrite the sequences of generators and counters, as PostgreSQL 19 can.
+-- The findings of idgen_check() about subscriptions that copy sequences, as PostgreSQL 19 can.
 
--- That is what a subscriber wants until it takes writes. Afterwards it is a reset by setval().
+-- Reports subscriptions that overwrite the sequences of generators and counters. A subscriber wants
+-- that until it takes writes of its own. After that, each refresh resets them as setval() would.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_subscription_findings()
     RETURNS TABLE (severity text, object text, finding text, hint text)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$

@@ -1,13 +1,13 @@
--- Finds the defaults that take snowflakes or counter values in a way that idgen_catch_up() cannot
--- follow from the column's values back to the generator or counter.
+-- Finds "untracked" defaults. They take snowflakes or counter values, but idgen_catch_up() cannot
+-- use the column's values to advance the generator or counter.
 
 CREATE OR REPLACE FUNCTION @helpers@._idgen_issues_from_state(function name) RETURNS boolean
     LANGUAGE sql IMMUTABLE
 RETURN starts_with(function, 'snowflake_next') OR function = 'range_next';
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_issues_from_state(name) TO PUBLIC;  -- portable only
 
--- The columns whose default calls a function of the user's that leads, through any depth, to one of
--- ours that issues.
+-- Returns the columns whose default calls a user's function (`wrapper`) that calls, at any depth,
+-- an idgen function that issues snowflakes or counter values (`issuer`).
 CREATE OR REPLACE FUNCTION @helpers@._idgen_wrapped_defaults()
     RETURNS TABLE (object text, wrapper name, issuer name)
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
@@ -37,27 +37,30 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_wrapped_defaults() TO PUBLIC;  -- portable only
 
--- Why the values that a row of _idgen_defaults() has made cannot be read back; NULL if they can.
-CREATE OR REPLACE FUNCTION @helpers@._idgen_why_untracked(d record) RETURNS text
+-- Returns the reason that a default is untracked, or NULL if idgen_catch_up() can handle it.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_why_untracked(column_default record) RETURNS text
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    generator record := @helpers@._idgen_generator_of(d);
+    generator record := @helpers@._idgen_generator_of(column_default);
 BEGIN
     RETURN CASE
-        WHEN NOT d.is_whole THEN format('%s() is only a part of its default', d.function)
-        WHEN NOT @helpers@._idgen_is_number(d.type)
-        THEN format('its type is %s', format_type(d.type, d.modifier))
-        WHEN (SELECT relkind FROM pg_class WHERE oid = d.relation) = 'v'
+        WHEN NOT column_default.is_whole
+        THEN format('%s() is only a part of its default', column_default.function)
+        WHEN NOT @helpers@._idgen_is_number(column_default.type)
+        THEN format('its type is %s', format_type(column_default.type, column_default.modifier))
+        WHEN (SELECT relkind FROM pg_class WHERE oid = column_default.relation) = 'v'
         THEN 'it belongs to a view'
-        WHEN EXISTS (SELECT FROM @helpers@._idgen_family(d.relation) WHERE relkind = 'f')
+        WHEN EXISTS (SELECT FROM @helpers@._idgen_family(column_default.relation)
+                     WHERE relkind = 'f')
         THEN 'it has rows on a foreign server'
-        WHEN d.function = 'range_next' THEN CASE
-            WHEN @helpers@._idgen_text_in(@helpers@._idgen_argument(d.call, 0)) IS NULL
+        WHEN column_default.function = 'range_next' THEN CASE
+            WHEN @helpers@._idgen_text_in(@helpers@._idgen_argument(column_default.call, 0)) IS NULL
             THEN 'the counter''s name is not a constant' END
-        WHEN d.function = 'snowflake_nextval' AND generator.layout IS NULL
+        WHEN column_default.function = 'snowflake_nextval' AND generator.layout IS NULL
         THEN 'its default does not name a registered generator'
         WHEN generator.layout IS NULL THEN 'the layout is not a constant'
-        ELSE 'its default can only fail: ' || @helpers@._idgen_argument_problem(d, generator)
+        ELSE 'its default can only fail: '
+             || @helpers@._idgen_argument_problem(column_default, generator)
     END;
 END
 $$;
@@ -66,9 +69,9 @@ GRANT EXECUTE ON FUNCTION @helpers@._idgen_why_untracked(record) TO PUBLIC;  -- 
 CREATE OR REPLACE FUNCTION @helpers@._idgen_warn_of_untracked() RETURNS void
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
-    d record;
+    untracked record;
 BEGIN
-    FOR d IN
+    FOR untracked IN
         WITH calls AS MATERIALIZED (SELECT * FROM @helpers@._idgen_defaults())
         SELECT * FROM (
             SELECT object, function, @helpers@._idgen_why_untracked(calls) AS reason
@@ -84,11 +87,11 @@ BEGIN
               AND object NOT IN (SELECT object FROM calls)) AS reasons
         WHERE reason IS NOT NULL ORDER BY object COLLATE "C", reason
     LOOP
-        RAISE WARNING 'column % was not caught up with: %', d.object, d.reason USING HINT = CASE
-            WHEN d.function = 'range_next'
-            THEN 'Pass the highest value that it has had from the counter to range_advance().'
-            ELSE 'If it has a snowflake that is dated after now, pass the highest to '
-                 'snowflake_advance(), or wait until the clock has passed it.' END;
+        RAISE WARNING 'column % was not caught up with: %', untracked.object, untracked.reason
+            USING HINT = CASE WHEN untracked.function = 'range_next'
+                THEN 'Pass the highest value that it has had from the counter to range_advance().'
+                ELSE 'If it has a snowflake that is dated after now, pass the highest to '
+                     'snowflake_advance(), or wait until the clock has passed it.' END;
     END LOOP;
 END
 $$;

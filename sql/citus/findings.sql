@@ -1,34 +1,34 @@
 -- The findings of idgen_check() for a Citus cluster as a whole.
 
--- Findings for a default of a distributed table, which any node may evaluate.
-CREATE OR REPLACE FUNCTION @helpers@._idgen_distributed_default_findings(d record)
+-- Returns the findings about a default of a distributed table, which any node may evaluate.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_distributed_default_findings(column_default record)
     RETURNS TABLE (severity text, object text, finding text, hint text)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    generator record := @helpers@._idgen_generator_of(d);
+    generator record := @helpers@._idgen_generator_of(column_default);
 BEGIN
-    IF d.function = 'snowflake_nextval' THEN
-        RETURN QUERY SELECT 'error', d.object,
+    IF column_default.function = 'snowflake_nextval' THEN
+        RETURN QUERY SELECT 'error', column_default.object,
             'its default uses a named generator, which Citus does not copy to other nodes',
             'Change the default to snowflake_next_as(LAYOUT), with the layout that its IDs have.';
     ELSIF generator.shard_id IS NOT NULL
           AND coalesce(@helpers@._idgen_node_bits(generator.layout), 0) = 0
           AND NOT current_setting('idgen.lease')::boolean THEN
-        RETURN QUERY SELECT 'error', d.object,
+        RETURN QUERY SELECT 'error', column_default.object,
             'its default names a shard, for which every node of the cluster would issue',
             'Take the shard out of the default, or call snowflake_next_for().';
     END IF;
 END
 $$;
 
--- The functions that a default can call on a worker, and that PUBLIC may not execute by default.
+-- Returns the functions that a default can call on a worker, and that need an explicit GRANT.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_granted_generators() RETURNS oid[]
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
 RETURN ARRAY[to_regprocedure('@extschema@.range_next(text)'),
              to_regprocedure('@extschema@.snowflake_next(bigint)'),
              to_regprocedure('@extschema@.snowflake_next_as(text, bigint)')]::oid[];
 
--- A node's shard, lease setting and grants. Citus's coordinator calls this on every node.
+-- Returns this node's shard, lease setting and grants. Citus's coordinator calls it on every node.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_node_report() RETURNS jsonb
     LANGUAGE sql VOLATILE SET search_path = pg_catalog, pg_temp
 RETURN jsonb_build_object(
@@ -40,7 +40,8 @@ RETURN jsonb_build_object(
         FROM pg_proc, aclexplode(proacl)
         WHERE oid = ANY (@helpers@._idgen_granted_generators()) AND grantee <> proowner));
 
--- Returns no rows on a worker. `node` is NULL for a finding that no single node reported.
+-- Runs the checks on every worker, and compares the nodes' reports. Returns no rows when called on
+-- a worker. `node` is NULL for a finding that no single node reported.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_cluster_findings()
     RETURNS TABLE (severity text, node text, object text, finding text, hint text)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$

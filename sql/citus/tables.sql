@@ -1,6 +1,6 @@
--- Tests for whether Citus manages a table. They also work in a database without Citus.
+-- Functions that tell whether Citus manages a table. They also work in a database without Citus.
 
--- Whether a table's rows are stored on other nodes, or its defaults may be evaluated there.
+-- Returns true if a table's rows are stored on other nodes, or its defaults may be evaluated there.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_is_distributed(relation oid) RETURNS boolean
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -12,7 +12,7 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_is_distributed(oid) TO PUBLIC;
 
--- Whether a relation is a Citus shard of such a table. Citus's own test would wait for its lock.
+-- Returns true if a relation is a Citus shard. Citus's own test would wait for the relation's lock.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_is_citus_shard(relation oid) RETURNS boolean
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -27,8 +27,8 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_is_citus_shard(oid) TO PUBLIC;  -- portable only
 
--- The hint for when undistribute_table() does not help: it rejects a table with an identity column,
--- and leaves a sequence that cannot be widened.
+-- Returns a hint to copy the table, for cases where undistribute_table() does not help. That
+-- function rejects a table with an identity column, and leaves a sequence that cannot be widened.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_citus_copy_hint(tbl regclass) RETURNS text
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
 RETURN format('Make a new table with (LIKE %s INCLUDING ALL EXCLUDING IDENTITY), set its types and '

@@ -6,12 +6,12 @@
 -- state as rows, and a trigger merges each row at restore. Existing dumps contain these kinds of
 -- row and their fields, so we may add to them, but never change or remove one.
 
--- The rows to dump. This runs as the role that dumps. It must read no view, which pg_dump forbids.
+-- Returns the rows to dump. It runs as the dumping role, and must read no view: pg_dump forbids it.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_dump_rows() RETURNS TABLE (kind text, item jsonb)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    -- This row comes first. Restoring it advances every layout then in use, and that must not
-    -- include the layouts below, which have ceilings of their own.
+    -- This row is the ceiling that layouts after the 16th share. It must come first: restoring it
+    -- advances every layout then in use, and the layouts below have ceilings of their own.
     RETURN QUERY
     SELECT 'other layouts', jsonb_build_object('unix_ms', unix_ms)
     FROM @helpers@._idgen_overflow_ceiling() AS unix_ms WHERE unix_ms > 0;
@@ -23,7 +23,8 @@ BEGIN
          ) AS layouts (layout), @helpers@._idgen_ceiling_of(layout) AS id
     WHERE id > 0;
 
-    -- After a crash, an idle named generator's sequence can be behind its last ID.
+    -- The horizon is a time that named generators restart above. We dump it because, after a crash,
+    -- an idle named generator's sequence can be behind its last ID.
     RETURN QUERY
     SELECT 'horizon', jsonb_build_object('unix_ms', unix_ms)
     FROM @helpers@._idgen_horizon_floor() AS unix_ms WHERE unix_ms > 1;
@@ -83,52 +84,55 @@ BEGIN
 END
 $$;
 
--- Merges a dumped counter. `used` is its last allocated value, or NULL if the dump does not say.
+-- Merges a dumped counter into ours. `used` is its last allocated value, or NULL if not known.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_restore_counter(
-    c _idgen.counter_definition, used bigint) RETURNS void
+    dumped _idgen.counter_definition, used bigint) RETURNS void
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    parts constant text[] := parse_ident(c.seq);
+    parts constant text[] := parse_ident(dumped.seq);
     here _idgen.counters;
 BEGIN
     IF cardinality(parts) <> 2 OR parts[1] <> '_idgen' OR parts[2] !~ '^counter_[0-9a-f]+$' THEN
         RAISE invalid_parameter_value USING
-            MESSAGE = format('%s is not the name of a counter''s sequence', c.seq),
+            MESSAGE = format('%s is not the name of a counter''s sequence', dumped.seq),
             HINT = 'If the dump is of a database that was restored from idgen 0.1.0, see '
                    '"Restoring an old dump" in the manual.';
     END IF;
-    c.seq := format('%I.%I', parts[1], parts[2]);
+    dumped.seq := format('%I.%I', parts[1], parts[2]);
     DELETE FROM _idgen.counters
-    WHERE (namespace, name) = (c.namespace, c.name)
+    WHERE (namespace, name) = (dumped.namespace, dumped.name)
       AND NOT EXISTS (SELECT FROM pg_sequence WHERE seqrelid = seq);
-    SELECT * INTO here FROM _idgen.counters WHERE (namespace, name) = (c.namespace, c.name);
+    SELECT * INTO here FROM _idgen.counters
+    WHERE (namespace, name) = (dumped.namespace, dumped.name);
 
-    -- The dump will call setval() on the name in c.seq, so a sequence must have it in every case.
+    -- The dump will call setval() on dumped.seq, so every branch leaves a sequence of that name.
     IF NOT FOUND THEN
-        PERFORM @helpers@._idgen_counter_add(@helpers@._idgen_counter_checked(c));
-        SELECT * INTO here FROM _idgen.counters WHERE seq = c.seq::regclass;
-    ELSIF c.max_value < here.min_value OR c.min_value > here.max_value THEN
-        RAISE WARNING 'counter "%" was left alone, since the dump''s counts other values', c.name;
-        IF to_regclass(c.seq) IS NULL THEN
+        PERFORM @helpers@._idgen_counter_add(@helpers@._idgen_counter_checked(dumped));
+        SELECT * INTO here FROM _idgen.counters WHERE seq = dumped.seq::regclass;
+    ELSIF dumped.max_value < here.min_value OR dumped.min_value > here.max_value THEN
+        RAISE WARNING 'counter "%" was left alone, since the dump''s counts other values',
+            dumped.name;
+        IF to_regclass(dumped.seq) IS NULL THEN
             EXECUTE format('CREATE SEQUENCE %1$s MINVALUE -9223372036854775808;
                             COMMENT ON SEQUENCE %1$s IS ''idgen: left by a restore'';
-                            GRANT SELECT, UPDATE ON %1$s TO pg_database_owner', c.seq);
+                            GRANT SELECT, UPDATE ON %1$s TO pg_database_owner', dumped.seq);
         END IF;
         RETURN;
-    ELSIF to_regclass(c.seq) IS NULL THEN
-        PERFORM @helpers@._idgen_move_sequence(here.seq::regclass, c.seq);
-    ELSIF here.seq <> to_regclass(c.seq) AND used IS NULL THEN
+    ELSIF to_regclass(dumped.seq) IS NULL THEN
+        PERFORM @helpers@._idgen_move_sequence(here.seq::regclass, dumped.seq);
+    ELSIF here.seq <> to_regclass(dumped.seq) AND used IS NULL THEN
         RAISE duplicate_object USING MESSAGE = format(
-            'counter "%s" already exists in namespace "%s"', c.name, c.namespace);
+            'counter "%s" already exists in namespace "%s"', dumped.name, dumped.namespace);
     END IF;
-    IF c.min_value = here.min_value AND c.max_value > here.max_value THEN
-        UPDATE _idgen.counters SET max_value = c.max_value WHERE seq = here.seq;
+    IF dumped.min_value = here.min_value AND dumped.max_value > here.max_value THEN
+        UPDATE _idgen.counters SET max_value = dumped.max_value WHERE seq = here.seq;
         PERFORM @helpers@._idgen_counter_describe(here.seq::regclass);
     END IF;
     PERFORM @helpers@._idgen_counter_raise(here.seq::regclass, used);
 END
 $$;
 
+-- Merges one row of _idgen_dump_rows() into this database's state.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_restore(kind text, item jsonb) RETURNS void
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -204,13 +208,13 @@ BEGIN
 END
 $$;
 
--- Creates a counter when a restore comments on its sequence. That comment has the counter's
--- definition, so that a dump of the schema alone restores it too.
+-- Creates a counter when a restore runs COMMENT on its sequence. The comment holds the counter's
+-- definition, so that a schema-only dump restores the counter too.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_restore_comment() RETURNS event_trigger
     LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     command record;
-    c _idgen.counter_definition;
+    dumped _idgen.counter_definition;
 BEGIN
     IF NOT pg_has_role(session_user, 'pg_database_owner', 'MEMBER') THEN
         RETURN;
@@ -221,11 +225,12 @@ BEGIN
         WHERE object_type = 'sequence' AND starts_with(object_identity, '_idgen.counter_')
     LOOP
         CONTINUE WHEN starts_with(command.comment, 'idgen counter {') IS NOT TRUE;
-        c := jsonb_populate_record(c, substr(command.comment, length('idgen counter '))::jsonb);
-        c.seq := command.object_identity;
+        dumped := jsonb_populate_record(
+            dumped, substr(command.comment, length('idgen counter '))::jsonb);
+        dumped.seq := command.object_identity;
         IF NOT EXISTS (SELECT FROM _idgen.counters JOIN pg_sequence ON seqrelid = seq
-                       WHERE (namespace, name) = (c.namespace, c.name)) THEN
-            PERFORM @helpers@._idgen_restore_counter(c, NULL::bigint);
+                       WHERE (namespace, name) = (dumped.namespace, dumped.name)) THEN
+            PERFORM @helpers@._idgen_restore_counter(dumped, NULL::bigint);
         END IF;
     END LOOP;
 END

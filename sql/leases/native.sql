@@ -28,10 +28,10 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_confirm() RETURNS void
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_confirm';
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_confirm() TO PUBLIC;
 
--- The procedure that a shard's background worker calls. COMMIT's own wait for a synchronous standby
+-- Answers a request from a shard's background worker. COMMIT's own wait for a synchronous standby
 -- ends without an error if it is cancelled. So we commit locally, wait afterwards, and return the
--- reply only if that succeeds. A procedure that commits cannot have a SET clause, so we qualify
--- every name.
+-- reply only if that wait succeeds. A procedure that commits cannot have a SET clause, so we
+-- qualify every name.
 CREATE OR REPLACE PROCEDURE @extschema@._idgen_exchange(request text, INOUT reply text)
     LANGUAGE plpgsql AS $$
 BEGIN

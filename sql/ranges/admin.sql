@@ -5,35 +5,38 @@
 CREATE OR REPLACE FUNCTION @helpers@._idgen_counter_namespace(caller text, name text) RETURNS text
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_counter_namespace';
 
--- Checks a counter's numbers, and returns it with max_value placed in its data centre's block.
-CREATE OR REPLACE FUNCTION @helpers@._idgen_counter_checked(c _idgen.counter_definition)
+-- Validates a counter's definition, and returns it with max_value moved into its data centre's
+-- block, which is the 2^56 values that start at datacenter * 2^56.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_counter_checked(counter _idgen.counter_definition)
     RETURNS _idgen.counter_definition
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     block_size constant bigint := 1::bigint << 56;
-    block_start constant bigint := c.datacenter * block_size;
+    block_start constant bigint := counter.datacenter * block_size;
     block_end constant bigint := block_start + (block_size - 1);
     problem text;
 BEGIN
-    IF c.datacenter IS NOT NULL THEN
-        c.max_value := CASE WHEN c.max_value = 9223372036854775807 THEN block_end
-                            WHEN c.max_value < block_size THEN block_start + c.max_value
-                            ELSE c.max_value END;
+    IF counter.datacenter IS NOT NULL THEN
+        counter.max_value := CASE
+            WHEN counter.max_value = 9223372036854775807 THEN block_end
+            WHEN counter.max_value < block_size THEN block_start + counter.max_value
+            ELSE counter.max_value END;
     END IF;
     problem := CASE
-        WHEN c.max_value > block_end THEN format(
+        WHEN counter.max_value > block_end THEN format(
             'max_value must be at most %s, where the block of datacenter %s ends, not %s',
-            block_end, c.datacenter, c.max_value)
-        WHEN c.max_value < c.min_value THEN format(
-            'max_value must be at least min_value, %s, not %s', c.min_value, c.max_value)
-        WHEN c.step < 1 THEN format('step must be at least 1, not %s', c.step)
-        WHEN c.max_claim < c.step THEN format(
-            'max_claim must be at least step, %s, not %s', c.step, c.max_claim)
+            block_end, counter.datacenter, counter.max_value)
+        WHEN counter.max_value < counter.min_value THEN format(
+            'max_value must be at least min_value, %s, not %s',
+            counter.min_value, counter.max_value)
+        WHEN counter.step < 1 THEN format('step must be at least 1, not %s', counter.step)
+        WHEN counter.max_claim < counter.step THEN format(
+            'max_claim must be at least step, %s, not %s', counter.step, counter.max_claim)
     END;
     IF problem IS NOT NULL THEN
         RAISE invalid_parameter_value USING MESSAGE = problem;
     END IF;
-    RETURN c;
+    RETURN counter;
 END
 $$;
 
@@ -43,15 +46,15 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_counter_held(caller text, counter te
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     space constant text := @helpers@._idgen_counter_namespace(caller, coalesce(counter, ''));
-    c _idgen.counters;
+    held _idgen.counters;
 BEGIN
-    SELECT * INTO c FROM _idgen.counters WHERE namespace = space AND name = counter FOR UPDATE;
+    SELECT * INTO held FROM _idgen.counters WHERE namespace = space AND name = counter FOR UPDATE;
     IF NOT FOUND THEN
         RAISE undefined_object USING
             MESSAGE = format('counter "%s" does not exist in namespace "%s"', counter, space);
     END IF;
-    PERFORM @helpers@._idgen_counter_hold(c.seq::regclass);
-    RETURN c;
+    PERFORM @helpers@._idgen_counter_hold(held.seq::regclass);
+    RETURN held;
 END
 $$;
 
@@ -74,15 +77,15 @@ DECLARE
         WHEN min_value NOT BETWEEN lowest AND highest THEN
             format('min_value must be between %s and %s, not %s', lowest, highest, min_value)
     END;
-    c _idgen.counter_definition;
+    counter _idgen.counter_definition;
 BEGIN
     IF problem IS NOT NULL THEN
         RAISE invalid_parameter_value USING MESSAGE = problem;
     END IF;
-    c := ROW(space, name, NULL, coalesce(datacenter::bigint << 56, 0) + min_value, max_value, step,
-             max_claim, datacenter);
-    c.seq := @helpers@._idgen_counter_sequence_name(space, name, c.min_value);
-    PERFORM @helpers@._idgen_counter_add(@helpers@._idgen_counter_checked(c));
+    counter := ROW(space, name, NULL, coalesce(datacenter::bigint << 56, 0) + min_value,
+                   max_value, step, max_claim, datacenter);
+    counter.seq := @helpers@._idgen_counter_sequence_name(space, name, counter.min_value);
+    PERFORM @helpers@._idgen_counter_add(@helpers@._idgen_counter_checked(counter));
 EXCEPTION WHEN unique_violation OR duplicate_table THEN
     RAISE duplicate_object USING
         MESSAGE = format('counter "%s" already exists in namespace "%s"', name, space),
@@ -97,16 +100,18 @@ CREATE OR REPLACE FUNCTION @extschema@.range_alter(
 DECLARE
     old constant _idgen.counters := @helpers@._idgen_counter_held('range_alter'::text, name);
     used constant bigint := @helpers@._idgen_counter_used(old.seq::regclass);
-    c _idgen.counter_definition;
+    altered _idgen.counter_definition;
 BEGIN
-    c := ROW(old.namespace, old.name, NULL, old.min_value, coalesce(max_value, old.max_value),
-             coalesce(step, old.step), coalesce(max_claim, old.max_claim), old.datacenter);
-    c := @helpers@._idgen_counter_checked(c);
-    IF c.max_value < used THEN
+    altered := ROW(old.namespace, old.name, NULL, old.min_value, coalesce(max_value, old.max_value),
+                   coalesce(step, old.step), coalesce(max_claim, old.max_claim), old.datacenter);
+    altered := @helpers@._idgen_counter_checked(altered);
+    IF altered.max_value < used THEN
         RAISE invalid_parameter_value USING MESSAGE = format(
-            'max_value must be at least %s, which has been handed out, not %s', used, c.max_value);
+            'max_value must be at least %s, which has been handed out, not %s',
+            used, altered.max_value);
     END IF;
-    UPDATE _idgen.counters SET max_value = c.max_value, step = c.step, max_claim = c.max_claim
+    UPDATE _idgen.counters
+    SET max_value = altered.max_value, step = altered.step, max_claim = altered.max_claim
     WHERE seq = old.seq;
     IF EXISTS (SELECT FROM pg_sequence WHERE seqrelid = old.seq) THEN
         PERFORM @helpers@._idgen_counter_describe(old.seq::regclass);
@@ -117,13 +122,13 @@ $$;
 CREATE OR REPLACE FUNCTION @extschema@.range_drop(name text) RETURNS void
     LANGUAGE plpgsql VOLATILE STRICT SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    c constant _idgen.counters := @helpers@._idgen_counter_held('range_drop'::text, name);
+    counter constant _idgen.counters := @helpers@._idgen_counter_held('range_drop'::text, name);
 BEGIN
-    DELETE FROM _idgen.counters WHERE seq = c.seq;
+    DELETE FROM _idgen.counters WHERE seq = counter.seq;
     -- This also deletes rows left by claims that committed after an earlier counter was dropped.
     DELETE FROM _idgen.ledger WHERE seq NOT IN (SELECT seq FROM _idgen.counters);
-    IF EXISTS (SELECT FROM pg_sequence WHERE seqrelid = c.seq) THEN
-        EXECUTE format('DROP SEQUENCE %s', c.seq::regclass);
+    IF EXISTS (SELECT FROM pg_sequence WHERE seqrelid = counter.seq) THEN
+        EXECUTE format('DROP SEQUENCE %s', counter.seq::regclass);
     END IF;
 END
 $$;

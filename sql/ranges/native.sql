@@ -1,4 +1,4 @@
--- Taking values and ranges from counters, the ledger, and the views of both.
+-- The functions that take values and ranges from counters, and the views of counters and ranges.
 
 CREATE OR REPLACE FUNCTION @extschema@.range_next(name text) RETURNS bigint
     LANGUAGE c VOLATILE STRICT PARALLEL UNSAFE AS 'MODULE_PATHNAME', 'idgen_range_next';
@@ -10,12 +10,13 @@ CREATE OR REPLACE FUNCTION @extschema@.range_claim(name text, size bigint)
 CREATE OR REPLACE FUNCTION @extschema@.range_advance(name text, past bigint) RETURNS void
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_range_advance';
 
--- The highest value allocated from a counter's sequence; NULL while DDL has the sequence locked.
+-- Returns the highest value allocated from a counter's sequence, or NULL while DDL has it locked.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_counter_used(seq regclass) RETURNS bigint
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_counter_used';
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_counter_used(regclass) TO pg_monitor;
 
--- If `value` is in hand (claimed by this database, and unused), the lowest value in hand; or NULL.
+-- Returns the lowest value that this database has claimed from a counter and not yet used, provided
+-- that `value` is also claimed and unused. Otherwise returns NULL.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_next_in_hand(seq regclass, value bigint)
     RETURNS bigint
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_next_in_hand';

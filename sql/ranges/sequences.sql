@@ -1,6 +1,6 @@
--- Creating and maintaining counters' sequences. They are not members of the extension, so pg_dump
--- dumps them like any others. Each has its counter's definition as its comment, so that a
--- schema-only dump includes that too.
+-- Creates and maintains counters' sequences. They are not members of the extension, so pg_dump
+-- dumps them like any others. Each sequence's comment holds its counter's definition, so that a
+-- schema-only dump includes the definition too.
 
 -- Blocks claims on a counter until this transaction ends.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_counter_hold(seq regclass) RETURNS void
@@ -18,8 +18,8 @@ BEGIN
 END
 $$;
 
--- Adds any of those dependencies that are missing, before DROP EXTENSION. pg_upgrade does not keep
--- them, and a dump can restore a sequence without its counter.
+-- Makes every counter's sequence depend on the extension, just before DROP EXTENSION. pg_upgrade
+-- does not keep these dependencies, and a dump can restore a sequence without its counter.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_bind_counters() RETURNS event_trigger
     LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -36,9 +36,9 @@ BEGIN
 END
 $$;
 
--- The name of a counter's sequence. It must be the same in every database, since a data-only dump
--- calls setval() by name. The hash includes `min_value`, so that such a dump does not change a
--- counter that has the same name and is for another data centre.
+-- Returns the name for a counter's sequence. It must be the same in every database, since a
+-- data-only dump calls setval() by name. The hash includes `min_value`, so that such a dump does
+-- not change another data centre's counter of the same name.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_counter_sequence_name(
     namespace text, counter text, min_value bigint) RETURNS text
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
@@ -72,8 +72,8 @@ BEGIN
 END
 $$;
 
--- Raises a counter's floor to `past`, or to its current value if that is higher. New ranges start
--- above the floor, whatever the sequence is later set to.
+-- Raises a counter's `floor` column to `past`, or to the sequence's value if that is higher. New
+-- ranges start above that column, whatever the sequence is later set to.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_counter_raise(counter regclass, past bigint)
     RETURNS void
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -90,21 +90,21 @@ END
 $$;
 
 -- Adds a counter. If its sequence exists already, as in a restore, it continues from that value.
-CREATE OR REPLACE FUNCTION @helpers@._idgen_counter_add(c _idgen.counter_definition)
+CREATE OR REPLACE FUNCTION @helpers@._idgen_counter_add(counter _idgen.counter_definition)
     RETURNS void
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    sequence regclass := to_regclass(c.seq);
+    sequence regclass := to_regclass(counter.seq);
 BEGIN
     IF sequence IS NULL THEN
         EXECUTE format('CREATE SEQUENCE %s AS bigint MINVALUE -9223372036854775808 START %s',
-                       c.seq, c.min_value);
-        sequence := c.seq::regclass;
+                       counter.seq, counter.min_value);
+        sequence := counter.seq::regclass;
     END IF;
     PERFORM @helpers@._idgen_revoke_all(sequence);
     INSERT INTO _idgen.counters
-    VALUES (c.namespace, c.name, sequence, c.min_value, c.max_value, c.step, c.max_claim,
-            c.datacenter);
+    VALUES (counter.namespace, counter.name, sequence, counter.min_value, counter.max_value,
+            counter.step, counter.max_claim, counter.datacenter);
     PERFORM @helpers@._idgen_counter_describe(sequence);
 END
 $$;

@@ -1,6 +1,6 @@
 -- Functions that test whether an ID is dated within a time range, by comparing the ID itself.
 
--- Not STRICT and with no SET clause, so that the planner inlines them.
+-- These functions are not STRICT and have no SET clause, so that the planner inlines them.
 CREATE OR REPLACE FUNCTION @extschema@.created_between(
     id bigint, since timestamptz, until timestamptz)
     RETURNS boolean
@@ -20,8 +20,8 @@ CREATE OR REPLACE FUNCTION @extschema@.created_between(
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
     RETURN id >= @helpers@._idgen_uuid_floor(since) AND id < @helpers@._idgen_uuid_floor(until);
 
--- In the next two functions, the test of the ID's format is written with <>, for the sake of row
--- estimates. The planner estimates that nearly every row passes a <>, and one in 200 an =.
+-- The next two functions test the ID's format with <> rather than =, to keep row estimates right.
+-- The planner assumes that nearly every row passes a <>, but that only one in 200 passes an =.
 CREATE OR REPLACE FUNCTION @extschema@.uuidv7_between(
     id uuid, since timestamptz, until timestamptz)
     RETURNS boolean

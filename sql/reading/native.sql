@@ -63,7 +63,7 @@ CREATE OR REPLACE FUNCTION @extschema@.uuidv7_min(ts timestamptz) RETURNS uuid
 CREATE OR REPLACE FUNCTION @extschema@.ulid_min(ts timestamptz) RETURNS text
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_ulid_min';
 
--- ulid_min() as a uuid. Unlike uuidv7_min() it sets no version bits, so it bounds ULIDs too.
+-- Returns ulid_min() as a uuid. Unlike uuidv7_min() it sets no version bits, so it bounds ULIDs.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_uuid_floor(ts timestamptz) RETURNS uuid
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_uuid_floor';
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_uuid_floor(timestamptz) TO PUBLIC;

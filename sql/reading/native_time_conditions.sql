@@ -5,8 +5,9 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_timestamp_support(internal) RETURNS 
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_timestamp_support';
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_timestamp_support(internal) TO PUBLIC;
 
--- The lowest ID dated from a time on, and the highest dated up to it; NULL if there is none. They
--- are STABLE so that postgres_fdw never sends them to a server that may run another release.
+-- _idgen_first_id() returns the lowest ID dated from `ts` on, and _idgen_last_id() the highest
+-- dated up to `ts`. Both return NULL if there is no such ID. They are STABLE so that postgres_fdw
+-- never sends them to a server that may run another release.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_first_id(
     ts timestamptz, inclusive boolean, layout text) RETURNS bigint
     LANGUAGE c STABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'idgen_first_id';

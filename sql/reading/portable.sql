@@ -22,25 +22,25 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_shard_id_of(id bigint, layout text)
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    l record := @helpers@._idgen_fields(layout);
+    fields record := @helpers@._idgen_fields(layout);
 BEGIN
-    RETURN @helpers@._idgen_check_id(id, l.max_id) >> l.shard_shift
-        & ((1::bigint << l.shard_bits) - 1);
+    RETURN @helpers@._idgen_check_id(id, fields.max_id) >> fields.shard_shift
+        & ((1::bigint << fields.shard_bits) - 1);
 END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_shard_id_of(bigint, text) TO PUBLIC;
 
--- Returns `layout` unchanged if it has a node.
+-- Returns `layout` unchanged. Fails if it has no node bits.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_with_node(layout text) RETURNS text
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    l record := @helpers@._idgen_fields(layout);
+    fields record := @helpers@._idgen_fields(layout);
 BEGIN
-    IF l.node_bits = 0 THEN
+    IF fields.node_bits = 0 THEN
         RAISE invalid_parameter_value USING
-            MESSAGE = format('layout "%s" has no node bits',
-                             coalesce(l.preset, (@helpers@._idgen_describe_layout(layout)).spec)),
+            MESSAGE = format('layout "%s" has no node bits', coalesce(
+                fields.preset, (@helpers@._idgen_describe_layout(layout)).spec)),
             HINT = 'Use routed, or another layout that has the field node.';
     END IF;
     RETURN layout;
@@ -53,10 +53,10 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_node_of(id bigint, layout text)
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    l record := @helpers@._idgen_fields(@helpers@._idgen_with_node(layout));
+    fields record := @helpers@._idgen_fields(@helpers@._idgen_with_node(layout));
 BEGIN
-    RETURN @helpers@._idgen_check_id(id, l.max_id) >> l.node_shift
-        & ((1::bigint << l.node_bits) - 1);
+    RETURN @helpers@._idgen_check_id(id, fields.max_id) >> fields.node_shift
+        & ((1::bigint << fields.node_bits) - 1);
 END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_node_of(bigint, text) TO PUBLIC;
@@ -66,10 +66,10 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_sequence_of(id bigint, layout text)
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    l record := @helpers@._idgen_fields(layout);
+    fields record := @helpers@._idgen_fields(layout);
 BEGIN
-    RETURN @helpers@._idgen_check_id(id, l.max_id) >> l.sequence_shift
-        & ((1::bigint << l.sequence_bits) - 1);
+    RETURN @helpers@._idgen_check_id(id, fields.max_id) >> fields.sequence_shift
+        & ((1::bigint << fields.sequence_bits) - 1);
 END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_sequence_of(bigint, text) TO PUBLIC;
@@ -79,15 +79,15 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_timestamp_of(id bigint, layout text)
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    l record := @helpers@._idgen_fields(layout);
+    fields record := @helpers@._idgen_fields(layout);
 BEGIN
-    RETURN @helpers@._idgen_time_at(1000 * (
-        l.epoch_ms + (@helpers@._idgen_check_id(id, l.max_id) >> l.low_bits) * l.unit_ms));
+    RETURN @helpers@._idgen_time_at(1000 * (fields.epoch_ms
+        + (@helpers@._idgen_check_id(id, fields.max_id) >> fields.low_bits) * fields.unit_ms));
 END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_timestamp_of(bigint, text) TO PUBLIC;
 
--- These have their default layout's numbers written in, to avoid looking the layout up.
+-- The next four functions hard-code their default layout's numbers, to avoid looking it up.
 CREATE OR REPLACE FUNCTION @extschema@.shard_id_of(id bigint) RETURNS int
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
 RETURN (@helpers@._idgen_check_id(id, 9223372036854775807) >> 10 & 8191)::int;
@@ -105,7 +105,7 @@ CREATE OR REPLACE FUNCTION @extschema@.timestamp_of(id bigint) RETURNS timestamp
 RETURN @helpers@._idgen_time_at(
     (1735689600000 + (@helpers@._idgen_check_id(id, 9223372036854775807) >> 23)) * 1000);
 
--- Builds an ID of node 0. A tick is a time unit's number with the counter below it.
+-- Builds an ID with node 0 from a shard and a tick: a time unit's number with the count below it.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_id_of(l record, tick bigint, shard_id bigint)
     RETURNS bigint
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
@@ -124,19 +124,20 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_make(
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    l record := @helpers@._idgen_fields(layout);
+    fields record := @helpers@._idgen_fields(layout);
     unix_ms constant numeric := @helpers@._idgen_unix_ms(ts);
-    ends_ms constant bigint := l.epoch_ms + ((l.max_id >> l.low_bits) + 1) * l.unit_ms;
+    ends_ms constant bigint :=
+        fields.epoch_ms + ((fields.max_id >> fields.low_bits) + 1) * fields.unit_ms;
     problem text;
 BEGIN
     PERFORM @helpers@._idgen_within(
-        'shard_id'::text, shard_id, 0::bigint, (1::bigint << l.shard_bits) - 1);
+        'shard_id'::text, shard_id, 0::bigint, (1::bigint << fields.shard_bits) - 1);
     PERFORM @helpers@._idgen_within(
-        'sequence'::text, sequence, 0::bigint, (1::bigint << l.sequence_bits) - 1);
-    IF unix_ms < l.epoch_ms OR unix_ms >= ends_ms THEN
+        'sequence'::text, sequence, 0::bigint, (1::bigint << fields.sequence_bits) - 1);
+    IF unix_ms < fields.epoch_ms OR unix_ms >= ends_ms THEN
         problem := format(
             'time %s is outside the layout, which runs from %s until %s',
-            @helpers@._idgen_iso(unix_ms), @helpers@._idgen_iso(l.epoch_ms::numeric),
+            @helpers@._idgen_iso(unix_ms), @helpers@._idgen_iso(fields.epoch_ms::numeric),
             @helpers@._idgen_iso(ends_ms::numeric));
         IF unix_ms >= ends_ms THEN
             RAISE datetime_field_overflow USING MESSAGE = problem;
@@ -145,8 +146,9 @@ BEGIN
             HINT = 'For older times, pass a layout with an earlier epoch, such as twitter. '
                    '"Backfilling from created_at" in docs/migrating.md has a recipe.';
     END IF;
-    RETURN @helpers@._idgen_id_of(
-        l, (unix_ms::bigint - l.epoch_ms) / l.unit_ms << l.sequence_bits | sequence, shard_id);
+    RETURN @helpers@._idgen_id_of(fields,
+        (unix_ms::bigint - fields.epoch_ms) / fields.unit_ms << fields.sequence_bits | sequence,
+        shard_id);
 END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_make(timestamptz, bigint, bigint, text) TO PUBLIC;
@@ -160,15 +162,15 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_min(ts timestamptz, layout text) RET
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    l record := @helpers@._idgen_fields(layout);
-    elapsed_ms constant numeric := @helpers@._idgen_unix_ms(ts) - l.epoch_ms;
+    fields record := @helpers@._idgen_fields(layout);
+    elapsed_ms constant numeric := @helpers@._idgen_unix_ms(ts) - fields.epoch_ms;
 BEGIN
     IF elapsed_ms < 0 THEN
         RETURN 0;
-    ELSIF elapsed_ms >= ((l.max_id >> l.low_bits) + 1) * l.unit_ms THEN
-        RETURN l.max_id;
+    ELSIF elapsed_ms >= ((fields.max_id >> fields.low_bits) + 1) * fields.unit_ms THEN
+        RETURN fields.max_id;
     END IF;
-    RETURN elapsed_ms::bigint / l.unit_ms << l.low_bits;
+    RETURN elapsed_ms::bigint / fields.unit_ms << fields.low_bits;
 END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_min(timestamptz, text) TO PUBLIC;
@@ -177,7 +179,7 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_min(ts timestamptz) RETURNS big
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
 RETURN @helpers@._idgen_min(ts, 'idgen'::text);
 
--- The overloads that take a layout. Each passes it through _idgen_with_warning().
+-- These overloads take a layout, and pass it through _idgen_with_warning() to warn of mistakes.
 CREATE OR REPLACE FUNCTION @extschema@.shard_id_of(id bigint, layout text) RETURNS int
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
 RETURN @helpers@._idgen_shard_id_of(id, @helpers@._idgen_with_warning(layout));

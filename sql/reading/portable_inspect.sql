@@ -24,7 +24,7 @@ BEGIN
     ELSIF value ~ '^[+-]?[0-9]+$' THEN
         RETURN @extschema@.timestamp_of(@helpers@._idgen_snowflake_in(value));
     ELSIF length(value) IN (24, 27) AND value ~ '^[0-9A-Za-z]*$' THEN
-        -- A ULID with a character too many would read as a KSUID, and give a wrong time in silence.
+        -- A ULID with an extra character would be read as a KSUID, and silently give a wrong time.
         PERFORM @helpers@._idgen_malformed(
             'ID'::text, value, 'It has the length of an ObjectId or a KSUID.'::text,
             'Read those with id_inspect().'::text);
@@ -34,13 +34,14 @@ BEGIN
 END
 $$;
 
+-- Guesses an ID's format from its text. Fails if the text fits no format, or fits two.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_format_of(id text) RETURNS text
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     value constant text COLLATE "C" := id;
     after_prefix constant text COLLATE "C" := substring(value, '_([^_]*)$');
-    -- A damaged ID with a prefix is taken for the format whose length is nearest.
+    -- If an ID with a prefix is damaged, we assume the format whose length is nearest.
     kind constant text := CASE
         WHEN octet_length(after_prefix) <= 19 THEN 'idgen'
         WHEN after_prefix ~ '[A-Z]' THEN 'ulid'
@@ -66,7 +67,7 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_format_of(text) TO PUBLIC;
 
--- A format's name in lower case, or "snowflake" for a layout.
+-- Returns a format's name in lower case, or "snowflake" if the format is a layout.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_kind_of_format(named_format text) RETURNS text
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
@@ -92,7 +93,7 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_kind_of_format(text) TO PUBLIC;
 
--- The body of id_inspect(). The caller has passed `named_format` through _idgen_with_warning().
+-- Implements id_inspect(). The caller has passed `named_format` through _idgen_with_warning().
 CREATE OR REPLACE FUNCTION @helpers@._idgen_inspect(id text, named_format text, OUT format text,
     OUT created_at timestamptz, OUT shard_id int, OUT sequence int, OUT as_uuid uuid,
     OUT prefix text)
@@ -103,7 +104,7 @@ DECLARE
     kind text COLLATE "C";
     start text;
     number bigint;
-    l record;
+    fields record;
 BEGIN
     IF id IS NULL THEN
         RETURN;
@@ -148,7 +149,7 @@ BEGIN
         sequence := ('x' || right(value, 6))::bit(24)::int;
     ELSE
         format := coalesce(named_format, format);
-        l := @helpers@._idgen_fields(format);
+        fields := @helpers@._idgen_fields(format);
         IF value ~ '^[A-Za-z].*_' THEN
             start := @helpers@._idgen_prefix_in('prefixed ID'::text, value);
             prefix := left(start, -1);
@@ -157,13 +158,13 @@ BEGIN
             number := @helpers@._idgen_snowflake_in(value);
         END IF;
         created_at := @helpers@._idgen_timestamp_of(number, format);
-        IF l.shard_bits > 0 THEN
+        IF fields.shard_bits > 0 THEN
             shard_id := @helpers@._idgen_shard_id_of(number, format);
         END IF;
-        IF l.sequence_bits > 0 THEN
+        IF fields.sequence_bits > 0 THEN
             sequence := @helpers@._idgen_sequence_of(number, format);
         END IF;
-        format := coalesce(l.preset, (@helpers@._idgen_describe_layout(format)).spec);
+        format := coalesce(fields.preset, (@helpers@._idgen_describe_layout(format)).spec);
     END CASE;
 END
 $$;
@@ -175,7 +176,7 @@ CREATE OR REPLACE FUNCTION @extschema@.id_inspect(id text, INOUT format text DEF
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN @helpers@._idgen_inspect(id, @helpers@._idgen_with_warning(format));
 
--- The body of id_is_valid(). `kind` is what _idgen_kind_of_format() gives for `named_format`.
+-- Implements id_is_valid(). `kind` is what _idgen_kind_of_format() returns for `named_format`.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_is_valid(id text, kind text, named_format text)
     RETURNS boolean
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE

@@ -1,8 +1,8 @@
 -- Parses and describes layouts. A layout is written as a preset, a list of fields, or a preset and
 -- the fields to change.
 
--- Each preset's array has the epoch and the unit in milliseconds; the bits of the time, the shard,
--- the counter and the node; and the offsets of those three.
+-- Returns the presets. Each array has the epoch and the unit in milliseconds; the widths in bits of
+-- the time, shard, sequence and node; and the bit offsets of the shard, sequence and node.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_presets() RETURNS jsonb
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN '{"idgen":        [1735689600000,  1, 41, 13, 10, 0, 10,  0, 0],
@@ -18,8 +18,8 @@ RETURN '{"idgen":        [1735689600000,  1, 41, 13, 10, 0, 10,  0, 0],
          "js53":         [1735689600000,  1, 40,  5,  8, 0,  8,  0, 0]}'::jsonb;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_presets() TO PUBLIC;
 
--- Parses an epoch in ISO 8601 or Unix milliseconds. NULL unless it is a whole millisecond in the
--- years 1 to 9998.
+-- Parses an epoch in ISO 8601 or Unix milliseconds. Returns NULL unless it is a whole millisecond
+-- in the years 1 to 9998.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_epoch_ms(value text) RETURNS bigint
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
@@ -66,7 +66,7 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_epoch_ms(text) TO PUBLIC;
 
--- Returns `fields` in the form of _idgen_presets(), or else a `problem` that says what is wrong.
+-- Parses a layout into an array like those of _idgen_presets(), or sets `problem` if it is invalid.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_parse_layout(
     layout text, OUT fields jsonb, OUT problem text)
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
@@ -76,13 +76,13 @@ DECLARE
     rules constant text[] := ARRAY[
         'an ISO 8601 time or Unix time, in whole milliseconds, in the years 1 to 9998',
         '1ms to 1s', '1 to 63 bits', '0 to 31 bits', '0 to 31 bits', '0 to 31 bits'];
-    -- Unicode's white space in a UTF8 database. Other encodings lack most of it, so only ASCII's.
+    -- Match Unicode's white space in a UTF8 database, and ASCII's in others, which lack most of it.
     spaces constant text := CASE WHEN getdatabaseencoding() = 'UTF8'
         THEN E'[ \\t-\\r\\u0085\\u00a0\\u1680\\u2000-\\u200a\\u2028\\u2029\\u202f\\u205f\\u3000]'
         ELSE E'[ \\t-\\r]' END;
     parts text[] :=
         regexp_split_to_array(lower(regexp_replace(layout COLLATE "C", spaces, '', 'g')), ',');
-    -- Messages quote these.
+    -- The parts as the user typed them, for error messages to quote.
     typed_parts constant text[] := regexp_split_to_array(layout COLLATE "C", ',');
     has_preset constant boolean := strpos(parts[1], '=') = 0;
     seen text[] := '{}';
@@ -136,8 +136,9 @@ BEGIN
         problem := (SELECT format('field "%s" is missing', wanted) FROM unnest(names) AS wanted
                     WHERE wanted <> ALL (seen || '{unit,node}'::text[]) LIMIT 1);
     END IF;
-    -- The fields that were written share out their places, in the order in which they were. One
-    -- with no bits has offset 0, so that orders which give the same IDs give one layout.
+    -- Compute the offsets of the shard, node and sequence. Those that the user wrote are rearranged
+    -- among their positions into the order written, and the others stay where they are. A field
+    -- with no bits gets offset 0, so that orders that give the same IDs give the same layout.
     written := ARRAY(SELECT field FROM unnest(seen) AS field WHERE field = ANY (low_fields));
     FOR place IN REVERSE 3 .. 1 LOOP
         name := low_fields[place];
@@ -154,7 +155,7 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_parse_layout(text) TO PUBLIC;
 
--- A layout's fields. The other functions take this row as `l`.
+-- Returns a layout's fields, or fails if it is invalid. A parameter named `l` takes this row.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_fields(layout text,
     OUT epoch_ms bigint, OUT unit_ms int, OUT time_bits int, OUT shard_bits int,
     OUT sequence_bits int, OUT node_bits int, OUT shard_shift int, OUT sequence_shift int,
@@ -206,10 +207,10 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_fields(text) TO PUBLIC;
 
--- Returns `layout` unchanged, after a warning if its epoch is probably a year, a date or a count of
--- seconds, or its shard's width a shard's number. SQL has nowhere to record that it has warned
--- which a parallel query may write. Instead, the planner inlines the callers, and evaluates this
--- only once if the layout is a constant.
+-- Returns `layout` unchanged. Warns if its epoch looks like a year, a date or a count of seconds,
+-- or if its shard width looks like a shard number. We cannot record that we have warned, since SQL
+-- has no state that a parallel query may write. Instead, the planner inlines the callers, and
+-- evaluates this only once if the layout is a constant.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_with_warning(layout text) RETURNS text
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
@@ -241,34 +242,35 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_describe_layout(layout text,
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    l record := @helpers@._idgen_fields(layout);
-    node constant text := 'node=' || l.node_bits;
+    fields record := @helpers@._idgen_fields(layout);
+    node constant text := 'node=' || fields.node_bits;
     low_fields text[];
     lowest_bits int;
 BEGIN
-    -- The shard and the counter, from high to low; the node goes between them where that is right.
-    low_fields := ARRAY['shard=' || l.shard_bits, 'sequence=' || l.sequence_bits];
-    lowest_bits := l.sequence_bits;
-    IF l.shard_bits > 0 AND l.sequence_shift > l.shard_shift THEN
+    -- List the shard and the sequence from high bits to low, and then insert the node in its place.
+    low_fields := ARRAY['shard=' || fields.shard_bits, 'sequence=' || fields.sequence_bits];
+    lowest_bits := fields.sequence_bits;
+    IF fields.shard_bits > 0 AND fields.sequence_shift > fields.shard_shift THEN
         low_fields := ARRAY[low_fields[2], low_fields[1]];
-        lowest_bits := l.shard_bits;
+        lowest_bits := fields.shard_bits;
     END IF;
     low_fields := CASE
-        WHEN l.node_bits = 0 THEN low_fields
-        WHEN l.node_shift = lowest_bits THEN ARRAY[low_fields[1], node, low_fields[2]]
-        WHEN l.node_shift = 0 THEN low_fields || node
+        WHEN fields.node_bits = 0 THEN low_fields
+        WHEN fields.node_shift = lowest_bits THEN ARRAY[low_fields[1], node, low_fields[2]]
+        WHEN fields.node_shift = 0 THEN low_fields || node
         ELSE node || low_fields END;
-    spec := format('epoch=%s, unit=%sms, time=%s, %s', @helpers@._idgen_iso(l.epoch_ms::numeric),
-                   l.unit_ms, l.time_bits, array_to_string(low_fields, ', '));
-    epoch := @helpers@._idgen_time_at(l.epoch_ms * 1000);
-    unit := l.unit_ms * interval '1 ms';
-    time_bits := l.time_bits;
-    shard_bits := l.shard_bits;
-    sequence_bits := l.sequence_bits;
-    ids_per_second := (1000::bigint << l.sequence_bits) / l.unit_ms;
+    spec := format('epoch=%s, unit=%sms, time=%s, %s',
+                   @helpers@._idgen_iso(fields.epoch_ms::numeric),
+                   fields.unit_ms, fields.time_bits, array_to_string(low_fields, ', '));
+    epoch := @helpers@._idgen_time_at(fields.epoch_ms * 1000);
+    unit := fields.unit_ms * interval '1 ms';
+    time_bits := fields.time_bits;
+    shard_bits := fields.shard_bits;
+    sequence_bits := fields.sequence_bits;
+    ids_per_second := (1000::bigint << fields.sequence_bits) / fields.unit_ms;
     ends_at := @helpers@._idgen_time_at(
-        (l.epoch_ms + ((l.max_id >> l.low_bits) + 1) * l.unit_ms) * 1000);
-    javascript_safe := l.max_id < 1::bigint << 53;
+        (fields.epoch_ms + ((fields.max_id >> fields.low_bits) + 1) * fields.unit_ms) * 1000);
+    javascript_safe := fields.max_id < 1::bigint << 53;
 END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_describe_layout(text) TO PUBLIC;

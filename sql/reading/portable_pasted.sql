@@ -1,19 +1,19 @@
 -- Trims and validates text that users pass in, and quotes it in error messages.
 
--- White space and zero-width characters, for use inside a regular expression's brackets.
+-- Returns the white space and zero-width characters, for use in a regular expression's brackets.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_padding() RETURNS text
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN E' \\t-\\r\\u0085\\u00a0\\u00ad\\u1680\\u2000-\\u200f\\u2028-\\u202f\\u205f-\\u2069\\u3000'
     || E'\\ufeff';
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_padding() TO PUBLIC;
 
--- A regular expression for a character that a message would show as nothing, or as a plain space.
+-- Returns a regular expression for a character that a message would show as nothing, or as a space.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_invisible() RETURNS text
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN E'[\\u0001-\\u001f\\u007f-\\u009f' || ltrim(@helpers@._idgen_padding()) || ']';
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_invisible() TO PUBLIC;
 
--- Removes that padding from both ends. Overlong text is rejected first, before it is copied.
+-- Trims _idgen_padding() from both ends of `value`. Fails on overlong text, before copying it.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_trimmed(value text) RETURNS text
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
@@ -40,7 +40,7 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_code_point(text) TO PUBLIC;
 
--- A user's text in double quotes, cut short so that a message stays readable.
+-- Returns a user's text in double quotes, cut short so that a message stays readable.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_quoted(value text) RETURNS text
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
 RETURN (
@@ -51,7 +51,7 @@ RETURN (
     FROM string_to_table(left(value, 100), NULL) WITH ORDINALITY AS s (symbol, place));
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_quoted(text) TO PUBLIC;
 
--- An empty `hint` is left out, here and below.
+-- Raises the error for malformed text. Here and in the functions below, an empty `hint` is omitted.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_malformed(
     kind text, value text, cause text, hint text) RETURNS void
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
@@ -101,8 +101,8 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_check_characters(text, text, text, text) TO PUBLIC;
 
--- Returns what follows the first `skipped` characters of `value`, if that is `len` of `digit`.
--- `base` is how a message goes on after "characters".
+-- Returns the rest of `value` after `skipped` characters. Fails unless that is `len` characters
+-- that match `digit`. `base` is text such as " of base 32", for the error's detail.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_check_digits(
     kind text, value text, skipped int, digit text, len int, base text) RETURNS text
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
@@ -122,13 +122,13 @@ $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_check_digits(text, text, int, text, int, text)
     TO PUBLIC;
 
--- Whether text is a prefix, as of a TypeID, and not empty.
+-- Returns true if `prefix` is a valid, non-empty prefix for a TypeID or a prefixed ID.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_is_prefix(prefix text) RETURNS boolean
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN octet_length(prefix) <= 63 AND prefix COLLATE "C" ~ '^[a-z]([a-z_]*[a-z])?$';
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_is_prefix(text) TO PUBLIC;
 
--- The checked prefix of `value`, with its underscore. It is empty if there is none.
+-- Returns the prefix of `value` with its underscore, or '' if it has none. Fails if it is invalid.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_prefix_in(kind text, value text) RETURNS text
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$

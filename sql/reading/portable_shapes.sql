@@ -1,7 +1,7 @@
--- Parses each kind of ID from text, and raises the errors for text that is of no kind.
+-- Parses each kind of ID from text, and raises the errors for text that is not a valid ID.
 
--- The ID in such text as ObjectId("..."), ="..." or 123n, without padding. A spreadsheet also marks
--- a cell as text with an apostrophe in front.
+-- Extracts the ID from pasted text such as ObjectId("..."), ="..." or 123n, and trims white space.
+-- It also removes the leading apostrophe with which a spreadsheet marks a cell as text.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_unwrapped(id text) RETURNS text
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
@@ -21,7 +21,7 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_unwrapped(text) TO PUBLIC;
 
--- Parses a UUID in any form that type uuid accepts, or as a URN; NULL for other text.
+-- Parses a UUID in any form that type uuid accepts, or as a URN. Returns NULL for other text.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_uuid_in(id text) RETURNS uuid
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
 RETURN substring(regexp_replace(id COLLATE "C", '^urn:uuid:|^[{](.*)[}]$', E'\\1', 'i'),
@@ -37,7 +37,7 @@ DECLARE
     closing constant int := strpos(value, '}');
     digits constant int := length(regexp_replace(value, '^urn:uuid:|[-{}]', '', 'gi'));
 BEGIN
-    -- For text after the closing brace, such as a comma, report that and not what is inside.
+    -- If text such as a comma follows the closing brace, report that text, and not the UUID inside.
     IF value LIKE '{%' AND closing = 0 THEN
         PERFORM @helpers@._idgen_malformed(kind, id, 'A UUID''s braces are a pair.'::text, hint);
     ELSIF value LIKE '{%' AND closing < length(value) THEN
@@ -53,8 +53,8 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_refuse_as_uuid(text, text, text) TO PUBLIC;
 
--- Refuses a number whose form shows that it has been a floating-point one. Its last digits are then
--- likely wrong, and would name another row.
+-- Fails if the form of a number shows that it has passed through floating point. Its last digits
+-- are then probably wrong, so it would identify another row.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_check_not_rounded(id text) RETURNS void
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
@@ -82,7 +82,7 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_check_not_rounded(text) TO PUBLIC;
 
--- Refuses text that has the form of a default NanoID, and of nothing that can be read.
+-- Fails if text looks like a default NanoID, and not like any ID that holds a time.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_check_not_nanoid(id text) RETURNS void
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
@@ -122,7 +122,7 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_refuse_as_any(text) TO PUBLIC;
 
--- Parses a decimal bigint; NULL for other text.
+-- Parses a decimal bigint. Returns NULL for other text.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_bigint_in(id text) RETURNS bigint
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
@@ -161,7 +161,7 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_snowflake_in(text) TO PUBLIC;
 
--- The key in a prefixed ID whose prefix and underscore are `start`.
+-- Returns the bigint in a prefixed ID, or fails. `start` is the ID's prefix and underscore.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_prefixed_key_in(start text, id text) RETURNS bigint
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$

@@ -1,25 +1,27 @@
 -- Conversions between timestamps and Unix time, and a range check that many functions use.
 
--- A time in Unix milliseconds, rounded down. An infinite time gives an infinite number.
+-- Converts a time to Unix milliseconds, rounded down. An infinite time gives an infinite number.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_unix_ms(ts timestamptz) RETURNS numeric
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
 RETURN floor(extract(epoch FROM ts AT TIME ZONE 'UTC') * 1000);
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_unix_ms(timestamptz) TO PUBLIC;
 
--- Adds days and microseconds separately, since multiplying an interval has only float8's precision.
+-- Converts Unix microseconds to a time. We add days and microseconds separately, since multiplying
+-- an interval has only float8's precision.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_time_at(unix_us bigint) RETURNS timestamptz
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
 RETURN ('epoch'::timestamp + unix_us / 86400000000 * interval '1 day'
                            + unix_us % 86400000000 * interval '1 microsecond') AT TIME ZONE 'UTC';
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_time_at(bigint) TO PUBLIC;
 
--- The clock in Unix milliseconds. We add half a microsecond, since the float8 can be just under a
--- whole millisecond, and would then be rounded down to the one before.
+-- Returns the current time in Unix milliseconds. We add half a microsecond, since the float8 can be
+-- just under a whole millisecond, and would then be rounded down to the millisecond before.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_now_ms() RETURNS bigint
     LANGUAGE sql VOLATILE PARALLEL SAFE
 RETURN floor(date_part('epoch', clock_timestamp()) * 1000 + 0.0005)::bigint;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_now_ms() TO PUBLIC;
 
+-- Formats Unix milliseconds in ISO 8601, or as a number if the time is too far from 1970.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_iso(unix_ms numeric) RETURNS text
     LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
@@ -33,6 +35,7 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_iso(numeric) TO PUBLIC;
 
+-- Returns `value` unchanged. Fails if it is not between `low` and `high`.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_within(
     name text, value bigint, low bigint, high bigint) RETURNS bigint
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE

@@ -1,12 +1,13 @@
--- Internal functions through which the other files read and change generators. Those in C are
+-- Internal functions through which the other files read and change generators. The C functions are
 -- defined in src/snowflake/internal.rs.
 
+-- Returns the layout and shard of a named generator, or NULLs if `seq` is not registered as one.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_registration(
     seq regclass, OUT layout text, OUT shard_id int)
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_registration';
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_registration(regclass) TO PUBLIC;
 
--- Like current_shard_id(), but returns NULL where that raises an error.
+-- Returns this database's shard number, or NULL where current_shard_id() would raise an error.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_database_shard() RETURNS int
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -17,6 +18,7 @@ EXCEPTION WHEN object_not_in_prerequisite_state OR sql_routine_exception
 END
 $$;
 
+-- Returns the layout that uses one of the 16 places of snowflake_next_as(), or NULL if it is free.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_pooled_layout(place int) RETURNS text
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_pooled_layout';
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_pooled_layout(int) TO PUBLIC;
@@ -35,6 +37,7 @@ GRANT EXECUTE ON FUNCTION @helpers@._idgen_named_ceiling(regclass) TO PUBLIC;
 CREATE OR REPLACE FUNCTION @helpers@._idgen_advance_layout(layout text, past bigint) RETURNS void
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_advance_layout';
 
+-- Returns the ceiling, in Unix milliseconds, that the layouts after the 16th share.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_overflow_ceiling() RETURNS bigint
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_overflow_ceiling';
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_overflow_ceiling() TO PUBLIC;
@@ -42,6 +45,7 @@ GRANT EXECUTE ON FUNCTION @helpers@._idgen_overflow_ceiling() TO PUBLIC;
 CREATE OR REPLACE FUNCTION @helpers@._idgen_advance_overflow(past_ms bigint) RETURNS void
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_advance_overflow';
 
+-- Returns the time after which a named generator resumes, if it is unused since the server started.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_horizon_floor() RETURNS bigint
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_horizon_floor';
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_horizon_floor() TO PUBLIC;
@@ -52,9 +56,9 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_advance_horizon(past_ms bigint) RETU
 CREATE OR REPLACE FUNCTION @helpers@._idgen_mark_generator(seq regclass) RETURNS void
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_mark_generator';
 
--- Marks a generator's sequence, which stores its layout and shard in the sequence's bounds, unless
--- this transaction has marked too many. Each stays locked until the commit, and thousands of locks
--- would overflow the shared lock table. idgen_check() reports the generators left unmarked.
+-- Stores a generator's layout and shard in its sequence's MINVALUE and MAXVALUE ("marks" it),
+-- unless this transaction has marked too many. Each marked sequence stays locked until commit, and
+-- thousands of locks would overflow the shared lock table. idgen_check() reports unmarked ones.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_mark_within_limit(seq regclass) RETURNS void
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE

@@ -1,7 +1,7 @@
 -- The portable edition's functions that issue snowflakes and manage their generators.
 -- portable_ticks.sql has the algorithm.
 
--- Those that issue are written from the templates of portable_presets.sql.
+-- Create the functions that issue snowflakes, from the templates in portable_presets.sql.
 DO $$
 DECLARE
     presets constant text[] := ARRAY(SELECT jsonb_object_keys(@helpers@._idgen_presets()));
@@ -33,17 +33,19 @@ BEGIN
 END
 $$;
 
--- The ceiling of a layout's generator: none of its IDs is above this. 0 if it has issued none.
+-- Returns the ceiling of a layout's generator: no ID that it has issued is higher. Returns 0 if it
+-- has issued none.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_ceiling_of(layout text) RETURNS bigint
     LANGUAGE plpgsql VOLATILE STRICT SECURITY DEFINER
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    l record := @helpers@._idgen_fields(layout);
+    fields record := @helpers@._idgen_fields(layout);
     unit constant bigint := @helpers@._idgen_unit_at(
-        l, @helpers@._idgen_last_ms(@helpers@._idgen_generator(l)));
+        fields, @helpers@._idgen_last_ms(@helpers@._idgen_generator(fields)));
 BEGIN
     IF unit >= 0 THEN
-        RETURN least(unit, l.max_id >> l.low_bits) << l.low_bits | ((1::bigint << l.low_bits) - 1);
+        RETURN least(unit, fields.max_id >> fields.low_bits) << fields.low_bits
+             | ((1::bigint << fields.low_bits) - 1);
     END IF;
     RETURN 0;
 END
@@ -54,16 +56,16 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_advance_layout(layout text, past big
     LANGUAGE plpgsql VOLATILE STRICT
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    l record := @helpers@._idgen_fields(layout);
-    unit constant bigint := @helpers@._idgen_check_id(past, l.max_id) >> l.low_bits;
+    fields record := @helpers@._idgen_fields(layout);
+    unit constant bigint := @helpers@._idgen_check_id(past, fields.max_id) >> fields.low_bits;
 BEGIN
-    PERFORM @helpers@._idgen_move(
-        @helpers@._idgen_generator(l), l.epoch_ms + (unit + 1) * l.unit_ms, 'advance'::text);
+    PERFORM @helpers@._idgen_move(@helpers@._idgen_generator(fields),
+        fields.epoch_ms + (unit + 1) * fields.unit_ms, 'advance'::text);
 END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_advance_layout(text, bigint) TO PUBLIC;
 
--- The latest time that a generator can be advanced to and still issue.
+-- Returns the latest time that a generator can be advanced to and still issue IDs.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_latest_time() RETURNS timestamptz
     LANGUAGE plpgsql VOLATILE
     SET search_path = pg_catalog, pg_temp AS $$
@@ -100,18 +102,19 @@ DECLARE
     old_time constant timestamptz :=
         @extschema@.timestamp_of(@helpers@._idgen_ceiling_of('idgen'::text));
     layout text;
-    g record;
+    generator record;
 BEGIN
     PERFORM @helpers@._idgen_check_caller('snowflake_rewind'::text);
     FOR layout IN SELECT * FROM @helpers@._idgen_layout_of_each_generator() LOOP
-        g := @helpers@._idgen_generator(@helpers@._idgen_fields(layout));
-        -- A class takes over what 0.2.0 left when it is first moved, so we do that first.
-        IF g.class IS NOT NULL THEN
-            PERFORM @helpers@._idgen_move(g, 0::bigint, 'advance'::text);
+        generator := @helpers@._idgen_generator(@helpers@._idgen_fields(layout));
+        -- A generator that layouts share (a class) takes over 0.2.0's state when it is first moved.
+        -- So we move it before we read its time.
+        IF generator.class IS NOT NULL THEN
+            PERFORM @helpers@._idgen_move(generator, 0::bigint, 'advance'::text);
         END IF;
-        IF @helpers@._idgen_last_ms(g) > @helpers@._idgen_now_ms() + ordinary_lead_ms THEN
+        IF @helpers@._idgen_last_ms(generator) > @helpers@._idgen_now_ms() + ordinary_lead_ms THEN
             PERFORM @helpers@._idgen_move(
-                g, @helpers@._idgen_now_ms() + g.period_ms, 'rewind'::text);
+                generator, @helpers@._idgen_now_ms() + generator.period_ms, 'rewind'::text);
         END IF;
     END LOOP;
     RAISE WARNING 'the ceiling was at %, and is now at most 3 s ahead of the clock', old_time USING

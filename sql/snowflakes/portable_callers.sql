@@ -1,14 +1,15 @@
--- Who may call the functions that run with their owner's rights, and can stop or repeat IDs.
+-- Checks who may call the SECURITY DEFINER functions that can stop IDs or make them repeat.
 --
--- A grant is not enough. A restore without privileges gives every function to PUBLIC, and one under
--- ALTER DEFAULT PRIVILEGES gives them to the roles named there. We tell such a grant from one that
--- was meant by its also being on _idgen_store_shard(), which nobody grants on purpose.
+-- EXECUTE is not enough. A restore without privileges grants every function to PUBLIC, and a
+-- restore under ALTER DEFAULT PRIVILEGES grants them to the roles named there. We recognize such an
+-- accidental grant because it also covers _idgen_store_shard(), which nobody grants on purpose.
 
--- The role outside any SECURITY DEFINER function.
+-- Returns the calling role: what current_user would be outside any SECURITY DEFINER function.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_caller() RETURNS name
     LANGUAGE sql STABLE
 RETURN coalesce(nullif(current_setting('role'), 'none')::name, session_user);
 
+-- Returns true if the caller may execute _idgen_store_shard(), and is not idgen's owner.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_caller_has_every_function() RETURNS boolean
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -18,7 +19,7 @@ BEGIN
 END
 $$;
 
--- The roles that have every function in one of those two ways. 0 is PUBLIC.
+-- Returns the roles that were granted every function by accident, as described above. 0 is PUBLIC.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_careless_grantees() RETURNS SETOF oid
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -30,6 +31,7 @@ BEGIN
 END
 $$;
 
+-- Fails if the caller has been granted every function by accident. Otherwise returns true.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_check_caller(function text) RETURNS boolean
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN

@@ -1,6 +1,7 @@
--- The portable edition's clock rule.
+-- The portable edition's clock rule, which limits how far ahead of the clock an ID may be dated.
 
--- Any role can SET a name that no library defines, so the lead counts only in the owner's sessions.
+-- Returns idgen.max_clock_lead and idgen.max_clock_wait in milliseconds. Any role can SET a name
+-- that no library defines, so we honour the lead only in sessions of the database's owner.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_clock_rule(OUT lead_ms numeric, OUT wait_ms numeric)
     LANGUAGE plpgsql STABLE
     SET search_path = pg_catalog, pg_temp AS $$
@@ -21,7 +22,7 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_clock_rule() TO PUBLIC;
 
--- Returns once an ID that is dated `at_ms` may be issued, or refuses.
+-- Sleeps until an ID dated `at_ms` may be issued. Fails if that would exceed idgen.max_clock_wait.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_wait_until(at_ms bigint) RETURNS void
     LANGUAGE plpgsql VOLATILE
     SET search_path = pg_catalog, pg_temp AS $$
@@ -39,7 +40,7 @@ BEGIN
                 HINT = 'If the clock is wrong, set it. If it was ahead and is right now, '
                        'see snowflake_rewind().';
         END IF;
-        -- No longer at a time, so that a clock that is put right ends the wait.
+        -- Sleep at most 100 ms at a time, so that the wait ends soon if the clock is corrected.
         PERFORM pg_sleep(least(behind_ms - rule.lead_ms, 100) / 1000);
         rule.wait_ms := rule.wait_ms - least(behind_ms - rule.lead_ms, 100);
     END LOOP;
@@ -60,7 +61,7 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_check_not_ended(record, bigint) TO PUBLIC;
 
--- -1 before the layout's epoch.
+-- Returns the number of the layout's time unit that contains `unix_ms`, or -1 before the epoch.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_unit_at(l record, unix_ms bigint) RETURNS bigint
     LANGUAGE plpgsql IMMUTABLE
     SET search_path = pg_catalog, pg_temp AS $$

@@ -1,5 +1,5 @@
--- The portable edition's shard number. It is stored in a view: only a superuser could store it as
--- a custom setting, and any role could then override that with SET.
+-- The portable edition's shard number. It is stored in a materialized view, because only a
+-- superuser could store it as a custom setting, and any role could then override that with SET.
 
 CREATE OR REPLACE FUNCTION @extschema@.current_shard_id() RETURNS int
     LANGUAGE plpgsql VOLATILE SECURITY DEFINER
@@ -14,9 +14,9 @@ BEGIN
 END
 $$;
 
--- The shard number, declared IMMUTABLE so that it becomes a constant in the cached plans of the
--- functions that issue IDs. _idgen_store_shard() runs ALTER FUNCTION on this, which invalidates
--- those plans in every session.
+-- Returns the shard number. It is declared IMMUTABLE so that it becomes a constant in the cached
+-- plans of the functions that issue IDs. _idgen_store_shard() runs ALTER FUNCTION on it, which
+-- invalidates those plans in every session.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_planned_shard() RETURNS int
     LANGUAGE plpgsql IMMUTABLE
     SET search_path = pg_catalog, pg_temp AS $$
@@ -42,7 +42,8 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_store_shard(shard_id bigint) RETURNS
     LANGUAGE plpgsql VOLATILE SECURITY DEFINER
     SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    -- A caller who could not have called this directly has come through a function of its owner's.
+    -- Reject a caller who has EXECUTE but owns neither idgen nor the database. A caller without
+    -- EXECUTE is allowed, since it can only have come through a SECURITY DEFINER function.
     IF @helpers@._idgen_caller_has_every_function()
        AND NOT pg_has_role(@helpers@._idgen_caller(), 'pg_database_owner', 'USAGE') THEN
         RAISE insufficient_privilege USING
@@ -51,7 +52,7 @@ BEGIN
     PERFORM @helpers@._idgen_within('shard_id'::text, shard_id, 0::bigint, 8191::bigint);
     PERFORM set_config('idgen_portable.new_shard', coalesce(shard_id::text, 'none'), true);
     IF (SELECT relispopulated FROM pg_class WHERE oid = '_idgen.shard_number'::regclass) THEN
-        -- So that calls go on meanwhile.
+        -- CONCURRENTLY lets other sessions keep issuing IDs during the refresh.
         REFRESH MATERIALIZED VIEW CONCURRENTLY _idgen.shard_number;
     ELSE
         REFRESH MATERIALIZED VIEW _idgen.shard_number;

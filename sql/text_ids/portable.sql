@@ -76,6 +76,7 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_characters(text) TO PUBLIC;
 
+-- Returns a string of `len` characters, each drawn uniformly at random from `characters`.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_draw(len int, characters text[]) RETURNS text
     LANGUAGE plpgsql VOLATILE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
@@ -90,7 +91,7 @@ DECLARE
     drawn text[] := '{}';
 BEGIN
     LOOP
-        -- All of a UUIDv4 is random but the bytes 7 and 9, which hold its version and variant.
+        -- A UUIDv4 is random except for bytes 7 and 9, which hold its version and variant.
         bytes := uuid_send(gen_random_uuid());
         bytes := substr(bytes, 1, 6) || substr(bytes, 8, 1) || substr(bytes, 10);
         FOR place IN 0 .. 13 BY width LOOP
@@ -110,9 +111,9 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_draw(int, text[]) TO PUBLIC;
 
--- Not STRICT, so that the planner inlines it and keeps only one branch. The default NanoID is 126
--- bits in base 64. We take them from a UUIDv4, after overwriting its version and variant with
--- random bytes from a second one.
+-- This is not STRICT, so that the planner inlines it and keeps only one branch. The default NanoID
+-- is 126 bits in base 64. We take them from a UUIDv4, after overwriting its version and variant
+-- with random bytes from a second UUIDv4.
 CREATE OR REPLACE FUNCTION @extschema@.nanoid(len int DEFAULT 21,
     alphabet text DEFAULT '-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz')
     RETURNS text
@@ -124,7 +125,7 @@ RETURN CASE WHEN len = 21 AND alphabet COLLATE "C" = @extschema@.id_alphabet('ur
              'base64')::varchar(21) COLLATE "C", '+', '-'), '/', '_') COLLATE "default"
     ELSE @helpers@._idgen_draw(len, @helpers@._idgen_characters(alphabet)) END;
 
--- The chance that any two of `ids` random codes are equal, computed with logarithms.
+-- Returns the probability that any two of `ids` random codes are equal, computed with logarithms.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_collision(ids float8, len bigint, radix int)
     RETURNS float8
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
@@ -218,7 +219,7 @@ DECLARE
     digits constant text := @extschema@.id_alphabet('base62'::text);
     value constant text COLLATE "C" := @helpers@._idgen_trimmed(code);
     significant constant text COLLATE "C" := ltrim(value, '0');
-    n bigint := 0;
+    number bigint := 0;
 BEGIN
     IF value !~ '^[0-9A-Za-z]+$' THEN
         PERFORM @helpers@._idgen_check_characters(
@@ -233,13 +234,13 @@ BEGIN
             DETAIL = 'The highest is "AzL8n0Y58m7".';
     END IF;
     FOR place IN 1 .. length(significant) LOOP
-        n := n * 62 + (strpos(digits COLLATE "C", substr(significant, place, 1)) - 1);
+        number := number * 62 + (strpos(digits COLLATE "C", substr(significant, place, 1)) - 1);
     END LOOP;
-    RETURN n;
+    RETURN number;
 END
 $$;
 
--- The prefix of a prefixed ID, checked, and with its underscore.
+-- Validates the prefix for a prefixed ID, and returns it with an underscore appended.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_prefixed_start(prefix text) RETURNS text
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
@@ -259,7 +260,7 @@ CREATE OR REPLACE FUNCTION @extschema@.prefixed_id(prefix text, id bigint) RETUR
 RETURN @helpers@._idgen_prefixed_start(prefix) || @extschema@.base62_encode(
     @helpers@._idgen_within('id'::text, id, 0::bigint, 9223372036854775807), 11);
 
--- The key in `id` if that is `start` and 11 digits of base 62 that fit a bigint, and else NULL.
+-- Decodes `id` if it is `start` and 11 digits of base 62 that fit a bigint. Otherwise returns NULL.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_key_after(start text, id text) RETURNS bigint
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$

@@ -1,14 +1,15 @@
 -- The portable edition's UUIDs, ULIDs and TypeIDs. The last two are UUIDs in another text format.
 
--- The clock in units of 1/4,096 ms. We add 1, as the float8 can be just under a millisecond.
+-- Returns a "stamp": the current Unix time in units of 1/4,096 ms. We add 1, since the float8 can
+-- be just under a whole millisecond.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_now_stamp() RETURNS bigint
     LANGUAGE sql VOLATILE PARALLEL SAFE
 RETURN (date_part('epoch', clock_timestamp()) * 4096000)::bigint + 1;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_now_stamp() TO PUBLIC;
 
--- The same, but above the connection's last, unless the clock has gone back by over a minute. It is
--- for PGlite, whose clock has whole milliseconds. That has no parallel queries, which could not
--- write the setting.
+-- Returns a stamp that is above this connection's previous one, unless the clock has gone back by
+-- over a minute. PGlite needs this, since its clock has only whole milliseconds. A parallel query
+-- could not write the setting, but PGlite runs none.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_rising_stamp() RETURNS bigint
     LANGUAGE plpgsql VOLATILE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -23,8 +24,8 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_rising_stamp() TO PUBLIC;
 
--- The first half is the stamp, with the version digit between the millisecond and its fraction. The
--- second half, the variant and 62 random bits, is taken from a UUIDv4.
+-- Builds a UUIDv7. The first half is the stamp, with the version digit between the millisecond and
+-- its fraction. The second half, the variant and 62 random bits, is taken from a UUIDv4.
 CREATE OR REPLACE FUNCTION @extschema@.idgen_uuidv7() RETURNS uuid
     LANGUAGE sql VOLATILE PARALLEL SAFE
 RETURN encode(overlay(uuid_send(gen_random_uuid()) PLACING int8send(overlay(
@@ -59,7 +60,7 @@ BEGIN
 END
 $$;
 
--- The lowest ULID of a millisecond, as a uuid. A time out of range gives all zeros or all ones.
+-- Returns the lowest ULID for `ts`, as a uuid. A time out of range gives all zeros or all ones.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_uuid_floor(ts timestamptz) RETURNS uuid
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
@@ -120,8 +121,8 @@ BEGIN
 END
 $$;
 
--- The uuid in the 26 digits of base 32 that follow the first `skipped` characters of `value`. Only
--- a ULID may have them in upper case.
+-- Decodes the 26 digits of base 32 that follow the first `skipped` characters of `value`. They may
+-- be in upper case only if `kind` is 'ULID'.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_base32_in(kind text, value text, skipped int)
     RETURNS uuid
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
@@ -164,7 +165,7 @@ CREATE OR REPLACE FUNCTION @extschema@.ulid_min(ts timestamptz) RETURNS text
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
 RETURN @extschema@.uuid_to_ulid(@helpers@._idgen_uuid_floor(ts));
 
--- The prefix of a TypeID, checked, and with its underscore unless it is empty.
+-- Validates a TypeID's prefix, and returns it with an underscore appended, unless it is empty.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_typeid_start(prefix text) RETURNS text
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$

@@ -1,4 +1,4 @@
 -- idgen @version@, the core of the portable edition: the generators and decoders alone.
 --
 -- Run this as the database's owner, and then SELECT idgen_set_shard(N). The functions go into the
--- first schema of the search_path. idgen-portable.sql, which has the rest, installs over it.
+-- first schema of the search_path. To add the other functions, run idgen-portable.sql later.

@@ -1,4 +1,4 @@
 -- idgen @version@, the portable edition: unique IDs in plain SQL, for PostgreSQL 14 and later.
 --
 -- Run this as the database's owner, and then SELECT idgen_set_shard(N). The functions go into the
--- first schema of the search_path. Run it again to mend them, or a later one to upgrade.
+-- first schema of the search_path. Run it again to repair them, or run a later release to upgrade.

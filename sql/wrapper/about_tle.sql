@@ -1,4 +1,4 @@
 -- idgen @version@, the portable edition, as a trusted language extension.
 --
--- Run this as a member of pgtle_admin, in a database that has pg_tle. Then CREATE EXTENSION idgen,
--- and SELECT idgen_set_shard(N); or, over an earlier release, ALTER EXTENSION idgen UPDATE.
+-- Run this as a member of pgtle_admin, in a database that has pg_tle. Then run CREATE EXTENSION
+-- idgen and SELECT idgen_set_shard(N). To upgrade, run ALTER EXTENSION idgen UPDATE instead.

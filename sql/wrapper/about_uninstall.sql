@@ -1,3 +1,3 @@
 -- Removes idgen's portable edition, up to @version@, with its shard number and its generators.
 --
--- It refuses while a default, an index, a view or any other object of yours depends on idgen.
+-- It fails if a default, an index, a view or any other object of yours still depends on idgen.

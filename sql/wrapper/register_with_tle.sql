@@ -12,7 +12,7 @@
                 'idgen', '@version@', 'unique IDs (portable edition)', script);
         ELSIF '@version@' <> ALL (known) THEN
             PERFORM pgtle.install_extension_version_sql('idgen', '@version@', script);
-            -- The script that installs also upgrades.
+            -- The install script also upgrades, so it is the update path from each known version.
             FOREACH earlier IN ARRAY known LOOP
                 PERFORM pgtle.install_update_path('idgen', earlier, '@version@', script);
             END LOOP;

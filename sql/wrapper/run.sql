@@ -1,5 +1,5 @@
     DECLARE
-        -- Each part of an installation is known by two objects, since one may have been dropped.
+        -- We look for two of idgen's sequences, and two of its functions, in case one was dropped.
         owner oid := (SELECT min(nspowner) FROM pg_namespace n JOIN pg_class ON relnamespace = n.oid
                       WHERE nspname = '_idgen' AND relname IN ('tick_idgen', 'tick_twitter'));
         detail text;
@@ -13,8 +13,9 @@
                 MESSAGE = 'this database has idgen as an extension of pg_tle',
                 HINT = 'Run idgen-tle.sql and ALTER EXTENSION idgen UPDATE, or DROP EXTENSION.';
         END IF;
-        -- Over an installation, the script runs in the schema that has the functions, and as the
-        -- role that owns them. Without the state to say who that is, any role could claim to be.
+        -- If idgen is installed, run the script in the schema of its functions, and as their owner.
+        -- Any role could create functions of these names, so their owner must own idgen's state. If
+        -- the state is gone, we accept only the current user or the database's owner.
         SELECT nspname, proowner INTO installed
         FROM pg_proc JOIN pg_namespace n ON n.oid = pronamespace
         WHERE proname IN ('_idgen_installed', '_idgen_presets') AND (
@@ -38,7 +39,7 @@
         END IF;
         EXECUTE replace(script, '@extschema@', quote_ident(home));
     EXCEPTION WHEN OTHERS THEN
-        -- Raised anew, since the error's context would be the whole script.
+        -- Raise the error again without its context, which would be the whole script.
         GET STACKED DIAGNOSTICS detail = PG_EXCEPTION_DETAIL, hint = PG_EXCEPTION_HINT;
         RAISE USING ERRCODE = SQLSTATE, MESSAGE = SQLERRM, DETAIL = detail, HINT = hint;
     END;
