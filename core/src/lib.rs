@@ -15,7 +15,6 @@ mod digits;
 pub mod error;
 pub mod inline;
 pub mod inspect;
-pub mod keystream;
 pub mod lease;
 pub mod link;
 pub mod lock;

@@ -21,9 +21,9 @@ fn files_under(folder: &Path, extension: &str) -> Vec<PathBuf> {
 
 #[test]
 fn every_test_that_the_map_of_guarantees_names_exists() {
-    let sources: String = ["pure", "servers", "sql", "simulator", "loom"]
+    let sources: String = ["core/tests", "tests/servers", "tests/sql"]
         .iter()
-        .flat_map(|folder| files_under(&in_repository("tests").join(folder), "rs"))
+        .flat_map(|folder| files_under(&in_repository(folder), "rs"))
         .map(|file| std::fs::read_to_string(file).unwrap())
         .collect();
     let is_test_name = |word: &&str| {

@@ -96,6 +96,10 @@ impl<'a> LeaseHost for &'a Database {
         Ok(&self.lease)
     }
 
+    fn handover_run(&self) -> Option<i64> {
+        None
+    }
+
     fn run(&self) -> i64 {
         1
     }

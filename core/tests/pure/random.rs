@@ -1,5 +1,4 @@
 use idgen_core::collision::{length_needed, probability};
-use idgen_core::keystream::Pool;
 use idgen_core::nanoid::Sampler;
 use proptest::prelude::*;
 use rand::rngs::StdRng;
@@ -86,22 +85,4 @@ fn an_alphabet_of_a_power_of_two_is_uniform_at_every_place_and_length() {
             "{len}: {counts:?}"
         );
     }
-}
-
-#[test]
-fn the_pool_is_aes_in_counter_mode_under_a_new_key_each_time() {
-    let (mut pool, mut keys) = (Pool::EMPTY, 0_u8..);
-    let words: Vec<u64> = (0..3 * 512)
-        .map(|_| pool.word(|| [keys.next().unwrap(); 32]))
-        .collect();
-    // AES-256 of a block of zeroes under a key of zeroes. Words are used from the end.
-    assert_eq!(
-        [words[511], words[510]].map(u64::swap_bytes),
-        [0xdc95c078a2408989, 0xad48a21492842087]
-    );
-    assert_eq!(
-        words.iter().collect::<std::collections::HashSet<_>>().len(),
-        words.len()
-    );
-    assert_eq!(keys.next(), Some(3));
 }
