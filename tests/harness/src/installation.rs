@@ -43,7 +43,7 @@ impl Installation {
         let prefix = Self::home().join(name);
         assert!(
             prefix.join("bin/idgen.sources").exists(),
-            "idgen is not installed: run scripts/dev/prepare or prepare-released for {name}"
+            "idgen is not installed: run scripts/dev/prepare {name}"
         );
         Self::at(prefix)
     }

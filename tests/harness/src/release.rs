@@ -37,14 +37,29 @@ impl Release {
         }
     }
 
-    /// The PostgreSQL under test, with this release's library in place of the checkout's.
-    pub fn installation(&self) -> Installation {
+    /// The folder into which `scripts/dev/prepare-released` has installed it.
+    pub(crate) fn files(&self) -> PathBuf {
         let name = format!("{}-idgen-{}", Installation::current_name(), self.version);
-        Installation::named(&name.replace('.', "_"))
+        let link = Installation::home().join(name);
+        link.canonicalize()
+            .unwrap_or_else(|_| panic!("{link:?} is missing: run make test-upgrades"))
+    }
+
+    /// The settings that have a server take its files in place of the checkout's.
+    pub(crate) fn settings(&self, installation: &Installation) -> [String; 2] {
+        let files = self.files().display().to_string();
+        let folder = |option: &str| format!("{files}{}", installation.pg_config(option));
+        let scripts = match installation.major {
+            // Only Debian's builds have this setting.
+            ..18 => format!("extension_destdir={files}"),
+            _ => format!("extension_control_path={}:$system", folder("--sharedir")),
+        };
+        let libraries = format!("dynamic_library_path={}:$libdir", folder("--pkglibdir"));
+        [scripts, libraries]
     }
 
     pub fn portable_script(&self) -> String {
-        std::fs::read_to_string(self.installation().prefix.join("idgen-portable.sql")).unwrap()
+        std::fs::read_to_string(self.files().join("idgen-portable.sql")).unwrap()
     }
 
     fn path(&self, file: &str) -> PathBuf {

@@ -24,6 +24,7 @@ const DEFAULT_PORT: u16 = 5432;
 
 pub struct Builder {
     installation: Installation,
+    release: Option<Release>,
     settings: String,
     clock: Option<String>,
     port: u16,
@@ -34,6 +35,7 @@ impl Builder {
     pub(crate) fn of(installation: Installation) -> Self {
         Self {
             installation,
+            release: None,
             settings: SETTINGS.into(),
             clock: None,
             port: DEFAULT_PORT,
@@ -51,7 +53,7 @@ impl Builder {
     /// Runs an earlier release's library, until [`Server::install_this_release`].
     pub fn release(self, release: &Release) -> Self {
         Self {
-            installation: release.installation(),
+            release: Some(release.clone()),
             ..self
         }
     }
@@ -91,6 +93,7 @@ impl Builder {
     fn with_data(self, make: impl FnOnce(&Installation, &Path)) -> Server {
         let server = Server {
             installation: self.installation,
+            release: self.release,
             folder: Installation::scratch(),
             postmaster: None,
             port: self.port,
@@ -112,7 +115,7 @@ impl Builder {
 
     /// A running server with idgen in its database `postgres`.
     pub fn start(self) -> Server {
-        if self.has_own_identifier {
+        if self.has_own_identifier || self.release.is_some() {
             let mut server = self.with_data(Installation::run_initdb);
             server.start();
             server.db().run("CREATE EXTENSION idgen");
@@ -155,6 +158,7 @@ impl Builder {
 
 pub struct Server {
     pub installation: Installation,
+    release: Option<Release>,
     pub port: u16,
     folder: TempDir,
     postmaster: Option<Child>,
@@ -319,6 +323,13 @@ impl Server {
             .args(["-k", self.host()])
             .stdout(log.try_clone().unwrap())
             .stderr(log);
+        if let Some(release) = &self.release {
+            postgres.args(
+                release
+                    .settings(&self.installation)
+                    .map(|it| format!("--{it}")),
+            );
+        }
         postgres.env("RUST_BACKTRACE", "1");
         if self.names().exists() {
             postgres
@@ -399,8 +410,16 @@ impl Server {
         if self.postmaster.is_some() {
             self.stop();
         }
-        self.installation = Installation::current();
+        self.release = None;
         self.start();
+    }
+
+    /// Asserts that a connection which has used idgen runs the earlier release's library.
+    #[track_caller]
+    pub fn assert_runs_its_release(&self, db: &mut Db) {
+        let mapped = std::fs::read_to_string(format!("/proc/{}/maps", db.pid())).unwrap();
+        let files = self.release.as_ref().unwrap().files();
+        assert!(mapped.contains(files.to_str().unwrap()));
     }
 
     /// Kills one backend, and waits until the server has recovered from that.

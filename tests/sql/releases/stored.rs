@@ -31,7 +31,7 @@ pub fn empty_server() -> Server {
 pub fn filled_by(release: &Release) -> Server {
     println!("{release:?}");
     let server = start_empty(Server::builder().release(release).clock("+1h"));
-    server.db().run("CREATE EXTENSION idgen");
+    server.assert_runs_its_release(server.db().run("CREATE EXTENSION idgen"));
     server.psql("postgres", &release.read_with_earlier("database.sql"));
     server.set_clock("+0");
     server
