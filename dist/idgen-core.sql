@@ -58,9 +58,11 @@ SELECT set_config('idgen_script.api', jsonb_agg(api)::text, true) FROM (VALUES
     ('snowflake_register(regclass, text, bigint)', 'native', 'PUBLIC',
      'Makes a sequence a named generator.'),
     ('snowflake_advance(bigint)', 'both', NULL,
-     'Makes every later snowflake_next() higher than a given ID.'),
+     'Makes every later ID of the layouts idgen and routed higher than a given ID.'),
     ('snowflake_advance(bigint, regclass)', 'native', 'PUBLIC',
      'Makes every later ID of a named generator higher than a given ID.'),
+    ('snowflake_advance_as(text, bigint)', 'both', NULL,
+     'Makes every later ID of a layout higher than a given ID.'),
     ('snowflake_rewind()', 'both', NULL,
      'Brings the generators back to the clock after it has leapt forward. IDs can repeat.'),
     ('snowflake_rewind(regclass)', 'native', 'PUBLIC',
@@ -1215,6 +1217,45 @@ BEGIN
 END
 $$;
 
+-- Keeps other connections from issuing until this transaction ends, and then waits until the clock
+-- has passed every ID that this database has issued. Another database can then take its number.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_give_up_number() RETURNS void
+    LANGUAGE plpgsql VOLATILE SET lock_timeout = '300ms'
+    SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    latest_ms bigint;
+BEGIN
+    -- The lock waits for each open transaction that has taken an ID. New calls queue behind it, so
+    -- we give way to them between attempts.
+    FOR attempt IN REVERSE 100 .. 1 LOOP
+        BEGIN
+            ALTER SEQUENCE _idgen.version CACHE 1;
+            EXIT;
+        EXCEPTION WHEN lock_not_available THEN
+            IF attempt = 1 THEN
+                RAISE lock_not_available USING
+                    MESSAGE = 'cannot change the shard number while a transaction that has taken '
+                              'a snowflake stays open';
+            END IF;
+            PERFORM pg_sleep(0.3);
+        END;
+    END LOOP;
+    FOR latest_ms IN
+        SELECT @extschema@._idgen_last_ms(g) + g.step * g.period_ms / g.period_ticks + g.period_ms
+        FROM @extschema@._idgen_layout_of_each_generator() AS layout,
+             @extschema@._idgen_generator_for(@extschema@._idgen_fields(layout)) AS g
+    LOOP
+        IF latest_ms > @extschema@._idgen_now_ms() + 4000 THEN
+            RAISE WARNING 'the old shard number is not free until %',
+                @extschema@._idgen_iso(latest_ms::numeric) USING
+                DETAIL = 'This database may have issued IDs that are dated up to that time.';
+        ELSE
+            PERFORM pg_sleep((latest_ms - @extschema@._idgen_now_ms()) / 1000.0);
+        END IF;
+    END LOOP;
+END
+$$;
+
 CREATE OR REPLACE FUNCTION @extschema@._idgen_store_shard(shard_id bigint) RETURNS void
     LANGUAGE plpgsql VOLATILE SECURITY DEFINER
     SET search_path = pg_catalog, pg_temp AS $$
@@ -1227,6 +1268,9 @@ BEGIN
             MESSAGE = format('must be owner of database %I', current_database());
     END IF;
     PERFORM @extschema@._idgen_within('shard_id'::text, shard_id, 0::bigint, 8191::bigint);
+    IF @extschema@.current_shard_id() <> coalesce(shard_id, -1) THEN
+        PERFORM @extschema@._idgen_give_up_number();
+    END IF;
     PERFORM set_config('idgen_portable.new_shard', coalesce(shard_id::text, 'none'), true);
     IF (SELECT relispopulated FROM pg_class WHERE oid = '_idgen.shard_number'::regclass) THEN
         -- CONCURRENTLY lets other sessions keep issuing IDs during the refresh.
@@ -1346,27 +1390,44 @@ $$;
 -- A committed write flushes the WAL of every nextval() and setval() that it has seen, so no crash,
 -- and no failover to a synchronous standby, brings back the tick of an ID that a row holds.
 --
--- A preset has a generator of its own, whose period is its time unit. Other layouts cannot: a
--- sequence that was created on first use would go with a rollback, and one that was taken from a
--- pool would need a label, which a reset or a margin spoils. So they share 21 generators, by their
--- rate. Those count 1,024 ticks to a millisecond of Unix time, and the counter of class n steps by
--- 2^n. Such a tick means the same in any layout.
+-- The layouts idgen and routed overlap, so they take turns. Only ticks in even milliseconds are
+-- kept for the first, and only those in odd ones for the second.
+--
+-- A preset has a generator of its own, whose period is its time unit. Every layout that writes the
+-- same bits uses it too. Other layouts cannot have their own, since a sequence that was created on
+-- first use would go with a rollback. So they share 21 generators, by their rate. Those count 1,024
+-- ticks to a millisecond of Unix time, and the counter of class n steps by 2^n. Such a tick means
+-- the same in any layout.
 
--- The generator for a row of _idgen_fields().
-CREATE OR REPLACE FUNCTION @extschema@._idgen_generator(l record,
+-- Returns the generator for a row of _idgen_fields(). If it takes turns, `parity` is the lowest bit
+-- of its periods.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_generator_for(l record,
     OUT counter regclass, OUT fine regclass, OUT coarse regclass, OUT step bigint,
-    OUT origin_ms bigint, OUT period_ms bigint, OUT period_ticks bigint, OUT class int)
+    OUT origin_ms bigint, OUT period_ms bigint, OUT period_ticks bigint, OUT class int,
+    OUT parity int)
     LANGUAGE plpgsql STABLE
     SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    preset text := l.preset;
 BEGIN
-    IF l.preset IS NOT NULL THEN
-        counter := '_idgen.counter_' || l.preset;
-        fine := '_idgen.fine_' || l.preset;
-        coarse := '_idgen.tick_' || l.preset;
+    -- A preset's fields are in the order of the result of _idgen_fields().
+    IF preset IS NULL AND jsonb_path_exists(@extschema@._idgen_presets(), '$.*[0] @question@ (@ == $epoch)',
+                                            jsonb_build_object('epoch', l.epoch_ms)) THEN
+        SELECT min(key) INTO preset FROM jsonb_each(@extschema@._idgen_presets()) AS p (key, f)
+        WHERE ((f -> 0)::bigint, (f -> 1)::int, (f -> 4)::int, (f -> 7)::int,
+               (f -> 3)::int + (f -> 5)::int)
+            = (l.epoch_ms, l.unit_ms, l.sequence_bits, l.sequence_shift,
+               l.shard_bits + l.node_bits);
+    END IF;
+    IF preset IS NOT NULL THEN
+        counter := '_idgen.counter_' || preset;
+        fine := '_idgen.fine_' || preset;
+        coarse := '_idgen.tick_' || preset;
         step := 1;
         origin_ms := l.epoch_ms;
         period_ms := l.unit_ms;
         period_ticks := 1::bigint << l.sequence_bits;
+        parity := CASE preset WHEN 'idgen' THEN 0 WHEN 'routed' THEN 1 END;
         RETURN;
     END IF;
     -- The smallest step with which a time unit has no more ticks than the layout has room for.
@@ -1422,14 +1483,22 @@ BEGIN
 END
 $$;
 
+-- The script starts each generator at this time after its origin. So one that stands earlier has
+-- been reset, and one that stands less than twice as far has never been used.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_start_ms() RETURNS bigint
+    LANGUAGE sql IMMUTABLE
+RETURN 24 * 60 * 60 * 1000;
+
 -- The time of a generator's last tick; NULL if it has had none.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_last_ms(g record) RETURNS bigint
     LANGUAGE plpgsql VOLATILE
     SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    RETURN g.origin_ms + g.period_ms * (nullif(
-        @extschema@._idgen_value(g.counter) + @extschema@._idgen_base(g.fine, g.coarse), 0)
+DECLARE
+    elapsed_ms constant bigint := g.period_ms * (
+        (@extschema@._idgen_value(g.counter) + @extschema@._idgen_base(g.fine, g.coarse))
         / g.period_ticks);
+BEGIN
+    RETURN CASE WHEN elapsed_ms > 2 * @extschema@._idgen_start_ms() THEN g.origin_ms + elapsed_ms END;
 END
 $$;
 
@@ -1458,6 +1527,12 @@ BEGIN
     IF purpose = 'follow' THEN
         period := greatest(period, (@extschema@._idgen_now_ms() - origin_ms) / period_ms);
     END IF;
+    -- Before a reset, the generator may have run as far ahead of the clock as a burst can.
+    IF purpose <> 'rewind' AND @extschema@._idgen_base(fine, coarse) / period_ticks * period_ms
+                               < @extschema@._idgen_start_ms() THEN
+        period := greatest(period, 1 + (@extschema@._idgen_now_ms() - origin_ms
+            + least((@extschema@._idgen_clock_rule()).lead_ms, 1000)::bigint) / period_ms);
+    END IF;
     periods := period - (@extschema@._idgen_value(counter) + @extschema@._idgen_base(fine, coarse)
                          + step) / period_ticks;
     IF periods > 0 OR purpose = 'rewind' THEN
@@ -1470,7 +1545,7 @@ EXCEPTION WHEN SQLSTATE 'IDGEN' THEN
 END
 $$;
 
--- The same for a row of _idgen_generator(), and the period that holds `to_ms`.
+-- The same for a row of _idgen_generator_for(), and the period that holds `to_ms`.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_move(g record, to_ms bigint, purpose text)
     RETURNS void
     LANGUAGE plpgsql VOLATILE
@@ -1495,8 +1570,6 @@ CREATE OR REPLACE FUNCTION @extschema@._idgen_next_tick(l record, g record) RETU
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     most_fine_periods constant int := 8;
-    -- Every call reads this, so an upgrade can wait for all callers by locking one sequence.
-    gate constant bigint := pg_sequence_last_value('_idgen.version');
     -- We read the clock once, so that a slow caller does not chase it.
     now_ms constant bigint := @extschema@._idgen_now_ms();
     now_period constant bigint := (now_ms - g.origin_ms) / g.period_ms;
@@ -1510,7 +1583,7 @@ BEGIN
         IF tick / g.period_ticks < now_period - most_fine_periods THEN
             PERFORM @extschema@._idgen_move(g, now_ms, 'follow'::text);
             CONTINUE;
-        ELSIF tick / g.period_ticks < now_period THEN
+        ELSIF tick / g.period_ticks < now_period OR tick / g.period_ticks & 1 <> g.parity THEN
             tick := nextval(g.fine);
             CONTINUE;
         ELSIF tick / g.period_ticks > now_period THEN
@@ -1523,7 +1596,7 @@ BEGIN
         END IF;
         tick := base + nextval(g.counter);
         CONTINUE WHEN base <> @extschema@._idgen_base(g.fine, g.coarse)
-                   OR tick / g.period_ticks < now_period;
+                   OR tick / g.period_ticks < now_period OR tick / g.period_ticks & 1 <> g.parity;
         IF tick / g.period_ticks > now_period THEN
             PERFORM @extschema@._idgen_wait_until(
                 g.origin_ms + tick / g.period_ticks * g.period_ms);
@@ -1543,7 +1616,10 @@ CREATE OR REPLACE FUNCTION @extschema@._idgen_issue(layout text, shard_id bigint
 DECLARE
     l record := @extschema@._idgen_fields(layout);
     now_unit constant bigint := @extschema@._idgen_unit_at(l, @extschema@._idgen_now_ms());
-    g record := @extschema@._idgen_generator(l);
+    g record := @extschema@._idgen_generator_for(l);
+    -- Every call reads this before the database's number. So an upgrade, or a change of that
+    -- number, can wait for all callers by locking one sequence.
+    gate constant bigint := pg_sequence_last_value('_idgen.version');
     number bigint;
     node bigint := 0;
     tick bigint;
@@ -1559,6 +1635,12 @@ BEGIN
                 @extschema@._idgen_with_warning(layout);
     END IF;
     number := coalesce(@extschema@._idgen_planned_shard(), @extschema@.current_shard_id());
+    IF shard_id IS NULL AND l.shard_bits > 0 AND number >> l.shard_bits > 0 THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('this database''s number, %s, does not fit the layout''s shard, whose '
+                             'highest is %s', number, (1::bigint << l.shard_bits) - 1),
+            HINT = 'Give the database a lower number, or use a layout with more shard bits.';
+    END IF;
     shard_id := coalesce(shard_id, CASE l.shard_bits WHEN 0 THEN 0 END, number);
     IF shard_id IS NULL OR number IS NULL AND l.node_bits > 0 THEN
         RAISE object_not_in_prerequisite_state USING
@@ -1597,10 +1679,14 @@ $$;
 -- PL/pgSQL sets up each expression that it reaches anew in each transaction, so the usual call,
 -- whose tick is in the clock's time unit, reaches only small ones.
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_unit_now(epoch_ms bigint, unit_ms int) RETURNS bigint
+-- Returns the clock's time unit, or the next one if that is the other layout's turn.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_turn_now(epoch_ms bigint, unit_ms int, parity int)
+    RETURNS bigint
     LANGUAGE sql VOLATILE
-RETURN CASE unit_ms WHEN 1 THEN @extschema@._idgen_now_ms() - epoch_ms
-                    ELSE (@extschema@._idgen_now_ms() - epoch_ms) / unit_ms END;
+RETURN CASE WHEN parity = 0 THEN (@extschema@._idgen_now_ms() - (epoch_ms - 1)) & -2
+            WHEN parity = 1 THEN (@extschema@._idgen_now_ms() - epoch_ms) | 1
+            WHEN unit_ms = 1 THEN @extschema@._idgen_now_ms() - epoch_ms
+            ELSE (@extschema@._idgen_now_ms() - epoch_ms) / unit_ms END;
 
 -- The shard and the node, in their places. NULL if one is unknown, or does not fit.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_origin(shard_id bigint, number int,
@@ -1631,18 +1717,20 @@ CREATE OR REPLACE FUNCTION @extschema@._idgen_is_in_unit(tick bigint, now bigint
     LANGUAGE sql IMMUTABLE
 RETURN tick >> bits = now;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_is_behind(
-    tick bigint, now bigint, bits int, max_unit bigint) RETURNS boolean
+CREATE OR REPLACE FUNCTION @extschema@._idgen_must_move(
+    tick bigint, now bigint, bits int, max_unit bigint, parity int) RETURNS boolean
     LANGUAGE sql IMMUTABLE
-RETURN tick >> bits < now AND now <= max_unit;
+RETURN (tick >> bits < now OR parity IS NOT NULL AND tick >> bits & 1 <> parity)
+   AND now <= max_unit;
 
 -- Whether a tick may be issued at once. A lead that was set is left to the slow path.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_is_allowed(
-    tick bigint, now bigint, bits int, max_unit bigint, unit_ms int) RETURNS boolean
+CREATE OR REPLACE FUNCTION @extschema@._idgen_may_issue(
+    tick bigint, now bigint, bits int, max_unit bigint, unit_ms int, parity int) RETURNS boolean
     LANGUAGE sql STABLE
-RETURN now >= 0 AND tick >> bits BETWEEN now AND least(max_unit,
+RETURN now >= 0 AND (parity IS NULL OR tick >> bits & 1 = parity)
+   AND tick >> bits BETWEEN now AND least(max_unit,
     CASE WHEN tick >> bits = now OR current_setting('idgen.max_clock_lead', true) <> '' THEN now
-         ELSE now + 1000 / unit_ms END);
+         ELSE now + 1000 / unit_ms - CASE WHEN parity IS NULL THEN 0 ELSE 1 END END);
 
 -- Moves a generator that is behind towards the clock. Eight of these reach it.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_follow_clock(
@@ -1678,7 +1766,7 @@ DECLARE
     value text;
     code text := $template$
 LOOP
-    now := @extschema@._idgen_unit_now(<epoch_ms>::bigint, <unit_ms>);
+    now := @extschema@._idgen_turn_now(<epoch_ms>::bigint, <unit_ms>, <parity>);
     base := @extschema@._idgen_first_base('_idgen.version'::pg_catalog.regclass, <fine>, <coarse>);
     tick := CASE WHEN @extschema@._idgen_is_in_unit(<peek>, now, <sequence_bits>) THEN <take> END;
     id := CASE WHEN @extschema@._idgen_is_in_unit(tick, now, <sequence_bits>) AND <has base>
@@ -1715,9 +1803,11 @@ BEGIN
         ('peek', '@extschema@._idgen_peek(base, <counter>)'),
         ('take', '@extschema@._idgen_take(base, <counter>)'),
         ('has base', '@extschema@._idgen_has_base(base, <fine>, <coarse>)'),
-        ('is behind', '@extschema@._idgen_is_behind(tick, now, <sequence_bits>, <max_unit>)'),
+        ('is behind',
+         '@extschema@._idgen_must_move(tick, now, <sequence_bits>, <max_unit>, <parity>)'),
         ('is allowed',
-         '@extschema@._idgen_is_allowed(tick, now, <sequence_bits>, <max_unit>, <unit_ms>)'),
+         '@extschema@._idgen_may_issue(tick, now, <sequence_bits>, <max_unit>, <unit_ms>, <parity>)'),
+        ('parity', coalesce((@extschema@._idgen_generator_for(l)).parity::text, 'NULL::int')),
         ('id', '@extschema@._idgen_tick_to_id(tick, <origin>, <sequence_bits>, <max_unit>, '
                '<low_bits>, <sequence_shift>)'),
         ('origin', '@extschema@._idgen_origin(' || shard || ', @extschema@._idgen_planned_shard(), '
@@ -1811,7 +1901,7 @@ CREATE OR REPLACE FUNCTION @extschema@._idgen_ceiling_of(layout text) RETURNS bi
 DECLARE
     fields record := @extschema@._idgen_fields(layout);
     unit constant bigint := @extschema@._idgen_unit_at(
-        fields, @extschema@._idgen_last_ms(@extschema@._idgen_generator(fields)));
+        fields, @extschema@._idgen_last_ms(@extschema@._idgen_generator_for(fields)));
 BEGIN
     IF unit >= 0 THEN
         RETURN least(unit, fields.max_id >> fields.low_bits) << fields.low_bits
@@ -1827,9 +1917,15 @@ CREATE OR REPLACE FUNCTION @extschema@._idgen_advance_layout(layout text, past b
 DECLARE
     fields record := @extschema@._idgen_fields(layout);
     unit constant bigint := @extschema@._idgen_check_id(past, fields.max_id) >> fields.low_bits;
+    generator record := @extschema@._idgen_generator_for(fields);
+    to_ms constant bigint := fields.epoch_ms + (unit + 1) * fields.unit_ms;
 BEGIN
-    PERFORM @extschema@._idgen_move(@extschema@._idgen_generator(fields),
-        fields.epoch_ms + (unit + 1) * fields.unit_ms, 'advance'::text);
+    PERFORM @extschema@._idgen_move(generator, to_ms, 'advance'::text);
+    -- Nothing in an ID tells idgen from routed.
+    IF generator.parity IS NOT NULL THEN
+        PERFORM @extschema@._idgen_move(@extschema@._idgen_generator_for(@extschema@._idgen_fields(
+            CASE generator.parity WHEN 0 THEN 'routed' ELSE 'idgen' END)), to_ms, 'advance'::text);
+    END IF;
 END
 $$;
 
@@ -1847,16 +1943,25 @@ BEGIN
 END
 $$;
 
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_advance_as(layout text, past bigint) RETURNS void
+    LANGUAGE plpgsql VOLATILE STRICT SECURITY DEFINER
+    SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM @extschema@._idgen_check_caller('snowflake_advance_as'::text);
+    PERFORM @extschema@._idgen_advance_layout(layout, past);
+    IF @extschema@.timestamp_of(past, layout) > @extschema@._idgen_latest_time() THEN
+        RAISE WARNING 'snowflake % is far ahead of the clock', past
+            USING HINT = 'Calls will fail until the clock has caught up.';
+    END IF;
+END
+$$;
+
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_advance(past bigint) RETURNS void
     LANGUAGE plpgsql VOLATILE STRICT SECURITY DEFINER
     SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     PERFORM @extschema@._idgen_check_caller('snowflake_advance'::text);
-    PERFORM @extschema@._idgen_advance_layout('idgen'::text, past);
-    IF @extschema@.timestamp_of(past) > @extschema@._idgen_latest_time() THEN
-        RAISE WARNING 'snowflake % is far ahead of the clock', past
-            USING HINT = 'Calls will fail until the clock has caught up.';
-    END IF;
+    PERFORM @extschema@.snowflake_advance_as('idgen'::text, past);
 END
 $$;
 
@@ -1873,7 +1978,7 @@ DECLARE
 BEGIN
     PERFORM @extschema@._idgen_check_caller('snowflake_rewind'::text);
     FOR layout IN SELECT * FROM @extschema@._idgen_layout_of_each_generator() LOOP
-        generator := @extschema@._idgen_generator(@extschema@._idgen_fields(layout));
+        generator := @extschema@._idgen_generator_for(@extschema@._idgen_fields(layout));
         -- A generator that layouts share (a class) takes over 0.2.0's state when it is first moved.
         -- So we move it before we read its time.
         IF generator.class IS NOT NULL THEN
@@ -2894,6 +2999,44 @@ BEGIN
 END
 $$;
 
+-- Starts the portable edition's generators. One that is later found unstarted has been reset.
+DO $$
+DECLARE
+    earlier_release constant text := current_setting('idgen_script.earlier_release');
+    layout text;
+    fields record;
+    generator record;
+    class_ms bigint;
+    preset_ms bigint;
+BEGIN
+    FOR layout IN SELECT * FROM @extschema@._idgen_layout_of_each_generator() LOOP
+        fields := @extschema@._idgen_fields(layout);
+        generator := @extschema@._idgen_generator_for(fields);
+        IF earlier_release <> '0.4.0' AND @extschema@._idgen_last_ms(generator) IS NULL THEN
+            PERFORM setval(generator.fine,
+                @extschema@._idgen_start_ms() / generator.period_ms * generator.period_ticks);
+        END IF;
+        IF earlier_release = '0.3.0' AND fields.preset IS NOT NULL THEN
+            -- In 0.3.0, another layout with this preset's bits had the generator of its rate. We
+            -- cannot tell whether there was one, so we do not let a guess stop a preset in use.
+            fields.preset := NULL;
+            fields.epoch_ms := 0;
+            class_ms := @extschema@._idgen_last_ms(@extschema@._idgen_generator_for(fields));
+            preset_ms := @extschema@._idgen_last_ms(generator);
+            IF class_ms > greatest(preset_ms, @extschema@._idgen_now_ms()) + 3600000
+               AND preset_ms IS NOT NULL THEN
+                RAISE WARNING 'a layout that is no preset is far ahead of %', layout USING
+                    HINT = 'If it differs from that preset only in the widths of time, shard or '
+                           'node, call snowflake_advance_as() with its highest ID.';
+            ELSIF class_ms > @extschema@._idgen_now_ms() THEN
+                PERFORM @extschema@._idgen_move(
+                    generator, class_ms + generator.period_ms, 'advance'::text);
+            END IF;
+        END IF;
+    END LOOP;
+END
+$$;
+
 -- The portable edition goes on above what 0.2.0 issued. A preset needs nothing, since its last tick
 -- of 0.2.0 is its coarse sequence. A class reads the places when it is first moved, so that a dump
 -- of the data alone, made by 0.2.0, also restores.
@@ -2909,7 +3052,7 @@ DECLARE
 BEGIN
     FOR place IN SELECT * FROM @extschema@._idgen_places_of_0_2_0('_idgen'::text) LOOP
         l := @extschema@._idgen_fields(place.layout);
-        IF (@extschema@._idgen_generator(l)).class = class THEN
+        IF (@extschema@._idgen_generator_for(l)).class = class THEN
             next_ms := greatest(next_ms, place.last_ms + l.unit_ms);
         END IF;
     END LOOP;
@@ -2950,11 +3093,16 @@ BEGIN
             JOIN pg_database d ON d.oid::bigint = database WHERE datname = current_database()));
     END IF;
     FOR layout IN SELECT * FROM @extschema@._idgen_layout_of_each_generator() LOOP
-        g := @extschema@._idgen_generator(@extschema@._idgen_fields(layout));
+        g := @extschema@._idgen_generator_for(@extschema@._idgen_fields(layout));
         IF g.class IS NOT NULL THEN
             PERFORM @extschema@._idgen_move(g, 0::bigint, 'advance'::text);
         END IF;
     END LOOP;
+    -- A layout that writes a preset's bits now has that preset's generator.
+    PERFORM @extschema@._idgen_move(shared, place.last_ms + shared.period_ms, 'advance'::text)
+    FROM @extschema@._idgen_places_of_0_2_0('_idgen'::text) AS place,
+         @extschema@._idgen_generator_for(@extschema@._idgen_fields(place.layout)) AS shared
+    WHERE shared.class IS NULL;
 END
 $$;
 
@@ -3051,11 +3199,12 @@ DECLARE
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_wait_until(bigint)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_check_not_ended(record, bigint)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_unit_at(record, bigint)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_generator(record)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_generator_for(record)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_layout_of_each_generator()', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_value(regclass)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_base(regclass, regclass)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_tick_in_layout(record, record, bigint)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_start_ms()', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_last_ms(record)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_set_period( regclass, regclass, regclass, bigint, bigint, bigint, bigint, bigint, text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_move(record, bigint, text)', 'PUBLIC'),
@@ -3248,7 +3397,7 @@ BEGIN
 
     script := replace(script, chr(13), '');
     IF encode(sha256(convert_to(script, 'UTF8')), 'hex')
-       <> 'dc8179729409c7d2f517a1e634382279b9357c0f1a9181867130d2f8c107e8a0' THEN
+       <> 'ac3e334995bc1009e46ca9c4dcf0069126f9b6037b747e10d7fc798b949b88fe' THEN
         RAISE data_corrupted USING
             MESSAGE = 'the text of idgen''s script was changed on its way to the server',
             HINT = 'Send the file as it is, with no formatter, template or parameters.';

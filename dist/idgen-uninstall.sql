@@ -57,9 +57,11 @@ SELECT set_config('idgen_script.api', jsonb_agg(api)::text, true) FROM (VALUES
     ('snowflake_register(regclass, text, bigint)', 'native', 'PUBLIC',
      'Makes a sequence a named generator.'),
     ('snowflake_advance(bigint)', 'both', NULL,
-     'Makes every later snowflake_next() higher than a given ID.'),
+     'Makes every later ID of the layouts idgen and routed higher than a given ID.'),
     ('snowflake_advance(bigint, regclass)', 'native', 'PUBLIC',
      'Makes every later ID of a named generator higher than a given ID.'),
+    ('snowflake_advance_as(text, bigint)', 'both', NULL,
+     'Makes every later ID of a layout higher than a given ID.'),
     ('snowflake_rewind()', 'both', NULL,
      'Brings the generators back to the clock after it has leapt forward. IDs can repeat.'),
     ('snowflake_rewind(regclass)', 'native', 'PUBLIC',
@@ -332,7 +334,7 @@ BEGIN
 
     script := replace(script, chr(13), '');
     IF encode(sha256(convert_to(script, 'UTF8')), 'hex')
-       <> '83f27acb0ce2b51262e776ebc76e8568f8c2d77bcc1e9371170c188dee1dda59' THEN
+       <> '789c15d5f22b4b5d7720f02c37ffafc3223dced3e0e3bc17229c8cec8bbfb0ac' THEN
         RAISE data_corrupted USING
             MESSAGE = 'the text of idgen''s script was changed on its way to the server',
             HINT = 'Send the file as it is, with no formatter, template or parameters.';

@@ -57,11 +57,6 @@ pub fn check_is_updated() -> Result<()> {
     }
 }
 
-/// Returns the sequence behind `snowflake_next()`.
-pub fn default_sequence() -> Result<Oid> {
-    state_relation("ceiling")
-}
-
 /// Runs one statement as the superuser who installed the extension, on the latest committed state.
 pub fn query<T>(
     sql: &str,

@@ -20,7 +20,13 @@ mod lease;
 mod coordinator;
 
 mod citus;
+mod provenance;
+
+mod backup_label;
 mod extension;
+
+mod stable_hash;
+
 mod shared;
 mod tally;
 

@@ -8,10 +8,12 @@ use pgrx::guc::{GucContext, GucFlags, GucSetting};
 
 use crate::pg::{guc, lost_settings};
 
+/// The default of `idgen.max_clock_lead`.
+pub const DEFAULT_LEAD_MS: i64 = 1000;
 const DAY_MS: i32 = 86_400_000;
 
 static SHARD_ID: GucSetting<i32> = GucSetting::<i32>::new(-1);
-static MAX_CLOCK_LEAD_MS: GucSetting<i32> = GucSetting::<i32>::new(1000);
+static MAX_CLOCK_LEAD_MS: GucSetting<i32> = GucSetting::<i32>::new(DEFAULT_LEAD_MS as i32);
 static MAX_CLOCK_WAIT_MS: GucSetting<i32> = GucSetting::<i32>::new(2000);
 static COORDINATOR: GucSetting<Option<CString>> = GucSetting::<Option<CString>>::new(Some(c""));
 static COORDINATOR_TIMEOUT_MS: GucSetting<i32> = GucSetting::<i32>::new(5000);

@@ -43,13 +43,13 @@ make_released() (
     if [ "$(profile)" != release ]; then
         export CARGO_PROFILE_RELEASE_OPT_LEVEL=0 CARGO_PROFILE_RELEASE_LTO=off CARGO_PROFILE_RELEASE_CODEGEN_UNITS=16
     fi
-    # With one target folder and one header path, the releases share their builds of pgrx.
-    export CARGO_TARGET_DIR=${source%/*}/target C_INCLUDE_PATH=$ROOT/.cargo/include
     unset IDGEN_PROFILE
     cd "$source" || exit
+    # With one target folder and one header path, the releases share their builds of pgrx.
+    shared=(env CARGO_TARGET_DIR="${source%/*}/target" C_INCLUDE_PATH="$ROOT/.cargo/include")
     # They all write one file there, so cargo could take another release's library for this one's.
-    cargo clean --quiet --locked --release --package idgen
-    make -s "${@:2}"
+    "${shared[@]}" cargo clean --quiet --locked --release --package idgen
+    "${shared[@]}" make -s "${@:2}"
 )
 
 # For the tests that are scripts.

@@ -57,33 +57,6 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_is_other_generator(pg_proc) TO PUBLIC;
 
--- Returns the default that gives a column snowflakes in a layout, and the statements to run first.
-CREATE OR REPLACE FUNCTION @helpers@._idgen_layout_default(
-    tbl regclass, col name, layout text, old_sequence regclass,
-    OUT statements text[], OUT expression text)
-    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    generator record;
-BEGIN
-    -- Use snowflake_next_as() where a named generator is not possible: the portable edition has
-    -- none, and Citus does not copy a named generator to its workers.
-    IF to_regprocedure('@extschema@.snowflake_nextval(regclass)') IS NULL
-       OR @helpers@._idgen_is_distributed(tbl::oid) THEN
-        statements := '{}';
-        expression := format('%s.snowflake_next_as(%L::text)', '@extschema@', layout);
-        RETURN;
-    END IF;
-    generator := @helpers@._idgen_new_sequence(tbl, col, 'snowflake'::text);
-    statements := generator.statements
-        || @helpers@._idgen_grant_usage(generator.name, tbl, old_sequence)
-        || format('SELECT %s.snowflake_register(%L::regclass, %L::text, NULL::bigint)',
-                  '@extschema@', generator.name, layout);
-    expression := format('%s.snowflake_nextval(%L::regclass)', '@extschema@', generator.name);
-END
-$$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_layout_default(regclass, name, text, regclass)
-    TO PUBLIC;
-
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_adopt(
     tbl regclass, col name, layout text DEFAULT NULL, dry_run boolean DEFAULT false)
     RETURNS SETOF text LANGUAGE plpgsql VOLATILE ROWS 5 SET search_path = pg_catalog, pg_temp AS $$
@@ -148,8 +121,7 @@ BEGIN
     END IF;
 
     IF layout IS NOT NULL THEN
-        SELECT * INTO statements, new_default FROM @helpers@._idgen_layout_default(
-            tbl, col, layout, CASE WHEN is_serial THEN old.source END);
+        new_default := format('%s.snowflake_next_as(%L::text)', '@extschema@', layout);
     END IF;
     IF old.is_identity THEN
         statements :=

@@ -6,28 +6,46 @@
 -- state as rows, and a trigger merges each row at restore. Existing dumps contain these kinds of
 -- row and their fields, so we may add to them, but never change or remove one.
 
+-- These three are in src/provenance.rs.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_needs_coordinator() RETURNS boolean
+    LANGUAGE c VOLATILE AS 'MODULE_PATHNAME', 'idgen_needs_coordinator';
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_needs_coordinator() TO PUBLIC;
+
+CREATE OR REPLACE FUNCTION @helpers@._idgen_note_restore(shard_id int, had_coordinator boolean)
+    RETURNS void
+    LANGUAGE c VOLATILE AS 'MODULE_PATHNAME', 'idgen_note_restore';
+
+CREATE OR REPLACE FUNCTION @helpers@._idgen_note_installation() RETURNS void
+    LANGUAGE c VOLATILE AS 'MODULE_PATHNAME', 'idgen_note_installation';
+
+-- Identifies this database, so that a dump which is restored in place is not taken for a copy.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_database_identity() RETURNS text
+    LANGUAGE sql VOLATILE
+RETURN (SELECT system_identifier::text || '/' || oid::text FROM pg_control_system(), pg_database
+        WHERE datname = current_database());
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_database_identity() TO PUBLIC;
+
 -- Returns the rows to dump. It runs as the dumping role, and must read no view: pg_dump forbids it.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_dump_rows() RETURNS TABLE (kind text, item jsonb)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    -- This row is the ceiling that layouts after the 16th share. It must come first: restoring it
-    -- advances every layout then in use, and the layouts below have ceilings of their own.
     RETURN QUERY
-    SELECT 'other layouts', jsonb_build_object('unix_ms', unix_ms)
+    SELECT 'ceiling', jsonb_build_object('layout', @helpers@._idgen_unix_layout(), 'id', unix_ms)
     FROM @helpers@._idgen_overflow_ceiling() AS unix_ms WHERE unix_ms > 0;
 
     RETURN QUERY
     SELECT 'ceiling', jsonb_build_object('layout', layout, 'id', id)
-    FROM (SELECT 'idgen' UNION ALL
-          SELECT @helpers@._idgen_pooled_layout(place) FROM generate_series(1, 16) AS place
-         ) AS layouts (layout), @helpers@._idgen_ceiling_of(layout) AS id
+    FROM unnest(@helpers@._idgen_presets_with_ceilings()
+                || CASE WHEN @helpers@._idgen_uses_logical_shards() THEN '{routed}'::text[] END
+         ) AS layout, @helpers@._idgen_ceiling_of(layout) AS id
     WHERE id > 0;
 
-    -- The horizon is a time that named generators restart above. We dump it because, after a crash,
-    -- an idle named generator's sequence can be behind its last ID.
     RETURN QUERY
-    SELECT 'horizon', jsonb_build_object('unix_ms', unix_ms)
-    FROM @helpers@._idgen_horizon_floor() AS unix_ms WHERE unix_ms > 1;
+    SELECT 'origin', jsonb_build_object('database', @helpers@._idgen_database_identity(),
+                                        'shard_id', shard_id, 'has_coordinator', has_coordinator)
+    FROM nullif(current_setting('idgen.shard_id')::int, -1) AS shard_id,
+         @helpers@._idgen_needs_coordinator() AS has_coordinator
+    WHERE shard_id IS NOT NULL OR has_coordinator;
 
     RETURN QUERY
     SELECT 'generator', to_jsonb(g) || jsonb_build_object('seq', seq::regclass)
@@ -78,7 +96,10 @@ BEGIN
     PERFORM @extschema@.snowflake_make(dumped.epoch, shard_id::bigint, 0::bigint, dumped.spec);
     INSERT INTO _idgen.generators VALUES (sequence.oid, dumped.spec, shard_id)
     ON CONFLICT DO NOTHING;
-    IF here.layout IS NULL THEN
+    -- An earlier release's mark did not have the increment that makes nextval() fail.
+    IF here.layout IS NULL
+       OR (SELECT seqincrement < 9223372036854775807 FROM pg_sequence WHERE seqrelid = sequence.oid)
+    THEN
         PERFORM @helpers@._idgen_mark_within_limit(sequence.oid::regclass);
     END IF;
 END
@@ -139,13 +160,21 @@ BEGIN
     CASE kind
     WHEN 'ceiling' THEN
         PERFORM @helpers@._idgen_advance_layout(item ->> 'layout', (item ->> 'id')::bigint);
+    WHEN 'origin' THEN
+        PERFORM @helpers@._idgen_note_restore(
+            (item ->> 'shard_id')::int, (item ->> 'has_coordinator')::boolean)
+        WHERE item ->> 'database' <> @helpers@._idgen_database_identity();
+    -- Only 0.2.0 and 0.3.0 dumped the next two. The first is a ceiling for any layout, and the
+    -- second is one for the named generators, whose rows follow it.
     WHEN 'other layouts' THEN
-        PERFORM @helpers@._idgen_advance_overflow((item ->> 'unix_ms')::bigint);
+        PERFORM @helpers@._idgen_advance_past_time(NULL::text, (item ->> 'unix_ms')::bigint);
     WHEN 'horizon' THEN
-        PERFORM @helpers@._idgen_advance_horizon((item ->> 'unix_ms')::bigint);
+        PERFORM set_config('idgen_script.horizon_ms', item ->> 'unix_ms', false);
     WHEN 'generator' THEN
         PERFORM @helpers@._idgen_restore_generator(
             item ->> 'seq', item ->> 'layout', (item ->> 'shard_id')::int);
+        PERFORM @helpers@._idgen_advance_past_time(item ->> 'layout',
+            nullif(current_setting('idgen_script.horizon_ms', true), '')::bigint);
     WHEN 'counter' THEN
         PERFORM @helpers@._idgen_restore_counter(
             jsonb_populate_record(NULL::_idgen.counter_definition, item),

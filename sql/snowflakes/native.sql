@@ -38,6 +38,9 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_advance(past bigint) RETURNS vo
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_advance(past bigint, seq regclass) RETURNS void
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_snowflake_advance';
 
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_advance_as(layout text, past bigint) RETURNS void
+    LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_snowflake_advance_as';
+
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_rewind() RETURNS timestamptz
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_snowflake_rewind';
 

@@ -18,11 +18,6 @@ EXCEPTION WHEN object_not_in_prerequisite_state OR sql_routine_exception
 END
 $$;
 
--- Returns the layout that uses one of the 16 places of snowflake_next_as(), or NULL if it is free.
-CREATE OR REPLACE FUNCTION @helpers@._idgen_pooled_layout(place int) RETURNS text
-    LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_pooled_layout';
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_pooled_layout(int) TO PUBLIC;
-
 CREATE OR REPLACE FUNCTION @helpers@._idgen_layout_label(layout text) RETURNS text
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_layout_label';
 
@@ -37,21 +32,42 @@ GRANT EXECUTE ON FUNCTION @helpers@._idgen_named_ceiling(regclass) TO PUBLIC;
 CREATE OR REPLACE FUNCTION @helpers@._idgen_advance_layout(layout text, past bigint) RETURNS void
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_advance_layout';
 
--- Returns the ceiling, in Unix milliseconds, that the layouts after the 16th share.
+-- Returns the ceiling, in Unix milliseconds, that all layouts but the presets share.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_overflow_ceiling() RETURNS bigint
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_overflow_ceiling';
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_overflow_ceiling() TO PUBLIC;
 
-CREATE OR REPLACE FUNCTION @helpers@._idgen_advance_overflow(past_ms bigint) RETURNS void
-    LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_advance_overflow';
+-- Returns a layout whose IDs are Unix milliseconds. Advancing it raises that ceiling.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_unix_layout() RETURNS text
+    LANGUAGE sql IMMUTABLE
+RETURN 'epoch=0, unit=1ms, time=43, shard=0, sequence=0';
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_unix_layout() TO PUBLIC;
 
--- Returns the time after which a named generator resumes, if it is unused since the server started.
-CREATE OR REPLACE FUNCTION @helpers@._idgen_horizon_floor() RETURNS bigint
-    LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_horizon_floor';
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_horizon_floor() TO PUBLIC;
+-- Returns the presets that have a ceiling of their own.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_presets_with_ceilings() RETURNS text[]
+    LANGUAGE sql IMMUTABLE
+RETURN '{idgen, instagram, twitter, discord, pgedge, sonyflake, sonyflake_v1, mastodon,
+         js53}'::text[];
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_presets_with_ceilings() TO PUBLIC;
 
-CREATE OR REPLACE FUNCTION @helpers@._idgen_advance_horizon(past_ms bigint) RETURNS void
-    LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_advance_horizon';
+-- Advances a layout past a time. If `layout` is NULL, it advances them all. Earlier releases kept
+-- some ceilings as times, and did not record for which layouts.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_advance_past_time(layout text, unix_ms bigint)
+    RETURNS void
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM @helpers@._idgen_advance_layout(name, greatest(0, @helpers@._idgen_last_id(
+        to_timestamp((unix_ms + 0.5) / 1000), true, name)))
+    FROM unnest(CASE WHEN layout IS NOT NULL THEN ARRAY[layout]
+        ELSE @helpers@._idgen_presets_with_ceilings() || @helpers@._idgen_unix_layout() END) AS name
+    -- A margin on a sequence that was never used stands for a time in 1970.
+    WHERE unix_ms > 1e11;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION @helpers@._idgen_uses_logical_shards() RETURNS boolean
+    LANGUAGE c VOLATILE AS 'MODULE_PATHNAME', 'idgen_uses_logical_shards';
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_uses_logical_shards() TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @helpers@._idgen_mark_generator(seq regclass) RETURNS void
     LANGUAGE c VOLATILE STRICT AS 'MODULE_PATHNAME', 'idgen_mark_generator';

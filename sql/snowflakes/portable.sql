@@ -41,7 +41,7 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_ceiling_of(layout text) RETURNS bigi
 DECLARE
     fields record := @helpers@._idgen_fields(layout);
     unit constant bigint := @helpers@._idgen_unit_at(
-        fields, @helpers@._idgen_last_ms(@helpers@._idgen_generator(fields)));
+        fields, @helpers@._idgen_last_ms(@helpers@._idgen_generator_for(fields)));
 BEGIN
     IF unit >= 0 THEN
         RETURN least(unit, fields.max_id >> fields.low_bits) << fields.low_bits
@@ -58,9 +58,15 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_advance_layout(layout text, past big
 DECLARE
     fields record := @helpers@._idgen_fields(layout);
     unit constant bigint := @helpers@._idgen_check_id(past, fields.max_id) >> fields.low_bits;
+    generator record := @helpers@._idgen_generator_for(fields);
+    to_ms constant bigint := fields.epoch_ms + (unit + 1) * fields.unit_ms;
 BEGIN
-    PERFORM @helpers@._idgen_move(@helpers@._idgen_generator(fields),
-        fields.epoch_ms + (unit + 1) * fields.unit_ms, 'advance'::text);
+    PERFORM @helpers@._idgen_move(generator, to_ms, 'advance'::text);
+    -- Nothing in an ID tells idgen from routed.
+    IF generator.parity IS NOT NULL THEN
+        PERFORM @helpers@._idgen_move(@helpers@._idgen_generator_for(@helpers@._idgen_fields(
+            CASE generator.parity WHEN 0 THEN 'routed' ELSE 'idgen' END)), to_ms, 'advance'::text);
+    END IF;
 END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_advance_layout(text, bigint) TO PUBLIC;
@@ -80,16 +86,25 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_latest_time() TO PUBLIC;
 
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_advance_as(layout text, past bigint) RETURNS void
+    LANGUAGE plpgsql VOLATILE STRICT SECURITY DEFINER
+    SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM @helpers@._idgen_check_caller('snowflake_advance_as'::text);
+    PERFORM @helpers@._idgen_advance_layout(layout, past);
+    IF @extschema@.timestamp_of(past, layout) > @helpers@._idgen_latest_time() THEN
+        RAISE WARNING 'snowflake % is far ahead of the clock', past
+            USING HINT = 'Calls will fail until the clock has caught up.';
+    END IF;
+END
+$$;
+
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_advance(past bigint) RETURNS void
     LANGUAGE plpgsql VOLATILE STRICT SECURITY DEFINER
     SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     PERFORM @helpers@._idgen_check_caller('snowflake_advance'::text);
-    PERFORM @helpers@._idgen_advance_layout('idgen'::text, past);
-    IF @extschema@.timestamp_of(past) > @helpers@._idgen_latest_time() THEN
-        RAISE WARNING 'snowflake % is far ahead of the clock', past
-            USING HINT = 'Calls will fail until the clock has caught up.';
-    END IF;
+    PERFORM @extschema@.snowflake_advance_as('idgen'::text, past);
 END
 $$;
 
@@ -106,7 +121,7 @@ DECLARE
 BEGIN
     PERFORM @helpers@._idgen_check_caller('snowflake_rewind'::text);
     FOR layout IN SELECT * FROM @helpers@._idgen_layout_of_each_generator() LOOP
-        generator := @helpers@._idgen_generator(@helpers@._idgen_fields(layout));
+        generator := @helpers@._idgen_generator_for(@helpers@._idgen_fields(layout));
         -- A generator that layouts share (a class) takes over 0.2.0's state when it is first moved.
         -- So we move it before we read its time.
         IF generator.class IS NOT NULL THEN

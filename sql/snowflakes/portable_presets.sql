@@ -6,10 +6,14 @@
 -- PL/pgSQL sets up each expression that it reaches anew in each transaction, so the usual call,
 -- whose tick is in the clock's time unit, reaches only small ones.
 
-CREATE OR REPLACE FUNCTION @helpers@._idgen_unit_now(epoch_ms bigint, unit_ms int) RETURNS bigint
+-- Returns the clock's time unit, or the next one if that is the other layout's turn.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_turn_now(epoch_ms bigint, unit_ms int, parity int)
+    RETURNS bigint
     LANGUAGE sql VOLATILE
-RETURN CASE unit_ms WHEN 1 THEN @helpers@._idgen_now_ms() - epoch_ms
-                    ELSE (@helpers@._idgen_now_ms() - epoch_ms) / unit_ms END;
+RETURN CASE WHEN parity = 0 THEN (@helpers@._idgen_now_ms() - (epoch_ms - 1)) & -2
+            WHEN parity = 1 THEN (@helpers@._idgen_now_ms() - epoch_ms) | 1
+            WHEN unit_ms = 1 THEN @helpers@._idgen_now_ms() - epoch_ms
+            ELSE (@helpers@._idgen_now_ms() - epoch_ms) / unit_ms END;
 
 -- The shard and the node, in their places. NULL if one is unknown, or does not fit.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_origin(shard_id bigint, number int,
@@ -40,18 +44,20 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_is_in_unit(tick bigint, now bigint, 
     LANGUAGE sql IMMUTABLE
 RETURN tick >> bits = now;
 
-CREATE OR REPLACE FUNCTION @helpers@._idgen_is_behind(
-    tick bigint, now bigint, bits int, max_unit bigint) RETURNS boolean
+CREATE OR REPLACE FUNCTION @helpers@._idgen_must_move(
+    tick bigint, now bigint, bits int, max_unit bigint, parity int) RETURNS boolean
     LANGUAGE sql IMMUTABLE
-RETURN tick >> bits < now AND now <= max_unit;
+RETURN (tick >> bits < now OR parity IS NOT NULL AND tick >> bits & 1 <> parity)
+   AND now <= max_unit;
 
 -- Whether a tick may be issued at once. A lead that was set is left to the slow path.
-CREATE OR REPLACE FUNCTION @helpers@._idgen_is_allowed(
-    tick bigint, now bigint, bits int, max_unit bigint, unit_ms int) RETURNS boolean
+CREATE OR REPLACE FUNCTION @helpers@._idgen_may_issue(
+    tick bigint, now bigint, bits int, max_unit bigint, unit_ms int, parity int) RETURNS boolean
     LANGUAGE sql STABLE
-RETURN now >= 0 AND tick >> bits BETWEEN now AND least(max_unit,
+RETURN now >= 0 AND (parity IS NULL OR tick >> bits & 1 = parity)
+   AND tick >> bits BETWEEN now AND least(max_unit,
     CASE WHEN tick >> bits = now OR current_setting('idgen.max_clock_lead', true) <> '' THEN now
-         ELSE now + 1000 / unit_ms END);
+         ELSE now + 1000 / unit_ms - CASE WHEN parity IS NULL THEN 0 ELSE 1 END END);
 
 -- Moves a generator that is behind towards the clock. Eight of these reach it.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_follow_clock(
@@ -87,7 +93,7 @@ DECLARE
     value text;
     code text := $template$
 LOOP
-    now := @helpers@._idgen_unit_now(<epoch_ms>::bigint, <unit_ms>);
+    now := @helpers@._idgen_turn_now(<epoch_ms>::bigint, <unit_ms>, <parity>);
     base := @helpers@._idgen_first_base('_idgen.version'::pg_catalog.regclass, <fine>, <coarse>);
     tick := CASE WHEN @helpers@._idgen_is_in_unit(<peek>, now, <sequence_bits>) THEN <take> END;
     id := CASE WHEN @helpers@._idgen_is_in_unit(tick, now, <sequence_bits>) AND <has base>
@@ -124,9 +130,11 @@ BEGIN
         ('peek', '@helpers@._idgen_peek(base, <counter>)'),
         ('take', '@helpers@._idgen_take(base, <counter>)'),
         ('has base', '@helpers@._idgen_has_base(base, <fine>, <coarse>)'),
-        ('is behind', '@helpers@._idgen_is_behind(tick, now, <sequence_bits>, <max_unit>)'),
+        ('is behind',
+         '@helpers@._idgen_must_move(tick, now, <sequence_bits>, <max_unit>, <parity>)'),
         ('is allowed',
-         '@helpers@._idgen_is_allowed(tick, now, <sequence_bits>, <max_unit>, <unit_ms>)'),
+         '@helpers@._idgen_may_issue(tick, now, <sequence_bits>, <max_unit>, <unit_ms>, <parity>)'),
+        ('parity', coalesce((@helpers@._idgen_generator_for(l)).parity::text, 'NULL::int')),
         ('id', '@helpers@._idgen_tick_to_id(tick, <origin>, <sequence_bits>, <max_unit>, '
                '<low_bits>, <sequence_shift>)'),
         ('origin', '@helpers@._idgen_origin(' || shard || ', @helpers@._idgen_planned_shard(), '

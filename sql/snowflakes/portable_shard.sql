@@ -38,6 +38,45 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_planned_shard() TO PUBLIC;
 
+-- Keeps other connections from issuing until this transaction ends, and then waits until the clock
+-- has passed every ID that this database has issued. Another database can then take its number.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_give_up_number() RETURNS void
+    LANGUAGE plpgsql VOLATILE SET lock_timeout = '300ms'
+    SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    latest_ms bigint;
+BEGIN
+    -- The lock waits for each open transaction that has taken an ID. New calls queue behind it, so
+    -- we give way to them between attempts.
+    FOR attempt IN REVERSE 100 .. 1 LOOP
+        BEGIN
+            ALTER SEQUENCE _idgen.version CACHE 1;
+            EXIT;
+        EXCEPTION WHEN lock_not_available THEN
+            IF attempt = 1 THEN
+                RAISE lock_not_available USING
+                    MESSAGE = 'cannot change the shard number while a transaction that has taken '
+                              'a snowflake stays open';
+            END IF;
+            PERFORM pg_sleep(0.3);
+        END;
+    END LOOP;
+    FOR latest_ms IN
+        SELECT @helpers@._idgen_last_ms(g) + g.step * g.period_ms / g.period_ticks + g.period_ms
+        FROM @helpers@._idgen_layout_of_each_generator() AS layout,
+             @helpers@._idgen_generator_for(@helpers@._idgen_fields(layout)) AS g
+    LOOP
+        IF latest_ms > @helpers@._idgen_now_ms() + 4000 THEN
+            RAISE WARNING 'the old shard number is not free until %',
+                @helpers@._idgen_iso(latest_ms::numeric) USING
+                DETAIL = 'This database may have issued IDs that are dated up to that time.';
+        ELSE
+            PERFORM pg_sleep((latest_ms - @helpers@._idgen_now_ms()) / 1000.0);
+        END IF;
+    END LOOP;
+END
+$$;
+
 CREATE OR REPLACE FUNCTION @helpers@._idgen_store_shard(shard_id bigint) RETURNS void
     LANGUAGE plpgsql VOLATILE SECURITY DEFINER
     SET search_path = pg_catalog, pg_temp AS $$
@@ -50,6 +89,9 @@ BEGIN
             MESSAGE = format('must be owner of database %I', current_database());
     END IF;
     PERFORM @helpers@._idgen_within('shard_id'::text, shard_id, 0::bigint, 8191::bigint);
+    IF @extschema@.current_shard_id() <> coalesce(shard_id, -1) THEN
+        PERFORM @helpers@._idgen_give_up_number();
+    END IF;
     PERFORM set_config('idgen_portable.new_shard', coalesce(shard_id::text, 'none'), true);
     IF (SELECT relispopulated FROM pg_class WHERE oid = '_idgen.shard_number'::regclass) THEN
         -- CONCURRENTLY lets other sessions keep issuing IDs during the refresh.

@@ -16,27 +16,44 @@
 -- A committed write flushes the WAL of every nextval() and setval() that it has seen, so no crash,
 -- and no failover to a synchronous standby, brings back the tick of an ID that a row holds.
 --
--- A preset has a generator of its own, whose period is its time unit. Other layouts cannot: a
--- sequence that was created on first use would go with a rollback, and one that was taken from a
--- pool would need a label, which a reset or a margin spoils. So they share 21 generators, by their
--- rate. Those count 1,024 ticks to a millisecond of Unix time, and the counter of class n steps by
--- 2^n. Such a tick means the same in any layout.
+-- The layouts idgen and routed overlap, so they take turns. Only ticks in even milliseconds are
+-- kept for the first, and only those in odd ones for the second.
+--
+-- A preset has a generator of its own, whose period is its time unit. Every layout that writes the
+-- same bits uses it too. Other layouts cannot have their own, since a sequence that was created on
+-- first use would go with a rollback. So they share 21 generators, by their rate. Those count 1,024
+-- ticks to a millisecond of Unix time, and the counter of class n steps by 2^n. Such a tick means
+-- the same in any layout.
 
--- The generator for a row of _idgen_fields().
-CREATE OR REPLACE FUNCTION @helpers@._idgen_generator(l record,
+-- Returns the generator for a row of _idgen_fields(). If it takes turns, `parity` is the lowest bit
+-- of its periods.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_generator_for(l record,
     OUT counter regclass, OUT fine regclass, OUT coarse regclass, OUT step bigint,
-    OUT origin_ms bigint, OUT period_ms bigint, OUT period_ticks bigint, OUT class int)
+    OUT origin_ms bigint, OUT period_ms bigint, OUT period_ticks bigint, OUT class int,
+    OUT parity int)
     LANGUAGE plpgsql STABLE
     SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    preset text := l.preset;
 BEGIN
-    IF l.preset IS NOT NULL THEN
-        counter := '_idgen.counter_' || l.preset;
-        fine := '_idgen.fine_' || l.preset;
-        coarse := '_idgen.tick_' || l.preset;
+    -- A preset's fields are in the order of the result of _idgen_fields().
+    IF preset IS NULL AND jsonb_path_exists(@helpers@._idgen_presets(), '$.*[0] ? (@ == $epoch)',
+                                            jsonb_build_object('epoch', l.epoch_ms)) THEN
+        SELECT min(key) INTO preset FROM jsonb_each(@helpers@._idgen_presets()) AS p (key, f)
+        WHERE ((f -> 0)::bigint, (f -> 1)::int, (f -> 4)::int, (f -> 7)::int,
+               (f -> 3)::int + (f -> 5)::int)
+            = (l.epoch_ms, l.unit_ms, l.sequence_bits, l.sequence_shift,
+               l.shard_bits + l.node_bits);
+    END IF;
+    IF preset IS NOT NULL THEN
+        counter := '_idgen.counter_' || preset;
+        fine := '_idgen.fine_' || preset;
+        coarse := '_idgen.tick_' || preset;
         step := 1;
         origin_ms := l.epoch_ms;
         period_ms := l.unit_ms;
         period_ticks := 1::bigint << l.sequence_bits;
+        parity := CASE preset WHEN 'idgen' THEN 0 WHEN 'routed' THEN 1 END;
         RETURN;
     END IF;
     -- The smallest step with which a time unit has no more ticks than the layout has room for.
@@ -53,7 +70,7 @@ BEGIN
     period_ticks := 1024;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_generator(record) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_generator_for(record) TO PUBLIC;
 
 -- One layout for each generator.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_layout_of_each_generator() RETURNS SETOF text
@@ -97,14 +114,23 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_tick_in_layout(record, record, bigint) TO PUBLIC;
 
+-- The script starts each generator at this time after its origin. So one that stands earlier has
+-- been reset, and one that stands less than twice as far has never been used.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_start_ms() RETURNS bigint
+    LANGUAGE sql IMMUTABLE
+RETURN 24 * 60 * 60 * 1000;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_start_ms() TO PUBLIC;
+
 -- The time of a generator's last tick; NULL if it has had none.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_last_ms(g record) RETURNS bigint
     LANGUAGE plpgsql VOLATILE
     SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    RETURN g.origin_ms + g.period_ms * (nullif(
-        @helpers@._idgen_value(g.counter) + @helpers@._idgen_base(g.fine, g.coarse), 0)
+DECLARE
+    elapsed_ms constant bigint := g.period_ms * (
+        (@helpers@._idgen_value(g.counter) + @helpers@._idgen_base(g.fine, g.coarse))
         / g.period_ticks);
+BEGIN
+    RETURN CASE WHEN elapsed_ms > 2 * @helpers@._idgen_start_ms() THEN g.origin_ms + elapsed_ms END;
 END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_last_ms(record) TO PUBLIC;
@@ -134,6 +160,12 @@ BEGIN
     IF purpose = 'follow' THEN
         period := greatest(period, (@helpers@._idgen_now_ms() - origin_ms) / period_ms);
     END IF;
+    -- Before a reset, the generator may have run as far ahead of the clock as a burst can.
+    IF purpose <> 'rewind' AND @helpers@._idgen_base(fine, coarse) / period_ticks * period_ms
+                               < @helpers@._idgen_start_ms() THEN
+        period := greatest(period, 1 + (@helpers@._idgen_now_ms() - origin_ms
+            + least((@helpers@._idgen_clock_rule()).lead_ms, 1000)::bigint) / period_ms);
+    END IF;
     periods := period - (@helpers@._idgen_value(counter) + @helpers@._idgen_base(fine, coarse)
                          + step) / period_ticks;
     IF periods > 0 OR purpose = 'rewind' THEN
@@ -148,7 +180,7 @@ $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_set_period(
     regclass, regclass, regclass, bigint, bigint, bigint, bigint, bigint, text) TO PUBLIC;
 
--- The same for a row of _idgen_generator(), and the period that holds `to_ms`.
+-- The same for a row of _idgen_generator_for(), and the period that holds `to_ms`.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_move(g record, to_ms bigint, purpose text)
     RETURNS void
     LANGUAGE plpgsql VOLATILE
@@ -174,8 +206,6 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_next_tick(l record, g record) RETURN
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     most_fine_periods constant int := 8;
-    -- Every call reads this, so an upgrade can wait for all callers by locking one sequence.
-    gate constant bigint := pg_sequence_last_value('_idgen.version');
     -- We read the clock once, so that a slow caller does not chase it.
     now_ms constant bigint := @helpers@._idgen_now_ms();
     now_period constant bigint := (now_ms - g.origin_ms) / g.period_ms;
@@ -189,7 +219,7 @@ BEGIN
         IF tick / g.period_ticks < now_period - most_fine_periods THEN
             PERFORM @helpers@._idgen_move(g, now_ms, 'follow'::text);
             CONTINUE;
-        ELSIF tick / g.period_ticks < now_period THEN
+        ELSIF tick / g.period_ticks < now_period OR tick / g.period_ticks & 1 <> g.parity THEN
             tick := nextval(g.fine);
             CONTINUE;
         ELSIF tick / g.period_ticks > now_period THEN
@@ -202,7 +232,7 @@ BEGIN
         END IF;
         tick := base + nextval(g.counter);
         CONTINUE WHEN base <> @helpers@._idgen_base(g.fine, g.coarse)
-                   OR tick / g.period_ticks < now_period;
+                   OR tick / g.period_ticks < now_period OR tick / g.period_ticks & 1 <> g.parity;
         IF tick / g.period_ticks > now_period THEN
             PERFORM @helpers@._idgen_wait_until(
                 g.origin_ms + tick / g.period_ticks * g.period_ms);
@@ -223,7 +253,10 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_issue(layout text, shard_id bigint) 
 DECLARE
     l record := @helpers@._idgen_fields(layout);
     now_unit constant bigint := @helpers@._idgen_unit_at(l, @helpers@._idgen_now_ms());
-    g record := @helpers@._idgen_generator(l);
+    g record := @helpers@._idgen_generator_for(l);
+    -- Every call reads this before the database's number. So an upgrade, or a change of that
+    -- number, can wait for all callers by locking one sequence.
+    gate constant bigint := pg_sequence_last_value('_idgen.version');
     number bigint;
     node bigint := 0;
     tick bigint;
@@ -239,6 +272,12 @@ BEGIN
                 @helpers@._idgen_with_warning(layout);
     END IF;
     number := coalesce(@helpers@._idgen_planned_shard(), @extschema@.current_shard_id());
+    IF shard_id IS NULL AND l.shard_bits > 0 AND number >> l.shard_bits > 0 THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('this database''s number, %s, does not fit the layout''s shard, whose '
+                             'highest is %s', number, (1::bigint << l.shard_bits) - 1),
+            HINT = 'Give the database a lower number, or use a layout with more shard bits.';
+    END IF;
     shard_id := coalesce(shard_id, CASE l.shard_bits WHEN 0 THEN 0 END, number);
     IF shard_id IS NULL OR number IS NULL AND l.node_bits > 0 THEN
         RAISE object_not_in_prerequisite_state USING

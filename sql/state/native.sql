@@ -4,7 +4,7 @@
 -- sequence have type oid, since logical replication would fail on a regclass value that does not
 -- exist on the subscriber.
 
--- Its value is the ceiling of snowflake_next(): no ID that has been issued is above it.
+-- The ceiling of the layouts idgen and routed: no ID that has been issued in them is above it.
 CREATE SEQUENCE _idgen.ceiling AS bigint MINVALUE 0;
 
 CREATE TABLE _idgen.generators (
@@ -57,9 +57,6 @@ CREATE TABLE _idgen.leases (
 ) WITH (fillfactor = 50);
 CREATE INDEX leases_holder ON _idgen.leases (namespace, holder);
 CREATE INDEX leases_run ON _idgen.leases (namespace, run);
-
--- The time up to which named generators need no flush; see core/src/snowflake/horizon.rs.
-CREATE SEQUENCE _idgen.horizon AS bigint MINVALUE 0;
 
 -- A server writes this at shutdown, so that a promoted standby can take over its leases; see
 -- src/coordinator/handover.rs. The value proves that all earlier WAL has been replayed, so it must

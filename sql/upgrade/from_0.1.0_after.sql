@@ -1,8 +1,5 @@
 -- The part of the update from 0.1.0 that needs this release's functions.
 
-SELECT @helpers@._idgen_mark_within_limit(seq::regclass)
-FROM _idgen.generators JOIN pg_sequence ON seqrelid = seq;
-
 DO $$
 BEGIN
     IF EXISTS (SELECT FROM pg_subscription_rel WHERE srrelid = '_idgen.ledger'::regclass) THEN

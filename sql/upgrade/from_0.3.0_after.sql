@@ -1,3 +1,7 @@
+-- Marks each named generator as this release does.
+SELECT @helpers@._idgen_mark_within_limit(seq::regclass)
+FROM _idgen.generators JOIN pg_sequence ON seqrelid = seq;
+
 -- Moves any counter's sequence that still has its name of 0.1.0 into the schema _idgen.
 SELECT @helpers@._idgen_tidy_counter_sequences();
 

@@ -13,7 +13,7 @@ DECLARE
 BEGIN
     FOR place IN SELECT * FROM @helpers@._idgen_places_of_0_2_0('_idgen'::text) LOOP
         l := @helpers@._idgen_fields(place.layout);
-        IF (@helpers@._idgen_generator(l)).class = class THEN
+        IF (@helpers@._idgen_generator_for(l)).class = class THEN
             next_ms := greatest(next_ms, place.last_ms + l.unit_ms);
         END IF;
     END LOOP;
@@ -55,10 +55,15 @@ BEGIN
             JOIN pg_database d ON d.oid::bigint = database WHERE datname = current_database()));
     END IF;
     FOR layout IN SELECT * FROM @helpers@._idgen_layout_of_each_generator() LOOP
-        g := @helpers@._idgen_generator(@helpers@._idgen_fields(layout));
+        g := @helpers@._idgen_generator_for(@helpers@._idgen_fields(layout));
         IF g.class IS NOT NULL THEN
             PERFORM @helpers@._idgen_move(g, 0::bigint, 'advance'::text);
         END IF;
     END LOOP;
+    -- A layout that writes a preset's bits now has that preset's generator.
+    PERFORM @helpers@._idgen_move(shared, place.last_ms + shared.period_ms, 'advance'::text)
+    FROM @helpers@._idgen_places_of_0_2_0('_idgen'::text) AS place,
+         @helpers@._idgen_generator_for(@helpers@._idgen_fields(place.layout)) AS shared
+    WHERE shared.class IS NULL;
 END
 $$;

@@ -34,7 +34,14 @@ BEGIN
         END IF;
         -- Failed calls can have advanced the tick past the layout's last ID, so we clamp it.
         layout := @extschema@.snowflake_layout(name);
+        -- The script starts each generator at a day after its epoch.
+        CONTINUE WHEN (tick >> layout.sequence_bits) * extract(epoch FROM layout.unit) < 2 * 86400;
         low_bits := layout.sequence_bits + layout.shard_bits + @helpers@._idgen_node_bits(name);
+        -- Advancing routed would record that the database uses logical shards.
+        IF name = 'routed'
+           AND pg_sequence_last_value(to_regclass('_idgen_portable.counter_routed')) IS NULL THEN
+            layout.spec := 'idgen';
+        END IF;
         PERFORM @helpers@._idgen_advance_layout(layout.spec,
             least(tick >> layout.sequence_bits, 9223372036854775807 >> low_bits) << low_bits);
     END LOOP;
@@ -46,7 +53,7 @@ BEGIN
         FROM @helpers@._idgen_places_of_0_2_0('_idgen_portable'::text) AS place;
         classes_ms := nullif(pg_sequence_last_value('_idgen_portable.other_layouts'), 0);
     END IF;
-    PERFORM @helpers@._idgen_advance_overflow(classes_ms);
+    PERFORM @helpers@._idgen_advance_past_time(NULL::text, classes_ms);
 
     -- 0.2.0 kept the number in the table `shard`.
     SELECT oid::regclass, CASE relname WHEN 'shard_number' THEN '_idgen_portable.shard_number'

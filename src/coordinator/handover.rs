@@ -11,12 +11,12 @@ use std::cell::Cell;
 use idgen_core::error::Result;
 use idgen_core::lock::Lock;
 
-use super::stable_hash::StableHasher;
 use crate::extension;
 use crate::pg::sequence::OpenSequence;
 use crate::pg::{transaction, wal};
 use crate::random;
 use crate::shared::{Handover, LinkKey, LinkSlot};
+use crate::stable_hash::StableHasher;
 
 /// A random number that the worker draws for each database that it serves. The runs of all the
 /// database's links are derived from it, so one value in the sequence identifies them all.

@@ -4,7 +4,6 @@ mod client;
 pub mod handover;
 mod route;
 pub mod server;
-mod stable_hash;
 mod worker;
 
 pub use client::{CoordinatorClient, on_change};

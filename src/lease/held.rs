@@ -126,3 +126,14 @@ pub fn no_coordinator() -> Error {
             catalog::quoted_database_name()
         ))
 }
+
+/// Hands the lease on a number back, if this database holds it.
+pub fn release_if_held(shard: i32) -> Result<()> {
+    if let Ok(client) = client()
+        && left_ms(&client, shard).is_some()
+        && let Some(warning) = lease::release(&*client, shard)?
+    {
+        crate::pg::report::warn(warning);
+    }
+    Ok(())
+}

@@ -1,11 +1,11 @@
 //! The findings of the production checklist that depend on the running server. Those that depend on
 //! tables and their defaults are made in SQL, under `sql/`.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use idgen_core::error::{Error, Result};
 use idgen_core::lease::{MAX_SKEW_MS, WARN_SKEW_MS};
-use idgen_core::snowflake::{BLOCK_MS, Layout};
+use idgen_core::snowflake::BLOCK_MS;
 use idgen_core::time::{iso, span};
 use idgen_core::wire::About;
 use serde::Serialize;
@@ -14,7 +14,7 @@ use super::snapshot::{CoordinatorStatus, CounterStatus, GeneratorStatus, Snapsho
 use crate::extension;
 use crate::pg::catalog::database_name;
 use crate::pg::spi::Row;
-use crate::pg::{encoding, guc_record};
+use crate::pg::{allocator, encoding, guc_record};
 use crate::snowflake::Kind;
 use crate::{citus, settings};
 
@@ -40,15 +40,15 @@ struct Findings(Vec<Finding>);
 
 /// Returns every finding, with the errors before the warnings.
 pub fn all(snapshot: &Snapshot) -> Result<Vec<Finding>> {
-    extension::check_is_updated()?;
     let mut findings = Findings(schema_findings(snapshot)?);
     findings.server(snapshot);
     findings.other_databases(snapshot);
-    findings.same_ids(snapshot);
     for generator in &snapshot.generators {
+        allocator::check_reserve()?;
         findings.generator(generator, snapshot.now_ms);
     }
     for counter in &snapshot.counters {
+        allocator::check_reserve()?;
         findings.counter(counter);
     }
     if let Some(coordinator) = &snapshot.coordinator {
@@ -135,81 +135,19 @@ impl Findings {
         }
     }
 
-    /// Adds one finding for each database that shares a shard number with this one, however many
-    /// generators conflict.
+    /// The server keeps such databases' IDs apart only while they are both on it.
     fn other_databases(&mut self, snapshot: &Snapshot) {
-        for conflict in &snapshot.conflicts {
-            // A database that has been dropped issues no more IDs.
-            let Some(name) = database_name(conflict.database) else {
-                continue;
-            };
-            let mut finding = format!(
-                "database \"{name}\" on this server issues for the same shard number, in the same layout"
-            );
-            if conflict.generators > 1 {
-                finding += &format!(", as this generator and {} more", conflict.generators - 1);
-            }
-            self.add(
-                Severity::Error,
-                &conflict.generator,
-                finding,
-                OWN_NUMBER_HINT,
-            );
-        }
-        for database in &snapshot.same_shard {
-            if let Some(name) = database_name(*database)
-                && !snapshot
-                    .conflicts
-                    .iter()
-                    .any(|conflict| conflict.database == *database)
-            {
-                let finding =
-                    format!("database \"{name}\" on this server is set to the same shard number");
-                self.add(Severity::Error, "idgen.shard_id", finding, OWN_NUMBER_HINT);
-            }
-        }
-    }
-
-    /// Adds one finding for each layout and shard in which several of our generators issue the same
-    /// IDs.
-    fn same_ids(&mut self, snapshot: &Snapshot) {
-        let mut labels: HashMap<(Layout, i64), Vec<&str>> = HashMap::new();
-        // Any role can call snowflake_next() at any time, so it counts even before its first use.
-        let is_default_listed = snapshot
-            .generators
+        for name in snapshot
+            .same_shard
             .iter()
-            .any(|it| it.kind == Kind::Default);
-        if let Some(shard) = snapshot.shard
-            && !is_default_listed
+            .copied()
+            .filter_map(database_name)
         {
-            labels.insert((Layout::DEFAULT, shard), vec!["snowflake_next()"]);
-        }
-        for generator in &snapshot.generators {
-            let mut shard = generator.shard;
-            if generator.layout.max_shard() == 0 {
-                shard = Some(0);
-            }
-            if let Some(shard) = shard
-                && !generator.is_for_one_column
-            {
-                let same = labels.entry((generator.layout, shard)).or_default();
-                same.push(&generator.label);
-            }
-        }
-        for same in labels.values() {
-            let [first, second, others @ ..] = same.as_slice() else {
-                continue;
-            };
-            let mut finding = format!("it has the layout and the shard of {first}");
-            if !others.is_empty() {
-                finding += &format!(", and so have {} more", others.len());
-            }
             self.add(
                 Severity::Warning,
-                second,
-                finding + ", so they issue the same IDs",
-                "Where IDs must differ between tables, give the columns one generator, or give each \
-                 named generator a shard number of its own with snowflake_register().",
+                "idgen.shard_id",
+                format!("database \"{name}\" on this server is set to the same shard number"),
+                OWN_NUMBER_HINT,
             );
         }
     }
@@ -261,7 +199,7 @@ impl Findings {
         }
         // Anyone can make a generator for a layout, and nobody can drop one. So some findings are
         // reported for the column defaults that use it, and not for the generator.
-        let is_keyed_by_layout = generator.kind.is_keyed_by_layout();
+        let is_keyed_by_layout = generator.kind == Kind::OfLayout;
         if let Some(shard) = generator.shard
             && shard > layout.max_shard()
             && layout.max_shard() > 0

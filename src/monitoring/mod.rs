@@ -7,12 +7,10 @@ use findings::{Finding, Severity};
 use idgen_core::error::Result;
 use idgen_core::stats::Counts;
 use idgen_core::time::iso;
-use pgrx::JsonB;
 use serde::Serialize;
-use serde_json::json;
 use snapshot::{CoordinatorStatus, Snapshot};
 
-use crate::pg::call::{Call, NewText, Regclass, Text, export};
+use crate::pg::call::{Call, Json, NewText, Regclass, Text, export};
 use crate::pg::{catalog, spi};
 
 export!(status, check, health, version, read_as_owner);
@@ -97,19 +95,19 @@ fn coordinator_health(coordinator: &CoordinatorStatus) -> CoordinatorHealth {
     }
 }
 
-fn status(_: &Call) -> Result<JsonB> {
+fn status(_: &Call) -> Result<Json> {
     let snapshot = Snapshot::take()?;
-    Ok(JsonB(json!(status_rows(snapshot))))
+    Ok(Json::of(&status_rows(snapshot)))
 }
 
-fn check(_: &Call) -> Result<JsonB> {
-    Ok(JsonB(json!(findings::all(&Snapshot::take()?)?)))
+fn check(_: &Call) -> Result<Json> {
+    Ok(Json::of(&findings::all(&Snapshot::take()?)?))
 }
 
-fn health(_: &Call) -> Result<JsonB> {
+fn health(_: &Call) -> Result<Json> {
     let snapshot = Snapshot::take()?;
     let findings = findings::all(&snapshot)?;
-    Ok(JsonB(json!(Health {
+    Ok(Json::of(&Health {
         status: match findings.first().map(|finding| finding.severity) {
             None => "ok",
             Some(Severity::Warning) => "warning",
@@ -120,7 +118,7 @@ fn health(_: &Call) -> Result<JsonB> {
         findings,
         coordinator: snapshot.coordinator.as_ref().map(coordinator_health),
         in_use: status_rows(snapshot),
-    })))
+    }))
 }
 
 fn version(call: &Call) -> Result<NewText<'_>> {

@@ -1,6 +1,5 @@
 //! This database's state at one moment, for monitoring. Taking a snapshot waits for nothing.
 
-use std::collections::{BTreeSet, HashMap};
 use std::sync::atomic::Ordering::*;
 
 use idgen_core::error::{Error, Result};
@@ -16,10 +15,10 @@ use crate::coordinator::{CoordinatorClient, server};
 use crate::extension;
 use crate::pg::clock::{self, monotonic_ms};
 use crate::pg::sequence::OpenSequence;
-use crate::pg::{catalog, transaction, wal};
+use crate::pg::{allocator, catalog, transaction, wal};
 use crate::shard::{self, Shard};
 use crate::shared::{RangeSource, segment};
-use crate::snowflake::{Kind, Registration, check_suitable, named, pool};
+use crate::snowflake::{Kind, Registration, check_suitable, named};
 use crate::{lease, settings, tally};
 
 /// A coordinator that has not been heard from for this long is asked again, for the next snapshot.
@@ -30,8 +29,6 @@ pub struct GeneratorStatus {
     /// The generator's name in findings.
     pub label: String,
     pub kind: Kind,
-    /// Whether the generator replaces a serial column's sequence, and so serves that column alone.
-    pub is_for_one_column: bool,
     /// The call that would write a named generator's mark, if its sequence lacks the mark.
     pub call_to_mark: Option<String>,
     pub layout: Layout,
@@ -48,14 +45,6 @@ pub struct GeneratorStatus {
     pub counts: Counts,
     /// Why the generator cannot issue, if the cause is its sequence.
     pub defect: Option<Error>,
-}
-
-/// Another database of this server that has issued for one of our shards, in one of our layouts.
-pub struct ShardConflict {
-    pub database: Oid,
-    /// The first of our generators that conflicts with that database. `generators` counts them all.
-    pub generator: String,
-    pub generators: usize,
 }
 
 pub struct CounterStatus {
@@ -86,12 +75,9 @@ pub struct Snapshot {
     pub is_fsync_on: bool,
     /// Why this connection could not issue at all, whatever the generator.
     pub misconfiguration: Option<Error>,
-    /// The number that `snowflake_next()` issues for.
-    pub shard: Option<i64>,
     /// Why `snowflake_next()` has no shard, if it has none and will be given none.
     pub no_shard: Option<Error>,
     pub generators: Vec<GeneratorStatus>,
-    pub conflicts: Vec<ShardConflict>,
     pub counters: Vec<CounterStatus>,
     pub coordinator: Option<CoordinatorStatus>,
     /// The other databases of this server that are set to this one's shard.
@@ -102,6 +88,7 @@ pub struct Snapshot {
 
 impl Snapshot {
     pub fn take() -> Result<Self> {
+        extension::check_is_updated()?;
         tally::report();
         let is_standby = transaction::is_on_standby();
         let (client, mut misconfiguration) = match settings::fail_if_a_setting_was_rejected()
@@ -119,19 +106,20 @@ impl Snapshot {
                 None
             }
         };
-        let generators = generators(client.as_deref())?;
+        let number = shard
+            .and_then(Shard::fixed_number)
+            .map(|number| number as i32);
+        let generators = generators(number, client.as_deref())?;
         let is_serving = !is_standby && server::is_serving()?;
         Ok(Self {
             is_standby,
             is_fsync_on: wal::is_fsync_on(),
             misconfiguration,
-            shard: shard.and_then(|shard| shard.number().unwrap_or_default()),
             no_shard: if shard == Some(Shard::Unset) {
                 Some(shard::unset_error())
             } else {
                 None
             },
-            conflicts: conflicts(&generators),
             generators,
             counters: counters(client.as_deref()),
             coordinator: match client {
@@ -161,37 +149,45 @@ fn same_shard() -> Result<Vec<Oid>> {
     }
 }
 
-fn generators(client: Option<&CoordinatorClient>) -> Result<Vec<GeneratorStatus>> {
-    let mut registrations = vec![Registration::own()?];
-    registrations.extend(pool::in_use()?);
-    registrations.extend(named::all()?);
-    Ok(registrations
-        .iter()
-        .filter_map(|registration| generator(registration, client))
-        .collect())
+/// `number` is the database's.
+fn generators(
+    number: Option<i32>,
+    client: Option<&CoordinatorClient>,
+) -> Result<Vec<GeneratorStatus>> {
+    let mut generators: Vec<GeneratorStatus> = Vec::new();
+    for registration in Registration::of_layouts()?.iter().chain(&named::all()?) {
+        allocator::check_reserve()?;
+        generators.extend(generator(registration, number, client));
+    }
+    Ok(generators)
 }
 
-/// Returns a generator's status. Returns `None` if it has been dropped, or if it is the default
-/// generator and has never been used.
+/// Returns a generator's status. Returns `None` if it has been dropped, or if it is a preset's and
+/// has never been used.
 fn generator(
     registration: &Registration,
+    number: Option<i32>,
     client: Option<&CoordinatorClient>,
 ) -> Option<GeneratorStatus> {
+    let key = registration.ceiling_key().ok()?;
     let layout = registration.layout;
     let mut ceiling: Option<i64> = None;
     let mut defect: Option<Error> = None;
     if let Some(open) = OpenSequence::without_waiting(registration.sequence).ok()? {
         let position = open.read();
-        defect = check_suitable(&open, &layout).and(position.clone()).err();
+        defect = check_suitable(&open, &key.layout)
+            .and(position.clone())
+            .err();
         if let Ok(position) = position
             && position.is_called
         {
-            ceiling = Some(registration.ceiling_in(position.last_value)).filter(|id| *id > 0);
+            ceiling =
+                Some(registration.id_of_ceiling(&key, position.last_value)).filter(|id| *id > 1);
         }
     }
     let slot = segment().generators.find(&registration.key());
-    if registration.kind == Kind::Default && slot.is_none() && ceiling.is_none() && defect.is_none()
-    {
+    let is_shown = ceiling.is_some() && registration.is_shown_by_its_ceiling();
+    if registration.kind != Kind::Named && slot.is_none() && !is_shown && defect.is_none() {
         return None;
     }
 
@@ -200,19 +196,21 @@ fn generator(
     if let Some(slot) = slot {
         counts = slot.stats.counts();
         if counts.issued > 0 {
-            live_ms = slot.position_ms(&layout);
+            let guard = segment().generators.find(&key);
+            let floor_ms = guard
+                .map_or(0, |it| it.guard.floor_ms() - 1)
+                .min(layout.ends_at_ms() - 1);
+            live_ms = Some(slot.latest_ms.load(Relaxed).max(floor_ms));
         }
     }
-    let number = Shard::known(None, registration.shard, &layout)
+    let number = Shard::of(None, registration.shard, &layout, number)
         .number()
         .unwrap_or_default();
-    let lacks_mark = registration.kind.is_user_owned() && !named::is_marked(registration);
+    let lacks_mark = registration.kind == Kind::Named && !named::is_marked(registration);
     Some(GeneratorStatus {
         name: registration.name(),
         label: registration.label(),
         kind: registration.kind,
-        is_for_one_column: registration.shard.is_none()
-            && catalog::is_owned_by_column(registration.sequence),
         call_to_mark: if lacks_mark && defect.is_none() {
             Some(call_to_register(registration))
         } else {
@@ -242,39 +240,6 @@ fn call_to_register(generator: &Registration) -> String {
         Some(shard) => format!("snowflake_register('{name}', '{layout}', {shard})"),
         None => format!("snowflake_register('{name}', '{layout}')"),
     }
-}
-
-fn conflicts(generators: &[GeneratorStatus]) -> Vec<ShardConflict> {
-    let mut issuers: HashMap<(Layout, i64), BTreeSet<u32>> = HashMap::new();
-    for (key, slot) in segment()
-        .generators
-        .each(|key| key.database != catalog::database())
-    {
-        let shard = i64::from(slot.unleased_shard.load(Relaxed)) - 1;
-        issuers
-            .entry((key.layout, shard))
-            .or_default()
-            .insert(key.database.to_u32());
-    }
-    let mut conflicts: HashMap<u32, ShardConflict> = HashMap::new();
-    for generator in generators {
-        let Some(shard) = generator.number else {
-            continue;
-        };
-        for database in issuers
-            .get(&(generator.layout, shard))
-            .into_iter()
-            .flatten()
-        {
-            let first = || ShardConflict {
-                database: Oid::from(*database),
-                generator: generator.label.clone(),
-                generators: 0,
-            };
-            conflicts.entry(*database).or_insert_with(first).generators += 1;
-        }
-    }
-    conflicts.into_values().collect()
 }
 
 fn counters(client: Option<&CoordinatorClient>) -> Vec<CounterStatus> {

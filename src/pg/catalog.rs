@@ -125,7 +125,8 @@ pub fn extension_version(name: &CStr) -> Option<String> {
     extension_row(name, |row| unsafe {
         let catalog = pg_sys::RelationIdGetRelation(pg_sys::ExtensionRelationId);
         let column = pg_sys::Anum_pg_extension_extversion as c_int;
-        let version = pg_sys::heap_getattr(row, column, (*catalog).rd_att, &mut false);
+        // `heap_getattr` is inline, and can name symbols that an earlier minor version lacks.
+        let version = pg_sys::SPI_getbinval(row, (*catalog).rd_att, column, &mut false);
         pg_sys::RelationClose(catalog);
         copy_c_str(pg_sys::text_to_cstring(version.cast_mut_ptr()))
     })?
@@ -187,12 +188,20 @@ pub fn relation_schema(relation: Oid) -> Result<Oid> {
     with_class_row(relation, |row| row.relnamespace)
 }
 
-/// Returns whether a sequence is OWNED BY a column.
-pub fn is_owned_by_column(sequence: Oid) -> bool {
-    let (mut table, mut column): (Oid, i32) = (Oid::INVALID, 0);
-    let kind = pg_sys::DependencyType::DEPENDENCY_AUTO as _;
-    // SAFETY: any OID can be looked up.
-    unsafe { pg_sys::sequenceIsOwned(sequence, kind, &mut table, &mut column) }
+/// Returns a relation's comment.
+pub fn comment(relation: Oid) -> Option<String> {
+    // SAFETY: any OID can be looked up, and the comment is null or a C string.
+    unsafe { copy_c_str(pg_sys::GetComment(relation, pg_sys::RelationRelationId, 0)) }
+}
+
+/// Sets a relation's comment, whoever owns it.
+pub fn set_comment(relation: Oid, comment: &str) {
+    let comment = from_utf8(comment);
+    // SAFETY: the comment is a C string, which is copied into `pg_description`.
+    unsafe {
+        pg_sys::CreateComments(relation, pg_sys::RelationRelationId, 0, comment.as_ptr());
+        pg_sys::CommandCounterIncrement();
+    }
 }
 
 pub fn relation_exists(relation: Oid) -> bool {

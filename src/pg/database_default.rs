@@ -10,6 +10,7 @@ use idgen_core::error::{Code, Result};
 use pgrx::pg_sys::{self, TransactionId};
 
 use super::encoding::from_utf8;
+use super::guc_record::Record;
 use super::local::{Local, Once};
 use super::{catalog, events, spi};
 
@@ -85,28 +86,46 @@ fn set_default(name: &CStr, value: &CStr, error_level: c_int) {
     }
 }
 
-/// Applies the database's committed defaults to this connection, as a new connection would, if one
-/// of them is for the setting `needed`. Only those with the same prefix as `needed` are applied.
-pub fn apply_defaults_if_set(needed: &str) -> Result<()> {
-    // SAFETY: this only reads a global variable.
+/// Brings an integer setting in line with the database's committed default, which may have changed
+/// since this connection began. `current` is the setting's value now.
+///
+/// If the default has changed, this takes all the database's defaults whose names have the same
+/// prefix, as a new connection would. If the default is gone, the setting becomes `unset`.
+pub fn follow(name: &CStr, current: i64, unset: i64) -> Result<()> {
+    // SAFETY: it reads a global.
     if unsafe { pg_sys::IsInParallelMode() } {
         return Ok(());
     }
-    let parameters = [catalog::database().into(), needed.into()];
+    let parameters = [
+        catalog::database().into(),
+        (&*name.to_string_lossy()).into(),
+    ];
     let sql = include_str!("database_defaults.sql");
     let defaults = spi::run_as(catalog::user(), sql, &parameters, |row| {
         let (name, value): (String, String) = (row.get(c"name"), row.get(c"value"));
         Ok((name, value, row.get::<i64>(c"made_in") as u32))
     })?;
-    for (name, value, made_in) in defaults {
-        // SAFETY: the function accepts any transaction ID.
-        if !unsafe { pg_sys::TransactionIdIsCurrentTransactionId(made_in.into()) } {
-            set_default(
-                &from_utf8(&name),
-                &from_utf8(&value),
-                pg_sys::PGERROR as c_int,
-            );
+    // An invalid default is no error for a connection that has a value of its own.
+    let is_overridden = Record::of(name).source > pg_sys::GucSource::PGC_S_DATABASE;
+    let error = if is_overridden {
+        pg_sys::DEBUG1
+    } else {
+        pg_sys::PGERROR
+    } as c_int;
+    match defaults.last() {
+        None if Record::of(name).source == pg_sys::GucSource::PGC_S_DATABASE => {
+            set_default(name, &from_utf8(&unset.to_string()), error);
         }
+        // SAFETY: PostgreSQL accepts any transaction ID here.
+        Some((_, value, made_in))
+            if *value != current.to_string()
+                && !unsafe { pg_sys::TransactionIdIsCurrentTransactionId((*made_in).into()) } =>
+        {
+            for (name, value, _) in &defaults {
+                set_default(&from_utf8(name), &from_utf8(value), error);
+            }
+        }
+        _ => {}
     }
     Ok(())
 }

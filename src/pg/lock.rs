@@ -89,12 +89,19 @@ impl<T> Lock<T> for Mutex<T> {
 
 /// An exclusive lock on one of our relations, held while changing the ceiling or leases in it. It
 /// is a heavyweight lock, so a wait for it can be cancelled, and the deadlock detector sees it.
-pub struct ReservationLock(pg_sys::LOCKTAG);
+pub struct ReservationLock(pg_sys::LOCKTAG, c_int);
 
 impl ReservationLock {
-    const MODE: c_int = pg_sys::ExclusiveLock as c_int;
-
     pub fn acquire(relation: Oid, wait: bool) -> Option<Self> {
+        Self::in_mode(pg_sys::ExclusiveLock as c_int, relation, wait)
+    }
+
+    /// Takes the lock in a mode that waits only for [`Self::acquire`].
+    pub fn share(relation: Oid, wait: bool) -> Option<Self> {
+        Self::in_mode(pg_sys::RowShareLock as c_int, relation, wait)
+    }
+
+    fn in_mode(mode: c_int, relation: Oid, wait: bool) -> Option<Self> {
         transaction::check_not_parallel(c"a reservation");
         // This tag conflicts with no other lock: PostgreSQL locks relations with another kind of
         // tag, and SQL cannot make this one.
@@ -107,10 +114,10 @@ impl ReservationLock {
             locktag_lockmethodid: pg_sys::DEFAULT_LOCKMETHOD as u8,
         };
         // SAFETY: the tag is complete.
-        let result = unsafe { pg_sys::LockAcquire(&tag, Self::MODE, false, !wait) };
+        let result = unsafe { pg_sys::LockAcquire(&tag, mode, false, !wait) };
         match result {
             pg_sys::LockAcquireResult::LOCKACQUIRE_NOT_AVAIL => None,
-            _ => Some(Self(tag)),
+            _ => Some(Self(tag, mode)),
         }
     }
 
@@ -123,7 +130,7 @@ impl Drop for ReservationLock {
     fn drop(&mut self) {
         if !std::thread::panicking() {
             // SAFETY: we hold the lock.
-            unsafe { pg_sys::LockRelease(&self.0, Self::MODE, false) };
+            unsafe { pg_sys::LockRelease(&self.0, self.1, false) };
         }
     }
 }

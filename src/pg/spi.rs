@@ -58,6 +58,7 @@ parameters!(
     Vec<bool>,
     Vec<i32>,
     Vec<i64>,
+    bool,
     Option<Vec<i32>>
 );
 
@@ -279,6 +280,7 @@ fn run<T>(
         let rows: Result<Vec<T>> = match pg_sys::SPI_tuptable.as_ref() {
             Some(table) => (0..table.numvals as usize)
                 .map(|at| {
+                    super::allocator::check_reserve()?;
                     read(&Row {
                         tuple: *table.vals.add(at),
                         columns: table.tupdesc,

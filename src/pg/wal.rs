@@ -127,3 +127,9 @@ pub fn system_identifier() -> u64 {
     // SAFETY: this only reads shared memory.
     unsafe { pg_sys::GetSystemIdentifier() }
 }
+
+/// Returns the timeline that a primary writes its WAL on.
+pub fn timeline() -> u32 {
+    // SAFETY: it reads shared memory.
+    unsafe { pg_sys::GetWALInsertionTimeLine() }
+}

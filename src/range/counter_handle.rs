@@ -18,9 +18,9 @@ use crate::pg::local::{Local, Once};
 use crate::pg::sequence::OpenSequence;
 use crate::pg::shared_memory::{Pinned, RecentPins, Unpinned};
 use crate::pg::{catalog, clock, events, transaction};
-use crate::settings;
 use crate::shared::{CounterSlot, RangeSource};
 use crate::tally::{self, Issuer, Tally};
+use crate::{provenance, settings};
 
 static BY_NAME: Local<BTreeMap<String, Rc<CounterHandle>>> = Local::new(BTreeMap::new());
 static RECENT_PINS: RecentPins<CounterSlot> = RecentPins::new();
@@ -78,6 +78,7 @@ impl CounterHandle {
             ),
             None => {
                 let counter = OpenCounter::new(&settings::namespace(), name)?;
+                provenance::check_may_use_own_counters()?;
                 (
                     RangeSupplier::Local {
                         sequence: counter.sequence.oid(),

@@ -51,6 +51,7 @@ fn lock_counter(call: &Call, name: Text) -> Result<LockedCounter> {
 }
 
 fn range_claim(call: &Call, name: Text, size: i64) -> Result<(i64, i64)> {
+    crate::provenance::check_may_use_own_counters()?;
     let mut counter = lock_counter(call, name)?;
     let range = counter.claim(Size::Exactly(size))?.range;
     counter.record(range, None)?;

@@ -1,6 +1,6 @@
 //! The shard and the node, which together with a tick make an ID.
 
-use idgen_core::error::Result;
+use idgen_core::error::{Code, Result};
 use idgen_core::snowflake::Layout;
 
 #[derive(Clone, Copy)]
@@ -36,9 +36,19 @@ impl Fields {
         self.shard as u64 <= layout.max_shard() as u64 && self.node <= layout.max_node()
     }
 
-    /// Fails if the node or the shard does not fit the layout, and says which.
-    pub fn check(self, layout: &Layout) -> Result<()> {
+    /// Fails with the cause unless the fields fit. `is_own_number` says that the shard is the
+    /// database's number, and not one that the caller passed.
+    pub fn check(self, layout: &Layout, is_own_number: bool) -> Result<()> {
         layout.check_node(self.node)?;
+        if is_own_number && self.shard > layout.max_shard() {
+            return Err(Code::INVALID_ARGUMENT
+                .error(format!(
+                    "this database's number, {}, does not fit the layout's shard, whose highest is {}",
+                    self.shard,
+                    layout.max_shard()
+                ))
+                .hint("Give the database a lower number, or use a layout with more shard bits."));
+        }
         layout.check_shard(self.shard)?;
         Ok(())
     }

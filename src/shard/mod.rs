@@ -2,19 +2,18 @@
 
 mod fields;
 mod functions;
-mod own_number;
-mod set_shard;
+pub mod own_number;
+pub mod set_shard;
 
 pub use fields::Fields;
 use idgen_core::cluster::Node;
 use idgen_core::error::{Code, Error, Result};
 use idgen_core::snowflake::Layout;
+pub use own_number::OwnNumber;
 
 use crate::coordinator::CoordinatorClient;
 use crate::extension;
-use crate::pg::local::Once;
-use crate::pg::{database_default, report};
-use crate::{citus, lease, settings};
+use crate::{lease, settings};
 
 /// The number that keeps a call's IDs apart from other databases', and who chose it. A lease is
 /// taken on this number. In a layout with a node field it is always the database's own number.
@@ -48,55 +47,30 @@ impl Shard {
         }
     }
 
-    /// Returns the shard from cached state alone, for the hot path. The result is also `Unset` if
-    /// [`Self::choose`] has not looked the number up yet.
+    /// Returns the shard for a call in a layout.
     #[inline(always)]
-    pub fn known(argument: Option<i64>, registered: Option<i32>, layout: &Layout) -> Self {
-        let (argument, registered) = if layout.has_node() {
-            (None, None)
-        } else {
-            (argument, registered)
-        };
-        if settings::lease() {
-            Self::by_precedence(argument, registered, settings::shard_id())
-        } else if layout.max_number() == 0 {
+    pub fn of(
+        argument: Option<i64>,
+        registered: Option<i32>,
+        layout: &Layout,
+        database: Option<i32>,
+    ) -> Self {
+        if layout.has_node() {
+            Self::by_precedence(None, None, database)
+        } else if layout.max_number() == 0 && !settings::lease() {
             Self::by_precedence(argument, registered, Some(0))
         } else {
-            Self::by_precedence(argument, registered, own_number::known())
+            Self::by_precedence(argument, registered, database)
         }
     }
 
-    pub fn choose(argument: Option<i64>, registered: Option<i32>, layout: &Layout) -> Result<Self> {
-        // Checking here is enough: the hot path issues only from a block that this path has
-        // reserved.
-        if layout.max_number() == 0 && citus::node()?.is_some_and(Node::is_worker) {
-            return Err(Code::NOT_SET_UP
-                .error("a layout with no shard bits cannot be used on a Citus worker")
-                .detail("Every node would issue the same IDs.")
-                .hint("Use a layout that has room for the shard."));
-        }
-        if argument.is_some() && !layout.has_node() {
-            warn_if_nodes_can_share_a_shard()?;
-        }
-        let find = || -> Result<Self> {
-            match Self::known(argument, registered, layout) {
-                Self::Unset => Ok(Self::by_precedence(None, None, own_number::find()?)),
-                shard => Ok(shard),
-            }
-        };
-        let shard = find()?;
-        if shard != Self::Unset {
-            return Ok(shard);
-        }
-        // The database may have been given a number since this connection began. The other
-        // settings come with it, since the number may be meant for use under a lease.
-        database_default::apply_defaults_if_set("idgen.shard_id")?;
-        find()
-    }
-
-    /// Returns the shard that `snowflake_next()` issues for.
+    /// Returns the shard that `snowflake_next()` issues for. This waits for no change of it.
     pub fn of_database() -> Result<Self> {
-        Self::choose(None, None, &Layout::DEFAULT)
+        Ok(Self::by_precedence(
+            None,
+            None,
+            own_number::find_again_if_unset(false)?.number,
+        ))
     }
 
     /// Returns the number, or `None` if it is unset or left for the coordinator to pick.
@@ -124,21 +98,27 @@ impl Shard {
     }
 }
 
-/// Warns, once a connection, if other Citus nodes could issue the same IDs for a shard argument.
-fn warn_if_nodes_can_share_a_shard() -> Result<()> {
-    static WARNED: Once = Once::new();
-    if !settings::lease() && citus::node()?.is_some_and(Node::is_one_of_several) {
-        WARNED.run(|| {
-            report::warn(
-                Code::WARNING
-                    .error(
-                        "other nodes of this Citus cluster can issue the same IDs for this shard",
-                    )
-                    .hint("Call snowflake_next_for(shard_id), which is safe on every node."),
-            );
-        });
-    }
-    Ok(())
+/// Returns whether other nodes of a Citus cluster would issue the same IDs for this call.
+#[inline(always)]
+pub fn is_unsafe_on_citus(own: &OwnNumber, argument: Option<i64>, layout: &Layout) -> bool {
+    own.shares_statements && argument.is_some() && !layout.has_node()
+        || layout.max_number() == 0 && own.node.is_some_and(Node::is_worker)
+}
+
+pub fn unsafe_on_citus_error(layout: &Layout) -> Error {
+    let (message, hint) = match layout.max_number() {
+        0 => (
+            "a layout with no shard bits cannot be used on a Citus worker",
+            "Use a layout that has room for the shard.",
+        ),
+        _ => (
+            "cannot pass a shard on a Citus cluster, unless the layout has a node",
+            "Leave the shard out, or call snowflake_next_for(shard_id).",
+        ),
+    };
+    (Code::NOT_SET_UP.error(message))
+        .detail("Every node would issue the same IDs.")
+        .hint(hint)
 }
 
 pub fn unset_error() -> Error {

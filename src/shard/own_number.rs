@@ -1,41 +1,109 @@
 //! The number that this database issues for without a lease: `idgen.shard_id`, or under Citus the
 //! node's group ID. It is worked out on the slow path, and cached for the hot path.
 
-use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicI64, AtomicU32, Ordering::*};
 
-use idgen_core::cluster::{Decision, SettingOrigin, Verdict, decide, vet};
+use idgen_core::cluster::{Decision, Node, SettingOrigin, Verdict, decide, vet};
 use idgen_core::error::{Code, Error, Result};
-use pgrx::pg_sys::GucSource;
+use pgrx::pg_sys::{DatabaseRelationId, GucSource, Oid};
 
 use crate::pg::guc_record::Record;
 use crate::pg::local::{Local, Once};
-use crate::pg::{catalog, clock, events};
+use crate::pg::lock::ReservationLock;
+use crate::pg::{catalog, clock, database_default, events, transaction};
 use crate::shared::{VettedKey, segment};
-use crate::{citus, settings};
+use crate::{citus, provenance, settings};
+
+/// The value of `idgen.shard_id` that stands for no number.
+pub(super) const UNSET: i64 = -1;
 
 /// How long all this server's connections reuse the other nodes' answer about a number.
 const VETTED_FOR_MS: i64 = 60_000;
 
-static KNOWN: Local<Option<i32>> = Local::new(None);
+/// The database's lock on its number is filed under this OID, which no relation of ours has.
+const LOCK: Oid = DatabaseRelationId;
+
+/// What this connection has found out about the database's number.
+#[derive(Clone, Copy)]
+pub struct OwnNumber {
+    /// `None` if the database has none. Under leases, that leaves the choice to the coordinator.
+    pub number: Option<i32>,
+    /// This database as a node of Citus, if it has that extension.
+    pub node: Option<Node>,
+    /// Whether other Citus nodes run this database's statements too, with no lease to stop them.
+    pub shares_statements: bool,
+    changes: &'static AtomicU32,
+    changes_seen: u32,
+}
+
+impl OwnNumber {
+    /// Returns false once `idgen_set_shard` has begun to change the number. Ask after taking an ID:
+    /// either that function then finds a ceiling that covers the ID, or we see its change here.
+    #[inline(always)]
+    pub fn is_current(&self) -> bool {
+        self.changes.load(SeqCst) == self.changes_seen
+    }
+}
+
+static KNOWN: Local<Option<OwnNumber>> = Local::new(None);
+/// The count of changes when this connection last read the database's default.
+static FOLLOWED: Local<Option<u32>> = Local::new(None);
 /// Counts the calls of `forget`, so that a look-up can tell if one happened while it ran.
-static CHANGES: Local<u64> = Local::new(0);
+static FORGOTTEN: Local<u64> = Local::new(0);
 static HAS_CITUS: Local<bool> = Local::new(false);
 
-/// Returns the cached number, or `None` if [`find`] has found none since it may last have changed.
-#[inline]
-pub fn known() -> Option<i32> {
+/// Returns what [`find`] last found, or `None` after anything that may have changed it.
+#[inline(always)]
+pub fn known() -> Option<OwnNumber> {
     KNOWN.get()
 }
 
 fn forget() {
     KNOWN.replace(None);
-    CHANGES.with(|changes| *changes += 1);
+    FORGOTTEN.with(|count| *count += 1);
 }
 
-/// Works out the database's number, and caches it. Returns `None` if the database has none.
-pub fn find() -> Result<Option<i32>> {
-    if let Some(shard) = known() {
-        return Ok(Some(shard));
+fn changes() -> &'static AtomicU32 {
+    let all = &segment().number_changes;
+    &all[catalog::database().to_u32() as usize % all.len()]
+}
+
+/// Makes every other connection to this database wait for the end of this transaction before it
+/// issues again, and look the number up then.
+pub(super) fn begin_change() {
+    if let Some(lock) = ReservationLock::acquire(LOCK, true) {
+        lock.keep_until_commit();
+    }
+    changes().fetch_add(1, SeqCst);
+}
+
+/// Reads the database's default again if it may have changed, and returns the count of changes. If
+/// a change is under way and `wait` is false, this gives the number from before it.
+pub(super) fn follow_default(wait: bool) -> Result<Option<u32>> {
+    let seen = changes().load(SeqCst);
+    if FOLLOWED.get() == Some(seen) && settings::shard_id().is_some() {
+        return Ok(Some(seen));
+    }
+    // A standby hears of no change, so it reads the default each time, and once after promotion.
+    let lock = if transaction::is_on_standby() {
+        None
+    } else {
+        ReservationLock::share(LOCK, wait)
+    };
+    let seen = lock.as_ref().map(|_| changes().load(SeqCst));
+    database_default::follow(
+        c"idgen.shard_id",
+        settings::shard_id().map_or(UNSET, i64::from),
+        UNSET,
+    )?;
+    FOLLOWED.replace(seen);
+    Ok(seen)
+}
+
+/// Looks the number up, unless it is known. Fails if this database must not issue.
+pub fn find(wait: bool) -> Result<OwnNumber> {
+    if let Some(own) = known().filter(OwnNumber::is_current) {
+        return Ok(own);
     }
     static SUBSCRIBED: Once = Once::new();
     SUBSCRIBED.run(|| {
@@ -48,21 +116,43 @@ pub fn find() -> Result<Option<i32>> {
             }
         });
     });
-    let changes_before = CHANGES.get();
+    let changes_seen = follow_default(wait)?;
+    let forgotten_before = FORGOTTEN.get();
     let node = citus::node()?;
     HAS_CITUS.replace(node.is_some());
-    let setting = settings::shard_id().map(|shard| (shard, origin()));
-    let shard = match decide(node, setting) {
-        Decision::Unset => return Ok(None),
-        Decision::Copied(shard) => return Err(copied(shard)),
-        Decision::Use(shard) => shard,
-        Decision::UseIfVetted(shard) => check_stored_number(shard)?,
-        Decision::UseIfFree(group) => check_group_number(group)?,
-    };
-    if CHANGES.get() == changes_before {
-        KNOWN.replace(Some(shard));
+    let is_in_cluster = node.is_some_and(Node::is_one_of_several);
+    let mut number = settings::shard_id();
+    if !settings::lease() {
+        if !is_in_cluster {
+            provenance::check_is_no_copy()?;
+        }
+        number = match decide(node, number.map(|shard| (shard, origin()))) {
+            Decision::Unset => None,
+            Decision::Copied(shard) => return Err(copied(shard)),
+            Decision::Use(shard) => Some(shard),
+            Decision::UseIfVetted(shard) => Some(check_stored_number(shard)?),
+            Decision::UseIfFree(group) => Some(check_group_number(group)?),
+        };
     }
-    Ok(Some(shard))
+    let own = OwnNumber {
+        number,
+        node,
+        shares_statements: is_in_cluster && !settings::lease(),
+        changes: changes(),
+        changes_seen: changes_seen.unwrap_or_default(),
+    };
+    if changes_seen.is_some() && FORGOTTEN.get() == forgotten_before {
+        KNOWN.replace(Some(own));
+    }
+    Ok(own)
+}
+
+/// Like [`find`], for a call that needs a number. One may have been set since we found none.
+pub fn find_again_if_unset(wait: bool) -> Result<OwnNumber> {
+    if known().is_some_and(|own| own.number.is_none()) && !settings::lease() {
+        forget();
+    }
+    find(wait)
 }
 
 fn origin() -> SettingOrigin {

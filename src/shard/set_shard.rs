@@ -4,18 +4,19 @@
 use idgen_core::cluster::Node;
 use idgen_core::error::{Code, Result};
 use idgen_core::snowflake::Layout;
+use pgrx::pg_sys::GucSource;
 
+use super::own_number::{self, UNSET};
 use crate::extension;
-use crate::pg::call::{Call, export};
+use crate::pg::call::Call;
+use crate::pg::guc_record::Record;
 use crate::pg::transaction::check_writable;
 use crate::pg::{catalog, database_default};
-use crate::{citus, settings};
+use crate::{citus, lease, provenance, settings};
 
-export!(set_shard);
-
-const UNSET: i64 = -1;
-
-fn set_shard(call: &Call, shard_id: Option<i64>) -> Result<()> {
+/// Sets the number, and returns whether that takes an earlier number away from the database. If it
+/// does, no other connection issues until this transaction ends.
+pub fn set(call: &Call, shard_id: Option<i64>) -> Result<bool> {
     check_writable(call)?;
     check_allowed()?;
     let value = match shard_id {
@@ -31,6 +32,21 @@ fn set_shard(call: &Call, shard_id: Option<i64>) -> Result<()> {
     }
 
     catalog::lock_database_settings();
+    // This call may be the cure for a default that is invalid.
+    if settings::fail_if_a_setting_was_rejected().is_ok() {
+        own_number::follow_default(true)?;
+    }
+    let old = settings::shard_id();
+    // A connection with a number of its own cannot tell which number the others have.
+    let has_own_number = Record::of(c"idgen.shard_id").source > GucSource::PGC_S_DATABASE;
+    let is_change = has_own_number || old.is_some_and(|old| i64::from(old) != value);
+    if is_change {
+        own_number::begin_change();
+    }
+    if let Some(old) = old.filter(|old| settings::lease() && i64::from(*old) != value) {
+        lease::held::release_if_held(old)?;
+    }
+    provenance::note_number_was_set()?;
     // If the whole server has a number, store -1: after RESET, connections would get the server's.
     let change =
         if value == UNSET && !extension::has_rows(include_str!("server_has_shard.sql"), &[])? {
@@ -40,12 +56,13 @@ fn set_shard(call: &Call, shard_id: Option<i64>) -> Result<()> {
         };
     let database = catalog::quoted_database_name();
     extension::execute(&format!("ALTER DATABASE {database} {change}"), &[])?;
+    // A SET that outlasted the transaction would keep this connection from following later changes.
     extension::execute(
-        "SELECT set_config('idgen.shard_id', $1::text, false)",
-        &[value.into()],
+        "SELECT set_config('idgen.shard_id', $1::text, $2)",
+        &[value.into(), (!has_own_number).into()],
     )?;
     database_default::set_at_commit(c"idgen.shard_id", value);
-    Ok(())
+    Ok(is_change)
 }
 
 fn check_allowed() -> Result<()> {

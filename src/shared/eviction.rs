@@ -13,16 +13,18 @@ use idgen_core::error::{Code, Error, Result};
 use idgen_core::lease::Lease;
 use idgen_core::link::Mailbox;
 use idgen_core::lock::Lock;
-use idgen_core::snowflake::Horizon;
+use idgen_core::snowflake::PRESETS;
+use idgen_core::snowflake::cursor::{BlockKey, CursorBlock, position_ms};
 
 use super::{
-    CounterKey, CounterSlot, GeneratorKey, GeneratorSlot, HorizonKey, LeaseKey, LinkKey, LinkSlot,
-    mutex, segment,
+    CounterKey, CounterSlot, GeneratorKey, GeneratorSlot, LeaseKey, LinkKey, LinkSlot,
+    SlotContents, mutex, segment,
 };
 use crate::pg::clock;
 use crate::pg::shared_memory::{Key, Pinned, Table, TableEntry};
+use crate::settings::DEFAULT_LEAD_MS;
 
-/// Slots that only the default and the pooled generators may use.
+/// How many slots only the presets and the databases' ceilings may use.
 const RESERVED_GENERATOR_SLOTS: usize = 1024;
 /// Each link can have this many leases, whatever the others hold.
 const RESERVED_LEASES_PER_LINK: usize = 32;
@@ -97,14 +99,17 @@ fn full(what: &str, limit: usize) -> Error {
     ))
 }
 
-/// Finds or adds a generator's slot. Evicting one is safe: a new guard starts above the ceiling.
-pub fn generator_slot(
-    key: &GeneratorKey,
-    can_use_reserved_slots: bool,
-) -> Result<Pinned<GeneratorSlot>> {
+/// Finds or adds a generator's slot. One can always be evicted, since a new guard starts above the
+/// ceiling. Anyone can make any number of generators, so the last slots are kept for the presets.
+pub fn generator_slot(key: &GeneratorKey) -> Result<Pinned<GeneratorSlot>> {
     let table = &segment().generators;
+    let is_reserved = |key: &GeneratorKey| match key.holds {
+        SlotContents::Guard => true,
+        SlotContents::Totals => PRESETS.iter().any(|(_, preset)| *preset == key.layout),
+        SlotContents::Both => false,
+    };
     let limit = table.capacity()
-        - if can_use_reserved_slots {
+        - if is_reserved(key) {
             0
         } else {
             RESERVED_GENERATOR_SLOTS
@@ -112,27 +117,32 @@ pub fn generator_slot(
     let now_ms = clock::now_ms();
     let policy: Policy<GeneratorKey, GeneratorSlot> = Policy {
         tenant: &|key| key.database.to_u32(),
-        is_worth_keeping: &|key, slot| !slot.is_idle(key, now_ms),
-        can_evict: &|_, slot| {
-            slot.free_cursors();
-            true
+        // A new guard in the place of one that is in use would start ahead of the clock.
+        is_worth_keeping: &|key, slot| {
+            is_reserved(key) || key.layout.ceiling_ms(slot.guard.ceiling()) >= now_ms
         },
+        can_evict: &|_, _| true,
     };
     find_or_add(table, key, limit, GeneratorSlot::default, &policy)
         .ok_or_else(|| full("generators", limit))
 }
 
-/// Finds or adds a horizon's slot. Evicting one is safe: a new slot takes the sequence's value as
-/// its floor.
-pub fn horizon_slot(key: &HorizonKey) -> Result<Pinned<Horizon>> {
-    let table = &segment().horizons;
-    let policy: Policy<HorizonKey, Horizon> = Policy {
-        tenant: &|key| key.database.to_u32(),
-        is_worth_keeping: &|_, _| true,
-        can_evict: &|_, _| true,
+/// Finds or adds a block of cursors for a layout that is no preset.
+pub fn cursor_block(key: &BlockKey) -> Result<Pinned<CursorBlock>> {
+    let (table, evicted) = (&segment().cursor_blocks, &segment().evicted_blocks);
+    let policy: Policy<BlockKey, CursorBlock> = Policy {
+        tenant: &|_| 0,
+        is_worth_keeping: &|key, block| position_ms(key.format, block) > Some(clock::coarse_ms()),
+        can_evict: &|key, block| evicted.try_evict(key, block, clock::now_ms() + DEFAULT_LEAD_MS),
     };
-    find_or_add(table, key, table.capacity(), Horizon::default, &policy)
-        .ok_or_else(|| full("databases with named generators", table.capacity()))
+    find_or_add(
+        table,
+        key,
+        table.capacity(),
+        || evicted.new_block(key),
+        &policy,
+    )
+    .ok_or_else(|| full("layouts", table.capacity()))
 }
 
 /// Finds or adds a counter's slot. Evicting one is safe: its unused values become a gap.

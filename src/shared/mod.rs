@@ -4,29 +4,31 @@
 //! dynamic segment, made on first use, which has everything else. After a crash or a restart both
 //! are gone, and generators and counters start again from their ceilings.
 
-mod cursors;
 mod eviction;
 mod slots;
 
 use std::sync::atomic::{AtomicI64, AtomicU32};
 
-pub use eviction::{counter_slot, generator_slot, horizon_slot, lease_slot, link_slot};
+pub use eviction::{counter_slot, cursor_block, generator_slot, lease_slot, link_slot};
 use idgen_core::error::Code;
 use idgen_core::lease::Lease;
-use idgen_core::snowflake::{Cursor, Horizon};
+use idgen_core::snowflake::Cursor;
+use idgen_core::snowflake::cursor::{BlockKey, CursorBlock, EvictedBlocks, PRESET_CURSORS};
 use idgen_core::uuid::Order;
 pub use slots::*;
 
 use crate::pg::local::Local;
 use crate::pg::lock::{Mutex, Tranche};
 use crate::pg::report;
-use crate::pg::shared_memory::{self, DynamicSegment, Table, in_place, name_in_shared_memory};
+use crate::pg::shared_memory::{
+    self, DynamicSegment, Table, in_place, in_place_by_default, name_in_shared_memory,
+};
 use crate::random;
 
 /// Identifies this build of the library. `build.rs` says what goes into it.
 const BUILD: u32 = include!(concat!(env!("OUT_DIR"), "/build_id.rs"));
 
-const _: () = assert!(size_of::<Segment>() < 12_500_000, "the docs say 12 MB");
+const _: () = assert!(size_of::<Segment>() < 14_500_000, "the docs say 14 MB");
 const _: () = assert!(
     !std::mem::needs_drop::<Segment>(),
     "shared memory cannot hold a Box, a Vec or a String, which point into one process"
@@ -49,11 +51,13 @@ name_in_shared_memory!(Root, c"idgen");
 
 pub struct Segment {
     pub generators: Table<GeneratorKey, GeneratorSlot, 16_384>,
-    /// The sets of cursors, one after another.
-    cursors: [Cursor; CURSORS_IN_A_SET * CURSOR_SETS],
-    /// For each set, the OID of the database whose generator has it, or 0.
-    cursor_set_owners: [AtomicU32; CURSOR_SETS],
-    pub horizons: Table<HorizonKey, Horizon, 1_024>,
+    pub preset_cursors: [Cursor; PRESET_CURSORS],
+    pub cursor_blocks: Table<BlockKey, CursorBlock, 8_192>,
+    pub evicted_blocks: EvictedBlocks,
+    /// When the server began to accept writes, or 0 if nobody has looked that up yet.
+    pub writable_since_ms: AtomicI64,
+    /// How often `idgen_set_shard` has changed a number. Databases share these by their OIDs.
+    pub number_changes: [AtomicU32; 1024],
     pub leases: Table<LeaseKey, Lease, 32_768>,
     pub counters: Table<CounterKey, CounterSlot, 2_048>,
     pub links: Table<LinkKey, LinkSlot, 128>,
@@ -63,11 +67,14 @@ pub struct Segment {
     links_made: AtomicU32,
 }
 
+in_place_by_default!(AtomicU32, AtomicI64, EvictedBlocks);
 in_place!(Segment {
     generators,
-    cursors,
-    cursor_set_owners,
-    horizons,
+    preset_cursors,
+    cursor_blocks,
+    evicted_blocks,
+    writable_since_ms,
+    number_changes,
     leases,
     counters,
     links,

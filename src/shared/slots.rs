@@ -1,6 +1,6 @@
 //! The keys and values of the tables in shared memory.
 
-use std::sync::atomic::{AtomicI32, AtomicI64, AtomicU32};
+use std::sync::atomic::AtomicI64;
 
 use idgen_core::inline::InlineStr;
 use idgen_core::link::{Mailbox, Outcomes};
@@ -18,44 +18,32 @@ pub const MAX_COUNTER_NAME_LEN: usize = 127;
 /// A name from a database of any encoding, in UTF-8.
 pub type Name = InlineStr<{ 4 * MAX_NAME_LEN }>;
 
-/// Identifies a generator. The key includes the layout, so that a sequence that reuses a dropped
-/// one's OID never reads the old ticks in another layout. For all the generators of
-/// `snowflake_next_as`, `guard_key` is the pool's overflow sequence.
+/// With the layout in the key, a sequence that gets a dropped one's OID never has its ceiling read
+/// in another layout.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct GeneratorKey {
     pub database: Oid,
-    pub guard_key: Oid,
+    pub sequence: Oid,
     pub layout: Layout,
+    pub holds: SlotContents,
 }
-
-/// A generator's shared state. Only the guard changes more than once a transaction.
-#[derive(Default)]
-#[repr(C)]
-pub struct GeneratorSlot {
-    pub guard: Guard,
-    /// The shard that uses the guard's own cursor, plus one. `cursors.rs` explains this field and
-    /// `cursor_set`.
-    pub(super) first_shard: AtomicU32,
-    pub(super) cursor_set: AtomicU32,
-    pub stats: Stats,
-    /// The shard number that the generator last issued for without a lease, plus one, or 0 for
-    /// none.
-    pub unleased_shard: AtomicI32,
-    /// Pads the slot and its pin count to two cache lines, so that no two guards share a line.
-    padding: [u64; 5],
-}
-
-const _: () = assert!(size_of::<GeneratorSlot>() + 8 == 128);
-
-/// A set has one cursor for each shard of the default layout. In a wider layout, the shards with
-/// the same remainder share a cursor.
-pub const CURSORS_IN_A_SET: usize = 8192;
-pub const CURSOR_SETS: usize = 64;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct HorizonKey {
-    pub database: Oid,
-    pub sequence: Oid,
+pub enum SlotContents {
+    /// The guard of a database's ceiling, which several generators share.
+    Guard,
+    /// The totals of a generator that has no ceiling of its own.
+    Totals,
+    /// A named generator's guard and its totals.
+    Both,
+}
+
+#[derive(Default)]
+pub struct GeneratorSlot {
+    pub guard: Guard,
+    pub stats: Stats,
+    /// The time of the latest ID of any transaction that has ended.
+    pub latest_ms: AtomicI64,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

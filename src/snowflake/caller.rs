@@ -1,31 +1,34 @@
-//! Gives `idgen-core` what it needs from the server while a call waits, reserves or leases.
+//! What `idgen-core` needs from the server while a call waits, reserves or leases.
 
 use idgen_core::error::{Code, Result};
 use idgen_core::lease::CallLease;
-use idgen_core::snowflake::{Event, Generator, Host};
-use idgen_core::stats::Stats;
+use idgen_core::snowflake::{Event, Guard, Host, Which};
 use pgrx::pg_sys::Oid;
 
-use super::registration::{LockedCeiling, Registration, check_suitable};
+use super::ceiling::CeilingHandle;
+use super::generator::GeneratorHandle;
 use crate::coordinator::CoordinatorClient;
 use crate::extension;
 use crate::pg::catalog::{self, relation_name};
 use crate::pg::clock;
-use crate::pg::sequence::OpenSequence;
+use crate::pg::sequence::LockedSequence;
 use crate::pg::wait::{self, WaitEvent};
+use crate::pg::wal::StandbyWait;
 use crate::shard::Shard;
 
-/// The [`Host`] for one call on the slow path.
+/// The server, as one call on the slow path sees it.
 pub struct SlowPathHost<'a> {
-    pub registration: Registration,
-    pub generator: Generator<'a>,
-    pub stats: &'a Stats,
+    pub handle: &'a GeneratorHandle,
+    pub shared: (&'a CeilingHandle, &'a Guard),
+    pub own: Option<(&'a CeilingHandle, &'a Guard)>,
     pub lease: Option<&'a CallLease<'a, CoordinatorClient>>,
     pub shard: Shard,
+    /// The call has one deadline for the standbys, however many ceilings it raises.
+    pub standbys: Option<StandbyWait>,
 }
 
-impl<'a> Host for SlowPathHost<'a> {
-    type Sequence = LockedCeiling<'a>;
+impl Host for SlowPathHost<'_> {
+    type Sequence = LockedSequence;
 
     fn clock_ms(&self) -> i64 {
         clock::now_ms()
@@ -41,24 +44,22 @@ impl<'a> Host for SlowPathHost<'a> {
         wait::sleep(WaitEvent::Named(c"IdgenClock"), ms.min(MAX_SLEEP_MS));
     }
 
-    fn lock(&mut self, wait: bool) -> Result<Option<Self::Sequence>> {
-        let sequence = self.registration.sequence;
-        let open = if wait {
-            Some(OpenSequence::new(sequence)?)
-        } else {
-            OpenSequence::without_waiting(sequence)?
-        };
-        let Some(open) = open else { return Ok(None) };
-        check_suitable(&open, self.generator.layout)?;
-        match open.try_lock(wait)? {
-            Some(sequence) => Ok(Some(self.registration.ceiling(self.generator, sequence)?)),
-            None => Ok(None),
+    fn lock(&mut self, which: Which, wait: bool) -> Result<Option<LockedSequence>> {
+        let (ceiling, guard) = self
+            .own
+            .filter(|_| which == Which::Own)
+            .unwrap_or(self.shared);
+        let standbys = *self.standbys.get_or_insert_with(StandbyWait::start);
+        let mut locked = ceiling.try_lock(guard, wait)?;
+        if let Some(locked) = &mut locked {
+            locked.standbys = standbys;
         }
+        Ok(locked)
     }
 
     fn lease(&mut self, at_ms: i64) -> Result<()> {
         if let Shard::Registered(_) = self.shard {
-            check_owner_may_lease(self.registration.sequence)?;
+            check_owner_may_lease(self.handle.sequence())?;
         }
         self.count(Event::Wait);
         match self.lease {
@@ -68,7 +69,7 @@ impl<'a> Host for SlowPathHost<'a> {
     }
 
     fn count(&mut self, event: Event) {
-        self.stats.count(event);
+        self.handle.count(event);
     }
 }
 

@@ -1,19 +1,15 @@
-//! The SQL functions that issue snowflakes, and look after generators.
+//! The SQL functions that issue snowflakes, and the one that registers a named generator.
 
 use std::rc::Rc;
 
 use idgen_core::error::{Code, Result};
-use idgen_core::snowflake::{BLOCK_MS, Layout, Mark};
-use idgen_core::time::{iso, span};
+use idgen_core::snowflake::{Layout, Mark};
 
 use super::generator::GeneratorHandle;
 use super::reading::parse_layout;
-use super::registration::Kind;
-use super::{horizon, lookup, named, pool};
-use crate::extension;
-use crate::pg::call::{Call, Regclass, Text, Timestamp, export};
+use super::{lookup, named};
+use crate::pg::call::{Call, Regclass, Text, export};
 use crate::pg::transaction::check_writable;
-use crate::pg::{catalog, clock, report};
 use crate::settings;
 
 export!(
@@ -22,10 +18,7 @@ export!(
     snowflake_next_for,
     snowflake_nextval
 );
-export!(snowflake_register, snowflake_advance, snowflake_rewind);
-
-/// How far ahead of the clock a ceiling may be after a rewind.
-const REWOUND_LEAD_MS: i64 = 4 * BLOCK_MS;
+export!(snowflake_register);
 
 #[inline(always)]
 fn snowflake_next(call: &Call, shard_id: Option<i64>) -> Result<i64> {
@@ -73,7 +66,7 @@ fn next_in_layout(
             if generator.is_stale() {
                 *generator = find(layout, check)?;
             }
-            match generator.try_next_in_its_layout(shard_id) {
+            match generator.try_next_in_its_layout::<false>(shard_id) {
                 Some(id) => Ok(id),
                 None => generator.next(shard_id),
             }
@@ -104,83 +97,4 @@ fn snowflake_register(
         None => None,
     };
     named::register(sequence, Mark { layout, shard })
-}
-
-/// Returns the generator to advance or rewind: that of `seq`, or the default one. Fails unless the
-/// user owns `seq`. For a pooled generator it is enough that the user may call `overload`, the form
-/// of the SQL function that acts on the default generator.
-fn generator_to_change(
-    call: &Call,
-    seq: Option<Regclass>,
-    overload: &str,
-) -> Result<Rc<GeneratorHandle>> {
-    check_writable(call)?;
-    let Some(Regclass(sequence)) = seq else {
-        return lookup::attach(None);
-    };
-    if let Err(refusal) = catalog::check_owner(sequence) {
-        let found = named::find(sequence)?;
-        let is_pooled = found.is_some_and(|generator| generator.kind == Kind::Pooled);
-        if !is_pooled || !extension::may_call(catalog::user(), overload)? {
-            return Err(refusal);
-        }
-    }
-    lookup::attach(Some(sequence))
-}
-
-fn snowflake_advance(call: &Call, past: i64, seq: Option<Regclass>) -> Result<()> {
-    let handle = generator_to_change(call, seq, "snowflake_advance(bigint)")?;
-    handle.advance(past)?;
-    let rule = settings::clock_rule();
-    let lead_ms = handle.layout().time_ms_of(past)? - clock::now_ms();
-    if lead_ms - rule.max_wait_ms > rule.max_lead_ms {
-        report::warn(
-            Code::WARNING
-                .error(format!("snowflake {past} is {} ahead of the clock", span(lead_ms)))
-                .hint("Calls will fail until the clock has caught up, unless idgen.max_clock_lead allows that much."),
-        );
-    }
-    Ok(())
-}
-
-/// Rewinds the generators of `snowflake_next_as`, which a forward jump of the clock also affects.
-fn rewind_layouts() -> Result<()> {
-    for generator in pool::in_use()? {
-        // A layout whose epoch is still in the future cannot be rewound to now.
-        if generator.layout.epoch_ms() <= clock::now_ms() {
-            lookup::of_layout(&generator.layout)?.rewind()?;
-        }
-    }
-    pool::rewind_overflow(clock::now_ms() + REWOUND_LEAD_MS)
-}
-
-fn snowflake_rewind(call: &Call, seq: Option<Regclass>) -> Result<Timestamp> {
-    let old_ms = generator_to_change(call, seq, "snowflake_rewind()")?.rewind()?;
-    if seq.is_none() {
-        rewind_layouts()?;
-        horizon::rewind(clock::now_ms())?;
-    } else if horizon::floor_ms()? > clock::now_ms() + REWOUND_LEAD_MS {
-        report::warn(
-            Code::WARNING
-                .error("after a restart, named generators will be ahead of the clock again")
-                .detail(
-                    "The server has restarted since they were used with a clock that was ahead.",
-                )
-                .hint("Call snowflake_rewind() with no argument, too."),
-        );
-    }
-    report::warn(
-        Code::WARNING
-            .error(format!(
-                "the ceiling was at {}, and is now at most {} ahead of the clock",
-                iso(old_ms),
-                span(REWOUND_LEAD_MS)
-            ))
-            .detail("IDs that were issued while the clock was ahead can be issued again when it reaches their times.")
-            .hint(
-                "This is safe only if the clock is right now, and every ID dated after now is out of use, \
-                 here and elsewhere, before its time comes.",
-            ),
-    );
-    Ok(Timestamp::from_unix_ms(old_ms))
 }

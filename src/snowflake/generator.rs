@@ -1,89 +1,118 @@
-//! A backend's view of one snowflake generator: a sequence, its layout, and its guard.
+//! A backend's view of one snowflake generator: its layout, its ceilings and its cursors.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use idgen_core::error::{Code, Result};
 use idgen_core::lease::{CallLease, Permit};
-use idgen_core::snowflake::{Event, Generator, Guard, Layout};
-use idgen_core::watch::Watch;
+use idgen_core::snowflake::cursor::CursorBlock;
+use idgen_core::snowflake::{
+    Cursor, CursorMap, CursorPlace, Event, Generator, Guard, Layout, SPARE_MS, Turns,
+};
 use pgrx::pg_sys::Oid;
+use rustc_hash::FxHashMap;
 
 use super::caller::SlowPathHost;
-use super::pool;
-use super::registration::{LockedCeiling, Registration, check_suitable};
+use super::ceiling::CeilingHandle;
+use super::logical_shards;
+use super::registration::{Kind, Registration};
 use crate::coordinator::CoordinatorClient;
-use crate::lease;
 use crate::pg::clock;
 use crate::pg::sequence::OpenSequence;
 use crate::pg::shared_memory::{Pinned, RecentPins, Unpinned};
-use crate::settings;
-use crate::shard::{self, Fields, Shard};
-use crate::shared::GeneratorSlot;
+use crate::shard::{self, Fields, OwnNumber, Shard, own_number};
+use crate::shared::{self, GeneratorSlot, segment};
 use crate::tally::{self, Issuer, Tally};
+use crate::{lease, settings};
 
-static RECENT_PINS: RecentPins<GeneratorSlot> = RecentPins::new();
+static SHARED_GUARDS: RecentPins<GeneratorSlot> = RecentPins::new();
+static OWN_GUARDS: RecentPins<GeneratorSlot> = RecentPins::new();
+static BLOCKS: RecentPins<CursorBlock> = RecentPins::new();
+
+/// The most blocks of cursors that a handle remembers. A caller can pass any number of shards.
+const MAX_BLOCKS: usize = 1024;
 
 pub fn release_pins() {
-    RECENT_PINS.release();
+    SHARED_GUARDS.release();
+    OWN_GUARDS.release();
+    BLOCKS.release();
+}
+
+/// What the fast path derives from a layout. For a constant layout, it all compiles to constants.
+#[derive(Clone, Copy)]
+pub struct Bits {
+    layout: Layout,
+    turns: Turns,
+    cursors: CursorMap,
+}
+
+impl Bits {
+    pub const DEFAULT: Self = Self::of(Layout::DEFAULT);
+    pub const ROUTED: Self = Self::of(Layout::ROUTED);
+
+    const fn of(layout: Layout) -> Self {
+        Self {
+            layout,
+            turns: Turns::of(&layout),
+            cursors: CursorMap::of(&layout),
+        }
+    }
 }
 
 pub struct GeneratorHandle {
-    slot: Cell<Unpinned<GeneratorSlot>>,
-    watch: Cell<Watch<'static>>,
-    /// The sequence's value and the guard's ceiling, when they were last found to match. This saves
-    /// the hot path from decoding the value.
-    last_match: Cell<(i64, i64)>,
-    /// The registration's layout and shard never change, so the next fields copy them for speed.
-    registration: Cell<Registration>,
-    layout: Layout,
-    own_shard: Option<i32>,
-    has_default_layout: bool,
-    spare_units: u64,
-    /// The role that was last found to have USAGE on the sequence.
+    pub registration: Registration,
+    bits: Bits,
+    shared: CeilingHandle,
+    own: Option<CeilingHandle>,
+    preset_cursors: &'static [Cursor],
+    /// The blocks of cursors that it has used, by their numbers, if its layout is no preset.
+    blocks: RefCell<FxHashMap<u64, Cell<Unpinned<CursorBlock>>>>,
+    /// The slot that has its totals. A layout that is no preset has none until it has issued.
+    totals: Cell<Option<Unpinned<GeneratorSlot>>>,
+    /// The role that was last found to have USAGE.
     pub allowed_role: Cell<Oid>,
     is_in_burst: Cell<bool>,
-    /// Set if the sequence may have been altered or dropped, so that `watch` may read an old file.
+    /// Whether a sequence may have been altered or dropped since the handle was made.
     is_stale: Cell<bool>,
-    /// What to put into the slot's `unleased_shard` if this transaction commits.
-    shard_to_publish: Cell<Option<i32>>,
+    last_id: Cell<i64>,
     tally: Tally,
 }
 
 impl GeneratorHandle {
-    pub fn new(registration: Registration, sequence: &OpenSequence) -> Result<Self> {
-        let layout = registration.layout;
-        check_suitable(sequence, &layout)?;
-        let watch = sequence.watch()?;
-        let slot = registration.slot()?;
-        Ok(Self {
-            spare_units: Generator {
-                guard: &slot.guard,
-                layout: &layout,
-            }
-            .spare_units(),
-            slot: Cell::new(slot.into_unpinned()),
-            watch: Cell::new(watch),
-            last_match: Cell::new((0, 0)),
-            registration: Cell::new(registration),
-            layout,
-            own_shard: registration.shard,
-            has_default_layout: layout == Layout::DEFAULT,
+    /// `sequence` is the one that the registration names, and `shared` that of the database's
+    /// ceiling for its layout.
+    pub fn new(
+        registration: Registration,
+        sequence: &OpenSequence,
+        shared: &OpenSequence,
+    ) -> Result<Self> {
+        let own = match registration.kind {
+            Kind::Named => Some(CeilingHandle::new(registration.key(), sequence)?),
+            _ => None,
+        };
+        let handle = Self {
+            registration,
+            bits: Bits::of(registration.layout),
+            shared: CeilingHandle::new(registration.shared_key()?, shared)?,
+            own,
+            preset_cursors: &segment().preset_cursors,
+            blocks: RefCell::default(),
+            totals: Cell::new(None),
             allowed_role: Cell::new(Oid::INVALID),
             is_in_burst: Cell::new(false),
             is_stale: Cell::new(false),
-            shard_to_publish: Cell::new(None),
+            last_id: Cell::new(0),
             tally: Tally::default(),
-        })
+        };
+        if registration.is_preset() || registration.kind == Kind::Named {
+            handle.add_totals()?;
+        }
+        Ok(handle)
     }
 
     pub fn sequence(&self) -> Oid {
-        self.registration.get().sequence
-    }
-
-    pub fn layout(&self) -> &Layout {
-        &self.layout
+        self.registration.sequence
     }
 
     #[inline]
@@ -95,76 +124,57 @@ impl GeneratorHandle {
         self.is_stale.set(true);
     }
 
-    /// Pins the guard. If its slot was evicted, looks it up again or starts an empty one.
-    fn pin_slot(&self) -> Result<Pinned<GeneratorSlot>> {
-        if let Some(slot) = self.slot.get().pin_for_use() {
-            return Ok(slot);
-        }
-        let slot = self.registration.get().slot()?;
-        self.slot.set(slot.unpinned());
-        Ok(slot)
-    }
-
-    fn generator<'a>(&'a self, guard: &'a Guard) -> Generator<'a> {
-        Generator {
-            guard,
-            layout: &self.layout,
-        }
-    }
-
-    fn lock_ceiling<'a>(
-        &self,
-        generator: Generator<'a>,
-        open: OpenSequence,
-    ) -> Result<LockedCeiling<'a>> {
-        self.registration.get().ceiling(generator, open.lock()?)
-    }
-
-    /// Makes every later ID higher than `past`.
-    pub fn advance(&self, past: i64) -> Result<()> {
-        let slot = self.pin_slot()?;
-        let generator = self.generator(&slot.guard);
-        generator.advance(
-            self.lock_ceiling(generator, OpenSequence::new(self.sequence())?)?,
-            past,
-        )
-    }
-
-    /// Moves the generator back to the clock, and returns the old ceiling's time.
-    pub fn rewind(&self) -> Result<i64> {
-        let slot = self.pin_slot()?;
-        let generator = self.generator(&slot.guard);
-        let sequence = self.lock_ceiling(generator, OpenSequence::new(self.sequence())?)?;
-        generator.rewind_with(slot.cursors(), sequence, clock::now_ms())
-    }
-
+    /// Like [`Self::try_next`], for a layout that the caller does not know. `IS_NAMED` says which
+    /// kind of generator this is.
     #[inline(always)]
-    pub fn try_next_in_its_layout(self: &Rc<Self>, argument: Option<i64>) -> Option<i64> {
-        if self.has_default_layout {
-            self.try_next(&Layout::DEFAULT, self.own_shard, argument)
-        } else if let Some(layout) = self.layout.as_plain() {
-            self.try_next(&layout, self.own_shard, argument)
-        } else {
-            self.try_next_in_any_layout(argument)
+    pub fn try_next_in_its_layout<const IS_NAMED: bool>(
+        self: &Rc<Self>,
+        argument: Option<i64>,
+    ) -> Option<i64> {
+        let Bits {
+            layout,
+            turns,
+            cursors,
+        } = self.bits;
+        match layout.as_plain() {
+            Some(Layout::DEFAULT) => self.try_next::<IS_NAMED>(&Bits::DEFAULT, argument),
+            Some(layout) if turns == Turns::None => {
+                let (turns, cursors) = (Turns::None, cursors.with_format_of(&layout));
+                self.try_next::<IS_NAMED>(
+                    &Bits {
+                        layout,
+                        turns,
+                        cursors,
+                    },
+                    argument,
+                )
+            }
+            _ => self.try_next_in_any_layout::<IS_NAMED>(argument),
         }
     }
 
     #[inline(never)]
-    fn try_next_in_any_layout(self: &Rc<Self>, argument: Option<i64>) -> Option<i64> {
-        self.try_next(self.layout(), self.own_shard, argument)
-    }
-
-    /// Issues an ID on the hot path, or returns `None` if the slow path is needed. `layout` and
-    /// `registered` are this generator's own layout and shard. They are arguments so that the
-    /// compiler can fold them where they are constants.
-    #[inline(always)]
-    pub fn try_next(
+    fn try_next_in_any_layout<const IS_NAMED: bool>(
         self: &Rc<Self>,
-        layout: &Layout,
-        registered: Option<i32>,
         argument: Option<i64>,
     ) -> Option<i64> {
-        let number = Shard::known(argument, registered, layout).fixed_number();
+        self.try_next::<IS_NAMED>(&self.bits, argument)
+    }
+
+    /// The fast path. Returns `None` if the call needs the slow one. `bits` are this generator's.
+    #[inline(always)]
+    pub fn try_next<const IS_NAMED: bool>(
+        self: &Rc<Self>,
+        bits: &Bits,
+        argument: Option<i64>,
+    ) -> Option<i64> {
+        let layout = &bits.layout;
+        let registered = self.registration.shard.filter(|_| IS_NAMED);
+        let own = own_number::known()?;
+        if shard::is_unsafe_on_citus(&own, argument, layout) {
+            return None;
+        }
+        let number = Shard::of(argument, registered, layout, own.number).fixed_number();
         let id = if settings::lease() {
             let number = match number {
                 Some(number) => Some(i32::try_from(number).ok()?),
@@ -175,76 +185,122 @@ impl GeneratorHandle {
                 #[inline(always)]
                 |number, permit| {
                     let fields = Fields::of(layout, argument, registered, number.into());
-                    self.take(layout, fields, Some(permit))
+                    self.take::<IS_NAMED>(bits, fields, Some(permit))
                 },
             )?
         } else {
-            self.take(
-                layout,
+            self.take::<IS_NAMED>(
+                bits,
                 Fields::of(layout, argument, registered, number?),
                 None,
             )?
         };
+        self.keep(id, &own)
+    }
+
+    /// Returns the ID, unless the database's number has changed meanwhile.
+    #[inline(always)]
+    fn keep(self: &Rc<Self>, id: i64, own: &OwnNumber) -> Option<i64> {
+        if !own.is_current() {
+            return None;
+        }
+        self.last_id.set(id);
         tally::count(self);
         Some(id)
     }
 
     #[inline(always)]
-    fn take(&self, layout: &Layout, fields: Fields, permit: Option<&Permit>) -> Option<i64> {
-        if !fields.fit(layout) {
+    fn take<const IS_NAMED: bool>(
+        &self,
+        bits: &Bits,
+        fields: Fields,
+        permit: Option<&Permit>,
+    ) -> Option<i64> {
+        if !fields.fit(&bits.layout) {
             return None;
         }
-        RECENT_PINS.with(
-            &self.slot,
+        let origin = bits.layout.origin(fields.shard, fields.node);
+        match bits.cursors.place(origin) {
+            CursorPlace::Preset(index) => {
+                self.take_from::<IS_NAMED>(bits, origin, self.preset_cursors.get(index)?, permit)
+            }
+            CursorPlace::Block(key, index) => BLOCKS.with(
+                self.blocks.borrow().get(&key.number)?,
+                #[inline(always)]
+                |block| self.take_from::<IS_NAMED>(bits, origin, &block[index], permit),
+            ),
+        }
+    }
+
+    #[inline(always)]
+    fn take_from<const IS_NAMED: bool>(
+        &self,
+        bits: &Bits,
+        origin: i64,
+        cursor: &Cursor,
+        permit: Option<&Permit>,
+    ) -> Option<i64> {
+        SHARED_GUARDS.with(
+            &self.shared.slot,
             #[inline(always)]
-            |slot| {
-                if !self.is_sequence_unchanged(&slot.guard) {
-                    return None;
-                }
-                let cursor = slot.cursor(fields.shard)?;
-                let now_ms = self.read_clock(cursor.next_ms(layout));
-                let max_lead_ms = settings::clock_rule().max_lead_ms;
-                let tick = slot
-                    .guard
-                    .take_from(
-                        cursor,
-                        layout,
-                        now_ms,
-                        max_lead_ms,
-                        self.spare_units,
+            |shared| {
+                let generator = self.generator(bits, origin, cursor, &shared.guard);
+                if !IS_NAMED {
+                    return self.take_if(
+                        self.shared.is_unchanged(&shared.guard),
+                        generator,
                         permit,
-                    )
-                    .ok()?;
-                Some(layout.id_on_node(tick, fields.shard, fields.node))
+                    );
+                }
+                let own = self.own.as_ref()?;
+                OWN_GUARDS.with(
+                    &own.slot,
+                    #[inline(always)]
+                    |slot| {
+                        let own_ceiling = Some(own.with(&slot.guard));
+                        let generator = Generator {
+                            own: own_ceiling,
+                            ..generator
+                        };
+                        self.take_if(own.is_unchanged(&slot.guard), generator, permit)
+                    },
+                )
             },
         )
     }
 
-    /// Returns whether a lock-free read shows that the sequence still holds the ceiling.
     #[inline(always)]
-    fn is_sequence_unchanged(&self, guard: &Guard) -> bool {
-        match self.watch.get().position() {
-            Some(position) => self.matches_ceiling(guard, position.last_value),
-            None => false,
+    fn take_if(
+        &self,
+        is_unchanged: bool,
+        generator: Generator,
+        permit: Option<&Permit>,
+    ) -> Option<i64> {
+        if !is_unchanged {
+            return None;
         }
+        let now_ms = self.read_clock(generator.cursor.next_ms(generator.layout));
+        generator
+            .take(now_ms, settings::clock_rule().max_lead_ms, SPARE_MS, permit)
+            .ok()
     }
 
     #[inline(always)]
-    fn matches_ceiling(&self, guard: &Guard, stored: i64) -> bool {
-        (stored, guard.ceiling()) == self.last_match.get() || self.decode_and_match(guard, stored)
-    }
-
-    #[cold]
-    fn decode_and_match(&self, guard: &Guard, stored: i64) -> bool {
-        let (registration, ceiling) = (self.registration.get(), guard.ceiling());
-        let mut found = registration.encoding().decode(stored);
-        if registration.kind.has_shared_ceiling() {
-            found = self.generator(guard).view_of_shared(found);
+    fn generator<'a>(
+        &'a self,
+        bits: &'a Bits,
+        origin: i64,
+        cursor: &'a Cursor,
+        shared: &'a Guard,
+    ) -> Generator<'a> {
+        Generator {
+            layout: &bits.layout,
+            turns: bits.turns,
+            origin,
+            cursor,
+            shared: self.shared.with(shared),
+            own: None,
         }
-        if found == ceiling {
-            self.last_match.set((stored, ceiling));
-        }
-        found == ceiling
     }
 
     /// Returns the time, from the cheaper coarse clock during a burst. While a burst keeps the
@@ -264,104 +320,136 @@ impl GeneratorHandle {
         now_ms
     }
 
-    /// Issues an ID on the slow path, which checks, waits, reserves and leases as needed.
+    /// The slow path, which checks, waits, reserves and leases as needed.
     #[cold]
     pub fn next(self: &Rc<Self>, argument: Option<i64>) -> Result<i64> {
-        let layout = &self.layout;
+        loop {
+            let (id, own) = self.next_under_the_current_number(argument)?;
+            // If it is not kept, `idgen_set_shard` has been called, and the next round waits for that.
+            if let Some(id) = self.keep(id, &own) {
+                self.add_totals()?;
+                return Ok(id);
+            }
+        }
+    }
+
+    fn next_under_the_current_number(&self, argument: Option<i64>) -> Result<(i64, OwnNumber)> {
+        let (layout, registered) = (&self.bits.layout, self.registration.shard);
         if let Some(shard) = argument {
             layout.check_shard(shard)?;
         }
-        let shard = Shard::choose(argument, self.own_shard, layout)?;
-        let fields = |number: i64| Fields::of(layout, argument, self.own_shard, number);
+        let mut own = own_number::find(true)?;
+        if Shard::of(argument, registered, layout, own.number) == Shard::Unset {
+            own = own_number::find_again_if_unset(true)?;
+        }
+        if shard::is_unsafe_on_citus(&own, argument, layout) {
+            return Err(shard::unsafe_on_citus_error(layout));
+        }
+        let shard = Shard::of(argument, registered, layout, own.number);
+        let origin = |number: i64| -> Result<i64> {
+            let fields = Fields::of(layout, argument, registered, number);
+            fields.check(layout, argument.is_none() && registered.is_none())?;
+            Ok(layout.origin(fields.shard, fields.node))
+        };
         let mut number: Option<i32> = None;
         if let Some(fixed) = shard.fixed_number() {
-            fields(fixed).check(layout)?;
+            origin(fixed)?;
             number = Some(fixed as i32);
         }
-        let slot = self.pin_slot()?;
-        let issue = |number: i32, lease: Option<&CallLease<CoordinatorClient>>| -> Result<i64> {
-            let fields = fields(number.into());
-            fields.check(layout)?;
-            self.refresh_place()?;
-            self.sync_with_sequence(&slot.guard)?;
-            let may_take_set = !self.registration.get().kind.is_user_owned();
-            let generator = self.generator(&slot.guard);
-            let mut host = SlowPathHost {
-                registration: self.registration.get(),
-                generator,
-                stats: &slot.stats,
-                lease,
-                shard,
-            };
-            let tick = generator.next_from(
-                slot.choose_cursor(fields.shard, may_take_set),
-                &mut host,
-                settings::clock_rule(),
-                lease.map(|it| &it.lease.permit),
-            )?;
-            self.publish_shard(
-                &slot,
-                if lease.is_some() {
-                    0
-                } else {
-                    number.wrapping_add(1)
-                },
-            );
-            Ok(layout.id_on_node(tick, fields.shard, fields.node))
-        };
+        let is_on_citus = own.node.is_some_and(|node| node.is_listed);
         let result = match number {
             _ if settings::lease() => {
                 lease::held::with_lease(number, layout.max_number(), |lease| {
-                    issue(lease.shard, Some(lease))
+                    self.issue(origin(lease.shard.into())?, shard, is_on_citus, Some(lease))
                 })
             }
-            Some(number) => issue(number, None),
+            Some(number) => self.issue(origin(number.into())?, shard, is_on_citus, None),
             None => Err(shard::unset_error()),
         };
-        match result {
-            Ok(_) => tally::count(self),
-            Err(_) => slot.stats.count(Event::Refusal),
-        }
-        result
+        Ok((result.inspect_err(|_| self.count(Event::Refusal))?, own))
     }
 
-    /// Records the shard where other databases' monitoring can see it. For a named generator this
-    /// is put off until the commit, since its registration may yet be rolled back.
-    fn publish_shard(&self, slot: &GeneratorSlot, unleased_shard: i32) {
-        if self.registration.get().kind.is_user_owned() {
-            self.shard_to_publish.set(Some(unleased_shard));
-        } else {
-            slot.unleased_shard.store(unleased_shard, Relaxed);
+    fn issue(
+        &self,
+        origin: i64,
+        shard: Shard,
+        is_on_citus: bool,
+        lease: Option<&CallLease<CoordinatorClient>>,
+    ) -> Result<i64> {
+        let shared = self.shared.pin()?;
+        let own_slot = self.own.as_ref().map(CeilingHandle::pin).transpose()?;
+        let own = self
+            .own
+            .as_ref()
+            .zip(own_slot.as_ref().map(|slot| &slot.guard));
+        for (ceiling, guard) in own.into_iter().chain([(&self.shared, &shared.guard)]) {
+            ceiling.sync(guard, self.is_stale())?;
         }
-    }
+        self.shared.skip_the_lead_after_the_start(&shared.guard)?;
+        if self.bits.turns == Turns::Odd {
+            logical_shards::record_use()?;
+        } else if self.bits.turns == Turns::Even
+            && !shared.guard.has_announced(Turns::LOGICAL_SHARDS)
+            && (is_on_citus || logical_shards::are_used())
+        {
+            let _lock = self.shared.lock(&shared.guard)?;
+            self.shared
+                .with(&shared.guard)
+                .announce(Turns::LOGICAL_SHARDS);
+        }
 
-    /// Takes a new place in the pool if a reset of the pool's sequences has lost the old one. The
-    /// guard then writes its ceiling to the new place.
-    fn refresh_place(&self) -> Result<()> {
-        if self.registration.get().kind.is_keyed_by_layout() {
-            let current = pool::find_or_add(&self.layout)?;
-            if current.sequence != self.registration.replace(current).sequence {
-                self.last_match.set((0, 0));
-                self.mark_stale();
+        let block: Pinned<CursorBlock>;
+        let cursor = match self.bits.cursors.place(origin) {
+            CursorPlace::Preset(index) => &self.preset_cursors[index],
+            CursorPlace::Block(key, index) => {
+                block = shared::cursor_block(&key)?;
+                let mut blocks = self.blocks.borrow_mut();
+                if blocks.len() >= MAX_BLOCKS {
+                    blocks.clear();
+                }
+                blocks.insert(key.number, Cell::new(block.unpinned()));
+                &block[index]
             }
+        };
+        let generator = Generator {
+            own: own.map(|(ceiling, guard)| ceiling.with(guard)),
+            ..self.generator(&self.bits, origin, cursor, &shared.guard)
+        };
+        let mut host = SlowPathHost {
+            handle: self,
+            shared: (&self.shared, &shared.guard),
+            own,
+            lease,
+            shard,
+            standbys: None,
+        };
+        generator.next(
+            &mut host,
+            settings::clock_rule(),
+            lease.map(|it| &it.lease.permit),
+        )
+    }
+
+    fn totals(&self) -> Option<Pinned<GeneratorSlot>> {
+        self.totals.get()?.pin_for_use()
+    }
+
+    /// Finds or adds the slot that has the generator's totals.
+    fn add_totals(&self) -> Result<()> {
+        if self.totals().is_none() {
+            let slot = shared::generator_slot(&self.registration.key())?;
+            self.totals.set(Some(slot.into_unpinned()));
         }
         Ok(())
     }
 
-    /// Moves the guard above a sequence that someone has raised, and restores a sequence that
-    /// someone has lowered. That also handles a new database that reuses a dropped one's OID.
-    fn sync_with_sequence(&self, guard: &Guard) -> Result<()> {
-        if !self.is_stale.get() && self.is_sequence_unchanged(guard) {
-            return Ok(());
+    pub(super) fn count(&self, event: Event) {
+        let totals = self
+            .totals()
+            .or_else(|| segment().generators.find(&self.registration.key()));
+        if let Some(slot) = totals {
+            slot.stats.count(event);
         }
-        self.refresh_place()?;
-        let open = OpenSequence::new(self.sequence())?;
-        self.watch.set(open.watch()?);
-        if open.read_with(|found| self.matches_ceiling(guard, found.last_value))? {
-            return Ok(());
-        }
-        let generator = self.generator(guard);
-        generator.restore(self.lock_ceiling(generator, open)?)
     }
 }
 
@@ -371,27 +459,22 @@ impl Issuer for GeneratorHandle {
     }
 
     fn report(&self, issued: u64) {
-        if let Some(slot) = self.slot.get().pin() {
+        if let Some(slot) = self.totals().filter(|_| issued > 0) {
             slot.stats.add_issued(issued);
+            slot.latest_ms
+                .fetch_max(self.bits.layout.ceiling_ms(self.last_id.get()), Relaxed);
         }
     }
 
     fn before_commit(&self) -> Result<()> {
-        let Some(slot) = self.slot.get().pin() else {
+        let ceiling = self.own.as_ref().unwrap_or(&self.shared);
+        let Some(slot) = ceiling.slot.get().pin() else {
             return Ok(());
         };
-        if let Err(error) = self.sync_with_sequence(&slot.guard) {
-            // The transaction may have dropped the generator, or made it unlogged. Both are
-            // allowed.
-            let is_no_generator = error.code == Code::NO_RELATION || error.code == Code::NOT_SET_UP;
-            return if is_no_generator { Ok(()) } else { Err(error) };
+        match ceiling.sync(&slot.guard, self.is_stale()) {
+            // The transaction may have dropped the generator, or made it unlogged. Both are allowed.
+            Err(error) if [Code::NO_RELATION, Code::NOT_SET_UP].contains(&error.code) => Ok(()),
+            result => result,
         }
-        // A stale handle's registration may have been rolled back with a savepoint.
-        if let Some(unleased_shard) = self.shard_to_publish.take()
-            && !self.is_stale()
-        {
-            slot.unleased_shard.store(unleased_shard, Relaxed);
-        }
-        Ok(())
     }
 }

@@ -1,19 +1,17 @@
 //! Internal functions through which the extension's PL/pgSQL reads and changes generators. They
 //! serve dumps, `snowflake_revert`, `idgen_catch_up`, and the dropping of a sequence.
 
-use std::sync::atomic::Ordering::Relaxed;
-
 use idgen_core::error::Result;
-use idgen_core::sequence::Sequence;
-use idgen_core::snowflake::Layout;
+use idgen_core::snowflake::{Layout, Turns};
 
+use super::admin::advance;
 use super::registration::{Kind, Registration};
-use super::{horizon, lookup, named, pool};
+use super::{ceiling, logical_shards, named};
+use crate::extension;
 use crate::pg::call::{Call, NewText, Regclass, Text, export};
 use crate::pg::catalog;
 use crate::pg::sequence::OpenSequence;
 use crate::pg::transaction::check_writable;
-use crate::shared::segment;
 
 export!(
     registration,
@@ -21,13 +19,8 @@ export!(
     mark_generator,
     generator_dropped
 );
-export!(pooled_layout, layout_label, ceiling_of, advance_layout);
-export!(
-    overflow_ceiling,
-    advance_overflow,
-    horizon_floor,
-    advance_horizon
-);
+export!(layout_label, ceiling_of, advance_layout);
+export!(overflow_ceiling, uses_logical_shards);
 
 /// Returns the layout and the shard of a sequence's generator, or NULLs if it has none.
 fn registration(call: &Call, seq: Regclass) -> Result<(Option<NewText<'_>>, Option<i32>)> {
@@ -44,111 +37,70 @@ fn mark_generator(call: &Call, seq: Regclass) -> Result<()> {
     check_writable(call)?;
     catalog::check_owner(seq.0)?;
     match named::find(seq.0)? {
-        Some(found) if found.kind.is_user_owned() => named::put_mark(&found),
+        Some(found) if found.kind == Kind::Named => named::put_mark(&found),
         _ => Ok(()),
     }
 }
 
 fn generator_dropped(call: &Call, seq: Regclass) -> Result<()> {
     catalog::check_superuser(&call.name())?;
-    named::forget(seq.0)?;
-    // Stop reporting the generator as a conflict to other databases. Its guard stays, since the
-    // drop may yet roll back.
-    let database = catalog::database();
-    for (_, slot) in segment()
-        .generators
-        .each(|key| key.database == database && key.guard_key == seq.0)
-    {
-        slot.unleased_shard.store(0, Relaxed);
-    }
-    Ok(())
+    named::forget(seq.0)
 }
 
-fn pooled_layout(call: &Call, place: i32) -> Result<Option<NewText<'_>>> {
-    match pool::layout_in(place)? {
-        Some(layout) => Ok(Some(NewText::new(call, &layout.to_string())?)),
-        None => Ok(None),
-    }
+fn generator_of(layout: Text) -> Result<Registration> {
+    extension::check_is_updated()?;
+    Registration::of_layout(Layout::parse(&layout.to_str()?)?)
 }
 
 /// Returns the call that issues in a layout, as findings write it.
 fn layout_label<'a>(call: &'a Call, layout: Text) -> Result<NewText<'a>> {
-    let layout = Layout::parse(&layout.to_str()?)?;
-    NewText::new(call, &pool::find(&layout)?.label())
+    NewText::new(call, &generator_of(layout)?.label())
 }
 
-/// Returns the ceiling of the database's generator for a layout, or 0 if it has issued no ID.
+/// Returns an ID that none of the database's in a layout is above, or 0 if it has issued none.
 fn ceiling_of(_: &Call, layout: Text) -> Result<i64> {
-    let layout = Layout::parse(&layout.to_str()?)?;
-    ceiling(&pool::find(&layout)?)
+    shared_ceiling(&generator_of(layout)?)
 }
 
-/// Returns the ceiling of a sequence's generator, or the sequence's value if it is not registered.
+fn shared_ceiling(generator: &Registration) -> Result<i64> {
+    let key = generator.shared_key()?;
+    Ok(generator.id_of_ceiling(&key, ceiling::value(&key)?))
+}
+
+/// Returns an ID that none of a sequence's generator is above. If the sequence is not registered,
+/// this returns its value.
 fn named_ceiling(_: &Call, seq: Regclass) -> Result<i64> {
     OpenSequence::check_is_sequence(seq.0)?;
     if !catalog::may_select(seq.0) {
         catalog::check_usage(seq.0)?;
     }
-    match named::find(seq.0)? {
-        Some(generator) => ceiling(&generator),
-        None => Ok(OpenSequence::new(seq.0)?.read()?.last_value),
-    }
-}
-
-fn ceiling(generator: &Registration) -> Result<i64> {
-    let stored = if generator.kind.has_shared_ceiling() {
-        pool::overflow_ms()?
-    } else {
-        OpenSequence::new(generator.sequence)?.read()?.last_value
+    let Some(generator) = named::find(seq.0)? else {
+        return Ok(OpenSequence::new(seq.0)?.read()?.last_value);
     };
-    let mut stored = generator.ceiling_in(stored);
-    // After a crash, an idle named generator's sequence can be behind its last ID.
-    if generator.kind == Kind::Named {
-        stored = stored.max(generator.layout.last_id_at(horizon::floor_ms()?));
-    }
-    // The guard's ceiling is higher if the sequence has been lowered since the last call.
-    match segment().generators.find(&generator.key()) {
-        Some(slot) => Ok(stored.max(slot.guard.ceiling())),
-        None => Ok(stored),
-    }
+    extension::check_is_updated()?;
+    // After a crash, a named generator's own sequence can be behind its last ID.
+    let key = generator.ceiling_key()?;
+    Ok(shared_ceiling(&generator)?.max(generator.id_of_ceiling(&key, ceiling::value(&key)?)))
 }
 
+/// Advances past an ID that this database holds, as after a restore or an import.
 fn advance_layout(call: &Call, layout: Text, past: i64) -> Result<()> {
     check_writable(call)?;
     catalog::check_superuser(&call.name())?;
-    advance(&Layout::parse(&layout.to_str()?)?, past)
-}
-
-fn advance(layout: &Layout, past: i64) -> Result<()> {
-    let past = past.min(layout.max_id());
-    lookup::of_layout(layout)?.advance(past)
-}
-
-fn overflow_ceiling(_: &Call) -> Result<i64> {
-    pool::overflow_ms()
-}
-
-/// Advances every generator of `snowflake_next_as` past a time. A dump does not record which
-/// layouts had no place in the pool, so all of them are advanced.
-fn advance_overflow(call: &Call, past_ms: i64) -> Result<()> {
-    check_writable(call)?;
-    catalog::check_superuser(&call.name())?;
-    let mut overflow = pool::reserve_overflow()?;
-    overflow.update(|found| Some(found.last_value.max(past_ms)));
-    overflow.make_durable()?;
-    drop(overflow);
-    for generator in pool::in_use()? {
-        advance(&generator.layout, generator.layout.last_id_at(past_ms))?;
+    let generator = generator_of(layout)?;
+    if Turns::of(&generator.layout) == Turns::Odd {
+        logical_shards::record_use()?;
     }
-    Ok(())
+    advance(&generator, past.min(generator.layout.max_id()))
 }
 
-fn horizon_floor(_: &Call) -> Result<i64> {
-    horizon::floor_ms()
+/// Returns the time of the ceiling that all layouts but the presets share, or 0 if none is used.
+fn overflow_ceiling(_: &Call) -> Result<i64> {
+    extension::check_is_updated()?;
+    let key = Registration::of_layout(Layout::UNIX_TIME)?.shared_key()?;
+    Ok(key.layout.ceiling_ms(ceiling::value(&key)?))
 }
 
-fn advance_horizon(call: &Call, past_ms: i64) -> Result<()> {
-    check_writable(call)?;
-    catalog::check_superuser(&call.name())?;
-    horizon::advance(past_ms)
+fn uses_logical_shards(_: &Call) -> Result<bool> {
+    Ok(logical_shards::are_used())
 }

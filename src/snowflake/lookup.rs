@@ -7,9 +7,9 @@ use idgen_core::snowflake::Layout;
 use pgrx::pg_sys::Oid;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::generator::{self, GeneratorHandle};
-use super::registration::Registration;
-use super::{named, pool};
+use super::generator::{self, Bits, GeneratorHandle};
+use super::named;
+use super::registration::{Kind, Registration};
 use crate::extension;
 use crate::pg::local::{Local, Once};
 use crate::pg::sequence::OpenSequence;
@@ -25,37 +25,35 @@ static BY_LAYOUT: Local<FxHashMap<Layout, Rc<GeneratorHandle>>> =
 /// The `routed` entry of `BY_LAYOUT`, cached to save a hash lookup. It may be stale.
 static ROUTED: Local<Option<Rc<GeneratorHandle>>> = Local::new(None);
 
-/// The most entries that `BY_LAYOUT` keeps between transactions. It needs a limit because a caller
-/// can pass any number of layouts.
-const MAX_LAYOUTS: usize = 256;
+/// The sequences of the database's ceilings that the handles use.
+static SHARED_SEQUENCES: Local<Vec<Oid>> = Local::new(Vec::new());
 
-/// Forgets the generator with this sequence, or every generator if it is `None`.
+/// The most entries that `BY_LAYOUT` has. A caller can pass any number of layouts.
+const MAX_LAYOUTS: usize = 1024;
+
+/// Forgets the named generator with this sequence. If the sequence is `None`, or has a ceiling that
+/// generators share, this forgets every generator.
 fn forget(sequence: Option<Oid>) {
-    let mut forgotten: Vec<Rc<GeneratorHandle>> = Vec::new();
-    forgotten.extend(DEFAULT_GENERATOR.with(|handle| {
-        handle.take_if(|handle| sequence.is_none() || sequence == Some(handle.sequence()))
-    }));
-    NAMED.with(|named| match sequence {
-        Some(sequence) => forgotten.extend(named.remove(&sequence)),
-        None => forgotten.extend(std::mem::take(named).into_values()),
-    });
-    BY_LAYOUT.with(|generators| {
-        let changed = generators.extract_if(|_, generator| {
-            sequence.is_none() || sequence == Some(generator.sequence())
-        });
-        forgotten.extend(changed.map(|(_, generator)| generator));
-    });
-    for generator in forgotten {
-        generator.mark_stale();
-    }
-}
-
-fn trim_layouts() {
-    if BY_LAYOUT.with(|generators| generators.len()) > MAX_LAYOUTS {
-        for generator in BY_LAYOUT.with(std::mem::take).into_values() {
+    if let Some(sequence) = sequence
+        && !SHARED_SEQUENCES.with(|shared| shared.contains(&sequence))
+    {
+        if let Some(generator) = NAMED.with(|named| named.remove(&sequence)) {
             generator.mark_stale();
         }
+        return;
     }
+    let named = NAMED.with(std::mem::take).into_values();
+    named
+        .chain(DEFAULT_GENERATOR.replace(None))
+        .for_each(|it| it.mark_stale());
+    forget_layouts();
+}
+
+fn forget_layouts() {
+    BY_LAYOUT
+        .with(std::mem::take)
+        .into_values()
+        .for_each(|it| it.mark_stale());
 }
 
 fn forget_privileges() {
@@ -73,13 +71,15 @@ pub fn next_default(shard: Option<i64>) -> Result<i64> {
     fn slow_path(shard: Option<i64>) -> Result<i64> {
         let generator = match DEFAULT_GENERATOR.get() {
             Some(generator) => generator,
-            None => attach(None)?,
+            None => attach(Registration::of_layout(Layout::DEFAULT)?, |handle| {
+                DEFAULT_GENERATOR.replace(Some(handle));
+            })?,
         };
         generator.next(shard)
     }
     let id = DEFAULT_GENERATOR.with(
         #[inline(always)]
-        |handle| handle.as_ref()?.try_next(&Layout::DEFAULT, None, shard),
+        |handle| handle.as_ref()?.try_next::<false>(&Bits::DEFAULT, shard),
     );
     match id {
         Some(id) => Ok(id),
@@ -100,7 +100,7 @@ pub fn next_routed(shard: i64) -> Result<i64> {
         #[inline(always)]
         |routed| match routed {
             Some(generator) if !generator.is_stale() => {
-                generator.try_next(&Layout::ROUTED, None, Some(shard))
+                generator.try_next::<false>(&Bits::ROUTED, Some(shard))
             }
             _ => None,
         },
@@ -120,11 +120,13 @@ pub fn next_named(sequence: Oid, shard: Option<i64>) -> Result<i64> {
         catalog::check_usage(sequence)?;
         let generator = match NAMED.with(|named| named.get(&sequence).cloned()) {
             Some(generator) => generator,
-            None => attach(Some(sequence))?,
+            None => attach_by_sequence(sequence)?,
         };
         // Check again, since a REVOKE may have committed while we waited for the sequence.
         catalog::check_usage(sequence)?;
-        generator.allowed_role.set(catalog::user());
+        if generator.registration.kind == Kind::Named {
+            generator.allowed_role.set(catalog::user());
+        }
         generator.next(shard)
     }
     let user = catalog::user();
@@ -132,7 +134,7 @@ pub fn next_named(sequence: Oid, shard: Option<i64>) -> Result<i64> {
         #[inline(always)]
         |named| match named.get(&sequence) {
             Some(generator) if generator.allowed_role.get() == user => {
-                generator.try_next_in_its_layout(shard)
+                generator.try_next_in_its_layout::<true>(shard)
             }
             _ => None,
         },
@@ -147,53 +149,49 @@ pub fn next_named(sequence: Oid, shard: Option<i64>) -> Result<i64> {
 pub fn of_layout(layout: &Layout) -> Result<Rc<GeneratorHandle>> {
     match BY_LAYOUT.with(|generators| generators.get(layout).cloned()) {
         Some(generator) if !generator.is_stale() => Ok(generator),
-        _ => attach_layout(layout),
+        _ => attach(Registration::of_layout(*layout)?, |handle| {
+            if BY_LAYOUT.with(|generators| generators.len()) >= MAX_LAYOUTS {
+                forget_layouts();
+            }
+            BY_LAYOUT.with(|generators| generators.insert(*layout, handle));
+        }),
     }
 }
 
-fn prepare_to_attach() {
+fn attach_by_sequence(sequence: Oid) -> Result<Rc<GeneratorHandle>> {
+    // Open it before reading its registration, so that nobody changes that meanwhile.
+    let _open = OpenSequence::new(sequence)?;
+    attach(named::get(sequence)?, |handle| {
+        _ = NAMED.with(|named| named.insert(sequence, handle))
+    })
+}
+
+/// Makes a handle, and passes it to `remember` while its sequences are open. No invalidation of
+/// them can then be missed.
+#[cold]
+fn attach(
+    registration: Registration,
+    remember: impl FnOnce(Rc<GeneratorHandle>),
+) -> Result<Rc<GeneratorHandle>> {
     static SUBSCRIBED: Once = Once::new();
     SUBSCRIBED.run(|| {
         events::on_relation_change(forget);
         events::on_role_change(forget_privileges);
-        events::on_transaction_end(trim_layouts);
         events::on_transaction_end(generator::release_pins);
         tally::subscribe();
     });
     transaction::check_not_parallel(c"a snowflake or range function");
-}
-
-#[cold]
-fn attach_layout(layout: &Layout) -> Result<Rc<GeneratorHandle>> {
-    prepare_to_attach();
-    let registration = pool::find_or_add(layout)?;
-    // Keep the sequence open until the handle is cached, so that no invalidation is missed.
-    let open = OpenSequence::new(registration.sequence)?;
-    let generator = Rc::new(GeneratorHandle::new(registration, &open)?);
-    BY_LAYOUT.with(|generators| generators.insert(*layout, generator.clone()));
-    Ok(generator)
-}
-
-/// Makes and caches a new handle for a sequence's generator. `None` means the default generator.
-#[cold]
-pub fn attach(sequence: Option<Oid>) -> Result<Rc<GeneratorHandle>> {
-    prepare_to_attach();
-    // Keep the sequence open until the handle is cached, so that no invalidation is missed.
-    let open = match sequence {
-        Some(sequence) => OpenSequence::new(sequence)?,
-        None => OpenSequence::new(extension::default_sequence()?)?,
-    };
-    let registration = match sequence {
-        Some(sequence) => named::find(sequence)?.ok_or_else(|| named::unregistered(sequence))?,
-        None => Registration::own()?,
-    };
-    let generator = Rc::new(GeneratorHandle::new(registration, &open)?);
-    let replaced = match sequence {
-        Some(sequence) => NAMED.with(|named| named.insert(sequence, generator.clone())),
-        None => DEFAULT_GENERATOR.replace(Some(generator.clone())),
-    };
-    if let Some(replaced) = replaced {
-        replaced.mark_stale();
+    if registration.kind != Kind::Default {
+        extension::check_is_updated()?;
     }
-    Ok(generator)
+    let shared = OpenSequence::new(registration.shared_key()?.sequence)?;
+    let sequence = OpenSequence::new(registration.sequence)?;
+    SHARED_SEQUENCES.with(|known| {
+        if !known.contains(&shared.oid()) {
+            known.push(shared.oid());
+        }
+    });
+    let handle = Rc::new(GeneratorHandle::new(registration, &sequence, &shared)?);
+    remember(handle.clone());
+    Ok(handle)
 }

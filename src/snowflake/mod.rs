@@ -4,18 +4,18 @@
 //! `try_next` is a clock read and a compare-and-swap. When that cannot issue, its `next` waits for
 //! the clock, reserves a block or takes a lease.
 
+mod admin;
 mod caller;
-mod encoded_sequence;
+mod ceiling;
 mod functions;
 mod generator;
-mod horizon;
 mod internal;
+mod logical_shards;
 mod lookup;
 pub mod named;
-mod place;
-pub mod pool;
 mod reading;
 mod registration;
+mod rewind;
 mod shard_ops;
 mod time_conditions;
 

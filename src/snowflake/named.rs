@@ -5,24 +5,26 @@
 //! that has the sequence, even a schema-only dump.
 
 use idgen_core::error::{Code, Error, Result};
-use idgen_core::snowflake::{Layout, Mark};
+use idgen_core::sequence::Sequence;
+use idgen_core::snowflake::{Layout, Mark, PRESETS};
 use pgrx::pg_sys::Oid;
 
-use super::pool;
 use super::registration::{Kind, Registration, check_suitable};
 use crate::citus;
 use crate::extension;
+use crate::pg::allocator;
 use crate::pg::catalog::{self, relation_name};
 use crate::pg::sequence::{Definition, OpenSequence};
 use crate::pg::spi::{self, Row};
 
+/// With this increment, a plain `nextval` on the sequence fails. It would give another shard's IDs.
+const INCREMENT: i64 = i64::MAX;
 const SELECT_GENERATORS: &str = "SELECT seq, layout, shard_id FROM _idgen.generators";
 
 fn named_registration(sequence: Oid, mark: Mark) -> Registration {
     Registration {
         kind: Kind::Named,
         sequence,
-        guard_key: sequence,
         layout: mark.layout,
         shard: mark.shard,
     }
@@ -43,18 +45,26 @@ fn mark_on(sequence: Oid) -> Option<Mark> {
 
 /// Returns the registration of a sequence's generator, whether a user or the extension owns it.
 pub fn find(sequence: Oid) -> Result<Option<Registration>> {
-    if sequence == extension::default_sequence()? {
-        return Ok(Some(Registration::own()?));
-    }
     if is_in_state_schema(sequence) {
-        let mut pooled = pool::with_places()?.into_iter();
-        return Ok(pooled.find(|generator| generator.sequence == sequence));
+        for (_, preset) in PRESETS {
+            let generator = Registration::of_layout(preset)?;
+            if generator.preset_sequence()? == sequence {
+                return Ok(Some(generator));
+            }
+        }
+        return Ok(None);
     }
     let sql = format!("{SELECT_GENERATORS} WHERE seq = $1");
     if let Some(registration) = extension::query(&sql, &[sequence.into()], read)?.pop() {
         return Ok(Some(registration));
     }
     Ok(mark_on(sequence).map(|mark| named_registration(sequence, mark)))
+}
+
+/// Like [`find`], and fails if the sequence is no generator.
+pub fn get(sequence: Oid) -> Result<Registration> {
+    OpenSequence::check_is_sequence(sequence)?;
+    find(sequence)?.ok_or_else(|| unregistered(sequence))
 }
 
 fn is_in_state_schema(sequence: Oid) -> bool {
@@ -70,6 +80,7 @@ pub fn all() -> Result<Vec<Registration>> {
     for sequence in extension::query(include_str!("only_marked.sql"), &lowest, |row| {
         Ok(row.get::<Oid>(c"seqrelid"))
     })? {
+        allocator::check_reserve()?;
         if let Some(mark) = mark_on(sequence) {
             registrations.push(named_registration(sequence, mark));
         }
@@ -82,11 +93,6 @@ pub fn register(sequence: Oid, mark: Mark) -> Result<()> {
     OpenSequence::check_is_sequence(sequence)?;
     catalog::check_owner(sequence)?;
     catalog::lock_and_invalidate(sequence);
-    if sequence == extension::default_sequence()? {
-        return Err(
-            Code::INVALID_ARGUMENT.error("cannot register the sequence behind snowflake_next()")
-        );
-    }
     if is_in_state_schema(sequence) {
         return Err(Code::INVALID_ARGUMENT.error("cannot register a sequence of idgen's own"));
     }
@@ -126,7 +132,7 @@ pub fn is_marked(generator: &Registration) -> bool {
 /// Writes the mark with ALTER SEQUENCE, as the current user. Does nothing if the sequence could not
 /// be a generator, or if the mark's bounds would exclude its start or its value.
 pub fn put_mark(generator: &Registration) -> Result<()> {
-    if is_marked(generator) {
+    if is_marked(generator) && Definition::of(generator.sequence)?.increment == INCREMENT {
         return Ok(());
     }
     let mark = Mark {
@@ -140,12 +146,18 @@ pub fn put_mark(generator: &Registration) -> Result<()> {
     }
     // ALTER SEQUENCE refuses bounds that leave out the start or the value.
     let (start, value) = (open.definition()?.start, open.read()?.last_value);
-    drop(open);
     if start.min(value) < min_value || start.max(value) > max_value {
         return Ok(());
     }
+    // Otherwise the first `nextval` would still succeed, and return the start.
+    OpenSequence::new(generator.sequence)?
+        .lock()?
+        .update(|found| Some(found.last_value).filter(|_| !found.is_called));
+    drop(open);
     let name = relation_name(generator.sequence);
-    let sql = format!("ALTER SEQUENCE {name} MINVALUE {min_value} MAXVALUE {max_value}");
+    let sql = format!(
+        "ALTER SEQUENCE {name} MINVALUE {min_value} MAXVALUE {max_value} INCREMENT {INCREMENT} NO CYCLE"
+    );
     // Citus refuses to alter a sequence that it has copied to its workers.
     citus::on_this_node_only(|| spi::run_as(catalog::user(), &sql, &[], |_| Ok(())))?;
     Ok(())
@@ -159,7 +171,7 @@ pub fn forget(sequence: Oid) -> Result<()> {
     )
 }
 
-pub fn unregistered(sequence: Oid) -> Error {
+fn unregistered(sequence: Oid) -> Error {
     let name = relation_name(sequence);
     let hint = match citus::node() {
         Ok(Some(node)) if node.is_worker() => {

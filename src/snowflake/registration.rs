@@ -1,146 +1,166 @@
-//! A registration makes a sequence a generator, with a layout and perhaps its own shard.
+//! What a generator is: a layout, the sequences that hold its ceilings, and perhaps a shard.
 
 use idgen_core::error::{Code, Result};
-use idgen_core::snowflake::{Ceiling, Encoding, Generator, Layout, Mark, UnderHorizon};
+use idgen_core::snowflake::{Layout, Mark, PRESETS};
 use pgrx::pg_sys::{self, Oid};
 
-use super::encoded_sequence::EncodedSequence;
-use super::horizon::HorizonHandle;
+use super::logical_shards;
 use crate::extension;
+use crate::pg::allocator;
 use crate::pg::catalog::{self, relation_name};
-use crate::pg::sequence::{LockedSequence, OpenSequence};
-use crate::pg::shared_memory::Pinned;
-use crate::shared::{self, GeneratorKey, GeneratorSlot};
-
-/// A generator's sequence, under its reservation lock.
-pub type LockedCeiling<'a> = UnderHorizon<'a, Ceiling<'a, EncodedSequence>, HorizonHandle>;
+use crate::pg::sequence::OpenSequence;
+use crate::shared::{GeneratorKey, SlotContents, segment};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
     /// The generator behind `snowflake_next()`.
     Default,
-    /// A generator behind `snowflake_next_as`, with a sequence from the extension's pool.
-    Pooled,
-    /// A generator behind `snowflake_next_as` that found the pool full. All these generators share
-    /// one sequence.
-    Overflow,
-    /// A generator whose sequence a user created and registered.
+    /// The generator behind `snowflake_next_as`, in any other layout.
+    OfLayout,
+    /// A generator that has a sequence of the user's.
     Named,
-}
-
-impl Kind {
-    /// Returns whether the ceiling is stored as a time in the shared sequence. Otherwise the
-    /// generator has its own sequence.
-    pub fn has_shared_ceiling(self) -> bool {
-        self == Self::Overflow
-    }
-
-    /// Returns whether a user owns the sequence. Otherwise the extension does.
-    pub fn is_user_owned(self) -> bool {
-        self == Self::Named
-    }
-
-    /// Returns whether the layout identifies the generator. The pool then chooses its sequence.
-    pub fn is_keyed_by_layout(self) -> bool {
-        matches!(self, Self::Pooled | Self::Overflow)
-    }
 }
 
 #[derive(Clone, Copy)]
 pub struct Registration {
     pub kind: Kind,
-    pub sequence: Oid,
-    /// The sequence whose OID identifies the generator's guard in shared memory.
-    pub guard_key: Oid,
     pub layout: Layout,
-    /// The generator's own shard, or `None` to use the database's number.
+    /// A named generator's sequence. For the other kinds, that of the database's ceiling.
+    pub sequence: Oid,
+    /// A named generator's own shard. `None` follows the database's number.
     pub shard: Option<i32>,
 }
 
+/// Returns the key of the database's ceiling for a layout.
+fn shared_key(layout: &Layout) -> Result<GeneratorKey> {
+    let (name, layout) = layout.shared_ceiling();
+    Ok(GeneratorKey {
+        database: catalog::database(),
+        sequence: extension::state_relation(name)?,
+        layout,
+        holds: SlotContents::Guard,
+    })
+}
+
 impl Registration {
-    /// Returns the registration of the generator behind `snowflake_next()`.
-    pub fn own() -> Result<Self> {
-        let sequence = extension::default_sequence()?;
+    /// Returns the database's generator for a layout.
+    pub fn of_layout(layout: Layout) -> Result<Self> {
+        let shared = shared_key(&layout)?;
         Ok(Self {
-            kind: Kind::Default,
-            sequence,
-            guard_key: sequence,
-            layout: Layout::DEFAULT,
+            kind: if layout == Layout::DEFAULT {
+                Kind::Default
+            } else {
+                Kind::OfLayout
+            },
+            layout,
+            sequence: shared.sequence,
             shard: None,
         })
     }
 
-    /// Returns the generator's name in findings: the call that uses it, or a named one's sequence.
+    /// Returns one generator for each of the database's ceilings.
+    pub fn for_each_ceiling() -> Result<Vec<Self>> {
+        let presets = PRESETS.into_iter().map(|(_, layout)| layout);
+        let layouts = presets
+            .filter(|it| *it != Layout::ROUTED)
+            .chain([Layout::UNIX_TIME]);
+        layouts.map(Self::of_layout).collect()
+    }
+
+    /// Returns the generators of the presets, and of the other layouts that have issued since the
+    /// server started.
+    pub fn of_layouts() -> Result<Vec<Self>> {
+        let database = catalog::database();
+        let mut generators: Vec<Self> = Vec::new();
+        for (_, preset) in PRESETS {
+            generators.push(Self::of_layout(preset)?);
+        }
+        for entry in (segment().generators)
+            .entries(|key| key.database == database && key.holds == SlotContents::Totals)
+        {
+            let generator = Self::of_layout(entry.key.layout)?;
+            if !generator.is_preset() && generator.key() == entry.key {
+                allocator::check_reserve()?;
+                generators.push(generator);
+            }
+        }
+        Ok(generators)
+    }
+
+    pub fn is_preset(&self) -> bool {
+        self.kind != Kind::Named && PRESETS.iter().any(|(_, preset)| *preset == self.layout)
+    }
+
+    /// Returns the sequence that stands for a preset's generator in `snowflake_advance`.
+    pub fn preset_sequence(&self) -> Result<Oid> {
+        match self.layout {
+            Layout::ROUTED => logical_shards::sequence(),
+            _ => Ok(self.sequence),
+        }
+    }
+
+    /// Returns false for `routed` until the database has used it, since its ceiling is `idgen`'s.
+    /// Returns false also for a layout that is no preset, whose ceiling is that of all of those.
+    pub fn is_shown_by_its_ceiling(&self) -> bool {
+        match self.kind {
+            Kind::OfLayout if self.layout == Layout::ROUTED => logical_shards::are_used(),
+            Kind::OfLayout => self.is_preset(),
+            Kind::Default | Kind::Named => true,
+        }
+    }
+
+    /// Returns the call that issues from this generator, or its sequence if it is a named one.
     pub fn label(&self) -> String {
         match self.kind {
             Kind::Default => "snowflake_next()".into(),
-            Kind::Pooled | Kind::Overflow => format!("snowflake_next_as('{}')", self.layout.name()),
+            Kind::OfLayout => format!("snowflake_next_as('{}')", self.layout.name()),
             Kind::Named => relation_name(self.sequence),
         }
     }
 
-    /// Returns the generator's name in `idgen_status`. If that is a sequence's name,
-    /// `snowflake_advance` accepts it.
+    /// Returns its name in `idgen_status`. If that is a sequence's, `snowflake_advance` accepts it.
     pub fn name(&self) -> String {
-        match self.kind {
-            Kind::Pooled => relation_name(self.sequence),
+        match self.preset_sequence() {
+            Ok(sequence) if self.kind == Kind::OfLayout && self.is_preset() => {
+                relation_name(sequence)
+            }
             _ => self.label(),
         }
     }
 
+    /// Returns the key of the slot that has its totals, and a named generator's guard.
     pub fn key(&self) -> GeneratorKey {
         GeneratorKey {
             database: catalog::database(),
-            guard_key: self.guard_key,
+            sequence: self.sequence,
             layout: self.layout,
+            holds: if self.kind == Kind::Named {
+                SlotContents::Both
+            } else {
+                SlotContents::Totals
+            },
         }
     }
 
-    /// Returns the form in which the sequence stores the ceiling.
-    pub fn encoding(&self) -> Encoding {
+    /// Returns the key of the ceiling that advancing or rewinding this generator changes.
+    pub fn ceiling_key(&self) -> Result<GeneratorKey> {
         match self.kind {
-            Kind::Default | Kind::Named => Encoding::Plain,
-            Kind::Pooled => Encoding::Pooled(self.layout),
-            Kind::Overflow => Encoding::Time,
+            Kind::Named => Ok(self.key()),
+            _ => self.shared_key(),
         }
     }
 
-    /// Decodes a value of the sequence into the ceiling that it stands for, as an ID.
-    pub fn ceiling_in(&self, stored: i64) -> i64 {
-        match self.encoding().decode(stored) {
-            unix_ms if self.kind.has_shared_ceiling() && unix_ms > 0 => {
-                self.layout.last_id_at(unix_ms)
-            }
-            id => id,
+    /// Returns the highest ID of this generator that a value of one of its ceilings covers.
+    pub fn id_of_ceiling(&self, key: &GeneratorKey, value: i64) -> i64 {
+        if value > 0 && key.holds == SlotContents::Guard && key.layout == Layout::UNIX_TIME {
+            return self.layout.last_id_at(key.layout.ceiling_ms(value));
         }
+        value.min(self.layout.max_id())
     }
 
-    /// Wraps the locked sequence, so that the generator can read and write it as a ceiling.
-    pub fn ceiling<'a>(
-        &self,
-        generator: Generator<'a>,
-        sequence: LockedSequence,
-    ) -> Result<LockedCeiling<'a>> {
-        // A database can have any number of named generators, so they share their flushes.
-        let horizon = if self.kind.is_user_owned() {
-            Some(HorizonHandle::find(sequence.standbys)?)
-        } else {
-            None
-        };
-        let ceiling = Ceiling {
-            generator,
-            sequence: EncodedSequence(sequence, self.encoding()),
-            is_shared: self.kind.has_shared_ceiling(),
-        };
-        Ok(UnderHorizon::new(generator, ceiling, horizon))
-    }
-
-    /// Finds or adds the generator's slot in shared memory.
-    pub fn slot(&self) -> Result<Pinned<GeneratorSlot>> {
-        // Any role can make any number of named and overflow generators, so they get no reserved
-        // slot.
-        let can_use_reserved_slots = !self.kind.is_user_owned() && !self.kind.has_shared_ceiling();
-        shared::generator_slot(&self.key(), can_use_reserved_slots)
+    /// Returns the key of the database's ceiling for its layout.
+    pub fn shared_key(&self) -> Result<GeneratorKey> {
+        shared_key(&self.layout)
     }
 }
 

@@ -34,7 +34,8 @@ pub const DATABASES: [Database; 6] = [
     Database {
         pair: 1,
         name: "second",
-        number: Number::Unleased(1001),
+        // Only their server keeps these two apart.
+        number: Number::Unleased(1000),
         is_own_coordinator: true,
     },
     Database {
@@ -63,13 +64,13 @@ pub const DATABASES: [Database; 6] = [
     },
 ];
 
-/// The IDs of one source must all differ, whichever database issued them.
+/// The IDs of one [`Source::pool`] must all differ, whichever database issued them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Source {
     DefaultGenerator,
     LayoutGenerator,
     NamedGenerator,
-    /// It often finds its block under the horizon that the first has flushed.
+    /// It has the layout of [`Self::LayoutGenerator`].
     SecondNamedGenerator,
     /// Every database issues for the same three shards.
     Routed,
@@ -89,6 +90,15 @@ impl Source {
                 "snowflake_next_for(floor(random() * 3)::int, 'routed, shard=2, node=10, sequence=11')"
             }
             Self::RemoteCounter | Self::LocalCounter => "range_next('orders')",
+        }
+    }
+
+    /// Returns one source for all that have its layout.
+    pub fn pool(self) -> Self {
+        match self {
+            Self::NamedGenerator => Self::DefaultGenerator,
+            Self::SecondNamedGenerator => Self::LayoutGenerator,
+            other => other,
         }
     }
 
@@ -140,8 +150,8 @@ impl Database {
         } else {
             server.create_database(self.name, &[])
         };
-        db.run("CREATE TABLE kept (id bigint); CREATE SEQUENCE tweets; SELECT snowflake_register('tweets', 'twitter')");
-        db.run("CREATE SEQUENCE posts; SELECT snowflake_register('posts', 'pgedge')");
+        db.run("CREATE TABLE kept (id bigint); CREATE SEQUENCE tweets; SELECT snowflake_register('tweets')");
+        db.run("CREATE SEQUENCE posts; SELECT snowflake_register('posts', 'discord')");
         db.run(meddling::SET_UP);
         let mut settings = match self.number {
             Number::Unleased(shard) => vec![format!("shard_id = {shard}")],

@@ -9,6 +9,7 @@ use crate::pair::Pair;
 
 /// What each database needs for these faults.
 pub const SET_UP: &str = "
+    CREATE SEQUENCE filler START 9223372036854775807 RESTART 1;
     CREATE TABLE spread WITH (parallel_workers = 1) AS SELECT generate_series(1, 1000)::bigint AS id;
     CREATE FUNCTION made(id bigint) RETURNS timestamptz LANGUAGE plpgsql STRICT PARALLEL SAFE
         AS 'BEGIN RETURN timestamp_of(id); END'";
@@ -55,7 +56,7 @@ pub fn load_in_parallel(server: &Server, database: &Database) {
     db.run(&format!("ALTER DATABASE {name} RESET chaos.parallel"));
 }
 
-/// Fills the table of generators until the database's own have lost their slots, and then steps
+/// Fills the table of generators until the database's named ones have lost their slots, and then steps
 /// the clock. Its clients are kept out meanwhile, since a slot that is in use stays.
 pub fn take_slots_back(pair: &mut Pair, database: &Database, clock_ms: i64, rng: &mut StdRng) {
     let mut db = pair.primary.connect(database.name, "postgres");
@@ -64,7 +65,8 @@ pub fn take_slots_back(pair: &mut Pair, database: &Database, clock_ms: i64, rng:
     outside.run(&format!("{allow} false"));
     let mut epoch_ms: i64 = rng.random_range(1_000_000_000_000..1_700_000_000_000);
     let mut rounds: u32 = 0;
-    while db.one("SELECT EXISTS (SELECT FROM idgen_status WHERE kind = 'generator' AND issued > 0)")
+    while db
+        .one("SELECT EXISTS (SELECT FROM idgen_status WHERE name ~ 'tweets|posts' AND issued > 0)")
     {
         rounds += 1;
         assert!(rounds < 20, "the slots were not taken back");
@@ -72,7 +74,8 @@ pub fn take_slots_back(pair: &mut Pair, database: &Database, clock_ms: i64, rng:
         // Each layout takes a slot. No shard is -1, so nothing waits for the standby.
         db.run(&format!(
             "DO $$ BEGIN FOR n IN 1..4000 LOOP BEGIN
-                 PERFORM snowflake_next_as('idgen, epoch=' || {epoch_ms} + n, -1);
+                 PERFORM snowflake_register('filler', 'idgen, epoch=' || {epoch_ms} + n);
+                 PERFORM snowflake_nextval('filler', -1);
              EXCEPTION WHEN invalid_parameter_value THEN END; END LOOP; END $$"
         ));
         epoch_ms += 4000;

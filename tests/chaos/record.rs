@@ -33,7 +33,7 @@ impl Record {
         for run in ids.chunk_by(|one, other| one >> 6 == other >> 6) {
             let word = contents
                 .seen
-                .entry((service.source, run[0] >> 6))
+                .entry((service.source.pool(), run[0] >> 6))
                 .or_default();
             for &id in run {
                 let bit = 1 << (id & 63);

@@ -56,7 +56,7 @@ fn a_bulk_insert_through_the_coordinator_claims_ranges_in_the_middle_of_its_copy
 }
 
 #[test]
-fn every_node_issues_for_one_shard_with_no_repeat_and_the_call_that_could_repeat_warns() {
+fn every_node_issues_for_one_shard_with_no_repeat_and_the_call_that_could_repeat_is_refused() {
     let cluster = Cluster::start();
     let mut db = cluster.db();
     db.run("CREATE TABLE t (k int, id bigint DEFAULT snowflake_next_for(7))")
@@ -67,16 +67,21 @@ fn every_node_issues_for_one_shard_with_no_repeat_and_the_call_that_could_repeat
                 let mut db = node.db();
                 db.run("INSERT INTO t (k) SELECT generate_series(1, 30000)");
                 assert_eq!(db.notices(), "");
-                assert!(
-                    db.run("SELECT snowflake_next(7)")
-                        .notices()
-                        .contains("can issue the same IDs")
-                );
+                db.refuses("SELECT snowflake_next(7)", "cannot pass a shard");
             });
         }
     });
     db.holds("count(DISTINCT id) = 90000 AND count(DISTINCT node_of(id)) = 3 FROM t")
         .finds(&[]);
+}
+
+#[test]
+fn snowflake_next_on_one_node_never_meets_snowflake_next_for_on_another() {
+    let cluster = Cluster::start();
+    let own = cluster.workers[0].db().ids("snowflake_next()", 50_000);
+    let routed = cluster.workers[1].db().ids("snowflake_next_for(1)", 2000);
+    let parities = |ids: &[i64]| ids.iter().map(|id| id >> 23 & 1).sum::<i64>();
+    assert_eq!((parities(&own), parities(&routed)), (0, 2000));
 }
 
 #[test]

@@ -101,7 +101,7 @@ fn a_prepared_statement_follows_a_reloaded_shard() {
 }
 
 #[test]
-fn idgen_set_shard_reaches_its_own_backend_at_once_and_the_others_after_reconnect() {
+fn idgen_set_shard_reaches_every_backend_at_once() {
     let server = application::server();
     server
         .db()
@@ -119,11 +119,6 @@ fn idgen_set_shard_reaches_its_own_backend_at_once_and_the_others_after_reconnec
     };
     assert_eq!(shards_of_both(&mut clients), ["5", "5"]);
     clients[0].run("SELECT idgen_set_shard(6)");
-    assert_eq!(shards_of_both(&mut clients), ["5", "6"]);
-    let mut console = pool.console();
-    for command in read("examples/clients/reconnect.sql").lines() {
-        console.run(command);
-    }
     assert_eq!(shards_of_both(&mut clients), ["6", "6"]);
 }
 

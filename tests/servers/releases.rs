@@ -39,7 +39,7 @@ fn a_shard_of_each_release_keeps_its_lease_while_its_coordinator_and_then_it_are
 }
 
 #[test]
-fn a_horizon_that_a_rollback_could_drop_covers_nothing() {
+fn an_id_from_an_update_that_never_commits_outlives_a_crash() {
     let builder = clocked().clock("2030-01-01 00:00:00");
     let mut server = builder.release(&Release::of("0.2.0")).start();
     server.db().run(

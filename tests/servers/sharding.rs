@@ -86,7 +86,8 @@ fn a_named_generator_moves_under_writes_to_a_server_whose_clock_is_behind() {
     let (old, new) = (clocked().start(), clocked().clock("-60s").start());
     let last = move_under_writes(&old, &new, false);
     assert_goes_on_above(&new, NEXT, last);
-    new.db().holds("shard_id = 7 FROM idgen_status");
+    new.db()
+        .holds("shard_id = 7 FROM idgen_status WHERE name = 'shard7.ids'");
 }
 
 #[test]

@@ -97,6 +97,7 @@ const ORDINARY: &[(&str, &[&str])] = &[
     ),
     ("snowflake_advance(int8)", &["1"]),
     ("snowflake_advance(int8, regclass)", &["1", "'generator'"]),
+    ("snowflake_advance_as(text, int8)", &["'js53'", "1"]),
     ("snowflake_layout(text)", &["'js53'"]),
     ("snowflake_make(timestamptz, int8, int8)", &[NOW, "1", "1"]),
     (

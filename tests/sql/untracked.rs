@@ -76,23 +76,3 @@ fn a_default_that_only_a_partition_has_is_checked_and_caught_up_with() {
         .holds("snowflake_next_as('js53') > max(id) FROM own");
     }
 }
-
-#[test]
-fn generators_that_issue_the_same_ids_are_a_warning_unless_each_is_for_one_column() {
-    let server = Server::shard(5);
-    let mut db = server.db();
-    db.run(
-        "CREATE SEQUENCE a; CREATE SEQUENCE b; CREATE SEQUENCE c;
-         SELECT snowflake_register('a', 'twitter', 7), snowflake_register('b', 'twitter', 7), snowflake_register('c', shard_id => 5)",
-    )
-    .finds(&[
-        "warning|public.b|it has the layout and the shard of public.a",
-        "warning|public.c|it has the layout and the shard of snowflake_next()",
-    ])
-    .run("SELECT snowflake_register('b', 'twitter', 8), snowflake_register('c', shard_id => 8)")
-    .run(
-        "CREATE TABLE t (x bigserial, y bigserial);
-         SELECT snowflake_adopt('t', 'x', 'js53'); SELECT snowflake_adopt('t', 'y', 'js53')",
-    )
-    .finds(&[]);
-}

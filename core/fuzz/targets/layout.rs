@@ -6,7 +6,7 @@ use idgen_fuzz::{check_error, number};
 
 /// `make` writes node 0.
 fn node_mask(layout: &Layout) -> i64 {
-    layout.id_on_node(0, 0, layout.max_node())
+    layout.origin(0, layout.max_node())
 }
 
 fn check_ends(layout: &Layout) {

@@ -32,6 +32,8 @@ impl Layout {
         node_shift: 5,
         ..Self::DEFAULT
     };
+    /// Unix milliseconds, above 20 bits that absorb a margin. A ceiling for any layout fits it.
+    pub const UNIX_TIME: Self = Self::plain(0, 43, 0, 20);
 
     /// Returns a layout with a unit of 1 ms, no node, and the shard above the count.
     pub(super) const fn plain(
@@ -73,19 +75,18 @@ impl Layout {
 
     /// Returns the bit offsets of the shard and the count.
     #[inline(always)]
-    fn shifts(&self) -> (u8, u8) {
-        let around_node = |shift: u8| {
-            if shift >= self.node_shift {
-                shift + self.node_bits
-            } else {
-                shift
-            }
+    pub(super) const fn shifts(&self) -> (u8, u8) {
+        let (mut shard, mut count) = match self.shard_is_lowest {
+            true => (0, self.shard_bits),
+            false => (self.count_bits, 0),
         };
-        if self.shard_is_lowest {
-            (around_node(0), around_node(self.shard_bits))
-        } else {
-            (around_node(self.count_bits), around_node(0))
+        if shard >= self.node_shift {
+            shard += self.node_bits;
         }
+        if count >= self.node_shift {
+            count += self.node_bits;
+        }
+        (shard, count)
     }
 
     #[inline]
@@ -199,10 +200,10 @@ impl Layout {
         (time | (tick & self.max_count()) << count_shift) as i64 | shard << shard_shift
     }
 
-    /// Builds an ID from a tick, a shard and a node. The caller must have checked that both fit.
+    /// Returns a shard and a node that have been checked, as an ID whose tick is zero.
     #[inline(always)]
-    pub fn id_on_node(&self, tick: u64, shard: i64, node: i64) -> i64 {
-        self.id(tick, shard) | node << self.node_shift
+    pub fn origin(&self, shard: i64, node: i64) -> i64 {
+        self.id(0, shard) | node << self.node_shift
     }
 
     /// Fails if the database's number does not fit the node field. The number comes from the

@@ -8,19 +8,20 @@
 //! assert_eq!(layout.make(1_462_015_105_796, 32, 7), Ok(175_928_847_299_117_063));
 //! ```
 
+mod ceiling;
+pub mod cursor;
 mod generator;
-mod guard;
-mod horizon;
 mod layout;
 mod packed;
-mod shared_ceiling;
 mod spec;
-mod stored;
+mod take;
+mod turns;
 
-pub use generator::{BLOCK_MS, ClockRule, Event, Generator, Host};
-pub use guard::{Blocked, Cursor, Guard};
-pub use horizon::{Horizon, HorizonHost, UnderHorizon};
+pub use ceiling::{BLOCK_MS, Ceiling, Guard, ORDINARY_LEAD_MS};
+pub use cursor::{Cursor, CursorMap, CursorPlace, TickFormat};
+pub use generator::{ClockRule, Event, Host, SPARE_MS, Which};
 pub use layout::Layout;
 pub use packed::Mark;
-pub use shared_ceiling::Ceiling;
-pub use stored::{Encoding, Label, pooled_time_ms};
+pub use spec::PRESETS;
+pub use take::{Blocked, Generator};
+pub use turns::Turns;

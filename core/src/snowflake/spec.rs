@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::Layout;
+use super::{Layout, TickFormat};
 use crate::error::{Code, Error, Result, quoted};
 use crate::time::iso;
 
@@ -12,8 +12,8 @@ const SONYFLAKE: Layout = Layout {
     ..Layout::plain(1_735_689_600_000, 39, 16, 8)
 };
 
-/// The named layouts. If two names have the same layout, [`Layout::name`] returns the first.
-const PRESETS: [(&str, Layout); 11] = [
+/// The named layouts. `sonyflake_v2` is another name for `sonyflake`.
+pub const PRESETS: [(&str, Layout); 10] = [
     ("idgen", Layout::DEFAULT),
     ("routed", Layout::ROUTED),
     ("instagram", Layout::plain(1_314_220_021_721, 41, 13, 10)),
@@ -28,7 +28,6 @@ const PRESETS: [(&str, Layout); 11] = [
             ..SONYFLAKE
         },
     ),
-    ("sonyflake_v2", SONYFLAKE),
     ("mastodon", Layout::plain(0, 48, 0, 16)),
     ("js53", Layout::plain(1_735_689_600_000, 40, 5, 8)),
 ];
@@ -54,6 +53,24 @@ impl Layout {
     pub fn likely_mistake(text: &str) -> Option<Error> {
         let text = without_case_and_spaces(text);
         warn_of_small_epoch(&text).or_else(|| warn_of_shard_as_a_number(&text))
+    }
+
+    /// Returns the index of the preset that writes the same bits as this layout, if one does.
+    pub const fn preset_index(&self) -> Option<usize> {
+        let mut index = 0;
+        while index < PRESETS.len() {
+            if TickFormat::of(self).equals(TickFormat::of(&PRESETS[index].1)) {
+                return Some(index);
+            }
+            index += 1;
+        }
+        None
+    }
+
+    /// Returns this layout with all the bits above the others given to the time.
+    pub fn widest(self) -> Self {
+        let time_bits = 63 - self.low_bits();
+        Self { time_bits, ..self }
     }
 
     /// Returns the name of the matching preset, or else the layout's canonical form.
@@ -168,11 +185,16 @@ fn invalid(text: &str, problem: &str) -> Error {
     let presets: Vec<&str> = PRESETS.iter().map(|(name, _)| *name).collect();
     Code::INVALID_ARGUMENT.error(format!("invalid layout {}: {problem}", quoted(text))).hint(format!(
         "Write a preset ({}), the fields epoch, unit, time, shard, node and sequence as name=value, or a preset and the fields to change.",
-        presets.join(", ")
+        presets.join(", ").replace("_v1", "_v1, sonyflake_v2")
     ))
 }
 
 fn preset(name: &str) -> Option<Layout> {
+    let name = if name == "sonyflake_v2" {
+        "sonyflake"
+    } else {
+        name
+    };
     PRESETS
         .iter()
         .find(|(known, _)| *known == name)

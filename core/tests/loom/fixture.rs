@@ -3,16 +3,21 @@
 use idgen_core::error::{Code, Result};
 use idgen_core::lease::Permit;
 use idgen_core::sequence::{Position, Sequence};
-use idgen_core::snowflake::{ClockRule, Cursor, Event, Generator, Guard, Host, Layout};
+use idgen_core::snowflake::{
+    Ceiling, ClockRule, Cursor, Event, Generator, Guard, Host, Layout, Turns, Which,
+};
 use loom::sync::atomic::{AtomicI64, Ordering::Relaxed};
 use loom::sync::{Mutex, MutexGuard};
 
+/// A database with one layout, and a named generator in that layout.
 pub struct Fixture {
-    pub guard: Guard,
     pub layout: Layout,
-    /// That of a second shard.
-    cursor: Cursor,
+    pub guard: Guard,
+    named_guard: Guard,
+    /// Those of two shards.
+    pub cursors: [Cursor; 2],
     sequence: Mutex<i64>,
+    named_sequence: Mutex<i64>,
     /// Relaxed, so that the only ordering between it and an ID is the product's own.
     durable: AtomicI64,
 }
@@ -20,12 +25,13 @@ pub struct Fixture {
 impl Fixture {
     /// An empty guard over a sequence that holds `ceiling`. The counter wraps after two IDs.
     pub fn restarted(ceiling: i64) -> Self {
-        let layout = Layout::parse("epoch=0, time=40, shard=0, sequence=1").unwrap();
         Self {
+            layout: Layout::parse("epoch=0, time=40, shard=0, sequence=1").unwrap(),
             guard: Guard::default(),
-            layout,
-            cursor: Cursor::default(),
+            named_guard: Guard::default(),
+            cursors: Default::default(),
             sequence: Mutex::new(ceiling),
+            named_sequence: Mutex::new(0),
             durable: AtomicI64::new(ceiling),
         }
     }
@@ -37,17 +43,39 @@ impl Fixture {
         (fixture, id)
     }
 
-    pub fn rules(&self) -> Generator<'_> {
-        Generator {
+    pub fn ceiling(&self) -> Ceiling<'_> {
+        Ceiling {
             guard: &self.guard,
             layout: &self.layout,
+        }
+    }
+
+    pub fn generator<'a>(&'a self, cursor: &'a Cursor) -> Generator<'a> {
+        Generator {
+            layout: &self.layout,
+            turns: Turns::None,
+            origin: 0,
+            cursor,
+            shared: self.ceiling(),
+            own: None,
+        }
+    }
+
+    pub fn named(&self) -> Generator<'_> {
+        let own = Some(Ceiling {
+            guard: &self.named_guard,
+            layout: &self.layout,
+        });
+        Generator {
+            own,
+            ..self.generator(&self.cursors[0])
         }
     }
 
     pub fn lock(&self) -> Locked<'_> {
         Locked {
             value: self.sequence.lock().unwrap(),
-            durable: &self.durable,
+            durable: Some(&self.durable),
         }
     }
 
@@ -57,28 +85,32 @@ impl Fixture {
 
     /// The fast path alone.
     pub fn take(&self, now_ms: i64, permit: Option<&Permit>) -> Option<i64> {
-        self.guard
-            .take(&self.layout, now_ms, i64::MAX, 0, permit)
-            .ok()
-            .map(|tick| self.issue(tick))
+        let id = self
+            .generator(&self.cursors[0])
+            .take(now_ms, i64::MAX, 0, permit);
+        Some(self.checked(id.ok()?))
     }
 
-    /// The fast path for a shard with a cursor of its own.
+    pub fn take_from(&self, generator: Generator, now_ms: i64) -> Option<i64> {
+        Some(self.checked(generator.take(now_ms, i64::MAX, 0, None).ok()?))
+    }
+
     pub fn take_for_another_shard(&self, now_ms: i64) -> Option<i64> {
-        let tick = self
-            .guard
-            .take_from(&self.cursor, &self.layout, now_ms, i64::MAX, 0, None);
-        Some(self.issue(tick.ok()?))
+        self.take_from(self.generator(&self.cursors[1]), now_ms)
     }
 
     /// The slow path, which reserves if it must.
     pub fn next(&self, now_ms: i64) -> i64 {
+        self.next_from(self.generator(&self.cursors[0]), now_ms)
+    }
+
+    pub fn next_from(&self, generator: Generator, now_ms: i64) -> i64 {
         let rule = ClockRule {
             max_lead_ms: i64::MAX,
             max_wait_ms: 0,
         };
-        self.issue(
-            self.rules()
+        self.checked(
+            generator
                 .next(
                     &mut Call {
                         fixture: self,
@@ -91,8 +123,7 @@ impl Fixture {
         )
     }
 
-    fn issue(&self, tick: u64) -> i64 {
-        let id = self.layout.id(tick, 0);
+    fn checked(&self, id: i64) -> i64 {
         assert!(
             id <= self.durable.load(Relaxed),
             "{id} was issued above the durable ceiling"
@@ -103,7 +134,7 @@ impl Fixture {
 
 pub struct Locked<'a> {
     value: MutexGuard<'a, i64>,
-    durable: &'a AtomicI64,
+    durable: Option<&'a AtomicI64>,
 }
 
 impl Sequence for Locked<'_> {
@@ -116,7 +147,10 @@ impl Sequence for Locked<'_> {
     }
 
     fn make_durable(&mut self) -> Result<()> {
-        self.durable.store(*self.value, Relaxed);
+        let durable = self
+            .durable
+            .expect("a named generator needs no flush of its own");
+        durable.store(*self.value, Relaxed);
         Ok(())
     }
 }
@@ -141,8 +175,14 @@ impl<'a> Host for Call<'a> {
         unreachable!("no lead is too long");
     }
 
-    fn lock(&mut self, _: bool) -> Result<Option<Locked<'a>>> {
-        Ok(Some(self.fixture.lock()))
+    fn lock(&mut self, which: Which, _: bool) -> Result<Option<Locked<'a>>> {
+        Ok(Some(match which {
+            Which::Shared => self.fixture.lock(),
+            Which::Own => Locked {
+                value: self.fixture.named_sequence.lock().unwrap(),
+                durable: None,
+            },
+        }))
     }
 
     fn lease(&mut self, _: i64) -> Result<()> {

@@ -1,4 +1,4 @@
-//! `Guard::take` against itself, a reservation and an advance. The fixture checks every ID against
+//! `Generator::take` against itself, a reservation and an advance. The fixture checks every ID against
 //! the durable ceiling.
 
 use std::sync::Arc;
@@ -72,7 +72,7 @@ fn a_take_that_races_an_advance_cannot_undo_it() {
                 &fixture,
                 |it| [it.take(100, None), it.take(300, None)],
                 |it| {
-                    it.rules().advance(it.lock(), past).unwrap();
+                    it.ceiling().advance(it.lock(), past).unwrap();
                     it.next(100)
                 },
             );
@@ -103,7 +103,7 @@ fn another_shard_repeats_nothing_across_an_advance_and_goes_on_above_it() {
             &Arc::new(Fixture::running(100).0),
             |it| [100, 100].map(|now_ms| it.take_for_another_shard(now_ms).unwrap()),
             |it| {
-                it.rules().advance(it.lock(), 401).unwrap();
+                it.ceiling().advance(it.lock(), 401).unwrap();
                 it.take_for_another_shard(100).unwrap()
             },
         );
@@ -113,14 +113,14 @@ fn another_shard_repeats_nothing_across_an_advance_and_goes_on_above_it() {
 }
 
 #[test]
-#[should_panic(expected = "a repeat")]
-fn a_shard_that_has_two_cursors_is_caught() {
+fn a_named_generator_issues_nothing_under_the_ceiling_that_another_is_reading() {
+    const CEILING: i64 = 9001;
     loom::model(|| {
-        let (own, other) = race(
-            &Arc::new(Fixture::running(100).0),
-            |it| it.take(200, None),
-            |it| [200, 200].map(|now_ms| it.take_for_another_shard(now_ms)),
+        let (named, other) = race(
+            &Arc::new(Fixture::restarted(CEILING)),
+            |it| it.next_from(it.named(), 100),
+            |it| it.next(100),
         );
-        assert_distinct([own, other[0], other[1]]);
+        assert!(named.min(other) > CEILING && named != other);
     });
 }

@@ -1,4 +1,4 @@
-//! `Guard::take` against a lease that is handed back, and against one that comes back.
+//! `Generator::take` against a lease that is handed back, and against one that comes back.
 
 use std::sync::Arc;
 

@@ -1,9 +1,9 @@
 //! Model-checks the lock-free paths: loom runs each test again and again, under the interleavings
 //! and the stale reads that its atomics allow.
 
+mod cursors;
 mod fixture;
 mod guard;
-mod horizon;
 mod lease;
 mod order;
 mod range;

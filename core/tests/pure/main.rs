@@ -2,11 +2,11 @@
 
 mod cluster;
 mod coordination;
+mod cursors;
 mod formats;
 mod nodes;
 mod random;
 mod snowflakes;
-mod stored;
 
 use idgen_core::alphabet::{Alphabet, Utf8};
 use idgen_core::error::Result;

@@ -1,6 +1,6 @@
 //! Layouts that have a node.
 
-use idgen_core::snowflake::{Label, Layout, Mark};
+use idgen_core::snowflake::{CursorMap, Layout, Mark};
 use proptest::prelude::*;
 
 use crate::seeded;
@@ -43,10 +43,18 @@ proptest! {
         prop_assert_eq!(i64::from(layout.sequence_of(id).unwrap()), values["sequence"]);
         prop_assert_eq!(i64::from(layout.node_of(id).unwrap_or(0)), values["node"]);
         let tick = (rest << layout.bits()[2] | values["sequence"]) as u64;
-        prop_assert_eq!(layout.id_on_node(tick, values["shard"], values["node"]), id);
+        prop_assert_eq!(layout.id(tick, 0) | layout.origin(values["shard"], values["node"]), id);
     }
 
-    /// Two layouts have two generators, which would repeat each other's IDs.
+    #[test]
+    fn two_origins_have_one_cursor_only_if_they_are_equal(fields in low_fields(), random: [i64; 2], mask: i64) {
+        let layout = layout_of(&fields);
+        let [one, other] = [random[0], random[0] ^ random[1] & mask & mask >> 7]
+            .map(|bits| layout.origin(bits & layout.max_shard(), bits >> 32 & layout.max_node()));
+        let map = CursorMap::of(&layout);
+        prop_assert_eq!(map.place(one) == map.place(other), one == other);
+    }
+
     #[test]
     fn the_place_of_a_field_with_no_bits_makes_no_other_layout(mut fields in low_fields()) {
         let layout = layout_of(&fields);
@@ -58,7 +66,6 @@ proptest! {
     fn each_stored_form_gives_the_layout_back(fields in low_fields()) {
         let layout = layout_of(&fields);
         prop_assert_eq!(Layout::parse(&layout.to_string()), Ok(layout));
-        prop_assert_eq!(Label::of(&layout).layout(), Some(layout));
         let mark = Mark { layout, shard: Some(layout.max_shard() as i32) };
         let (min_value, max_value) = mark.bounds();
         prop_assert_eq!(Mark::from_bounds(min_value, max_value), Some(mark));

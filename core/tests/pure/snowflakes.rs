@@ -1,6 +1,6 @@
 use idgen_core::error::Result;
 use idgen_core::sequence::{Position, Sequence};
-use idgen_core::snowflake::{Blocked, Generator, Guard, Layout};
+use idgen_core::snowflake::{Blocked, Ceiling, Cursor, Generator, Guard, Layout, Turns};
 use proptest::prelude::*;
 
 use crate::{seeded, sqlstate};
@@ -111,26 +111,34 @@ fn a_bad_layout_names_its_field() {
 
 #[test]
 fn an_empty_guard_issues_nothing() {
-    let taken = Guard::default().take(&Layout::DEFAULT, NOW_MS, 1000, 0, None);
-    assert!(matches!(taken, Err(Blocked::Unreserved { .. })));
+    let layout = &Layout::DEFAULT;
+    let generator = Generator {
+        layout,
+        turns: Turns::Even,
+        origin: 0,
+        cursor: &Cursor::default(),
+        shared: Ceiling {
+            guard: &Guard::default(),
+            layout,
+        },
+        own: None,
+    };
+    assert!(matches!(
+        generator.take(NOW_MS, 1000, 0, None),
+        Err(Blocked::Unreserved { .. })
+    ));
 }
 
 #[test]
 fn a_rewind_leaves_an_ordinary_lead_alone() {
-    let (guard, layout, mut ceiling) = (Guard::default(), Layout::DEFAULT, 0);
-    let generator = Generator {
-        guard: &guard,
-        layout: &layout,
-    };
+    let (guard, layout, mut stored) = (&Guard::default(), &Layout::DEFAULT, 0);
+    let ceiling = Ceiling { guard, layout };
     for (lead_ms, expected_ms) in [(900, NOW_MS + 900), (3_600_000, NOW_MS)] {
-        generator
-            .advance(Number(&mut ceiling), layout.min_id(NOW_MS + lead_ms))
-            .unwrap();
-        assert_eq!(
-            generator.rewind(Number(&mut ceiling), NOW_MS).unwrap(),
-            NOW_MS + lead_ms
-        );
-        assert_eq!(guard.position_ms(&layout), Some(expected_ms));
+        let past = layout.min_id(NOW_MS + lead_ms);
+        ceiling.advance(Number(&mut stored), past).unwrap();
+        let old_ms = ceiling.rewind(Number(&mut stored), NOW_MS, || NOW_MS);
+        assert_eq!(old_ms, Ok(NOW_MS + lead_ms));
+        assert_eq!(guard.floor_ms(), expected_ms + 1);
     }
 }
 

@@ -8,11 +8,13 @@ use idgen_core::lease::{self, CallLease, Lease, LeaseClient};
 use idgen_core::link::{Client, Mailbox, Outcomes};
 use idgen_core::range::{Grant, LocalCounter, Size};
 use idgen_core::sequence::Position;
-use idgen_core::snowflake::{Event, Horizon, HorizonHost, Host, UnderHorizon};
+use idgen_core::snowflake::{Event, Generator, Host, Layout, Turns, Which};
 
 use crate::checker::{Seen, Violation};
-use crate::machine::{Level, Locked, NEW_SEQUENCE};
-use crate::server::{MAX_PICKED_SHARD, Role, Server, UNLEASED_SHARDS};
+use crate::machine::{Level, Locked};
+use crate::server::{
+    GENERATORS, MAX_PICKED_SHARD, NAMED, Role, Server, StoredCeiling, UNLEASED_SHARDS,
+};
 use crate::worker::{self, COUNTER};
 use crate::world::{Plant, World};
 
@@ -57,16 +59,17 @@ impl<'a> Caller<'a> {
         let (mut shard, mut node) = (number as usize, 0);
         if slot.layout.has_node() {
             (shard, node) = (world.dice.index(3), number as usize);
+            if server.role == Role::Unleased && Turns::of(&slot.layout) == Turns::Odd {
+                shard = world.dice.pick(&UNLEASED_SHARDS) as usize;
+            }
             world.see(Seen::RoutedSnowflake);
         }
         if world.plant == Some(Plant::NodeLeftOut) {
             node = 0;
         }
-        let cursor = match world.plant {
-            Some(Plant::ShardChangesCursor) if world.dice.one_in(10) => slot.guard.cursor(),
-            _ if generator == 0 && shard != 1 => &slot.cursors[shard],
-            _ => slot.guard.cursor(),
-        };
+        let origin = slot.layout.origin(shard as i64, node as i64);
+        let has_own_cursors = world.plant == Some(Plant::CursorsNotShared) && generator == NAMED;
+        let shared = self.ceiling(generator, Which::Shared);
         let mut host = Backend {
             caller: *self,
             generator,
@@ -74,24 +77,50 @@ impl<'a> Caller<'a> {
             read_ms: Cell::new(0),
         };
         let permit = lease.map(|it| &it.lease.permit);
-        let tick = slot
-            .rules()
-            .next_from(cursor, &mut host, server.rule, permit)?;
+        let id =
+            server.cursors[usize::from(has_own_cursors)].with(&slot.layout, origin, |cursor| {
+                let generator = Generator {
+                    layout: &slot.layout,
+                    turns: match world.plant {
+                        Some(Plant::NoTurns) => Turns::None,
+                        _ => Turns::of(&slot.layout),
+                    },
+                    origin,
+                    cursor,
+                    shared: shared.rules(),
+                    own: (generator == NAMED).then(|| self.ceiling(generator, Which::Own).rules()),
+                };
+                generator.next(&mut host, server.rule, permit)
+            })?;
         if !server.is_up.get() {
             return Err(Code::CONNECTION.error("the server has gone"));
         }
 
-        let id = slot.layout.id_on_node(tick, shard as i64, node as i64);
         world.trace(format_args!(
             "{} issues {id} from generator {generator} for shard {shard}",
             server.name
         ));
-        world.checker.borrow_mut().snowflake(generator, id);
+        let shared_layout = shared.rules().layout;
+        let stands_alone = generator == NAMED
+            && *shared_layout == Layout::UNIX_TIME
+            && slot.layout.time_ms_of(id)?
+                > shared_layout.ceiling_ms(shared.sequence.at(Level::Standby).last_value);
+        world
+            .checker
+            .borrow_mut()
+            .snowflake(generator, &slot.layout, id, stands_alone);
         let after = std::mem::replace(&mut slot.must_exceed.borrow_mut()[node][shard], id);
         if id <= after {
             world.violate(Violation::NotIncreasing { id, after });
         }
-        if id > slot.ceiling.at(Level::Disk).last_value {
+        if generator == NAMED
+            && id
+                > self
+                    .ceiling(generator, Which::Own)
+                    .sequence
+                    .at(Level::Disk)
+                    .last_value
+        {
             world.see(Seen::SnowflakeAboveFlushedCeiling);
         }
         let at_ms = world.note_time(slot.layout.time_ms_of(id)?);
@@ -101,7 +130,12 @@ impl<'a> Caller<'a> {
             world.coordinator().check_watermark(world, number);
         }
         let lead_ms = at_ms - host.read_ms.get();
-        if lead_ms > server.rule.max_lead_ms {
+        if lead_ms
+            > server
+                .rule
+                .max_lead_ms
+                .max((Turns::of(&slot.layout) != Turns::None).into())
+        {
             world.violate(Violation::TooFarAhead { id, lead_ms });
         }
         world.see(match server.role {
@@ -109,24 +143,17 @@ impl<'a> Caller<'a> {
             Role::Fixed(_) => Seen::LeasedSnowflake,
             Role::Picked => Seen::PickedSnowflake,
         });
-        if slot.ceiling.is_locked() {
+        if shared.sequence.is_locked() {
             world.see(Seen::SnowflakeDuringReservation);
         }
         Ok(())
     }
 
-    fn lock_ceiling(&self, generator: usize) -> Result<UnderHorizon<'a, Locked<Position>, Self>> {
-        let Self { world, server } = *self;
-        let slot = &server.generators[generator];
-        let sequence = slot.ceiling.lock(world)?;
-        if world.plant == Some(Plant::HorizonNotRead) && server.horizon.floor_ms().is_none() {
-            server.horizon_sequence.set(NEW_SEQUENCE);
+    fn ceiling(&self, generator: usize, which: Which) -> &'a StoredCeiling {
+        match which {
+            Which::Own if generator == NAMED => &self.server.ceilings[GENERATORS],
+            _ => &self.server.ceilings[self.server.generators[generator].shared],
         }
-        server
-            .horizon
-            .observe(server.horizon_sequence.at(Level::Memory).last_value);
-        let host = if generator == 0 { None } else { Some(*self) };
-        Ok(UnderHorizon::new(slot.rules(), sequence, host))
     }
 
     pub fn release(&self, shard: i32) {
@@ -139,10 +166,13 @@ impl<'a> Caller<'a> {
         let past = slot
             .layout
             .min_id(world.note_time(server.clock.wall_ms(world) + world.dice.below(4000) - 2000));
-        if self.succeeded(
-            self.lock_ceiling(generator)
-                .and_then(|sequence| slot.rules().advance(sequence, past)),
-        ) {
+        let ceiling = self.ceiling(generator, Which::Own);
+        let stored = ceiling
+            .rules()
+            .layout
+            .last_id_at(slot.layout.ceiling_ms(past));
+        let locked = ceiling.sequence.lock(world);
+        if self.succeeded(locked.and_then(|sequence| ceiling.rules().advance(sequence, stored))) {
             slot.must_exceed
                 .borrow_mut()
                 .iter_mut()
@@ -285,29 +315,6 @@ impl LocalCounter for Caller<'_> {
     }
 }
 
-impl HorizonHost for Caller<'_> {
-    type Sequence = Locked<Position>;
-
-    fn horizon(&self) -> &Horizon {
-        &self.server.horizon
-    }
-
-    fn clock_ms(&self) -> i64 {
-        LeaseClient::clock_ms(self)
-    }
-
-    fn read(&self) -> Option<i64> {
-        self.world.interleave();
-        let found = self.server.horizon_sequence.at(Level::Memory);
-        self.world.interleave();
-        Some(found.last_value)
-    }
-
-    fn try_lock(&self) -> Option<Self::Sequence> {
-        self.server.horizon_sequence.lock(self.world).ok()
-    }
-}
-
 struct Backend<'a, 'b> {
     caller: Caller<'b>,
     generator: usize,
@@ -316,8 +323,8 @@ struct Backend<'a, 'b> {
     read_ms: Cell<i64>,
 }
 
-impl<'b> Host for Backend<'_, 'b> {
-    type Sequence = UnderHorizon<'b, Locked<Position>, Caller<'b>>;
+impl Host for Backend<'_, '_> {
+    type Sequence = Locked<Position>;
 
     /// The reading may be stale by the time that it is used.
     fn clock_ms(&self) -> i64 {
@@ -337,9 +344,13 @@ impl<'b> Host for Backend<'_, 'b> {
         self.caller.world.interleave();
     }
 
-    fn lock(&mut self, wait: bool) -> Result<Option<Self::Sequence>> {
+    fn lock(&mut self, which: Which, wait: bool) -> Result<Option<Self::Sequence>> {
         self.caller.world.interleave();
-        let sequence = self.caller.lock_ceiling(self.generator);
+        let sequence = self
+            .caller
+            .ceiling(self.generator, which)
+            .sequence
+            .lock(self.caller.world);
         if wait {
             sequence.map(Some)
         } else {

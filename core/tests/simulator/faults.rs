@@ -23,7 +23,9 @@ impl World {
             .cloned();
         let victim = writer.unwrap_or_else(|| server.clone());
         let is_leased = server.role != Role::Unleased;
-        match self.dice.below(26) {
+        // This bug shows after only one of the faults, and after few of those.
+        let is_aimed = self.plant == Some(Plant::HandoverWithOpenPermits) && self.dice.one_in(4);
+        match if is_aimed { 24 } else { self.dice.below(28) } {
             0..=3 => self.disturb(&server.clock),
             4 => self.disturb(&coordinator.clock),
             5..=7 => self.crash(&victim),
@@ -45,6 +47,12 @@ impl World {
             20 if is_leased => self.copy(&server, Seen::BaseBackup, Level::Disk),
             21..=23 if is_leased => self.switch_over(&server),
             24 | 25 if is_leased => self.stop_worker_alone(&server),
+            26 | 27 => {
+                let is_recorded = self.plant != Some(Plant::EvictionNotRecorded);
+                if server.cursors[0].evict(server.clock.wall_ms(self) + 1000, is_recorded) {
+                    self.see(Seen::BlockEvicted);
+                }
+            }
             _ => {}
         }
     }

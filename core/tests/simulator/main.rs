@@ -9,6 +9,7 @@
 mod caller;
 mod checker;
 mod coordinator;
+mod cursors;
 mod dice;
 mod faults;
 mod machine;
@@ -77,13 +78,25 @@ fn a_block_published_before_it_is_durable_is_caught() {
 }
 
 #[test]
-fn a_restart_that_does_not_read_the_horizon_is_caught() {
-    assert_caught(Plant::HorizonNotRead, is_snowflake_repeated);
+fn a_generator_that_does_not_share_its_layouts_ceiling_is_caught() {
+    assert_caught(Plant::CeilingNotShared, is_snowflake_repeated);
 }
 
 #[test]
-fn a_shard_that_changes_its_cursor_is_caught() {
-    assert_caught(Plant::ShardChangesCursor, is_snowflake_repeated);
+fn a_generator_that_has_cursors_of_its_own_is_caught() {
+    assert_caught(Plant::CursorsNotShared, is_snowflake_repeated);
+}
+
+#[test]
+fn an_eviction_that_is_not_recorded_is_caught() {
+    assert_caught(Plant::EvictionNotRecorded, is_snowflake_repeated);
+}
+
+#[test]
+fn layouts_that_overlap_and_take_no_turns_are_caught() {
+    assert_caught(Plant::NoTurns, |violation| {
+        matches!(violation, Violation::TurnShared { .. })
+    });
 }
 
 #[test]

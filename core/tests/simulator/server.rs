@@ -11,8 +11,9 @@ use idgen_core::lease::Lease;
 use idgen_core::link::{Mailbox, Outcomes};
 use idgen_core::range::{Chain, Stock};
 use idgen_core::sequence::Position;
-use idgen_core::snowflake::{ClockRule, Cursor, Generator, Guard, Horizon, Layout};
+use idgen_core::snowflake::{Ceiling, ClockRule, Guard, Layout, Turns};
 
+use crate::cursors::Cursors;
 use crate::machine::{Clock, Level, NEW_SEQUENCE, Stored};
 use crate::worker::Process;
 use crate::world::{Plant, World};
@@ -39,21 +40,29 @@ impl Role {
 pub const MAX_PICKED_SHARD: i32 = 13;
 pub const UNLEASED_SHARDS: [i32; 2] = [14, 15];
 
-/// The first generator has a cursor for each shard. The others are named, and share the horizon.
+/// The first and the last are the database's generators for two layouts. The second is a named
+/// one, in the first one's layout.
 pub const GENERATORS: usize = 3;
+pub const NAMED: usize = 1;
 
-pub struct Slot {
+#[derive(Clone)]
+pub struct GeneratorState {
     pub layout: Layout,
-    pub guard: Guard,
-    pub ceiling: Rc<Stored<Position>>,
-    pub cursors: [Cursor; 16],
+    /// Which of the server's ceilings is the database's for this layout.
+    pub shared: usize,
     /// For each node and shard, what its next ID must be above. The checker's, so it outlives a crash.
     pub must_exceed: RefCell<[[i64; 16]; 16]>,
 }
 
-impl Slot {
-    pub fn rules(&self) -> Generator<'_> {
-        Generator {
+pub struct StoredCeiling {
+    layout: Layout,
+    guard: Guard,
+    pub sequence: Rc<Stored<Position>>,
+}
+
+impl StoredCeiling {
+    pub fn rules(&self) -> Ceiling<'_> {
+        Ceiling {
             guard: &self.guard,
             layout: &self.layout,
         }
@@ -66,9 +75,11 @@ pub struct Server {
     pub rule: ClockRule,
     pub clock: Clock,
     pub is_up: Cell<bool>,
-    pub generators: Vec<Slot>,
-    pub horizon: Horizon,
-    pub horizon_sequence: Rc<Stored<Position>>,
+    pub generators: Vec<GeneratorState>,
+    /// One for each generator's layout, and last the named generator's own.
+    pub ceilings: Vec<StoredCeiling>,
+    /// Only a planted bug uses the second.
+    pub cursors: [Cursors; 2],
     pub counter: Rc<Stored<Position>>,
     pub stock: Rc<Stock<RefCell<Chain>>>,
     pub leases: RefCell<BTreeMap<i32, Rc<Lease>>>,
@@ -86,12 +97,23 @@ impl Server {
         } else {
             Level::Standby
         };
-        let generators = layouts.map(|layout| Slot {
+        let shared = layouts.map(|layout| layout.shared_ceiling());
+        let generators = (0..GENERATORS).map(|index| GeneratorState {
+            layout: layouts[index],
+            shared: match world.plant {
+                Some(Plant::CeilingNotShared) if index == NAMED => NAMED,
+                _ => shared.iter().position(|it| *it == shared[index]).unwrap(),
+            },
+            must_exceed: RefCell::default(),
+        });
+        let ceilings = (shared
+            .iter()
+            .map(|(_, layout)| *layout)
+            .chain([layouts[NAMED]]))
+        .map(|layout| StoredCeiling {
             layout,
             guard: Guard::default(),
-            cursors: Default::default(),
-            ceiling: Stored::new(NEW_SEQUENCE, waits_for),
-            must_exceed: RefCell::default(),
+            sequence: Stored::new(NEW_SEQUENCE, waits_for),
         });
         let max_lead_ms = world.dice.pick(&[0, 1000, 1000, 5000, i64::MAX]);
         let rule = ClockRule {
@@ -102,8 +124,8 @@ impl Server {
             world.new_name(),
             role,
             rule,
-            generators.into(),
-            Stored::new(NEW_SEQUENCE, waits_for),
+            generators.collect(),
+            ceilings.collect(),
             Stored::new(NEW_SEQUENCE, Level::Standby),
             vec![],
         )
@@ -111,25 +133,19 @@ impl Server {
 
     /// A server that starts from this one's storage at `level`, with its tokens.
     pub fn successor(&self, name: String, level: Level) -> Self {
-        let recover = |slot: &Slot| Slot {
-            layout: slot.layout,
+        let recover = |ceiling: &StoredCeiling| StoredCeiling {
+            layout: ceiling.layout,
             guard: Guard::default(),
-            cursors: Default::default(),
-            ceiling: slot.ceiling.recover(level),
-            must_exceed: slot.must_exceed.clone(),
+            sequence: ceiling.sequence.recover(level),
         };
-        let (generators, tokens) = (
-            self.generators.iter().map(recover).collect(),
-            self.saved_tokens.borrow().clone(),
-        );
         let server = Self::start(
             name,
             self.role,
             self.rule,
-            generators,
-            self.horizon_sequence.recover(level),
+            self.generators.clone(),
+            self.ceilings.iter().map(recover).collect(),
             self.counter.recover(level),
-            tokens,
+            self.saved_tokens.borrow().clone(),
         );
         Self {
             clock: self.clock.clone(),
@@ -142,16 +158,17 @@ impl Server {
         name: String,
         role: Role,
         rule: ClockRule,
-        generators: Vec<Slot>,
-        horizon_sequence: Rc<Stored<Position>>,
+        generators: Vec<GeneratorState>,
+        ceilings: Vec<StoredCeiling>,
         counter: Rc<Stored<Position>>,
         tokens: Vec<i64>,
     ) -> Self {
-        Stored::share_wal(&[
-            &generators[1].ceiling,
-            &generators[2].ceiling,
-            &horizon_sequence,
-        ]);
+        Stored::share_wal(&ceilings.iter().map(|it| &it.sequence).collect::<Vec<_>>());
+        // The leased servers issue for each other's shards, and take turns from the start, as the
+        // nodes of Citus do. The other begins to with its first routed ID.
+        for ceiling in ceilings.iter().filter(|_| role != Role::Unleased) {
+            ceiling.rules().announce(Turns::LOGICAL_SHARDS);
+        }
         Self {
             handover_run: Stored::new(None, Level::Standby),
             process: RefCell::default(),
@@ -160,8 +177,8 @@ impl Server {
             role,
             rule,
             generators,
-            horizon: Horizon::default(),
-            horizon_sequence,
+            ceilings,
+            cursors: Default::default(),
             counter,
             is_up: Cell::new(true),
             clock: Clock::default(),
@@ -172,10 +189,10 @@ impl Server {
     }
 
     pub fn sequences(&self) -> impl Iterator<Item = &Rc<Stored<Position>>> {
-        self.generators
+        self.ceilings
             .iter()
-            .map(|slot| &slot.ceiling)
-            .chain([&self.horizon_sequence, &self.counter])
+            .map(|it| &it.sequence)
+            .chain([&self.counter])
     }
 
     /// The standby gets all the WAL that there is.

@@ -41,8 +41,10 @@ pub enum Plant {
     BackupHasTokens,
     HandoverWithOpenPermits,
     RunReusedAfterHandover,
-    HorizonNotRead,
-    ShardChangesCursor,
+    CeilingNotShared,
+    CursorsNotShared,
+    EvictionNotRecorded,
+    NoTurns,
     NodeLeftOut,
 }
 
@@ -100,7 +102,12 @@ impl World {
             is_calm: Cell::new(false),
             is_traced,
         });
-        let layouts = [(); GENERATORS].map(|()| Layout::parse(world.dice.pick(&LAYOUTS)).unwrap());
+        let first = world.dice.pick(&LAYOUTS);
+        let last = match first {
+            "idgen" => "routed",
+            _ => world.dice.pick(&LAYOUTS),
+        };
+        let layouts = [first, first, last].map(|text| Layout::parse(text).unwrap());
         for role in [
             Role::Unleased,
             Role::Fixed(&[1]),

@@ -12,30 +12,28 @@ use std::path::{Path, PathBuf};
 use idgen_core::error::{Code, Result};
 use pgrx::pg_sys::Oid;
 
-use crate::coordinator::stable_hash::StableHasher;
-use crate::random;
+use crate::backup_label;
 use crate::shared::LinkKey;
+use crate::stable_hash::StableHasher;
 
 /// A path within the data directory, where the worker runs. Release 0.1.0 put its files here.
 const PARENT: &str = "idgen";
 /// Holds the token files. A base backup leaves out any folder named `pgsql_tmp`, and pg_rewind
 /// removes it. The server itself clears only those that are beside the databases' folders.
 const DIRECTORY: &str = "idgen/pgsql_tmp";
-/// What a server renames `backup_label` to when it starts from a backup or after pg_rewind.
-const USED_BACKUP_LABEL: &str = "backup_label.old";
 /// `load` adds tokens from other links' files only until it has this many.
 const MAX_LOADED: usize = 48;
 
 pub struct TokenFile {
     database: Oid,
-    /// The suffix of the files that this server wrote itself. It contains the [`backup_id`].
+    /// The suffix of the files that this server wrote itself. It contains the [`backup_label::id`].
     suffix: String,
     path: PathBuf,
 }
 
 impl TokenFile {
     pub fn of(link: &LinkKey) -> Self {
-        let suffix = format!(".{:016x}.json", backup_id());
+        let suffix = format!(".{:016x}.json", backup_label::id());
         let name = format!(
             "{}-{:016x}{suffix}",
             link.database.to_u32(),
@@ -93,21 +91,10 @@ impl TokenFile {
     }
 }
 
-/// Identifies the backup that this data directory last started from. A backup taken between
-/// `pg_backup_start` and `pg_backup_stop`, such as a volume's snapshot, has all the original's
-/// files, but its own label.
-fn backup_id() -> u64 {
-    match fs::read(USED_BACKUP_LABEL) {
-        Ok(label) => StableHasher::new().bytes(&label).finish(),
-        Err(error) if error.kind() == ErrorKind::NotFound => 0,
-        Err(_) => random::word(),
-    }
-}
-
 /// Returns whether a file may have come with a backup. Renaming the backup's label at start-up set
 /// the label's ctime, and every file from the backup was written before that.
 fn may_be_from_a_backup(file: &Path) -> bool {
-    match (fs::metadata(USED_BACKUP_LABEL), fs::metadata(file)) {
+    match (fs::metadata(backup_label::PATH), fs::metadata(file)) {
         (Err(error), _) => error.kind() != ErrorKind::NotFound,
         (Ok(label), Ok(file)) => {
             (file.mtime(), file.mtime_nsec()) <= (label.ctime(), label.ctime_nsec())

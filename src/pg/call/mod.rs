@@ -15,7 +15,7 @@ use arguments::Argument;
 pub use arguments::{Bytea, Regclass, Text};
 use idgen_core::error::{Error, Result};
 use output::Output;
-pub use output::{Internal, NewText, Timestamp, Uuid};
+pub use output::{Internal, Json, NewText, Timestamp, Uuid};
 use pgrx::pg_sys::{self, Datum, FunctionCallInfo, Oid, panic::pgrx_extern_c_guard};
 
 use super::report::PreparedReport;

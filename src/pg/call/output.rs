@@ -1,5 +1,6 @@
 //! The types that a SQL function can return.
 
+use std::ffi::{CString, c_char};
 use std::ffi::{c_int, c_void};
 use std::marker::PhantomData;
 
@@ -7,7 +8,7 @@ use idgen_core::error::{Code, Result};
 use pgrx::datum::Interval;
 use pgrx::heap_tuple::PgHeapTuple;
 use pgrx::pg_sys::{self, Datum, Oid};
-use pgrx::{IntoDatum, JsonB, PgTupleDesc};
+use pgrx::{IntoDatum, PgTupleDesc, StringInfo};
 
 use super::{Call, POSTGRES_EPOCH_MS};
 use crate::pg::encoding;
@@ -88,19 +89,31 @@ through_pgrx! {
     Interval => INTERVALOID,
 }
 
-impl Value for JsonB {
+/// A `jsonb` result. Its text is written straight into PostgreSQL's memory, where running out is an
+/// ordinary error.
+pub struct Json(StringInfo);
+
+impl Json {
+    pub fn of(value: &impl serde::Serialize) -> Self {
+        let mut text = StringInfo::new();
+        serde_json::to_writer(&mut text, value).expect("our documents have only text for keys");
+        Self(text)
+    }
+}
+
+impl Value for Json {
     const TYPE: Oid = pg_sys::JSONBOID;
 
     fn into_value(self) -> Result<Option<Datum>> {
-        if encoding::is_utf8() {
-            return Ok(self.into_datum());
+        let mut converted: Option<CString> = None;
+        let mut json: *const c_char = self.0.as_ptr();
+        if !encoding::is_utf8() {
+            json = converted
+                .insert(encoding::from_utf8(&self.0.to_string()))
+                .as_ptr();
         }
-        // Convert the text here, because pgrx would pass UTF-8 whatever the database's encoding.
-        let json = encoding::from_utf8(&self.0.to_string());
-        // SAFETY: `jsonb_in` takes one C string.
-        Ok(unsafe {
-            pgrx::direct_function_call_as_datum(pg_sys::jsonb_in, &[Some(json.as_ptr().into())])
-        })
+        // SAFETY: `jsonb_in` takes one C string, which a `StringInfo` also holds.
+        Ok(unsafe { pgrx::direct_function_call_as_datum(pg_sys::jsonb_in, &[Some(json.into())]) })
     }
 }
 

@@ -6,7 +6,6 @@
 mod location;
 mod page;
 
-use std::convert::identity;
 use std::ffi::c_int;
 use std::ops::ControlFlow;
 
@@ -111,11 +110,6 @@ impl OpenSequence {
         self.class().relpersistence as u8
     }
 
-    /// Returns whether this transaction created the sequence, so that a rollback would drop it.
-    pub fn is_new(&self) -> bool {
-        self.relation().rd_createSubid != 0
-    }
-
     pub fn is_logged(&self) -> bool {
         self.persistence() == pg_sys::RELPERSISTENCE_PERMANENT
     }
@@ -154,13 +148,13 @@ impl OpenSequence {
         Ok(self.page(self.file())?.position())
     }
 
-    /// Returns the values that a rollback could bring back, followed by the current value.
-    pub fn read_every_version(&self) -> Result<Vec<i64>> {
-        let mut values: Vec<i64> = Vec::new();
-        for file in self.replaced_files().into_iter().chain([self.file()]) {
-            values.push(self.page(file)?.position().last_value);
+    /// Returns the highest of the current value and those that a rollback could bring back.
+    pub fn highest_value(&self) -> Result<i64> {
+        let mut highest = self.read()?.last_value;
+        for file in self.replaced_files() {
+            highest = highest.max(self.page(file)?.position().last_value);
         }
-        Ok(values)
+        Ok(highest)
     }
 
     /// Calls `look` with the position while the page is locked, so that nobody can change it.
@@ -270,47 +264,22 @@ pub struct LockedSequence {
     logged_to: XLogRecPtr,
 }
 
-impl LockedSequence {
-    /// Does a [`Sequence::update`] on a sequence that stores its value in an encoded form.
-    ///
+impl Sequence for LockedSequence {
     /// ALTER SEQUENCE and TRUNCATE give a sequence a new file, which a rollback or a crash takes
     /// away again. We write the value into every file that may be the one to survive, so that it
     /// holds whichever way the transaction ends.
-    pub fn update_encoded(
-        &mut self,
-        decode: impl Fn(i64) -> i64,
-        encode: impl Fn(i64) -> i64,
-        change: impl FnOnce(Position) -> Option<i64>,
-    ) {
+    fn update(&mut self, change: impl FnOnce(Position) -> Option<i64>) {
         let page_of = |file| (self.open.page(file)).unwrap_or_else(|error| report::throw(error));
         let page = page_of(self.open.file());
-        let mut position = page.position();
-        position.last_value = decode(position.last_value);
-        let Some(value) = change(position) else {
+        let Some(value) = change(page.position()) else {
             return;
         };
-        self.logged_to = self.logged_to.max(page.write(encode(value)));
+        self.logged_to = self.logged_to.max(page.write(value));
         for file in self.open.replaced_files() {
             let page = page_of(file);
-            let highest = decode(page.position().used()).max(value);
-            self.logged_to = self.logged_to.max(page.write(encode(highest)));
+            let highest = page.position().used().max(value);
+            self.logged_to = self.logged_to.max(page.write(highest));
         }
-    }
-
-    /// Writes exactly `value` into the current file and every replaced one, even if that lowers
-    /// them. Use it only for a value that is not a ceiling.
-    pub fn overwrite(&mut self, value: i64) -> Result<()> {
-        let files = self.open.replaced_files();
-        for file in files.into_iter().chain([self.open.file()]) {
-            self.logged_to = self.logged_to.max(self.open.page(file)?.write(value));
-        }
-        Ok(())
-    }
-}
-
-impl Sequence for LockedSequence {
-    fn update(&mut self, change: impl FnOnce(Position) -> Option<i64>) {
-        self.update_encoded(identity, identity, change);
     }
 
     fn make_durable(&mut self) -> Result<()> {

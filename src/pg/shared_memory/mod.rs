@@ -143,10 +143,20 @@ pub unsafe trait InPlace {
     unsafe fn initialise(place: *mut Self, tranche: Tranche);
 }
 
-// SAFETY: zero is a valid number.
-unsafe impl InPlace for AtomicU32 {
-    unsafe fn initialise(_: *mut Self, _: Tranche) {}
+/// Implements [`InPlace`] for types that are small enough to be made on the stack.
+macro_rules! in_place_by_default {
+    ($($type:ty),+) => {$(
+        #[allow(unsafe_code)]
+        // SAFETY: the whole value is written.
+        unsafe impl $crate::pg::shared_memory::InPlace for $type {
+            unsafe fn initialise(place: *mut Self, _: $crate::pg::lock::Tranche) {
+                // SAFETY: the caller guarantees that the place is valid and ours alone.
+                unsafe { place.write(Self::default()) };
+            }
+        }
+    )+};
 }
+pub(crate) use in_place_by_default;
 
 // SAFETY: every element is written.
 unsafe impl<T: Default, const N: usize> InPlace for [T; N] {

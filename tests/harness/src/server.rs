@@ -164,6 +164,23 @@ pub struct Server {
     postmaster: Option<Child>,
 }
 
+/// Takes and returns a time as [`Server::set_clock`] does.
+fn two_seconds_before(time: &str) -> String {
+    if let Ok(instant) = time.parse::<jiff::civil::DateTime>() {
+        let earlier = instant - jiff::SignedDuration::from_secs(2);
+        return earlier.strftime("%F %T").to_string();
+    }
+    let (number, unit) = time.split_at(time.find(char::is_alphabetic).unwrap_or(time.len()));
+    let unit_seconds = match unit {
+        "y" => 365.0 * 86400.0,
+        "d" => 86400.0,
+        "h" => 3600.0,
+        "m" => 60.0,
+        _ => 1.0,
+    };
+    format!("{:+}", number.parse::<f64>().unwrap() * unit_seconds - 2.0)
+}
+
 impl Server {
     pub fn builder() -> Builder {
         Builder::of(Installation::current())
@@ -310,7 +327,28 @@ impl Server {
         self.names().join(format!("{name}.asked")).exists()
     }
 
+    /// In its first second, a server dates its IDs ahead of the clock, and a clock that stands still
+    /// would keep it there. So one with a clock of the test's starts two seconds in its past.
     pub fn start(&mut self) {
+        let Ok(time) = std::fs::read_to_string(self.clock_file()) else {
+            return self.start_now();
+        };
+        self.write_clock(&two_seconds_before(&time));
+        self.start_now();
+        // Its WAL writer tells idgen when it started.
+        let has_started = "SELECT WHERE pg_is_in_recovery()
+            OR EXISTS (SELECT FROM pg_stat_activity WHERE backend_type = 'walwriter')";
+        wait_until("the WAL writer", || {
+            self.db()
+                .client
+                .execute(has_started, &[])
+                .is_ok_and(|rows| rows == 1)
+        });
+        self.write_clock(&time);
+    }
+
+    /// Starts the server at the time that its clock shows.
+    pub fn start_now(&mut self) {
         let log = std::fs::File::options()
             .create(true)
             .append(true)

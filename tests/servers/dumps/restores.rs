@@ -9,8 +9,9 @@ use crate::support::clock::{assert_goes_on_above, clocked};
 const MIGRATION: &str = "
     CREATE SCHEMA other; CREATE SEQUENCE other.s; SELECT snowflake_register('other.s', 'twitter', 7);
     CREATE TABLE t (a bigint PRIMARY KEY DEFAULT snowflake_next(), b bigint UNIQUE DEFAULT snowflake_next_as('js53'),
-                    c bigserial UNIQUE, d bigint UNIQUE DEFAULT range_next('c'));
-    SELECT snowflake_adopt('t', 'c', 'js53, epoch=2024-01-01');
+                    c bigint UNIQUE, d bigint UNIQUE DEFAULT range_next('c'));
+    CREATE SEQUENCE t_c_snowflake OWNED BY t.c; SELECT snowflake_register('t_c_snowflake', 'js53, epoch=2024-01-01');
+    ALTER TABLE t ALTER c SET DEFAULT snowflake_nextval('t_c_snowflake');
     COMMENT ON SEQUENCE t_c_snowflake IS 'a comment of the user''s'";
 
 const COUNTER: &str =

@@ -2,6 +2,8 @@
 
 use harness::Server;
 
+use crate::support::bulk::{repeat, without_fsync};
+
 /// `@` is the long argument.
 const CALLS: [(&str, &str); 12] = [
     ("nanoid(8, @)", "22023"),
@@ -102,4 +104,78 @@ fn postgresql_running_out_of_memory_under_idgen_is_an_error_and_no_crash() {
         }
     }
     assert!(refusals > 0 && !server.log().contains("PANIC"));
+}
+
+mod slow {
+    use super::*;
+
+    /// Each call whose memory grows with the database, or with the layouts that it is given.
+    const GROWING: [&str; 10] = [
+        "TABLE idgen_status",
+        "SELECT idgen_health()",
+        "SELECT * FROM idgen_check()",
+        "TABLE idgen_counters; TABLE idgen_ranges; TABLE idgen_leases",
+        "SELECT * FROM idgen_catch_up(true)",
+        "SELECT count(snowflake_nextval(seq::regclass)) FROM _idgen.generators WHERE seq::int % 4 = 0",
+        "SELECT count(range_next(name)) FROM idgen_counters",
+        "SELECT snowflake_rewind(), idgen_set_shard(1)",
+        "SELECT count(snowflake_next_as('twitter, epoch=' || 1400000000000 + n)) FROM generate_series(1, 20000) AS n",
+        "DO $$ BEGIN FOR n IN 1..20000 LOOP BEGIN PERFORM snowflake_next_as('twitter, epoch=' || 4000000000000 + n);
+         EXCEPTION WHEN system_error THEN END; END LOOP; END $$",
+    ];
+
+    #[test]
+    fn no_cap_makes_any_call_restart_a_server_that_is_at_its_limits() {
+        let builder = Server::builder()
+            .set("idgen.shard_id = 1\nmax_locks_per_transaction = 1000\njit = off");
+        let server = without_fsync(builder).start();
+        let mut db = server.db();
+        repeat(
+            &mut db,
+            16_000,
+            "EXECUTE 'CREATE SEQUENCE s' || n || ' START 9223372036854775807 RESTART 1';
+             PERFORM snowflake_register(('s' || n)::regclass)",
+        );
+        repeat(
+            &mut db,
+            2000,
+            "PERFORM range_create('c' || n), range_next('c' || n)",
+        );
+        let cases = include_str!("../../sql/cases.txt")
+            .lines()
+            .filter_map(|line| line.split_once(" => "));
+        let cases: Vec<String> = cases
+            .filter(|(call, _)| !call.starts_with('#'))
+            .map(|(call, _)| format!("SELECT {call}"))
+            .collect();
+
+        let mut refusals: u32 = 0;
+        for spare_kb in [
+            0, 300, 1000, 2500, 4000, 6500, 10_000, 16_000, 25_000, 40_000, 65_000, 100_000,
+        ] {
+            let growing = GROWING.iter().map(|sql| vec![sql.to_string()]);
+            for statements in growing.chain([cases.clone()]) {
+                let mut capped = server.db();
+                capped.id("snowflake_next()");
+                capped.cap_memory(spare_kb);
+                for sql in statements {
+                    let code = capped
+                        .client
+                        .batch_execute(&sql)
+                        .err()
+                        .map(|error| error.code().cloned());
+                    assert_ne!(
+                        code,
+                        Some(None),
+                        "{sql} ended the backend, with {spare_kb} kB to spare"
+                    );
+                    refusals +=
+                        u32::from(code.flatten().is_some_and(|code| code.code() == "53200"));
+                }
+            }
+            // A restart would have ended this connection.
+            db.run("SELECT");
+        }
+        assert!(refusals > 30, "{refusals}");
+    }
 }

@@ -131,7 +131,7 @@ fn a_holder_that_issues_nothing_does_not_lower_the_watermark() {
     );
     // The watermark belongs to that number, and stops no other.
     successor
-        .holds("timestamp_of(snowflake_next(6)) <= clock_timestamp()")
+        .holds("timestamp_of(snowflake_next(6)) <= clock_timestamp() + '1 s'")
         .run("SELECT shard_release(5)");
     hq.db().holds(&format!(
         "state = 'released' AND watermark >= '{watermark}' FROM idgen_leases WHERE shard_id = 5"

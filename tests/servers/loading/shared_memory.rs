@@ -38,6 +38,7 @@ fn shared_memory_of_another_build_is_refused_until_a_restart() {
     let mut db = server.db();
     db.refuses("SELECT snowflake_next()", "another build of idgen");
     db.holds("idgen_uuidv7() < idgen_uuidv7() AND shard_id_of(0) = 0");
+    db.run("CREATE TABLE t (id serial); DROP TABLE t");
     server.restart();
     server.db().id(NEXT);
 }

@@ -35,7 +35,7 @@ fn a_sound_database_has_no_findings_and_its_status_counts() {
     assert_findings(&mut db, &[]);
     assert_eq!(
         db.text("SELECT kind, name, shard_id, layout, issued, refusals, reservations > 0, values_in_hand, lease_left FROM idgen_status"),
-        "generator|snowflake_next()|5|idgen|200|0|t||\ngenerator|public.s|3|js53|100|0|t||\ncounter|c|||100|0|t|900|"
+        "generator|snowflake_next()|5|idgen|200|0|t||\ngenerator|_idgen.js53|5|js53|0|0|f||\ngenerator|public.s|3|js53|100|0|t||\ncounter|c|||100|0|t|900|"
     );
     db.holds("jsonb_typeof(idgen_health() #> '{in_use,0,ceiling}') = 'string'");
 }
@@ -120,7 +120,6 @@ fn a_clock_behind_is_found_also_after_a_restart_and_on_a_standby() {
 #[test]
 fn two_databases_with_one_shard_number_are_found() {
     let server = Server::shard(5);
-    server.create_database("inherits", &[]).id(NEXT);
     server.create_database("idle", &["idgen.shard_id = 5"]);
     server
         .create_database("apart", &["idgen.shard_id = 6"])
@@ -128,10 +127,7 @@ fn two_databases_with_one_shard_number_are_found() {
     server.db().id(NEXT);
     assert_findings(
         &mut server.db(),
-        &[
-            "error|idgen.shard_id|database \"idle\"",
-            "error|snowflake_next()|database \"inherits\"",
-        ],
+        &["warning|idgen.shard_id|database \"idle\""],
     );
 }
 

@@ -44,22 +44,6 @@ fn grow(db: &mut Db, after: usize, count: usize) {
     );
 }
 
-#[test]
-fn two_databases_on_one_shard_are_one_finding_however_many_generators_meet() {
-    let server = Server::shard(5);
-    let mut databases = [server.db(), server.create_database("other", &[])];
-    for db in &mut databases {
-        let body =
-            "EXECUTE 'CREATE SEQUENCE s' || n; PERFORM snowflake_register(('s' || n)::regclass);
-                    PERFORM snowflake_nextval(('s' || n)::regclass)";
-        repeat(db, 100, body);
-    }
-    databases[0].holds(
-        "count(*) = 1 AND min(finding) LIKE '%and 99 more' FROM idgen_check()
-         WHERE finding NOT LIKE '%issue the same IDs'",
-    );
-}
-
 mod slow {
     use super::*;
 

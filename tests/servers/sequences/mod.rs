@@ -7,3 +7,4 @@ mod ddl;
 mod privileges;
 mod raises;
 mod resets;
+mod tools;

@@ -2,9 +2,6 @@
 
 use crate::support::issuers::{issuers, server_with_issuers};
 
-/// A place of the pool holds its ceiling as a time.
-const CEILING: &str = "CASE WHEN last_value < 0 THEN _idgen_internal._idgen_ceiling_of('twitter') ELSE last_value END";
-
 #[test]
 fn a_raised_sequence_is_followed_by_the_very_next_call() {
     // At the later time, a generator's block has run out too.
@@ -15,7 +12,7 @@ fn a_raised_sequence_is_followed_by_the_very_next_call() {
             let mut db = server.db();
             db.run("BEGIN").ids(next, 3);
             let raised = server.db().id(&format!(
-                "setval('{sequence}', {CEILING} + 1000000000000) FROM {sequence}"
+                "setval('{sequence}', last_value + 1000000000000) FROM {sequence}"
             ));
             server.set_clock(time);
             assert!(db.id(next) > raised, "{next} at {time}");
@@ -31,7 +28,7 @@ fn a_value_between_the_last_id_and_the_ceiling_is_followed_too() {
         let mut db = server.db();
         let last = db.id(next);
         let imported = db.id(&format!(
-            "setval('{sequence}', {last} + ({CEILING} - {last}) / 2) FROM {sequence}"
+            "setval('{sequence}', {last} + (last_value - {last}) / 2) FROM {sequence}"
         ));
         assert!(last < imported && imported < db.id(next), "{next}");
     }

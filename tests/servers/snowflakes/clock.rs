@@ -60,7 +60,8 @@ fn a_wait_for_the_clock_shows_can_be_cancelled_and_holds_nobody_up() {
         "Extension"
     });
     server.db().holds(&format!(
-        "count(*) = 0 FROM pg_locks WHERE pid = {pid} AND locktype <> 'virtualxid'"
+        "count(*) = 0 FROM pg_locks WHERE pid = {pid} AND locktype <> 'virtualxid'
+         AND coalesce(relation, 16384) >= 16384"
     ));
     server.db().run("SET idgen.max_clock_lead = -1").id(NEXT);
     server.set_clock("+0");
@@ -114,15 +115,15 @@ fn after_a_leap_ahead_both_ways_out_work() {
     server
         .db()
         .run("CREATE SEQUENCE s; SELECT snowflake_register('s')");
-    for (next, rewind) in [
-        (NEXT, "snowflake_rewind()"),
-        ("snowflake_nextval('s')", "snowflake_rewind('s')"),
+    for (next, rewind, later) in [
+        (NEXT, "snowflake_rewind()", "+0"),
+        ("snowflake_nextval('s')", "snowflake_rewind('s')", "+5s"),
     ] {
         let mut db = server.db();
         let before = db.id(next);
         server.set_clock("+365d");
         let leapt = db.id(next);
-        server.set_clock("+0");
+        server.set_clock(later);
         let report = db.fails(&format!("SELECT {next}"), "58000");
         assert!(
             ["365.0 days", "snowflake_rewind()", "max_clock_lead to -1"]

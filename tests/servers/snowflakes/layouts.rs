@@ -1,16 +1,13 @@
 //! `snowflake_next_as`: a generator for each layout, with nothing to set up.
 
-use harness::{Db, Server, assert_distinct};
+use harness::{Server, assert_distinct};
 
 use crate::support::calls::{JS53, NEXT};
 use crate::support::clock::{assert_goes_on_above, clocked};
 use crate::support::load::{clients, under_load};
 use crate::support::sharded::{coordinator, leasing, shard_of};
 
-/// Gives every place in the pool to a layout that nobody needs.
-pub fn fill_the_pool(db: &mut Db) {
-    db.run("SELECT snowflake_next_as('twitter, epoch=' || 1400000000000 + n) FROM generate_series(1, 20) AS n");
-}
+const CUSTOM: &str = "snowflake_next_as('twitter, epoch=2020-02-02')";
 
 #[test]
 fn a_layout_has_one_generator_however_it_is_spelt_and_needs_no_grant() {
@@ -51,18 +48,14 @@ fn a_layout_has_one_generator_however_it_is_spelt_and_needs_no_grant() {
 
 #[test]
 fn a_first_use_that_never_commits_still_outlives_a_crash() {
-    for is_pool_full in [false, true] {
+    for next in [JS53, CUSTOM] {
         let mut server = clocked().set("synchronous_commit = off").start();
         let mut db = server.db();
-        if is_pool_full {
-            fill_the_pool(&mut db);
-            server.set_clock("+10s");
-        }
-        let last = db.run("BEGIN").id(JS53);
+        let last = db.run("BEGIN").id(next);
         server.crash();
         server.set_clock("-60s");
         server.start();
-        assert_goes_on_above(&server, JS53, last);
+        assert_goes_on_above(&server, next, last);
     }
 }
 
@@ -90,34 +83,56 @@ fn many_connections_that_meet_many_new_layouts_at_once_repeat_nothing() {
 }
 
 #[test]
-fn layouts_that_share_a_ceiling_do_not_drive_each_other_ahead() {
-    let server = clocked().set("idgen.max_clock_lead = -1").start();
+fn a_new_layout_neither_waits_nor_starts_ahead_because_of_the_others() {
+    let server = clocked()
+        .set("idgen.max_clock_lead = 0\nidgen.max_clock_wait = 0")
+        .start();
+    server.db().holds(
+        "bool_and(timestamp_of(snowflake_next_as(layout), layout) <= clock_timestamp())
+         FROM generate_series(1, 50) AS n, concat('twitter, epoch=', 1400000000000 + n) AS layout",
+    );
+}
+
+#[test]
+fn a_refused_layout_is_no_row_of_the_status() {
+    let server = Server::shard(5);
     let mut db = server.db();
-    fill_the_pool(&mut db);
-    db.run(&format!("SELECT {JS53}, snowflake_next_as('discord')"));
-    server.set_clock("+1h");
-    for _ in 0..20 {
-        db.holds(&format!(
-            "greatest(timestamp_of({JS53}, 'js53'), timestamp_of(snowflake_next_as('discord'), 'discord')) <= clock_timestamp()"
-        ));
+    db.fails(
+        "SELECT snowflake_next_as('js53, epoch=2100-01-01')",
+        "58000",
+    );
+    db.holds("count(*) = 0 FROM idgen_status");
+}
+
+#[test]
+fn a_layout_that_is_no_preset_survives_a_dump() {
+    let old = clocked().start();
+    let last = old.db().id(CUSTOM);
+    for has_been_used in [false, true] {
+        let new = clocked().clock("-60s").start();
+        if has_been_used {
+            new.db().id(CUSTOM);
+        }
+        new.psql("postgres", &old.dump("postgres", &["-a"]));
+        assert_goes_on_above(&new, CUSTOM, last);
     }
 }
 
 #[test]
-fn layouts_without_a_place_survive_a_dump() {
-    let old = clocked().start();
-    let mut db = old.db();
-    fill_the_pool(&mut db);
-    old.set_clock("+10s");
-    let last = db.id(JS53);
-    for has_been_used in [false, true] {
-        let new = clocked().clock("-60s").start();
-        if has_been_used {
-            new.db().id(JS53);
-        }
-        new.psql("postgres", &old.dump("postgres", &["-a"]));
-        assert_goes_on_above(&new, JS53, last);
-    }
+fn three_hundred_layouts_in_a_statement_are_each_looked_up_once() {
+    let server = clocked().set("idgen.max_clock_lead = -1").start();
+    let mut db = server.db();
+    let mut lookups = |rounds: u32| -> i64 {
+        db.run("SELECT pg_stat_force_next_flush()").run(&format!(
+            "BEGIN; SELECT count(snowflake_next_as('twitter, epoch=' || 1400000000000 + n % 300))
+             FROM generate_series(1, 300 * {rounds}) AS n"
+        ));
+        let scans = db.id("pg_stat_get_xact_numscans('pg_depend_depender_index'::regclass)");
+        db.run("COMMIT");
+        scans
+    };
+    lookups(1);
+    assert!(lookups(50) <= 10 * lookups(1));
 }
 
 #[test]
@@ -142,12 +157,11 @@ fn it_is_advanced_and_rewound_by_its_name_in_the_status_or_with_the_rest() {
     db.run("SELECT snowflake_rewind(name::regclass) FROM idgen_status WHERE layout = 'js53'");
     assert!(db.id(JS53) < far);
 
-    fill_the_pool(&mut db);
-    let all = format!("SELECT {NEXT}, {JS53}, snowflake_next_as('discord')");
+    let all = format!("SELECT {NEXT}, {JS53}, {CUSTOM}");
     server.set_clock("+1d");
     db.run(&all);
     server.set_clock("+0");
-    db.fails("SELECT snowflake_next_as('discord')", "58000");
+    db.fails(&format!("SELECT {CUSTOM}"), "58000");
     db.run("SELECT snowflake_rewind()").run(&all);
     server.restart();
     server

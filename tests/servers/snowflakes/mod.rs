@@ -2,9 +2,12 @@
 
 mod clock;
 mod concurrency;
+mod copies;
 mod durability;
-mod horizon;
+mod failover;
 mod layouts;
-mod pool;
+mod meetings;
+mod named;
+mod numbers;
 mod routed;
 mod shard_rates;

@@ -91,7 +91,6 @@ fn under_leases_only_the_node_is_leased_and_a_clone_issues_at_once_under_another
         .holds("array_agg(shard_id ORDER BY shard_id) = '{0, 1}' FROM idgen_leases");
 }
 
-/// The clock stands still, so without the catch-up the two layouts would meet.
 #[test]
 fn a_column_changes_from_idgen_to_routed_and_goes_on_above_its_ids() {
     for edition in Edition::BOTH {
@@ -101,7 +100,9 @@ fn a_column_changes_from_idgen_to_routed_and_goes_on_above_its_ids() {
             "CREATE TABLE photo (id bigint PRIMARY KEY DEFAULT snowflake_next());
              INSERT INTO photo SELECT FROM generate_series(1, 5000)",
         );
-        let last = db.id("max(id) FROM photo");
+        let last = db
+            .run("SET idgen.max_clock_lead = -1")
+            .id("max(id) FROM photo");
         db.run(
             "BEGIN; ALTER TABLE photo ALTER id SET DEFAULT snowflake_next_as('routed');
              SELECT * FROM idgen_catch_up(); COMMIT",

@@ -13,12 +13,14 @@ fn frozen() -> Server {
 
 #[test]
 fn every_shard_has_its_layouts_full_rate_and_no_more() {
-    let server = frozen();
     for (call, shards, rate) in [
         ("snowflake_next_for(@)", 8192, 32),
         ("snowflake_next(@)", 64, 1024),
         ("snowflake_next_as('js53', @)", 32, 256),
     ] {
+        let server = frozen();
+        // An odd millisecond, which is the turn of `routed`.
+        server.set_clock("2030-01-01 00:00:00.0015");
         let sql = format!(
             "SELECT array_agg({}) FROM generate_series(1, {shards} * {rate} / 8) AS n",
             call.replace('@', &format!("n % {shards}"))
@@ -30,11 +32,10 @@ fn every_shard_has_its_layouts_full_rate_and_no_more() {
                 .fails(&format!("SELECT {}", call.replace('@', shard)), "58000");
         }
     }
-    server.db().fails("SELECT snowflake_next()", "58000");
 }
 
 #[test]
-fn the_shards_of_a_wide_layout_share_cursors_and_repeat_nothing() {
+fn the_shards_of_a_wide_layout_repeat_nothing() {
     let server = Server::shard(5);
     assert_distinct(server.db().all(
         "SELECT snowflake_next_as('sonyflake', n % 8 * 8192) FROM generate_series(1, 5000) AS n",
@@ -65,9 +66,9 @@ fn an_advance_a_setval_and_a_rewind_reach_every_shard() {
 fn monitoring_shows_the_shard_that_is_furthest_ahead() {
     let server = frozen();
     let mut db = server.db();
-    db.run("SET idgen.max_clock_lead = -1; SELECT snowflake_next_for(1)")
-        .ids("snowflake_next_for(2)", 32 * 500 + 1);
-    db.holds("clock_lead = '0.5 s' FROM idgen_status");
+    db.run("SET idgen.max_clock_lead = -1; SELECT snowflake_next_for(41)")
+        .ids("snowflake_next_for(42)", 32 * 500 + 1);
+    db.holds("clock_lead = '0.5 s' FROM idgen_status WHERE layout = 'routed'");
 }
 
 /// Whether two shards of a new layout each get its one ID of this millisecond.
@@ -82,12 +83,25 @@ fn has_a_cursor_for_each_shard(db: &mut Db, year: u32) -> bool {
 }
 
 #[test]
-fn a_database_that_has_used_up_its_cursors_shares_a_rate_until_some_are_idle() {
+fn any_number_of_layouts_have_a_cursor_for_each_shard_and_leave_other_databases_alone() {
     let server = frozen();
     let (mut db, mut other) = (server.db(), server.create_database("other", &[]));
-    assert!((2000..2016).all(|year| has_a_cursor_for_each_shard(&mut db, year)));
-    assert!(!has_a_cursor_for_each_shard(&mut db, 2016));
-    assert!(has_a_cursor_for_each_shard(&mut other, 2016));
-    server.set_clock("2030-01-01 00:01:00");
-    assert!(has_a_cursor_for_each_shard(&mut db, 2017));
+    other.ids("snowflake_next()", 7);
+    assert!((1980..2025).all(|year| has_a_cursor_for_each_shard(&mut db, year)));
+    other.holds("issued = 7 FROM idgen_status");
+}
+
+#[test]
+fn only_a_database_that_uses_logical_shards_halves_its_rate() {
+    let server = frozen();
+    let mut db = server.db();
+    db.run("SET idgen.max_clock_lead = -1");
+    let span_ms = |db: &mut Db, call: &str, per_ms: usize| {
+        let ids = db.ids(call, 100 * per_ms);
+        (ids[ids.len() - 1] >> 23) - (ids[0] >> 23)
+    };
+    assert_eq!(span_ms(&mut db, "snowflake_next()", 1024), 99);
+    assert_eq!(span_ms(&mut db, "snowflake_next_for(32)", 32), 99);
+    assert_eq!(span_ms(&mut db, "snowflake_next_for(5)", 32), 198);
+    assert_eq!(span_ms(&mut db, "snowflake_next()", 1024), 198);
 }

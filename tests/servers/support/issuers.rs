@@ -29,7 +29,7 @@ pub fn issuers(server: &Server) -> [(&'static str, String); 4] {
     [
         (NEXT, "_idgen.ceiling".into()),
         (NAMED, "s".into()),
-        ("snowflake_next_as('twitter')", "_idgen.layout_1".into()),
+        ("snowflake_next_as('twitter')", "_idgen.twitter".into()),
         (VALUE, counter_sequence(&mut server.db())),
     ]
 }

@@ -1,4 +1,4 @@
-//! A generator that is gone troubles no other database, and no later holder of its shard.
+//! A generator that is gone troubles no later holder of its shard.
 
 use harness::Server;
 
@@ -18,36 +18,4 @@ fn a_generator_that_was_advanced_and_dropped_does_not_hold_up_the_next_holder() 
     shards[0].db().run("SELECT shard_release(5)");
     let mut successor = shards[1].db();
     assert!(successor.run("SET idgen.max_clock_wait = 0").id(NEXT) > last);
-}
-
-#[test]
-fn a_generator_that_rolled_back_is_not_reported_as_sharing_another_databases_shard() {
-    let server = Server::shard(5);
-    let mut neighbour = server.create_database("neighbour", &["idgen.shard_id = 6"]);
-    neighbour.id(NEXT);
-    let mut db = tenant(&server);
-    db.run("CREATE SEQUENCE old");
-    let issue = |name: &str| {
-        format!(
-            "SELECT snowflake_register('{name}', 'idgen', 6); SELECT snowflake_nextval('{name}')"
-        )
-    };
-    for script in [
-        format!("BEGIN; CREATE SEQUENCE s; {}; ROLLBACK", issue("s")),
-        format!(
-            "BEGIN; SAVEPOINT p; CREATE SEQUENCE s; {}; ROLLBACK TO p; COMMIT",
-            issue("s")
-        ),
-        format!("BEGIN; {}; ROLLBACK", issue("old")),
-        format!(
-            "BEGIN; SAVEPOINT p; {}; ROLLBACK TO p; COMMIT",
-            issue("old")
-        ),
-    ] {
-        db.run(&script);
-        let status = neighbour.text("SELECT idgen_health() ->> 'status'");
-        assert_eq!(status, "ok", "{script}");
-    }
-    db.run(&issue("old"));
-    neighbour.holds("idgen_health() ->> 'status' = 'error'");
 }

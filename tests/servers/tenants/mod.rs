@@ -1,5 +1,6 @@
 //! No role or database can use up what others need.
 
+mod cursors;
 mod idle;
 mod leftovers;
 mod locks;

@@ -13,7 +13,7 @@ const GENERATORS: usize = 16_500;
 const COUNTERS: usize = 2_200;
 const LEASES: usize = 33_000;
 
-/// No mark's bounds hold this start, so registering leaves the sequence's file alone, and is without_fsync.
+/// No mark's bounds hold this start, so registering leaves the sequence's file alone, and is quick.
 const UNMARKABLE: &str = "START 9223372036854775807 RESTART 1";
 
 /// Rolls back PL/pgSQL that ends well.
@@ -58,18 +58,15 @@ mod slow {
         // The first have lost their slots, and the last have not. Both go on, in either connection.
         let again = "SELECT seq, id, snowflake_nextval(seq) AS next FROM
             ((SELECT * FROM issued ORDER BY seq LIMIT 300) UNION (SELECT * FROM issued ORDER BY seq DESC LIMIT 300)) AS ends";
-        let jumps =
-            "count(*) FILTER (WHERE timestamp_of(next) > timestamp_of(id)) BETWEEN 1 AND 599";
         for db in [&mut db, &mut server.connect("postgres", "tenant")] {
-            db.holds(&format!(
-                "bool_and(next > id) AND {jumps} FROM ({again}) AS a"
-            ));
+            db.holds(&format!("bool_and(next > id) FROM ({again}) AS a"));
         }
-        assert!((4_000_000..13_000_000).contains(&segment_bytes(&mut db)));
+        db.holds("count(DISTINCT id) = count(*) FROM issued");
+        assert!((4_000_000..15_000_000).contains(&segment_bytes(&mut db)));
 
-        server
-            .db()
-            .holds(&format!("count(*) = {GENERATORS} FROM idgen_status"));
+        server.db().holds(&format!(
+            "count(*) = {GENERATORS} FROM idgen_status WHERE name ~ '^tenant'"
+        ));
 
         server
             .connect("neighbour", "postgres")

@@ -1,5 +1,5 @@
 //! A seeded random walk of what DBAs and their tools do. After each step, with the clock behind,
-//! every generator must go on above all that it has issued.
+//! every generator must go on above all that it has issued, and give no ID that another has.
 //!
 //! `IDGEN_WALKS=7..9` picks other seeds. A failure prints the steps that led to it.
 

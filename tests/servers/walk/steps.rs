@@ -72,7 +72,10 @@ impl Step {
             Self::Restore(options) => restore(database, &[options]),
             Self::RestoreTwice => restore(database, &[&[], &["--data-only"]]),
             Self::Template => copy_as_template(database),
-            Self::BaseBackup => database.server = builder().copy_of(&database.server, &[]),
+            Self::BaseBackup => {
+                database.server = builder().copy_of(&database.server, &[]);
+                database.db().run("SELECT idgen_set_shard(5)");
+            }
             Self::Margin => {
                 let margin = [1, 1000, 1_000_000].choose(&mut database.rng).unwrap();
                 database.db().run(&for_every_sequence(&format!(
@@ -112,6 +115,7 @@ fn upgrade(database: &mut Database) {
         Edition::Native => "ALTER EXTENSION idgen UPDATE",
         Edition::Portable => &PORTABLE_SCRIPT,
     };
+    database.is_released = false;
     database.server.install_this_release();
     database.spare.install_this_release();
     database.db().run(statement);

@@ -235,7 +235,8 @@ fn the_shard_changes_for_every_connection_and_rolls_back() {
     let mut app = server.connect("postgres", "app");
     assert_eq!([owner.text(SHARD), app.text(SHARD)], ["5", "5"]);
     owner.run("BEGIN; SELECT idgen_set_shard(6)");
-    assert_eq!([owner.text(SHARD), app.text(SHARD)], ["6", "5"]);
+    assert_eq!(owner.text(SHARD), "6");
+    app.fails(&format!("SET lock_timeout = '100ms'; {SHARD}"), "55P03");
     assert_eq!(owner.run("ROLLBACK").text(SHARD), "5");
     owner.run("SELECT idgen_set_shard(7)");
     assert_eq!([owner.text(SHARD), app.text(SHARD)], ["7", "7"]);

@@ -40,12 +40,15 @@ fn before_the_update_a_call_goes_on_above_the_old_ids_or_names_the_update() {
         );
         db.refuses("SELECT idgen_check()", UPDATE);
         db.refuses("SELECT idgen_health()", UPDATE);
+        if *release.version >= *"0.2.0" {
+            db.refuses("SELECT _idgen_dump_rows()", UPDATE);
+        }
         let calls = [
             ("snowflake_next() > max(id) FROM photo", "0.2.0"),
             ("range_next('orders') > max(number) FROM photo", "0.2.0"),
             (
                 "snowflake_nextval('shard7.ids') > max(moved) FROM photo",
-                "0.3.0",
+                "0.4.0",
             ),
         ];
         for (condition, stored_alike_since) in calls {
@@ -157,6 +160,37 @@ fn calls_go_on_while_the_update_is_open() {
     caller.holds("snowflake_next() > max(id) AND range_next('untouched') = 7 FROM photo");
     updater.run("COMMIT");
     caller.holds("snowflake_next() > max(id) AND range_next('untouched') = 8 FROM photo");
+}
+
+#[test]
+fn a_layout_that_is_far_ahead_of_the_others_stops_the_update_until_its_hint_is_followed() {
+    const FAR: &str = "'twitter, epoch=2021-01-01'";
+    const NEAR: &str = "snowflake_next_as('twitter, epoch=2020-01-01')";
+    for release in Release::with_both_editions() {
+        let mut server = start_empty(Server::builder().release(&release).clock("+1y"));
+        let last = server
+            .db()
+            .run("CREATE EXTENSION idgen")
+            .id(&format!("snowflake_next_as({FAR})"));
+        server.set_clock("+0");
+        server.db().id(NEAR);
+        server.install_this_release();
+        let mut db = server.db();
+        let report = db.refuses(UPDATE, "far ahead");
+        let statements = report
+            .split("again: ")
+            .nth(1)
+            .unwrap()
+            .split(" Then")
+            .next()
+            .unwrap();
+        db.run(statements).run(UPDATE).id(NEAR);
+        assert!(
+            db.run("SET idgen.max_clock_lead = -1")
+                .id("snowflake_nextval('far_ids')")
+                > last
+        );
+    }
 }
 
 fn updates() -> impl Iterator<Item = Way> {

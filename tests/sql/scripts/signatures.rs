@@ -53,7 +53,7 @@ fn sql_types(ty: &Type, file: &syn::File) -> Vec<String> {
         "Bytea" => "bytea",
         "Internal" => "internal",
         "Interval" => "interval",
-        "JsonB" => "jsonb",
+        "Json" => "jsonb",
         "Regclass" => "regclass",
         "Text" | "NewText" => "text",
         "Timestamp" => "timestamptz",
@@ -137,7 +137,10 @@ pub fn assert_declarations_match(db: &mut Db) -> Vec<String> {
     for row in db.client.query(DECLARED, &[]).unwrap() {
         let (symbol, is_strict): (String, bool) = (row.get(0), row.get(1));
         let (arguments, results): (Vec<String>, Vec<String>) = (row.get(2), row.get(3));
-        let rust = &signatures[&symbol];
+        // Only an earlier release can declare a symbol that is gone, or CREATE FUNCTION would fail.
+        let Some(rust) = signatures.get(&symbol) else {
+            continue;
+        };
         let context = format!("{symbol}: {rust:?}");
         assert_eq!(results, rust.results, "{context}");
         assert!(arguments.len() <= rust.arguments.len(), "{context}");

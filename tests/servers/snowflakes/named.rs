@@ -1,4 +1,4 @@
-//! Named generators share their flushes.
+//! Named generators issue under their database's ceiling, and so share its flushes.
 
 use harness::{Db, Server};
 
@@ -61,9 +61,10 @@ fn one_answer_from_the_standby_serves_every_generator_and_a_failover_repeats_not
 fn a_generator_that_is_idle_from_one_crash_to_the_next_goes_on_above_its_lost_ceiling() {
     let mut server = server_with_generators();
     let last = crash_and_lose_a_ceiling(&mut server);
-    let mut db = server.db();
-    db.run("SET idgen.max_clock_lead = -1").id(&next(3));
-    db.run("SELECT snowflake_rewind('g3')").id(&next(3));
+    server
+        .db()
+        .run("SET idgen.max_clock_lead = -1")
+        .id(&next(3));
     server.crash();
     server.start();
     assert_goes_on_above(&server, &next(2), last);
@@ -108,63 +109,66 @@ fn going_back_to_a_sequence_starts_above_a_ceiling_that_a_crash_or_a_reset_has_l
 }
 
 #[test]
-fn a_reset_of_the_horizon_and_ddl_on_it_lose_no_ceiling_and_hold_up_no_call() {
-    for reset in [
-        "SELECT setval('_idgen.horizon', 1)",
-        "BEGIN; ALTER SEQUENCE _idgen.horizon RESTART",
-    ] {
-        let mut server = server_with_generators();
-        let (mut db, mut resetter) = (server.db(), server.db());
-        take_one_unflushed(db.run("SET statement_timeout = '5s'"));
-        resetter.run(reset);
-        // Another commit would flush the reset too.
-        resetter.run("CHECKPOINT");
-        let last = db.id(&next(3));
-        server.crash();
-        server.set_clock(EARLIER);
-        server.start();
-        assert_goes_on_above(&server, &next(3), last);
-    }
+fn a_named_generator_goes_on_above_the_others_in_its_layout_after_a_restart() {
+    let mut server = server_with_generators();
+    let last = server.db().id("snowflake_next(101)");
+    server.set_clock(EARLIER);
+    server.restart();
+    assert_goes_on_above(&server, &next(1), last);
 }
 
 #[test]
-fn a_generator_that_is_far_ahead_holds_up_no_other_after_a_restart() {
-    let mut server = server_with_generators();
-    let mut db = server.db();
-    db.run("SET idgen.max_clock_lead = -1; BEGIN").id(&next(1));
-    let last = db
-        .run("SELECT snowflake_advance(snowflake_min('2040-01-01'), 'g2')")
-        .id(&next(2));
+fn one_that_is_far_ahead_holds_up_no_other_layout_after_a_restart() {
+    let mut server = clocked().clock(NOW).start();
+    let last = server
+        .db()
+        .run(
+            "CREATE SEQUENCE g1; SELECT snowflake_register('g1', 'twitter, epoch=2020-01-01');
+         SELECT snowflake_advance(snowflake_min('2040-01-01', 'twitter, epoch=2020-01-01'), 'g1')",
+        )
+        .run("SET idgen.max_clock_lead = -1; BEGIN")
+        .id(&next(1));
     server.crash();
-    server.set_clock("2030-01-01 00:00:02");
     server.start();
     server
         .db()
-        .holds(&format!("timestamp_of({}) = now()", next(1)));
-    assert_goes_on_above(&server, &next(2), last);
+        .id("snowflake_next_as('twitter, epoch=2021-01-01')");
+    assert_goes_on_above(&server, &next(1), last);
 }
 
 #[test]
-fn a_clock_that_was_ahead_holds_up_no_idle_generator_once_it_is_right_or_rewound() {
+fn after_a_leap_a_refusal_changes_nothing_and_one_rewind_repairs_an_idle_generator() {
     let mut server = server_with_generators();
-    for (year, is_restarted_first) in [(2031, false), (2032, true)] {
-        server.set_clock(&format!("{year}-01-01 00:00:00"));
-        server.db().id(&next(1));
-        server.set_clock(NOW);
-        if is_restarted_first {
-            server.restart();
-            let mut db = server.db();
-            assert!(
-                db.run("SELECT snowflake_rewind('g1')")
-                    .notices()
-                    .contains("with no argument")
-            );
-            db.run("SELECT snowflake_rewind()");
-        } else {
-            server.db().id(&next(2));
-        }
-        server.restart();
-        server.set_clock("2030-01-01 00:00:05");
-        server.db().id(&next(3 + u32::from(is_restarted_first)));
-    }
+    server.db().id(&next(2));
+    server.set_clock("2030-01-02 00:00:00");
+    server.db().id(&next(1));
+    server.set_clock("2030-01-01 00:00:05");
+    server.restart();
+    let mut db = server.db();
+    let before = db.id("last_value FROM g2");
+    db.fails(&format!("SELECT {}", next(2)), "58000");
+    assert_eq!(db.id("last_value FROM g2"), before);
+    db.run("SELECT snowflake_rewind()").id(&next(2));
+}
+
+#[test]
+fn an_empty_guard_reads_the_file_that_a_restart_in_its_transaction_has_replaced() {
+    let mut server = server_with_generators();
+    let last = server.db().id("snowflake_min(now() + '1 day')");
+    server
+        .db()
+        .run(&format!("SELECT snowflake_advance({last}, 'g1')"));
+    server.restart();
+    let mut db = server.db();
+    db.run("SET idgen.max_clock_lead = -1; BEGIN; ALTER SEQUENCE g1 RESTART");
+    assert!(db.id(&next(1)) > last);
+}
+
+#[test]
+fn a_plain_nextval_on_a_named_generator_fails() {
+    let server = server_with_generators();
+    let mut db = server.db();
+    db.fails("SELECT nextval('g1')", "2200H");
+    db.id(&next(1));
+    db.fails("SELECT nextval('g1')", "2200H");
 }

@@ -1,0 +1,121 @@
+//! Recognising that this database is a copy of another, and would issue that one's IDs.
+
+use idgen_core::error::{Code, Result};
+use pgrx::pg_sys::GucSource;
+use serde::{Deserialize, Serialize};
+
+use crate::pg::call::{Call, export};
+use crate::pg::guc_record::Record;
+use crate::pg::{catalog, transaction, wal};
+use crate::{backup_label, extension, settings};
+
+export!(note_restore, note_installation, needs_coordinator);
+
+/// What we know of where this database came from. It is stored as the comment on `_idgen.dump`,
+/// which rolls back with its transaction, and which no dump or publication carries.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Provenance {
+    /// The number that the database of a restored dump had.
+    dumped_number: Option<i32>,
+    /// Whether the database of a restored dump took its counters from a coordinator.
+    had_coordinator: bool,
+    /// Whether `idgen_set_shard` has been called here.
+    is_numbered: bool,
+    /// The base backup that the server had started from at that call, or when idgen was installed.
+    known_backup: Option<u64>,
+}
+
+impl Provenance {
+    fn read() -> Result<Self> {
+        let comment = catalog::comment(extension::state_relation("dump")?);
+        Ok(serde_json::from_str(&comment.unwrap_or_default()).unwrap_or_default())
+    }
+
+    fn change(change: impl FnOnce(&mut Self)) -> Result<()> {
+        catalog::lock_database_settings();
+        let mut provenance = Self::read()?;
+        change(&mut provenance);
+        let comment = serde_json::to_string(&provenance).expect("it has only numbers and booleans");
+        catalog::set_comment(extension::state_relation("dump")?, &comment);
+        Ok(())
+    }
+}
+
+/// Fails if this database is a copy that nobody has given a number since.
+///
+/// A server that was started from a base backup stays on that backup's timeline. A standby that is
+/// promoted moves to a later one, and cannot be told from a failover.
+pub fn check_is_no_copy() -> Result<()> {
+    if transaction::is_on_standby() {
+        return Ok(());
+    }
+    let provenance = Provenance::read()?;
+    let detail = if backup_label::timeline() == Some(wal::timeline())
+        && provenance
+            .known_backup
+            .is_some_and(|known| known != backup_label::id())
+    {
+        "Its server was started from a base backup, so the original may issue the same IDs."
+    } else if !provenance.is_numbered
+        && provenance.dumped_number.is_some()
+        && provenance.dumped_number == settings::shard_id()
+        && Record::of(c"idgen.shard_id").source == GucSource::PGC_S_DATABASE
+    {
+        "It was restored from a dump, and has the shard number of the database that was dumped."
+    } else {
+        return Ok(());
+    };
+    Err(Code::NOT_SET_UP
+        .error("this database is a copy, and has not been given a shard number")
+        .detail(detail)
+        .hint(format!(
+            "Run SELECT {}.idgen_set_shard(N). Pass the original's number only if the original issues no more IDs.",
+            extension::quoted_schema_name()
+        )))
+}
+
+/// Records that someone has chosen this database's number.
+pub fn note_number_was_set() -> Result<()> {
+    Provenance::change(|provenance| {
+        provenance.is_numbered = true;
+        provenance.known_backup = Some(backup_label::id());
+    })
+}
+
+/// Fails if a restore has lost `idgen.coordinator`. The database's own copy of a counter would
+/// then give the values that the coordinator has already given.
+pub fn check_may_use_own_counters() -> Result<()> {
+    if Record::of(c"idgen.coordinator").source != GucSource::PGC_S_DEFAULT
+        || !Provenance::read()?.had_coordinator
+    {
+        return Ok(());
+    }
+    Err(Code::NOT_SET_UP
+        .error("this database was restored from a shard's dump, and idgen.coordinator is not set")
+        .detail("Its own counters would give values that its coordinator has already given.")
+        .hint(format!(
+            "Run ALTER DATABASE {} SET idgen.coordinator to the foreign server, and reconnect. \
+             To use this database's own counters, set it to ''.",
+            catalog::quoted_database_name()
+        )))
+}
+
+/// Returns whether a dump of this database must say that it has a coordinator.
+fn needs_coordinator(_: &Call) -> Result<bool> {
+    Ok(settings::coordinator().is_some() || check_may_use_own_counters().is_err())
+}
+
+fn note_restore(call: &Call, number: Option<i32>, had_coordinator: Option<bool>) -> Result<()> {
+    catalog::check_superuser(&call.name())?;
+    Provenance::change(|provenance| {
+        provenance.dumped_number = number;
+        provenance.had_coordinator = had_coordinator == Some(true);
+    })
+}
+
+/// A server that had started from a base backup before this release was installed is no new copy.
+fn note_installation(call: &Call) -> Result<()> {
+    catalog::check_superuser(&call.name())?;
+    Provenance::change(|provenance| _ = provenance.known_backup.get_or_insert(backup_label::id()))
+}
