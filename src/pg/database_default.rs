@@ -112,15 +112,13 @@ pub fn follow(name: &CStr, current: i64, unset: i64) -> Result<()> {
     } else {
         pg_sys::PGERROR
     } as c_int;
+    // SAFETY: PostgreSQL accepts any transaction ID here.
+    let is_ours = |xid: u32| unsafe { pg_sys::TransactionIdIsCurrentTransactionId(xid.into()) };
     match defaults.last() {
         None if Record::of(name).source == pg_sys::GucSource::PGC_S_DATABASE => {
             set_default(name, &from_utf8(&unset.to_string()), error);
         }
-        // SAFETY: PostgreSQL accepts any transaction ID here.
-        Some((_, value, made_in))
-            if *value != current.to_string()
-                && !unsafe { pg_sys::TransactionIdIsCurrentTransactionId((*made_in).into()) } =>
-        {
+        Some((_, value, made_in)) if *value != current.to_string() && !is_ours(*made_in) => {
             for (name, value, _) in &defaults {
                 set_default(&from_utf8(name), &from_utf8(value), error);
             }

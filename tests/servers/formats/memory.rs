@@ -176,6 +176,23 @@ mod slow {
             // A restart would have ended this connection.
             db.run("SELECT");
         }
+        // Monitoring allocates the most, and each of its allocations fails under few of the caps.
+        for spare_kb in (0..30_000).step_by(400) {
+            let mut capped = server.db();
+            capped.id("snowflake_next()");
+            capped.cap_memory(spare_kb);
+            if let Err(error) = capped
+                .client
+                .batch_execute("SELECT count(*) FROM idgen_status")
+            {
+                let code = error.code().map(|code| code.code());
+                assert_eq!(
+                    code,
+                    Some("53200"),
+                    "with {spare_kb} kB to spare: {error:?}"
+                );
+            }
+        }
         assert!(refusals > 30, "{refusals}");
     }
 }
