@@ -151,15 +151,17 @@ fn a_number_that_citus_has_copied_is_refused_with_a_way_out() {
     for node in cluster.nodes() {
         node.db().refuses("SELECT snowflake_next()", COPIED);
     }
-    let mut stale = cluster.db();
+    let (mut stale, mut on_a_worker) = (cluster.db(), cluster.workers[0].db());
+    on_a_worker.refuses("SELECT snowflake_next()", COPIED);
     let report = stale.refuses(FILL, COPIED);
     cluster.db().finds(&["error|settings|Citus has copied"]);
     let (_, statement) = report.split_once("Run ").unwrap();
     cluster
         .db()
         .run(statement.split(" on the coordinator").next().unwrap());
-    // Its connections to the workers may be from before, too.
-    stale.refuses("SELECT snowflake_next()", "has since been changed");
+    stale.holds("shard_id_of(snowflake_next()) = 0");
+    // A worker hears only of the ALTER DATABASE, which reaches no open connection.
+    on_a_worker.refuses("SELECT snowflake_next()", "has since been changed");
     cluster.db().run(FILL).finds(&[]);
 
     cluster
