@@ -1,7 +1,7 @@
 //! Recognising that this database is a copy of another, and would issue that one's IDs.
 
 use idgen_core::error::{Code, Result};
-use pgrx::pg_sys::GucSource;
+use pgrx::pg_sys::{GucSource, Oid};
 use serde::{Deserialize, Serialize};
 
 use crate::pg::call::{Call, export};
@@ -24,6 +24,8 @@ struct Provenance {
     is_numbered: bool,
     /// The base backup that the server had started from at that call, or when idgen was installed.
     known_backup: Option<u64>,
+    /// The named generators that came with a copy, and still have the shards of the original's.
+    copied_generators: Vec<u32>,
 }
 
 impl Provenance {
@@ -36,7 +38,7 @@ impl Provenance {
         catalog::lock_database_settings();
         let mut provenance = Self::read()?;
         change(&mut provenance);
-        let comment = serde_json::to_string(&provenance).expect("it has only numbers and booleans");
+        let comment = serde_json::to_string(&provenance).expect("it has no map");
         catalog::set_comment(extension::state_relation("dump")?, &comment);
         Ok(())
     }
@@ -67,12 +69,34 @@ pub fn check_is_no_copy() -> Result<()> {
         return Ok(());
     };
     Err(Code::NOT_SET_UP
-        .error("this database is a copy, and has not been given a shard number")
+        .error("this database is a copy, and idgen_set_shard() has not been called in it")
         .detail(detail)
         .hint(format!(
             "Run SELECT {}.idgen_set_shard(N). Pass the original's number only if the original issues no more IDs.",
             extension::quoted_schema_name()
         )))
+}
+
+/// Records the named generators that a copy must not use, since the original may.
+pub fn note_copied_generators(sequences: impl Iterator<Item = Oid>) -> Result<()> {
+    Provenance::change(|it| it.copied_generators = sequences.map(Oid::to_u32).collect())
+}
+
+pub fn is_copied_generator(sequence: Oid) -> Result<bool> {
+    Ok(Provenance::read()?
+        .copied_generators
+        .contains(&sequence.to_u32()))
+}
+
+/// Records that someone has chosen a named generator's shard.
+pub fn note_registration(sequence: Oid) -> Result<()> {
+    if !is_copied_generator(sequence)? {
+        return Ok(());
+    }
+    Provenance::change(|it| {
+        it.copied_generators
+            .retain(|other| *other != sequence.to_u32())
+    })
 }
 
 /// Records that someone has chosen this database's number.

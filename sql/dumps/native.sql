@@ -160,6 +160,13 @@ BEGIN
     CASE kind
     WHEN 'ceiling' THEN
         PERFORM @helpers@._idgen_advance_layout(item ->> 'layout', (item ->> 'id')::bigint);
+        IF strpos(@helpers@._idgen_layout_label(item ->> 'layout'), '=') > 0
+           AND (item ->> 'id')::bigint
+               > @extschema@.snowflake_min(now() + interval '1 hour', item ->> 'layout') THEN
+            RAISE WARNING 'every layout that is no preset is now far ahead of the clock' USING
+                DETAIL = format('They share one ceiling, and "%s" was ahead.', item ->> 'layout'),
+                HINT = 'If the clock is right, see "Layouts that are far apart" in the manual.';
+        END IF;
     WHEN 'origin' THEN
         PERFORM @helpers@._idgen_note_restore(
             (item ->> 'shard_id')::int, (item ->> 'has_coordinator')::boolean)

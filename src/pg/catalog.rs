@@ -194,12 +194,14 @@ pub fn comment(relation: Oid) -> Option<String> {
     unsafe { copy_c_str(pg_sys::GetComment(relation, pg_sys::RelationRelationId, 0)) }
 }
 
-/// Sets a relation's comment, whoever owns it.
+/// Sets a relation's comment, whoever owns it. The relation is invalidated, so that caches hear of
+/// the change and of its rollback.
 pub fn set_comment(relation: Oid, comment: &str) {
     let comment = from_utf8(comment);
     // SAFETY: the comment is a C string, which is copied into `pg_description`.
     unsafe {
         pg_sys::CreateComments(relation, pg_sys::RelationRelationId, 0, comment.as_ptr());
+        pg_sys::CacheInvalidateRelcacheByRelid(relation);
         pg_sys::CommandCounterIncrement();
     }
 }

@@ -109,7 +109,8 @@ pub fn find(wait: bool) -> Result<OwnNumber> {
     SUBSCRIBED.run(|| {
         events::on_setting_change(forget);
         citus::on_change(forget);
-        // Any new table may mean that Citus is being installed.
+        // Any new table may mean that Citus is being installed. We hear of a change to the
+        // database's provenance in this way too.
         events::on_relation_change(|_| {
             if !HAS_CITUS.get() {
                 forget();

@@ -14,7 +14,7 @@ use crate::pg::transaction::check_writable;
 use crate::pg::wait::{self, WaitEvent};
 use crate::pg::{catalog, clock, report};
 use crate::shared::segment;
-use crate::{extension, settings, shard, tally};
+use crate::{extension, provenance, settings, shard, tally};
 
 export!(
     snowflake_advance,
@@ -135,8 +135,15 @@ fn snowflake_rewind(call: &Call, seq: Option<Regclass>) -> Result<Timestamp> {
 /// issued. Another database can then take that number.
 fn set_shard(call: &Call, shard_id: Option<i64>) -> Result<()> {
     extension::check_is_updated()?;
+    let is_copy = !settings::lease() && provenance::check_is_no_copy().is_err();
     if !shard::set_shard::set(call, shard_id)? {
         return Ok(());
+    }
+    if is_copy {
+        // It takes another number than the original's, so the original goes on issuing.
+        let named = named::all()?.into_iter();
+        let with_own_shards = named.filter(|it| it.shard.is_some() && !it.layout.has_node());
+        provenance::note_copied_generators(with_own_shards.map(|it| it.sequence))?;
     }
     let now_ms = clock::now_ms();
     let mut wait_ms: i64 = 0;

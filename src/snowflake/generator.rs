@@ -386,10 +386,12 @@ impl GeneratorHandle {
             ceiling.sync(guard, self.is_stale())?;
         }
         self.shared.skip_the_lead_after_the_start(&shared.guard)?;
-        if self.bits.turns == Turns::Odd {
+        let takes_turns = shared.guard.has_announced(Turns::LOGICAL_SHARDS);
+        if self.bits.turns == Turns::Odd || takes_turns && !is_on_citus {
+            // This also puts the record back after a reset.
             logical_shards::record_use()?;
         } else if self.bits.turns == Turns::Even
-            && !shared.guard.has_announced(Turns::LOGICAL_SHARDS)
+            && !takes_turns
             && (is_on_citus || logical_shards::are_used())
         {
             let _lock = self.shared.lock(&shared.guard)?;

@@ -122,6 +122,7 @@ pub fn next_named(sequence: Oid, shard: Option<i64>) -> Result<i64> {
             Some(generator) => generator,
             None => attach_by_sequence(sequence)?,
         };
+        named::check_is_not_copied(&generator.registration)?;
         // Check again, since a REVOKE may have committed while we waited for the sequence.
         catalog::check_usage(sequence)?;
         if generator.registration.kind == Kind::Named {

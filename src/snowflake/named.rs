@@ -16,6 +16,7 @@ use crate::pg::allocator;
 use crate::pg::catalog::{self, relation_name};
 use crate::pg::sequence::{Definition, OpenSequence};
 use crate::pg::spi::{self, Row};
+use crate::{provenance, settings};
 
 /// With this increment, a plain `nextval` on the sequence fails. It would give another shard's IDs.
 const INCREMENT: i64 = i64::MAX;
@@ -65,6 +66,24 @@ pub fn find(sequence: Oid) -> Result<Option<Registration>> {
 pub fn get(sequence: Oid) -> Result<Registration> {
     OpenSequence::check_is_sequence(sequence)?;
     find(sequence)?.ok_or_else(|| unregistered(sequence))
+}
+
+/// Fails if a generator came with a copy of a database, and still has the original's shard.
+pub fn check_is_not_copied(generator: &Registration) -> Result<()> {
+    let Some(shard) = generator.shard else {
+        return Ok(());
+    };
+    if settings::lease() || !provenance::is_copied_generator(generator.sequence)? {
+        return Ok(());
+    }
+    let name = relation_name(generator.sequence);
+    Err(Code::NOT_SET_UP
+        .error(format!("generator {name} is a copy, and its original may issue for shard {shard}"))
+        .hint(format!(
+            "Run SELECT snowflake_register('{}', '{}', N). Pass {shard} only if the original issues no more IDs.",
+            name.replace('\'', "''"),
+            generator.layout.name()
+        )))
 }
 
 fn is_in_state_schema(sequence: Oid) -> bool {
@@ -120,6 +139,7 @@ pub fn register(sequence: Oid, mark: Mark) -> Result<()> {
         mark.shard.into(),
     ];
     extension::execute(include_str!("store_registration.sql"), &parameters)?;
+    provenance::note_registration(sequence)?;
     put_mark(&named_registration(sequence, mark))
 }
 

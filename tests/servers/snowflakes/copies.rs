@@ -46,6 +46,44 @@ fn a_base_backup_that_is_started_as_its_own_server() {
 }
 
 #[test]
+fn a_number_that_is_rolled_back_leaves_the_copy_refused() {
+    let copy = Server::builder().copy_of(&with_shop(), &[]);
+    let mut db = shop(&copy);
+    for (start, end) in [
+        ("BEGIN", "ROLLBACK"),
+        ("BEGIN; SAVEPOINT s", "ROLLBACK TO s"),
+    ] {
+        db.run(start).run("SELECT idgen_set_shard(5)").ids(NEXT, 3);
+        db.run(end).refuses(FIRST_ID, "is a copy");
+    }
+}
+
+#[test]
+fn a_named_generator_with_its_own_shard_is_registered_again_unless_the_copy_takes_over() {
+    const NAMED: &str = "SELECT snowflake_nextval('s')";
+    let original = with_shop();
+    shop(&original).run("CREATE SEQUENCE s; SELECT snowflake_register('s', 'js53', 7)");
+    let [heir, copy] = [0; 2].map(|_| Server::builder().copy_of(&original, &[]));
+    shop(&heir).run("SELECT idgen_set_shard(5)").run(NAMED);
+    let mut db = shop(&copy);
+    db.refuses(NAMED, "is a copy");
+    let report = db
+        .run("SELECT idgen_set_shard(6)")
+        .refuses(NAMED, "generator public.s is a copy");
+    db.id(NEXT);
+    db.refuses(NAMED, "generator public.s is a copy");
+    let statement = report
+        .split("Run ")
+        .nth(1)
+        .unwrap()
+        .split(". ")
+        .next()
+        .unwrap();
+    db.run(&statement.replace("N)", "8)"))
+        .holds("shard_id_of(snowflake_nextval('s'), 'js53') = 8");
+}
+
+#[test]
 fn a_promoted_standby_needs_no_step() {
     let original = with_shop();
     let mut standby = Server::builder().copy_of(&original, &["-R"]);

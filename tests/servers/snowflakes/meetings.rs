@@ -116,3 +116,19 @@ fn two_adopted_tables_and_a_call_in_their_layout() {
         ).holds("count(*) = 1002 FROM a");
     }
 }
+
+#[test]
+fn the_record_that_a_database_uses_logical_shards_is_put_back_after_a_reset() {
+    let mut server = clocked().clock(NOW).start();
+    server
+        .db()
+        .run("SELECT snowflake_next_for(9); ALTER SEQUENCE _idgen.routed RESTART");
+    server.set_clock("2030-01-01 00:00:05");
+    server.db().id(NEXT);
+    server.restart();
+    assert!(
+        take_in_turns(&mut server.db(), &[NEXT])
+            .iter()
+            .all(|id| id >> 23 & 1 == 0)
+    );
+}
