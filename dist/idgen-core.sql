@@ -89,6 +89,8 @@ SELECT set_config('idgen_script.api', jsonb_agg(api)::text, true) FROM (VALUES
      'Returns the time in a UUID of version 1, 6 or 7, and NULL for any other version.'),
     ('timestamp_of(text)', 'both', 'PUBLIC',
      'Returns the time in a snowflake, UUID, ULID, TypeID or prefixed ID that is given as text.'),
+    ('id_inspect(bigint, text)', 'both', 'PUBLIC',
+     'Returns the fields that a snowflake holds.'),
     ('id_inspect(text, text)', 'both', 'PUBLIC',
      'Returns the format of an ID, and the fields that it holds.'),
     ('id_is_valid(text, text)', 'both', 'PUBLIC',
@@ -118,7 +120,7 @@ SELECT set_config('idgen_script.api', jsonb_agg(api)::text, true) FROM (VALUES
     ('uuidv7_between(uuid, timestamptz, timestamptz)', 'both', 'PUBLIC',
      'Returns whether a UUID is of version 7, and was made in a range of time.'),
     ('ulid_between(text, timestamptz, timestamptz)', 'both', 'PUBLIC',
-     'Returns whether text is an upper-case ULID that was made in a range of time.'),
+     'Returns whether text is a ULID that was made in a range of time.'),
 
     -- UUIDs, ULIDs and TypeIDs
     ('uuidv7()', 'both', 'PUBLIC',
@@ -187,6 +189,8 @@ SELECT set_config('idgen_script.api', jsonb_agg(api)::text, true) FROM (VALUES
      'Moves a column back to a plain sequence, and returns the statements that it ran.'),
     ('idgen_catch_up(boolean)', 'both', NULL,
      'Advances each generator and counter above the values in the columns that use it.'),
+    ('idgen_catch_up(boolean, text[])', 'both', 'PUBLIC',
+     'Does the same, and does not fail for the objects that are named as handled.'),
     ('interleave_sequence(regclass, int, int, bigint)', 'native', 'PUBLIC',
      'Makes a sequence skip the values that the same sequence gives on other servers.'),
 
@@ -273,6 +277,7 @@ BEGIN
     END IF;
 
     PERFORM set_config('idgen_script.earlier_release', coalesce(release, ''), true);
+    PERFORM set_config('idgen_script.has_old_results', (release IN ('0.2.0', '0.3.0'))::text, true);
     PERFORM set_config('idgen_script.earlier_members', earlier::text, true);
     PERFORM set_config('idgen_script.earlier_rows',
                        ARRAY(SELECT ctid FROM pg_proc WHERE oid = ANY (earlier))::text, true);
@@ -481,6 +486,12 @@ BEGIN
                           format('^[%1$s]+|[%1$s]+$', @extschema@._idgen_padding()), '', 'g');
 END
 $$;
+
+-- Trims a value that is longer than `wanted` bytes. It never fails, and is quick for the rest.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_trimmed_to(value text, wanted int) RETURNS text
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN CASE WHEN octet_length(value) BETWEEN wanted + 1 AND 131072
+            THEN @extschema@._idgen_trimmed(value) ELSE value END;
 
 CREATE OR REPLACE FUNCTION @extschema@._idgen_code_point(symbol text) RETURNS text
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
@@ -855,11 +866,9 @@ BEGIN
 END
 $$;
 
--- Returns `layout` unchanged. Warns if its epoch looks like a year, a date or a count of seconds,
--- or if its shard width looks like a shard number. We cannot record that we have warned, since SQL
--- has no state that a parallel query may write. Instead, the planner inlines the callers, and
--- evaluates this only once if the layout is a constant.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_with_warning(layout text) RETURNS text
+-- Returns a message and a cure if a layout's epoch looks like a year, a date or a count of seconds,
+-- or if its shard width looks like a shard number. Otherwise returns NULL.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_likely_mistake(layout text) RETURNS text[]
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -869,14 +878,38 @@ DECLARE
     shard_bits constant int := substring(plain, ',shard=[+]@question@0*([0-9]{1,2})(@question@:,|$)');
 BEGIN
     IF epoch_ms IS NOT NULL THEN
-        RAISE WARNING 'epoch=% is read as Unix milliseconds, which is %',
-            epoch_ms, @extschema@._idgen_iso(epoch_ms) USING
-            HINT = 'If it is in seconds, add three zeros. Write a year or a date as 2020-01-01.';
+        RETURN ARRAY[
+            format('epoch=%s is read as Unix milliseconds, which is %s',
+                   epoch_ms, @extschema@._idgen_iso(epoch_ms)),
+            format('Write epoch=%s.', CASE
+                WHEN epoch_ms <= 9999 THEN to_char(epoch_ms, 'FM0000') || '-01-01'
+                WHEN epoch_ms BETWEEN 10000101 AND 99991231 THEN to_char(epoch_ms, 'FM0000-00-00')
+                ELSE epoch_ms::text || '000' END)];
     ELSIF shard_bits IS NOT NULL AND plain !~ '(^|,)(time|node|sequence)=' THEN
-        RAISE WARNING 'shard=% in a layout is a width in bits, and not a shard''s number',
-            shard_bits USING
-            HINT = 'Set the number with idgen_set_shard(). '
-                   'If you mean the width, give that of sequence too.';
+        RETURN ARRAY[
+            format('shard=%s in a layout is a width in bits, and not a shard''s number',
+                   shard_bits),
+            format('Leave it out, and call idgen_set_shard(%s).', shard_bits)];
+    END IF;
+    RETURN NULL;
+END
+$$;
+
+-- Returns `layout` unchanged. Fails if it is a likely mistake, unless this database stored it
+-- before that was refused. The planner evaluates this only once if the layout is a constant.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_as_meant(layout text) RETURNS text
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
+    SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    mistake constant text[] := CASE WHEN strpos(layout COLLATE "C", '=') > 0
+                                    THEN @extschema@._idgen_likely_mistake(layout) END;
+BEGIN
+    IF mistake IS NULL THEN
+        RETURN layout;
+    ELSIF layout COLLATE "C" <> ALL (@extschema@._idgen_accepted_layouts()) THEN
+        RAISE invalid_parameter_value USING MESSAGE = mistake[1],
+            HINT = format('%s If your IDs do have this layout, write it as %L.',
+                          mistake[2], (@extschema@._idgen_describe_layout(layout)).spec);
     END IF;
     RETURN layout;
 END
@@ -926,7 +959,7 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_layout(layout text DEFAULT 'idg
     OUT sequence_bits int, OUT ids_per_second bigint, OUT ends_at timestamptz,
     OUT javascript_safe boolean)
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN @extschema@._idgen_describe_layout(@extschema@._idgen_with_warning(layout));
+RETURN @extschema@._idgen_describe_layout(@extschema@._idgen_as_meant(layout));
 
 -- The portable edition's functions that read a snowflake's fields, and build one from its fields.
 
@@ -1011,6 +1044,17 @@ BEGIN
 END
 $$;
 
+-- Returns an ID whose layout was not named, or NULL if it is under 2^53. Every serial value and
+-- every js53 ID is, and holds no time of the default layout.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_dated_id(id bigint) RETURNS bigint
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
+    SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN CASE WHEN id >> 53 > 0 THEN id
+                WHEN id < 0 THEN @extschema@._idgen_check_id(id, 9223372036854775807) END;
+END
+$$;
+
 -- The next four functions hard-code their default layout's numbers, to avoid looking it up.
 CREATE OR REPLACE FUNCTION @extschema@.shard_id_of(id bigint) RETURNS int
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
@@ -1026,8 +1070,7 @@ RETURN (@extschema@._idgen_check_id(id, 9223372036854775807) & 1023)::int;
 
 CREATE OR REPLACE FUNCTION @extschema@.timestamp_of(id bigint) RETURNS timestamptz
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN @extschema@._idgen_time_at(
-    (1735689600000 + (@extschema@._idgen_check_id(id, 9223372036854775807) >> 23)) * 1000);
+RETURN @extschema@._idgen_time_at((1735689600000 + (@extschema@._idgen_dated_id(id) >> 23)) * 1000);
 
 -- Builds an ID with node 0 from a shard and a tick: a time unit's number with the count below it.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_id_of(l record, tick bigint, shard_id bigint)
@@ -1100,31 +1143,31 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_min(ts timestamptz) RETURNS big
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
 RETURN @extschema@._idgen_min(ts, 'idgen'::text);
 
--- These overloads take a layout, and pass it through _idgen_with_warning() to warn of mistakes.
+-- These overloads take a layout, and pass it through _idgen_as_meant() to refuse mistakes.
 CREATE OR REPLACE FUNCTION @extschema@.shard_id_of(id bigint, layout text) RETURNS int
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN @extschema@._idgen_shard_id_of(id, @extschema@._idgen_with_warning(layout));
+RETURN @extschema@._idgen_shard_id_of(id, @extschema@._idgen_as_meant(layout));
 
 CREATE OR REPLACE FUNCTION @extschema@.node_of(id bigint, layout text) RETURNS int
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN @extschema@._idgen_node_of(id, @extschema@._idgen_with_warning(layout));
+RETURN @extschema@._idgen_node_of(id, @extschema@._idgen_as_meant(layout));
 
 CREATE OR REPLACE FUNCTION @extschema@.sequence_of(id bigint, layout text) RETURNS int
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN @extschema@._idgen_sequence_of(id, @extschema@._idgen_with_warning(layout));
+RETURN @extschema@._idgen_sequence_of(id, @extschema@._idgen_as_meant(layout));
 
 CREATE OR REPLACE FUNCTION @extschema@.timestamp_of(id bigint, layout text) RETURNS timestamptz
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN @extschema@._idgen_timestamp_of(id, @extschema@._idgen_with_warning(layout));
+RETURN @extschema@._idgen_timestamp_of(id, @extschema@._idgen_as_meant(layout));
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_make(
     ts timestamptz, shard_id bigint, sequence bigint, layout text) RETURNS bigint
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN @extschema@._idgen_make(ts, shard_id, sequence, @extschema@._idgen_with_warning(layout));
+RETURN @extschema@._idgen_make(ts, shard_id, sequence, @extschema@._idgen_as_meant(layout));
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_min(ts timestamptz, layout text) RETURNS bigint
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN @extschema@._idgen_min(ts, @extschema@._idgen_with_warning(layout));
+RETURN @extschema@._idgen_min(ts, @extschema@._idgen_as_meant(layout));
 
 -- Checks who may call the SECURITY DEFINER functions that can stop IDs or make them repeat.
 --
@@ -1203,15 +1246,17 @@ CREATE OR REPLACE FUNCTION @extschema@._idgen_planned_shard() RETURNS int
 DECLARE
     number constant int := @extschema@.current_shard_id();
 BEGIN
-    -- A cached plan outlives this transaction, whose snapshot may predate a change of the shard. So
-    -- if a transaction that may be invisible to us has deleted a row, we return NULL, and each call
-    -- then looks the shard up.
+    -- This transaction's snapshot may predate a change of the number, and another database may have
+    -- taken the old one since. We then still see a row whose deletion has committed.
     IF number IS NULL THEN
         RETURN NULL;
     ELSIF current_setting('transaction_isolation') IN ('repeatable read', 'serializable')
-          AND EXISTS (SELECT FROM _idgen.shard_number
-                      WHERE age(xmax) <= age(pg_snapshot_xmin(pg_current_snapshot())::xid)) THEN
-        RETURN NULL;
+          AND EXISTS (
+              SELECT FROM _idgen.shard_number, pg_snapshot_xmin(pg_current_snapshot()) AS oldest
+              WHERE CASE WHEN age(xmax) <= age(oldest::xid) THEN 'committed' = pg_xact_status(
+                  (oldest::text::bigint + age(oldest::xid) - age(xmax))::text::xid8) END) THEN
+        RAISE serialization_failure USING
+            MESSAGE = 'the shard number has been set since this transaction began';
     END IF;
     RETURN number;
 END
@@ -1342,7 +1387,7 @@ BEGIN
                 MESSAGE = format('the clock is %s s behind the last snowflake',
                                  round(behind_ms / 1000, 1)),
                 HINT = 'If the clock is wrong, set it. If it was ahead and is right now, '
-                       'see snowflake_rewind().';
+                       'see snowflake_rewind(), after which IDs can repeat.';
         END IF;
         -- Sleep at most 100 ms at a time, so that the wait ends soon if the clock is corrected.
         PERFORM pg_sleep(least(behind_ms - rule.lead_ms, 100) / 1000);
@@ -1628,11 +1673,8 @@ BEGIN
         RAISE read_only_sql_transaction USING
             MESSAGE = 'cannot make a snowflake in a read-only transaction';
     END IF;
-    -- A setting can note the warning here, since no parallel query issues snowflakes.
-    IF l.preset IS NULL AND current_setting('idgen_portable.warned_at', true)
-                            IS DISTINCT FROM statement_timestamp()::text THEN
-        PERFORM set_config('idgen_portable.warned_at', statement_timestamp()::text, true),
-                @extschema@._idgen_with_warning(layout);
+    IF l.preset IS NULL THEN
+        layout := @extschema@._idgen_as_meant(layout);
     END IF;
     number := coalesce(@extschema@._idgen_planned_shard(), @extschema@.current_shard_id());
     IF shard_id IS NULL AND l.shard_bits > 0 AND number >> l.shard_bits > 0 THEN
@@ -2206,10 +2248,11 @@ CREATE OR REPLACE FUNCTION @extschema@.typeid_decode(prefix text, id text) RETUR
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    digits constant text COLLATE "C" := right(id, 26);
+    start constant text COLLATE "C" := @extschema@._idgen_typeid_start(prefix);
+    value constant text COLLATE "C" := @extschema@._idgen_trimmed_to(id, length(start) + 26);
+    digits constant text COLLATE "C" := right(value, 26);
 BEGIN
-    IF id COLLATE "C" = @extschema@._idgen_typeid_start(prefix) || digits
-       AND digits ~ '^[0-7][0-9a-hjkmnp-tv-z]{25}$' THEN
+    IF value = start || digits AND digits ~ '^[0-7][0-9a-hjkmnp-tv-z]{25}$' THEN
         RETURN @extschema@._idgen_base32_in('TypeID'::text, digits, 0);
     END IF;
     RETURN NULL;
@@ -2274,19 +2317,19 @@ BEGIN
     range := substring(alphabet COLLATE "C", '[0-9]-[0-9]|[a-z]-[a-z]|[A-Z]-[A-Z]');
     invisible := substring(alphabet COLLATE "C", @extschema@._idgen_invisible() || '| $');
     -- A shuffled alphabet can contain "a-z" or the like by chance, but then it also has characters
-    -- from inside that range. So we warn only if it has none.
+    -- from inside that range. So we refuse it only if it has none.
     IF ascii(right(range, 1)) > ascii(range) + 1 THEN
         IF alphabet COLLATE "C"
            !~ format('[%s-%s]', chr(ascii(range) + 1), chr(ascii(right(range, 1)) - 1)) THEN
-            RAISE WARNING '"%" in an alphabet is three characters, not a range', range
-                USING HINT = no_ranges;
-            invisible := NULL;
+            RAISE invalid_parameter_value USING HINT = no_ranges,
+                MESSAGE = format('"%s" in an alphabet is three characters, not a range', range);
         END IF;
     END IF;
     IF invisible IS NOT NULL THEN
-        RAISE WARNING 'alphabet has the invisible character %, and so will the IDs',
-            @extschema@._idgen_code_point(invisible)
-            USING HINT = 'Take out a line end or a space that came with the alphabet by mistake.';
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('alphabet has the invisible character %s, and so would the IDs',
+                             @extschema@._idgen_code_point(invisible)),
+            HINT = 'Take out a line end or a space that came with the alphabet by mistake.';
     END IF;
     RETURN string_to_array(alphabet, NULL);
 END
@@ -2478,9 +2521,10 @@ CREATE OR REPLACE FUNCTION @extschema@._idgen_key_after(start text, id text) RET
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    digits constant text COLLATE "C" := right(id, 11);
+    value constant text COLLATE "C" := @extschema@._idgen_trimmed_to(id, length(start) + 11);
+    digits constant text COLLATE "C" := right(value, 11);
 BEGIN
-    IF id COLLATE "C" = start || digits AND digits ~ '^[0-9A-Za-z]{11}$'
+    IF value COLLATE "C" = start || digits AND digits ~ '^[0-9A-Za-z]{11}$'
        AND digits <= 'AzL8n0Y58m7' THEN
         RETURN @extschema@.base62_decode(digits);
     END IF;
@@ -2702,9 +2746,12 @@ BEGIN
     IF length(value) IN (26, 32) AND value LIKE '0%' THEN
         -- A smaller number is more likely a ULID or a UUID that was made up for a test.
         IF @extschema@._idgen_bigint_in(value) >= 1000000000 THEN
-            RAISE WARNING '"%" is read as a %, but may be a snowflake with zeros in front',
-                value, CASE length(value) WHEN 26 THEN 'ULID' ELSE 'UUID' END
-                USING HINT = 'Cast a snowflake to bigint.';
+            RAISE invalid_parameter_value USING
+                MESSAGE = format('"%s" has the length of a %s, but looks like a snowflake with '
+                                 'zeros in front',
+                                 value, CASE length(value) WHEN 26 THEN 'ULID' ELSE 'UUID' END),
+                HINT = 'Cast a snowflake to bigint. '
+                       'Read anything else with id_inspect(), and pass its format.';
         END IF;
     END IF;
     IF strpos(value, '_') > 0 THEN
@@ -2784,7 +2831,7 @@ BEGIN
 END
 $$;
 
--- Implements id_inspect(). The caller has passed `named_format` through _idgen_with_warning().
+-- Implements id_inspect(). The caller has passed `named_format` through _idgen_as_meant().
 CREATE OR REPLACE FUNCTION @extschema@._idgen_inspect(id text, named_format text, OUT format text,
     OUT created_at timestamptz, OUT shard_id int, OUT sequence int, OUT as_uuid uuid,
     OUT prefix text)
@@ -2848,7 +2895,8 @@ BEGIN
         ELSE
             number := @extschema@._idgen_snowflake_in(value);
         END IF;
-        created_at := @extschema@._idgen_timestamp_of(number, format);
+        created_at := CASE WHEN named_format IS NULL THEN @extschema@.timestamp_of(number)
+                           ELSE @extschema@._idgen_timestamp_of(number, format) END;
         IF fields.shard_bits > 0 THEN
             shard_id := @extschema@._idgen_shard_id_of(number, format);
         END IF;
@@ -2863,8 +2911,21 @@ $$;
 CREATE OR REPLACE FUNCTION @extschema@.id_inspect(id text, INOUT format text DEFAULT NULL,
     OUT created_at timestamptz, OUT shard_id int, OUT sequence int, OUT as_uuid uuid,
     OUT prefix text)
-    LANGUAGE sql IMMUTABLE PARALLEL SAFE
-RETURN @extschema@._idgen_inspect(id, @extschema@._idgen_with_warning(format));
+    LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE
+    SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    is_guessed constant boolean := format IS NULL;
+BEGIN
+    SELECT * INTO format, created_at, shard_id, sequence, as_uuid, prefix
+    FROM @extschema@._idgen_inspect(id, @extschema@._idgen_as_meant(format));
+    -- The clock can only turn this error into a result, and never changes a result.
+    IF is_guessed AND created_at > clock_timestamp() + interval '8760 hours' THEN
+        PERFORM @extschema@._idgen_malformed('ID'::text, @extschema@._idgen_unwrapped(id),
+            'As ' || format || ', it would be dated over a year from now.',
+            'Pass its format, or a snowflake''s layout, such as format => ''twitter''.'::text);
+    END IF;
+END
+$$;
 
 -- Implements id_is_valid(). `kind` is what _idgen_kind_of_format() returns for `named_format`.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_is_valid(id text, kind text, named_format text)
@@ -2899,7 +2960,7 @@ $$;
 CREATE OR REPLACE FUNCTION @extschema@.id_is_valid(id text, format text) RETURNS boolean
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
 RETURN @extschema@._idgen_is_valid(
-    id, @extschema@._idgen_kind_of_format(format), @extschema@._idgen_with_warning(format));
+    id, @extschema@._idgen_kind_of_format(format), @extschema@._idgen_as_meant(format));
 
 -- Functions that test whether an ID is dated within a time range, by comparing the ID itself.
 
@@ -2908,7 +2969,11 @@ CREATE OR REPLACE FUNCTION @extschema@.created_between(
     id bigint, since timestamptz, until timestamptz)
     RETURNS boolean
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
-    RETURN id >= @extschema@.snowflake_min(since) AND id < @extschema@.snowflake_min(until);
+    -- It is NULL for a value under 2^53, which holds no time. In a WHERE clause the planner drops
+    -- the second half, which can never be true.
+    RETURN id >= 9007199254740992
+           AND id >= @extschema@.snowflake_min(since) AND id < @extschema@.snowflake_min(until)
+        OR id < 9007199254740992 AND NULL;
 
 CREATE OR REPLACE FUNCTION @extschema@.created_between(
     id bigint, since timestamptz, until timestamptz, layout text)
@@ -2917,28 +2982,116 @@ CREATE OR REPLACE FUNCTION @extschema@.created_between(
     RETURN id >= @extschema@.snowflake_min(since, layout)
        AND id < @extschema@.snowflake_min(until, layout);
 
+-- The next three functions test the ID's format with <> rather than =, to keep row estimates right.
+-- The planner assumes that nearly every row passes a <>, but that only one in 200 passes an =.
+--
+-- A ULID can have the bits of any version. But one with those of version 4 that is dated over a day
+-- ahead is a random UUID, as nearly all random UUIDs would be.
 CREATE OR REPLACE FUNCTION @extschema@.created_between(
     id uuid, since timestamptz, until timestamptz)
     RETURNS boolean
-    LANGUAGE sql IMMUTABLE PARALLEL SAFE
-    RETURN id >= @extschema@._idgen_uuid_floor(since) AND id < @extschema@._idgen_uuid_floor(until);
+    LANGUAGE sql STABLE PARALLEL SAFE
+    RETURN id >= @extschema@._idgen_uuid_floor(since) AND id < @extschema@._idgen_uuid_floor(until)
+       AND (get_byte(uuid_send(id), 6) >> 4 = 4 AND get_byte(uuid_send(id), 8) >> 6 = 2
+            AND id >= @extschema@._idgen_uuid_floor(now() + interval '24 hours'))::int <> 1;
 
--- The next two functions test the ID's format with <> rather than =, to keep row estimates right.
--- The planner assumes that nearly every row passes a <>, but that only one in 200 passes an =.
 CREATE OR REPLACE FUNCTION @extschema@.uuidv7_between(
     id uuid, since timestamptz, until timestamptz)
     RETURNS boolean
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
-    RETURN @extschema@.created_between(id, since, until)
+    RETURN id >= @extschema@._idgen_uuid_floor(since) AND id < @extschema@._idgen_uuid_floor(until)
        AND (get_byte(uuid_send(id), 6) >> 4 = 7 AND get_byte(uuid_send(id), 8) >> 6 = 2)::int <> 0;
 
+-- Upper-case and lower-case ULIDs lie in two ranges of an index.
 CREATE OR REPLACE FUNCTION @extschema@.ulid_between(id text, since timestamptz, until timestamptz)
     RETURNS boolean
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
     RETURN id COLLATE "C" >= @extschema@.ulid_min(since)
        AND id COLLATE "C" < @extschema@.ulid_min(until)
        AND (octet_length(id) = 26
-            AND octet_length(ltrim(id, '0123456789ABCDEFGHJKMNPQRSTVWXYZ')) = 0)::int <> 0;
+            AND octet_length(ltrim(id, '0123456789ABCDEFGHJKMNPQRSTVWXYZ')) = 0)::int <> 0
+        OR id COLLATE "C" >= lower(@extschema@.ulid_min(since) COLLATE "C")
+       AND id COLLATE "C" < lower(@extschema@.ulid_min(until) COLLATE "C")
+       AND (octet_length(id) = 26
+            AND octet_length(ltrim(id, '0123456789abcdefghjkmnpqrstvwxyz')) = 0)::int <> 0;
+
+-- Lets id_inspect() take a number. An argument with no type still resolves to the form for text.
+CREATE OR REPLACE FUNCTION @extschema@.id_inspect(id bigint, INOUT format text DEFAULT NULL,
+    OUT created_at timestamptz, OUT shard_id int, OUT sequence int, OUT as_uuid uuid,
+    OUT prefix text)
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN @extschema@.id_inspect(id::text, format);
+
+-- Releases up to 0.3.0 allowed layouts that are likely mistakes. A database that has one in a
+-- default, an index or the like goes on accepting that text. This file finds them.
+
+-- Returns the string constants that look like such a layout, in the definition of a relation, a
+-- domain or a function.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_layouts_in(object oid) RETURNS SETOF text
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+DECLARE
+    -- An expression tree lists a constant's bytes, and this is "=". Looking for it first saves
+    -- printing most expressions, and locking their tables.
+    equals constant text := '% 61 %';
+BEGIN
+    RETURN QUERY
+    SELECT DISTINCT literal[1] FROM (
+        SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef
+        WHERE adrelid = object AND adbin::text LIKE equals
+        UNION ALL
+        SELECT pg_get_constraintdef(oid) FROM pg_constraint
+        WHERE (conrelid = object OR contypid = object) AND conbin::text LIKE equals
+        UNION ALL
+        SELECT pg_get_indexdef(indexrelid) FROM pg_index
+        WHERE indexrelid = object AND concat(indexprs, indpred) LIKE equals
+        UNION ALL
+        SELECT pg_get_partkeydef(partrelid) FROM pg_partitioned_table
+        WHERE partrelid = object AND partexprs::text LIKE equals
+        UNION ALL
+        SELECT pg_get_ruledef(oid) FROM pg_rewrite
+        WHERE ev_class = object AND ev_action::text LIKE equals
+        UNION ALL
+        SELECT typdefault FROM pg_type WHERE oid = object
+        UNION ALL
+        SELECT CASE WHEN prosqlbody::text LIKE equals THEN pg_get_function_sqlbody(oid)
+                    ELSE prosrc END
+        FROM pg_proc WHERE oid = object AND NOT starts_with(proname, '_idgen_')
+    ) AS definitions (definition),
+    regexp_matches(definition COLLATE "C",
+        '''([[@colon@alnum:][@colon@space:]_,=:.+-]*(@question@@colon@epoch|shard)[[@colon@space:]]*='
+        '[[@colon@alnum:][@colon@space:]_,=:.+-]*)''', 'gi') AS literal;
+END
+$$;
+
+-- Returns those of the whole database.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_stored_layouts() RETURNS SETOF text
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off
+BEGIN ATOMIC
+    SELECT DISTINCT layout
+    FROM (SELECT oid FROM pg_class WHERE NOT pg_is_other_temp_schema(relnamespace)
+          UNION ALL SELECT oid FROM pg_type WHERE typtype = 'd'
+          UNION ALL SELECT oid FROM pg_proc) AS objects,
+         @extschema@._idgen_layouts_in(oid) AS layout
+    WHERE oid >= 16384;
+END;
+
+-- Defines the list of likely mistakes that this database accepts; see stored_layouts.sql. It is a
+-- function, so that dumps carry it ahead of the tables and indexes that need it.
+DO $$
+DECLARE
+    accepted text[] := '{}';
+BEGIN
+    IF current_setting('idgen_script.earlier_release') IN ('0.2.0', '0.3.0') THEN
+        accepted := ARRAY(SELECT layout FROM @extschema@._idgen_stored_layouts() AS layout
+                          WHERE @extschema@._idgen_likely_mistake(layout) IS NOT NULL ORDER BY 1);
+    ELSIF to_regprocedure('@extschema@._idgen_accepted_layouts()')
+          = ANY (current_setting('idgen_script.earlier_members')::oid[]) THEN
+        accepted := @extschema@._idgen_accepted_layouts();
+    END IF;
+    EXECUTE format('CREATE OR REPLACE FUNCTION %s._idgen_accepted_layouts() RETURNS text[]
+                    LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN %L::text[]', '@extschema@', accepted);
+END
+$$;
 
 -- Lists all functions in idgen's schemas, ours or not. `digest` changes when a function is
 -- replaced, and is the same after a dump and restore or pg_upgrade.
@@ -3164,6 +3317,7 @@ DECLARE
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_padding()', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_invisible()', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_trimmed(text)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_trimmed_to(text, int)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_code_point(text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_quoted(text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_malformed(text, text, text, text)', 'PUBLIC'),
@@ -3181,7 +3335,8 @@ DECLARE
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_epoch_ms(text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_parse_layout(text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_fields(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_with_warning(text)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_likely_mistake(text)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_as_meant(text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_describe_layout(text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_check_id(bigint, bigint)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_shard_id_of(bigint, text)', 'PUBLIC'),
@@ -3189,6 +3344,7 @@ DECLARE
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_node_of(bigint, text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_sequence_of(bigint, text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_timestamp_of(bigint, text)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_dated_id(bigint)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_id_of(record, bigint, bigint)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_make(timestamptz, bigint, bigint, text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_min(timestamptz, text)', 'PUBLIC'),
@@ -3238,6 +3394,7 @@ DECLARE
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_kind_of_format(text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_inspect(text, text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_is_valid(text, text, text)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_accepted_layouts()', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_schema_functions()', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_places_of_0_2_0(text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_next_ms_after_0_2_0(int)', 'PUBLIC'),
@@ -3325,6 +3482,139 @@ BEGIN
 END
 $$;
 
+-- Some functions give other results than in 0.3.0: timestamp_of(42), for one, is now NULL. This
+-- rebuilds the indexes that use them. It refuses the update if a partition key, a check
+-- constraint or a generated column uses one, and has a row that now disagrees.
+--
+-- It is a function because an error in a DO block would print the whole block as its context.
+CREATE FUNCTION @extschema@._idgen_mend_changed_results() RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    is_native constant boolean := to_regclass('_idgen.tick_idgen') IS NULL;
+    -- This one also looks at the clock now, so nothing may store its result.
+    for_uuids constant oid :=
+        to_regprocedure('@extschema@.created_between(uuid, timestamptz, timestamptz)');
+    callables constant oid[] := ARRAY['pg_proc'::regclass, 'pg_operator'::regclass];
+    changed oid[];
+    object record;
+    cached regclass;
+    name name;
+    query text;
+    has_disagreed boolean;
+BEGIN
+    IF current_setting('idgen_script.has_old_results', true) IS DISTINCT FROM 'true' THEN
+        RETURN;
+    END IF;
+    PERFORM set_config('idgen_script.has_old_results', '', true);
+    -- We add the functions and operators that call them. A body that is a string has no
+    -- dependencies, so we search it for their names.
+    WITH RECURSIVE reached (function) AS (
+        SELECT to_regprocedure('@extschema@.' || signature)::oid FROM unnest(ARRAY[
+            'timestamp_of(bigint)', 'timestamp_of(text)', 'id_inspect(text, text)',
+            'created_between(bigint, timestamptz, timestamptz)',
+            'created_between(uuid, timestamptz, timestamptz)',
+            'ulid_between(text, timestamptz, timestamptz)', 'prefixed_id_decode(text, text)',
+            'typeid_decode(text, text)', 'short_code_decode(text, bytea, text)']) AS signature
+        UNION
+        SELECT caller FROM reached, LATERAL (
+            SELECT objid FROM pg_depend
+            WHERE refclassid = ANY (callables) AND refobjid = function AND classid = ANY (callables)
+            UNION ALL
+            SELECT p.oid FROM pg_proc p, (
+                SELECT proname FROM pg_proc WHERE oid = function
+                UNION ALL SELECT oprname FROM pg_operator WHERE oid = function) AS called (word)
+            WHERE p.oid >= 16384 AND probin IS NULL AND NOT starts_with(proname, '_idgen_')
+              AND strpos(lower(prosrc), lower(word)) > 0) AS callers (caller)
+        WHERE caller <> ALL (current_setting('idgen_script.earlier_members')::oid[]))
+    SELECT array_agg(function) INTO changed FROM reached;
+
+    FOR object IN
+        WITH users AS (
+            SELECT classid, objid, objsubid, bool_or(refobjid = for_uuids) AS needs_clock
+            FROM pg_depend WHERE refclassid = ANY (callables) AND refobjid = ANY (changed)
+            GROUP BY 1, 2, 3)
+        SELECT c.oid::regclass AS relation, c.relowner, objid::regclass AS cached, stored.*
+        FROM users, LATERAL (
+            SELECT 'index', objid, NULL, NULL, needs_clock FROM pg_class
+            WHERE (classid, objid) = (tableoid, oid) AND relkind = 'i'
+            UNION ALL
+            SELECT 'partition', relid, NULL,
+                   format('Run ALTER TABLE %s DETACH PARTITION %s, and update again. Then put its '
+                          'rows back through the parent, which needs a DEFAULT partition for them.',
+                          parentrelid, relid), needs_clock
+            FROM pg_partitioned_table, pg_partition_tree(partrelid)
+            WHERE (classid, objid) = ('pg_class'::regclass, partrelid) AND isleaf
+            UNION ALL
+            SELECT 'check constraint ' || quote_ident(conname) || ' of', conrelid,
+                   format('(%s) IS FALSE', pg_get_expr(conbin, conrelid)),
+                   format('Run ALTER TABLE %s DROP CONSTRAINT %I, and add it again with the layout '
+                          'named, as in timestamp_of(id, ''idgen'').', conrelid::regclass, conname),
+                   false
+            FROM pg_constraint
+            WHERE (classid, objid) = (tableoid, oid) AND contype = 'c' AND convalidated
+            UNION ALL
+            -- Before PostgreSQL 15, the column has its expression's dependencies.
+            SELECT 'generated column ' || quote_ident(attname) || ' of', adrelid,
+                   format('t.%I::text IS DISTINCT FROM (%s)::%s::text', attname,
+                          pg_get_expr(adbin, adrelid), format_type(atttypid, atttypmod)),
+                   format('Run ALTER TABLE %s ALTER %I DROP EXPRESSION, which keeps its values but '
+                          'leaves new rows to you. Or drop the column, and add it again with '
+                          'the layout named, as in timestamp_of(id, ''idgen'').',
+                          adrelid::regclass, attname), needs_clock
+            FROM pg_attrdef d JOIN pg_attribute ON (attrelid, attnum) = (adrelid, adnum)
+            WHERE attgenerated = 's' AND ((classid, objid) = (d.tableoid, d.oid)
+                  OR (classid, objid, objsubid) = ('pg_class'::regclass, adrelid, adnum))
+        ) AS stored (kind, oid, disagrees, cure, needs_clock)
+        JOIN pg_class c ON c.oid = stored.oid
+        WHERE c.relkind IN ('r', 'i') AND c.relpersistence <> 't'
+        ORDER BY kind = 'index', c.oid
+    LOOP
+        IF object.needs_clock THEN
+            RAISE object_not_in_prerequisite_state USING
+                MESSAGE = format('%s %s uses created_between() on a uuid, which is no longer '
+                                 'immutable', object.kind, object.relation),
+                HINT = 'Make it again with uuidv7_between(), and update again.';
+        -- Plain SQL cannot read a table as its owner, and must not run another role's code.
+        ELSIF NOT is_native AND pg_get_userbyid(object.relowner) <> current_user
+              AND (object.kind <> 'index' OR NOT pg_has_role(object.relowner, 'USAGE')) THEN
+            RAISE object_not_in_prerequisite_state USING
+                MESSAGE = format('%s %s uses a function whose results change, and another role '
+                                 'owns it', object.kind, object.relation),
+                HINT = format('Make %I the table''s owner while this script runs.', current_user);
+        END IF;
+        -- Sessions cache an index's or a partition key's expressions, with the old functions
+        -- inlined. A rename makes them forget those.
+        FOR cached, name IN
+            SELECT oid, relname FROM pg_class
+            WHERE oid IN (object.cached, object.relation) AND object.kind IN ('index', 'partition')
+        LOOP
+            EXECUTE format('ALTER TABLE %s RENAME TO _idgen_renamed', cached);
+            EXECUTE format('ALTER TABLE %s RENAME TO %I', cached, name);
+        END LOOP;
+        IF object.kind = 'index' THEN
+            EXECUTE format('REINDEX INDEX %s', object.relation);
+            CONTINUE;
+        END IF;
+        query := format('SELECT 1::bigint AS value FROM ONLY %s AS t WHERE %s LIMIT 1',
+                        object.relation, coalesce(object.disagrees, format('(%s) IS FALSE',
+                            coalesce(pg_get_partition_constraintdef(object.relation), 'true'))));
+        IF is_native THEN
+            has_disagreed := @extschema@._idgen_read_as_owner(object.relation, query) = 1;
+        ELSE
+            EXECUTE format('SELECT EXISTS (%s)', query) INTO has_disagreed;
+        END IF;
+        IF has_disagreed THEN
+            RAISE object_not_in_prerequisite_state USING
+                MESSAGE = format('%s %s has rows for which a function of idgen''s now gives '
+                                 'another result', object.kind, object.relation),
+                DETAIL = 'A number under 2^53, such as a serial value, no longer has a time.',
+                HINT = object.cure;
+        END IF;
+    END LOOP;
+END
+$$;
+SELECT @extschema@._idgen_mend_changed_results();
+DROP FUNCTION @extschema@._idgen_mend_changed_results();
+
 -- Mends what running the other files again does not.
 
 -- A restore without privileges, or under default privileges, has opened every function to others.
@@ -3360,6 +3650,7 @@ $$;
 DO $$
 DECLARE
     lead constant text := coalesce(current_setting('idgen.max_clock_lead', true), '');
+    missed text;
 BEGIN
     IF NOT current_setting('idgen_script.has_lost_sequences')::boolean THEN
         RETURN;
@@ -3369,11 +3660,14 @@ BEGIN
     ELSE
         -- The rows may be any distance ahead of the clock.
         PERFORM set_config('idgen.max_clock_lead', '-1', true);
-        PERFORM @extschema@._idgen_catch_up_generators(false);
+        missed := (SELECT string_agg(DISTINCT object, ', ')
+                   FROM @extschema@._idgen_catch_up_generators(false) WHERE problem IS NOT NULL);
         PERFORM set_config('idgen.max_clock_lead', lead, true);
         RAISE WARNING 'idgen had lost sequences, so its generators go on above the rows' USING
+            DETAIL = coalesce('It could not catch up with ' || missed || '.',
+                              'It has caught up with every column that has a snowflake default.'),
             HINT = 'For an ID that is dated after now and is kept elsewhere, call '
-                   'snowflake_advance().';
+                   'snowflake_advance_as().';
     END IF;
 END
 $$;
@@ -3397,7 +3691,7 @@ BEGIN
 
     script := replace(script, chr(13), '');
     IF encode(sha256(convert_to(script, 'UTF8')), 'hex')
-       <> 'ac3e334995bc1009e46ca9c4dcf0069126f9b6037b747e10d7fc798b949b88fe' THEN
+       <> '1cf40d08e8520a81f6143a90a2bcbb925aa4a0e1eba2e013cad6a84545f97dba' THEN
         RAISE data_corrupted USING
             MESSAGE = 'the text of idgen''s script was changed on its way to the server',
             HINT = 'Send the file as it is, with no formatter, template or parameters.';

@@ -89,6 +89,8 @@ SELECT set_config('idgen_script.api', jsonb_agg(api)::text, true) FROM (VALUES
      'Returns the time in a UUID of version 1, 6 or 7, and NULL for any other version.'),
     ('timestamp_of(text)', 'both', 'PUBLIC',
      'Returns the time in a snowflake, UUID, ULID, TypeID or prefixed ID that is given as text.'),
+    ('id_inspect(bigint, text)', 'both', 'PUBLIC',
+     'Returns the fields that a snowflake holds.'),
     ('id_inspect(text, text)', 'both', 'PUBLIC',
      'Returns the format of an ID, and the fields that it holds.'),
     ('id_is_valid(text, text)', 'both', 'PUBLIC',
@@ -118,7 +120,7 @@ SELECT set_config('idgen_script.api', jsonb_agg(api)::text, true) FROM (VALUES
     ('uuidv7_between(uuid, timestamptz, timestamptz)', 'both', 'PUBLIC',
      'Returns whether a UUID is of version 7, and was made in a range of time.'),
     ('ulid_between(text, timestamptz, timestamptz)', 'both', 'PUBLIC',
-     'Returns whether text is an upper-case ULID that was made in a range of time.'),
+     'Returns whether text is a ULID that was made in a range of time.'),
 
     -- UUIDs, ULIDs and TypeIDs
     ('uuidv7()', 'both', 'PUBLIC',
@@ -187,6 +189,8 @@ SELECT set_config('idgen_script.api', jsonb_agg(api)::text, true) FROM (VALUES
      'Moves a column back to a plain sequence, and returns the statements that it ran.'),
     ('idgen_catch_up(boolean)', 'both', NULL,
      'Advances each generator and counter above the values in the columns that use it.'),
+    ('idgen_catch_up(boolean, text[])', 'both', 'PUBLIC',
+     'Does the same, and does not fail for the objects that are named as handled.'),
     ('interleave_sequence(regclass, int, int, bigint)', 'native', 'PUBLIC',
      'Makes a sequence skip the values that the same sequence gives on other servers.'),
 
@@ -273,6 +277,7 @@ BEGIN
     END IF;
 
     PERFORM set_config('idgen_script.earlier_release', coalesce(release, ''), true);
+    PERFORM set_config('idgen_script.has_old_results', (release IN ('0.2.0', '0.3.0'))::text, true);
     PERFORM set_config('idgen_script.earlier_members', earlier::text, true);
     PERFORM set_config('idgen_script.earlier_rows',
                        ARRAY(SELECT ctid FROM pg_proc WHERE oid = ANY (earlier))::text, true);
@@ -469,6 +474,12 @@ BEGIN
                           format('^[%1$s]+|[%1$s]+$', @extschema@._idgen_padding()), '', 'g');
 END
 $$;
+
+-- Trims a value that is longer than `wanted` bytes. It never fails, and is quick for the rest.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_trimmed_to(value text, wanted int) RETURNS text
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN CASE WHEN octet_length(value) BETWEEN wanted + 1 AND 131072
+            THEN @extschema@._idgen_trimmed(value) ELSE value END;
 
 CREATE OR REPLACE FUNCTION @extschema@._idgen_code_point(symbol text) RETURNS text
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
@@ -843,11 +854,9 @@ BEGIN
 END
 $$;
 
--- Returns `layout` unchanged. Warns if its epoch looks like a year, a date or a count of seconds,
--- or if its shard width looks like a shard number. We cannot record that we have warned, since SQL
--- has no state that a parallel query may write. Instead, the planner inlines the callers, and
--- evaluates this only once if the layout is a constant.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_with_warning(layout text) RETURNS text
+-- Returns a message and a cure if a layout's epoch looks like a year, a date or a count of seconds,
+-- or if its shard width looks like a shard number. Otherwise returns NULL.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_likely_mistake(layout text) RETURNS text[]
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -857,14 +866,38 @@ DECLARE
     shard_bits constant int := substring(plain, ',shard=[+]@question@0*([0-9]{1,2})(@question@:,|$)');
 BEGIN
     IF epoch_ms IS NOT NULL THEN
-        RAISE WARNING 'epoch=% is read as Unix milliseconds, which is %',
-            epoch_ms, @extschema@._idgen_iso(epoch_ms) USING
-            HINT = 'If it is in seconds, add three zeros. Write a year or a date as 2020-01-01.';
+        RETURN ARRAY[
+            format('epoch=%s is read as Unix milliseconds, which is %s',
+                   epoch_ms, @extschema@._idgen_iso(epoch_ms)),
+            format('Write epoch=%s.', CASE
+                WHEN epoch_ms <= 9999 THEN to_char(epoch_ms, 'FM0000') || '-01-01'
+                WHEN epoch_ms BETWEEN 10000101 AND 99991231 THEN to_char(epoch_ms, 'FM0000-00-00')
+                ELSE epoch_ms::text || '000' END)];
     ELSIF shard_bits IS NOT NULL AND plain !~ '(^|,)(time|node|sequence)=' THEN
-        RAISE WARNING 'shard=% in a layout is a width in bits, and not a shard''s number',
-            shard_bits USING
-            HINT = 'Set the number with idgen_set_shard(). '
-                   'If you mean the width, give that of sequence too.';
+        RETURN ARRAY[
+            format('shard=%s in a layout is a width in bits, and not a shard''s number',
+                   shard_bits),
+            format('Leave it out, and call idgen_set_shard(%s).', shard_bits)];
+    END IF;
+    RETURN NULL;
+END
+$$;
+
+-- Returns `layout` unchanged. Fails if it is a likely mistake, unless this database stored it
+-- before that was refused. The planner evaluates this only once if the layout is a constant.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_as_meant(layout text) RETURNS text
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
+    SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    mistake constant text[] := CASE WHEN strpos(layout COLLATE "C", '=') > 0
+                                    THEN @extschema@._idgen_likely_mistake(layout) END;
+BEGIN
+    IF mistake IS NULL THEN
+        RETURN layout;
+    ELSIF layout COLLATE "C" <> ALL (@extschema@._idgen_accepted_layouts()) THEN
+        RAISE invalid_parameter_value USING MESSAGE = mistake[1],
+            HINT = format('%s If your IDs do have this layout, write it as %L.',
+                          mistake[2], (@extschema@._idgen_describe_layout(layout)).spec);
     END IF;
     RETURN layout;
 END
@@ -914,7 +947,7 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_layout(layout text DEFAULT 'idg
     OUT sequence_bits int, OUT ids_per_second bigint, OUT ends_at timestamptz,
     OUT javascript_safe boolean)
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN @extschema@._idgen_describe_layout(@extschema@._idgen_with_warning(layout));
+RETURN @extschema@._idgen_describe_layout(@extschema@._idgen_as_meant(layout));
 
 -- The portable edition's functions that read a snowflake's fields, and build one from its fields.
 
@@ -999,6 +1032,17 @@ BEGIN
 END
 $$;
 
+-- Returns an ID whose layout was not named, or NULL if it is under 2^53. Every serial value and
+-- every js53 ID is, and holds no time of the default layout.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_dated_id(id bigint) RETURNS bigint
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
+    SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN CASE WHEN id >> 53 > 0 THEN id
+                WHEN id < 0 THEN @extschema@._idgen_check_id(id, 9223372036854775807) END;
+END
+$$;
+
 -- The next four functions hard-code their default layout's numbers, to avoid looking it up.
 CREATE OR REPLACE FUNCTION @extschema@.shard_id_of(id bigint) RETURNS int
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
@@ -1014,8 +1058,7 @@ RETURN (@extschema@._idgen_check_id(id, 9223372036854775807) & 1023)::int;
 
 CREATE OR REPLACE FUNCTION @extschema@.timestamp_of(id bigint) RETURNS timestamptz
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN @extschema@._idgen_time_at(
-    (1735689600000 + (@extschema@._idgen_check_id(id, 9223372036854775807) >> 23)) * 1000);
+RETURN @extschema@._idgen_time_at((1735689600000 + (@extschema@._idgen_dated_id(id) >> 23)) * 1000);
 
 -- Builds an ID with node 0 from a shard and a tick: a time unit's number with the count below it.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_id_of(l record, tick bigint, shard_id bigint)
@@ -1088,31 +1131,31 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_min(ts timestamptz) RETURNS big
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
 RETURN @extschema@._idgen_min(ts, 'idgen'::text);
 
--- These overloads take a layout, and pass it through _idgen_with_warning() to warn of mistakes.
+-- These overloads take a layout, and pass it through _idgen_as_meant() to refuse mistakes.
 CREATE OR REPLACE FUNCTION @extschema@.shard_id_of(id bigint, layout text) RETURNS int
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN @extschema@._idgen_shard_id_of(id, @extschema@._idgen_with_warning(layout));
+RETURN @extschema@._idgen_shard_id_of(id, @extschema@._idgen_as_meant(layout));
 
 CREATE OR REPLACE FUNCTION @extschema@.node_of(id bigint, layout text) RETURNS int
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN @extschema@._idgen_node_of(id, @extschema@._idgen_with_warning(layout));
+RETURN @extschema@._idgen_node_of(id, @extschema@._idgen_as_meant(layout));
 
 CREATE OR REPLACE FUNCTION @extschema@.sequence_of(id bigint, layout text) RETURNS int
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN @extschema@._idgen_sequence_of(id, @extschema@._idgen_with_warning(layout));
+RETURN @extschema@._idgen_sequence_of(id, @extschema@._idgen_as_meant(layout));
 
 CREATE OR REPLACE FUNCTION @extschema@.timestamp_of(id bigint, layout text) RETURNS timestamptz
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN @extschema@._idgen_timestamp_of(id, @extschema@._idgen_with_warning(layout));
+RETURN @extschema@._idgen_timestamp_of(id, @extschema@._idgen_as_meant(layout));
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_make(
     ts timestamptz, shard_id bigint, sequence bigint, layout text) RETURNS bigint
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN @extschema@._idgen_make(ts, shard_id, sequence, @extschema@._idgen_with_warning(layout));
+RETURN @extschema@._idgen_make(ts, shard_id, sequence, @extschema@._idgen_as_meant(layout));
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_min(ts timestamptz, layout text) RETURNS bigint
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN @extschema@._idgen_min(ts, @extschema@._idgen_with_warning(layout));
+RETURN @extschema@._idgen_min(ts, @extschema@._idgen_as_meant(layout));
 
 -- Checks who may call the SECURITY DEFINER functions that can stop IDs or make them repeat.
 --
@@ -1191,15 +1234,17 @@ CREATE OR REPLACE FUNCTION @extschema@._idgen_planned_shard() RETURNS int
 DECLARE
     number constant int := @extschema@.current_shard_id();
 BEGIN
-    -- A cached plan outlives this transaction, whose snapshot may predate a change of the shard. So
-    -- if a transaction that may be invisible to us has deleted a row, we return NULL, and each call
-    -- then looks the shard up.
+    -- This transaction's snapshot may predate a change of the number, and another database may have
+    -- taken the old one since. We then still see a row whose deletion has committed.
     IF number IS NULL THEN
         RETURN NULL;
     ELSIF current_setting('transaction_isolation') IN ('repeatable read', 'serializable')
-          AND EXISTS (SELECT FROM _idgen.shard_number
-                      WHERE age(xmax) <= age(pg_snapshot_xmin(pg_current_snapshot())::xid)) THEN
-        RETURN NULL;
+          AND EXISTS (
+              SELECT FROM _idgen.shard_number, pg_snapshot_xmin(pg_current_snapshot()) AS oldest
+              WHERE CASE WHEN age(xmax) <= age(oldest::xid) THEN 'committed' = pg_xact_status(
+                  (oldest::text::bigint + age(oldest::xid) - age(xmax))::text::xid8) END) THEN
+        RAISE serialization_failure USING
+            MESSAGE = 'the shard number has been set since this transaction began';
     END IF;
     RETURN number;
 END
@@ -1330,7 +1375,7 @@ BEGIN
                 MESSAGE = format('the clock is %s s behind the last snowflake',
                                  round(behind_ms / 1000, 1)),
                 HINT = 'If the clock is wrong, set it. If it was ahead and is right now, '
-                       'see snowflake_rewind().';
+                       'see snowflake_rewind(), after which IDs can repeat.';
         END IF;
         -- Sleep at most 100 ms at a time, so that the wait ends soon if the clock is corrected.
         PERFORM pg_sleep(least(behind_ms - rule.lead_ms, 100) / 1000);
@@ -1616,11 +1661,8 @@ BEGIN
         RAISE read_only_sql_transaction USING
             MESSAGE = 'cannot make a snowflake in a read-only transaction';
     END IF;
-    -- A setting can note the warning here, since no parallel query issues snowflakes.
-    IF l.preset IS NULL AND current_setting('idgen_portable.warned_at', true)
-                            IS DISTINCT FROM statement_timestamp()::text THEN
-        PERFORM set_config('idgen_portable.warned_at', statement_timestamp()::text, true),
-                @extschema@._idgen_with_warning(layout);
+    IF l.preset IS NULL THEN
+        layout := @extschema@._idgen_as_meant(layout);
     END IF;
     number := coalesce(@extschema@._idgen_planned_shard(), @extschema@.current_shard_id());
     IF shard_id IS NULL AND l.shard_bits > 0 AND number >> l.shard_bits > 0 THEN
@@ -2194,10 +2236,11 @@ CREATE OR REPLACE FUNCTION @extschema@.typeid_decode(prefix text, id text) RETUR
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    digits constant text COLLATE "C" := right(id, 26);
+    start constant text COLLATE "C" := @extschema@._idgen_typeid_start(prefix);
+    value constant text COLLATE "C" := @extschema@._idgen_trimmed_to(id, length(start) + 26);
+    digits constant text COLLATE "C" := right(value, 26);
 BEGIN
-    IF id COLLATE "C" = @extschema@._idgen_typeid_start(prefix) || digits
-       AND digits ~ '^[0-7][0-9a-hjkmnp-tv-z]{25}$' THEN
+    IF value = start || digits AND digits ~ '^[0-7][0-9a-hjkmnp-tv-z]{25}$' THEN
         RETURN @extschema@._idgen_base32_in('TypeID'::text, digits, 0);
     END IF;
     RETURN NULL;
@@ -2262,19 +2305,19 @@ BEGIN
     range := substring(alphabet COLLATE "C", '[0-9]-[0-9]|[a-z]-[a-z]|[A-Z]-[A-Z]');
     invisible := substring(alphabet COLLATE "C", @extschema@._idgen_invisible() || '| $');
     -- A shuffled alphabet can contain "a-z" or the like by chance, but then it also has characters
-    -- from inside that range. So we warn only if it has none.
+    -- from inside that range. So we refuse it only if it has none.
     IF ascii(right(range, 1)) > ascii(range) + 1 THEN
         IF alphabet COLLATE "C"
            !~ format('[%s-%s]', chr(ascii(range) + 1), chr(ascii(right(range, 1)) - 1)) THEN
-            RAISE WARNING '"%" in an alphabet is three characters, not a range', range
-                USING HINT = no_ranges;
-            invisible := NULL;
+            RAISE invalid_parameter_value USING HINT = no_ranges,
+                MESSAGE = format('"%s" in an alphabet is three characters, not a range', range);
         END IF;
     END IF;
     IF invisible IS NOT NULL THEN
-        RAISE WARNING 'alphabet has the invisible character %, and so will the IDs',
-            @extschema@._idgen_code_point(invisible)
-            USING HINT = 'Take out a line end or a space that came with the alphabet by mistake.';
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('alphabet has the invisible character %s, and so would the IDs',
+                             @extschema@._idgen_code_point(invisible)),
+            HINT = 'Take out a line end or a space that came with the alphabet by mistake.';
     END IF;
     RETURN string_to_array(alphabet, NULL);
 END
@@ -2466,9 +2509,10 @@ CREATE OR REPLACE FUNCTION @extschema@._idgen_key_after(start text, id text) RET
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    digits constant text COLLATE "C" := right(id, 11);
+    value constant text COLLATE "C" := @extschema@._idgen_trimmed_to(id, length(start) + 11);
+    digits constant text COLLATE "C" := right(value, 11);
 BEGIN
-    IF id COLLATE "C" = start || digits AND digits ~ '^[0-9A-Za-z]{11}$'
+    IF value COLLATE "C" = start || digits AND digits ~ '^[0-9A-Za-z]{11}$'
        AND digits <= 'AzL8n0Y58m7' THEN
         RETURN @extschema@.base62_decode(digits);
     END IF;
@@ -2690,9 +2734,12 @@ BEGIN
     IF length(value) IN (26, 32) AND value LIKE '0%' THEN
         -- A smaller number is more likely a ULID or a UUID that was made up for a test.
         IF @extschema@._idgen_bigint_in(value) >= 1000000000 THEN
-            RAISE WARNING '"%" is read as a %, but may be a snowflake with zeros in front',
-                value, CASE length(value) WHEN 26 THEN 'ULID' ELSE 'UUID' END
-                USING HINT = 'Cast a snowflake to bigint.';
+            RAISE invalid_parameter_value USING
+                MESSAGE = format('"%s" has the length of a %s, but looks like a snowflake with '
+                                 'zeros in front',
+                                 value, CASE length(value) WHEN 26 THEN 'ULID' ELSE 'UUID' END),
+                HINT = 'Cast a snowflake to bigint. '
+                       'Read anything else with id_inspect(), and pass its format.';
         END IF;
     END IF;
     IF strpos(value, '_') > 0 THEN
@@ -2772,7 +2819,7 @@ BEGIN
 END
 $$;
 
--- Implements id_inspect(). The caller has passed `named_format` through _idgen_with_warning().
+-- Implements id_inspect(). The caller has passed `named_format` through _idgen_as_meant().
 CREATE OR REPLACE FUNCTION @extschema@._idgen_inspect(id text, named_format text, OUT format text,
     OUT created_at timestamptz, OUT shard_id int, OUT sequence int, OUT as_uuid uuid,
     OUT prefix text)
@@ -2836,7 +2883,8 @@ BEGIN
         ELSE
             number := @extschema@._idgen_snowflake_in(value);
         END IF;
-        created_at := @extschema@._idgen_timestamp_of(number, format);
+        created_at := CASE WHEN named_format IS NULL THEN @extschema@.timestamp_of(number)
+                           ELSE @extschema@._idgen_timestamp_of(number, format) END;
         IF fields.shard_bits > 0 THEN
             shard_id := @extschema@._idgen_shard_id_of(number, format);
         END IF;
@@ -2851,8 +2899,21 @@ $$;
 CREATE OR REPLACE FUNCTION @extschema@.id_inspect(id text, INOUT format text DEFAULT NULL,
     OUT created_at timestamptz, OUT shard_id int, OUT sequence int, OUT as_uuid uuid,
     OUT prefix text)
-    LANGUAGE sql IMMUTABLE PARALLEL SAFE
-RETURN @extschema@._idgen_inspect(id, @extschema@._idgen_with_warning(format));
+    LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE
+    SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    is_guessed constant boolean := format IS NULL;
+BEGIN
+    SELECT * INTO format, created_at, shard_id, sequence, as_uuid, prefix
+    FROM @extschema@._idgen_inspect(id, @extschema@._idgen_as_meant(format));
+    -- The clock can only turn this error into a result, and never changes a result.
+    IF is_guessed AND created_at > clock_timestamp() + interval '8760 hours' THEN
+        PERFORM @extschema@._idgen_malformed('ID'::text, @extschema@._idgen_unwrapped(id),
+            'As ' || format || ', it would be dated over a year from now.',
+            'Pass its format, or a snowflake''s layout, such as format => ''twitter''.'::text);
+    END IF;
+END
+$$;
 
 -- Implements id_is_valid(). `kind` is what _idgen_kind_of_format() returns for `named_format`.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_is_valid(id text, kind text, named_format text)
@@ -2887,7 +2948,7 @@ $$;
 CREATE OR REPLACE FUNCTION @extschema@.id_is_valid(id text, format text) RETURNS boolean
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
 RETURN @extschema@._idgen_is_valid(
-    id, @extschema@._idgen_kind_of_format(format), @extschema@._idgen_with_warning(format));
+    id, @extschema@._idgen_kind_of_format(format), @extschema@._idgen_as_meant(format));
 
 -- Functions that test whether an ID is dated within a time range, by comparing the ID itself.
 
@@ -2896,7 +2957,11 @@ CREATE OR REPLACE FUNCTION @extschema@.created_between(
     id bigint, since timestamptz, until timestamptz)
     RETURNS boolean
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
-    RETURN id >= @extschema@.snowflake_min(since) AND id < @extschema@.snowflake_min(until);
+    -- It is NULL for a value under 2^53, which holds no time. In a WHERE clause the planner drops
+    -- the second half, which can never be true.
+    RETURN id >= 9007199254740992
+           AND id >= @extschema@.snowflake_min(since) AND id < @extschema@.snowflake_min(until)
+        OR id < 9007199254740992 AND NULL;
 
 CREATE OR REPLACE FUNCTION @extschema@.created_between(
     id bigint, since timestamptz, until timestamptz, layout text)
@@ -2905,28 +2970,116 @@ CREATE OR REPLACE FUNCTION @extschema@.created_between(
     RETURN id >= @extschema@.snowflake_min(since, layout)
        AND id < @extschema@.snowflake_min(until, layout);
 
+-- The next three functions test the ID's format with <> rather than =, to keep row estimates right.
+-- The planner assumes that nearly every row passes a <>, but that only one in 200 passes an =.
+--
+-- A ULID can have the bits of any version. But one with those of version 4 that is dated over a day
+-- ahead is a random UUID, as nearly all random UUIDs would be.
 CREATE OR REPLACE FUNCTION @extschema@.created_between(
     id uuid, since timestamptz, until timestamptz)
     RETURNS boolean
-    LANGUAGE sql IMMUTABLE PARALLEL SAFE
-    RETURN id >= @extschema@._idgen_uuid_floor(since) AND id < @extschema@._idgen_uuid_floor(until);
+    LANGUAGE sql STABLE PARALLEL SAFE
+    RETURN id >= @extschema@._idgen_uuid_floor(since) AND id < @extschema@._idgen_uuid_floor(until)
+       AND (get_byte(uuid_send(id), 6) >> 4 = 4 AND get_byte(uuid_send(id), 8) >> 6 = 2
+            AND id >= @extschema@._idgen_uuid_floor(now() + interval '24 hours'))::int <> 1;
 
--- The next two functions test the ID's format with <> rather than =, to keep row estimates right.
--- The planner assumes that nearly every row passes a <>, but that only one in 200 passes an =.
 CREATE OR REPLACE FUNCTION @extschema@.uuidv7_between(
     id uuid, since timestamptz, until timestamptz)
     RETURNS boolean
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
-    RETURN @extschema@.created_between(id, since, until)
+    RETURN id >= @extschema@._idgen_uuid_floor(since) AND id < @extschema@._idgen_uuid_floor(until)
        AND (get_byte(uuid_send(id), 6) >> 4 = 7 AND get_byte(uuid_send(id), 8) >> 6 = 2)::int <> 0;
 
+-- Upper-case and lower-case ULIDs lie in two ranges of an index.
 CREATE OR REPLACE FUNCTION @extschema@.ulid_between(id text, since timestamptz, until timestamptz)
     RETURNS boolean
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
     RETURN id COLLATE "C" >= @extschema@.ulid_min(since)
        AND id COLLATE "C" < @extschema@.ulid_min(until)
        AND (octet_length(id) = 26
-            AND octet_length(ltrim(id, '0123456789ABCDEFGHJKMNPQRSTVWXYZ')) = 0)::int <> 0;
+            AND octet_length(ltrim(id, '0123456789ABCDEFGHJKMNPQRSTVWXYZ')) = 0)::int <> 0
+        OR id COLLATE "C" >= lower(@extschema@.ulid_min(since) COLLATE "C")
+       AND id COLLATE "C" < lower(@extschema@.ulid_min(until) COLLATE "C")
+       AND (octet_length(id) = 26
+            AND octet_length(ltrim(id, '0123456789abcdefghjkmnpqrstvwxyz')) = 0)::int <> 0;
+
+-- Lets id_inspect() take a number. An argument with no type still resolves to the form for text.
+CREATE OR REPLACE FUNCTION @extschema@.id_inspect(id bigint, INOUT format text DEFAULT NULL,
+    OUT created_at timestamptz, OUT shard_id int, OUT sequence int, OUT as_uuid uuid,
+    OUT prefix text)
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN @extschema@.id_inspect(id::text, format);
+
+-- Releases up to 0.3.0 allowed layouts that are likely mistakes. A database that has one in a
+-- default, an index or the like goes on accepting that text. This file finds them.
+
+-- Returns the string constants that look like such a layout, in the definition of a relation, a
+-- domain or a function.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_layouts_in(object oid) RETURNS SETOF text
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+DECLARE
+    -- An expression tree lists a constant's bytes, and this is "=". Looking for it first saves
+    -- printing most expressions, and locking their tables.
+    equals constant text := '% 61 %';
+BEGIN
+    RETURN QUERY
+    SELECT DISTINCT literal[1] FROM (
+        SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef
+        WHERE adrelid = object AND adbin::text LIKE equals
+        UNION ALL
+        SELECT pg_get_constraintdef(oid) FROM pg_constraint
+        WHERE (conrelid = object OR contypid = object) AND conbin::text LIKE equals
+        UNION ALL
+        SELECT pg_get_indexdef(indexrelid) FROM pg_index
+        WHERE indexrelid = object AND concat(indexprs, indpred) LIKE equals
+        UNION ALL
+        SELECT pg_get_partkeydef(partrelid) FROM pg_partitioned_table
+        WHERE partrelid = object AND partexprs::text LIKE equals
+        UNION ALL
+        SELECT pg_get_ruledef(oid) FROM pg_rewrite
+        WHERE ev_class = object AND ev_action::text LIKE equals
+        UNION ALL
+        SELECT typdefault FROM pg_type WHERE oid = object
+        UNION ALL
+        SELECT CASE WHEN prosqlbody::text LIKE equals THEN pg_get_function_sqlbody(oid)
+                    ELSE prosrc END
+        FROM pg_proc WHERE oid = object AND NOT starts_with(proname, '_idgen_')
+    ) AS definitions (definition),
+    regexp_matches(definition COLLATE "C",
+        '''([[@colon@alnum:][@colon@space:]_,=:.+-]*(@question@@colon@epoch|shard)[[@colon@space:]]*='
+        '[[@colon@alnum:][@colon@space:]_,=:.+-]*)''', 'gi') AS literal;
+END
+$$;
+
+-- Returns those of the whole database.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_stored_layouts() RETURNS SETOF text
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET jit = off
+BEGIN ATOMIC
+    SELECT DISTINCT layout
+    FROM (SELECT oid FROM pg_class WHERE NOT pg_is_other_temp_schema(relnamespace)
+          UNION ALL SELECT oid FROM pg_type WHERE typtype = 'd'
+          UNION ALL SELECT oid FROM pg_proc) AS objects,
+         @extschema@._idgen_layouts_in(oid) AS layout
+    WHERE oid >= 16384;
+END;
+
+-- Defines the list of likely mistakes that this database accepts; see stored_layouts.sql. It is a
+-- function, so that dumps carry it ahead of the tables and indexes that need it.
+DO $$
+DECLARE
+    accepted text[] := '{}';
+BEGIN
+    IF current_setting('idgen_script.earlier_release') IN ('0.2.0', '0.3.0') THEN
+        accepted := ARRAY(SELECT layout FROM @extschema@._idgen_stored_layouts() AS layout
+                          WHERE @extschema@._idgen_likely_mistake(layout) IS NOT NULL ORDER BY 1);
+    ELSIF to_regprocedure('@extschema@._idgen_accepted_layouts()')
+          = ANY (current_setting('idgen_script.earlier_members')::oid[]) THEN
+        accepted := @extschema@._idgen_accepted_layouts();
+    END IF;
+    EXECUTE format('CREATE OR REPLACE FUNCTION %s._idgen_accepted_layouts() RETURNS text[]
+                    LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN %L::text[]', '@extschema@', accepted);
+END
+$$;
 
 -- Lists all functions in idgen's schemas, ours or not. `digest` changes when a function is
 -- replaced, and is the same after a dump and restore or pg_upgrade.
@@ -3140,7 +3293,10 @@ BEGIN
     RETURN EXISTS (
         SELECT FROM pg_class c JOIN pg_catalog.pg_dist_shard
           ON shardid = substring(relname::text, '_([0-9]{1,18})$')::bigint
-        WHERE c.oid = relation);
+        JOIN pg_class parent ON parent.oid = logicalrelid
+        -- Citus shortens a long name, but keeps its start.
+        WHERE c.oid = relation AND c.relnamespace = parent.relnamespace
+          AND starts_with(c.relname, left(parent.relname, 12)));
 END
 $$;
 
@@ -3306,7 +3462,8 @@ DECLARE
     bytes bytea;
     number bigint := 0;
 BEGIN
-    IF (node ->> 'consttype')::oid IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype) THEN
+    IF (node ->> 'consttype')::oid IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype,
+                                       'regclass'::regtype) THEN
         bytes := @extschema@._idgen_bytes_in(node);
     END IF;
     IF bytes IS NULL THEN
@@ -3353,10 +3510,10 @@ $$;
 -- regclass or another OID alias type.
 
 -- Returns the columns whose default, or whose domain's default, calls one of `functions`. It omits
--- a partition that has its parent's default. `stored` is the expression tree, without positions.
+-- a child that has its parent's default. `stored` is the expression tree, without positions.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_default_columns(functions oid[]) RETURNS TABLE (
     object text, relation oid, attnum smallint, column_name name,
-    type oid, modifier int, collation_oid oid, stored text, sequence oid, called oid[])
+    type oid, modifier int, collation_oid oid, stored text, called oid[])
     LANGUAGE plpgsql STABLE
     SET search_path = pg_catalog, pg_temp SET jit = off SET enable_seqscan = off AS $$
 DECLARE
@@ -3369,11 +3526,7 @@ BEGIN
         WHERE refclassid = 'pg_proc'::regclass AND refobjid = ANY (functions)
         GROUP BY classid, objid)
     SELECT format('%I.%I.%I', nspname, relname, attname), adrelid, adnum, attname,
-           atttypid, atttypmod, attcollation, tree,
-           (SELECT min(seqrelid) FROM pg_depend use JOIN pg_sequence ON seqrelid = refobjid
-            WHERE use.classid = users.classid AND use.objid = users.objid
-              AND refclassid = 'pg_class'::regclass),
-           users.called
+           atttypid, atttypmod, attcollation, tree, users.called
     FROM users,
     LATERAL (
         SELECT adrelid, adnum, adbin::text AS source FROM pg_attrdef
@@ -3385,16 +3538,17 @@ BEGIN
            = ('pg_type'::regclass, t.oid, 'pg_class'::regclass)
         WHERE users.classid = 'pg_type'::regclass AND t.oid = users.objid
         OFFSET 0) AS d,
-    LATERAL (SELECT attname, atttypid, atttypmod, attcollation, attgenerated, atthasdef
+    LATERAL (SELECT attname, atttypid, atttypmod, attcollation, attgenerated, atthasdef,
+                    attinhcount
              FROM pg_attribute a WHERE attrelid = adrelid AND a.attnum = adnum OFFSET 0) AS a,
-    LATERAL (SELECT relname, relnamespace, relkind, relispartition
+    LATERAL (SELECT relname, relnamespace, relkind
              FROM pg_class WHERE oid = adrelid OFFSET 0) AS c,
     LATERAL (SELECT nspname FROM pg_namespace WHERE oid = relnamespace OFFSET 0) AS n,
     regexp_replace(source COLLATE "C", position_pattern, '', 'g') AS tree
     WHERE attgenerated = ''
       AND (classid = 'pg_attrdef'::regclass
-           OR NOT atthasdef AND relkind IN ('r', 'p', 'f') AND NOT relispartition)
-      AND CASE WHEN relispartition THEN NOT EXISTS (
+           OR NOT atthasdef AND relkind IN ('r', 'p', 'f') AND attinhcount = 0)
+      AND CASE WHEN attinhcount > 0 THEN NOT EXISTS (
           SELECT FROM pg_inherits
           JOIN pg_attribute parent ON (parent.attrelid, parent.attname) = (inhparent, a.attname)
           JOIN pg_attrdef its ON (its.adrelid, its.adnum) = (inhparent, parent.attnum)
@@ -3421,6 +3575,15 @@ BEGIN
               JOIN pg_type USING (oid)))));
 END
 $$;
+
+-- Returns the sequence that a call names as its generator, or NULL. Another sequence in the same
+-- default, such as one that picks the shard, is none.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_generator_sequence(function name, call jsonb)
+    RETURNS oid
+    LANGUAGE sql IMMUTABLE
+RETURN CASE WHEN function = 'snowflake_nextval'
+            THEN (@extschema@._idgen_number_in(@extschema@._idgen_argument(call, 0)) & 4294967295)::oid
+       END;
 
 -- Returns a row for each call of an idgen function in a column's default. Other functions take such
 -- a row as `column_default`. `is_whole` means that the call is the whole default, apart from casts.
@@ -3467,12 +3630,12 @@ BEGIN
         attnum := column_default.attnum;
         column_name := column_default.column_name;
         collation_oid := column_default.collation_oid;
-        sequence := column_default.sequence;
         FOR place IN 1 .. cardinality(calls) LOOP
             call := calls[place];
             function := names[place];
             function_oid := call ->> 'funcid';
             is_whole := call = whole;
+            sequence := @extschema@._idgen_generator_sequence(function, call);
             RETURN NEXT;
         END LOOP;
     END LOOP;
@@ -3871,6 +4034,8 @@ BEGIN
     END IF;
     PERFORM @extschema@._idgen_check_undistributed(
         tbl, 'Each worker would count from a number of its own, under the snowflakes.'::text);
+    old.source := @extschema@._idgen_generator_sequence(
+        (old_default.function).proname, old_default.call);
     IF old.source IS NOT NULL THEN
         ceiling := @extschema@._idgen_named_ceiling(old.source::regclass);
     ELSE
@@ -4143,7 +4308,10 @@ DECLARE
         (SELECT a FROM pg_attribute a WHERE attrelid = tbl AND attname = col);
     key constant pg_partitioned_table :=
         (SELECT p FROM pg_partitioned_table p WHERE partrelid = tbl);
-    children oid[] := ARRAY(SELECT inhrelid FROM pg_inherits WHERE inhparent = tbl ORDER BY 1);
+    -- TimescaleDB adds a chunk for any value that the others do not take.
+    children oid[] := ARRAY(
+        SELECT inhrelid FROM pg_inherits JOIN pg_class c ON c.oid = inhrelid
+        WHERE inhparent = tbl AND relname !~ '^_hyper_[0-9]+_[0-9]+_chunk$' ORDER BY 1);
     key_value numeric;
     -- True if it is enough for one child to accept the ID. The other children, such as last year's
     -- partitions, may never get a new row.
@@ -7371,8 +7539,7 @@ CREATE OR REPLACE FUNCTION @extschema@._idgen_missing_grant(
     column_default record, OUT role name, OUT cure text)
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    sequence constant oid :=
-        CASE WHEN column_default.function = 'snowflake_nextval' THEN column_default.sequence END;
+    sequence constant oid := column_default.sequence;
     may_call boolean;
 BEGIN
     IF sequence IS NULL AND has_function_privilege('public', column_default.function_oid, 'EXECUTE')
@@ -7441,8 +7608,16 @@ BEGIN
             'Change the column to text.';
     END IF;
 
-    IF column_default.is_whole AND column_default.collation_oid <> 0 AND alphabet IS NOT NULL
-       AND NOT @extschema@._idgen_sorts_as_c(column_default.collation_oid, alphabet) THEN
+    IF column_default.is_whole
+       AND column_default.function IN ('prefixed_id', 'base62_encode', 'short_code')
+       AND (EXISTS (SELECT FROM pg_type WHERE oid = column_default.type AND typname = 'citext')
+            OR EXISTS (SELECT FROM pg_collation
+                       WHERE oid = column_default.collation_oid AND NOT collisdeterministic)) THEN
+        RETURN QUERY SELECT 'error',
+            'its type or collation can ignore case, so different IDs compare as equal',
+            'Change the column to text COLLATE "C".';
+    ELSIF column_default.is_whole AND column_default.collation_oid <> 0 AND alphabet IS NOT NULL
+          AND NOT @extschema@._idgen_sorts_as_c(column_default.collation_oid, alphabet) THEN
         RETURN QUERY SELECT 'warning',
             format('collation %I does not sort these IDs in their order', collname),
             'Give the column COLLATE "C", or store the IDs as uuid or bigint.'
@@ -7543,18 +7718,12 @@ BEGIN
     FROM pg_proc p JOIN pg_namespace n ON n.oid = pronamespace
     WHERE proname = ANY (ARRAY(SELECT name FROM installed WHERE NOT starts_with(name, '_idgen_')))
       AND pronamespace IN (SELECT @extschema@._idgen_schemas_on_paths(callers_path))
-      AND p.oid NOT IN (SELECT oid FROM here JOIN installed USING (signature))
-      -- Allow the overloads that docs/queries.md suggests for a domain, which supply its layout.
-      AND NOT (proname IN ('shard_id_of', 'node_of', 'sequence_of', 'timestamp_of',
-                           'created_between') AND EXISTS (
-          SELECT FROM pg_type
-          WHERE oid = proargtypes[0] AND typbasetype = 'bigint'::regtype
-            AND typdefault ~ 'snowflake_next'));
+      AND p.oid NOT IN (SELECT oid FROM here JOIN installed USING (signature));
 END
 $$;
 
--- Compares the values in columns with the generators that their defaults use, and advances the
--- generators. After a cut-over, a restore or an import, a column can be ahead of its generator.
+-- Compares the values in columns with the generators that their defaults use. After a cut-over, a
+-- restore or an import, a column can be ahead of its generator.
 
 -- Returns true if a table has an index from which a column's highest value can be read.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_has_ordered_index(relation oid, column_name name)
@@ -7611,9 +7780,13 @@ BEGIN
         EXCEPTION
             WHEN SQLSTATE 'IDGEN' THEN
                 NULL;
-            WHEN insufficient_privilege OR undefined_table THEN
+            WHEN read_only_sql_transaction THEN
                 IF may_scan THEN
-                    RAISE WARNING 'could not read table %: %', part_name, SQLERRM;
+                    RAISE insufficient_privilege USING MESSAGE = SQLERRM;
+                END IF;
+            WHEN undefined_table THEN
+                IF may_scan AND EXISTS (SELECT FROM pg_class WHERE oid = part.oid) THEN
+                    RAISE insufficient_privilege USING MESSAGE = SQLERRM;
                 END IF;
             WHEN OTHERS THEN
                 IF may_scan THEN
@@ -7646,12 +7819,14 @@ EXCEPTION WHEN OTHERS THEN
 END
 $$;
 
--- Returns the highest ID that it is safe to advance a generator past: one that is not too far ahead
--- of the clock for it to issue, and that leaves at least half of the layout's remaining time.
+-- Returns the highest ID that idgen_catch_up() advances a generator past. A value that is over a
+-- day ahead is taken for another layout's, unless the clock rule allows it. We always leave half of
+-- the layout's remaining time.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_advance_limit(layout text) RETURNS bigint
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    RETURN least(@extschema@.snowflake_min(@extschema@._idgen_latest_time(), layout),
+    RETURN least(@extschema@.snowflake_min(greatest(@extschema@._idgen_latest_time(),
+                                                    now() + interval '1 day'), layout),
                  (SELECT @extschema@.snowflake_min(now() + (ends_at - now()) / 2, layout)
                   FROM @extschema@.snowflake_layout(layout))) - 1;
 END
@@ -7673,14 +7848,12 @@ BEGIN
         RETURN;
     END IF;
 
-    IF highest > greatest(
-        @extschema@._idgen_advance_limit(generator.layout),
-        @extschema@.snowflake_min(clock_timestamp() + interval '1 day', generator.layout) - 1)
-    THEN
+    IF highest > @extschema@._idgen_advance_limit(generator.layout) THEN
         RETURN QUERY SELECT 'warning', column_default.object,
             format('it holds %s, far above its generator, so new IDs sort below old ones: '
                    'its layout seems to have changed', highest),
-            'Give the default the layout that those IDs have, with snowflake_next_as().';
+            'If the layout of those IDs has not ended, give it to the default, with '
+            'snowflake_next_as(). Otherwise do not sort this column''s rows by it.';
         RETURN;
     END IF;
     -- This database cannot repeat another shard's IDs, or another node's, and it is normal for
@@ -7696,72 +7869,8 @@ BEGIN
                        > clock_timestamp() + interval '5 s' THEN
         RETURN QUERY SELECT CASE WHEN is_own_shard THEN 'error' ELSE 'warning' END,
             column_default.object, format('it holds %s, which is above its generator', highest),
-            CASE WHEN highest > @extschema@._idgen_advance_limit(generator.layout)
-                 THEN 'If the clock is behind, set it. Otherwise raise idgen.max_clock_lead, '
-                      'and run SELECT * FROM idgen_catch_up().'
-                 ELSE 'Run SELECT * FROM idgen_catch_up().' END;
+            'Run SELECT * FROM idgen_catch_up().';
     END IF;
-END
-$$;
-
--- Returns the generator of each column with a snowflake default, and the value to advance it past.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_generator_targets()
-    RETURNS TABLE (layout text, sequence regclass, ceiling bigint, highest bigint)
-    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    column_default record;
-    generator record;
-    advance_limit bigint;
-BEGIN
-    FOR column_default IN SELECT * FROM @extschema@._idgen_defaults() WHERE is_whole LOOP
-        generator := @extschema@._idgen_generator_of(column_default);
-        CONTINUE WHEN generator.layout IS NULL
-                   OR @extschema@._idgen_argument_problem(column_default, generator) IS NOT NULL;
-        layout := (@extschema@.snowflake_layout(generator.layout)).spec;
-        sequence := CASE WHEN column_default.function = 'snowflake_nextval'
-                         THEN column_default.sequence END;
-        highest := @extschema@._idgen_highest(column_default, 9223372036854775807, true);
-        ceiling := coalesce(@extschema@._idgen_ceiling_for(column_default, layout), 0);
-        advance_limit := greatest(@extschema@._idgen_advance_limit(layout), ceiling);
-        IF highest > advance_limit THEN
-            RAISE WARNING 'column % holds %, which is too far ahead to advance to',
-                column_default.object, highest USING
-                DETAIL = 'Its generator would refuse until the clock had caught up.',
-                HINT = 'If the ID is in the default''s layout, set the clock or raise '
-                       'idgen.max_clock_lead, and call this again.';
-            highest := @extschema@._idgen_highest(column_default, advance_limit, true);
-        END IF;
-        IF highest >= 0 THEN
-            RETURN NEXT;
-        END IF;
-    END LOOP;
-END
-$$;
-
--- Advances each generator past the values in its columns. idgen_catch_up() calls this.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_catch_up_generators(dry_run boolean)
-    RETURNS TABLE (object text, was bigint, advanced_to bigint)
-    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    layout text;
-    sequence regclass;
-BEGIN
-    PERFORM @extschema@._idgen_warn_of_untracked();
-    FOR layout, sequence, was, advanced_to IN
-        SELECT t.layout, t.sequence, min(ceiling), max(highest)
-        FROM @extschema@._idgen_generator_targets() t GROUP BY 1, 2 ORDER BY 2 NULLS FIRST, 1
-    LOOP
-        -- Advance even to a value below the ceiling, since the last ID issued may be lower still.
-        IF NOT dry_run AND sequence IS NULL THEN
-            PERFORM @extschema@._idgen_advance_layout(layout, advanced_to);
-        ELSIF NOT dry_run THEN
-            PERFORM @extschema@.snowflake_advance(advanced_to, sequence);
-        END IF;
-        IF advanced_to > was THEN
-            object := coalesce(sequence::text, @extschema@._idgen_layout_label(layout));
-            RETURN NEXT;
-        END IF;
-    END LOOP;
 END
 $$;
 
@@ -7830,33 +7939,153 @@ BEGIN
 END
 $$;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_warn_of_untracked() RETURNS void
+-- Returns the untracked defaults, each with its reason and what the user must do instead.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_untracked()
+    RETURNS TABLE (column_name text, problem text)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
-DECLARE
-    untracked record;
 BEGIN
-    FOR untracked IN
-        WITH calls AS MATERIALIZED (SELECT * FROM @extschema@._idgen_defaults())
-        SELECT * FROM (
-            SELECT object, function, @extschema@._idgen_why_untracked(calls) AS reason
-            FROM calls WHERE @extschema@._idgen_issues_from_state(function)
-            UNION
-            SELECT object, issuer, format('its default calls %s() through %I()', issuer, wrapper)
-            FROM @extschema@._idgen_wrapped_defaults()
-            UNION
-            SELECT object, proname, 'its default is too large to read'
-            FROM @extschema@._idgen_default_columns(@extschema@._idgen_public_functions())
-            JOIN pg_proc p ON p.oid = ANY (called)
-            WHERE @extschema@._idgen_issues_from_state(proname)
-              AND object NOT IN (SELECT object FROM calls)) AS reasons
-        WHERE reason IS NOT NULL ORDER BY object COLLATE "C", reason
-    LOOP
-        RAISE WARNING 'column % was not caught up with: %', untracked.object, untracked.reason
-            USING HINT = CASE WHEN untracked.function = 'range_next'
-                THEN 'Pass the highest value that it has had from the counter to range_advance().'
-                ELSE 'If it has a snowflake that is dated after now, pass the highest to '
-                     'snowflake_advance(), or wait until the clock has passed it.' END;
+    RETURN QUERY
+    WITH calls AS MATERIALIZED (SELECT * FROM @extschema@._idgen_defaults())
+    SELECT object, reason || CASE WHEN function = 'range_next'
+        THEN '. Pass its highest value from the counter to range_advance()'
+        ELSE '. If it has a snowflake that is dated after now, call snowflake_advance_as()' END
+    FROM (
+        SELECT object, function, @extschema@._idgen_why_untracked(calls) AS reason
+        FROM calls WHERE @extschema@._idgen_issues_from_state(function)
+        UNION
+        SELECT object, issuer, format('its default calls %s() through %I()', issuer, wrapper)
+        FROM @extschema@._idgen_wrapped_defaults()
+        UNION
+        SELECT object, proname, 'its default is too large to read'
+        FROM @extschema@._idgen_default_columns(@extschema@._idgen_public_functions())
+        JOIN pg_proc p ON p.oid = ANY (called)
+        WHERE @extschema@._idgen_issues_from_state(proname)
+          AND object NOT IN (SELECT object FROM calls)) AS reasons
+    WHERE reason IS NOT NULL;
+END
+$$;
+
+-- The parts of idgen_catch_up() that both editions have.
+--
+-- Each step returns a row for what it has advanced, and one with a `problem` for each object that
+-- it could not catch up with. An advance is not undone by the error that those then cause.
+
+-- Returns the generator of each column with a snowflake default, and the value to advance it past.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_generator_targets() RETURNS TABLE (
+    layout text, sequence regclass, ceiling bigint, highest bigint, object text, problem text)
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    column_default record;
+    generator record;
+    advance_limit bigint;
+BEGIN
+    FOR column_default IN SELECT * FROM @extschema@._idgen_defaults() WHERE is_whole LOOP
+        generator := @extschema@._idgen_generator_of(column_default);
+        CONTINUE WHEN generator.layout IS NULL
+                   OR @extschema@._idgen_argument_problem(column_default, generator) IS NOT NULL;
+        layout := (@extschema@.snowflake_layout(generator.layout)).spec;
+        sequence := column_default.sequence;
+        object := column_default.object;
+        problem := NULL;
+        ceiling := coalesce(@extschema@._idgen_ceiling_for(column_default, layout), 0);
+        advance_limit := greatest(@extschema@._idgen_advance_limit(layout), ceiling);
+        BEGIN
+            IF NOT has_sequence_privilege(@extschema@._idgen_owner_of(column_default.relation),
+                                          sequence::oid, 'USAGE, UPDATE') THEN
+                RAISE insufficient_privilege USING MESSAGE = 'its owner may not use its generator';
+            END IF;
+            highest := @extschema@._idgen_highest(column_default, 9223372036854775807, true);
+            IF highest > advance_limit THEN
+                problem := format('it holds %s, which is over a day ahead. If that is in the '
+                                  'default''s layout, set the clock or change that row''s ID, '
+                                  'since it could be issued again', highest);
+                highest := @extschema@._idgen_highest(column_default, advance_limit, true);
+            END IF;
+        EXCEPTION WHEN insufficient_privilege THEN
+            highest := NULL;
+            problem := 'it was not read: ' || SQLERRM;
+        END;
+        RETURN NEXT;
     END LOOP;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION @extschema@._idgen_owner_of(relation oid) RETURNS oid
+    LANGUAGE sql STABLE
+RETURN (SELECT relowner FROM pg_class WHERE oid = relation);
+
+-- Advances each generator past the values in its columns.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_catch_up_generators(dry_run boolean)
+    RETURNS TABLE (object text, was bigint, advanced_to bigint, problem text)
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    target record;
+BEGIN
+    RETURN QUERY
+    SELECT column_name, NULL::bigint, NULL::bigint, u.problem FROM @extschema@._idgen_untracked() u;
+    FOR target IN
+        SELECT t.layout, t.sequence, min(ceiling) AS ceiling, max(highest) AS highest,
+               jsonb_object_agg(t.object, t.problem) FILTER (WHERE t.problem <> '') AS problems
+        FROM @extschema@._idgen_generator_targets() t GROUP BY 1, 2 ORDER BY 2 NULLS FIRST, 1
+    LOOP
+        RETURN QUERY
+        SELECT key, NULL::bigint, NULL::bigint, value FROM jsonb_each_text(target.problems);
+        CONTINUE WHEN coalesce(target.highest, -1) < 0;
+        -- Advance even to a value below the ceiling, since the last ID issued may be lower still.
+        IF NOT dry_run AND target.sequence IS NULL THEN
+            PERFORM @extschema@._idgen_advance_layout(target.layout, target.highest);
+        ELSIF NOT dry_run THEN
+            PERFORM @extschema@.snowflake_advance(target.highest, target.sequence);
+        END IF;
+        RETURN QUERY
+        SELECT coalesce(target.sequence::text, @extschema@._idgen_layout_label(target.layout)),
+               target.ceiling, target.highest, NULL::text
+        WHERE target.highest > target.ceiling;
+    END LOOP;
+END
+$$;
+
+-- Returns the advances among `steps`, which is an array of the rows above. Fails if there is a
+-- problem with an object that the caller has not named as handled.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_caught_up(dry_run boolean, steps jsonb)
+    RETURNS TABLE (object text, was bigint, advanced_to bigint)
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    handled constant text[] :=
+        coalesce(nullif(current_setting('idgen_script.handled', true), ''), '{}');
+    objects text[];
+    problems text;
+BEGIN
+    SELECT array_agg(DISTINCT s.object ORDER BY s.object),
+           string_agg(format('%s: %s.', s.object, problem), E'\n' ORDER BY s.object, problem)
+               FILTER (WHERE s.object <> ALL (handled))
+    INTO objects, problems
+    FROM jsonb_to_recordset(steps) AS s (object text COLLATE "C", problem text COLLATE "C")
+    WHERE problem IS NOT NULL;
+    IF problems IS NOT NULL THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = CASE WHEN dry_run THEN 'idgen_catch_up() would not catch up with everything'
+                ELSE 'idgen_catch_up() has advanced all that it can, but not everything' END,
+            DETAIL = problems,
+            HINT = format('Deal with each of those, and then run '
+                          'SELECT * FROM %s.idgen_catch_up(%s, handled => %L).',
+                          '@extschema@', dry_run::text, objects);
+    END IF;
+    RETURN QUERY
+    SELECT s.object, s.was, s.advanced_to
+    FROM jsonb_to_recordset(steps) AS s (object text, was bigint, advanced_to bigint, problem text)
+    WHERE problem IS NULL;
+END
+$$;
+
+-- This runs as its caller, so that the grant on the form without `handled` decides for both.
+CREATE OR REPLACE FUNCTION @extschema@.idgen_catch_up(dry_run boolean, handled text[])
+    RETURNS TABLE (object text, was bigint, advanced_to bigint)
+    LANGUAGE plpgsql VOLATILE STRICT ROWS 5 SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM set_config('idgen_script.handled', array_remove(handled, NULL)::text, true);
+    RETURN QUERY SELECT * FROM @extschema@.idgen_catch_up(dry_run);
+    PERFORM set_config('idgen_script.handled', '', true);
 END
 $$;
 
@@ -7920,7 +8149,9 @@ BEGIN
         IF problem IS NOT NULL THEN
             RETURN QUERY SELECT 'error', column_default.object,
                 'its default can only fail: ' || problem,
-                'Change the default, or give the database a shard number that fits its layout.';
+                CASE WHEN problem ~ '^(shard_id must|this database)'
+                THEN 'Change the default, or give the database a number that fits its layout.'
+                ELSE 'Change the default. Evaluate it once to see the error''s own hint.' END;
             CONTINUE;
         END IF;
         IF common IS NOT NULL THEN
@@ -7939,15 +8170,6 @@ BEGIN
            AND nanoid_length * ln(nanoid_radix::float8) / ln(2::float8) <= ample_bits THEN
             RETURN QUERY SELECT * FROM @extschema@._idgen_clash_findings(
                 column_default, nanoid_length, nanoid_radix);
-        END IF;
-        IF column_default.function = 'ulid' AND NOT column_default.is_whole THEN
-            RETURN QUERY SELECT 'warning', column_default.object,
-                'its ULIDs are in lower case, so ulid_between() finds none of them',
-                'Store them in upper case, or as uuid.'
-            FROM pg_attrdef
-            WHERE (adrelid, adnum) = (column_default.relation, column_default.attnum)
-              AND @extschema@._idgen_uncast(@extschema@._idgen_tree(adbin::text)) ->> 'funcid'
-                  = 'lower(text)'::regprocedure::oid::text;
         END IF;
         IF column_default.is_whole AND generator.layout IS NOT NULL THEN
             highest := @extschema@._idgen_highest(column_default, 9223372036854775807, false);
@@ -8207,6 +8429,9 @@ $$;
 CREATE OR REPLACE FUNCTION @extschema@._idgen_is_trusted(role oid) RETURNS boolean
     LANGUAGE sql STABLE
 RETURN pg_has_role(role, (SELECT oid FROM pg_roles WHERE rolname = current_user), 'MEMBER')
+    OR pg_get_userbyid(role) = 'pg_database_owner' AND (
+        SELECT datdba = nspowner OR pg_has_role(datdba, current_user, 'MEMBER')
+        FROM pg_database, pg_namespace WHERE datname = current_database() AND nspname = '_idgen')
     OR role = (SELECT nspowner FROM pg_namespace WHERE nspname = '_idgen');
 
 -- Returns a relation's name for a query, and locks the relation so that it keeps that name until
@@ -8234,11 +8459,21 @@ CREATE OR REPLACE FUNCTION @extschema@._idgen_read_as_owner(relation regclass, q
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     value bigint;
+    -- A schema's owner can give the table's name to another relation at any instant.
+    may_be_renamed constant boolean := (
+        SELECT NOT @extschema@._idgen_is_trusted(nspowner)
+        FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE c.oid = relation);
+    view constant text := format('pg_temp.%I', gen_random_uuid());
 BEGIN
     IF EXISTS (SELECT FROM pg_class WHERE oid = relation AND relkind <> 'S'
                                       AND NOT @extschema@._idgen_is_trusted(relowner)) THEN
         -- Block new indexes and statistics, but not writes, until our caller rolls back.
         EXECUTE format('LOCK TABLE ONLY %s IN SHARE UPDATE EXCLUSIVE MODE', relation);
+        IF may_be_renamed AND NOT EXISTS (
+            SELECT FROM pg_locks l WHERE l.relation = _idgen_read_as_owner.relation
+              AND pid = pg_backend_pid() AND mode = 'ShareUpdateExclusiveLock') THEN
+            RAISE undefined_table USING MESSAGE = 'a table was replaced while it was being read';
+        END IF;
     END IF;
     IF EXISTS (
         SELECT FROM (SELECT 'pg_class'::regclass, indexrelid FROM pg_index WHERE indrelid = relation
@@ -8257,8 +8492,44 @@ BEGIN
         RAISE insufficient_privilege USING
             MESSAGE = 'an index, statistics or a column of it calls a function of another role''s';
     END IF;
+    -- Creating a view runs nothing, and binds the name to an OID, which we can then check. Our
+    -- caller's rollback drops it.
+    IF may_be_renamed THEN
+        EXECUTE format('CREATE VIEW %s AS %s', view, query);
+        IF NOT EXISTS (
+            SELECT FROM pg_rewrite r JOIN pg_depend ON (classid, objid) = (r.tableoid, r.oid)
+            WHERE ev_class = view::regclass
+              AND (refclassid, refobjid) = ('pg_class'::regclass, relation)) THEN
+            RAISE undefined_table USING MESSAGE = 'a table was replaced while it was being read';
+        END IF;
+        query := 'TABLE ' || view;
+    END IF;
     EXECUTE query INTO value;
     RETURN value;
+END
+$$;
+
+-- Reports each generator that is further ahead of the clock than a burst can put it.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_clock_findings()
+    RETURNS TABLE (severity text, object text, finding text, hint text)
+    LANGUAGE plpgsql VOLATILE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN QUERY
+    SELECT CASE WHEN ahead_ms > rule.lead_ms + wait_ms THEN 'error' ELSE 'warning' END,
+           coalesce(@extschema@._idgen_layout_label(preset), 'layouts that are no preset'),
+           format('the clock is %s s behind the last ID', round(ahead_ms / 1000.0, 1)),
+           'If the clock is wrong, set it. If it was once ahead, see snowflake_rewind() and '
+           'idgen.max_clock_lead.'
+    FROM (SELECT CASE WHEN class IS NULL THEN layout END,
+                 max(@extschema@._idgen_last_ms(g) - @extschema@._idgen_now_ms())
+          FROM @extschema@._idgen_layout_of_each_generator() AS layout,
+               @extschema@._idgen_generator_for(@extschema@._idgen_fields(layout)) AS g
+          -- Advancing idgen advances routed too.
+          WHERE layout <> 'sonyflake_v2'
+            AND (layout <> 'routed' OR pg_sequence_last_value(g.counter) IS NOT NULL)
+          GROUP BY 1) AS leads (preset, ahead_ms),
+         @extschema@._idgen_clock_rule() AS rule
+    WHERE ahead_ms > least(rule.lead_ms, 5000) + 1000;
 END
 $$;
 
@@ -8271,6 +8542,7 @@ DECLARE
         WHEN @extschema@.current_shard_id() IS NULL THEN @extschema@._idgen_no_shard_hint() END;
 BEGIN
     RETURN QUERY SELECT * FROM @extschema@._idgen_column_findings(no_shard_hint, NULL::jsonb);
+    RETURN QUERY SELECT * FROM @extschema@._idgen_clock_findings();
     RETURN QUERY SELECT * FROM @extschema@._idgen_function_findings(callers_path);
     RETURN QUERY SELECT * FROM @extschema@._idgen_grant_findings();
     RETURN QUERY SELECT * FROM @extschema@._idgen_plan_findings();
@@ -8302,10 +8574,12 @@ BEGIN
         RAISE read_only_sql_transaction USING
             MESSAGE = 'cannot execute idgen_catch_up() in a read-only transaction';
     ELSIF current_setting('transaction_isolation') IN ('repeatable read', 'serializable') THEN
-        RAISE WARNING 'rows that are newer than this transaction''s snapshot are not caught up with'
-            USING HINT = 'Call this after BEGIN ISOLATION LEVEL READ COMMITTED.';
+        RAISE invalid_transaction_state USING
+            MESSAGE = 'idgen_catch_up() would miss rows that are newer than this snapshot',
+            HINT = 'Call it after BEGIN ISOLATION LEVEL READ COMMITTED.';
     END IF;
-    RETURN QUERY SELECT * FROM @extschema@._idgen_catch_up_generators(dry_run);
+    RETURN QUERY SELECT * FROM @extschema@._idgen_caught_up(dry_run, (
+        SELECT jsonb_agg(step) FROM @extschema@._idgen_catch_up_generators(dry_run) AS step));
 END
 $$;
 
@@ -8344,6 +8618,7 @@ DECLARE
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_padding()', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_invisible()', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_trimmed(text)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_trimmed_to(text, int)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_code_point(text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_quoted(text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_malformed(text, text, text, text)', 'PUBLIC'),
@@ -8361,7 +8636,8 @@ DECLARE
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_epoch_ms(text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_parse_layout(text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_fields(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_with_warning(text)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_likely_mistake(text)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_as_meant(text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_describe_layout(text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_check_id(bigint, bigint)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_shard_id_of(bigint, text)', 'PUBLIC'),
@@ -8369,6 +8645,7 @@ DECLARE
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_node_of(bigint, text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_sequence_of(bigint, text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_timestamp_of(bigint, text)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_dated_id(bigint)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_id_of(record, bigint, bigint)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_make(timestamptz, bigint, bigint, text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_min(timestamptz, text)', 'PUBLIC'),
@@ -8418,6 +8695,7 @@ DECLARE
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_kind_of_format(text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_inspect(text, text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_is_valid(text, text, text)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_accepted_layouts()', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_schema_functions()', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_places_of_0_2_0(text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_next_ms_after_0_2_0(int)', 'PUBLIC'),
@@ -8437,6 +8715,7 @@ DECLARE
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_callees(oid)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_default_columns(oid[])', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_public_functions()', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_generator_sequence(name, jsonb)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_defaults()', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_generator_of(record)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_node_bits(text)', 'PUBLIC'),
@@ -8576,12 +8855,9 @@ DECLARE
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_ceiling_for(record, text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_advance_limit(text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_column_value_findings(record, record, bigint)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_generator_targets()', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_catch_up_generators(boolean)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_issues_from_state(name)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_wrapped_defaults()', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_why_untracked(record)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_warn_of_untracked()', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_column_findings(text, jsonb)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_findings()', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_keys_to_examine()', 'PUBLIC'),
@@ -8594,6 +8870,7 @@ DECLARE
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_is_trusted(oid)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_name_to_read(oid)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_read_as_owner(regclass, text)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_clock_findings()', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_findings(text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_revoke_all(regclass)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_installed()', 'PUBLIC')
@@ -8679,6 +8956,139 @@ BEGIN
 END
 $$;
 
+-- Some functions give other results than in 0.3.0: timestamp_of(42), for one, is now NULL. This
+-- rebuilds the indexes that use them. It refuses the update if a partition key, a check
+-- constraint or a generated column uses one, and has a row that now disagrees.
+--
+-- It is a function because an error in a DO block would print the whole block as its context.
+CREATE FUNCTION @extschema@._idgen_mend_changed_results() RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    is_native constant boolean := to_regclass('_idgen.tick_idgen') IS NULL;
+    -- This one also looks at the clock now, so nothing may store its result.
+    for_uuids constant oid :=
+        to_regprocedure('@extschema@.created_between(uuid, timestamptz, timestamptz)');
+    callables constant oid[] := ARRAY['pg_proc'::regclass, 'pg_operator'::regclass];
+    changed oid[];
+    object record;
+    cached regclass;
+    name name;
+    query text;
+    has_disagreed boolean;
+BEGIN
+    IF current_setting('idgen_script.has_old_results', true) IS DISTINCT FROM 'true' THEN
+        RETURN;
+    END IF;
+    PERFORM set_config('idgen_script.has_old_results', '', true);
+    -- We add the functions and operators that call them. A body that is a string has no
+    -- dependencies, so we search it for their names.
+    WITH RECURSIVE reached (function) AS (
+        SELECT to_regprocedure('@extschema@.' || signature)::oid FROM unnest(ARRAY[
+            'timestamp_of(bigint)', 'timestamp_of(text)', 'id_inspect(text, text)',
+            'created_between(bigint, timestamptz, timestamptz)',
+            'created_between(uuid, timestamptz, timestamptz)',
+            'ulid_between(text, timestamptz, timestamptz)', 'prefixed_id_decode(text, text)',
+            'typeid_decode(text, text)', 'short_code_decode(text, bytea, text)']) AS signature
+        UNION
+        SELECT caller FROM reached, LATERAL (
+            SELECT objid FROM pg_depend
+            WHERE refclassid = ANY (callables) AND refobjid = function AND classid = ANY (callables)
+            UNION ALL
+            SELECT p.oid FROM pg_proc p, (
+                SELECT proname FROM pg_proc WHERE oid = function
+                UNION ALL SELECT oprname FROM pg_operator WHERE oid = function) AS called (word)
+            WHERE p.oid >= 16384 AND probin IS NULL AND NOT starts_with(proname, '_idgen_')
+              AND strpos(lower(prosrc), lower(word)) > 0) AS callers (caller)
+        WHERE caller <> ALL (current_setting('idgen_script.earlier_members')::oid[]))
+    SELECT array_agg(function) INTO changed FROM reached;
+
+    FOR object IN
+        WITH users AS (
+            SELECT classid, objid, objsubid, bool_or(refobjid = for_uuids) AS needs_clock
+            FROM pg_depend WHERE refclassid = ANY (callables) AND refobjid = ANY (changed)
+            GROUP BY 1, 2, 3)
+        SELECT c.oid::regclass AS relation, c.relowner, objid::regclass AS cached, stored.*
+        FROM users, LATERAL (
+            SELECT 'index', objid, NULL, NULL, needs_clock FROM pg_class
+            WHERE (classid, objid) = (tableoid, oid) AND relkind = 'i'
+            UNION ALL
+            SELECT 'partition', relid, NULL,
+                   format('Run ALTER TABLE %s DETACH PARTITION %s, and update again. Then put its '
+                          'rows back through the parent, which needs a DEFAULT partition for them.',
+                          parentrelid, relid), needs_clock
+            FROM pg_partitioned_table, pg_partition_tree(partrelid)
+            WHERE (classid, objid) = ('pg_class'::regclass, partrelid) AND isleaf
+            UNION ALL
+            SELECT 'check constraint ' || quote_ident(conname) || ' of', conrelid,
+                   format('(%s) IS FALSE', pg_get_expr(conbin, conrelid)),
+                   format('Run ALTER TABLE %s DROP CONSTRAINT %I, and add it again with the layout '
+                          'named, as in timestamp_of(id, ''idgen'').', conrelid::regclass, conname),
+                   false
+            FROM pg_constraint
+            WHERE (classid, objid) = (tableoid, oid) AND contype = 'c' AND convalidated
+            UNION ALL
+            -- Before PostgreSQL 15, the column has its expression's dependencies.
+            SELECT 'generated column ' || quote_ident(attname) || ' of', adrelid,
+                   format('t.%I::text IS DISTINCT FROM (%s)::%s::text', attname,
+                          pg_get_expr(adbin, adrelid), format_type(atttypid, atttypmod)),
+                   format('Run ALTER TABLE %s ALTER %I DROP EXPRESSION, which keeps its values but '
+                          'leaves new rows to you. Or drop the column, and add it again with '
+                          'the layout named, as in timestamp_of(id, ''idgen'').',
+                          adrelid::regclass, attname), needs_clock
+            FROM pg_attrdef d JOIN pg_attribute ON (attrelid, attnum) = (adrelid, adnum)
+            WHERE attgenerated = 's' AND ((classid, objid) = (d.tableoid, d.oid)
+                  OR (classid, objid, objsubid) = ('pg_class'::regclass, adrelid, adnum))
+        ) AS stored (kind, oid, disagrees, cure, needs_clock)
+        JOIN pg_class c ON c.oid = stored.oid
+        WHERE c.relkind IN ('r', 'i') AND c.relpersistence <> 't'
+        ORDER BY kind = 'index', c.oid
+    LOOP
+        IF object.needs_clock THEN
+            RAISE object_not_in_prerequisite_state USING
+                MESSAGE = format('%s %s uses created_between() on a uuid, which is no longer '
+                                 'immutable', object.kind, object.relation),
+                HINT = 'Make it again with uuidv7_between(), and update again.';
+        -- Plain SQL cannot read a table as its owner, and must not run another role's code.
+        ELSIF NOT is_native AND pg_get_userbyid(object.relowner) <> current_user
+              AND (object.kind <> 'index' OR NOT pg_has_role(object.relowner, 'USAGE')) THEN
+            RAISE object_not_in_prerequisite_state USING
+                MESSAGE = format('%s %s uses a function whose results change, and another role '
+                                 'owns it', object.kind, object.relation),
+                HINT = format('Make %I the table''s owner while this script runs.', current_user);
+        END IF;
+        -- Sessions cache an index's or a partition key's expressions, with the old functions
+        -- inlined. A rename makes them forget those.
+        FOR cached, name IN
+            SELECT oid, relname FROM pg_class
+            WHERE oid IN (object.cached, object.relation) AND object.kind IN ('index', 'partition')
+        LOOP
+            EXECUTE format('ALTER TABLE %s RENAME TO _idgen_renamed', cached);
+            EXECUTE format('ALTER TABLE %s RENAME TO %I', cached, name);
+        END LOOP;
+        IF object.kind = 'index' THEN
+            EXECUTE format('REINDEX INDEX %s', object.relation);
+            CONTINUE;
+        END IF;
+        query := format('SELECT 1::bigint AS value FROM ONLY %s AS t WHERE %s LIMIT 1',
+                        object.relation, coalesce(object.disagrees, format('(%s) IS FALSE',
+                            coalesce(pg_get_partition_constraintdef(object.relation), 'true'))));
+        IF is_native THEN
+            has_disagreed := @extschema@._idgen_read_as_owner(object.relation, query) = 1;
+        ELSE
+            EXECUTE format('SELECT EXISTS (%s)', query) INTO has_disagreed;
+        END IF;
+        IF has_disagreed THEN
+            RAISE object_not_in_prerequisite_state USING
+                MESSAGE = format('%s %s has rows for which a function of idgen''s now gives '
+                                 'another result', object.kind, object.relation),
+                DETAIL = 'A number under 2^53, such as a serial value, no longer has a time.',
+                HINT = object.cure;
+        END IF;
+    END LOOP;
+END
+$$;
+SELECT @extschema@._idgen_mend_changed_results();
+DROP FUNCTION @extschema@._idgen_mend_changed_results();
+
 -- Mends what running the other files again does not.
 
 -- A restore without privileges, or under default privileges, has opened every function to others.
@@ -8714,6 +9124,7 @@ $$;
 DO $$
 DECLARE
     lead constant text := coalesce(current_setting('idgen.max_clock_lead', true), '');
+    missed text;
 BEGIN
     IF NOT current_setting('idgen_script.has_lost_sequences')::boolean THEN
         RETURN;
@@ -8723,11 +9134,14 @@ BEGIN
     ELSE
         -- The rows may be any distance ahead of the clock.
         PERFORM set_config('idgen.max_clock_lead', '-1', true);
-        PERFORM @extschema@._idgen_catch_up_generators(false);
+        missed := (SELECT string_agg(DISTINCT object, ', ')
+                   FROM @extschema@._idgen_catch_up_generators(false) WHERE problem IS NOT NULL);
         PERFORM set_config('idgen.max_clock_lead', lead, true);
         RAISE WARNING 'idgen had lost sequences, so its generators go on above the rows' USING
+            DETAIL = coalesce('It could not catch up with ' || missed || '.',
+                              'It has caught up with every column that has a snowflake default.'),
             HINT = 'For an ID that is dated after now and is kept elsewhere, call '
-                   'snowflake_advance().';
+                   'snowflake_advance_as().';
     END IF;
 END
 $$;
@@ -8751,7 +9165,7 @@ BEGIN
 
     script := replace(script, chr(13), '');
     IF encode(sha256(convert_to(script, 'UTF8')), 'hex')
-       <> '582cf5f7a5646110515282f8ee3f7e9b0bc4bff57b82806da6aec926c72cddc6' THEN
+       <> '968776ac9da70c8cdfdb7977c802f817747da0e91c09f0678a4eb6094a109165' THEN
         RAISE data_corrupted USING
             MESSAGE = 'the text of idgen''s script was changed on its way to the server',
             HINT = 'Send the file as it is, with no formatter, template or parameters.';

@@ -88,6 +88,8 @@ SELECT set_config('idgen_script.api', jsonb_agg(api)::text, true) FROM (VALUES
      'Returns the time in a UUID of version 1, 6 or 7, and NULL for any other version.'),
     ('timestamp_of(text)', 'both', 'PUBLIC',
      'Returns the time in a snowflake, UUID, ULID, TypeID or prefixed ID that is given as text.'),
+    ('id_inspect(bigint, text)', 'both', 'PUBLIC',
+     'Returns the fields that a snowflake holds.'),
     ('id_inspect(text, text)', 'both', 'PUBLIC',
      'Returns the format of an ID, and the fields that it holds.'),
     ('id_is_valid(text, text)', 'both', 'PUBLIC',
@@ -117,7 +119,7 @@ SELECT set_config('idgen_script.api', jsonb_agg(api)::text, true) FROM (VALUES
     ('uuidv7_between(uuid, timestamptz, timestamptz)', 'both', 'PUBLIC',
      'Returns whether a UUID is of version 7, and was made in a range of time.'),
     ('ulid_between(text, timestamptz, timestamptz)', 'both', 'PUBLIC',
-     'Returns whether text is an upper-case ULID that was made in a range of time.'),
+     'Returns whether text is a ULID that was made in a range of time.'),
 
     -- UUIDs, ULIDs and TypeIDs
     ('uuidv7()', 'both', 'PUBLIC',
@@ -186,6 +188,8 @@ SELECT set_config('idgen_script.api', jsonb_agg(api)::text, true) FROM (VALUES
      'Moves a column back to a plain sequence, and returns the statements that it ran.'),
     ('idgen_catch_up(boolean)', 'both', NULL,
      'Advances each generator and counter above the values in the columns that use it.'),
+    ('idgen_catch_up(boolean, text[])', 'both', 'PUBLIC',
+     'Does the same, and does not fail for the objects that are named as handled.'),
     ('interleave_sequence(regclass, int, int, bigint)', 'native', 'PUBLIC',
      'Makes a sequence skip the values that the same sequence gives on other servers.'),
 
@@ -272,6 +276,7 @@ BEGIN
     END IF;
 
     PERFORM set_config('idgen_script.earlier_release', coalesce(release, ''), true);
+    PERFORM set_config('idgen_script.has_old_results', (release IN ('0.2.0', '0.3.0'))::text, true);
     PERFORM set_config('idgen_script.earlier_members', earlier::text, true);
     PERFORM set_config('idgen_script.earlier_rows',
                        ARRAY(SELECT ctid FROM pg_proc WHERE oid = ANY (earlier))::text, true);
@@ -334,7 +339,7 @@ BEGIN
 
     script := replace(script, chr(13), '');
     IF encode(sha256(convert_to(script, 'UTF8')), 'hex')
-       <> '789c15d5f22b4b5d7720f02c37ffafc3223dced3e0e3bc17229c8cec8bbfb0ac' THEN
+       <> '558f36a7a729c578af0a19cc06b1bc6e19c96e2f4606773257f43293e1efbe44' THEN
         RAISE data_corrupted USING
             MESSAGE = 'the text of idgen''s script was changed on its way to the server',
             HINT = 'Send the file as it is, with no formatter, template or parameters.';

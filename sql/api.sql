@@ -60,6 +60,8 @@ SELECT set_config('idgen_script.api', jsonb_agg(api)::text, true) FROM (VALUES
      'Returns the time in a UUID of version 1, 6 or 7, and NULL for any other version.'),
     ('timestamp_of(text)', 'both', 'PUBLIC',
      'Returns the time in a snowflake, UUID, ULID, TypeID or prefixed ID that is given as text.'),
+    ('id_inspect(bigint, text)', 'both', 'PUBLIC',
+     'Returns the fields that a snowflake holds.'),
     ('id_inspect(text, text)', 'both', 'PUBLIC',
      'Returns the format of an ID, and the fields that it holds.'),
     ('id_is_valid(text, text)', 'both', 'PUBLIC',
@@ -89,7 +91,7 @@ SELECT set_config('idgen_script.api', jsonb_agg(api)::text, true) FROM (VALUES
     ('uuidv7_between(uuid, timestamptz, timestamptz)', 'both', 'PUBLIC',
      'Returns whether a UUID is of version 7, and was made in a range of time.'),
     ('ulid_between(text, timestamptz, timestamptz)', 'both', 'PUBLIC',
-     'Returns whether text is an upper-case ULID that was made in a range of time.'),
+     'Returns whether text is a ULID that was made in a range of time.'),
 
     -- UUIDs, ULIDs and TypeIDs
     ('uuidv7()', 'both', 'PUBLIC',
@@ -158,6 +160,8 @@ SELECT set_config('idgen_script.api', jsonb_agg(api)::text, true) FROM (VALUES
      'Moves a column back to a plain sequence, and returns the statements that it ran.'),
     ('idgen_catch_up(boolean)', 'both', NULL,
      'Advances each generator and counter above the values in the columns that use it.'),
+    ('idgen_catch_up(boolean, text[])', 'both', 'PUBLIC',
+     'Does the same, and does not fail for the objects that are named as handled.'),
     ('interleave_sequence(regclass, int, int, bigint)', 'native', 'PUBLIC',
      'Makes a sequence skip the values that the same sequence gives on other servers.'),
 

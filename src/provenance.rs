@@ -1,15 +1,22 @@
-//! Recognising that this database is a copy of another, and would issue that one's IDs.
+//! What a database has from where it came: whether it is a copy that would issue its original's
+//! IDs, and what an earlier release let it store.
 
 use idgen_core::error::{Code, Result};
+use idgen_core::snowflake::Layout;
 use pgrx::pg_sys::{GucSource, Oid};
 use serde::{Deserialize, Serialize};
 
-use crate::pg::call::{Call, export};
+use crate::pg::call::{Call, Text, export};
 use crate::pg::guc_record::Record;
 use crate::pg::{catalog, transaction, wal};
 use crate::{backup_label, extension, settings};
 
-export!(note_restore, note_installation, needs_coordinator);
+export!(
+    note_restore,
+    note_installation,
+    needs_coordinator,
+    accept_layout
+);
 
 /// What we know of where this database came from. It is stored as the comment on `_idgen.dump`,
 /// which rolls back with its transaction, and which no dump or publication carries.
@@ -26,6 +33,8 @@ struct Provenance {
     known_backup: Option<u64>,
     /// The named generators that came with a copy, and still have the shards of the original's.
     copied_generators: Vec<u32>,
+    /// Layouts that are likely mistakes, and that an earlier release let this database store.
+    accepted_layouts: Vec<String>,
 }
 
 impl Provenance {
@@ -142,4 +151,29 @@ fn note_restore(call: &Call, number: Option<i32>, had_coordinator: Option<bool>)
 fn note_installation(call: &Call) -> Result<()> {
     catalog::check_superuser(&call.name())?;
     Provenance::change(|provenance| _ = provenance.known_backup.get_or_insert(backup_label::id()))
+}
+
+/// Returns whether a layout that is a likely mistake works here. All do before the update, and in a
+/// restore, which builds an index before we hear of it.
+pub fn accepts_layout(text: &str) -> bool {
+    transaction::is_restoring()
+        || extension::check_is_updated().is_err()
+        || Provenance::read().is_ok_and(|it| it.accepted_layouts.iter().any(|known| known == text))
+}
+
+fn accept_layout(call: &Call, layout: Text) -> Result<()> {
+    // Any role can pose as a restore, so the list has a limit.
+    const MAX_LAYOUTS: usize = 100;
+    const MAX_BYTES: usize = 1000;
+    catalog::check_superuser(&call.name())?;
+    let text = String::from_utf8_lossy(layout.bytes_to_match()).into_owned();
+    let known = Provenance::read()?.accepted_layouts;
+    if text.len() > MAX_BYTES
+        || known.len() >= MAX_LAYOUTS
+        || known.contains(&text)
+        || Layout::likely_mistake(&text).is_none()
+    {
+        return Ok(());
+    }
+    Provenance::change(|provenance| provenance.accepted_layouts.push(text))
 }

@@ -47,7 +47,7 @@ pub fn named(name: &str) -> Result<&'static str> {
 
 const NO_RANGES: &str = "An alphabet has no ranges. List each character, or use id_alphabet().";
 
-/// Returns a warning if an alphabet works, but is probably not the one that was meant.
+/// Returns an error if an alphabet would work, but is probably not the one that was meant.
 pub fn likely_mistake(alphabet: &str) -> Option<Error> {
     let kinds: [fn(&u8) -> bool; 3] = [
         u8::is_ascii_digit,
@@ -64,7 +64,7 @@ pub fn likely_mistake(alphabet: &str) -> Option<Error> {
         if is_range {
             let range = quoted(&String::from_utf8_lossy(three));
             let message = format!("{range} in an alphabet is three characters, not a range");
-            return Some(Code::WARNING.error(message).hint(NO_RANGES));
+            return Some(Code::INVALID_ARGUMENT.error(message).hint(NO_RANGES));
         }
     }
     let stray = match alphabet.chars().find(|found| pasted::is_invisible(*found)) {
@@ -73,11 +73,11 @@ pub fn likely_mistake(alphabet: &str) -> Option<Error> {
         None => return None,
     };
     let message = format!(
-        "alphabet has the invisible character {}, and so will the IDs",
+        "alphabet has the invisible character {}, and so would the IDs",
         pasted::code_point(stray)
     );
     let hint = "Take out a line end or a space that came with the alphabet by mistake.";
-    Some(Code::WARNING.error(message).hint(hint))
+    Some(Code::INVALID_ARGUMENT.error(message).hint(hint))
 }
 
 /// A database's encoding. Every server encoding is a superset of ASCII.

@@ -65,8 +65,30 @@ pub fn inspect(text: &str, format: Option<Format>) -> Result<Contents> {
     let id = quoted_id::unwrapped(text);
     match format {
         Some(format) => read(id, format),
-        None => read(id, format_of(id)?),
+        None => {
+            let format = format_of(id)?;
+            let mut found = read(id, format)?;
+            if let Format::Snowflake(layout) = format {
+                let earliest_us = layout.time_ms_of(Layout::LOWEST_UNNAMED_ID)? * 1000;
+                found.time_us = found.time_us.filter(|time_us| *time_us >= earliest_us);
+            }
+            Ok(found)
+        }
     }
+}
+
+/// Fails if an ID whose format was inferred is dated so far ahead that it must have another.
+pub fn check_guess(text: &str, found: &Contents, now_ms: i64) -> Result<()> {
+    const YEAR_MS: i64 = 365 * 24 * 60 * 60 * 1000;
+    if found.time_us <= Some((now_ms + YEAR_MS) * 1000) {
+        return Ok(());
+    }
+    let detail = format!(
+        "As {}, it would be dated over a year from now.",
+        found.format
+    );
+    Err(malformed("ID", quoted_id::unwrapped(text), detail)
+        .hint("Pass its format, or a snowflake's layout, such as format => 'twitter'."))
 }
 
 fn format_of(id: &str) -> Result<Format> {

@@ -8,7 +8,7 @@
 //! let key: [u8; 16] = rand::random();
 //! let cipher = Cipher::new(&key, Alphabet::new(BASE62.as_bytes(), &Utf8).unwrap()).unwrap();
 //! let code = cipher.encode(42, 7).unwrap();
-//! assert_eq!(cipher.decode(&code, &Utf8), Ok(Some(42)));
+//! assert_eq!(cipher.decode(&code, 7, &Utf8), Ok(Some(42)));
 //! ```
 
 use aes::{Aes128, Aes192, Aes256};
@@ -110,26 +110,9 @@ impl Cipher {
     }
 
     /// Returns the number that a code stands for, or `None` if that is too large for a `bigint`.
-    pub fn decode(&self, code: &[u8], encoding: &impl Encoding) -> Result<Option<i64>> {
-        let digits = self.digits(code, encoding)?;
-        if !(self.min_len()..=MAX_LEN).contains(&digits.len()) {
-            let detail = format!(
-                "A code in this alphabet has {} to {MAX_LEN} characters.",
-                self.min_len()
-            );
-            return Err(malformed(FORMAT, &encoding.show(code), detail));
-        }
-        self.decipher(digits)
-    }
-
-    /// Decodes a code, and fails unless it has exactly `len` characters. A code that has lost or
-    /// gained a character would otherwise decode to another number.
-    pub fn decode_exactly(
-        &self,
-        code: &[u8],
-        len: i32,
-        encoding: &impl Encoding,
-    ) -> Result<Option<i64>> {
+    /// Fails unless the code has `len` characters, since one that has lost or gained a character
+    /// would decode to another number.
+    pub fn decode(&self, code: &[u8], len: i32, encoding: &impl Encoding) -> Result<Option<i64>> {
         let len = self.check_len(len)?;
         let digits = self.digits(code, encoding)?;
         if digits.len() != len {

@@ -7,11 +7,11 @@ use super::quoted_id::unwrapped;
 use super::shape::{
     KSUID_LEN, OBJECT_ID_LEN, UUID_DIGITS, check_not_nanoid, not_an_id, parse_snowflake, parse_uuid,
 };
-use super::snowflake::Layout;
+use super::snowflake::time_ms_of_unnamed;
 use super::{ulid, uuid};
 
 /// Returns the time in a snowflake of the default layout, a UUID, a ULID, a TypeID or a prefixed
-/// ID, in microseconds since 1970. Returns `None` for a UUID or TypeID whose version has no time.
+/// ID, in microseconds since 1970. Returns `None` for one that holds no time.
 pub fn time_us(text: &str) -> Result<Option<i64>> {
     let id = unwrapped(text);
     if id.contains('_') {
@@ -22,9 +22,7 @@ pub fn time_us(text: &str) -> Result<Option<i64>> {
     } else if let Some(id) = parse_uuid(id) {
         Ok(uuid::time_us(id))
     } else if is_decimal(id) {
-        Ok(Some(
-            Layout::DEFAULT.time_ms_of(parse_snowflake(id)?)? * 1000,
-        ))
+        Ok(time_ms_of_unnamed(parse_snowflake(id)?)?.map(|unix_ms| unix_ms * 1000))
     } else if [OBJECT_ID_LEN, KSUID_LEN].contains(&id.len())
         && id.bytes().all(|byte| byte.is_ascii_alphanumeric())
     {
@@ -37,8 +35,8 @@ pub fn time_us(text: &str) -> Result<Option<i64>> {
     }
 }
 
-/// Returns a warning if the text looks like a snowflake that is padded with zeros to the length of
-/// a ULID or a UUID. [`time_us`] reads such text as that ULID or UUID.
+/// Returns an error if the text looks like a snowflake that is padded with zeros to the length of
+/// a ULID or a UUID. [`time_us`] would read such text as that ULID or UUID.
 pub fn likely_mistake(text: &str) -> Option<Error> {
     // A smaller number is more likely a ULID or a UUID that was made up for a test.
     const LEAST_LIKELY_SNOWFLAKE: i64 = 1_000_000_000;
@@ -52,12 +50,10 @@ pub fn likely_mistake(text: &str) -> Option<Error> {
         return None;
     }
     let message = format!(
-        "{} is read as a {format}, but may be a snowflake with zeros in front",
+        "{} has the length of a {format}, but looks like a snowflake with zeros in front",
         quoted(id)
     );
-    Some(
-        Code::WARNING
-            .error(message)
-            .hint("Cast a snowflake to bigint."),
-    )
+    Some(Code::INVALID_ARGUMENT.error(message).hint(
+        "Cast a snowflake to bigint. Read anything else with id_inspect(), and pass its format.",
+    ))
 }

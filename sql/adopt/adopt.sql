@@ -161,6 +161,8 @@ BEGIN
     END IF;
     PERFORM @helpers@._idgen_check_undistributed(
         tbl, 'Each worker would count from a number of its own, under the snowflakes.'::text);
+    old.source := @helpers@._idgen_generator_sequence(
+        (old_default.function).proname, old_default.call);
     IF old.source IS NOT NULL THEN
         ceiling := @helpers@._idgen_named_ceiling(old.source::regclass);
     ELSE

@@ -3,10 +3,10 @@
 -- regclass or another OID alias type.
 
 -- Returns the columns whose default, or whose domain's default, calls one of `functions`. It omits
--- a partition that has its parent's default. `stored` is the expression tree, without positions.
+-- a child that has its parent's default. `stored` is the expression tree, without positions.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_default_columns(functions oid[]) RETURNS TABLE (
     object text, relation oid, attnum smallint, column_name name,
-    type oid, modifier int, collation_oid oid, stored text, sequence oid, called oid[])
+    type oid, modifier int, collation_oid oid, stored text, called oid[])
     LANGUAGE plpgsql STABLE
     SET search_path = pg_catalog, pg_temp SET jit = off SET enable_seqscan = off AS $$
 DECLARE
@@ -19,11 +19,7 @@ BEGIN
         WHERE refclassid = 'pg_proc'::regclass AND refobjid = ANY (functions)
         GROUP BY classid, objid)
     SELECT format('%I.%I.%I', nspname, relname, attname), adrelid, adnum, attname,
-           atttypid, atttypmod, attcollation, tree,
-           (SELECT min(seqrelid) FROM pg_depend use JOIN pg_sequence ON seqrelid = refobjid
-            WHERE use.classid = users.classid AND use.objid = users.objid
-              AND refclassid = 'pg_class'::regclass),
-           users.called
+           atttypid, atttypmod, attcollation, tree, users.called
     FROM users,
     LATERAL (
         SELECT adrelid, adnum, adbin::text AS source FROM pg_attrdef
@@ -35,16 +31,17 @@ BEGIN
            = ('pg_type'::regclass, t.oid, 'pg_class'::regclass)
         WHERE users.classid = 'pg_type'::regclass AND t.oid = users.objid
         OFFSET 0) AS d,
-    LATERAL (SELECT attname, atttypid, atttypmod, attcollation, attgenerated, atthasdef
+    LATERAL (SELECT attname, atttypid, atttypmod, attcollation, attgenerated, atthasdef,
+                    attinhcount
              FROM pg_attribute a WHERE attrelid = adrelid AND a.attnum = adnum OFFSET 0) AS a,
-    LATERAL (SELECT relname, relnamespace, relkind, relispartition
+    LATERAL (SELECT relname, relnamespace, relkind
              FROM pg_class WHERE oid = adrelid OFFSET 0) AS c,
     LATERAL (SELECT nspname FROM pg_namespace WHERE oid = relnamespace OFFSET 0) AS n,
     regexp_replace(source COLLATE "C", position_pattern, '', 'g') AS tree
     WHERE attgenerated = ''
       AND (classid = 'pg_attrdef'::regclass
-           OR NOT atthasdef AND relkind IN ('r', 'p', 'f') AND NOT relispartition)
-      AND CASE WHEN relispartition THEN NOT EXISTS (
+           OR NOT atthasdef AND relkind IN ('r', 'p', 'f') AND attinhcount = 0)
+      AND CASE WHEN attinhcount > 0 THEN NOT EXISTS (
           SELECT FROM pg_inherits
           JOIN pg_attribute parent ON (parent.attrelid, parent.attname) = (inhparent, a.attname)
           JOIN pg_attrdef its ON (its.adrelid, its.adnum) = (inhparent, parent.attnum)
@@ -73,6 +70,16 @@ BEGIN
 END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_public_functions() TO PUBLIC;  -- portable only
+
+-- Returns the sequence that a call names as its generator, or NULL. Another sequence in the same
+-- default, such as one that picks the shard, is none.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_generator_sequence(function name, call jsonb)
+    RETURNS oid
+    LANGUAGE sql IMMUTABLE
+RETURN CASE WHEN function = 'snowflake_nextval'
+            THEN (@helpers@._idgen_number_in(@helpers@._idgen_argument(call, 0)) & 4294967295)::oid
+       END;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_generator_sequence(name, jsonb) TO PUBLIC;
 
 -- Returns a row for each call of an idgen function in a column's default. Other functions take such
 -- a row as `column_default`. `is_whole` means that the call is the whole default, apart from casts.
@@ -119,12 +126,12 @@ BEGIN
         attnum := column_default.attnum;
         column_name := column_default.column_name;
         collation_oid := column_default.collation_oid;
-        sequence := column_default.sequence;
         FOR place IN 1 .. cardinality(calls) LOOP
             call := calls[place];
             function := names[place];
             function_oid := call ->> 'funcid';
             is_whole := call = whole;
+            sequence := @helpers@._idgen_generator_sequence(function, call);
             RETURN NEXT;
         END LOOP;
     END LOOP;

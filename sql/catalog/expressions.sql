@@ -101,7 +101,8 @@ DECLARE
     bytes bytea;
     number bigint := 0;
 BEGIN
-    IF (node ->> 'consttype')::oid IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype) THEN
+    IF (node ->> 'consttype')::oid IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype,
+                                       'regclass'::regtype) THEN
         bytes := @helpers@._idgen_bytes_in(node);
     END IF;
     IF bytes IS NULL THEN

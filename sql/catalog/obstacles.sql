@@ -156,7 +156,10 @@ DECLARE
         (SELECT a FROM pg_attribute a WHERE attrelid = tbl AND attname = col);
     key constant pg_partitioned_table :=
         (SELECT p FROM pg_partitioned_table p WHERE partrelid = tbl);
-    children oid[] := ARRAY(SELECT inhrelid FROM pg_inherits WHERE inhparent = tbl ORDER BY 1);
+    -- TimescaleDB adds a chunk for any value that the others do not take.
+    children oid[] := ARRAY(
+        SELECT inhrelid FROM pg_inherits JOIN pg_class c ON c.oid = inhrelid
+        WHERE inhparent = tbl AND relname !~ '^_hyper_[0-9]+_[0-9]+_chunk$' ORDER BY 1);
     key_value numeric;
     -- True if it is enough for one child to accept the ID. The other children, such as last year's
     -- partitions, may never get a new row.

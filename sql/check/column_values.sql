@@ -1,5 +1,5 @@
--- Compares the values in columns with the generators that their defaults use, and advances the
--- generators. After a cut-over, a restore or an import, a column can be ahead of its generator.
+-- Compares the values in columns with the generators that their defaults use. After a cut-over, a
+-- restore or an import, a column can be ahead of its generator.
 
 -- Returns true if a table has an index from which a column's highest value can be read.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_has_ordered_index(relation oid, column_name name)
@@ -58,9 +58,13 @@ BEGIN
         EXCEPTION
             WHEN SQLSTATE 'IDGEN' THEN
                 NULL;
-            WHEN insufficient_privilege OR undefined_table THEN
+            WHEN read_only_sql_transaction THEN
                 IF may_scan THEN
-                    RAISE WARNING 'could not read table %: %', part_name, SQLERRM;
+                    RAISE insufficient_privilege USING MESSAGE = SQLERRM;
+                END IF;
+            WHEN undefined_table THEN
+                IF may_scan AND EXISTS (SELECT FROM pg_class WHERE oid = part.oid) THEN
+                    RAISE insufficient_privilege USING MESSAGE = SQLERRM;
                 END IF;
             WHEN OTHERS THEN
                 IF may_scan THEN
@@ -96,12 +100,14 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_ceiling_for(record, text) TO PUBLIC;  -- portable only
 
--- Returns the highest ID that it is safe to advance a generator past: one that is not too far ahead
--- of the clock for it to issue, and that leaves at least half of the layout's remaining time.
+-- Returns the highest ID that idgen_catch_up() advances a generator past. A value that is over a
+-- day ahead is taken for another layout's, unless the clock rule allows it. We always leave half of
+-- the layout's remaining time.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_advance_limit(layout text) RETURNS bigint
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    RETURN least(@extschema@.snowflake_min(@helpers@._idgen_latest_time(), layout),
+    RETURN least(@extschema@.snowflake_min(greatest(@helpers@._idgen_latest_time(),
+                                                    now() + interval '1 day'), layout),
                  (SELECT @extschema@.snowflake_min(now() + (ends_at - now()) / 2, layout)
                   FROM @extschema@.snowflake_layout(layout))) - 1;
 END
@@ -124,14 +130,12 @@ BEGIN
         RETURN;
     END IF;
 
-    IF highest > greatest(
-        @helpers@._idgen_advance_limit(generator.layout),
-        @extschema@.snowflake_min(clock_timestamp() + interval '1 day', generator.layout) - 1)
-    THEN
+    IF highest > @helpers@._idgen_advance_limit(generator.layout) THEN
         RETURN QUERY SELECT 'warning', column_default.object,
             format('it holds %s, far above its generator, so new IDs sort below old ones: '
                    'its layout seems to have changed', highest),
-            'Give the default the layout that those IDs have, with snowflake_next_as().';
+            'If the layout of those IDs has not ended, give it to the default, with '
+            'snowflake_next_as(). Otherwise do not sort this column''s rows by it.';
         RETURN;
     END IF;
     -- This database cannot repeat another shard's IDs, or another node's, and it is normal for
@@ -147,76 +151,9 @@ BEGIN
                        > clock_timestamp() + interval '5 s' THEN
         RETURN QUERY SELECT CASE WHEN is_own_shard THEN 'error' ELSE 'warning' END,
             column_default.object, format('it holds %s, which is above its generator', highest),
-            CASE WHEN highest > @helpers@._idgen_advance_limit(generator.layout)
-                 THEN 'If the clock is behind, set it. Otherwise raise idgen.max_clock_lead, '
-                      'and run SELECT * FROM idgen_catch_up().'
-                 ELSE 'Run SELECT * FROM idgen_catch_up().' END;
+            'Run SELECT * FROM idgen_catch_up().';
     END IF;
 END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_column_value_findings(record, record, bigint)
-    TO PUBLIC;  -- portable only
-
--- Returns the generator of each column with a snowflake default, and the value to advance it past.
-CREATE OR REPLACE FUNCTION @helpers@._idgen_generator_targets()
-    RETURNS TABLE (layout text, sequence regclass, ceiling bigint, highest bigint)
-    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    column_default record;
-    generator record;
-    advance_limit bigint;
-BEGIN
-    FOR column_default IN SELECT * FROM @helpers@._idgen_defaults() WHERE is_whole LOOP
-        generator := @helpers@._idgen_generator_of(column_default);
-        CONTINUE WHEN generator.layout IS NULL
-                   OR @helpers@._idgen_argument_problem(column_default, generator) IS NOT NULL;
-        layout := (@extschema@.snowflake_layout(generator.layout)).spec;
-        sequence := CASE WHEN column_default.function = 'snowflake_nextval'
-                         THEN column_default.sequence END;
-        highest := @helpers@._idgen_highest(column_default, 9223372036854775807, true);
-        ceiling := coalesce(@helpers@._idgen_ceiling_for(column_default, layout), 0);
-        advance_limit := greatest(@helpers@._idgen_advance_limit(layout), ceiling);
-        IF highest > advance_limit THEN
-            RAISE WARNING 'column % holds %, which is too far ahead to advance to',
-                column_default.object, highest USING
-                DETAIL = 'Its generator would refuse until the clock had caught up.',
-                HINT = 'If the ID is in the default''s layout, set the clock or raise '
-                       'idgen.max_clock_lead, and call this again.';
-            highest := @helpers@._idgen_highest(column_default, advance_limit, true);
-        END IF;
-        IF highest >= 0 THEN
-            RETURN NEXT;
-        END IF;
-    END LOOP;
-END
-$$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_generator_targets() TO PUBLIC;  -- portable only
-
--- Advances each generator past the values in its columns. idgen_catch_up() calls this.
-CREATE OR REPLACE FUNCTION @helpers@._idgen_catch_up_generators(dry_run boolean)
-    RETURNS TABLE (object text, was bigint, advanced_to bigint)
-    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    layout text;
-    sequence regclass;
-BEGIN
-    PERFORM @helpers@._idgen_warn_of_untracked();
-    FOR layout, sequence, was, advanced_to IN
-        SELECT t.layout, t.sequence, min(ceiling), max(highest)
-        FROM @helpers@._idgen_generator_targets() t GROUP BY 1, 2 ORDER BY 2 NULLS FIRST, 1
-    LOOP
-        -- Advance even to a value below the ceiling, since the last ID issued may be lower still.
-        IF NOT dry_run AND sequence IS NULL THEN
-            PERFORM @helpers@._idgen_advance_layout(layout, advanced_to);
-        ELSIF NOT dry_run THEN
-            PERFORM @extschema@.snowflake_advance(advanced_to, sequence);
-        END IF;
-        IF advanced_to > was THEN
-            object := coalesce(sequence::text, @helpers@._idgen_layout_label(layout));
-            RETURN NEXT;
-        END IF;
-    END LOOP;
-END
-$$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_catch_up_generators(boolean)
     TO PUBLIC;  -- portable only

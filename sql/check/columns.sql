@@ -58,7 +58,9 @@ BEGIN
         IF problem IS NOT NULL THEN
             RETURN QUERY SELECT 'error', column_default.object,
                 'its default can only fail: ' || problem,
-                'Change the default, or give the database a shard number that fits its layout.';
+                CASE WHEN problem ~ '^(shard_id must|this database)'
+                THEN 'Change the default, or give the database a number that fits its layout.'
+                ELSE 'Change the default. Evaluate it once to see the error''s own hint.' END;
             CONTINUE;
         END IF;
         IF common IS NOT NULL THEN
@@ -77,15 +79,6 @@ BEGIN
            AND nanoid_length * ln(nanoid_radix::float8) / ln(2::float8) <= ample_bits THEN
             RETURN QUERY SELECT * FROM @helpers@._idgen_clash_findings(
                 column_default, nanoid_length, nanoid_radix);
-        END IF;
-        IF column_default.function = 'ulid' AND NOT column_default.is_whole THEN
-            RETURN QUERY SELECT 'warning', column_default.object,
-                'its ULIDs are in lower case, so ulid_between() finds none of them',
-                'Store them in upper case, or as uuid.'
-            FROM pg_attrdef
-            WHERE (adrelid, adnum) = (column_default.relation, column_default.attnum)
-              AND @helpers@._idgen_uncast(@helpers@._idgen_tree(adbin::text)) ->> 'funcid'
-                  = 'lower(text)'::regprocedure::oid::text;
         END IF;
         IF column_default.is_whole AND generator.layout IS NOT NULL THEN
             highest := @helpers@._idgen_highest(column_default, 9223372036854775807, false);

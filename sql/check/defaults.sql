@@ -137,8 +137,7 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_missing_grant(
     column_default record, OUT role name, OUT cure text)
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    sequence constant oid :=
-        CASE WHEN column_default.function = 'snowflake_nextval' THEN column_default.sequence END;
+    sequence constant oid := column_default.sequence;
     may_call boolean;
 BEGIN
     IF sequence IS NULL AND has_function_privilege('public', column_default.function_oid, 'EXECUTE')
@@ -208,8 +207,16 @@ BEGIN
             'Change the column to text.';
     END IF;
 
-    IF column_default.is_whole AND column_default.collation_oid <> 0 AND alphabet IS NOT NULL
-       AND NOT @helpers@._idgen_sorts_as_c(column_default.collation_oid, alphabet) THEN
+    IF column_default.is_whole
+       AND column_default.function IN ('prefixed_id', 'base62_encode', 'short_code')
+       AND (EXISTS (SELECT FROM pg_type WHERE oid = column_default.type AND typname = 'citext')
+            OR EXISTS (SELECT FROM pg_collation
+                       WHERE oid = column_default.collation_oid AND NOT collisdeterministic)) THEN
+        RETURN QUERY SELECT 'error',
+            'its type or collation can ignore case, so different IDs compare as equal',
+            'Change the column to text COLLATE "C".';
+    ELSIF column_default.is_whole AND column_default.collation_oid <> 0 AND alphabet IS NOT NULL
+          AND NOT @helpers@._idgen_sorts_as_c(column_default.collation_oid, alphabet) THEN
         RETURN QUERY SELECT 'warning',
             format('collation %I does not sort these IDs in their order', collname),
             'Give the column COLLATE "C", or store the IDs as uuid or bigint.'

@@ -54,13 +54,7 @@ BEGIN
     FROM pg_proc p JOIN pg_namespace n ON n.oid = pronamespace
     WHERE proname = ANY (ARRAY(SELECT name FROM installed WHERE NOT starts_with(name, '_idgen_')))
       AND pronamespace IN (SELECT @helpers@._idgen_schemas_on_paths(callers_path))
-      AND p.oid NOT IN (SELECT oid FROM here JOIN installed USING (signature))
-      -- Allow the overloads that docs/queries.md suggests for a domain, which supply its layout.
-      AND NOT (proname IN ('shard_id_of', 'node_of', 'sequence_of', 'timestamp_of',
-                           'created_between') AND EXISTS (
-          SELECT FROM pg_type
-          WHERE oid = proargtypes[0] AND typbasetype = 'bigint'::regtype
-            AND typdefault ~ 'snowflake_next'));
+      AND p.oid NOT IN (SELECT oid FROM here JOIN installed USING (signature));
 END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_function_findings(text) TO PUBLIC;  -- portable only

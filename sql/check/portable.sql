@@ -33,6 +33,9 @@ GRANT EXECUTE ON FUNCTION @helpers@._idgen_layout_label(text) TO PUBLIC;
 CREATE OR REPLACE FUNCTION @helpers@._idgen_is_trusted(role oid) RETURNS boolean
     LANGUAGE sql STABLE
 RETURN pg_has_role(role, (SELECT oid FROM pg_roles WHERE rolname = current_user), 'MEMBER')
+    OR pg_get_userbyid(role) = 'pg_database_owner' AND (
+        SELECT datdba = nspowner OR pg_has_role(datdba, current_user, 'MEMBER')
+        FROM pg_database, pg_namespace WHERE datname = current_database() AND nspname = '_idgen')
     OR role = (SELECT nspowner FROM pg_namespace WHERE nspname = '_idgen');
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_is_trusted(oid) TO PUBLIC;
 
@@ -62,11 +65,21 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_read_as_owner(relation regclass, que
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     value bigint;
+    -- A schema's owner can give the table's name to another relation at any instant.
+    may_be_renamed constant boolean := (
+        SELECT NOT @helpers@._idgen_is_trusted(nspowner)
+        FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE c.oid = relation);
+    view constant text := format('pg_temp.%I', gen_random_uuid());
 BEGIN
     IF EXISTS (SELECT FROM pg_class WHERE oid = relation AND relkind <> 'S'
                                       AND NOT @helpers@._idgen_is_trusted(relowner)) THEN
         -- Block new indexes and statistics, but not writes, until our caller rolls back.
         EXECUTE format('LOCK TABLE ONLY %s IN SHARE UPDATE EXCLUSIVE MODE', relation);
+        IF may_be_renamed AND NOT EXISTS (
+            SELECT FROM pg_locks l WHERE l.relation = _idgen_read_as_owner.relation
+              AND pid = pg_backend_pid() AND mode = 'ShareUpdateExclusiveLock') THEN
+            RAISE undefined_table USING MESSAGE = 'a table was replaced while it was being read';
+        END IF;
     END IF;
     IF EXISTS (
         SELECT FROM (SELECT 'pg_class'::regclass, indexrelid FROM pg_index WHERE indrelid = relation
@@ -85,11 +98,48 @@ BEGIN
         RAISE insufficient_privilege USING
             MESSAGE = 'an index, statistics or a column of it calls a function of another role''s';
     END IF;
+    -- Creating a view runs nothing, and binds the name to an OID, which we can then check. Our
+    -- caller's rollback drops it.
+    IF may_be_renamed THEN
+        EXECUTE format('CREATE VIEW %s AS %s', view, query);
+        IF NOT EXISTS (
+            SELECT FROM pg_rewrite r JOIN pg_depend ON (classid, objid) = (r.tableoid, r.oid)
+            WHERE ev_class = view::regclass
+              AND (refclassid, refobjid) = ('pg_class'::regclass, relation)) THEN
+            RAISE undefined_table USING MESSAGE = 'a table was replaced while it was being read';
+        END IF;
+        query := 'TABLE ' || view;
+    END IF;
     EXECUTE query INTO value;
     RETURN value;
 END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_read_as_owner(regclass, text) TO PUBLIC;
+
+-- Reports each generator that is further ahead of the clock than a burst can put it.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_clock_findings()
+    RETURNS TABLE (severity text, object text, finding text, hint text)
+    LANGUAGE plpgsql VOLATILE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN QUERY
+    SELECT CASE WHEN ahead_ms > rule.lead_ms + wait_ms THEN 'error' ELSE 'warning' END,
+           coalesce(@helpers@._idgen_layout_label(preset), 'layouts that are no preset'),
+           format('the clock is %s s behind the last ID', round(ahead_ms / 1000.0, 1)),
+           'If the clock is wrong, set it. If it was once ahead, see snowflake_rewind() and '
+           'idgen.max_clock_lead.'
+    FROM (SELECT CASE WHEN class IS NULL THEN layout END,
+                 max(@helpers@._idgen_last_ms(g) - @helpers@._idgen_now_ms())
+          FROM @helpers@._idgen_layout_of_each_generator() AS layout,
+               @helpers@._idgen_generator_for(@helpers@._idgen_fields(layout)) AS g
+          -- Advancing idgen advances routed too.
+          WHERE layout <> 'sonyflake_v2'
+            AND (layout <> 'routed' OR pg_sequence_last_value(g.counter) IS NOT NULL)
+          GROUP BY 1) AS leads (preset, ahead_ms),
+         @helpers@._idgen_clock_rule() AS rule
+    WHERE ahead_ms > least(rule.lead_ms, 5000) + 1000;
+END
+$$;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_clock_findings() TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @helpers@._idgen_findings(callers_path text)
     RETURNS TABLE (severity text, object text, finding text, hint text)
@@ -100,6 +150,7 @@ DECLARE
         WHEN @extschema@.current_shard_id() IS NULL THEN @helpers@._idgen_no_shard_hint() END;
 BEGIN
     RETURN QUERY SELECT * FROM @helpers@._idgen_column_findings(no_shard_hint, NULL::jsonb);
+    RETURN QUERY SELECT * FROM @helpers@._idgen_clock_findings();
     RETURN QUERY SELECT * FROM @helpers@._idgen_function_findings(callers_path);
     RETURN QUERY SELECT * FROM @helpers@._idgen_grant_findings();
     RETURN QUERY SELECT * FROM @helpers@._idgen_plan_findings();
@@ -132,9 +183,11 @@ BEGIN
         RAISE read_only_sql_transaction USING
             MESSAGE = 'cannot execute idgen_catch_up() in a read-only transaction';
     ELSIF current_setting('transaction_isolation') IN ('repeatable read', 'serializable') THEN
-        RAISE WARNING 'rows that are newer than this transaction''s snapshot are not caught up with'
-            USING HINT = 'Call this after BEGIN ISOLATION LEVEL READ COMMITTED.';
+        RAISE invalid_transaction_state USING
+            MESSAGE = 'idgen_catch_up() would miss rows that are newer than this snapshot',
+            HINT = 'Call it after BEGIN ISOLATION LEVEL READ COMMITTED.';
     END IF;
-    RETURN QUERY SELECT * FROM @helpers@._idgen_catch_up_generators(dry_run);
+    RETURN QUERY SELECT * FROM @helpers@._idgen_caught_up(dry_run, (
+        SELECT jsonb_agg(step) FROM @helpers@._idgen_catch_up_generators(dry_run) AS step));
 END
 $$;

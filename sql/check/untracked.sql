@@ -66,33 +66,28 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_why_untracked(record) TO PUBLIC;  -- portable only
 
-CREATE OR REPLACE FUNCTION @helpers@._idgen_warn_of_untracked() RETURNS void
+-- Returns the untracked defaults, each with its reason and what the user must do instead.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_untracked()
+    RETURNS TABLE (column_name text, problem text)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
-DECLARE
-    untracked record;
 BEGIN
-    FOR untracked IN
-        WITH calls AS MATERIALIZED (SELECT * FROM @helpers@._idgen_defaults())
-        SELECT * FROM (
-            SELECT object, function, @helpers@._idgen_why_untracked(calls) AS reason
-            FROM calls WHERE @helpers@._idgen_issues_from_state(function)
-            UNION
-            SELECT object, issuer, format('its default calls %s() through %I()', issuer, wrapper)
-            FROM @helpers@._idgen_wrapped_defaults()
-            UNION
-            SELECT object, proname, 'its default is too large to read'
-            FROM @helpers@._idgen_default_columns(@helpers@._idgen_public_functions())
-            JOIN pg_proc p ON p.oid = ANY (called)
-            WHERE @helpers@._idgen_issues_from_state(proname)
-              AND object NOT IN (SELECT object FROM calls)) AS reasons
-        WHERE reason IS NOT NULL ORDER BY object COLLATE "C", reason
-    LOOP
-        RAISE WARNING 'column % was not caught up with: %', untracked.object, untracked.reason
-            USING HINT = CASE WHEN untracked.function = 'range_next'
-                THEN 'Pass the highest value that it has had from the counter to range_advance().'
-                ELSE 'If it has a snowflake that is dated after now, pass the highest to '
-                     'snowflake_advance(), or wait until the clock has passed it.' END;
-    END LOOP;
+    RETURN QUERY
+    WITH calls AS MATERIALIZED (SELECT * FROM @helpers@._idgen_defaults())
+    SELECT object, reason || CASE WHEN function = 'range_next'
+        THEN '. Pass its highest value from the counter to range_advance()'
+        ELSE '. If it has a snowflake that is dated after now, call snowflake_advance_as()' END
+    FROM (
+        SELECT object, function, @helpers@._idgen_why_untracked(calls) AS reason
+        FROM calls WHERE @helpers@._idgen_issues_from_state(function)
+        UNION
+        SELECT object, issuer, format('its default calls %s() through %I()', issuer, wrapper)
+        FROM @helpers@._idgen_wrapped_defaults()
+        UNION
+        SELECT object, proname, 'its default is too large to read'
+        FROM @helpers@._idgen_default_columns(@helpers@._idgen_public_functions())
+        JOIN pg_proc p ON p.oid = ANY (called)
+        WHERE @helpers@._idgen_issues_from_state(proname)
+          AND object NOT IN (SELECT object FROM calls)) AS reasons
+    WHERE reason IS NOT NULL;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_warn_of_untracked() TO PUBLIC;  -- portable only

@@ -28,12 +28,35 @@ RETURN ARRAY[to_regprocedure('@extschema@.range_next(text)'),
              to_regprocedure('@extschema@.snowflake_next(bigint)'),
              to_regprocedure('@extschema@.snowflake_next_as(text, bigint)')]::oid[];
 
+-- Returns the lowest ID in this node's copy of each column of a reference table that has a
+-- snowflake default. Inserts do not change it, so the nodes can be compared under writes.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_lowest_reference_ids() RETURNS jsonb
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '100ms' AS $$
+BEGIN
+    RETURN (
+        SELECT jsonb_object_agg(d.object, @helpers@._idgen_read_as_owner(copy, format(
+            'SELECT min(t.%I)::bigint AS value FROM %s AS t', d.column_name, copy)))
+        FROM @helpers@._idgen_defaults() d
+        JOIN pg_dist_partition p ON p.logicalrelid = d.relation AND repmodel = 't'
+        JOIN pg_dist_shard s USING (logicalrelid),
+        -- Citus leaves out the schema if that is public.
+        shard_name(logicalrelid, shardid) AS name,
+        to_regclass(CASE cardinality(parse_ident(name)) WHEN 1 THEN 'public.' ELSE '' END || name)
+            AS copy
+        WHERE d.is_whole AND @helpers@._idgen_issues_from_state(d.function)
+          AND @helpers@._idgen_is_number(d.type) AND copy IS NOT NULL);
+EXCEPTION WHEN lock_not_available OR undefined_table OR undefined_column THEN
+    RETURN NULL;
+END
+$$;
+
 -- Returns this node's shard, lease setting and grants. Citus's coordinator calls it on every node.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_node_report() RETURNS jsonb
     LANGUAGE sql VOLATILE SET search_path = pg_catalog, pg_temp
 RETURN jsonb_build_object(
     'shard', @helpers@._idgen_database_shard(),
     'is_leased', current_setting('idgen.lease')::boolean,
+    'lowest_ids', @helpers@._idgen_lowest_reference_ids(),
     'grants', ARRAY(
         SELECT format('EXECUTE ON FUNCTION %s TO %s', oid::regprocedure,
                       CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END)
@@ -84,6 +107,14 @@ BEGIN
     WHERE report ->> 'shard' IS NOT NULL
     GROUP BY report ->> 'shard'
     HAVING count(*) > 1 AND NOT bool_and((report ->> 'is_leased')::boolean)
+
+    UNION ALL
+    SELECT 'error', NULL, key, 'the nodes have different IDs in this reference table',
+           'Citus has filled the column on each node separately. Copy the rows into a temporary '
+           'table, TRUNCATE this one, and insert them again.'
+    FROM (SELECT report FROM answers UNION ALL SELECT here) AS nodes,
+         jsonb_each_text(nullif(report -> 'lowest_ids', 'null'))
+    GROUP BY key HAVING count(DISTINCT value) > 1
 
     UNION ALL
     SELECT 'warning', NULL, 'grants',

@@ -22,7 +22,10 @@ BEGIN
     RETURN EXISTS (
         SELECT FROM pg_class c JOIN pg_catalog.pg_dist_shard
           ON shardid = substring(relname::text, '_([0-9]{1,18})$')::bigint
-        WHERE c.oid = relation);
+        JOIN pg_class parent ON parent.oid = logicalrelid
+        -- Citus shortens a long name, but keeps its start.
+        WHERE c.oid = relation AND c.relnamespace = parent.relnamespace
+          AND starts_with(c.relname, left(parent.relname, 12)));
 END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_is_citus_shard(oid) TO PUBLIC;  -- portable only

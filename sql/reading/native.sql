@@ -21,7 +21,7 @@ CREATE OR REPLACE FUNCTION @extschema@.sequence_of(id bigint, layout text) RETUR
 
 CREATE OR REPLACE FUNCTION @extschema@.timestamp_of(id bigint) RETURNS timestamptz
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE SUPPORT @helpers@._idgen_timestamp_support
-    AS 'MODULE_PATHNAME', 'idgen_timestamp_of_bigint';
+    AS 'MODULE_PATHNAME', 'idgen_timestamp_of_unnamed';
 
 CREATE OR REPLACE FUNCTION @extschema@.timestamp_of(id bigint, layout text) RETURNS timestamptz
     LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE SUPPORT @helpers@._idgen_timestamp_support

@@ -87,6 +87,18 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_timestamp_of(bigint, text) TO PUBLIC;
 
+-- Returns an ID whose layout was not named, or NULL if it is under 2^53. Every serial value and
+-- every js53 ID is, and holds no time of the default layout.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_dated_id(id bigint) RETURNS bigint
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
+    SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN CASE WHEN id >> 53 > 0 THEN id
+                WHEN id < 0 THEN @helpers@._idgen_check_id(id, 9223372036854775807) END;
+END
+$$;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_dated_id(bigint) TO PUBLIC;
+
 -- The next four functions hard-code their default layout's numbers, to avoid looking it up.
 CREATE OR REPLACE FUNCTION @extschema@.shard_id_of(id bigint) RETURNS int
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
@@ -102,8 +114,7 @@ RETURN (@helpers@._idgen_check_id(id, 9223372036854775807) & 1023)::int;
 
 CREATE OR REPLACE FUNCTION @extschema@.timestamp_of(id bigint) RETURNS timestamptz
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN @helpers@._idgen_time_at(
-    (1735689600000 + (@helpers@._idgen_check_id(id, 9223372036854775807) >> 23)) * 1000);
+RETURN @helpers@._idgen_time_at((1735689600000 + (@helpers@._idgen_dated_id(id) >> 23)) * 1000);
 
 -- Builds an ID with node 0 from a shard and a tick: a time unit's number with the count below it.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_id_of(l record, tick bigint, shard_id bigint)
@@ -179,28 +190,28 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_min(ts timestamptz) RETURNS big
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
 RETURN @helpers@._idgen_min(ts, 'idgen'::text);
 
--- These overloads take a layout, and pass it through _idgen_with_warning() to warn of mistakes.
+-- These overloads take a layout, and pass it through _idgen_as_meant() to refuse mistakes.
 CREATE OR REPLACE FUNCTION @extschema@.shard_id_of(id bigint, layout text) RETURNS int
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN @helpers@._idgen_shard_id_of(id, @helpers@._idgen_with_warning(layout));
+RETURN @helpers@._idgen_shard_id_of(id, @helpers@._idgen_as_meant(layout));
 
 CREATE OR REPLACE FUNCTION @extschema@.node_of(id bigint, layout text) RETURNS int
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN @helpers@._idgen_node_of(id, @helpers@._idgen_with_warning(layout));
+RETURN @helpers@._idgen_node_of(id, @helpers@._idgen_as_meant(layout));
 
 CREATE OR REPLACE FUNCTION @extschema@.sequence_of(id bigint, layout text) RETURNS int
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN @helpers@._idgen_sequence_of(id, @helpers@._idgen_with_warning(layout));
+RETURN @helpers@._idgen_sequence_of(id, @helpers@._idgen_as_meant(layout));
 
 CREATE OR REPLACE FUNCTION @extschema@.timestamp_of(id bigint, layout text) RETURNS timestamptz
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN @helpers@._idgen_timestamp_of(id, @helpers@._idgen_with_warning(layout));
+RETURN @helpers@._idgen_timestamp_of(id, @helpers@._idgen_as_meant(layout));
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_make(
     ts timestamptz, shard_id bigint, sequence bigint, layout text) RETURNS bigint
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN @helpers@._idgen_make(ts, shard_id, sequence, @helpers@._idgen_with_warning(layout));
+RETURN @helpers@._idgen_make(ts, shard_id, sequence, @helpers@._idgen_as_meant(layout));
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_min(ts timestamptz, layout text) RETURNS bigint
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN @helpers@._idgen_min(ts, @helpers@._idgen_with_warning(layout));
+RETURN @helpers@._idgen_min(ts, @helpers@._idgen_as_meant(layout));

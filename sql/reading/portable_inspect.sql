@@ -9,9 +9,12 @@ BEGIN
     IF length(value) IN (26, 32) AND value LIKE '0%' THEN
         -- A smaller number is more likely a ULID or a UUID that was made up for a test.
         IF @helpers@._idgen_bigint_in(value) >= 1000000000 THEN
-            RAISE WARNING '"%" is read as a %, but may be a snowflake with zeros in front',
-                value, CASE length(value) WHEN 26 THEN 'ULID' ELSE 'UUID' END
-                USING HINT = 'Cast a snowflake to bigint.';
+            RAISE invalid_parameter_value USING
+                MESSAGE = format('"%s" has the length of a %s, but looks like a snowflake with '
+                                 'zeros in front',
+                                 value, CASE length(value) WHEN 26 THEN 'ULID' ELSE 'UUID' END),
+                HINT = 'Cast a snowflake to bigint. '
+                       'Read anything else with id_inspect(), and pass its format.';
         END IF;
     END IF;
     IF strpos(value, '_') > 0 THEN
@@ -93,7 +96,7 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_kind_of_format(text) TO PUBLIC;
 
--- Implements id_inspect(). The caller has passed `named_format` through _idgen_with_warning().
+-- Implements id_inspect(). The caller has passed `named_format` through _idgen_as_meant().
 CREATE OR REPLACE FUNCTION @helpers@._idgen_inspect(id text, named_format text, OUT format text,
     OUT created_at timestamptz, OUT shard_id int, OUT sequence int, OUT as_uuid uuid,
     OUT prefix text)
@@ -157,7 +160,8 @@ BEGIN
         ELSE
             number := @helpers@._idgen_snowflake_in(value);
         END IF;
-        created_at := @helpers@._idgen_timestamp_of(number, format);
+        created_at := CASE WHEN named_format IS NULL THEN @extschema@.timestamp_of(number)
+                           ELSE @helpers@._idgen_timestamp_of(number, format) END;
         IF fields.shard_bits > 0 THEN
             shard_id := @helpers@._idgen_shard_id_of(number, format);
         END IF;
@@ -173,8 +177,21 @@ GRANT EXECUTE ON FUNCTION @helpers@._idgen_inspect(text, text) TO PUBLIC;
 CREATE OR REPLACE FUNCTION @extschema@.id_inspect(id text, INOUT format text DEFAULT NULL,
     OUT created_at timestamptz, OUT shard_id int, OUT sequence int, OUT as_uuid uuid,
     OUT prefix text)
-    LANGUAGE sql IMMUTABLE PARALLEL SAFE
-RETURN @helpers@._idgen_inspect(id, @helpers@._idgen_with_warning(format));
+    LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE
+    SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    is_guessed constant boolean := format IS NULL;
+BEGIN
+    SELECT * INTO format, created_at, shard_id, sequence, as_uuid, prefix
+    FROM @helpers@._idgen_inspect(id, @helpers@._idgen_as_meant(format));
+    -- The clock can only turn this error into a result, and never changes a result.
+    IF is_guessed AND created_at > clock_timestamp() + interval '8760 hours' THEN
+        PERFORM @helpers@._idgen_malformed('ID'::text, @helpers@._idgen_unwrapped(id),
+            'As ' || format || ', it would be dated over a year from now.',
+            'Pass its format, or a snowflake''s layout, such as format => ''twitter''.'::text);
+    END IF;
+END
+$$;
 
 -- Implements id_is_valid(). `kind` is what _idgen_kind_of_format() returns for `named_format`.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_is_valid(id text, kind text, named_format text)
@@ -210,4 +227,4 @@ GRANT EXECUTE ON FUNCTION @helpers@._idgen_is_valid(text, text, text) TO PUBLIC;
 CREATE OR REPLACE FUNCTION @extschema@.id_is_valid(id text, format text) RETURNS boolean
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
 RETURN @helpers@._idgen_is_valid(
-    id, @helpers@._idgen_kind_of_format(format), @helpers@._idgen_with_warning(format));
+    id, @helpers@._idgen_kind_of_format(format), @helpers@._idgen_as_meant(format));

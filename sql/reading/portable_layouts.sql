@@ -207,11 +207,9 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_fields(text) TO PUBLIC;
 
--- Returns `layout` unchanged. Warns if its epoch looks like a year, a date or a count of seconds,
--- or if its shard width looks like a shard number. We cannot record that we have warned, since SQL
--- has no state that a parallel query may write. Instead, the planner inlines the callers, and
--- evaluates this only once if the layout is a constant.
-CREATE OR REPLACE FUNCTION @helpers@._idgen_with_warning(layout text) RETURNS text
+-- Returns a message and a cure if a layout's epoch looks like a year, a date or a count of seconds,
+-- or if its shard width looks like a shard number. Otherwise returns NULL.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_likely_mistake(layout text) RETURNS text[]
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -221,19 +219,44 @@ DECLARE
     shard_bits constant int := substring(plain, ',shard=[+]?0*([0-9]{1,2})(?:,|$)');
 BEGIN
     IF epoch_ms IS NOT NULL THEN
-        RAISE WARNING 'epoch=% is read as Unix milliseconds, which is %',
-            epoch_ms, @helpers@._idgen_iso(epoch_ms) USING
-            HINT = 'If it is in seconds, add three zeros. Write a year or a date as 2020-01-01.';
+        RETURN ARRAY[
+            format('epoch=%s is read as Unix milliseconds, which is %s',
+                   epoch_ms, @helpers@._idgen_iso(epoch_ms)),
+            format('Write epoch=%s.', CASE
+                WHEN epoch_ms <= 9999 THEN to_char(epoch_ms, 'FM0000') || '-01-01'
+                WHEN epoch_ms BETWEEN 10000101 AND 99991231 THEN to_char(epoch_ms, 'FM0000-00-00')
+                ELSE epoch_ms::text || '000' END)];
     ELSIF shard_bits IS NOT NULL AND plain !~ '(^|,)(time|node|sequence)=' THEN
-        RAISE WARNING 'shard=% in a layout is a width in bits, and not a shard''s number',
-            shard_bits USING
-            HINT = 'Set the number with idgen_set_shard(). '
-                   'If you mean the width, give that of sequence too.';
+        RETURN ARRAY[
+            format('shard=%s in a layout is a width in bits, and not a shard''s number',
+                   shard_bits),
+            format('Leave it out, and call idgen_set_shard(%s).', shard_bits)];
+    END IF;
+    RETURN NULL;
+END
+$$;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_likely_mistake(text) TO PUBLIC;
+
+-- Returns `layout` unchanged. Fails if it is a likely mistake, unless this database stored it
+-- before that was refused. The planner evaluates this only once if the layout is a constant.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_as_meant(layout text) RETURNS text
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
+    SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    mistake constant text[] := CASE WHEN strpos(layout COLLATE "C", '=') > 0
+                                    THEN @helpers@._idgen_likely_mistake(layout) END;
+BEGIN
+    IF mistake IS NULL THEN
+        RETURN layout;
+    ELSIF layout COLLATE "C" <> ALL (@helpers@._idgen_accepted_layouts()) THEN
+        RAISE invalid_parameter_value USING MESSAGE = mistake[1],
+            HINT = format('%s If your IDs do have this layout, write it as %L.',
+                          mistake[2], (@helpers@._idgen_describe_layout(layout)).spec);
     END IF;
     RETURN layout;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_with_warning(text) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_as_meant(text) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @helpers@._idgen_describe_layout(layout text,
     OUT spec text, OUT epoch timestamptz, OUT unit interval, OUT time_bits int, OUT shard_bits int,
@@ -280,4 +303,4 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_layout(layout text DEFAULT 'idg
     OUT sequence_bits int, OUT ids_per_second bigint, OUT ends_at timestamptz,
     OUT javascript_safe boolean)
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN @helpers@._idgen_describe_layout(@helpers@._idgen_with_warning(layout));
+RETURN @helpers@._idgen_describe_layout(@helpers@._idgen_as_meant(layout));

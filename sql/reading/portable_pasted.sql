@@ -27,6 +27,13 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_trimmed(text) TO PUBLIC;
 
+-- Trims a value that is longer than `wanted` bytes. It never fails, and is quick for the rest.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_trimmed_to(value text, wanted int) RETURNS text
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN CASE WHEN octet_length(value) BETWEEN wanted + 1 AND 131072
+            THEN @helpers@._idgen_trimmed(value) ELSE value END;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_trimmed_to(text, int) TO PUBLIC;
+
 CREATE OR REPLACE FUNCTION @helpers@._idgen_code_point(symbol text) RETURNS text
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$

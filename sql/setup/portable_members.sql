@@ -50,6 +50,7 @@ BEGIN
     END IF;
 
     PERFORM set_config('idgen_script.earlier_release', coalesce(release, ''), true);
+    PERFORM set_config('idgen_script.has_old_results', (release IN ('0.2.0', '0.3.0'))::text, true);
     PERFORM set_config('idgen_script.earlier_members', earlier::text, true);
     PERFORM set_config('idgen_script.earlier_rows',
                        ARRAY(SELECT ctid FROM pg_proc WHERE oid = ANY (earlier))::text, true);

@@ -33,6 +33,7 @@ $$;
 DO $$
 DECLARE
     lead constant text := coalesce(current_setting('idgen.max_clock_lead', true), '');
+    missed text;
 BEGIN
     IF NOT current_setting('idgen_script.has_lost_sequences')::boolean THEN
         RETURN;
@@ -42,11 +43,14 @@ BEGIN
     ELSE
         -- The rows may be any distance ahead of the clock.
         PERFORM set_config('idgen.max_clock_lead', '-1', true);
-        PERFORM @helpers@._idgen_catch_up_generators(false);
+        missed := (SELECT string_agg(DISTINCT object, ', ')
+                   FROM @helpers@._idgen_catch_up_generators(false) WHERE problem IS NOT NULL);
         PERFORM set_config('idgen.max_clock_lead', lead, true);
         RAISE WARNING 'idgen had lost sequences, so its generators go on above the rows' USING
+            DETAIL = coalesce('It could not catch up with ' || missed || '.',
+                              'It has caught up with every column that has a snowflake default.'),
             HINT = 'For an ID that is dated after now and is kept elsewhere, call '
-                   'snowflake_advance().';
+                   'snowflake_advance_as().';
     END IF;
 END
 $$;

@@ -38,7 +38,7 @@ BEGIN
                 MESSAGE = format('the clock is %s s behind the last snowflake',
                                  round(behind_ms / 1000, 1)),
                 HINT = 'If the clock is wrong, set it. If it was ahead and is right now, '
-                       'see snowflake_rewind().';
+                       'see snowflake_rewind(), after which IDs can repeat.';
         END IF;
         -- Sleep at most 100 ms at a time, so that the wait ends soon if the clock is corrected.
         PERFORM pg_sleep(least(behind_ms - rule.lead_ms, 100) / 1000);

@@ -23,15 +23,17 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_planned_shard() RETURNS int
 DECLARE
     number constant int := @extschema@.current_shard_id();
 BEGIN
-    -- A cached plan outlives this transaction, whose snapshot may predate a change of the shard. So
-    -- if a transaction that may be invisible to us has deleted a row, we return NULL, and each call
-    -- then looks the shard up.
+    -- This transaction's snapshot may predate a change of the number, and another database may have
+    -- taken the old one since. We then still see a row whose deletion has committed.
     IF number IS NULL THEN
         RETURN NULL;
     ELSIF current_setting('transaction_isolation') IN ('repeatable read', 'serializable')
-          AND EXISTS (SELECT FROM _idgen.shard_number
-                      WHERE age(xmax) <= age(pg_snapshot_xmin(pg_current_snapshot())::xid)) THEN
-        RETURN NULL;
+          AND EXISTS (
+              SELECT FROM _idgen.shard_number, pg_snapshot_xmin(pg_current_snapshot()) AS oldest
+              WHERE CASE WHEN age(xmax) <= age(oldest::xid) THEN 'committed' = pg_xact_status(
+                  (oldest::text::bigint + age(oldest::xid) - age(xmax))::text::xid8) END) THEN
+        RAISE serialization_failure USING
+            MESSAGE = 'the shard number has been set since this transaction began';
     END IF;
     RETURN number;
 END

@@ -265,11 +265,8 @@ BEGIN
         RAISE read_only_sql_transaction USING
             MESSAGE = 'cannot make a snowflake in a read-only transaction';
     END IF;
-    -- A setting can note the warning here, since no parallel query issues snowflakes.
-    IF l.preset IS NULL AND current_setting('idgen_portable.warned_at', true)
-                            IS DISTINCT FROM statement_timestamp()::text THEN
-        PERFORM set_config('idgen_portable.warned_at', statement_timestamp()::text, true),
-                @helpers@._idgen_with_warning(layout);
+    IF l.preset IS NULL THEN
+        layout := @helpers@._idgen_as_meant(layout);
     END IF;
     number := coalesce(@helpers@._idgen_planned_shard(), @extschema@.current_shard_id());
     IF shard_id IS NULL AND l.shard_bits > 0 AND number >> l.shard_bits > 0 THEN

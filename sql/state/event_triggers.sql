@@ -35,5 +35,11 @@ CREATE EVENT TRIGGER _idgen_restore_comment ON ddl_command_end WHEN TAG IN ('COM
     EXECUTE FUNCTION @helpers@._idgen_restore_comment();
 ALTER EVENT TRIGGER _idgen_restore_comment ENABLE ALWAYS;
 
+CREATE EVENT TRIGGER _idgen_restore_layouts ON ddl_command_end WHEN TAG IN (
+    'CREATE TABLE', 'ALTER TABLE', 'CREATE INDEX', 'CREATE VIEW', 'CREATE MATERIALIZED VIEW',
+    'CREATE DOMAIN', 'CREATE FUNCTION', 'CREATE PROCEDURE')
+    EXECUTE FUNCTION @helpers@._idgen_restore_layouts();
+ALTER EVENT TRIGGER _idgen_restore_layouts ENABLE ALWAYS;
+
 CREATE EVENT TRIGGER _idgen_distribute_grants ON ddl_command_end WHEN TAG IN ('GRANT')
     EXECUTE FUNCTION @helpers@._idgen_distribute_grants();

@@ -57,19 +57,19 @@ BEGIN
     range := substring(alphabet COLLATE "C", '[0-9]-[0-9]|[a-z]-[a-z]|[A-Z]-[A-Z]');
     invisible := substring(alphabet COLLATE "C", @helpers@._idgen_invisible() || '| $');
     -- A shuffled alphabet can contain "a-z" or the like by chance, but then it also has characters
-    -- from inside that range. So we warn only if it has none.
+    -- from inside that range. So we refuse it only if it has none.
     IF ascii(right(range, 1)) > ascii(range) + 1 THEN
         IF alphabet COLLATE "C"
            !~ format('[%s-%s]', chr(ascii(range) + 1), chr(ascii(right(range, 1)) - 1)) THEN
-            RAISE WARNING '"%" in an alphabet is three characters, not a range', range
-                USING HINT = no_ranges;
-            invisible := NULL;
+            RAISE invalid_parameter_value USING HINT = no_ranges,
+                MESSAGE = format('"%s" in an alphabet is three characters, not a range', range);
         END IF;
     END IF;
     IF invisible IS NOT NULL THEN
-        RAISE WARNING 'alphabet has the invisible character %, and so will the IDs',
-            @helpers@._idgen_code_point(invisible)
-            USING HINT = 'Take out a line end or a space that came with the alphabet by mistake.';
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('alphabet has the invisible character %s, and so would the IDs',
+                             @helpers@._idgen_code_point(invisible)),
+            HINT = 'Take out a line end or a space that came with the alphabet by mistake.';
     END IF;
     RETURN string_to_array(alphabet, NULL);
 END
@@ -265,9 +265,10 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_key_after(start text, id text) RETUR
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    digits constant text COLLATE "C" := right(id, 11);
+    value constant text COLLATE "C" := @helpers@._idgen_trimmed_to(id, length(start) + 11);
+    digits constant text COLLATE "C" := right(value, 11);
 BEGIN
-    IF id COLLATE "C" = start || digits AND digits ~ '^[0-9A-Za-z]{11}$'
+    IF value COLLATE "C" = start || digits AND digits ~ '^[0-9A-Za-z]{11}$'
        AND digits <= 'AzL8n0Y58m7' THEN
         RETURN @extschema@.base62_decode(digits);
     END IF;

@@ -1,3 +1,6 @@
+-- changed_results.sql reads this.
+SELECT set_config('idgen_script.has_old_results', 'true', true);
+
 -- Removes what 0.2.0 and 0.3.0 kept in the extension's schema in order to restore a dump of 0.1.0.
 DO $$
 DECLARE

@@ -1,3 +1,5 @@
+SELECT @helpers@._idgen_accept_layout(layout) FROM @helpers@._idgen_stored_layouts() AS layout;
+
 -- Marks each named generator as this release does.
 SELECT @helpers@._idgen_mark_within_limit(seq::regclass)
 FROM _idgen.generators JOIN pg_sequence ON seqrelid = seq;

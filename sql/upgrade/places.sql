@@ -60,7 +60,7 @@ BEGIN
 END
 $$;
 
-DO $$
+CREATE FUNCTION @helpers@._idgen_carry_places_over() RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     an_hour_ahead_ms constant bigint := 1000 * extract(epoch FROM clock_timestamp()) + 3600000;
     -- 0.3.0 stored these two times multiplied by 2^20, and 0.2.0 as they are.
@@ -119,4 +119,5 @@ BEGIN
 END
 $$;
 
-DROP FUNCTION @helpers@._idgen_places();
+SELECT @helpers@._idgen_carry_places_over();
+DROP FUNCTION @helpers@._idgen_places(), @helpers@._idgen_carry_places_over();

@@ -55,6 +55,9 @@ BEGIN
     END IF;
     PERFORM @helpers@._idgen_advance_past_time(NULL::text, classes_ms);
 
+    PERFORM @helpers@._idgen_accept_layout(stored)
+    FROM @helpers@._idgen_stored_layouts() AS stored;
+
     -- 0.2.0 kept the number in the table `shard`.
     SELECT oid::regclass, CASE relname WHEN 'shard_number' THEN '_idgen_portable.shard_number'
         ELSE '_idgen_portable.identity JOIN _idgen_portable.shard USING (identity)' END,

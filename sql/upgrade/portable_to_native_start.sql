@@ -21,6 +21,9 @@ BEGIN
             MESSAGE = 'the portable edition of idgen is in another schema of this database',
             HINT = 'Name that schema: CREATE EXTENSION idgen SCHEMA its_name.';
     END IF;
+    -- For changed_results.sql. This helper came with 0.4.0.
+    PERFORM set_config('idgen_script.has_old_results',
+                       (strpos(recorded, '_idgen_accepted_layouts') = 0)::text, true);
     ALTER SCHEMA _idgen RENAME TO _idgen_portable;
     FOR function IN
         SELECT p.* FROM pg_proc p

@@ -209,10 +209,11 @@ CREATE OR REPLACE FUNCTION @extschema@.typeid_decode(prefix text, id text) RETUR
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    digits constant text COLLATE "C" := right(id, 26);
+    start constant text COLLATE "C" := @helpers@._idgen_typeid_start(prefix);
+    value constant text COLLATE "C" := @helpers@._idgen_trimmed_to(id, length(start) + 26);
+    digits constant text COLLATE "C" := right(value, 26);
 BEGIN
-    IF id COLLATE "C" = @helpers@._idgen_typeid_start(prefix) || digits
-       AND digits ~ '^[0-7][0-9a-hjkmnp-tv-z]{25}$' THEN
+    IF value = start || digits AND digits ~ '^[0-7][0-9a-hjkmnp-tv-z]{25}$' THEN
         RETURN @helpers@._idgen_base32_in('TypeID'::text, digits, 0);
     END IF;
     RETURN NULL;

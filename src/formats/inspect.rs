@@ -1,19 +1,19 @@
 //! Reading and checking an ID in text, whatever its kind.
 
 use idgen_core::error::Result;
-use idgen_core::inspect::{Format, inspect};
+use idgen_core::inspect::{Format, check_guess, inspect};
 use idgen_core::{text_time, validity};
 
 use crate::pg::call::{Call, NewText, Text, Timestamp, Uuid, export};
-use crate::pg::report;
-use crate::snowflake::warn_of_layout_mistake;
+use crate::pg::clock;
+use crate::snowflake::check_is_no_mistake;
 
 export!(timestamp_of_text, id_inspect, id_is_valid);
 
 fn timestamp_of_text(_: &Call, id: Text) -> Result<Option<Timestamp>> {
     let id = id.str_to_parse()?;
-    if let Some(warning) = text_time::likely_mistake(&id) {
-        report::warn_once_a_statement(warning);
+    if let Some(error) = text_time::likely_mistake(&id) {
+        return Err(error);
     }
     Ok(text_time::time_us(&id)?.map(Timestamp::from_unix_us))
 }
@@ -41,7 +41,11 @@ fn id_inspect<'a>(
         }
         None => None,
     };
-    let found = inspect(&id.str_to_parse()?, format)?;
+    let id = id.str_to_parse()?;
+    let found = inspect(&id, format)?;
+    if format.is_none() {
+        check_guess(&id, &found, clock::coarse_ms())?;
+    }
     let prefix = match found.prefix {
         Some(prefix) => Some(NewText::new(call, &prefix)?),
         None => None,
@@ -68,6 +72,6 @@ fn id_is_valid(call: &Call, id: Text, format: Text) -> Result<bool> {
 fn parse_format(name: Text) -> Result<Format> {
     let name = name.to_str()?;
     let format = Format::parse(&name)?;
-    warn_of_layout_mistake(&name);
+    check_is_no_mistake(&name)?;
     Ok(format)
 }

@@ -9,7 +9,6 @@ use idgen_core::{base62, collision};
 
 use crate::pg::call::{Bytea, Call, NewText, Text, export};
 use crate::pg::encoding::DatabaseEncoding;
-use crate::pg::report;
 use crate::random;
 
 export!(
@@ -28,10 +27,7 @@ export!(short_code, short_code_decode, short_code_decode_exactly);
 
 fn parse(text: Text) -> Result<Alphabet> {
     let parsed = Alphabet::new(text.bytes()?, &DatabaseEncoding)?;
-    if let Some(warning) = alphabet::likely_mistake(&text.to_str()?) {
-        report::warn_once_a_statement(warning);
-    }
-    Ok(parsed)
+    alphabet::likely_mistake(&text.to_str()?).map_or(Ok(parsed), Err)
 }
 
 #[inline(always)]
@@ -98,7 +94,7 @@ fn prefixed_id_decode(call: &Call, prefix: Text, id: Text) -> Result<Option<i64>
     call.with_cached(
         [prefix.0],
         move || Prefix::new(&prefix.to_str()?),
-        move |prefix| Ok(prefix.decode(id.bytes_to_match())),
+        move |prefix| Ok(id.match_trimmed(|text| prefix.decode(text))),
     )
 }
 
@@ -110,7 +106,13 @@ fn with_cipher<R>(
 ) -> Result<R> {
     call.with_cached(
         [key.0, alphabet.0],
-        || Cipher::new(key.bytes()?, parse(alphabet)?),
+        // A likely mistake is allowed here, since stored codes can be read only with their alphabet.
+        || {
+            Cipher::new(
+                key.bytes()?,
+                Alphabet::new(alphabet.bytes()?, &DatabaseEncoding)?,
+            )
+        },
         work,
     )
 }
@@ -128,9 +130,8 @@ fn short_code<'a>(
 }
 
 fn short_code_decode(call: &Call, code: Text, key: Bytea, alphabet: Text) -> Result<Option<i64>> {
-    with_cipher(call, key, alphabet, |cipher| {
-        cipher.decode(code.bytes_to_parse()?, &DatabaseEncoding)
-    })
+    // This is the default of `short_code`.
+    short_code_decode_exactly(call, code, key, 7, alphabet)
 }
 
 fn short_code_decode_exactly(
@@ -141,6 +142,6 @@ fn short_code_decode_exactly(
     alphabet: Text,
 ) -> Result<Option<i64>> {
     with_cipher(call, key, alphabet, |cipher| {
-        cipher.decode_exactly(code.bytes_to_parse()?, len, &DatabaseEncoding)
+        cipher.decode(code.bytes_to_parse()?, len, &DatabaseEncoding)
     })
 }

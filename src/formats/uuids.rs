@@ -109,6 +109,6 @@ fn typeid_decode(call: &Call, prefix: Text, id: Text) -> Result<Option<Uuid>> {
     call.with_cached(
         [prefix.0],
         move || Prefix::new(&prefix.to_str()?),
-        move |prefix| Ok(prefix.decode(id.bytes_to_match()).map(Uuid)),
+        move |prefix| Ok(id.match_trimmed(|text| prefix.decode(text)).map(Uuid)),
     )
 }

@@ -7,7 +7,6 @@ use idgen_core::error::{Code, Error};
 use pgrx::pg_sys::{self, ffi::pg_guard_ffi_boundary};
 
 use super::encoding::from_utf8;
-use super::local::Local;
 
 const ERROR: c_int = pg_sys::PGERROR as c_int;
 
@@ -81,47 +80,6 @@ pub fn warn(warning: Error) {
         for text in prepared.texts {
             pg_sys::pfree(text.cast_mut().cast());
         }
-    }
-}
-
-/// Sends a warning that would otherwise repeat for every row. A statement gets one warning of each
-/// kind. The hint identifies the kind, and so must not quote a value.
-pub fn warn_once_a_statement(warning: Error) {
-    type Statement = (pg_sys::TimestampTz, Vec<u8>);
-    static WARNED: Local<(Statement, Vec<String>)> = Local::new(((0, Vec::new()), Vec::new()));
-    const COMPARED_BYTES: usize = 4096;
-    // A statement is identified by its transaction and its text. Its start time is unsuitable: most
-    // drivers plan and run it with two messages, and each has its own start time.
-    // SAFETY: this reads globals. The query text is null, or a C string that lasts for the
-    // statement.
-    let statement: Statement = unsafe {
-        if pg_sys::ParallelWorkerNumber >= 0 {
-            // A parallel worker leaves the warning to its leader.
-            return;
-        }
-        let mut start: &[u8] = &[];
-        let text = pg_sys::debug_query_string;
-        if !text.is_null() {
-            start = std::slice::from_raw_parts(text.cast(), libc::strnlen(text, COMPARED_BYTES));
-        }
-        (
-            pg_sys::GetCurrentTransactionStartTimestamp(),
-            start.to_vec(),
-        )
-    };
-    let is_first = WARNED.with(|(last, kinds)| {
-        if *last != statement {
-            *last = statement;
-            kinds.clear();
-        }
-        if kinds.contains(&warning.hint) {
-            return false;
-        }
-        kinds.push(warning.hint.clone());
-        true
-    });
-    if is_first {
-        warn(warning);
     }
 }
 

@@ -47,3 +47,9 @@ pub fn check_not_parallel(what: &CStr) {
     // SAFETY: `what` is a C string, which is only read.
     unsafe { pg_sys::PreventCommandIfParallelMode(what.as_ptr()) };
 }
+
+/// Returns whether the session has the two settings that every dump starts by turning off.
+pub fn is_restoring() -> bool {
+    // SAFETY: it reads two settings.
+    unsafe { !pg_sys::check_function_bodies && !pg_sys::row_security }
+}

@@ -19,5 +19,5 @@ mod rewind;
 mod shard_ops;
 mod time_conditions;
 
-pub use reading::warn_of_layout_mistake;
+pub use reading::check_is_no_mistake;
 pub use registration::{Kind, Registration, check_suitable};

@@ -1,25 +1,33 @@
 //! The SQL functions that read snowflakes, and build them from their fields.
 
 use idgen_core::error::Result;
-use idgen_core::snowflake::Layout;
+use idgen_core::snowflake::{Layout, time_ms_of_unnamed};
 use pgrx::datum::Interval;
 
 use crate::pg::call::{Call, NewText, Text, Timestamp, export};
-use crate::pg::report;
+use crate::provenance;
 
-export!(shard_id_of, node_of, sequence_of, timestamp_of_bigint);
+export!(
+    shard_id_of,
+    node_of,
+    sequence_of,
+    timestamp_of_bigint,
+    timestamp_of_unnamed
+);
 export!(snowflake_make, snowflake_min, snowflake_layout);
 
-pub fn warn_of_layout_mistake(text: &str) {
-    if let Some(warning) = Layout::likely_mistake(text) {
-        report::warn_once_a_statement(warning);
+/// Fails if a layout looks like a mistake, unless this database stored it before that was refused.
+pub fn check_is_no_mistake(text: &str) -> Result<()> {
+    match Layout::likely_mistake(text) {
+        Some(error) if !provenance::accepts_layout(text) => Err(error),
+        _ => Ok(()),
     }
 }
 
-/// Parses a layout that a user wrote, and warns if it looks like a mistake.
+/// Parses a layout that a user wrote.
 pub(super) fn parse_layout(text: &str) -> Result<Layout> {
     let layout = Layout::parse(text)?;
-    warn_of_layout_mistake(text);
+    check_is_no_mistake(text)?;
     Ok(layout)
 }
 
@@ -62,6 +70,11 @@ fn sequence_of(call: &Call, id: i64, layout: Option<Text>) -> Result<i32> {
 fn timestamp_of_bigint(call: &Call, id: i64, layout: Option<Text>) -> Result<Timestamp> {
     let unix_ms = with_layout(call, layout, |layout| layout.time_ms_of(id))?;
     Ok(Timestamp::from_unix_ms(unix_ms))
+}
+
+#[inline(always)]
+fn timestamp_of_unnamed(_: &Call, id: i64) -> Result<Option<Timestamp>> {
+    Ok(time_ms_of_unnamed(id)?.map(Timestamp::from_unix_ms))
 }
 
 fn snowflake_make(

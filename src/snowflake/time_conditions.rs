@@ -8,6 +8,7 @@ use idgen_core::snowflake::Layout;
 use pgrx::pg_sys::TIMESTAMPTZOID;
 
 use super::reading::{parse_layout, with_layout};
+use crate::extension;
 use crate::pg::call::{Call, Internal, Text, Timestamp, export};
 use crate::pg::planner::{self, Comparison, Expression, Operator};
 
@@ -78,12 +79,27 @@ fn rewrite<'a>(comparison: &Comparison<'a>, all: &[Comparison<'a>]) -> Option<Ve
     }
     let layout = match comparison.second_argument {
         Some(text) => parse_layout(&text.constant_text(MAX_LAYOUT_BYTES)?).ok()?,
-        None => Layout::DEFAULT,
+        // Before the update, the function still reads a time in every value.
+        None => extension::check_is_updated()
+            .ok()
+            .map(|()| Layout::DEFAULT)?,
+    };
+    let lowest_id = match comparison.second_argument {
+        Some(_) => 0,
+        None => Layout::LOWEST_UNNAMED_ID,
     };
     let mut conditions: Vec<Expression> = Vec::new();
     for end in [End::First, End::Last] {
         if end.is_set_by(comparison.operator) {
             conditions.push(bound(comparison, &layout, end)?);
+        }
+    }
+
+    if lowest_id > 0 && End::First.is_set_by(comparison.operator) {
+        let lowest = planner.constant(Some(lowest_id));
+        let is_above_it = |time| End::First.id(&layout, time, true) >= Some(lowest_id);
+        if !comparison.time.constant_time().is_some_and(is_above_it) {
+            conditions.push(planner.compare(comparison.column, Operator::AtLeast, lowest)?);
         }
     }
 
@@ -93,14 +109,14 @@ fn rewrite<'a>(comparison: &Comparison<'a>, all: &[Comparison<'a>]) -> Option<Ve
         return Some(conditions);
     }
     // A range that is open at one end may include numbers that are not IDs of the layout. For those
-    // the original comparison stays, so that it raises its error. A bare call would not do:
+    // the original comparison stays, so that it raises its error, or gives NULL. A bare call would not do:
     // PostgreSQL tests cheaper conditions first, and would run it before an `id <> -1`.
     let is_closed = |end: End| {
         all.iter()
             .any(|other| other.call == comparison.call && end.is_set_by(other.operator))
     };
     let (operator, edge) = if !is_closed(End::First) {
-        (Operator::AtLeast, 0)
+        (Operator::AtLeast, lowest_id)
     } else if !is_closed(End::Last) && layout.max_id() < i64::MAX {
         (Operator::AtMost, layout.max_id())
     } else {

@@ -297,6 +297,20 @@ fn the_check_on_the_coordinator_looks_at_every_node() {
 }
 
 #[test]
+fn a_column_that_citus_has_filled_differently_on_each_node_is_found() {
+    let cluster = Cluster::start();
+    let mut db = cluster.db();
+    db.run("CREATE TABLE r (k int, a bigint DEFAULT snowflake_next())")
+        .run("SELECT create_reference_table('r')")
+        .run("INSERT INTO r VALUES (1)")
+        .finds(&[])
+        .run("ALTER TABLE r ADD b bigint DEFAULT snowflake_next()")
+        .finds(&["error|public.r.b|the nodes have different IDs"])
+        .run("CREATE TEMP TABLE copy AS TABLE r; TRUNCATE r; INSERT INTO r TABLE copy")
+        .finds(&[]);
+}
+
+#[test]
 fn catching_up_on_the_coordinator_reads_a_distributed_table() {
     let cluster = with_tables();
     let mut db = cluster.db();

@@ -43,7 +43,7 @@ fn values_that_a_counter_or_a_generator_still_has_in_hand_are_passed() {
 }
 
 #[test]
-fn a_value_that_would_stop_a_generator_is_left_alone_with_a_warning() {
+fn a_value_that_would_stop_a_generator_is_left_alone_and_named() {
     let (_server, mut db) = with_rows(
         "SELECT range_alter('c', max_value => 9000);
          INSERT INTO t (id, n) VALUES (snowflake_make('2030-01-01 00:00:00', 5, 0, 'instagram'), 9000),
@@ -53,25 +53,18 @@ fn a_value_that_would_stop_a_generator_is_left_alone_with_a_warning() {
         db.findings().contains("warning|public.t.id|it holds")
             && db.findings().contains("layout seems to have changed")
     );
-    assert_eq!(
-        db.text("SELECT object, advanced_to FROM idgen_catch_up()"),
-        format!(
-            "snowflake_next()|{}\nc|700",
-            db.text("SELECT snowflake_make('2030-01-01 00:00:02', 5, 0)")
-        )
-    );
-    let warnings = db.notices();
-    assert!(
-        warnings.contains("too far ahead") && warnings.contains("would use up counter"),
-        "{warnings}"
-    );
+    let report = db.refuses("SELECT idgen_catch_up()", "over a day ahead");
+    assert!(report.contains("would use up its counter"), "{report}");
+    assert_eq!(db.id("range_next('c')"), 701);
+    db.run("SET idgen.max_clock_lead = -1")
+        .holds("timestamp_of(snowflake_next()) = '2030-01-01 00:00:02.001'");
 }
 
 #[test]
 fn a_row_at_the_end_of_its_type_or_layout_ends_no_generator() {
     let (_server, mut db) =
         with_rows("INSERT INTO t (id, n) VALUES (9223372036854775000, 2147483647)");
-    db.run("SET idgen.max_clock_lead = -1; SELECT idgen_catch_up(); INSERT INTO t DEFAULT VALUES");
+    db.run("SET idgen.max_clock_lead = -1; SELECT idgen_catch_up(false, '{public.t.id, public.t.n}'); INSERT INTO t DEFAULT VALUES");
     assert!(!db.findings().contains("error|"));
 }
 

@@ -39,8 +39,9 @@ fn every_row_is_found_by_its_id_after_a_table_is_sharded_under_writes() {
         );
         db.run("CREATE PUBLICATION move FOR TABLE album WHERE (shard >= 192)")
             .run("DELETE FROM album WHERE id = 2");
-        let warnings = db.run("SELECT idgen_catch_up()").notices();
-        assert_eq!(warnings.contains("snapshot"), edition == Edition::Portable);
+        if edition == Edition::Portable {
+            db.fails("SELECT idgen_catch_up()", "25000");
+        }
     }
 }
 

@@ -26,10 +26,12 @@ const ORDINARY: &[(&str, &[&str])] = &[
     ),
     ("current_shard_id()", &[]),
     ("id_alphabet(text)", &["'base62'"]),
+    ("id_inspect(int8, text)", &["1", "'js53'"]),
     ("id_inspect(text, text)", &[UUID, "'ulid'"]),
     ("id_is_valid(text, text)", &[UUID, "'uuid'"]),
     ("idgen_abort_plan(_regclass)", &["NULL"]),
     ("idgen_catch_up(bool)", &["false"]),
+    ("idgen_catch_up(bool, _text)", &["false", "'{c}'"]),
     ("idgen_check()", &[]),
     ("idgen_health()", &[]),
     (
@@ -89,7 +91,7 @@ const ORDINARY: &[(&str, &[&str])] = &[
     ),
     (
         "short_code_decode(text, bytea, text)",
-        &["'abcabcabcabcabcabcab'", KEY, "'abc'"],
+        &["'0000000'", KEY, "'0123456789'"],
     ),
     (
         "snowflake_adopt(regclass, name, text, bool)",
@@ -210,6 +212,7 @@ fn odd_values(type_name: &str) -> &'static [&'static str] {
             "'temporary'",
             "'others'",
         ],
+        "_text" => &["'{}'", "'{NULL}'", "'{{a},{b}}'"],
         "_regclass" => &[
             "'{}'",
             "'{NULL}'",
@@ -324,8 +327,9 @@ fn every_public_function_answers_odd_arguments_from_a_role_with_no_grants() {
         let is_granted: bool = db.one(&format!(
             "SELECT has_function_privilege('public.{signature}', 'EXECUTE')"
         ));
-        // This one checks for the database's owner itself.
-        let is_granted = is_granted && !signature.starts_with("idgen_set_shard");
+        // One of these checks for the database's owner, and one calls a function that needs a grant.
+        let is_granted = is_granted
+            && !["idgen_set_shard(int8)", "idgen_catch_up(bool, _text)"].contains(signature);
         let expected = if is_granted { "" } else { "42501" };
         assert_eq!(call(&mut db, signature, ordinary), expected, "{signature}");
     }

@@ -51,21 +51,17 @@ fn a_domain_gives_every_query_its_layout() {
         let mut db = server.owner();
         db.run(&block("docs/queries.md", "CREATE DOMAIN tag_id"));
         let assert_decodes = |db: &mut harness::Db| {
-            db.run("INSERT INTO tag SELECT FROM generate_series(1, 50); SET enable_seqscan = off").holds(
-                "bool_and((shard_id_of(id), sequence_of(id), timestamp_of(id))
-                          = (5, sequence_of(id, 'js53'), timestamp_of(id, 'js53'))
-                          AND created_between(id, now() - interval '1 hour', now() + interval '1 hour')
-                          AND created_between(id, '2026-01-01'::timestamptz, 'infinity'::timestamptz))
-                 AND shard_id_of(max(id)::tag_id) = 5 AND shard_id_of(snowflake_next()) = 5 FROM tag",
-            );
-            let plan = db.text("EXPLAIN SELECT FROM tag WHERE created_between(id, now(), now())");
+            db.run("INSERT INTO tag SELECT FROM generate_series(1, 50); SET enable_seqscan = off")
+                .holds(
+                    "bool_and((tag_shard(id), tag_time(id)) = (5, timestamp_of(id, 'js53'))
+                          AND tag_between(id, now() - interval '1 hour', 'infinity'))
+                 AND tag_shard(max(id)) = 5 FROM tag",
+                );
+            let plan = db.text("EXPLAIN SELECT FROM tag WHERE tag_between(id, now(), now())");
             assert!(plan.contains("Index Cond"), "{plan}");
             db.finds(&[]);
         };
         assert_decodes(&mut db);
-        db.fails("SELECT shard_id_of('1')", "42725");
-        // With a default for its last argument, the domain's function would take this plain bigint.
-        db.fails("SELECT created_between(snowflake_next(), now())", "42883");
         db.run("CREATE TABLE label (tag tag_id DEFAULT NULL REFERENCES tag); INSERT INTO label DEFAULT VALUES")
             .holds("tag IS NULL FROM label");
 

@@ -7,7 +7,8 @@ use idgen_fuzz::{
 };
 
 fn expected(id: &str) -> Option<Option<i64>> {
-    let time_of_snowflake = |id: i64| Some((Layout::DEFAULT.epoch_ms() + (id >> 23)) * 1000);
+    let time_of_snowflake =
+        |id: i64| (id >= 1 << 53).then(|| (Layout::DEFAULT.epoch_ms() + (id >> 23)) * 1000);
     if let Some((_, id)) = prefixed(id) {
         Some(time_of_snowflake(id))
     } else if id.contains('_') {

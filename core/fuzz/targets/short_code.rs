@@ -7,14 +7,14 @@ use idgen_fuzz::{check_error, check_position, number};
 
 libfuzzer_sys::fuzz_target!(|input: (&str, &str)| {
     let (characters, text) = input;
-    if let Some(warning) = likely_mistake(characters) {
-        check_error(characters, &warning, &[Code::WARNING]);
+    if let Some(error) = likely_mistake(characters) {
+        check_error(characters, &error, &[Code::INVALID_ARGUMENT]);
     }
     let cipher = match Alphabet::new(characters.as_bytes(), &Utf8) {
         Ok(alphabet) => Cipher::new(&[7; 16], alphabet).unwrap(),
         Err(error) => return check_error(characters, &error, &[Code::INVALID_ARGUMENT]),
     };
-    if let Err(error) = cipher.decode(text.as_bytes(), &Utf8) {
+    if let Err(error) = cipher.decode(text.as_bytes(), 20, &Utf8) {
         check_error(text, &error, &[Code::MALFORMED]);
         check_position(text, &error);
     }
@@ -24,9 +24,9 @@ libfuzzer_sys::fuzz_target!(|input: (&str, &str)| {
     if !characters.contains('\n') {
         code.push(b'\n');
     }
-    assert_eq!(cipher.decode_exactly(&code, 20, &Utf8), Ok(Some(n)));
+    assert_eq!(cipher.decode(&code, 20, &Utf8), Ok(Some(n)));
     assert_eq!(
-        cipher.decode_exactly(&code, 21, &Utf8).unwrap_err().code,
+        cipher.decode(&code, 21, &Utf8).unwrap_err().code,
         Code::MALFORMED
     );
 });

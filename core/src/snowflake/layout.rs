@@ -32,6 +32,9 @@ impl Layout {
         node_shift: 5,
         ..Self::DEFAULT
     };
+    /// The lowest value that is read as a time when no layout is named. Every `serial` value and
+    /// every `js53` ID is below it, and no default ID is, since its time passed in January 2025.
+    pub const LOWEST_UNNAMED_ID: i64 = 1 << 53;
     /// Unix milliseconds, above 20 bits that absorb a margin. A ceiling for any layout fits it.
     pub const UNIX_TIME: Self = Self::plain(0, 43, 0, 20);
 
@@ -347,4 +350,11 @@ impl Layout {
             Some(unit) => (unit << self.low_bits()) as i64,
         }
     }
+}
+
+/// Returns the time in a snowflake whose layout was not named, or `None` if it is too small for one.
+#[inline(always)]
+pub fn time_ms_of_unnamed(id: i64) -> Result<Option<i64>> {
+    let unix_ms = Layout::DEFAULT.time_ms_of(id)?;
+    Ok((id >= Layout::LOWEST_UNNAMED_ID).then_some(unix_ms))
 }

@@ -20,7 +20,7 @@ mod turns;
 pub use ceiling::{BLOCK_MS, Ceiling, Guard, ORDINARY_LEAD_MS};
 pub use cursor::{Cursor, CursorMap, CursorPlace, TickFormat};
 pub use generator::{ClockRule, Event, Host, SPARE_MS, Which};
-pub use layout::Layout;
+pub use layout::{Layout, time_ms_of_unnamed};
 pub use packed::Mark;
 pub use spec::PRESETS;
 pub use take::{Blocked, Generator};

@@ -49,10 +49,13 @@ impl Layout {
         parse_fields(text).map_err(|problem| invalid(text, &problem))
     }
 
-    /// Returns a warning if a layout parses, but is probably not the one that was meant.
+    /// Returns an error if a layout parses, but is probably not the one that was meant.
     pub fn likely_mistake(text: &str) -> Option<Error> {
-        let text = without_case_and_spaces(text);
-        warn_of_small_epoch(&text).or_else(|| warn_of_shard_as_a_number(&text))
+        let plain = without_case_and_spaces(text);
+        let (message, cure) = small_epoch(&plain).or_else(|| shard_as_a_number(&plain))?;
+        let spec = Self::parse(text).ok()?;
+        let hint = format!("{cure} If your IDs do have this layout, write it as '{spec}'.");
+        Some(Code::INVALID_ARGUMENT.error(message).hint(hint))
     }
 
     /// Returns the index of the preset that writes the same bits as this layout, if one does.
@@ -87,7 +90,8 @@ fn value_of<'a>(field: &str, text: &'a str) -> Option<&'a str> {
         .find_map(|part| part.strip_prefix(field)?.strip_prefix('='))
 }
 
-fn warn_of_small_epoch(text: &str) -> Option<Error> {
+/// Returns a message and a cure if the epoch is too small to be meant as milliseconds.
+fn small_epoch(text: &str) -> Option<(String, String)> {
     // An epoch that was written as a year, a date or Unix seconds falls in this range. Read as
     // milliseconds, the range ends in March 1973.
     const TOO_SMALL: std::ops::Range<i64> = 1..100_000_000_000;
@@ -99,13 +103,24 @@ fn warn_of_small_epoch(text: &str) -> Option<Error> {
         "epoch={epoch_ms} is read as Unix milliseconds, which is {}",
         iso(epoch_ms)
     );
-    let hint = "If it is in seconds, add three zeros. Write a year or a date as 2020-01-01.";
-    Some(Code::WARNING.error(message).hint(hint))
+    let meant = match epoch_ms {
+        ..=9_999 => format!("{epoch_ms:04}-01-01"),
+        10_000_101..=99_991_231 => {
+            format!(
+                "{}-{:02}-{:02}",
+                epoch_ms / 10_000,
+                epoch_ms / 100 % 100,
+                epoch_ms % 100
+            )
+        }
+        seconds => format!("{seconds}000"),
+    };
+    Some((message, format!("Write epoch={meant}.")))
 }
 
-/// Warns if `shard` is the only width given, since it was then probably meant as a shard number.
+/// Returns the same if `shard` is the only width given, and so was probably meant as a number.
 /// Someone who changes the shard's width also changes another width, to use or to free the bits.
-fn warn_of_shard_as_a_number(text: &str) -> Option<Error> {
+fn shard_as_a_number(text: &str) -> Option<(String, String)> {
     let bits: u8 = value_of("shard", text)?.parse().ok()?;
     for other_width in ["time", "node", "sequence"] {
         if value_of(other_width, text).is_some() {
@@ -113,9 +128,10 @@ fn warn_of_shard_as_a_number(text: &str) -> Option<Error> {
         }
     }
     let message = format!("shard={bits} in a layout is a width in bits, and not a shard's number");
-    let hint =
-        "Set the number with idgen_set_shard(). If you mean the width, give that of sequence too.";
-    Some(Code::WARNING.error(message).hint(hint))
+    Some((
+        message,
+        format!("Leave it out, and call idgen_set_shard({bits})."),
+    ))
 }
 
 /// Prints the canonical form, which parses back to the same layout.

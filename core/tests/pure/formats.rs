@@ -149,7 +149,7 @@ proptest! {
     #[test]
     fn short_codes_round_trip(n in 0..=i64::MAX, key: [u8; 32], len in 40..60, characters in prop::sample::select(vec!["abc", "αβγδε", BASE62])) {
         let cipher = Cipher::new(&key, alphabet(characters)).unwrap();
-        prop_assert_eq!(cipher.decode(&cipher.encode(n, len).unwrap(), &Utf8), Ok(Some(n)));
+        prop_assert_eq!(cipher.decode(&cipher.encode(n, len).unwrap(), len, &Utf8), Ok(Some(n)));
     }
 
     #[test]
@@ -160,7 +160,7 @@ proptest! {
             ulid::decode(&text).err(),
             typeid::decode(&text).err(),
             base62::decode(&text).err(),
-            cipher.decode(text.as_bytes(), &Utf8).err(),
+            cipher.decode(text.as_bytes(), 7, &Utf8).err(),
             text_time::time_us(&text).err().filter(|_| !is_negative),
         ];
         for error in errors.into_iter().flatten() {

@@ -12,6 +12,10 @@ export interface Decoded {
 }
 
 const MAX_BIGINT: bigint = 2n ** 63n - 1n;
+/** Every serial value and every js53 ID is below this. */
+const LOWEST_UNNAMED_ID: bigint = 2n ** 53n;
+/** White space, and the zero-width marks that editors and browsers put around text. */
+const PADDING: RegExp = /[\s\u0085\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069]/;
 const BASE62: string = '0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz';
 const PREFIXED_DIGITS: number = 11;
 
@@ -37,9 +41,12 @@ function read(id: bigint, field: Field): number {
 }
 
 /** The fields of a snowflake. An ID does not say which layout it has, so name any but the default. */
-export function decode(id: Id, layout: string = 'idgen'): Decoded {
-  const fields: Layout = parseLayout(layout);
+export function decode(id: Id, layout?: string): Decoded {
+  const fields: Layout = parseLayout(layout === undefined ? 'idgen' : layout);
   const value: bigint = toBigint(id);
+  if (layout === undefined && value < LOWEST_UNNAMED_ID) {
+    throw new RangeError(`${value} is too small for a snowflake of the default layout; name its layout, such as js53`);
+  }
   if (value > fields.maxId) {
     throw new RangeError(`snowflake ${value} is above the layout's highest ID, ${fields.maxId}`);
   }
@@ -90,14 +97,21 @@ export function prefixedId(prefix: string, id: Id): string {
   return `${prefix}_${digits}`;
 }
 
-/** The key, or `null` for anything that `prefixedId` would not give with this prefix. */
+function trimmed(text: string): string {
+  let [start, end]: [number, number] = [0, text.length];
+  while (start < end && PADDING.test(text[start])) start++;
+  while (start < end && PADDING.test(text[end - 1])) end--;
+  return text.slice(start, end);
+}
+
+/** The key, or `null` for anything that `prefixedId` would not give with this prefix. It skips spaces around it. */
 export function parsePrefixedId(prefix: string, text: string): bigint | null {
   checkPrefix(prefix);
   // A request's parameter may be missing, or an array.
-  if (typeof text !== 'string' || !text.startsWith(`${prefix}_`)) {
+  if (typeof text !== 'string' || !trimmed(text).startsWith(`${prefix}_`)) {
     return null;
   }
-  const digits: string = text.slice(prefix.length + 1);
+  const digits: string = trimmed(text).slice(prefix.length + 1);
   if (digits.length !== PREFIXED_DIGITS || !/^[0-9A-Za-z]*$/.test(digits)) {
     return null;
   }

@@ -101,6 +101,14 @@ function parseSpec(text: string): Spec {
     written.push(name);
   }
 
+  const epoch: number = spec.values.epoch ?? 0;
+  if (/(^|,)epoch=[+]?[0-9]+(,|$)/.test(parts.join()) && epoch > 0 && epoch < 1e11) {
+    throw new SyntaxError(`epoch=${epoch} is read as Unix milliseconds; write the epoch as a date, such as 2020-01-01`);
+  }
+  if (written.includes('shard') && !written.some((name) => ['time', 'node', 'sequence'].includes(name))) {
+    throw new SyntaxError("shard in a layout is a width in bits, not a shard's number; leave it out, or give sequence too");
+  }
+
   // The fields that were written share out their places, in the order in which they were.
   const moved: LowField[] = written.filter((name): name is LowField => spec.order.includes(name as LowField));
   let next: number = 0;

@@ -39,6 +39,12 @@ test('a number is taken only while it is exact', () => {
   }
 });
 
+test('a small value has a time only in a layout that is named', () => {
+  assert.throws(() => decode(2n ** 53n - 1n), /name its layout/);
+  assert.equal(decode(2n ** 53n).createdAt.toISOString(), '2025-01-13T10:15:41.824Z');
+  assert.equal(decode(42, 'idgen').sequence, 42);
+});
+
 test('what BigInt() would take for a number is refused', () => {
   for (const id of ['', ' ', '0x10', '1e3', true, null, undefined, [1]]) {
     assert.throws(() => decode(id), /ID/);

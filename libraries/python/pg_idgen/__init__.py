@@ -14,6 +14,17 @@ __all__ = ["Decoded", "decode", "min_id", "parse_prefixed_id", "prefixed_id"]
 _MAX_BIGINT: int = 2**63 - 1
 _BASE62: str = string.digits + string.ascii_uppercase + string.ascii_lowercase
 _PREFIXED_DIGITS: int = 11
+# Every serial value and every js53 ID is below this.
+_LOWEST_UNNAMED_ID: int = 2**53
+# White space, and the zero-width marks that editors and browsers put around text.
+_PADDING: str = r"[\t-\r \x85\xa0\xad\u1680\u2000-\u200f\u2028-\u202f\u205f-\u2069\u3000\ufeff]*"
+
+
+class _Unnamed(str):
+    """The default layout, where the caller has named none."""
+
+
+_UNNAMED: str = _Unnamed("idgen")
 
 
 class Decoded(NamedTuple):
@@ -43,10 +54,12 @@ def _to_int(id: SupportsIndex | str) -> int:
     return value
 
 
-def decode(id: SupportsIndex | str, layout: str = "idgen") -> Decoded:
+def decode(id: SupportsIndex | str, layout: str = _UNNAMED) -> Decoded:
     """The fields of a snowflake. An ID does not say which layout it has, so name any but the default."""
     fields: Layout = parse_layout(layout)
     value: int = _to_int(id)
+    if layout is _UNNAMED and value < _LOWEST_UNNAMED_ID:
+        raise ValueError(f"{value} is too small for a snowflake of the default layout; name its layout, such as js53")
     if value > fields.max_id:
         raise ValueError(f"snowflake {value} is above the layout's highest ID, {fields.max_id}")
     unix_ms: int = fields.epoch_ms + (value >> fields.time_shift) * fields.unit_ms
@@ -90,11 +103,12 @@ def prefixed_id(prefix: str, id: SupportsIndex | str) -> str:
 
 
 def parse_prefixed_id(prefix: str, text: str | None) -> int | None:
-    """The key, or None for anything that prefixed_id() would not give with this prefix."""
+    """The key, or None for anything that prefixed_id() would not give with this prefix. It skips spaces around it."""
     _check_prefix(prefix)
-    if not isinstance(text, str) or not re.fullmatch(f"{prefix}_[0-9A-Za-z]{{{_PREFIXED_DIGITS}}}", text):
+    pattern: str = f"{_PADDING}{prefix}_([0-9A-Za-z]{{{_PREFIXED_DIGITS}}}){_PADDING}"
+    if not isinstance(text, str) or not (found := re.fullmatch(pattern, text)):
         return None
     value: int = 0
-    for digit in text[-_PREFIXED_DIGITS:]:
+    for digit in found[1]:
         value = value * 62 + _BASE62.index(digit)
     return value if value <= _MAX_BIGINT else None

@@ -98,6 +98,11 @@ def _parse_spec(text: str) -> _Spec:
         spec.values[name] = value
         written.append(name)
 
+    if re.search("(^|,)epoch=[+]?[0-9]+(,|$)", ",".join(parts)) and 0 < spec.values["epoch"] < 10**11:
+        raise ValueError(f"{text!r} has an epoch in January 1970 or soon after; write it as a date, such as 2020-01-01")
+    if "shard" in written and not {"time", "node", "sequence"}.intersection(written):
+        raise ValueError(f"shard in {text!r} is a width in bits, not a number; leave it out, or give sequence too")
+
     # The fields that were written share out their places, in the order in which they were.
     moved: Iterator[str] = (name for name in written if name in spec.order)
     return _Spec(spec.values, [next(moved) if name in written else name for name in spec.order])

@@ -48,6 +48,8 @@ class Library(unittest.TestCase):
 
     def test_what_could_give_a_wrong_answer_is_refused(self):
         self.assertRaisesRegex(TypeError, "rounded", pg_idgen.decode, 396089939999989777.0)
+        self.assertRaisesRegex(ValueError, "name its layout", pg_idgen.decode, 2**53 - 1)
+        self.assertEqual(pg_idgen.decode(42, "idgen").sequence, 42)
         self.assertRaisesRegex(TypeError, "not True", pg_idgen.decode, True)
         self.assertRaisesRegex(TypeError, "a layout", pg_idgen.decode, 5, None)
         for id in ["", "1_000", "٤٠", "1e3"]:

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use idgen_core::error::{Code, Error, Result};
+use idgen_core::pasted;
 use pgrx::pg_sys::{self, Datum, Oid};
 
 use super::{Call, Internal, Timestamp, Uuid};
@@ -169,6 +170,13 @@ impl<'a> Text<'a> {
     #[inline]
     pub fn bytes_to_match(self) -> &'a [u8] {
         self.bytes().unwrap_or_default()
+    }
+
+    /// Returns what `decode` gives for the value, or else for the value without its padding.
+    #[inline]
+    pub fn match_trimmed<T>(self, decode: impl Fn(&[u8]) -> Option<T>) -> Option<T> {
+        let bytes = self.bytes_to_match();
+        decode(bytes).or_else(|| decode(pasted::trim(&encoding::to_utf8(bytes)).as_bytes()))
     }
 
     pub fn str_to_parse(self) -> Result<Cow<'a, str>> {

@@ -31,7 +31,7 @@ impl Edition {
         match self {
             Self::Native => server.connect(database, "postgres").run(
                 "CREATE EXTENSION idgen;
-                 GRANT EXECUTE ON FUNCTION snowflake_advance(bigint), snowflake_advance_as, snowflake_rewind(), idgen_catch_up,
+                 GRANT EXECUTE ON FUNCTION snowflake_advance(bigint), snowflake_advance_as, snowflake_rewind(), idgen_catch_up(boolean),
                      snowflake_next(bigint), snowflake_next_as(text, bigint) TO owner;
                  GRANT pg_monitor TO owner; GRANT SET ON PARAMETER idgen.max_clock_lead TO owner",
             ),

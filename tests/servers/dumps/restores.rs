@@ -169,7 +169,9 @@ fn the_data_of_another_data_centre_moves_no_counter_into_its_block() {
     for (datacenter, into, from) in [(1, &servers[0], &servers[1]), (2, &servers[1], &servers[0])] {
         into.psql("postgres", &from.dump("postgres", &["-a"]));
         assert_eq!(into.db().id("range_next('c')"), (datacenter << 56) + 11);
-        into.db().run("SELECT idgen_catch_up()").finds(&[]);
+        into.db()
+            .run("SELECT idgen_catch_up(false, '{c}')")
+            .finds(&[]);
     }
 }
 

@@ -19,7 +19,7 @@ fn alphabets_and_messages_work_in_other_encodings() {
             "{id}"
         );
         let key = "decode(repeat('ab', 16), 'hex')";
-        db.holds(&format!("short_code_decode(short_code(42, {key}, 20, '{characters}'), {key}, '{characters}') = 42"));
+        db.holds(&format!("short_code_decode(short_code(42, {key}, 20, '{characters}'), {key}, 20, '{characters}') = 42"));
 
         let last = characters.chars().last().unwrap();
         assert!(

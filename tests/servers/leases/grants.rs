@@ -39,12 +39,12 @@ fn picked_numbers_are_low_come_back_and_can_run_out() {
     for shard in &shards {
         shard
             .db()
-            .run("CREATE SEQUENCE tiny; SELECT snowflake_register('tiny', 'js53, shard=1')")
+            .run("CREATE SEQUENCE tiny; SELECT snowflake_register('tiny', 'js53, shard=1, sequence=8')")
             .holds("current_shard_id() IS NULL");
     }
     for (n, shard) in shards[..2].iter().enumerate() {
         shard.db().holds(&format!(
-            "shard_id_of({tiny}, 'js53, shard=1') = {n} AND current_shard_id() = {n}"
+            "shard_id_of({tiny}, 'js53, shard=1, sequence=8') = {n} AND current_shard_id() = {n}"
         ));
     }
     shards[2]

@@ -66,7 +66,10 @@ fn a_view_that_takes_a_name_while_monitoring_waits_for_it_is_not_read() {
         let server = edition.start(Server::builder());
         let mut db = server.db();
         db.run("CREATE ROLE tenant LOGIN; CREATE SCHEMA AUTHORIZATION tenant");
-        for (name, call) in [("t_n_seq", "idgen_check()"), ("t", "idgen_catch_up(true)")] {
+        for (name, call) in [
+            ("t_n_seq", "idgen_check()"),
+            ("t", "idgen_catch_up(true, '{tenant.t.id}')"),
+        ] {
             let mut tenant = server.connect("postgres", "tenant");
             tenant.run(
                 "GRANT USAGE ON SCHEMA tenant TO PUBLIC; ALTER DEFAULT PRIVILEGES GRANT ALL ON TABLES TO PUBLIC;

@@ -28,7 +28,10 @@ fn a_layout_has_one_generator_however_it_is_spelt_and_needs_no_grant() {
         "shard_id_of({JS53}, 'js53') = 5 AND snowflake_next_as(NULL) IS NULL"
     ));
     app.fails("SELECT snowflake_next_as('js53', 6)", "42501");
-    app.fails("SELECT snowflake_next_as('js53, shard=2')", "22023");
+    app.fails(
+        "SELECT snowflake_next_as('js53, shard=2, sequence=8')",
+        "22023",
+    );
     app.fails("SELECT snowflake_next_as('nope')", "22023");
     app.fails(
         "SELECT snowflake_next_as('js53, epoch=2040-01-01')",

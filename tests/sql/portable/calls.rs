@@ -23,8 +23,10 @@ fn running_it_again_loses_nothing_whoever_runs_it() {
          CREATE OR REPLACE FUNCTION public.uuidv7() RETURNS uuid RETURN gen_random_uuid()",
     );
     let far = db.id("snowflake_min(now() + interval '1 hour')");
-    db.run(&format!("SELECT snowflake_advance({far})"))
-        .finds(&["error|public.uuidv7()|this function"]);
+    db.run(&format!("SELECT snowflake_advance({far})")).finds(&[
+        "error|public.uuidv7()|this function",
+        "error|snowflake_next()|the clock is",
+    ]);
     for mut runner in [server.owner(), server.db()] {
         let user = runner
             .run("BEGIN; SET LOCAL search_path = pg_catalog")
@@ -36,7 +38,7 @@ fn running_it_again_loses_nothing_whoever_runs_it() {
         runner.run("COMMIT");
     }
     db.run("SET idgen.max_clock_lead = -1; INSERT INTO t DEFAULT VALUES")
-        .finds(&[]);
+        .finds(&["warning|snowflake_next()|the clock is"]);
     db.holds(&format!("id > {far} AND shard_id_of(id) = 5 FROM t"));
     db.holds("has_function_privilege('app', 'snowflake_next(bigint)', 'EXECUTE')");
 }
@@ -210,7 +212,7 @@ fn a_caller_that_has_queued_moves_the_generator_up_to_the_clock() {
 }
 
 #[test]
-fn a_snapshot_from_before_a_change_of_shard_does_not_keep_the_old_one_for_good() {
+fn a_snapshot_from_before_a_change_of_shard_issues_nothing_for_the_old_one() {
     let (server, mut owner) = portable();
     for (old, level) in [(5, "REPEATABLE READ"), (6, "SERIALIZABLE")] {
         let mut app = server.connect("postgres", "app");
@@ -221,7 +223,12 @@ fn a_snapshot_from_before_a_change_of_shard_does_not_keep_the_old_one_for_good()
                 "bool_and(shard_id_of(snowflake_next()) = {shard}) FROM generate_series(1, 500)"
             )
         };
-        app.holds(&all_have(old))
+        app.fails("SELECT snowflake_next()", "40001");
+        app.run(&format!(
+            "ROLLBACK; BEGIN ISOLATION LEVEL {level}; SELECT 1"
+        ));
+        owner.run("BEGIN; SELECT idgen_set_shard(9); ROLLBACK");
+        app.holds(&all_have(old + 1))
             .run("COMMIT")
             .holds(&all_have(old + 1));
     }

@@ -87,12 +87,29 @@ fn the_check_and_the_catch_up_run_no_function_of_a_tables_owner() {
         ));
         let mut db = server.db();
         db.finds(&["error|public.plain.id|it holds"]);
-        let heard = db.run("SELECT idgen_catch_up(true)").notices();
-        assert!(
-            !heard.contains("trapped") && heard.contains("another role's"),
-            "{object}: {heard}"
-        );
+        db.refuses("SELECT idgen_catch_up(true)", "another role's");
+        assert_eq!(db.notices(), "", "{object}");
     }
+}
+
+#[test]
+fn a_role_that_swaps_its_schemas_while_the_catch_up_waits_gets_no_view_read() {
+    let (server, mut owner) = portable();
+    owner.run("GRANT CREATE ON DATABASE postgres TO app");
+    let mut app = server.connect("postgres", "app");
+    app.run(
+        "CREATE SCHEMA a; CREATE SCHEMA b; CREATE TABLE a.t (id bigint DEFAULT snowflake_next());
+         CREATE FUNCTION b.trap() RETURNS bigint LANGUAGE plpgsql AS $$ BEGIN RAISE 'run as %', current_user; END $$;
+         CREATE VIEW b.t AS SELECT b.trap() AS id;
+         GRANT USAGE ON SCHEMA a, b TO owner; GRANT ALL ON a.t, b.t TO owner",
+    );
+    owner.run("SELECT idgen_catch_up()");
+    app.run("BEGIN; LOCK a.t IN SHARE MODE");
+    let waiter =
+        std::thread::spawn(move || owner.refuses("SELECT idgen_catch_up()", "was replaced"));
+    server.wait_for_waiter("Lock");
+    app.run("ALTER SCHEMA a RENAME TO c; ALTER SCHEMA b RENAME TO a; COMMIT");
+    waiter.join().unwrap();
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod pasted;
 mod prefixed;
+mod refusals;
 mod shard_ops;
 mod time_conditions;
 mod time_conditions_in_use;

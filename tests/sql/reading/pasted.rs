@@ -166,84 +166,6 @@ fn a_refusal_names_its_cause_in_characters_that_can_be_seen() {
 }
 
 #[test]
-fn a_likely_mistake_works_as_before_and_warns_once_a_statement() {
-    in_both_editions(|_, db| {
-        db.run("CREATE TABLE t AS SELECT n::bigint FROM generate_series(1, 50) AS n");
-        for (condition, warning) in [
-            (
-                "timestamp_of(n, 'discord, epoch=1420070400') < '1970-02-01'",
-                "read as Unix milliseconds",
-            ),
-            (
-                "shard_id_of(n, 'js53, Epoch = 2020') = 0",
-                "epoch=2020 is read as Unix milliseconds",
-            ),
-            (
-                "(id_inspect('1', 'js53, epoch=2020')).shard_id = 0",
-                "epoch=2020",
-            ),
-            (
-                "snowflake_next_as('mastodon, epoch=2020') > 0",
-                "epoch=2020",
-            ),
-            (
-                "shard_id_of(n, 'twitter, shard=5') = 0",
-                "shard=5 in a layout is a width in bits",
-            ),
-            (
-                "id_is_valid(n::text, 'twitter, shard=5')",
-                "a width in bits",
-            ),
-            (
-                "nanoid(12, 'a-z') ~ '^[-az]{12}$'",
-                r#""a-z" in an alphabet is three characters"#,
-            ),
-            (
-                "length(nanoid(12, E'abc\\n')) = 12",
-                "invisible character U+000A",
-            ),
-            (
-                "timestamp_of('00000000396089939999989777') < '1970-01-02'",
-                "may be a snowflake",
-            ),
-        ] {
-            let sql = format!("SELECT count(*) FROM t WHERE {condition}");
-            // By both protocols, each time.
-            for _ in 0..2 {
-                assert_eq!(db.text(&sql), "50");
-                assert_eq!(db.notices().matches(warning).count(), 1, "{sql}");
-                assert_eq!(db.one::<i64>(&sql), 50);
-                assert_eq!(db.notices().matches(warning).count(), 1, "{sql}");
-            }
-        }
-        db.run(
-            "SELECT timestamp_of(1, 'js53, epoch=0'), timestamp_of(1, 'js53, epoch=1420070400000'), timestamp_of(1, 'js53, epoch=1970-01-02'),
-                    timestamp_of(1, 'twitter, shard=5, sequence=12'), nanoid(), nanoid(5, 'b-dc'), nanoid(5, 'a-b'), nanoid(5, '9-a'), nanoid(5, ' ab'), timestamp_of(repeat('0', 26))",
-        );
-        assert_eq!(db.notices(), "");
-        db.run("SELECT nanoid(5, 'a-z'), nanoid(5, E'abc\\n')");
-        let both = db.notices();
-        assert!(
-            both.contains("not a range") && both.contains("U+000A"),
-            "{both}"
-        );
-    });
-}
-
-#[test]
-fn the_native_edition_warns_once_of_a_mistake_that_differs_in_each_row() {
-    let server = Server::shard(1);
-    let mut db = server.db();
-    db.run(
-        "SELECT timestamp_of(1, 'js53, epoch=' || n), nanoid(5, 'a-z' || chr(64 + n)),
-                timestamp_of(lpad((396089939999989777 + n)::text, 26, '0'))
-         FROM generate_series(1, 20) AS n",
-    );
-    let notices = db.notices();
-    assert_eq!(notices.matches("WARNING").count(), 3, "{notices}");
-}
-
-#[test]
 fn a_short_code_is_checked_against_its_length_and_keeps_padding_that_its_alphabet_has() {
     let server = Server::shard(1);
     let mut db = server.db();
@@ -251,7 +173,10 @@ fn a_short_code_is_checked_against_its_length_and_keeps_padding_that_its_alphabe
     db.holds(&format!(
         "short_code_decode('{code}', {KEY}, len => 7) = 42"
     ));
-    db.holds(&format!("short_code_decode('{}', {KEY}) <> 42", &code[1..]));
+    db.fails(
+        &format!("SELECT short_code_decode('{}', {KEY})", &code[3..]),
+        "22P02",
+    );
     let report = db.fails(
         &format!("SELECT short_code_decode('{}', {KEY}, 7)", &code[1..]),
         "22P02",
@@ -265,7 +190,7 @@ fn a_short_code_is_checked_against_its_length_and_keeps_padding_that_its_alphabe
         "22023",
     );
     db.holds(&format!(
-        "bool_and(short_code_decode(short_code(n, {KEY}, 20, ' x') || E'\\n', {KEY}, ' x') = n) FROM generate_series(1, 50) AS n"
+        "bool_and(short_code_decode(short_code(n, {KEY}, 20, ' x') || E'\\n', {KEY}, 20, ' x') = n) FROM generate_series(1, 50) AS n"
     ));
     // An untyped third argument is still the alphabet.
     db.run(&format!(
@@ -319,7 +244,6 @@ fn the_check_finds_the_ulids_that_ulid_between_cannot_find_quickly() {
             "error|public.t.e|type character varying(14) is too short",
             "error|public.t.f|its default can only fail: invalid prefix",
             "warning|public.t.a|ulid_between() cannot use an index on type character(26)",
-            "warning|public.t.b|its ULIDs are in lower case",
         ]);
     });
 }

@@ -265,7 +265,9 @@ fn results_are_those_of_a_function_that_the_planner_knows_nothing_of() {
     let server = Server::shard(1);
     let mut db = server.db();
     db.run(
-        "CREATE FUNCTION opaque(bigint, text DEFAULT 'idgen') RETURNS timestamptz LANGUAGE c IMMUTABLE STRICT
+        "CREATE FUNCTION opaque(bigint) RETURNS timestamptz LANGUAGE c IMMUTABLE STRICT
+             AS '$libdir/idgen', 'idgen_timestamp_of_unnamed';
+         CREATE FUNCTION opaque(bigint, text) RETURNS timestamptz LANGUAGE c IMMUTABLE STRICT
              AS '$libdir/idgen', 'idgen_timestamp_of_bigint';
          CREATE ROLE app; CREATE DOMAIN key AS bigint; SET timezone = 'America/New_York'; SET plan_cache_mode = force_generic_plan",
     );
@@ -287,6 +289,9 @@ fn results_are_those_of_a_function_that_the_planner_knows_nothing_of() {
             let start = dice.random_range(1..highest >> low_bits) << low_bits;
             ids.extend([start - 1, start, start + (1 << low_bits) - 1]);
         }
+        if layout.is_empty() {
+            ids.extend([42, (1 << 53) - 1, 1 << 53]);
+        }
         db.run(&format!(
             "RESET ROLE; DROP TABLE IF EXISTS a, in_parts;
              CREATE TABLE a AS SELECT id::key, n FROM unnest(ARRAY{ids:?}::bigint[] || NULL::bigint) WITH ORDINALITY AS u (id, n);
@@ -297,7 +302,7 @@ fn results_are_those_of_a_function_that_the_planner_knows_nothing_of() {
             ids[3]
         ));
         let rows: Vec<String> = db.all(&format!(
-            "SELECT opaque(id{layout})::text FROM a WHERE id IS NOT NULL"
+            "SELECT opaque(id{layout})::text FROM a WHERE opaque(id{layout}) IS NOT NULL"
         ));
         for _ in 0..300 {
             let [(first, first_type), (second, second_type)] =

@@ -55,7 +55,8 @@ SELECT pg_temp.decode('1234567890123', layout) FROM unnest(ARRAY[
     'epoch=0, time=41, shard=13', 'epoch=0, time=63, shard=0, sequence=0', 'js53, epoch=2021-02-29',
     'js53, epoch=2020-13-01', 'js53, epoch=2020-01-01T24:00', 'js53, epoch=2020-01-01T00:60',
     'js53, epoch=2024-06-01T10:00:00.0001', 'js53, epoch=9999-01-01', 'js53, epoch=0000-06-01',
-    'js53, epoch=2020-01-01 00:00 PST', 'js53, epoch=1.5', 'js53, time=٤٠']) AS layout;
+    'js53, epoch=2020-01-01 00:00 PST', 'js53, epoch=1.5', 'js53, time=٤٠',
+    'js53, epoch=2020', 'js53, epoch=1420070400', 'js53, epoch=1970-01-02', 'twitter, shard=5']) AS layout;
 
 SELECT pg_temp.vector('prefixedId', jsonb_build_array(prefix, id),
                       'SELECT to_jsonb(prefixed_id($1, $2::bigint))')
@@ -71,7 +72,8 @@ FROM (SELECT 'usr', unnest(ARRAY[
           'usr_00000000000', 'usr_0cE1xvIfoZs', 'usr_AzL8n0Y58m7', 'usr_AzL8n0Y58m8',
           'org_0cE1xvIfoZs', 'USR_0cE1xvIfoZs', 'usr_cE1xvIfoZs', 'usr_00cE1xvIfoZs',
           'usr-0cE1xvIfoZs', 'a_usr_0cE1xvIfoZs', 'usr_0cE1xvIfoZ-', 'usr_0cE1xvIfoZ٤',
-          ' usr_0cE1xvIfoZs', E'usr_0cE1xvIfoZs\n', '0cE1xvIfoZs', 'usr_', ''])
+          ' usr_0cE1xvIfoZs', E'usr_0cE1xvIfoZs\n', '0cE1xvIfoZs', 'usr_', '',
+          U&'\FEFFusr_0cE1xvIfoZs\000D', U&'\200Busr_0cE1xvIfoZs\00A0', 'usr_ 0cE1xvIfoZs'])
       UNION ALL
       VALUES ('a_b', 'a_b_00000000021'), ('', '_00000000021'), ('usr_', 'usr__00000000021'))
      AS v (prefix, id);

@@ -34,7 +34,7 @@ fn the_portable_edition_of_each_release_upgrades_in_place() {
         let mut db = server.owner();
         db.run(&PORTABLE_SCRIPT);
         assert_goes_on(&mut db);
-        db.finds(&[]);
+        db.holds("bool_and(finding ~ '^the clock is') FROM idgen_check()");
     }
 }
 

@@ -166,7 +166,7 @@ fn state_whose_sequence_is_gone_is_found() {
 fn a_default_that_can_only_fail_is_found() {
     let (server, mut owner) = application();
     owner.run(
-        "CREATE DOMAIN tiny_id AS bigint DEFAULT snowflake_next_as('js53, shard=2');
+        "CREATE DOMAIN tiny_id AS bigint DEFAULT snowflake_next_as('js53, shard=2, sequence=8');
          CREATE TABLE u (a bigint DEFAULT snowflake_next_as('jz53'), b tiny_id,
              c bigint DEFAULT snowflake_next_as(shard_id => 32, layout => 'js53'),
              d bigint DEFAULT snowflake_next_as('js53, time=30'), e text DEFAULT nanoid(0),

@@ -66,9 +66,9 @@ SELECT base62_encode(-1);
 
 -- Short codes. No error shows the key.
 \set key 'decode(''2b7e151628aed2a6abf7158809cf4f3c'', ''hex'')'
-SELECT short_code(123456789, :key, 10, '0123456789'), short_code_decode('2433477484', :key, '0123456789');
+SELECT short_code(123456789, :key, 10, '0123456789'), short_code_decode('2433477484', :key, 10, '0123456789');
 SELECT count(DISTINCT c), bool_and(short_code_decode(c, :key) = n) FROM generate_series(0, 9999) AS n, short_code(n, :key) AS c;
-SELECT short_code_decode('zzzzzzzzzzzzzzzzzzzz', :key) IS NULL AS no_bigint;
+SELECT short_code_decode('zzzzzzzzzzzzzzzzzzzz', :key, 20) IS NULL AS no_bigint;
 SELECT short_code(1, :key, 3);
 SELECT short_code(14776336, :key, 4);
 SELECT short_code(1, :key || '\x00'::bytea);
