@@ -62,7 +62,10 @@ fn the_javascript_library_installs_idgen_and_reads_its_ids() {
     }
     assert!(output(node().args(["node_modules/.bin/pg-idgen", "sql"])) == *PORTABLE_SCRIPT);
     assert_eq!(
-        output(node().args(["-p", "require('pg-idgen').decode('1024').shardId"])),
+        output(node().args([
+            "-p",
+            "require('pg-idgen').decode('1152921504606848000').shardId"
+        ])),
         "1\n"
     );
 
