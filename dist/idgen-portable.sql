@@ -3283,6 +3283,19 @@ BEGIN
 END
 $$;
 
+-- Returns true for the column by which Citus distributes a table. Citus refuses to alter it.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_is_distribution_column(col pg_attribute) RETURNS boolean
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF NOT @extschema@._idgen_is_distributed(col.attrelid) THEN
+        RETURN false;
+    END IF;
+    RETURN EXISTS (SELECT FROM pg_catalog.pg_dist_partition
+                   WHERE logicalrelid = col.attrelid
+                     AND strpos(partkey, format(' @colon@varattno %s ', col.attnum)) > 0);
+END
+$$;
+
 -- Returns true if a relation is a Citus shard. Citus's own test would wait for the relation's lock.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_is_citus_shard(relation oid) RETURNS boolean
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -3897,26 +3910,6 @@ BEGIN
 END
 $$;
 
--- Raises an error if a constraint, an expression or the partition bounds would reject `id`.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_check_id_fits(tbl regclass, key smallint, id bigint)
-    RETURNS void
-    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    obstacles text;
-    hints text;
-BEGIN
-    SELECT string_agg(obstacle, ', and by '), string_agg(DISTINCT cure, ' ') INTO obstacles, hints
-    FROM @extschema@._idgen_obstacles(
-        ARRAY(SELECT h FROM @extschema@._idgen_key_columns(tbl::oid, key) h), id::numeric);
-    IF obstacles IS NOT NULL THEN
-        RAISE object_not_in_prerequisite_state USING
-            MESSAGE = format('the next snowflake, %s, would be refused by %s', id, obstacles),
-            HINT = format('%s SELECT * FROM idgen_migration_plan(ARRAY[%L]::regclass[]) lists '
-                          'all that is left to do.', hints, tbl);
-    END IF;
-END
-$$;
-
 -- Returns true if a default's function may be a third-party snowflake generator, such as
 -- Instagram's recipe, Mastodon's timestamp_id() or pgEdge's snowflake.nextval().
 CREATE OR REPLACE FUNCTION @extschema@._idgen_is_other_generator(function pg_proc) RETURNS boolean
@@ -3932,80 +3925,37 @@ $$;
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_adopt(
     tbl regclass, col name, layout text DEFAULT NULL, dry_run boolean DEFAULT false)
-    RETURNS SETOF text LANGUAGE plpgsql VOLATILE ROWS 5 SET search_path = pg_catalog, pg_temp AS $$
+    RETURNS SETOF text LANGUAGE plpgsql VOLATILE ROWS 5
+    SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
-    -- How far another generator may have run ahead of the clock.
-    longest_wait constant interval := '5 s';
-    old record;
-    old_function pg_proc;
-    is_serial boolean;
-    is_takeover boolean;
-    statements text[] := '{}';
-    next_id bigint;
-    new_default text := '@extschema@.snowflake_next()';
+    -- This reads every routine, so it comes before the table is locked.
+    by_routines constant jsonb := @extschema@._idgen_plan_routine_blockers();
+    old record := @extschema@._idgen_live_column('snowflake_adopt'::text, tbl, col, dry_run);
+    key constant pg_attribute :=
+        (SELECT a FROM pg_attribute a WHERE (attrelid, attname) = (tbl, col));
+    reasons text;
 BEGIN
-    old := @extschema@._idgen_live_column('snowflake_adopt'::text, tbl, col, dry_run);
-    old_function := (@extschema@._idgen_default_call(tbl, old.attnum)).function;
-    is_serial := old.source IS NOT NULL
-                 AND old_function.oid IS NOT DISTINCT FROM 'nextval'::regproc;
-    is_takeover := @extschema@._idgen_is_other_generator(old_function);
-    IF NOT (is_serial OR old.is_identity OR is_takeover) THEN
+    IF coalesce((@extschema@._idgen_plan_source(key)).source, 'ours') = 'ours' THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('column %s.%I is neither a serial nor an identity column', tbl, col),
             DETAIL = coalesce('Its default is ' || old.expression || '.', 'It has no default.');
-    ELSIF is_takeover AND layout IS NULL THEN
+    END IF;
+    PERFORM @extschema@._idgen_check_wide(tbl, key.attnum);
+    SELECT string_agg(reason, ' ') INTO reasons
+    FROM @extschema@._idgen_plan_key_blockers(ARRAY[key], layout, false, true, by_routines) AS reason;
+    IF reasons IS NOT NULL THEN
         RAISE object_not_in_prerequisite_state USING
-            MESSAGE = format('column %s.%I is neither a serial nor an identity column', tbl, col),
-            DETAIL = format('Its default is %s.', old.expression),
-            HINT = 'If that makes snowflakes, pass their layout, such as instagram, mastodon or '
-                   'pgedge. The column then goes on above them.';
+            MESSAGE = format('column %s.%I cannot take snowflakes. %s', tbl, col, reasons),
+            HINT = format('SELECT * FROM idgen_migration_plan(ARRAY[%L]::regclass[]) also names '
+                          'what else may break.', tbl);
     END IF;
-    IF old.is_identity THEN
-        PERFORM @extschema@._idgen_check_undistributed(
-            tbl, 'Citus cannot drop an identity.'::text);
-    END IF;
-    PERFORM @extschema@._idgen_check_wide(tbl, old.attnum);
-
-    -- Taking an ID also shows that inserts will work: the shard is set, and the clock is right.
-    next_id := CASE WHEN layout IS NULL THEN @extschema@.snowflake_next()
-                    ELSE @extschema@.snowflake_min(clock_timestamp(), layout) END;
-    PERFORM @extschema@._idgen_check_id_fits(tbl, old.attnum, next_id);
-    IF has_sequence_privilege(old.source, 'SELECT, USAGE') THEN
-        old.highest := greatest(old.highest, pg_sequence_last_value(old.source));
-    END IF;
-    IF is_takeover THEN
-        -- The old generator may have issued IDs in this instant whose rows are already deleted, and
-        -- some generators round the time up.
-        old.highest := greatest(
-            old.highest, @extschema@.snowflake_min(clock_timestamp() + interval '1 ms', layout));
-        next_id := @extschema@.snowflake_min(
-            clock_timestamp() + longest_wait + (@extschema@.snowflake_layout(layout)).unit, layout);
-    END IF;
-    IF old.highest >= next_id THEN
-        RAISE object_not_in_prerequisite_state USING
-            MESSAGE = format('column %s.%I has reached %s, which is above the next snowflake, %s',
-                             tbl, col, old.highest, next_id),
-            HINT = 'Choose a layout whose IDs are higher today. '
-                   'If the value is a snowflake from just now, wait a moment.';
-    END IF;
-    IF is_takeover AND NOT dry_run THEN
-        PERFORM pg_sleep_until(@extschema@.timestamp_of(old.highest::bigint, layout)
-                               + (@extschema@.snowflake_layout(layout)).unit);
-    END IF;
-
-    IF layout IS NOT NULL THEN
-        new_default := format('%s.snowflake_next_as(%L::text)', '@extschema@', layout);
-    END IF;
-    IF old.is_identity THEN
-        statements :=
-            format('ALTER TABLE %s ALTER COLUMN %I DROP IDENTITY', tbl, col) || statements;
-    END IF;
-    statements := statements
-        || format('ALTER TABLE %s ALTER COLUMN %I SET DEFAULT %s', tbl, col, new_default);
-    RETURN QUERY SELECT * FROM @extschema@._idgen_run(statements, dry_run);
-    IF layout IS NOT NULL AND NOT dry_run THEN
-        EXECUTE 'SELECT ' || new_default;
-    END IF;
+    -- This takes an ID, and so also shows that inserts will work.
+    EXECUTE 'DO ' || @extschema@._idgen_plan_quote(
+        @extschema@._idgen_plan_check_above(key, layout, coalesce(old.highest, 0)));
+    RETURN QUERY SELECT * FROM @extschema@._idgen_run(
+        ARRAY(SELECT format('ALTER TABLE %s ALTER COLUMN %I DROP IDENTITY', tbl, col)
+              WHERE old.is_identity) || @extschema@._idgen_plan_adoption(key, layout, false),
+        dry_run);
 END
 $$;
 
@@ -4095,7 +4045,7 @@ $$;
 -- inherited column is too narrow for a bigint, we add its parent's, which alone can be altered.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_key_columns(tbl oid, key smallint)
     RETURNS SETOF pg_attribute
-    LANGUAGE plpgsql STABLE
+    LANGUAGE plpgsql STABLE ROWS 10
     SET search_path = pg_catalog, pg_temp SET jit = off SET enable_seqscan = off AS $$
 BEGIN
     RETURN QUERY
@@ -4137,7 +4087,7 @@ $$;
 -- Returns the members of `columns` that are not inherited from another member.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_topmost(columns pg_attribute[])
     RETURNS SETOF pg_attribute
-    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+    LANGUAGE plpgsql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 BEGIN
     -- We use EXCEPT, since a join might compare every pair of a thousand partitions.
     RETURN QUERY
@@ -4153,9 +4103,9 @@ BEGIN
 END
 $$;
 
--- Finds obstacles: the constraints, expressions and partition bounds that would reject a snowflake.
--- snowflake_adopt(), idgen_check() and the migration plan use this. It reads only the catalog: it
--- never runs a user's expression, locks a user's table, or fails under concurrent DDL.
+-- Finds obstacles: the constraints, expressions and partition bounds that would reject a snowflake,
+-- or cut it short. snowflake_adopt(), idgen_check() and the plans use this. It reads only the
+-- catalog: it never runs a user's expression, locks a user's table, or fails under concurrent DDL.
 
 -- Evaluates an expression tree with `id` as the value of column number `place`. Returns 1 or 0 for
 -- a condition, NaN for an overflow, and NULL if it cannot tell. It evaluates only built-in
@@ -4226,6 +4176,46 @@ EXCEPTION WHEN data_exception OR program_limit_exceeded THEN
 END
 $$;
 
+-- Returns the length of the text that an expression gives, if that text spells out `id` or a number
+-- as large. Returns NULL for any other expression, such as a hash of `id` or its remainder.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_spelt_length(node jsonb, place smallint, id numeric)
+    RETURNS int
+    LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    bare constant jsonb := @extschema@._idgen_uncast(node);
+    value constant numeric := nullif(@extschema@._idgen_value_of(bare, place, id), 'NaN');
+BEGIN
+    IF bare ->> 'node' <> 'CONST' AND abs(value) > 2147483647 THEN
+        RETURN length(trunc(value)::text);
+    END IF;
+    RETURN (
+        SELECT sum(spelt) + coalesce(sum(length(@extschema@._idgen_text_in(argument))), 0)
+        FROM pg_proc, jsonb_path_query(bare, 'lax $.args[*]') AS argument,
+             @extschema@._idgen_spelt_length(argument, place, id) AS spelt
+        WHERE oid = coalesce(bare ->> 'opfuncid', bare ->> 'funcid')::oid
+          AND proname IN ('textcat', 'textanycat', 'anytextcat', 'upper', 'lower'));
+END
+$$;
+
+-- Returns true if an expression cuts a text that spells out `id`, as lpad(id::text, 8, '0') does.
+-- One or two characters are taken for a bucket, which is not meant to tell rows apart.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_cuts(tree jsonb, place smallint, id numeric)
+    RETURNS boolean
+    LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN EXISTS (
+        SELECT FROM jsonb_path_query(tree, 'strict $.** @question@ (@.node == "FUNCEXPR")', silent => true)
+                    AS call
+        JOIN pg_proc ON oid = (call ->> 'funcid')::oid AND oid < 16384
+        -- Each of these has the length in one of its arguments. A type modifier is 4 more than it.
+        JOIN (VALUES ('lpad', 1, 0), ('rpad', 1, 0), ('left', 1, 0), ('right', 1, 0),
+                     ('substr', 2, 0), ('substring', 2, 0), ('varchar', 1, 4), ('bpchar', 1, 4))
+             AS cutters (name, length_at, excess) ON proname = name
+        WHERE @extschema@._idgen_number_in(call -> 'args' -> length_at) - excess
+              BETWEEN 3 AND @extschema@._idgen_spelt_length(call -> 'args' -> 0, place, id) - 1);
+END
+$$;
+
 -- Returns false only if a partition's bounds are sure to reject `value` in the first key column.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_bounds_accept(bounds jsonb, value numeric)
     RETURNS boolean
@@ -4267,18 +4257,21 @@ BEGIN
              IN (0, 'NaN') END
     UNION ALL
     SELECT format('an expression in index %s', @extschema@._idgen_name_of(indexrelid)),
-           'Make the index anew, with an expression that does not overflow.'
+           'Make the index anew, with an expression that neither overflows nor cuts the key.'
     FROM pg_index
-    WHERE indrelid = col.attrelid AND indpred IS NULL AND indexprs IS NOT NULL AND EXISTS (
+    WHERE indrelid = col.attrelid AND indexprs IS NOT NULL AND EXISTS (
         SELECT FROM jsonb_array_elements(@extschema@._idgen_tree(indexprs::text)) AS expression
-        WHERE @extschema@._idgen_value_of(expression, col.attnum, id) = 'NaN')
+        WHERE indpred IS NULL AND @extschema@._idgen_value_of(expression, col.attnum, id) = 'NaN'
+           OR indisunique AND @extschema@._idgen_cuts(expression, col.attnum, id))
     UNION ALL
     SELECT format('the expression of generated column %s.%I', table_name, attname),
-           'Make the column anew, with an expression that does not overflow.'
+           'Make the column anew, with an expression that neither overflows nor cuts the key. To '
+           'keep its values, use ALTER COLUMN ... DROP EXPRESSION, and a default of its own.'
     FROM pg_attribute JOIN pg_attrdef ON adrelid = col.attrelid AND adnum = attnum
-    WHERE attrelid = col.attrelid AND CASE WHEN attgenerated <> '' THEN
-        @extschema@._idgen_value_of(@extschema@._idgen_tree(adbin::text), col.attnum, id) = 'NaN'
-        END;
+    WHERE attrelid = col.attrelid AND CASE WHEN attgenerated <> '' THEN (
+        SELECT @extschema@._idgen_value_of(tree, col.attnum, id) = 'NaN'
+               OR @extschema@._idgen_cuts(tree, col.attnum, id)
+        FROM @extschema@._idgen_tree(adbin::text) AS tree) END;
 
     -- Skip a narrow domain, since widening the column replaces the domain with a plain type.
     IF col.attinhcount = 0 AND @extschema@._idgen_type_limit(col.atttypid, col.atttypmod) IS NULL
@@ -4298,8 +4291,10 @@ BEGIN
 END
 $$;
 
--- Returns the obstacles in a table, and in the partitions or children that can get its new rows.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_table_obstacles(tbl oid, col name, id numeric)
+-- Returns the obstacles in a table, and in the partitions or children that can get its new rows. A
+-- child that has several parents among `tables` is left to the first, so that it is read only once.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_table_obstacles(
+    tbl oid, col name, id numeric, tables oid[])
     RETURNS TABLE (obstacle text, cure text)
     LANGUAGE plpgsql STABLE
     SET search_path = pg_catalog, pg_temp SET jit = off SET enable_seqscan = off AS $$
@@ -4310,8 +4305,12 @@ DECLARE
         (SELECT p FROM pg_partitioned_table p WHERE partrelid = tbl);
     -- TimescaleDB adds a chunk for any value that the others do not take.
     children oid[] := ARRAY(
-        SELECT inhrelid FROM pg_inherits JOIN pg_class c ON c.oid = inhrelid
-        WHERE inhparent = tbl AND relname !~ '^_hyper_[0-9]+_[0-9]+_chunk$' ORDER BY 1);
+        SELECT inhrelid FROM pg_inherits i JOIN pg_class c ON c.oid = inhrelid
+        WHERE inhparent = tbl AND relname !~ '^_hyper_[0-9]+_[0-9]+_chunk$'
+          AND (inhseqno = 1 OR NOT EXISTS (
+              SELECT FROM pg_inherits
+              WHERE inhrelid = c.oid AND inhseqno < i.inhseqno AND inhparent = ANY (tables)))
+        ORDER BY 1);
     key_value numeric;
     -- True if it is enough for one child to accept the ID. The other children, such as last year's
     -- partitions, may never get a new row.
@@ -4350,7 +4349,8 @@ BEGIN
     RETURN QUERY
     WITH below AS MATERIALIZED (
         SELECT child, o.*
-        FROM unnest(children) AS child, @extschema@._idgen_table_obstacles(child, col, id) AS o)
+        FROM unnest(children) AS child,
+             @extschema@._idgen_table_obstacles(child, col, id, tables) AS o)
     SELECT below.obstacle, below.cure FROM below
     WHERE NOT needs_one_child OR (SELECT count(DISTINCT child) FROM below) = cardinality(children);
 END
@@ -4360,10 +4360,12 @@ $$;
 CREATE OR REPLACE FUNCTION @extschema@._idgen_obstacles(holders pg_attribute[], id numeric)
     RETURNS TABLE (obstacle text, cure text)
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+DECLARE
+    tables constant oid[] := ARRAY(SELECT attrelid FROM unnest(holders));
 BEGIN
     RETURN QUERY
     SELECT DISTINCT o.* FROM @extschema@._idgen_topmost(holders),
-                             @extschema@._idgen_table_obstacles(attrelid, attname, id) AS o
+                             @extschema@._idgen_table_obstacles(attrelid, attname, id, tables) AS o
     ORDER BY 1;
 END
 $$;
@@ -4437,21 +4439,47 @@ BEGIN
 END
 $$;
 
+-- Returns a table and its parents at every level, each with its distance from the table.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_ancestors(tbl oid)
+    RETURNS TABLE (ancestor oid, distance int)
+    LANGUAGE plpgsql STABLE ROWS 2 SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN QUERY
+    WITH RECURSIVE above (member, steps) AS (
+        SELECT tbl, 0
+        UNION
+        SELECT inhparent, steps + 1 FROM above JOIN pg_inherits ON inhrelid = member)
+    TABLE above;
+END
+$$;
+
 -- Returns how many levels of parents a partition or child table has; 0 if it has no parent.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_level(tbl oid) RETURNS int
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    RETURN (SELECT coalesce(max(@extschema@._idgen_plan_level(inhparent)) + 1, 0)
-            FROM pg_inherits WHERE inhrelid = tbl);
+    RETURN (SELECT coalesce(max(distance) + 1, 0)
+            FROM pg_inherits, @extschema@._idgen_plan_ancestors(inhparent) WHERE inhrelid = tbl);
 END
 $$;
 
--- Returns the root of a table's partition or inheritance tree, which may be the table itself.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_top_table(tbl oid) RETURNS oid
+-- Returns the columns' numbers by table, as a JSON object. A plan may have thousands of columns, and
+-- this lets it find those of one table without reading them all.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_by_table(columns pg_attribute[]) RETURNS jsonb
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    RETURN (SELECT coalesce(min(@extschema@._idgen_plan_top_table(inhparent)), tbl)
-            FROM pg_inherits WHERE inhrelid = tbl);
+    RETURN (SELECT coalesce(jsonb_object_agg(attrelid, places), '{}') FROM (
+        SELECT attrelid, jsonb_agg(attnum) AS places FROM unnest(columns) GROUP BY attrelid) AS t);
+END
+$$;
+
+-- Returns the columns that a result of _idgen_plan_by_table() has in these tables.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_columns_in(by_table jsonb, tables oid[])
+    RETURNS pg_attribute[]
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN ARRAY(SELECT a FROM pg_attribute a
+                 WHERE attrelid = ANY (tables) AND by_table -> attrelid::text @> to_jsonb(attnum)
+                 ORDER BY attrelid, attnum);
 END
 $$;
 
@@ -4462,17 +4490,28 @@ CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_source(col pg_attribute,
     OUT source text, OUT sequence regclass, OUT layout text)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    old record := @extschema@._idgen_default_call(col.attrelid::regclass, col.attnum);
+    expression text;
+    old record;
     generator_call record;
 BEGIN
-    sequence := (SELECT min(seqrelid) FROM pg_attrdef a
-                 JOIN pg_depend ON (classid, objid) = (a.tableoid, a.oid)
-                 JOIN pg_sequence ON (refclassid, refobjid) = ('pg_class'::regclass, seqrelid)
-                 WHERE (adrelid, adnum) = (col.attrelid, col.attnum));
     IF col.attidentity <> '' THEN
         source := 'identity';
         sequence := pg_get_serial_sequence(col.attrelid::regclass::text, col.attname);
-    ELSIF (old.function).oid = 'nextval'::regproc THEN
+        RETURN;
+    ELSIF NOT col.atthasdef OR col.attgenerated <> '' THEN
+        RETURN;
+    END IF;
+    SELECT pg_get_expr(adbin, 0), (
+        SELECT min(seqrelid) FROM pg_depend JOIN pg_sequence ON seqrelid = refobjid
+        WHERE (classid, objid, refclassid) = (a.tableoid, a.oid, 'pg_class'::regclass))
+    INTO expression, sequence FROM pg_attrdef a WHERE (adrelid, adnum) = (col.attrelid, col.attnum);
+    -- This is the usual default, and it is much quicker to compare than to parse.
+    IF expression = format('nextval(%L::regclass)', sequence) THEN
+        source := 'serial';
+        RETURN;
+    END IF;
+    old := @extschema@._idgen_default_call(col.attrelid::regclass, col.attnum);
+    IF (old.function).oid = 'nextval'::regproc THEN
         source := 'serial';
     ELSIF @extschema@._idgen_is_other_generator(old.function) THEN
         source := 'other';
@@ -4492,7 +4531,7 @@ $$;
 -- column that this function returns.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_numbered(tbl oid)
     RETURNS TABLE (col pg_attribute, source text, layout text, is_key boolean)
-    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     family constant oid[] := tbl || ARRAY(SELECT inhrelid FROM pg_inherits WHERE inhparent = tbl);
     primary_key constant name[] := ARRAY(
@@ -4593,16 +4632,41 @@ BEGIN
 END
 $$;
 
--- Returns the narrow columns that hold the values of `keys`, including any narrow key itself.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_narrow(keys pg_attribute[])
+-- Returns the columns that hold the values of `keys`, including the keys themselves.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_holders(keys pg_attribute[])
     RETURNS pg_attribute[]
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN ARRAY(
         SELECT DISTINCT ON (h.attrelid, h.attnum) h
         FROM unnest(keys) AS key, @extschema@._idgen_key_columns(key.attrelid, key.attnum) AS h
-        WHERE @extschema@._idgen_type_limit(h.atttypid, h.atttypmod) IS NOT NULL
         ORDER BY h.attrelid, h.attnum);
+END
+$$;
+
+-- Returns the members of `holders` that are narrow.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_narrow(holders pg_attribute[])
+    RETURNS pg_attribute[]
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN ARRAY(SELECT h FROM unnest(holders) AS h
+                 WHERE @extschema@._idgen_type_limit(atttypid, atttypmod) IS NOT NULL);
+END
+$$;
+
+-- Returns the tables whose columns a plan puts in another order. An online plan moves each narrow
+-- column to the end of its table, and an offline plan each generated column that uses one.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_reordered(columns pg_attribute[], online boolean)
+    RETURNS oid[]
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF online THEN
+        RETURN ARRAY(SELECT DISTINCT attrelid FROM unnest(columns));
+    END IF;
+    RETURN ARRAY(
+        SELECT object FROM @extschema@._idgen_plan_dependents(columns) WHERE place > 0 GROUP BY object
+        HAVING count(*) < (SELECT count(*) FROM pg_attribute
+                           WHERE attrelid = object AND attnum >= min(place) AND NOT attisdropped));
 END
 $$;
 
@@ -4613,7 +4677,7 @@ $$;
 -- instead of its index, and a generated column instead of its expression.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_users(catalog oid, object oid, place int)
     RETURNS TABLE (user_catalog oid, user_object oid, user_place int)
-    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     classes constant oid := 'pg_class'::regclass;
     dependent pg_depend;
@@ -4686,7 +4750,7 @@ $$;
 -- that the object is, or belongs to. `title` is the object's type and name, for use in notes.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_dependents(columns pg_attribute[])
     RETURNS TABLE (catalog regclass, object oid, place int, depth int, relation oid, title text)
-    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN QUERY
     WITH RECURSIVE walk (class, id, sub, steps) AS (
@@ -4939,7 +5003,10 @@ BEGIN
         THEN
             statements := ARRAY[format(
                 'ALTER INDEX %s RENAME TO %I',
-                (@extschema@._idgen_plan_new_index(index, columns)).name, class.relname)];
+                (@extschema@._idgen_plan_new_index(index, columns)).name, class.relname),
+                format('PERFORM %s._idgen_plan_name_index_columns(%L::regclass, %L::name[])',
+                       '@extschema@', index::regclass, ARRAY(
+                           SELECT attname FROM pg_attribute WHERE attrelid = index ORDER BY attnum))];
         ELSE
             statements := ARRAY[format(
                 'CREATE %sINDEX %I ON %s%s %s', CASE WHEN index_row.indisunique THEN 'UNIQUE ' END,
@@ -5122,10 +5189,9 @@ END
 $$;
 
 -- Returns the statements that drop and recreate each object that depends on the columns, except
--- generated columns. Create the objects in the order of `turn`, and drop them in reverse. `by_age`
--- orders foreign keys by OID instead of by name, because they fire in the order of their creation.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_remakes(
-    columns pg_attribute[], online boolean, by_age boolean)
+-- generated columns. Create the objects in the order of `turn`, and drop them in reverse. Foreign
+-- keys are ordered by OID instead of by name, because they fire in the order of their creation.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_remakes(columns pg_attribute[], online boolean)
     RETURNS TABLE (turn bigint, title text, relation oid, drop_it text, make_it text[])
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -5134,83 +5200,92 @@ BEGIN
                ORDER BY stage,
                         CASE stage WHEN 3 THEN depth
                                    ELSE -@extschema@._idgen_plan_level(o.relation) END,
-                        (SELECT con.oid FROM pg_constraint con WHERE by_age AND contype = 'f'
+                        (SELECT con.oid FROM pg_constraint con WHERE contype = 'f'
                            AND (con.tableoid, con.oid) = (catalog, object)),
                         o.title COLLATE "C"),
            o.title, o.relation, r.drop_it, array_remove(r.make_it, NULL)
     FROM (SELECT * FROM @extschema@._idgen_plan_dependents(columns) WHERE place = 0 OFFSET 0) AS o,
-         @extschema@._idgen_plan_remake(catalog, object, columns, online) AS r;
+         -- Only an online plan needs the columns, and thousands of them are slow to pass.
+         @extschema@._idgen_plan_remake(
+             catalog, object, CASE WHEN online THEN columns END, online) AS r;
 END
 $$;
 
--- Makes open sessions recompile the PL/pgSQL functions that use a widened column.
+-- Makes open sessions recompile the PL/pgSQL functions that use a widened column. A session compiles
+-- such a function once, and caches the types of NEW.id, record fields and %TYPE, so the function can
+-- fail after the widening.
 
--- Returns the PL/pgSQL functions that may use the columns, and whether the caller owns each. A
--- session compiles such a function once, and caches the types of NEW.id, record fields and %TYPE,
--- so the function can fail after the widening.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_compiled(columns pg_attribute[])
-    RETURNS TABLE (function regprocedure, is_own boolean)
+-- Returns the PL/pgSQL functions that may use the columns, as a JSON object. It has an array of
+-- functions for each of the columns' tables, which also covers the views on that table.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_compiled(columns pg_attribute[]) RETURNS jsonb
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    relations constant oid[] := ARRAY(
-        SELECT attrelid FROM unnest(columns)
-        UNION
-        SELECT object FROM @extschema@._idgen_plan_dependents(columns) WHERE object = relation);
-    names constant text[] := ARRAY(SELECT lower(relname) FROM pg_class WHERE oid = ANY (relations));
-    row_types constant oid[] := ARRAY(SELECT reltype FROM pg_class WHERE oid = ANY (relations));
-    triggered constant oid[] :=
-        ARRAY(SELECT tgfoid FROM pg_trigger WHERE tgrelid = ANY (relations));
-    ours constant name[] := ARRAY(
-        SELECT split_part(jsonb_object_keys(@extschema@._idgen_installed()), '(', 1));
+    functions constant oid[] := ARRAY(
+        SELECT (routine).oid FROM @extschema@._idgen_plan_all_routines()
+        WHERE (routine).prolang = (SELECT oid FROM pg_language WHERE lanname = 'plpgsql'));
+    -- The functions by each word in their bodies, and by the type of each argument.
+    mentions constant jsonb := (
+        SELECT jsonb_object_agg(word, users) FROM (
+            SELECT word, jsonb_agg(DISTINCT oid) AS users
+            FROM pg_proc,
+                 unnest(@extschema@._idgen_plan_words(prosrc) || proargtypes::oid[]::text[]) AS word
+            WHERE oid = ANY (functions) GROUP BY word) AS words);
 BEGIN
-    RETURN QUERY
-    SELECT p.oid::regprocedure, pg_has_role(proowner, 'USAGE')
-    FROM pg_proc p JOIN pg_language l ON l.oid = prolang JOIN pg_namespace n ON n.oid = pronamespace
-    WHERE lanname = 'plpgsql' AND nspname !~ '^pg_' AND NOT starts_with(proname, 'idgen_copy_')
-      AND CASE WHEN pronamespace IN ('@extschema@'::regnamespace, '@extschema@'::regnamespace)
-                    AND proname = ANY (ours) THEN false
-          ELSE p.oid = ANY (triggered) OR proargtypes::oid[] && row_types OR EXISTS (
-              SELECT FROM unnest(names) AS name
-              WHERE strpos(lower(prosrc), name) > 0
-                AND (name ~ '[^[@colon@alnum:]_]'
-                     OR name = ANY (regexp_split_to_array(lower(prosrc), '[^[@colon@alnum:]_]+')))) END
-    ORDER BY p.oid::regprocedure::text COLLATE "C";
+    RETURN (SELECT jsonb_object_agg(tbl, users) FROM (
+        SELECT tbl, jsonb_agg(DISTINCT function) AS users
+        FROM (SELECT attrelid AS tbl, array_agg(col) AS own FROM unnest(columns) AS col
+              WHERE functions <> '{}' GROUP BY attrelid) AS tables,
+             unnest(tbl || @extschema@._idgen_plan_views(own)) AS relation,
+             LATERAL (SELECT * FROM pg_class WHERE oid = relation OFFSET 0) AS c, LATERAL (
+            SELECT tgfoid FROM pg_trigger WHERE tgrelid = relation AND tgfoid = ANY (functions)
+            UNION
+            SELECT jsonb_array_elements_text(mentions -> word)::oid
+            FROM unnest(ARRAY[lower(relname), reltype::text]) AS word
+            UNION
+            SELECT oid FROM pg_proc
+            WHERE relname ~ '[^[@colon@alnum:]_]' AND oid = ANY (functions)
+              AND strpos(lower(prosrc), lower(relname)) > 0) AS found (function)
+        GROUP BY tbl) AS by_table);
 END
 $$;
 
--- Returns an ALTER ROUTINE for each function that may use the columns and that the caller owns. Any
--- ALTER ROUTINE makes every session recompile the function, and this form has no other effect.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_recompile(columns pg_attribute[]) RETURNS text[]
+-- Returns an ALTER ROUTINE for each function in `compiled` that may use the columns, and that the
+-- caller owns. Any ALTER ROUTINE makes every session recompile it, and this one has no other effect.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_recompile(compiled jsonb, columns pg_attribute[])
+    RETURNS text[]
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    RETURN ARRAY(SELECT format('ALTER ROUTINE %s RESET debug_pretty_print', function)
-                 FROM @extschema@._idgen_plan_compiled(columns) WHERE is_own);
+    RETURN ARRAY(
+        SELECT DISTINCT
+               format('ALTER ROUTINE %s RESET debug_pretty_print', oid::regprocedure) COLLATE "C"
+        FROM unnest(columns), jsonb_array_elements_text(compiled -> attrelid::text) AS function
+        JOIN pg_proc ON oid = function::oid WHERE pg_has_role(proowner, 'USAGE') ORDER BY 1);
 END
 $$;
 
--- Builds the offline plan, and the parts that both plans use to give the keys snowflake defaults.
+-- Builds the statements that give a key a snowflake default, and deal with its old sequence. Both
+-- plans and snowflake_adopt() use them.
 
+-- Returns the expression that a key gets as its default.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_default(layout text) RETURNS text
-    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
+    LANGUAGE sql STABLE
 RETURN CASE WHEN layout IS NULL THEN format('%s.snowflake_next()', '@extschema@')
             ELSE format('%s.snowflake_next_as(%L::text)', '@extschema@', layout) END;
 
 -- Returns a PL/pgSQL block that fails unless a snowflake can be issued, and is above the key's
--- values. The block reads the table only if `reads_rows`. If the key has a third-party generator,
--- the block first waits until the clock has passed that generator's IDs.
+-- values. The block reads the table for the highest of them, unless `highest` gives it. If the key
+-- has a third-party generator, the block first waits until the clock has passed that one's IDs.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_check_above(
-    key pg_attribute, layout text, reads_rows boolean)
+    key pg_attribute, layout text, highest numeric)
     RETURNS text
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     old record := @extschema@._idgen_plan_source(key);
-    floors text[] := '{0}';
+    floors text[] := ARRAY['0', coalesce(
+        quote_literal(highest) || '::numeric',
+        format('(SELECT max(t.%I) FROM %s AS t)', key.attname, key.attrelid::regclass))];
     wait text;
 BEGIN
-    IF reads_rows THEN
-        floors := floors || format('(SELECT max(t.%I) FROM %s AS t)',
-                                   key.attname, key.attrelid::regclass);
-    END IF;
     IF has_sequence_privilege(old.sequence, 'SELECT, USAGE') THEN
         floors := floors || format('pg_sequence_last_value(%L::regclass)', old.sequence);
     END IF;
@@ -5229,7 +5304,8 @@ DECLARE
 BEGIN%s
     IF highest >= %s THEN
         RAISE object_not_in_prerequisite_state USING
-            MESSAGE = %L || highest || ', which is above the next snowflake';
+            MESSAGE = %L || highest || ', which is above the next snowflake',
+            HINT = 'Choose a layout whose IDs are higher today.';
     END IF;
 END$t$, array_to_string(floors, ', '), wait, @extschema@._idgen_plan_default(layout),
         format('column %s.%I has reached ', key.attrelid::regclass, key.attname));
@@ -5238,17 +5314,64 @@ $$;
 
 -- Returns the sequences that a column owns, as a serial column does.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_owned(col pg_attribute) RETURNS SETOF regclass
-    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
-BEGIN ATOMIC
+    LANGUAGE plpgsql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN QUERY
     SELECT seqrelid::regclass FROM pg_depend JOIN pg_sequence ON seqrelid = objid
     WHERE classid = 'pg_class'::regclass AND refclassid = 'pg_class'::regclass
       AND refobjid = col.attrelid AND refobjsubid = col.attnum AND deptype = 'a'
     ORDER BY seqrelid::regclass::text COLLATE "C";
-END;
+END
+$$;
 
--- Returns the statements that widen the columns' sequences. An identity key's sequence is not among
--- them, since it is dropped with the identity.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_widen_sequences(columns pg_attribute[])
+-- Returns the sequence of a serial or identity key. It is dropped when the key gets snowflakes, so
+-- that a client that still asks it for a key gets an error, and not the key of another row.
+-- `is_private` is false if it must stay: for another column's default, or for another owner.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_old_sequence(key pg_attribute)
+    RETURNS TABLE (sequence regclass, is_own boolean, is_private boolean)
+    LANGUAGE plpgsql ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    old record := @extschema@._idgen_plan_source(key);
+BEGIN
+    SELECT oid, pg_has_role(relowner, 'USAGE'), old.source = 'identity' OR NOT EXISTS (
+        SELECT FROM pg_depend JOIN pg_attrdef d ON (d.tableoid, d.oid) = (classid, objid)
+        JOIN pg_attribute ON (attrelid, attnum) = (adrelid, adnum)
+        WHERE (refclassid, refobjid) = (c.tableoid, c.oid)
+          AND (attname <> key.attname OR attrelid <> key.attrelid AND key.attrelid NOT IN (
+              SELECT ancestor FROM @extschema@._idgen_plan_ancestors(attrelid))))
+    INTO sequence, is_own, is_private
+    FROM pg_class c WHERE oid = old.sequence AND old.source IN ('serial', 'identity');
+    is_private := is_private AND is_own;
+    IF FOUND THEN
+        RETURN NEXT;
+    END IF;
+END
+$$;
+
+-- Returns the statements that give a key its snowflake default, and drop a serial's sequence. The
+-- caller drops an identity. `has_peers` means that other keys may be adopted too, and so the last
+-- of those that share a sequence drops it.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_adoption(
+    key pg_attribute, layout text, has_peers boolean)
+    RETURNS text[]
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN format('ALTER TABLE %s ALTER COLUMN %I SET DEFAULT %s',
+                  key.attrelid::regclass, key.attname, @extschema@._idgen_plan_default(layout))
+        || ARRAY(
+            SELECT CASE WHEN is_private THEN 'DROP SEQUENCE ' || sequence
+                        ELSE 'DO ' || @extschema@._idgen_plan_quote(format(
+                            'BEGIN DROP SEQUENCE %s; '
+                            'EXCEPTION WHEN dependent_objects_still_exist THEN END', sequence)) END
+            FROM @extschema@._idgen_plan_old_sequence(key)
+            WHERE key.attidentity = '' AND (is_private OR is_own AND has_peers));
+END
+$$;
+
+-- Returns the statements that widen the columns' sequences. An identity's sequence is not among
+-- them, since it follows its column's type, and nor are those of the `adopted` keys.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_widen_sequences(
+    columns pg_attribute[], adopted pg_attribute[])
     RETURNS text[]
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -5260,19 +5383,13 @@ BEGIN
             SELECT * FROM @extschema@._idgen_plan_owned(col)) AS used
         JOIN pg_sequence ON seqrelid = sequence JOIN pg_class c ON c.oid = sequence
         WHERE seqtypid <> 'int8'::regtype AND pg_has_role(relowner, 'USAGE')
+          AND (attrelid, attnum) NOT IN (SELECT k.attrelid, k.attnum FROM unnest(adopted) AS k)
+          AND (attinhcount = 0 OR attname NOT IN (SELECT k.attname FROM unnest(adopted) AS k))
         ORDER BY 1);
 END
 $$;
 
--- Returns the keys whose default is not yet one of idgen's snowflake functions.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_to_adopt(keys pg_attribute[])
-    RETURNS SETOF pg_attribute
-    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    RETURN QUERY SELECT key.* FROM unnest(keys) AS key
-    WHERE (@extschema@._idgen_plan_source(key)).source <> 'ours';
-END
-$$;
+-- Builds the offline plan, which widens the columns with ALTER TABLE in one transaction.
 
 -- Returns the subcommands of the ALTER TABLE that widens a table's columns. Generated columns were
 -- dropped earlier, and are added back in the same statement, so the table is rewritten only once.
@@ -5362,6 +5479,7 @@ DECLARE
                 WHERE inhrelid = c.conrelid AND p.conname = c.conname))
           AND attrelid <> ALL (rebuilt || detached)
           AND EXISTS (SELECT FROM pg_inherits WHERE attrelid IN (inhrelid, inhparent)));
+    by_table constant jsonb := @extschema@._idgen_plan_by_table(columns);
     class pg_class;
     alterations text;
 BEGIN
@@ -5385,7 +5503,8 @@ BEGIN
         ORDER BY @extschema@._idgen_plan_level(oid), oid::regclass::text COLLATE "C"
     LOOP
         alterations := @extschema@._idgen_plan_alterations(
-            class.oid, columns, generated, class.oid = ANY (detached));
+            class.oid, @extschema@._idgen_plan_columns_in(by_table, ARRAY[class.oid]), generated,
+            class.oid = ANY (detached));
         IF class.oid = ANY (rebuilt) THEN
             RETURN QUERY SELECT unnest(@extschema@._idgen_plan_rebuild(class, alterations)),
                 format('Makes %s anew, without its partitions. Reads no table.',
@@ -5410,24 +5529,28 @@ BEGIN
 END
 $$;
 
--- Returns the steps of an offline plan that widens `columns`, and gives `keys` snowflake defaults.
+-- Returns the steps of an offline plan that widens `columns`, and gives `adopted` snowflakes.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_offline(
-    keys pg_attribute[], columns pg_attribute[], layout text)
+    adopted pg_attribute[], columns pg_attribute[], layout text)
     RETURNS TABLE (statement text, note text)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    adopted constant pg_attribute[] :=
-        ARRAY(SELECT key FROM @extschema@._idgen_plan_to_adopt(keys) AS key);
-    sequences constant text[] := @extschema@._idgen_plan_widen_sequences(keys || columns);
+    sequences constant text[] := @extschema@._idgen_plan_widen_sequences(columns, adopted);
     tables constant text := (
         SELECT string_agg(DISTINCT attrelid::regclass::text, ', ')
         FROM @extschema@._idgen_topmost(adopted || columns));
 BEGIN
-    IF cardinality(adopted) + cardinality(columns) + cardinality(sequences) = 0 THEN
+    IF tables IS NULL THEN
         RETURN;
     END IF;
     RETURN QUERY VALUES
         ('BEGIN', 'One transaction: each lock is held until COMMIT, and an error undoes it all.');
+    RETURN QUERY
+    SELECT 'DO ' || @extschema@._idgen_plan_quote(
+               @extschema@._idgen_plan_await_snapshots('NULL'::text) || E'\n'),
+           'Waits for the transactions that have a snapshot now, to which a rewritten table would '
+           'look empty. Locks no table.'
+    WHERE cardinality(columns) > 0;
     RETURN QUERY
     SELECT unnest(@extschema@._idgen_plan_view_locks(@extschema@._idgen_plan_views(columns))),
            'Locks a view before its tables, as its readers do. The owner stays the same.';
@@ -5436,7 +5559,7 @@ BEGIN
          'Takes ACCESS EXCLUSIVE locks: reads and writes of these tables wait until COMMIT.');
     RETURN QUERY
     SELECT 'DO ' || @extschema@._idgen_plan_quote(
-               @extschema@._idgen_plan_check_above(key, layout, true) || E'\n'),
+               @extschema@._idgen_plan_check_above(key, layout, NULL::numeric) || E'\n'),
            format('Checks that snowflakes are above %s.%I. Reads the table if that has no index.',
                   attrelid::regclass, attname)
     FROM unnest(adopted) AS key;
@@ -5446,7 +5569,7 @@ BEGIN
            'Drops what an unfinished online plan has left. Reads no table.';
     RETURN QUERY
     SELECT drop_it, format('Drops the %s for now, under ACCESS EXCLUSIVE. Reads no table.', title)
-    FROM @extschema@._idgen_plan_remakes(columns, false, true) ORDER BY turn DESC;
+    FROM @extschema@._idgen_plan_remakes(columns, false) ORDER BY turn DESC;
     RETURN QUERY
     SELECT format('ALTER TABLE %s ALTER COLUMN %I DROP IDENTITY', attrelid::regclass, attname),
            'Drops the identity and its sequence. Reads no table.'
@@ -5459,16 +5582,17 @@ BEGIN
         CASE WHEN made ~ '^CREATE (UNIQUE )@question@INDEX|^ALTER TABLE .* (FOREIGN KEY|CHECK|EXCLUDE) '
              THEN format('Reads %s, with writes blocked.', relation::regclass)
              ELSE 'Reads no table.' END)
-    FROM @extschema@._idgen_plan_remakes(columns, false, true),
+    FROM @extschema@._idgen_plan_remakes(columns, false),
          unnest(make_it) WITH ORDINALITY AS m (made, n)
     ORDER BY turn, n;
     RETURN QUERY
-    SELECT format('ALTER TABLE %s ALTER COLUMN %I SET DEFAULT %s',
-                  attrelid::regclass, attname, @extschema@._idgen_plan_default(layout)),
-           'New rows get snowflakes. Reads no table.'
-    FROM unnest(adopted);
+    SELECT made, CASE n WHEN 1 THEN 'New rows get snowflakes. Reads no table.'
+                        ELSE 'Drops the old sequence, unless another column uses it.' END
+    FROM unnest(adopted) AS key,
+         unnest(@extschema@._idgen_plan_adoption(key, layout, true)) WITH ORDINALITY AS m (made, n);
     RETURN QUERY
-    SELECT unnest(@extschema@._idgen_plan_recompile(columns)),
+    SELECT unnest(@extschema@._idgen_plan_recompile(
+               @extschema@._idgen_plan_compiled(columns), columns)),
            'Makes open connections compile a function anew, for the new types. Reads no table.';
 
     RETURN QUERY
@@ -5491,7 +5615,8 @@ $$;
 -- variables into its query.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_lines(statements text[]) RETURNS text
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
-RETURN (SELECT string_agg(E'\n    ' || CASE WHEN statement ~* ';|into|^CREATE MATERIALIZED'
+RETURN (SELECT string_agg(E'\n    ' || CASE
+                   WHEN statement ~* ';|into|^CREATE MATERIALIZED' AND statement !~ '^PERFORM '
                    THEN 'EXECUTE ' || @extschema@._idgen_plan_quote(statement) ELSE statement END
                || ';', '' ORDER BY n)
         FROM unnest(statements) WITH ORDINALITY AS s (statement, n));
@@ -5516,18 +5641,16 @@ EXCEPTION WHEN data_exception THEN
 END
 $$;
 
--- Waits until no snapshot from before the backfill is in use, on this server or on a standby that
--- sends feedback. Fails after 10 minutes. Such a snapshot sees rows whose shadow columns are NULL,
--- and after the swap it would read those NULLs as the keys.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_await_snapshots(tables regclass[]) RETURNS void
-    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+-- Returns a PL/pgSQL block that waits until no old snapshot is in use, and fails after 10 minutes.
+-- `horizon` is an expression for a transaction ID. A snapshot is old if it cannot see that
+-- transaction, on this server or on a standby that sends feedback. If `horizon` gives NULL, every
+-- snapshot that is now in use in this database is old. The block calls none of idgen's helpers, so
+-- that a saved offline plan runs in any release and edition.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_await_snapshots(horizon text) RETURNS text
+    LANGUAGE sql STABLE
+RETURN format($t$
 DECLARE
-    -- The latest transaction that validated a shadow's equality check. It began after the backfill.
-    filled constant xid := (
-        SELECT xmin FROM pg_constraint WHERE conrelid = ANY (tables) AND convalidated
-          AND starts_with(conname, 'idgen_new_equal_') ORDER BY age(xmin) LIMIT 1);
-    -- Wait only for the transactions that are open now. A later transaction can have an old xmin
-    -- too, but it sees the backfill.
+    horizon constant xid := %s;
     open constant text[] := ARRAY(SELECT virtualxid FROM pg_locks WHERE granted);
     holders text;
 BEGIN
@@ -5535,26 +5658,25 @@ BEGIN
         PERFORM pg_stat_clear_snapshot();
         SELECT string_agg(holder, ', ') INTO holders FROM (
             SELECT 'process ' || pid FROM pg_stat_activity a
-            WHERE age(backend_xmin) > age(filled) AND pid <> pg_backend_pid()
-              AND pid NOT IN (SELECT pid FROM pg_stat_progress_vacuum)
+            WHERE coalesce(age(backend_xmin) > age(horizon),
+                           backend_xmin IS NOT NULL AND datid IS NOT NULL)
+              AND pid <> pg_backend_pid() AND pid NOT IN (SELECT pid FROM pg_stat_progress_vacuum)
               AND (datid IS NULL OR datname = current_database() AND EXISTS (
-                  SELECT FROM pg_locks l WHERE l.pid = a.pid AND granted
-                    AND virtualxid = ANY (open)))
+                  SELECT FROM pg_locks l WHERE l.pid = a.pid AND granted AND virtualxid = ANY (open)
+                    AND pg_backend_pid() <> ALL (pg_blocking_pids(l.pid))))
             UNION ALL
             SELECT 'slot ' || slot_name FROM pg_replication_slots
-            WHERE age(xmin) > age(filled)) AS old (holder);
-        IF holders IS NULL THEN
-            RETURN;
-        ELSIF tenth % 50 = 10 THEN
-            RAISE NOTICE 'waiting for snapshots from before the backfill: %', holders;
+            WHERE age(xmin) > age(horizon)) AS old (holder);
+        EXIT WHEN holders IS NULL;
+        IF tenth = 6000 THEN
+            RAISE object_in_use USING MESSAGE = 'old snapshots are still in use: ' || holders,
+                HINT = 'End those transactions, and send this again.';
+        ELSIF mod(tenth, 50) = 10 THEN
+            RAISE NOTICE USING MESSAGE = 'waiting for old snapshots: ' || holders;
         END IF;
         PERFORM pg_sleep(0.1);
     END LOOP;
-    RAISE object_in_use USING
-        MESSAGE = 'snapshots from before the backfill are still in use: ' || holders,
-        HINT = 'End those transactions, and send this again.';
-END
-$$;
+END$t$, horizon);
 
 -- Returns a DO statement that runs `work` atomically, under ACCESS EXCLUSIVE locks. If it cannot
 -- get the locks soon, well within deadlock_timeout, it releases them and retries, so that a
@@ -5715,17 +5837,31 @@ CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_new_indexes(columns pg_attrib
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN QUERY
-    WITH old AS MATERIALIZED (
-        SELECT indexrelid, indrelid FROM @extschema@._idgen_plan_dependents(columns)
-        LEFT JOIN pg_constraint con ON (con.tableoid, con.oid) = (catalog, object)
-        JOIN pg_index ON indexrelid = CASE WHEN contype IN ('p', 'u') THEN conindid
-                                           WHEN catalog = 'pg_class'::regclass THEN object END
-        JOIN pg_class c ON c.oid = indrelid
-        WHERE relkind = 'r' AND indisvalid)
-    SELECT twin.name, twin.statement, indrelid::regclass,
+    SELECT twin.name, twin.statement, attrelid::regclass,
            EXISTS (SELECT FROM pg_index WHERE indexrelid = to_regclass(twin.name) AND indisvalid)
-    FROM old, @extschema@._idgen_plan_new_index(indexrelid, columns) AS twin
+    FROM (SELECT attrelid, array_agg(attnum) AS places, array_agg(col) AS own
+          FROM unnest(columns) AS col GROUP BY attrelid) AS tables,
+    LATERAL (
+        SELECT indexrelid FROM pg_index JOIN pg_class i ON i.oid = indexrelid
+        WHERE indrelid = attrelid AND relkind = 'i' AND indisvalid
+          AND NOT starts_with(relname, 'idgen_new_') AND (indkey::int2[] && places OR EXISTS (
+              SELECT FROM pg_depend WHERE (classid, objid) = (i.tableoid, i.oid)
+                AND refclassid = classid AND refobjsubid = ANY (places))) OFFSET 0) AS old,
+    @extschema@._idgen_plan_new_index(indexrelid, own) AS twin
     ORDER BY twin.name COLLATE "C";
+END
+$$;
+
+-- Gives the columns of an index that was built on shadows the `names` that they had in the old
+-- index. A swap calls this as it runs, since PostgreSQL chooses the names that it replaces.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_name_index_columns(index regclass, names name[])
+    RETURNS void
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM @extschema@._idgen_run(ARRAY(
+        SELECT format('ALTER TABLE %s RENAME COLUMN %I TO %I', index, attname, names[attnum])
+        FROM pg_attribute WHERE attrelid = index
+          AND names[attnum] NOT IN (SELECT attname FROM pg_attribute WHERE attrelid = index)), false);
 END
 $$;
 
@@ -5829,14 +5965,15 @@ BEGIN
         SELECT array_agg(con.oid) AS oids,
                array_agg(@extschema@._idgen_plan_mark_on(con.oid)) AS marks
         FROM pg_constraint con JOIN pg_class c ON c.oid = conrelid
-        WHERE (conrelid = ANY (tables) OR confrelid = ANY (tables))
-          AND pg_has_role(relowner, 'USAGE')
+        WHERE con.oid IN (SELECT objoid FROM pg_description
+                          WHERE starts_with(description, 'idgen: to validate '))
+          AND ARRAY[conrelid, confrelid] && tables AND pg_has_role(relowner, 'USAGE')
     ) AS marked, @extschema@._idgen_plan_validate(oids, marks) AS v;
 END
 $$;
 
 -- Builds the backfill, the step of an online plan that copies each existing row's values into its
--- shadow columns. Where it may, the backfill keeps the user's triggers and rules from firing.
+-- shadow columns. The backfill keeps the user's triggers and rules from firing.
 
 -- Returns true if the caller may set session_replication_role, which suppresses triggers and rules.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_may_skip_triggers() RETURNS boolean
@@ -5853,25 +5990,79 @@ $$;
 
 -- Returns the user's triggers and rules that an update of a shadow column can fire.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_update_hooks(tbl oid)
-    RETURNS TABLE (hook text, fires "char")
-    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
-BEGIN ATOMIC
-    SELECT 'trigger ' || quote_ident(tgname), tgenabled FROM pg_trigger
+    RETURNS TABLE (hook text, fires "char", is_internal boolean)
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN QUERY
+    SELECT 'trigger ' || quote_ident(tgname) COLLATE "default", tgenabled, tgisinternal
+    FROM pg_trigger
     WHERE tgrelid = tbl AND tgtype & 16 <> 0
       -- With a BEFORE trigger such as ours, PostgreSQL treats every generated column as updated.
       AND (cardinality(tgattr::int2[]) = 0 OR tgattr::int2[] && ARRAY(
           SELECT attnum FROM pg_attribute WHERE attrelid = tbl AND attgenerated <> ''))
       AND NOT (tgisinternal AND tgconstraint <> 0) AND NOT starts_with(tgname, '~idgen_copy_')
     UNION ALL
-    SELECT 'rule ' || quote_ident(rulename), ev_enabled FROM pg_rewrite
+    SELECT 'rule ' || quote_ident(rulename), ev_enabled, false FROM pg_rewrite
     WHERE ev_class = tbl AND ev_type = '2';
-END;
+END
+$$;
 
 -- Returns true if a table's backfill will set session_replication_role to skip triggers and rules.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_skips_triggers(tbl oid) RETURNS boolean
-    LANGUAGE sql SET search_path = pg_catalog, pg_temp
-RETURN EXISTS (SELECT FROM @extschema@._idgen_plan_update_hooks(tbl) WHERE fires = 'O')
-       AND @extschema@._idgen_plan_may_skip_triggers();
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN EXISTS (SELECT FROM @extschema@._idgen_plan_update_hooks(tbl) WHERE fires = 'O')
+           AND @extschema@._idgen_plan_may_skip_triggers();
+END
+$$;
+
+-- Returns the triggers and rules that session_replication_role will not keep from firing in a
+-- table's backfill, each with the clause of ALTER TABLE that enables it as it is now.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_firing_hooks(tbl oid)
+    RETURNS TABLE (hook text, enable text, is_internal boolean)
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN QUERY
+    SELECT h.hook, concat('ENABLE ', CASE fires WHEN 'A' THEN 'ALWAYS ' WHEN 'R' THEN 'REPLICA ' END,
+                          h.hook), h.is_internal
+    FROM @extschema@._idgen_plan_update_hooks(tbl) AS h
+    WHERE fires IN ('A', CASE WHEN current_setting('session_replication_role') = 'replica'
+                                   OR @extschema@._idgen_plan_skips_triggers(tbl)
+                              THEN 'R'::"char" ELSE 'O' END)
+    ORDER BY 1;
+END
+$$;
+
+-- Keeps a table's triggers and rules from firing in this transaction. Each batch of a backfill calls
+-- this, and so also covers a trigger that is newer than the plan. If it has to disable any, it
+-- returns the statement that enables them. The batch runs that before it commits, so no other
+-- session ever sees them disabled, even after a crash.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_mute(tbl regclass) RETURNS text
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '3s' AS $$
+DECLARE
+    disable text;
+    restore text;
+BEGIN
+    -- This is the lock of an UPDATE. It keeps the triggers as they are.
+    EXECUTE format('LOCK TABLE ONLY %s IN ROW EXCLUSIVE MODE', tbl);
+    IF @extschema@._idgen_plan_skips_triggers(tbl::oid) THEN
+        SET LOCAL session_replication_role = replica;
+    END IF;
+    SELECT string_agg('DISABLE ' || hook, ', '), string_agg(enable, ', ') INTO disable, restore
+    FROM @extschema@._idgen_plan_firing_hooks(tbl::oid);
+    IF disable IS NULL THEN
+        RETURN NULL;
+    END IF;
+    -- This lock blocks no read or write. Waiting for it makes autovacuum give way.
+    EXECUTE format('LOCK TABLE ONLY %s IN SHARE UPDATE EXCLUSIVE MODE', tbl);
+    PERFORM set_config('lock_timeout', greatest(1, 1000 * extract(epoch FROM
+        @extschema@._idgen_plan_duration('lock_wait'::text, '200 ms'::interval)))::int::text, true);
+    EXECUTE format('ALTER TABLE ONLY %s %s', tbl, disable);
+    -- ALTER TABLE refuses a table that has deferred checks pending.
+    SET CONSTRAINTS ALL IMMEDIATE;
+    RETURN format('ALTER TABLE ONLY %s %s', tbl, restore);
+END
+$$;
 
 -- Returns the tables that may still have rows whose shadow column is not filled.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_unfilled(columns pg_attribute[])
@@ -5889,8 +6080,8 @@ BEGIN
 END
 $$;
 
--- Returns the DO statement that fills a table's shadow columns. It works through ranges of pages,
--- which needs no index, and gives even batches however the keys are distributed. The shadow's
+-- Returns the DO statement that fills the shadows of `columns` in `tbl`. It works through ranges of
+-- pages, which needs no index, and gives even batches however the keys are distributed. The shadow's
 -- trigger fills the rows that are written meanwhile, on whatever page.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_backfill(tbl regclass, columns pg_attribute[])
     RETURNS text
@@ -5902,25 +6093,39 @@ BEGIN
     SELECT string_agg(format('%I = t.%I', shadow, attname), ', ' ORDER BY attnum),
            string_agg(format('t.%I IS DISTINCT FROM t.%I', shadow, attname), ' OR ' ORDER BY attnum)
     INTO assignments, differences
-    FROM unnest(columns) AS col, @extschema@._idgen_plan_shadow(col) WHERE attrelid = tbl;
+    FROM unnest(columns) AS col, @extschema@._idgen_plan_shadow(col);
     RETURN 'DO ' || @extschema@._idgen_plan_quote(format($t$
 #variable_conflict use_variable
 DECLARE
-    pages constant bigint := pg_relation_size(%1$L) / current_setting('block_size')::int;
+    file oid := pg_relation_filenode(%1$L);
+    pages bigint := pg_relation_size(%1$L) / current_setting('block_size')::int;
     batch constant int := 32;
-    pause constant interval := %5$s._idgen_plan_duration('batch_pause'::text, '0'::interval);
+    pause constant interval := %4$s._idgen_plan_duration('batch_pause'::text, '0'::interval);
     page bigint := 0;
     failures int := 0;
+    unmute text;
+    began_at timestamptz;
     reported_at timestamptz := clock_timestamp();
 BEGIN
     WHILE page < pages LOOP
+        began_at := clock_timestamp();
         BEGIN
+            unmute := %4$s._idgen_plan_mute(%1$L::regclass);
             SET LOCAL lock_timeout = '100ms';
-            SET LOCAL enable_seqscan = off;%4$s
+            SET LOCAL enable_seqscan = off;
+            -- VACUUM FULL and pg_repack move rows to other pages, so start again after them.
+            IF file <> pg_relation_filenode(%1$L) THEN
+                file := pg_relation_filenode(%1$L);
+                pages := pg_relation_size(%1$L) / current_setting('block_size')::int;
+                page := 0;
+            END IF;
             UPDATE ONLY %1$s AS t SET %2$s
             WHERE t.ctid >= format('(%%s,0)', page)::tid
               AND t.ctid < format('(%%s,0)', page + batch)::tid
               AND (%3$s);
+            IF unmute IS NOT NULL THEN
+                EXECUTE unmute;
+            END IF;
             page := least(page + batch, pages);
             failures := 0;
         EXCEPTION WHEN lock_not_available OR deadlock_detected OR serialization_failure THEN
@@ -5931,17 +6136,16 @@ BEGIN
             PERFORM pg_sleep(0.2);
         END;
         COMMIT;
-        PERFORM pg_sleep_for(pause);
+        -- If the batch has blocked writes, leave them at least as much time.
+        PERFORM pg_sleep_for(greatest(
+            pause, CASE WHEN unmute IS NOT NULL THEN clock_timestamp() - began_at END));
         IF page = pages OR clock_timestamp() > reported_at + '5 s' THEN
             RAISE NOTICE '%%: %% of %% pages filled', %1$L, page, pages;
             reported_at := clock_timestamp();
         END IF;
     END LOOP;
 END
-$t$, tbl, assignments, differences,
-        CASE WHEN @extschema@._idgen_plan_skips_triggers(tbl::oid)
-             THEN E'\n            SET LOCAL session_replication_role = replica;' END,
-        '@extschema@'));
+$t$, tbl, assignments, differences, '@extschema@'));
 END
 $$;
 
@@ -5970,9 +6174,14 @@ CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_references_to(columns pg_attr
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN QUERY
+    -- Find them through pg_depend, since pg_constraint has no index on confrelid.
     SELECT c.* FROM pg_constraint c
-    WHERE c.oid IN (SELECT con.oid FROM unnest(columns) JOIN pg_constraint con
-                    ON confrelid = attrelid AND attnum = ANY (confkey))
+    WHERE c.oid = ANY (ARRAY(
+        SELECT con.oid FROM unnest(columns), LATERAL (
+            SELECT con.oid FROM pg_depend JOIN pg_constraint con ON con.oid = objid
+            WHERE (refclassid, refobjid, refobjsubid, classid)
+                = ('pg_class'::regclass, attrelid, attnum, 'pg_constraint'::regclass)
+              AND confrelid = attrelid AND attnum = ANY (confkey) OFFSET 0) AS con))
       AND @extschema@._idgen_plan_is_movable(c)
     ORDER BY conrelid::regclass::text COLLATE "C", conname;
 END
@@ -6041,23 +6250,26 @@ BEGIN
 END
 $$;
 
--- Returns the tables of `holders` and `columns` in groups that swap together, in the order of the
+-- Returns the tables of `holders` in groups that swap together, in the order of the
 -- swaps. A table comes before the tables that it references. Tables that share a view or another
 -- dependent object form one group, because we could not predict that object's definition with only
 -- some of them widened. Tables that reference each other in a cycle also form one group.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_swap_order(
     holders pg_attribute[], columns pg_attribute[]) RETURNS TABLE (tables oid[])
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+DECLARE
+    by_table constant jsonb := @extschema@._idgen_plan_by_table(holders);
 BEGIN
-    RETURN QUERY
+    -- EXECUTE plans the query for the true sizes of the arrays.
+    RETURN QUERY EXECUTE $q$
     WITH RECURSIVE members AS MATERIALIZED (
         SELECT DISTINCT attrelid AS tbl,
                coalesce(pg_partition_root(attrelid), attrelid)::oid AS root
-        FROM unnest(holders || columns)
+        FROM unnest(@dollar@1)
     ), sharing AS MATERIALIZED (
         SELECT root, min(root) OVER (PARTITION BY catalog, object, place) AS other
         FROM (SELECT root, array_agg(col) AS own
-              FROM unnest(columns) AS col JOIN members ON tbl = attrelid GROUP BY root) AS roots,
+              FROM unnest(@dollar@2) AS col JOIN members ON tbl = attrelid GROUP BY root) AS roots,
              @extschema@._idgen_plan_dependents(own)
         WHERE NOT EXISTS (SELECT FROM pg_constraint con WHERE (tableoid, oid) = (catalog, object)
                             AND @extschema@._idgen_plan_is_movable(con))
@@ -6070,8 +6282,8 @@ BEGIN
         SELECT referring.root, referred.root FROM pg_constraint
         JOIN members referring ON referring.tbl = conrelid
         JOIN members referred ON referred.tbl = confrelid
-        WHERE EXISTS (SELECT FROM unnest(holders || columns)
-                      WHERE attrelid = confrelid AND attnum = ANY (confkey))
+        WHERE EXISTS (SELECT FROM unnest(confkey) AS place
+                      WHERE @dollar@3 -> confrelid::text @> to_jsonb(place))
     ), before (root, earlier) AS (
         SELECT root, root FROM members
         UNION
@@ -6085,7 +6297,84 @@ BEGIN
     -- Foreign keys fire in the order of their creation, so the group with the oldest goes first.
     ORDER BY cardinality(roots),
              min((SELECT min(oid) FROM pg_constraint WHERE conrelid = tbl AND contype = 'f')),
-             min(root::regclass::text COLLATE "C");
+             min(root::regclass::text COLLATE "C")
+    $q$ USING holders, columns, by_table;
+END
+$$;
+
+-- Lets a swap check, as it runs, that the steps before it have run and the schema has not changed.
+
+-- Returns a hash of a swap's statements, and of the names and types of its columns. It ignores the
+-- order of the statements, because a dump and restore changes that of the foreign keys.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_hash(columns pg_attribute[], exchange text[])
+    RETURNS text
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN left(encode(sha256(convert_to(
+        ARRAY(SELECT unnest(exchange) COLLATE "C" ORDER BY 1)::text
+        || ARRAY(SELECT format('%s.%I %s', attrelid::regclass, attname, atttypid::regtype)
+                        COLLATE "C"
+                 FROM unnest(columns) ORDER BY 1)::text, 'UTF8')), 'hex'), 16);
+END
+$$;
+
+-- Returns a hash of the statements that would swap these columns now, or NULL if something blocks
+-- the swap. A swap may run days after it was planned, so it first compares this with the hash in
+-- the plan. Otherwise it could drop an index, or restore a view or a grant, that has changed since.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_digest(tables regclass[], names name[])
+    RETURNS text
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off
+    SET DateStyle = 'ISO, YMD' SET IntervalStyle = postgres SET TimeZone = 'UTC'
+    SET extra_float_digits = 3 SET bytea_output = hex SET standard_conforming_strings = on
+    SET quote_all_identifiers = off AS $$
+DECLARE
+    columns constant pg_attribute[] := ARRAY(
+        WITH RECURSIVE family (member, name) AS (
+            SELECT t::oid, n FROM unnest(tables, names) AS given (t, n)
+            UNION
+            SELECT inhrelid, name FROM family JOIN pg_inherits ON inhparent = member)
+        SELECT a FROM family JOIN pg_attribute a ON (attrelid, attname) = (member, name));
+BEGIN
+    IF EXISTS (SELECT FROM @extschema@._idgen_plan_blockers(columns, true)) OR jsonb_exists_any(
+        @extschema@._idgen_plan_routine_blockers(),
+        ARRAY(SELECT 'reorder ' || attrelid FROM unnest(columns))) THEN
+        RETURN NULL;
+    END IF;
+    RETURN @extschema@._idgen_plan_hash(
+        columns,
+        @extschema@._idgen_plan_exchange(columns, '{}'::oid[], '{}'::pg_attribute[]));
+END
+$$;
+
+-- Returns true if each narrow column that holds a key's values is in one of `tables`, and has a
+-- shadow. The key's swap calls this as it runs.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_widens_all(
+    tbl regclass, key name, tables regclass[]) RETURNS boolean
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN NOT EXISTS (
+        SELECT FROM unnest(@extschema@._idgen_plan_narrow(@extschema@._idgen_plan_holders(ARRAY(
+            SELECT a FROM pg_attribute a WHERE (attrelid, attname) = (tbl, key))))) AS col
+        WHERE attrelid <> ALL (tables) OR NOT (@extschema@._idgen_plan_shadow(col)).is_added);
+END
+$$;
+
+-- Returns PL/pgSQL that raises an error unless the columns' shadows are filled and indexed.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_swap_checks(columns pg_attribute[]) RETURNS text
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN concat(
+        (SELECT @extschema@._idgen_plan_require(
+             format('SELECT count(*) = %s FROM pg_constraint WHERE convalidated '
+                    'AND (conrelid, conname) IN (%s)', count(*),
+                    string_agg(format('(%L::regclass, %L)', tbl, proof), ', ')),
+             'the new columns have not been filled and checked'::text)
+         FROM @extschema@._idgen_plan_proofs(columns) HAVING count(*) > 0),
+        (SELECT @extschema@._idgen_plan_require(
+             format('SELECT count(*) = %s FROM pg_index WHERE indisvalid AND indexrelid IN (%s)',
+                    count(*), string_agg(format('to_regclass(%L)', name), ', ')),
+             'the new indexes have not been built'::text)
+         FROM @extschema@._idgen_plan_new_indexes(columns) HAVING count(*) > 0));
 END
 $$;
 
@@ -6093,10 +6382,9 @@ $$;
 
 -- Returns the statements that replace the columns with their shadows. `moved` are the foreign keys
 -- that will already reference those shadows, and need not be recreated. `later` are the columns
--- that will have shadows by then, and swap afterwards. `by_age` recreates foreign keys in OID
--- order. Pass false when the result is to be hashed, because a dump and restore changes that order.
+-- that will have shadows by then, and swap afterwards.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_exchange(
-    columns pg_attribute[], moved oid[], later pg_attribute[], by_age boolean) RETURNS text[]
+    columns pg_attribute[], moved oid[], later pg_attribute[]) RETURNS text[]
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     targets constant pg_attribute[] := @extschema@._idgen_plan_targets(columns, later);
@@ -6112,11 +6400,15 @@ BEGIN
     SELECT array_agg(drop_it ORDER BY turn DESC, n) FILTER (WHERE coalesce(n, 1) = 1),
            array_agg(made ORDER BY turn, n)
     INTO drops, makes
-    FROM @extschema@._idgen_plan_remakes(columns, true, by_age)
+    FROM @extschema@._idgen_plan_remakes(columns, true)
     LEFT JOIN unnest(make_it) WITH ORDINALITY AS m (made, n) ON true
     WHERE title NOT IN (SELECT type || ' ' || identity FROM unnest(moved) AS id,
                         pg_identify_object('pg_constraint'::regclass, id, 0));
-    FOR con IN SELECT * FROM @extschema@._idgen_plan_references_to(targets) LOOP
+    FOR con IN
+        SELECT * FROM pg_constraint c
+        WHERE conrelid = ANY (ARRAY(SELECT attrelid FROM unnest(columns)))
+          AND array_position(ARRAY(SELECT attrelid FROM unnest(targets)), confrelid) > 0
+    LOOP
         makes := ARRAY(SELECT @extschema@._idgen_plan_redirected(made, con, targets)
                        FROM unnest(makes) AS made);
     END LOOP;
@@ -6155,64 +6447,6 @@ BEGIN
 END
 $$;
 
--- Returns a hash of a swap's statements, and of the names and types of its columns.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_hash(columns pg_attribute[], exchange text[])
-    RETURNS text
-    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    RETURN left(encode(sha256(convert_to(
-        exchange::text
-        || ARRAY(SELECT format('%s.%I %s', attrelid::regclass, attname, atttypid::regtype)
-                        COLLATE "C"
-                 FROM unnest(columns) ORDER BY 1)::text, 'UTF8')), 'hex'), 16);
-END
-$$;
-
--- Returns a hash of the statements that would swap these columns now, or NULL if something blocks
--- the swap. A swap may run days after it was planned, so it first compares this with the hash in
--- the plan. Otherwise it could drop an index, or restore a view or a grant, that has changed since.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_digest(tables regclass[], names name[])
-    RETURNS text
-    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off
-    SET DateStyle = 'ISO, YMD' SET IntervalStyle = postgres SET TimeZone = 'UTC'
-    SET extra_float_digits = 3 SET bytea_output = hex SET standard_conforming_strings = on
-    SET quote_all_identifiers = off AS $$
-DECLARE
-    columns constant pg_attribute[] := ARRAY(
-        WITH RECURSIVE family (member, name) AS (
-            SELECT t::oid, n FROM unnest(tables, names) AS given (t, n)
-            UNION
-            SELECT inhrelid, name FROM family JOIN pg_inherits ON inhparent = member)
-        SELECT a FROM family JOIN pg_attribute a ON (attrelid, attname) = (member, name));
-BEGIN
-    IF EXISTS (SELECT FROM @extschema@._idgen_plan_blockers(columns, true)) THEN
-        RETURN NULL;
-    END IF;
-    RETURN @extschema@._idgen_plan_hash(
-        columns,
-        @extschema@._idgen_plan_exchange(columns, '{}'::oid[], '{}'::pg_attribute[], false));
-END
-$$;
-
--- Returns PL/pgSQL that raises an error unless the columns' shadows are filled and indexed.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_swap_checks(columns pg_attribute[]) RETURNS text
-    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    RETURN concat(
-        (SELECT @extschema@._idgen_plan_require(
-             format('SELECT count(*) = %s FROM pg_constraint WHERE convalidated '
-                    'AND (conrelid, conname) IN (%s)', count(*),
-                    string_agg(format('(%L::regclass, %L)', tbl, proof), ', ')),
-             'the new columns have not been filled and checked'::text)
-         FROM @extschema@._idgen_plan_proofs(columns) HAVING count(*) > 0),
-        (SELECT @extschema@._idgen_plan_require(
-             format('SELECT count(*) = %s FROM pg_index WHERE indisvalid AND indexrelid IN (%s)',
-                    count(*), string_agg(format('to_regclass(%L)', name), ', ')),
-             'the new indexes have not been built'::text)
-         FROM @extschema@._idgen_plan_new_indexes(columns) HAVING count(*) > 0));
-END
-$$;
-
 -- Returns the statements to run before and after a swap so that a column keeps its identity.
 -- Dropping the narrow column drops the identity, so `before` saves the sequence's position, and
 -- `after` adds the identity again and restores the position.
@@ -6223,6 +6457,7 @@ DECLARE
     sequence constant regclass := pg_get_serial_sequence(col.attrelid::regclass::text, col.attname);
     class constant pg_class := (SELECT c FROM pg_class c WHERE oid = sequence);
     settings constant pg_sequence := (SELECT q FROM pg_sequence q WHERE seqrelid = sequence);
+    highest constant numeric := @extschema@._idgen_type_limit(settings.seqtypid, -1);
     kept constant text := 'idgen_plan.identity_' || md5(sequence::text);
 BEGIN
     before := ARRAY[
@@ -6230,16 +6465,14 @@ BEGIN
         format('ALTER SEQUENCE %s AS bigint', sequence),
         format('PERFORM set_config(%L, concat(last_value, '' '', is_called), true) FROM %s',
                kept, sequence)];
-    -- Omit a MINVALUE or MAXVALUE that is a narrow type's limit, so that bigint's limit applies.
+    -- Omit a MINVALUE or MAXVALUE that is the narrow type's limit, so that bigint's limit applies.
     after := ARRAY[concat(
             format('ALTER TABLE %s ALTER COLUMN %I ADD GENERATED %s AS IDENTITY (SEQUENCE NAME %s '
                    'START %s INCREMENT %s CACHE %s', col.attrelid::regclass, col.attname,
                    CASE col.attidentity WHEN 'a' THEN 'ALWAYS' ELSE 'BY DEFAULT' END,
                    sequence, settings.seqstart, settings.seqincrement, settings.seqcache),
-            ' MINVALUE ' || CASE WHEN settings.seqmin NOT IN (-32768, -2147483648)
-                                 THEN settings.seqmin END,
-            ' MAXVALUE ' || CASE WHEN settings.seqmax NOT IN (32767, 2147483647)
-                                 THEN settings.seqmax END,
+            ' MINVALUE ' || nullif(settings.seqmin, -highest - 1),
+            ' MAXVALUE ' || nullif(settings.seqmax, highest),
             CASE WHEN settings.seqcycle THEN ' CYCLE' END, ')'),
         format('PERFORM setval(%L, split_part(current_setting(%2$L), '' '', 1)::bigint, '
                'split_part(current_setting(%2$L), '' '', 2)::boolean)', sequence, kept),
@@ -6248,59 +6481,62 @@ BEGIN
 END
 $$;
 
--- Returns the step that swaps one group of tables, and the steps that follow it. `keys` are the
--- group's keys that will get snowflakes. _idgen_plan_exchange() explains `moved` and `later`.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_swap(
-    keys pg_attribute[], columns pg_attribute[], layout text, moved oid[], later pg_attribute[])
+-- Returns the step that swaps one group of tables, and the steps that follow it. `adopted` are the
+-- group's keys that will get snowflakes, and `compiled` is from _idgen_plan_compiled().
+-- _idgen_plan_exchange() explains `moved` and `later`.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_swap(adopted pg_attribute[],
+    columns pg_attribute[], layout text, moved oid[], later pg_attribute[], compiled jsonb)
     RETURNS TABLE (statement text, note text)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    hashed constant text[] := @extschema@._idgen_plan_exchange(columns, moved, later, false);
-    work text[] := @extschema@._idgen_plan_exchange(columns, moved, later, true)
-                   || @extschema@._idgen_plan_widen_sequences(keys || columns)
-                   || @extschema@._idgen_plan_recompile(columns);
-    targets pg_attribute[] := @extschema@._idgen_plan_targets(columns, later);
+    exchange constant text[] := @extschema@._idgen_plan_exchange(columns, moved, later);
+    work text[] := exchange || @extschema@._idgen_plan_widen_sequences(columns, adopted)
+                   || @extschema@._idgen_plan_recompile(compiled, columns);
+    topmost constant pg_attribute[] := ARRAY(SELECT t FROM @extschema@._idgen_topmost(columns) AS t);
+    targets constant pg_attribute[] := @extschema@._idgen_plan_targets(columns, later);
     key pg_attribute;
     first text;
     checks text;
     waits text;
     tables oid[];
+    views oid[];
     constraints oid[];
     marks jsonb[];
+    analyzed regclass[];
 BEGIN
-    SELECT format(E'\n    PERFORM %s._idgen_plan_await_snapshots(%L::regclass[]);',
-                  '@extschema@', array_agg(DISTINCT attrelid::regclass)),
+    -- A snapshot from before the backfill sees NULL in the shadows, and after the swap would read
+    -- that as the key. The latest transaction that validated an equality check began after it.
+    SELECT @extschema@._idgen_plan_await_snapshots(format($t$(
+        SELECT xmin FROM pg_constraint WHERE conrelid = ANY (%L::regclass[]) AND convalidated
+          AND starts_with(conname, 'idgen_new_equal_') ORDER BY age(xmin) LIMIT 1)$t$,
+               array_agg(DISTINCT attrelid::regclass))) || ';',
            @extschema@._idgen_plan_require(
                format('%s._idgen_plan_digest(%L::regclass[], %L::name[]) = %L', '@extschema@',
                       array_agg(attrelid::regclass), array_agg(attname),
-                      @extschema@._idgen_plan_hash(columns, hashed)),
+                      @extschema@._idgen_plan_hash(columns, exchange)),
                'the schema has changed since this plan was made'::text)
-    INTO first, checks FROM @extschema@._idgen_topmost(columns) HAVING count(*) > 0;
+    INTO first, checks FROM unnest(topmost) HAVING count(*) > 0;
     -- The foreign keys need the referenced tables' new indexes. Such an index is on the shadows of
     -- all its narrow columns, so also check those tables' other columns that swap later.
-    targets := ARRAY(
+    checks := concat(@extschema@._idgen_plan_swap_checks(columns || ARRAY(
         SELECT DISTINCT ON (attrelid, attnum) col FROM unnest(targets || later) AS col
-        WHERE attrelid IN (SELECT attrelid FROM unnest(targets)));
-    checks := concat(@extschema@._idgen_plan_swap_checks(columns),
-                     @extschema@._idgen_plan_swap_checks(targets), checks);
+        WHERE attrelid IN (SELECT attrelid FROM unnest(targets)))), checks);
 
-    FOR key IN SELECT * FROM @extschema@._idgen_topmost(columns) WHERE attidentity <> ''
-                 AND (attrelid, attnum) NOT IN (SELECT attrelid, attnum FROM unnest(keys)) LOOP
+    FOR key IN SELECT * FROM unnest(topmost) WHERE attidentity <> ''
+                 AND (attrelid, attnum) NOT IN (SELECT attrelid, attnum FROM unnest(adopted)) LOOP
         SELECT array_remove(before || work || after, NULL) INTO work
         FROM @extschema@._idgen_plan_keep_identity(key);
     END LOOP;
-    FOR key IN SELECT * FROM @extschema@._idgen_plan_to_adopt(keys) LOOP
-        first := concat(first, @extschema@._idgen_plan_check_above(key, layout, true), ';');
+    FOREACH key IN ARRAY adopted LOOP
+        first := concat(first, @extschema@._idgen_plan_check_above(key, layout, NULL::numeric), ';');
         IF (@extschema@._idgen_plan_source(key)).source = 'other' THEN
-            waits := concat(waits, @extschema@._idgen_plan_check_above(key, layout, false), ';');
+            waits := concat(waits, @extschema@._idgen_plan_check_above(key, layout, 0::numeric), ';');
         END IF;
         -- An earlier swap may have failed, and left a narrow column that refers to the key.
         checks := concat(checks, @extschema@._idgen_plan_require(format(
-            'cardinality(%1$s._idgen_plan_narrow(ARRAY(SELECT a FROM pg_attribute a '
-            'WHERE (attrelid, attname) = (%2$L::regclass, %3$L)))) <= %4$s', '@extschema@',
-            key.attrelid::regclass, key.attname, (
-                SELECT count(*) FROM unnest(@extschema@._idgen_plan_narrow(ARRAY[key])) AS held
-                JOIN unnest(columns) AS col USING (attrelid, attnum))),
+            '%s._idgen_plan_widens_all(%L::regclass, %L::name, %L::regclass[])', '@extschema@',
+            key.attrelid::regclass, key.attname,
+            ARRAY(SELECT DISTINCT attrelid::regclass FROM unnest(columns))),
             'a column that refers to the key has not been widened'::text));
         -- A narrow column's identity is dropped with the column, so only a wide one needs this.
         IF key.attidentity <> ''
@@ -6308,76 +6544,79 @@ BEGIN
             work := work || format('ALTER TABLE %s ALTER COLUMN %I DROP IDENTITY',
                                    key.attrelid::regclass, key.attname);
         END IF;
-        work := work || format('ALTER TABLE %s ALTER COLUMN %I SET DEFAULT %s',
-            key.attrelid::regclass, key.attname, @extschema@._idgen_plan_default(layout));
+        work := work || @extschema@._idgen_plan_adoption(key, layout, true);
     END LOOP;
     IF work = '{}' THEN
         RETURN;
     END IF;
 
     SELECT array_agg(relation) || array_agg(confrelid), array_agg(object),
-           array_agg(@extschema@._idgen_plan_mark_for(con))
-    INTO tables, constraints, marks
+           array_agg(@extschema@._idgen_plan_mark_for(con)),
+           array_agg(object ORDER BY depth DESC, title) FILTER (WHERE object = relation),
+           array_agg(DISTINCT relation::regclass)
+               FILTER (WHERE catalog = 'pg_statistic_ext'::regclass)
+    INTO tables, constraints, marks, views, analyzed
     FROM @extschema@._idgen_plan_dependents(columns)
     LEFT JOIN pg_constraint con ON (con.tableoid, con.oid) = (catalog, object)
     WHERE (con.oid = ANY (moved)) IS NOT TRUE;
-    tables := tables || ARRAY(SELECT attrelid FROM unnest(keys || columns));
+    tables := tables || ARRAY(SELECT attrelid FROM unnest(adopted || columns));
 
     RETURN QUERY SELECT
         @extschema@._idgen_plan_with_locks(
-            tables, @extschema@._idgen_plan_views(columns), first, checks,
-            concat(waits, @extschema@._idgen_plan_lines(work))),
+            tables, views, first, checks, concat(waits, @extschema@._idgen_plan_lines(work))),
         concat('The swap',
                ' of ' || (SELECT string_agg(format('%s.%I', attrelid::regclass, attname), ', ')
-                          FROM @extschema@._idgen_topmost(columns)),
+                          FROM unnest(topmost)),
                ', after which snowflakes go into ' || (
                    SELECT string_agg(format('%s.%I', attrelid::regclass, attname), ', ')
-                   FROM unnest(keys)),
+                   FROM unnest(adopted)),
                '. Takes ACCESS EXCLUSIVE for a moment, under lock_timeout, and reads no table '
                'under it. If it fails, it has changed nothing, and can be sent again.');
     RETURN QUERY SELECT * FROM @extschema@._idgen_plan_validate(constraints, marks);
     RETURN QUERY
-    SELECT DISTINCT 'ANALYZE ' || relation::regclass,
+    SELECT 'ANALYZE ' || tbl,
            'Fills the statistics that the swap made anew. Reads a sample, and blocks no write.'
-    FROM @extschema@._idgen_plan_dependents(columns) WHERE catalog = 'pg_statistic_ext'::regclass
-    ORDER BY 1;
+    FROM unnest(analyzed) AS tbl ORDER BY 1;
 END
 $$;
 
 -- Returns all the swaps of an online plan in order, with the steps that move foreign keys.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_swaps(
-    keys pg_attribute[], columns pg_attribute[], layout text)
+    adopted pg_attribute[], holders pg_attribute[], columns pg_attribute[], layout text)
     RETURNS TABLE (statement text, note text)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    holders constant pg_attribute[] := ARRAY(
-        SELECT h FROM unnest(keys) AS k, @extschema@._idgen_key_columns(k.attrelid, k.attnum) AS h);
-    later pg_attribute[] := columns;
+    keys_by_table constant jsonb := @extschema@._idgen_plan_by_table(adopted);
+    by_table constant jsonb := @extschema@._idgen_plan_by_table(columns);
+    compiled constant jsonb := @extschema@._idgen_plan_compiled(columns);
     own pg_attribute[];
-    moved oid[] := '{}';
+    moved_first oid[] := '{}';
     con pg_constraint;
     swapped oid[];
 BEGIN
     -- First move the foreign keys whose referencing columns are already wide. No swap of the
     -- referencing table would move them.
     FOR con IN SELECT * FROM @extschema@._idgen_plan_references_to(columns) WHERE NOT EXISTS (
-        SELECT FROM unnest(columns) WHERE attrelid = conrelid AND attnum = ANY (conkey))
+        SELECT FROM unnest(conkey) AS place WHERE by_table -> conrelid::text @> to_jsonb(place))
     LOOP
-        own := ARRAY(SELECT col FROM unnest(columns) AS col WHERE attrelid = con.confrelid);
+        own := @extschema@._idgen_plan_columns_in(by_table, ARRAY[con.confrelid]);
         RETURN QUERY SELECT * FROM @extschema@._idgen_plan_redirect(
             con, own, @extschema@._idgen_plan_swap_checks(own));
-        moved := moved || con.oid;
+        moved_first := moved_first || con.oid;
     END LOOP;
 
+    -- The tables that reference a group have swapped before it, and so have moved their foreign
+    -- keys. Those that it references swap after it.
     FOR swapped IN SELECT * FROM @extschema@._idgen_plan_swap_order(holders, columns) LOOP
-        own := ARRAY(SELECT col FROM unnest(later) AS col WHERE attrelid = ANY (swapped));
-        later := ARRAY(SELECT col FROM unnest(later) AS col WHERE attrelid <> ALL (swapped));
+        own := @extschema@._idgen_plan_columns_in(by_table, swapped);
         RETURN QUERY SELECT * FROM @extschema@._idgen_plan_swap(
-            ARRAY(SELECT key FROM unnest(keys) AS key WHERE attrelid = ANY (swapped)),
-            own, layout, moved, later);
-        moved := moved || ARRAY(
-            SELECT oid FROM @extschema@._idgen_plan_references_to(
-                @extschema@._idgen_plan_targets(own, later)) WHERE conrelid = ANY (swapped));
+            @extschema@._idgen_plan_columns_in(keys_by_table, swapped), own, layout,
+            ARRAY(SELECT oid FROM @extschema@._idgen_plan_references_to(own)
+                  WHERE conrelid <> ALL (swapped) OR oid = ANY (moved_first)),
+            @extschema@._idgen_plan_columns_in(by_table, ARRAY(
+                SELECT confrelid FROM pg_constraint
+                WHERE conrelid = ANY (swapped) AND confrelid <> ALL (swapped))),
+            compiled);
     END LOOP;
 END
 $$;
@@ -6386,20 +6625,27 @@ $$;
 -- to it. Once the shadow is filled and indexed, the swap drops the narrow column and gives the
 -- shadow its name. The swap changes only the catalog.
 
--- Returns the steps of an online plan that widens `columns`, and gives `keys` snowflake defaults.
+-- Returns the steps of an online plan that widens `columns`, and gives `adopted` snowflakes.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_online(
-    keys pg_attribute[], columns pg_attribute[], layout text)
+    adopted pg_attribute[], holders pg_attribute[], columns pg_attribute[], layout text)
     RETURNS TABLE (statement text, note text)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     no_block constant text := 'under SHARE UPDATE EXCLUSIVE, which blocks no write.';
-    built constant regclass[] := ARRAY(
-        SELECT to_regclass(name) FROM @extschema@._idgen_plan_new_indexes(columns) WHERE is_built);
+    by_table constant jsonb := @extschema@._idgen_plan_by_table(columns);
+    built regclass[];
+    builds text[];
+    built_on regclass[];
 BEGIN
+    SELECT coalesce(array_agg(to_regclass(name)) FILTER (WHERE is_built), '{}'),
+           array_agg(twin.statement) FILTER (WHERE NOT is_built),
+           array_agg(tbl) FILTER (WHERE NOT is_built)
+    INTO built, builds, built_on FROM @extschema@._idgen_plan_new_indexes(columns) AS twin;
+
     RETURN QUERY
     SELECT 'SELECT ' || @extschema@._idgen_plan_default(layout),
            'Fails now, and not at the swap, if the database has no shard. Locks no table.'
-    WHERE cardinality(columns) > 0 AND cardinality(keys) > 0;
+    WHERE cardinality(columns) > 0 AND cardinality(adopted) > 0;
 
     RETURN QUERY
     SELECT @extschema@._idgen_plan_with_locks(
@@ -6414,13 +6660,23 @@ BEGIN
     ORDER BY @extschema@._idgen_plan_level(root), root::regclass::text COLLATE "C";
 
     RETURN QUERY
-    SELECT @extschema@._idgen_plan_backfill(tbl, columns),
-           format('Reads %s and updates each row, in batches that commit. Locks only the rows of '
-                  'one batch.', tbl)
+    SELECT @extschema@._idgen_plan_backfill(
+               tbl, @extschema@._idgen_plan_columns_in(by_table, ARRAY[tbl::oid])),
+           format('Reads %s and updates each row, in batches that commit. %s', tbl, coalesce(
+               (SELECT 'Each batch disables ' || string_agg(hook, ' and ') || ' until just before '
+                       'its commit, and writes to the table wait for that moment.'
+                FROM @extschema@._idgen_plan_firing_hooks(tbl::oid)),
+               'Locks only the rows of one batch.'))
     FROM @extschema@._idgen_plan_unfilled(columns) AS tbl;
     RETURN QUERY
-    SELECT format('ALTER TABLE %s %s', tbl,
-                  string_agg(format('VALIDATE CONSTRAINT %I', proof), ', ')),
+    SELECT 'DO ' || @extschema@._idgen_plan_quote(format($t$
+BEGIN
+    ALTER TABLE %s %s;
+EXCEPTION WHEN check_violation THEN
+    RAISE check_violation USING MESSAGE = SQLERRM,
+        HINT = 'The backfill has not reached every row. Make a new plan, which goes on from here.';
+END
+$t$, tbl, string_agg(format('VALIDATE CONSTRAINT %I', proof), ', '))),
            format('Proves the backfill complete. Reads %s %s', tbl, no_block)
     FROM @extschema@._idgen_plan_proofs(columns) WHERE is_valid IS NOT TRUE
     GROUP BY tbl ORDER BY tbl::text COLLATE "C";
@@ -6435,15 +6691,15 @@ BEGIN
       AND starts_with(relname, 'idgen_new_') AND i.oid <> ALL (built)
     ORDER BY 1;
     RETURN QUERY
-    SELECT twin.statement, format('Reads %s %s', tbl, no_block)
-    FROM @extschema@._idgen_plan_new_indexes(columns) AS twin WHERE NOT is_built;
+    SELECT build, format('Reads %s %s', tbl, no_block)
+    FROM unnest(builds, built_on) AS b (build, tbl);
     -- On a standby without hot_standby_feedback, replaying this VACUUM also cancels the queries
     -- whose snapshots still see the rows from before the backfill.
     RETURN QUERY
     SELECT DISTINCT 'VACUUM (ANALYZE, TRUNCATE false) ' || attrelid::regclass,
            'Frees the rows that the backfill has replaced. Reads the table ' || no_block
     FROM unnest(columns) JOIN pg_class ON oid = attrelid WHERE NOT relispartition ORDER BY 1;
-    RETURN QUERY SELECT * FROM @extschema@._idgen_plan_swaps(keys, columns, layout);
+    RETURN QUERY SELECT * FROM @extschema@._idgen_plan_swaps(adopted, holders, columns, layout);
 END
 $$;
 
@@ -6521,7 +6777,9 @@ BEGIN
                @extschema@._idgen_plan_lines(@extschema@._idgen_plan_drop_shadows(array_agg(col)))),
            format('Drops the shadow columns of %s, with their triggers and indexes. Takes ACCESS '
                   'EXCLUSIVE for a moment, under lock_timeout. Reads no table.', root::regclass)
-    FROM unnest(columns) AS col, @extschema@._idgen_plan_top_table(attrelid) AS root
+    FROM unnest(columns) AS col, LATERAL (
+        SELECT min(ancestor) AS root FROM @extschema@._idgen_plan_ancestors(attrelid)
+        WHERE NOT EXISTS (SELECT FROM pg_inherits WHERE inhrelid = ancestor)) AS top
     GROUP BY root ORDER BY root::regclass::text COLLATE "C";
     RETURN QUERY SELECT * FROM @extschema@._idgen_plan_finish_validation(
         named || ARRAY(SELECT attrelid FROM unnest(columns)));
@@ -6529,7 +6787,7 @@ END
 $$;
 
 -- Finds more reasons to leave a key out of a plan, chiefly views that could not be recreated, and
--- changes that a logical replication subscriber would miss. blockers.sql has the other reasons.
+-- changes that a logical replication subscriber would miss. left_out.sql joins them with the rest.
 
 -- Returns a message for each view that could not be recreated on the widened columns. To find out,
 -- we PREPARE the view's query, which runs nothing. Its tables and views are replaced with
@@ -6609,14 +6867,20 @@ END
 $$;
 
 -- Returns the reasons not to widen `columns` that come from views, replication, an identity that
--- would restart, or an unfinished online plan. `keys` are the keys that will get snowflakes.
+-- would restart, or an unfinished online plan. `adopts` is false if the plan only widens.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_hazards(
-    keys pg_attribute[], columns pg_attribute[], online boolean) RETURNS SETOF text
+    columns pg_attribute[], online boolean, adopts boolean) RETURNS SETOF text
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     rebuilt constant oid[] := @extschema@._idgen_plan_rebuilt(columns);
 BEGIN
     RETURN QUERY SELECT * FROM @extschema@._idgen_plan_failing_views(columns);
+    RETURN QUERY
+    SELECT format('%s is subscribed in binary, which would stop at a column whose type is not the '
+                  'publisher''s. Until both are wide, use ALTER SUBSCRIPTION %I SET (binary = '
+                  'false).', srrelid::regclass, subname)
+    FROM pg_subscription s JOIN pg_subscription_rel ON srsubid = s.oid
+    WHERE subbinary AND srrelid IN (SELECT attrelid FROM unnest(columns));
     RETURN QUERY
     SELECT format(reason, attrelid::regclass || '.' || quote_ident(attname))
     FROM unnest(columns) AS col JOIN pg_class c ON c.oid = attrelid,
@@ -6636,7 +6900,7 @@ BEGIN
         (c.oid = ANY (rebuilt) AND EXISTS (SELECT FROM pg_subscription_rel WHERE srrelid = c.oid),
          '%s is in a subscribed table that would be made anew, and then get no changes. Create '
          'the table with wide columns for a new subscription.'),
-        (c.oid = ANY (rebuilt) AND attidentity <> '' AND cardinality(keys) = 0,
+        (c.oid = ANY (rebuilt) AND attidentity <> '' AND NOT adopts,
          '%s is an identity in a table that would be made anew, and would start again. Give it a '
          'sequence of its own.'),
         (NOT online AND EXISTS (SELECT FROM @extschema@._idgen_plan_references_to(
@@ -6648,8 +6912,8 @@ BEGIN
 END
 $$;
 
--- Finds blockers: the reasons why a plan must leave a key out. swap_blockers.sql finds the rest,
--- such as views that could not be recreated, and changes that a subscriber would miss.
+-- Finds blockers, the reasons why a plan must leave a key out, in its narrow columns and in what
+-- depends on them. left_out.sql joins these with the other reasons.
 
 -- Returns true if a table has a column of this row type, even inside an array, domain or other row.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_is_stored(row_type oid) RETURNS boolean
@@ -6702,6 +6966,19 @@ BEGIN
 END
 $$;
 
+-- Returns true for a hypertable of TimescaleDB, and for each chunk that holds some of its rows.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_is_hypertable(tbl oid) RETURNS boolean
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF to_regnamespace('timescaledb_information') IS NULL THEN
+        RETURN false;
+    END IF;
+    RETURN EXISTS (
+        SELECT FROM @extschema@._idgen_plan_ancestors(tbl), timescaledb_information.hypertables
+        WHERE format('%I.%I', hypertable_schema, hypertable_name) = ancestor::regclass::text);
+END
+$$;
+
 -- Returns the reasons why a plan cannot widen these columns, each with what to do about it.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_blockers(columns pg_attribute[], online boolean)
     RETURNS SETOF text
@@ -6709,6 +6986,7 @@ CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_blockers(columns pg_attribute
 DECLARE
     by_hand constant text := 'Drop it, and make it anew after the plan.';
     rebuilt constant oid[] := @extschema@._idgen_plan_rebuilt(columns);
+    reordered constant oid[] := @extschema@._idgen_plan_reordered(columns, online);
 BEGIN
     RETURN QUERY
     SELECT format(reason, attrelid::regclass || '.' || quote_ident(attname), attrelid::regclass)
@@ -6717,6 +6995,9 @@ BEGIN
          '%s must widen, and its table has another owner. Make the plan as a member of that role.'),
         (attinhcount > 1,
          '%s is inherited from two tables. Take one away with NO INHERIT until after the plan.'),
+        (@extschema@._idgen_plan_is_hypertable(c.oid),
+         '%s is in a TimescaleDB hypertable, which refuses the statements of a plan. Change it to '
+         'bigint yourself, with ALTER TABLE, and make a new plan.'),
         (reloftype <> 0, '%s is in a typed table. Run ALTER TABLE %s NOT OF first.'),
         -- PostgreSQL would not stop an online plan here, and the stored rows would lose the column.
         (@extschema@._idgen_plan_is_stored(c.reltype),
@@ -6746,6 +7027,7 @@ BEGIN
         (relation IS NULL AND p.oid IS NULL OR relation = 0 OR p.prokind = 'a' OR depth >= 100
          OR catalog = 'pg_publication_rel'::regclass
             AND current_setting('server_version_num')::int < 150000
+         OR @extschema@._idgen_plan_is_hypertable(relation)
          OR place > 0 AND (attgenerated = '' OR attislocal AND attinhcount > 0)
          OR EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = (catalog, object, 'e'))
          OR p.oid IS NOT NULL AND EXISTS (
@@ -6759,6 +7041,11 @@ BEGIN
         (catalog = ANY ('{pg_class,pg_proc,pg_constraint,pg_statistic_ext}'::regclass[])
          AND NOT has_schema_privilege(coalesce(pronamespace, stxnamespace, relnamespace), 'CREATE'),
          'The %s must be made anew, which takes CREATE on its schema. Have that granted.'),
+        (EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = (catalog, object, 'x'))
+         OR EXISTS (SELECT FROM pg_seclabel
+                    WHERE (classoid, objoid) = (catalog, object) AND place IN (0, objsubid)),
+         'The %s would be made anew without its security labels or its DEPENDS ON EXTENSION. Take '
+         'those away, and set them again after the plan.'),
         (c.relpersistence = 't', 'The %s is in the way, and temporary. End its session.'),
         (catalog = 'pg_constraint'::regclass
          AND @extschema@._idgen_plan_mark_on(object) IS NOT NULL,
@@ -6767,17 +7054,13 @@ BEGIN
     WHERE applies;
 
     RETURN QUERY
-    WITH way AS MATERIALIZED (SELECT * FROM @extschema@._idgen_plan_dependents(columns)),
-    reordered (tbl) AS (
-        SELECT attrelid FROM unnest(columns) WHERE online
-        UNION
-        SELECT relation FROM way WHERE place > 0)
     SELECT format('The %s takes the columns of %s by their position, and one of them moves. %s',
                   title, tbl::regclass, by_hand)
-    FROM way, reordered
-    WHERE CASE WHEN catalog = ANY ('{pg_rewrite,pg_policy,pg_proc}'::regclass[])
-                    OR object = relation AND place = 0  -- a view
-               THEN @extschema@._idgen_plan_goes_by_position(catalog, object, tbl) END;
+    FROM (SELECT * FROM @extschema@._idgen_plan_dependents(columns)
+          WHERE catalog = ANY ('{pg_rewrite,pg_policy,pg_proc}'::regclass[])
+             OR object = relation AND place = 0  -- a view
+          OFFSET 0) AS queries, unnest(reordered) AS tbl
+    WHERE @extschema@._idgen_plan_goes_by_position(catalog, object, tbl);
 
     IF online THEN
         RETURN QUERY SELECT * FROM @extschema@._idgen_plan_online_blockers(columns);
@@ -6804,6 +7087,15 @@ BEGIN
         (relkind = 'r' AND row_security_active(c.oid),
          '%s has rows that its policies would hide from the backfill. '
          'Make the plan as a role with BYPASSRLS, or use the offline plan.'),
+        (EXISTS (SELECT FROM pg_seclabel
+                 WHERE (classoid, objoid, objsubid) = (c.tableoid, c.oid, col.attnum)),
+         '%s would lose its security labels. ' || offline || '.'),
+        -- PostgreSQL 14 counts the triggers that a partition has from its parent as its own.
+        (CASE WHEN relispartition THEN NOT (SELECT rolsuper FROM pg_roles WHERE rolname = user)
+             AND EXISTS (SELECT FROM @extschema@._idgen_plan_firing_hooks(c.oid) WHERE is_internal)
+         END,
+         '%s is in a partition whose triggers only a superuser can keep from firing. '
+         || offline || '.'),
         (NOT has_schema_privilege(relnamespace, 'CREATE'),
          '%s needs a trigger function, which takes CREATE on its schema. Have that granted.'),
         (attidentity <> '' AND EXISTS (
@@ -6842,93 +7134,19 @@ BEGIN
 END
 $$;
 
--- Returns the reasons why a key cannot take snowflakes, each with what to do about it.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_adoption_blockers(key pg_attribute, layout text)
-    RETURNS SETOF text
-    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    old record := @extschema@._idgen_plan_source(key);
-    new_layout constant text := coalesce(old.layout, layout, 'idgen');
-    next_id constant numeric := @extschema@.snowflake_min(clock_timestamp(), new_layout);
-    highest numeric;
-BEGIN
-    IF old.source = 'other' AND layout IS NULL THEN
-        RETURN NEXT 'Its default is a function that idgen does not know. If that makes '
-                    'snowflakes, pass their layout, and the key goes on above them.';
-        RETURN;
-    END IF;
-    -- Read the highest value only if the primary key's index gives it. For other keys, the plan's
-    -- own statements check it.
-    IF old.source <> 'ours'
-       AND (@extschema@._idgen_type_limit(key.atttypid, key.atttypmod) < next_id) IS NOT TRUE
-       AND has_column_privilege(key.attrelid, key.attnum, 'SELECT')
-       AND NOT row_security_active(key.attrelid) AND EXISTS (
-        SELECT FROM pg_constraint
-        WHERE conrelid = key.attrelid AND contype = 'p' AND conkey[1] = key.attnum)
-    THEN
-        EXECUTE format('SELECT max(%I) FROM %s', key.attname, key.attrelid::regclass) INTO highest;
-        IF highest > @extschema@.snowflake_min(clock_timestamp() + interval '5 s', new_layout) THEN
-            RETURN NEXT format('It has reached %s, which is above the next snowflake. Choose a '
-                               'layout whose IDs are higher today.', highest);
-        END IF;
-    END IF;
-    RETURN QUERY
-    SELECT format('The next snowflake would be refused by %s. %s', obstacle, cure)
-    FROM @extschema@._idgen_obstacles(
-        ARRAY(SELECT h FROM @extschema@._idgen_key_columns(key.attrelid, key.attnum) h), next_id);
-END
-$$;
-
--- Returns all the reasons to leave a key out of a plan. `adopts` is false if the plan only widens.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_key_blockers(
-    key pg_attribute, layout text, online boolean, adopts boolean)
-    RETURNS SETOF text
-    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    old record := @extschema@._idgen_plan_source(key);
-    columns constant pg_attribute[] := @extschema@._idgen_plan_narrow(ARRAY[key]);
-    is_narrow constant boolean :=
-        @extschema@._idgen_type_limit(key.atttypid, key.atttypmod) IS NOT NULL;
-BEGIN
-    IF @extschema@._idgen_is_distributed(key.attrelid)
-       AND (is_narrow OR adopts AND old.source = 'identity') THEN
-        RETURN NEXT 'Citus can neither widen such a key nor drop an identity. '
-                    || @extschema@._idgen_citus_copy_hint(key.attrelid::regclass);
-        RETURN;
-    END IF;
-    RETURN QUERY
-    SELECT format('Its identity''s sequence goes with the identity, and the %s %s uses it. Give '
-                  'that a sequence of its own.', type, identity)
-    FROM pg_depend, pg_identify_object(classid, objid, objsubid)
-    WHERE old.source = 'identity' AND refclassid = 'pg_class'::regclass AND refobjid = old.sequence
-      AND (adopts OR online AND is_narrow);
-    IF adopts THEN
-        RETURN QUERY SELECT * FROM @extschema@._idgen_plan_adoption_blockers(key, layout);
-    END IF;
-    RETURN QUERY
-    SELECT * FROM @extschema@._idgen_plan_blockers(columns, online)
-    UNION
-    SELECT * FROM @extschema@._idgen_plan_hazards(
-        CASE WHEN adopts THEN ARRAY[key] ELSE '{}' END, columns, online)
-    ORDER BY 1;
-END
-$$;
-
 -- Builds the rows of a plan that have a note and no statement: things for the user to check.
 
 -- Returns a name in snake case, so that "UserAccounts" and user_accounts compare equal.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_snake_case(name name) RETURNS text
-    LANGUAGE sql IMMUTABLE SET search_path = pg_catalog, pg_temp
+    LANGUAGE sql IMMUTABLE
 RETURN lower(regexp_replace(name::text, '([a-z0-9])([A-Z])', E'\\1_\\2', 'g'));
 
--- Returns the likely names, or name suffixes, of a column or argument that references a key.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_reference_names(keys pg_attribute[])
-    RETURNS TABLE (name text, key_name text)
+-- Returns the likely names, or name suffixes, of a column or argument that references a key. The
+-- result is a JSON object that has the key for each of those names.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_reference_names(keys pg_attribute[]) RETURNS jsonb
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    RETURN QUERY
-    SELECT DISTINCT guess COLLATE "default",
-           format('%s.%I', attrelid::regclass, attname) COLLATE "default"
+    RETURN jsonb_object_agg(guess, format('%s.%I', attrelid::regclass, attname))
     FROM unnest(keys) JOIN pg_class c ON c.oid = attrelid,
          @extschema@._idgen_plan_snake_case(relname) AS plural,
          unnest(ARRAY[plural, regexp_replace(plural, 's$', ''), regexp_replace(plural, 'es$', ''),
@@ -6959,28 +7177,33 @@ RETURN (SELECT nspname !~ '^(pg_|(information_schema|_idgen)$)'
        AND NOT EXISTS (SELECT FROM pg_depend
                        WHERE classid = catalog AND objid = object AND deptype = 'e');
 
--- Returns a note for each narrow column that looks like a reference but has no foreign key.
--- `is_all` means that the plan is for all tables, and then any name like author_id counts.
--- Otherwise the column must be named after one of `keys`, look like a history table's copy of a
--- key, or look polymorphic.
+-- Returns a note for each column that looks like a reference, has no foreign key, and cannot hold 19
+-- digits exactly. `is_all` means that the plan is for all tables, and then any integer with a name
+-- like author_id counts. Otherwise the column must be named after one of `keys`, look like a history
+-- table's copy of a key, or look polymorphic.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_loose_references(
     keys pg_attribute[], holders pg_attribute[], is_all boolean)
     RETURNS SETOF text
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    guesses constant jsonb := (
-        SELECT jsonb_object_agg(name, key_name) FROM @extschema@._idgen_plan_reference_names(keys));
+    guesses constant jsonb := @extschema@._idgen_plan_reference_names(keys);
+    by_table constant jsonb := @extschema@._idgen_plan_by_table(holders);
+    by_name constant jsonb := (SELECT jsonb_object_agg(attname, tables) FROM (
+        SELECT attname, jsonb_agg(attrelid) AS tables FROM unnest(holders) GROUP BY attname) AS t);
 BEGIN
     RETURN QUERY
     WITH narrow AS MATERIALIZED (
         SELECT a.attrelid, a.attnum, a.attname, format_type(a.atttypid, a.atttypmod) AS type,
-               @extschema@._idgen_plan_snake_case(a.attname) AS plain, relname,
+               @extschema@._idgen_plan_snake_case(a.attname) AS plain, relname, typcategory,
                a.atthasdef OR a.attidentity <> '' AS is_own_key
         FROM pg_class c JOIN pg_attribute a ON attrelid = c.oid JOIN pg_type t ON t.oid = atttypid
         WHERE relkind IN ('r', 'p', 'f', 'c') AND c.oid >= 16384 AND attnum > 0 AND attinhcount = 0
-          AND (attrelid, attnum) NOT IN (SELECT h.attrelid, h.attnum FROM unnest(holders) AS h)
-          AND CASE WHEN typcategory IN ('N', 'A') THEN
-              @extschema@._idgen_type_limit(coalesce(nullif(typelem, 0), t.oid), atttypmod) < 1e15
+          AND CASE WHEN by_table -> attrelid::text @> to_jsonb(attnum) THEN false
+                   WHEN typcategory IN ('N', 'A', 'S') AND atttypid <> 'text'::regtype THEN EXISTS (
+              SELECT FROM @extschema@._idgen_base_type(coalesce(nullif(typelem, 0), t.oid), atttypmod)
+              WHERE @extschema@._idgen_type_limit(type, modifier) IS NOT NULL
+                 OR type IN ('oid'::regtype, 'money'::regtype)
+                 OR type IN ('varchar'::regtype, 'bpchar'::regtype) AND modifier - 4 BETWEEN 0 AND 18)
               AND @extschema@._idgen_plan_is_users(c.tableoid, c.oid, relnamespace) END)
     SELECT format('%s.%I (%s) %s If it is to hold snowflakes, change it to bigint, or give it a '
                   'foreign key and make a new plan.', attrelid::regclass, attname, type,
@@ -6997,15 +7220,16 @@ BEGIN
         -- If this column is in a history table, find the column that it copies. The two columns
         -- have the same name. The history table also has most of the original table's other
         -- columns, or a name that contains the original's.
-        (SELECT format('%s.%I', k.attrelid::regclass, k.attname)
-         FROM unnest(holders) AS k JOIN pg_class c ON c.oid = k.attrelid
-         WHERE k.attname = n.attname AND NOT n.is_own_key AND (
+        (SELECT format('%s.%I', c.oid::regclass, n.attname)
+         FROM jsonb_array_elements_text(by_name -> n.attname::text) AS holder
+         JOIN pg_class c ON c.oid = holder::oid
+         WHERE NOT n.is_own_key AND (
              strpos(lower(n.relname), lower(c.relname)) > 0
              OR (SELECT 2 * count(theirs.attnum) > count(*) FROM pg_attribute ours
                  LEFT JOIN pg_attribute theirs
                    ON (theirs.attrelid, theirs.attname) = (n.attrelid, ours.attname)
-                 WHERE ours.attrelid = k.attrelid AND ours.attnum > 0 AND NOT ours.attisdropped
-                   AND ours.attnum <> k.attnum))
+                 WHERE ours.attrelid = c.oid AND ours.attnum > 0 AND NOT ours.attisdropped
+                   AND ours.attname <> n.attname))
          -- If several tables match, prefer by name: shop_historicaltag copies a table named *_tag.
          ORDER BY strpos(lower(n.relname), lower(substring(c.relname FROM '[^_]*$'))) = 0, 1
          LIMIT 1) AS original,
@@ -7013,12 +7237,53 @@ BEGIN
          WHERE a.attrelid = n.attrelid AND plain ~ '_id$' AND @extschema@._idgen_plan_snake_case(
              a.attname) IN (left(plain, -2) || 'type', left(plain, -2) || 'class',
                             CASE plain WHEN 'object_id' THEN 'content_type_id' END)  -- Django's
-        ) AS kind_column) AS clues
+        ) AS kind_column OFFSET 0) AS clues
     WHERE (coalesce(original, key_name, kind_column) IS NOT NULL
-           OR is_all AND plain ~ '._(ids@question@|by)$')
+           OR is_all AND typcategory <> 'S' AND plain ~ '._(ids@question@|by)$')
       AND NOT EXISTS (SELECT FROM pg_constraint
                       WHERE conrelid = attrelid AND contype = 'f' AND attnum = ANY (conkey))
     ORDER BY coalesce(original, key_name) IS NULL, 1;
+
+    RETURN QUERY
+    SELECT DISTINCT format('The %s casts the JSON field %s to integer, which fails if that holds a '
+                           'snowflake. Cast it to bigint.', pg_describe_object(catalog, object, 0),
+                           field[1]) COLLATE "C"
+    FROM (SELECT 'pg_class'::regclass::oid, indexrelid, pg_get_indexdef(indexrelid) FROM pg_index
+          WHERE indexrelid >= 16384 AND (indexprs IS NOT NULL OR indpred IS NOT NULL)
+          UNION ALL
+          SELECT tableoid, oid, pg_get_constraintdef(oid) FROM pg_constraint
+          WHERE oid >= 16384 AND contype = 'c' AND conislocal
+          UNION ALL
+          SELECT d.tableoid, d.oid, pg_get_expr(adbin, adrelid) FROM pg_attrdef d
+          JOIN pg_attribute ON (attrelid, attnum) = (adrelid, adnum) WHERE attgenerated <> ''
+    ) AS expressions (catalog, object, definition),
+    regexp_matches(definition, $p$>>@question@ '(\w+)'::text[)]+::(@question@@colon@integer|smallint)$p$, 'g') AS field
+    WHERE jsonb_exists_any(guesses, @extschema@._idgen_plan_endings(field[1]::name))
+       OR field[1] = 'id' OR is_all AND field[1] ~ '.(_id|Id)$'
+    ORDER BY 1;
+END
+$$;
+
+-- Returns the notes on the old sequences of the keys that get snowflakes.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_sequence_notes(adopted pg_attribute[])
+    RETURNS SETOF text
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN QUERY
+    SELECT 'This plan drops the keys'' old sequences, so a client that asks one for a key will get '
+           'an error. Every client must first hold these keys in 64 bits, and get them from INSERT '
+           '... RETURNING: run idgen_widening_plan(), deploy, and then run this plan. The sequence '
+           'is asked by the SEQUENCE strategy of Hibernate and of Doctrine, an explicit Sequence '
+           'in SQLAlchemy, HiLo in Entity Framework, lastInsertId() in PDO, and Rails with '
+           'insert_returning: false.'
+    WHERE cardinality(adopted) > 0;
+    RETURN QUERY
+    SELECT DISTINCT format('%s stays %s. It gives no more keys of %s.%I, so see that no client asks '
+                           'it for one.', sequence,
+                           CASE WHEN is_own THEN 'while another column uses it'
+                                ELSE 'because it has another owner' END, attrelid::regclass, attname)
+    FROM unnest(adopted) AS key, @extschema@._idgen_plan_old_sequence(key)
+    WHERE NOT is_private ORDER BY 1;
 END
 $$;
 
@@ -7027,10 +7292,6 @@ CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_side_effects(columns pg_attri
     RETURNS SETOF text
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    RETURN QUERY
-    SELECT format('%s.%I leaves its domain, %s, and loses the checks and the default that come '
-                  'from it. Add those that it needs.', attrelid::regclass, attname, t.oid::regtype)
-    FROM @extschema@._idgen_topmost(columns) JOIN pg_type t ON t.oid = atttypid WHERE typtype = 'd';
     RETURN QUERY
     SELECT format('The %s is generated, so it is dropped and added again, and moves to the end of '
                   'its table. See that its expression and its type suit a snowflake.', title)
@@ -7042,16 +7303,11 @@ BEGIN
         WHEN make_it[1] ~ '[)]::(integer|smallint)'
         THEN 'has a cast to integer, which overflows if it is given a key. Cast a key to bigint.'
         ELSE 'pads or cuts a text, which can make two keys alike if it is given one.' END)
-    FROM @extschema@._idgen_plan_remakes(columns, false, true)
+    FROM (SELECT * FROM @extschema@._idgen_plan_dependents(columns) WHERE place = 0 AND NOT EXISTS (
+              SELECT FROM pg_constraint
+              WHERE (tableoid, oid) = (catalog, object) AND contype IN ('p', 'u', 'f')) OFFSET 0) AS o,
+         @extschema@._idgen_plan_remake(catalog, object, '{}'::pg_attribute[], false)
     WHERE make_it[1] ~ '[)]::(integer|smallint)|(pad|"left"|"right"|substr)[(][(][^()]+[)]::text'
-    ORDER BY turn;
-    RETURN QUERY
-    SELECT format('The %s is made anew without its security labels and DEPENDS ON EXTENSION. Set '
-                  'them again.', title)
-    FROM @extschema@._idgen_plan_dependents(columns)
-    WHERE EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = (catalog, object, 'x'))
-       OR EXISTS (SELECT FROM pg_seclabel
-                  WHERE (classoid, objoid) = (catalog, object) AND place IN (0, objsubid))
     ORDER BY title;
     RETURN QUERY
     SELECT format('%s is published by %s. First run idgen_widening_plan() on each subscriber. It '
@@ -7060,6 +7316,7 @@ BEGIN
     FROM (SELECT attrelid::regclass, string_agg(quote_ident(attname), ', ' ORDER BY attnum)
           FROM unnest(columns) GROUP BY attrelid) AS tables (tbl, names),
          @extschema@._idgen_plan_publications(tbl::oid)
+    WHERE EXISTS (SELECT FROM pg_publication)
     GROUP BY tbl, names ORDER BY 1;
 END
 $$;
@@ -7078,21 +7335,6 @@ BEGIN
                   string_agg(format('%s.%I', attrelid::regclass, attname), ', '))
     FROM @extschema@._idgen_topmost(columns) HAVING count(*) > 0;
     RETURN QUERY
-    SELECT DISTINCT format('%s.%I loses its security labels in the swap. Set them again.',
-                           attrelid::regclass, attname)
-    FROM unnest(columns) JOIN pg_seclabel ON (objoid, objsubid) = (attrelid, attnum)
-    WHERE classoid = 'pg_class'::regclass ORDER BY 1;
-    RETURN QUERY
-    SELECT format('The backfill of %s fires %s, for every row. If that would change data, %s.',
-                  tbl, hook, CASE fires
-                      WHEN 'O' THEN 'make the plan as a role that may set '
-                                    'session_replication_role, or use the offline plan'
-                      ELSE 'disable it meanwhile, or use the offline plan' END)
-    FROM @extschema@._idgen_plan_unfilled(columns) AS tbl,
-         @extschema@._idgen_plan_update_hooks(tbl::oid)
-    WHERE fires IN ('A', CASE WHEN @extschema@._idgen_plan_skips_triggers(tbl::oid)
-                              THEN 'R'::"char" ELSE 'O' END);
-    RETURN QUERY
     SELECT format('The backfill of %s stops at any old row that breaks its constraint %I, which '
                   'is NOT VALID. Mend those rows first.', tbl, conname)
     FROM @extschema@._idgen_plan_unfilled(columns) AS tbl JOIN pg_constraint ON conrelid = tbl
@@ -7105,7 +7347,7 @@ BEGIN
                       format('ADD IF NOT EXISTS %I %s', shadow,
                              @extschema@._idgen_plan_wide_type(col)), ', '))
     FROM unnest(columns) AS col, @extschema@._idgen_plan_shadow(col)
-    WHERE attinhcount = 0 AND EXISTS (
+    WHERE attinhcount = 0 AND EXISTS (SELECT FROM pg_publication) AND EXISTS (
         SELECT FROM @extschema@._idgen_family(attrelid) AS member,
                     @extschema@._idgen_plan_publications(member.oid) WHERE has_every_column)
     GROUP BY attrelid ORDER BY 1;
@@ -7113,41 +7355,65 @@ END
 $$;
 
 -- Builds the notes on routines that a plan may break. We search the text of the routines' bodies,
--- so the notes can miss a routine that will break, or name one that is harmless.
+-- so the notes can miss a routine that will break, or name one that is harmless. What is sure to
+-- break is a blocker, which routine_blockers.sql finds.
 
--- Returns the application's routines, with their bodies in lower case. `is_near` is true if the
--- body names one of `tables`, or if their triggers, defaults, views and the like call the routine.
--- `is_called` is true in the second case, and if a near routine calls this one, at any depth.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_routines(tables oid[])
-    RETURNS TABLE (routine pg_proc, body text, is_near boolean, is_called boolean)
-    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+-- Returns the routines that are neither PostgreSQL's nor idgen's. `body` is in lower case, and has
+-- no comments. It is NULL for a routine of an extension.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_all_routines()
+    RETURNS TABLE (routine pg_proc, body text)
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     -- Our functions are excluded by name, since in the portable edition they are in no extension.
     ours constant name[] := ARRAY(
         SELECT split_part(jsonb_object_keys(@extschema@._idgen_installed()), '(', 1));
-    names constant text[] := ARRAY(SELECT lower(relname) FROM pg_class WHERE oid = ANY (tables));
+    string_or_comment constant text := $p$('[^']*')|--[^\n]*|/[*](@question@:[^*]|[*]+[^*/])*[*]+/$p$;
+BEGIN
+    RETURN QUERY
+    SELECT p, CASE WHEN @extschema@._idgen_plan_is_users(p.tableoid, p.oid, pronamespace) THEN
+        regexp_replace(lower(concat(prosrc, pg_get_function_sqlbody(p.oid))) COLLATE "default",
+                       string_or_comment, E'\\1', 'g') END
+    FROM pg_proc p
+    WHERE p.oid >= 16384 AND NOT starts_with(proname, 'idgen_copy_')
+      AND NOT starts_with(pronamespace::regnamespace::text, 'pg_')
+      AND NOT (pronamespace IN ('@extschema@'::regnamespace, '@extschema@'::regnamespace)
+               AND proname = ANY (ours));
+END
+$$;
+
+-- Splits a routine's body into its words, in lower case.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_words(body text) RETURNS text[]
+    LANGUAGE sql IMMUTABLE
+RETURN regexp_split_to_array(lower(body) COLLATE "default", '[^[@colon@alnum:]_]+');
+
+-- Returns the application's routines. `is_near` is true if the body names one of `tables`, or if
+-- their triggers, defaults, views and the like call the routine. `is_called` is true in the second
+-- case, and if a near routine calls this one, at any depth.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_routines(tables oid[])
+    RETURNS TABLE (routine pg_proc, body text, is_near boolean, is_called boolean)
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+DECLARE
+    names constant jsonb :=
+        (SELECT jsonb_object_agg(lower(relname), true) FROM pg_class WHERE oid = ANY (tables));
 BEGIN
     RETURN QUERY
     WITH RECURSIVE routines AS MATERIALIZED (
-        SELECT p.oid, p, lower(concat(prosrc, pg_get_function_sqlbody(p.oid))) COLLATE "C" AS text
-        FROM pg_proc p
-        WHERE p.oid >= 16384 AND NOT starts_with(proname, 'idgen_copy_')
-          AND @extschema@._idgen_plan_is_users(p.tableoid, p.oid, pronamespace)
-          AND NOT (pronamespace IN ('@extschema@'::regnamespace, '@extschema@'::regnamespace)
-                    AND proname = ANY (ours))
+        SELECT (r.routine).oid, r.routine AS p, r.body AS text
+        FROM @extschema@._idgen_plan_all_routines() AS r WHERE r.body IS NOT NULL
     ), reached (oid, is_callee) AS (
         SELECT oid, false FROM routines
-        WHERE regexp_split_to_array(text, '[^[@colon@alnum:]_]+') && names COLLATE "C"
+        WHERE jsonb_exists_any(names, @extschema@._idgen_plan_words(text))
         UNION
         SELECT oid, is_callee FROM routines, unnest('{false,true}'::bool[]) AS is_callee
         WHERE EXISTS (
             SELECT FROM pg_depend use JOIN pg_depend beside USING (classid, objid)
             WHERE use.refclassid = 'pg_proc'::regclass AND use.refobjid = routines.oid
-              AND beside.refclassid = 'pg_class'::regclass AND beside.refobjid = ANY (tables))
+              AND beside.refclassid = 'pg_class'::regclass
+              AND array_position(tables, beside.refobjid) > 0)
         UNION
         SELECT callee, true FROM reached JOIN routines USING (oid),
                                  @extschema@._idgen_callees(oid) AS callee)
-    SELECT p, text COLLATE "default", oid IN (SELECT oid FROM reached WHERE NOT is_callee),
+    SELECT p, text, oid IN (SELECT oid FROM reached WHERE NOT is_callee),
            oid IN (SELECT oid FROM reached WHERE is_callee)
     FROM routines;
 END
@@ -7160,6 +7426,15 @@ RETURN (SELECT format(E'(@question@:[\\w"]+[.])*"@question@\\m(@question@:%s)\\M
             DISTINCT regexp_replace(lower(name), E'\\W', E'\\\\\\&', 'g'), '|'), E'\\M'))
         FROM unnest(names) AS name WHERE name <> '');
 
+-- Returns the start of a sentence about a routine, such as "Function public.pay(integer)".
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_routine_title(routine pg_proc) RETURNS text
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN CASE routine.prokind WHEN 'p' THEN 'Procedure ' ELSE 'Function ' END
+           || routine.oid::regprocedure;
+END
+$$;
+
 -- Returns one note for each routine that may break, with the most certain first. `holders` are all
 -- the columns that hold the keys' values, and `columns` are those that the plan widens.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_routine_notes(keys pg_attribute[],
@@ -7169,48 +7444,33 @@ CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_routine_notes(keys pg_attribu
 DECLARE
     narrow constant oid[] := '{int2,int4,int2[],int4[]}'::regtype[];
     int_type constant text := E'(@question@@colon@integer|int|int4|smallint|int2)\\M';
-    guesses constant text[] :=
-        ARRAY(SELECT name FROM @extschema@._idgen_plan_reference_names(keys));
-    key_names constant text[] := guesses || ARRAY(SELECT attname::text FROM unnest(holders));
-    any_key constant text := @extschema@._idgen_plan_any_of(key_names);
-    -- The tables whose columns change their order.
-    reordered constant oid[] := ARRAY(SELECT attrelid FROM unnest(columns) WHERE online);
-    any_reordered constant text := @extschema@._idgen_plan_any_of(
-        ARRAY(SELECT relname::text FROM pg_class WHERE oid = ANY (reordered)));
-    any_sequence constant text := @extschema@._idgen_plan_any_of(ARRAY(
-        SELECT relname::text FROM unnest(keys) AS key, LATERAL (
-            SELECT sequence FROM @extschema@._idgen_plan_source(key)
-            UNION
-            SELECT * FROM @extschema@._idgen_plan_owned(key)) AS used
-        JOIN pg_class c ON c.oid = sequence));
+    guesses constant jsonb := @extschema@._idgen_plan_reference_names(keys);
+    key_names constant jsonb :=
+        guesses || (SELECT jsonb_object_agg(lower(attname), true) FROM unnest(holders));
     others constant oid[] := ARRAY(
-        SELECT function FROM @extschema@._idgen_plan_compiled(columns) WHERE NOT is_own);
+        SELECT oid FROM jsonb_path_query(@extschema@._idgen_plan_compiled(columns), '$.*[*]') AS f
+        JOIN pg_proc ON oid = (f #>> '{}')::oid WHERE NOT pg_has_role(proowner, 'USAGE'));
 BEGIN
     RETURN QUERY
-    SELECT format('%s %s %s',
-                  CASE (routine).prokind WHEN 'p' THEN 'Procedure' ELSE 'Function' END,
-                  (routine).oid::regprocedure, string_agg(note, ' It also ' ORDER BY rank))
+    SELECT format('%s %s', @extschema@._idgen_plan_routine_title(routine),
+                  string_agg(note, ' It also ' ORDER BY rank))
     FROM @extschema@._idgen_plan_routines(ARRAY(SELECT DISTINCT attrelid FROM unnest(holders))),
     LATERAL (SELECT
         is_near OR is_called AS is_reached,
         -- A called routine may get a key as an argument, so treat its parameters as keys too.
-        CASE WHEN is_called THEN format('(@question@:%s|%s|[$][0-9])', any_key,
-                                        @extschema@._idgen_plan_any_of((routine).proargnames))
-             ELSE any_key END AS key,
+        CASE WHEN is_near OR is_called THEN format(
+            CASE WHEN is_called THEN '(@question@:%s|[$][0-9])' ELSE '%s' END,
+            @extschema@._idgen_plan_any_of(
+                ARRAY(SELECT word FROM unnest(@extschema@._idgen_plan_words(body)) AS word
+                      WHERE key_names @question@ word)
+                || CASE WHEN is_called THEN (routine).proargnames END)) END AS key,
         ((routine).prorettype || coalesce((routine).proallargtypes, (routine).proargtypes::oid[]))
-            && narrow AS is_narrow) AS clues,
+            && narrow AS is_narrow OFFSET 0) AS clues,
     LATERAL (VALUES
-        -- An INSERT with no list of columns; and SELECT * into a table, or into several variables.
-        (1, body ~ format(
-             E'insert\\s+into\\s+%1$s(\\s+as\\s+\\w+)@question@[\\s(]+(values|select|table|with)\\M'
-             '|insert\\s+into[^;]*select\\s+(\\w+[.])@question@[*]\\s+from\\s+%1$s'
-             '|[*]\\s+into\\s+\\w+\\s*,[^;]*from\\s+%1$s', any_reordered),
-         'takes columns by their order, which changes, so values would change places. Have it '
-         'name them first.'),
-        (1, body ~ '(new|old)[)]@question@[.][*]' AND EXISTS (
-                SELECT FROM pg_trigger WHERE tgfoid = (routine).oid AND tgrelid = ANY (reordered)),
-         'expands a whole row, whose columns change from the first step on. Have it name them '
-         'first.'),
+        (1, is_reached AND body ~ format(
+             E'advisory\\w*lock\\w*\\s*[(]([^,()]+,\\s*%1$s\\s*[)]|\\s*%1$s\\s*,)', key),
+         'may pass a key to an advisory lock of two integers, which takes no bigint. Use the form '
+         'with one argument.'),
         (2, is_reached AND body ~ format(
              E'%1$s[)]@question@\\s*::\\s*%2$s|cast\\s*[(]\\s*%1$s\\s+as\\s+%2$s', key, int_type),
          'casts a key to integer, which will fail with 22003. Cast it to bigint.'),
@@ -7219,12 +7479,11 @@ BEGIN
              '|%1$s[)]@question@\\s*::\\s*(varchar|char|character( varying)@question@)\\s*[(]', key),
          'pads or cuts a key, so long ones will come out alike. Take such a number from a '
          'sequence of its own.'),
-        (3, adopts AND (body ~ E'\\m(currval|lastval|nextval)\\M' AND body ~ any_sequence
-                        OR is_near AND body ~ E'\\m(currval|lastval)\\M'),
+        (3, adopts AND is_near AND body ~ E'\\m(currval|lastval)\\M',
          'may ask a sequence for a key, which will be stale or small. Use RETURNING.'),
         (4, is_narrow AND (is_reached OR EXISTS (
                 SELECT FROM unnest((routine).proargnames) AS argument
-                WHERE @extschema@._idgen_plan_endings(argument::name) && guesses)),
+                WHERE jsonb_exists_any(guesses, @extschema@._idgen_plan_endings(argument::name)))),
          'takes or returns an integer, which may be a key. If so, make it bigint first: a call '
          'with a bigint fails.'),
         (5, is_reached AND (
@@ -7234,7 +7493,8 @@ BEGIN
                  WHERE body ~ format(E'\\m%1$s\\s*:=\\s*%2$s|%2$s\\s+into\\s+%1$s\\M', v[1], key))
              OR body ~ format(E'%s\\s*:=\\s*%s', int_type, key)),
          'declares an integer, which may be a key. If so, make it bigint.'),
-        (6, (routine).prorettype IN (SELECT reltype FROM pg_class WHERE oid = ANY (reordered)),
+        (6, online AND (routine).prorettype IN (
+             SELECT reltype FROM unnest(columns) JOIN pg_class ON oid = attrelid),
          'returns rows of a table whose columns change from the first step on. If it lists them, '
          'have it select * first.'),
         (7, (routine).oid = ANY (others),
@@ -7242,8 +7502,302 @@ BEGIN
          'run it, it may fail on a bigint: reconnect after the plan.')
     ) AS notes (rank, applies, note)
     WHERE applies
-    GROUP BY (routine).oid, (routine).prokind
+    GROUP BY (routine).oid, @extschema@._idgen_plan_routine_title(routine)
     ORDER BY min(rank), (routine).oid::regprocedure::text COLLATE "C";
+END
+$$;
+
+-- Finds the routines that a plan is sure to break, by the text of their bodies. routines.sql has the
+-- notes on those that it may break.
+
+-- Returns the relations that a routine may mean by a name, as it is written in its body.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_relations_named(written text) RETURNS SETOF oid
+    LANGUAGE plpgsql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    parts constant text[] := regexp_match(written, '^(@question@:"@question@([^".]+)"@question@[.])@question@"@question@([^"]+)"@question@$');
+BEGIN
+    RETURN QUERY
+    SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+    WHERE c.oid IN (SELECT oid FROM pg_class WHERE relname = parts[2]::name
+                    UNION ALL  -- The body is in lower case, which a quoted name need not be.
+                    SELECT oid FROM pg_class WHERE written ~ '"$' AND lower(relname) = parts[2])
+      AND (lower(nspname) = parts[1]) IS NOT FALSE;
+END
+$$;
+
+-- Returns the tables whose columns a routine takes by their order, and not by their names.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_taken_in_order(routine pg_proc, body text)
+    RETURNS SETOF oid
+    LANGUAGE plpgsql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    name constant text := $p$(@question@@colon@only\s+)@question@((@question@:(@question@:"[^"]+"|\w+)[.])@question@(@question@:"[^"]+"|\w+))$p$;
+    star constant text := $p$(@question@@colon@distinct\s+)@question@(@question@:\w+[.])@question@[*]$p$;
+    -- The start of a query whose rows the routine returns.
+    result constant text := $p$(@question@:^|\mreturn\s+query)\s*select\s+$p$;
+BEGIN
+    RETURN QUERY
+    SELECT @extschema@._idgen_plan_relations_named(written[1]) FROM (VALUES
+        (true, $p$\minsert\s+into\s+%1$s(@question@:\s+as\s+\w+)@question@(@question@:\s+overriding\s+\w+\s+value)@question@$p$
+               || $p$[\s(]+(@question@@colon@values|select|table|with)\M$p$),
+        (true, $p$\mmerge\s+into\s+%1$s\s[^;]*\minsert\s+values\M$p$),
+        (true, $p$\mcopy\s+%1$s\s+(@question@@colon@from|to)\M$p$),
+        -- All the columns go into another table, into several variables, or into the result.
+        (true, $p$\minsert\s+into\s+[^;()]+(@question@:[(][^;()]*[)]\s*)@question@\m(@question@@colon@table|select\s+%2$s\s+from)$p$
+               || $p$\s+%1$s$p$),
+        (true, $p$[\s.][*]\s+into\s+(@question@@colon@strict\s+)@question@\w+\s*,[\w\s,]*\mfrom\s+%1$s$p$),
+        (true, $p$\mselect\s+%2$s\s+from\s+%1$s\s[^;]*\minto\s+(@question@@colon@strict\s+)@question@\w+\s*,$p$),
+        (routine.proargmodes && '{o,b,t}', $p$%3$s%2$s\s+from\s+%1$s$p$)
+    ) AS patterns (applies, pattern),
+    regexp_matches(body, format(pattern, name, star, result), 'g') AS written
+    WHERE applies
+    UNION
+    -- A list of columns goes into a variable that is a row of the table.
+    SELECT @extschema@._idgen_plan_relations_named(declared[2])
+    FROM regexp_matches(body, format($p$(\w+)\s+%s\s*%%\s*rowtype$p$, name), 'g') AS declared
+    WHERE body ~ format($p$\mselect\s[^;*]*,[^;*]*\minto\s+(strict\s+)@question@%s\s*(;|\mfrom\M)$p$,
+                        declared[1])
+    UNION
+    -- A list of columns is returned as a row of the table.
+    SELECT typrelid FROM pg_type
+    WHERE oid = routine.prorettype AND typrelid <> 0
+      AND body ~ (result || $p$(@question@:(@question@!\mfrom\M)[^;*(])*,$p$)
+    UNION
+    -- A trigger inserts the whole of its row elsewhere.
+    SELECT tgrelid FROM pg_depend JOIN pg_trigger t ON (t.tableoid, t.oid) = (classid, objid)
+    WHERE (refclassid, refobjid) = ('pg_proc'::regclass, routine.oid) AND body ~ (
+        $p$\minsert\s+into[^;]*(\mselect\s|,|\mvalues\s*[(])\s*[(]@question@(new|old|[$][0-9])[)]@question@[.][*]$p$);
+END
+$$;
+
+-- Returns the reasons that the application's routines give to leave keys out, as a JSON object. It
+-- reads each routine once, however many keys there are. Each of its names is a change that would
+-- break a routine: "reorder TABLE", "widen TABLE COLUMN", "adopt TABLE COLUMN" or "drop SEQUENCE".
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_routine_blockers() RETURNS jsonb
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+DECLARE
+    field constant text := $p$\m(@question@@colon@new|old)[.]"@question@(\w+)\M"@question@$p$;
+    as_text constant text := field || $p$(@question@:[)]@question@\s*::\s*|\s+as\s+)(@question@@colon@text|varchar)[\s)]*$p$;
+    few constant text := $p$\s*(@question@:[3-9]|1[0-8])\s*$p$;
+    cuts constant text := 'pads or cuts the key, so long ones would come out alike. Take such a '
+                          'number from a sequence of its own.';
+    locks constant text := 'passes the key to an advisory lock of two integers, which takes no '
+                           'bigint. Use the form with one argument.';
+BEGIN
+    RETURN (SELECT jsonb_object_agg(change, reasons) FROM (
+        SELECT change, jsonb_agg(DISTINCT
+                   @extschema@._idgen_plan_routine_title(routine) || ' ' || reason) AS reasons
+        FROM @extschema@._idgen_plan_all_routines(), LATERAL (
+            SELECT 'reorder ' || tbl,
+                   format('takes the columns of %s by their order, which this plan would change. '
+                          'Have it name them.', tbl::regclass)
+            FROM @extschema@._idgen_plan_taken_in_order(routine, body) AS tbl
+            UNION ALL
+            SELECT concat_ws(' ', kind, tgrelid, named[1]), reason FROM (VALUES
+                ('widen', $p$advisory\w*lock\w*\s*[(][^,()]+,\s*%1$s\s*[)]$p$, locks),
+                ('widen', $p$advisory\w*lock\w*\s*[(]\s*%1$s\s*,$p$, locks),
+                ('adopt', $p$%1$s(@question@:[)]@question@\s*::\s*|\s+as\s+)(@question@@colon@integer|int[24]@question@|smallint)\M$p$,
+                 'casts the key to integer, which would fail with 22003. Cast it to bigint.'),
+                ('adopt', $p$\m(@question@:[lr]pad|left|right)"@question@\s*[(](@question@@colon@cast)@question@[\s(]*%2$s,%3$s[,)]$p$, cuts),
+                ('adopt', $p$%1$s\s*::\s*(@question@@colon@varchar|char)\s*[(]%3$s[)]$p$, cuts),
+                ('adopt', $p$\mto_char\s*[(]\s*%1$s\s*,\s*'[^'09]*[09]{1,18}'$p$, cuts)
+            ) AS patterns (kind, pattern, reason),
+            regexp_matches(body, format(pattern, field, as_text, few), 'g') AS named,
+            pg_depend JOIN pg_trigger t ON (t.tableoid, t.oid) = (classid, objid)
+            WHERE (routine).prorettype = 'trigger'::regtype
+              AND (refclassid, refobjid) = ('pg_proc'::regclass, (routine).oid)
+            UNION ALL
+            SELECT 'drop ' || sequence,
+                   format('asks %s for a key, and that sequence would be dropped. Have it leave '
+                          'the key to the default, and use RETURNING.', sequence::regclass)
+            FROM regexp_matches(body, $p$\m(@question@@colon@curr|next)val[\s(]*(@question@@colon@pg_get_serial_sequence[\s(]*$p$
+                                      || $p$'([^']+)'[^,]*,\s*)@question@'([^']+)'$p$, 'g') AS named,
+                 @extschema@._idgen_plan_relations_named(coalesce(named[1], named[2])) AS relation,
+            LATERAL (SELECT relation WHERE named[1] IS NULL
+                     UNION ALL
+                     SELECT pg_get_serial_sequence(relation::regclass::text, attname)::regclass
+                     FROM pg_attribute WHERE attrelid = relation AND lower(attname) = named[2]
+                       AND named[1] IS NOT NULL) AS sequences (sequence)
+        ) AS found (change, reason)
+        WHERE body IS NOT NULL AND change IS NOT NULL GROUP BY change) AS by_change);
+END
+$$;
+
+-- Decides which keys a plan must leave out, and which snowflake_adopt() must refuse. Each reason is
+-- one or two sentences that end with the way to go on.
+
+-- Returns the reasons why a key cannot take snowflakes, even once its columns are wide.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_adoption_blockers(
+    key pg_attribute, holders pg_attribute[], layout text)
+    RETURNS SETOF text
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    old record := @extschema@._idgen_plan_source(key);
+    new_layout constant text := coalesce(old.layout, layout, 'idgen');
+    next_id constant numeric := @extschema@.snowflake_min(clock_timestamp(), new_layout);
+    highest numeric;
+BEGIN
+    IF old.source = 'other' AND layout IS NULL THEN
+        RETURN NEXT 'Its default is a function that idgen does not know. If that makes snowflakes, '
+                    'pass their layout, such as instagram, and the key goes on above them.';
+        RETURN;
+    END IF;
+    -- Read the highest value only if the primary key's index gives it. For other keys,
+    -- _idgen_plan_check_above() checks it.
+    IF old.source <> 'ours'
+       AND (@extschema@._idgen_type_limit(key.atttypid, key.atttypmod) < next_id) IS NOT TRUE THEN
+        IF has_column_privilege(key.attrelid, key.attnum, 'SELECT')
+           AND NOT row_security_active(key.attrelid) AND EXISTS (
+            SELECT FROM pg_constraint
+            WHERE conrelid = key.attrelid AND contype = 'p' AND conkey[1] = key.attnum)
+        THEN
+            EXECUTE format('SELECT max(%I) FROM %s', key.attname, key.attrelid::regclass)
+            INTO highest;
+        END IF;
+        IF highest > @extschema@.snowflake_min(clock_timestamp() + interval '5 s', new_layout) THEN
+            RETURN NEXT format('It has reached %s, which is above the next snowflake. Choose a '
+                               'layout whose IDs are higher today.', highest);
+        END IF;
+    END IF;
+    RETURN QUERY SELECT format('The next snowflake does not fit %s. %s', obstacle, cure)
+                 FROM @extschema@._idgen_obstacles(holders, next_id);
+
+    IF to_regnamespace('timescaledb_information') IS NOT NULL THEN
+        RETURN QUERY
+        SELECT format('The chunks of %1$s would each hold under a minute of snowflakes. First run '
+                      'SELECT set_chunk_time_interval(%1$L, %2$s), which makes it a day.',
+                      attrelid::regclass, per_day)
+        FROM unnest(holders) JOIN timescaledb_information.dimensions ON column_name = attname
+          AND format('%I.%I', hypertable_schema, hypertable_name) = attrelid::regclass::text,
+        round(@extschema@.snowflake_min(clock_timestamp() + interval '1 day', new_layout) - next_id)
+            AS per_day
+        WHERE integer_interval < per_day / 1440;
+    END IF;
+END
+$$;
+
+-- Returns a reason for each narrow column that has a domain. A wide type would take the domain's
+-- rules away, so the reason has the statement that gives them to the column itself.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_domain_blockers(columns pg_attribute[])
+    RETURNS SETOF text
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN QUERY
+    SELECT format('%1$s.%2$I would lose the rules of its domain, %3$s. Give them to the column '
+                  'first, and drop any view on it meanwhile: ALTER TABLE %1$s ALTER %2$I TYPE %4$s;',
+                  attrelid::regclass, attname, t.oid::regtype, concat(
+        format_type(base.type, base.modifier),
+        CASE WHEN NOT atthasdef THEN alter_it || 'SET DEFAULT ' || pg_get_expr(typdefaultbin, 0) END,
+        (WITH RECURSIVE domains AS (
+             SELECT t.oid, t.typbasetype, t.typnotnull
+             UNION ALL
+             SELECT d.oid, d.typbasetype, d.typnotnull
+             FROM domains JOIN pg_type d ON d.oid = domains.typbasetype)
+         SELECT concat(
+             CASE WHEN bool_or(domains.typnotnull) THEN alter_it || 'SET NOT NULL' END,
+             string_agg(', ADD ' || regexp_replace(
+                 pg_get_constraintdef(c.oid), E'\\mVALUE\\M',
+                 replace(quote_ident(attname), E'\\', E'\\\\'), 'g'), '' ORDER BY c.oid))
+         FROM domains LEFT JOIN pg_constraint c ON contypid = domains.oid AND contype = 'c')))
+    FROM unnest(columns) JOIN pg_type t ON t.oid = atttypid AND typtype = 'd' AND attinhcount = 0,
+         format(', ALTER %I ', attname) AS alter_it,
+         @extschema@._idgen_base_type(t.oid, atttypmod) AS base;
+END
+$$;
+
+-- Returns all the reasons to leave any of `keys` out. `adopts` is false if the plan only widens, and
+-- `by_routines` is the result of _idgen_plan_routine_blockers().
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_key_blockers(
+    keys pg_attribute[], layout text, online boolean, adopts boolean, by_routines jsonb)
+    RETURNS SETOF text
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    key pg_attribute;
+    is_narrow boolean;
+    own pg_attribute[];
+    holders pg_attribute[] := '{}';
+    columns pg_attribute[];
+    dropped oid[] := '{}';
+BEGIN
+    FOREACH key IN ARRAY keys LOOP
+        is_narrow := @extschema@._idgen_type_limit(key.atttypid, key.atttypmod) IS NOT NULL;
+        IF @extschema@._idgen_is_distributed(key.attrelid) AND (
+            is_narrow OR adopts AND key.attidentity <> ''
+            OR adopts AND @extschema@._idgen_is_distribution_column(key)
+               AND (@extschema@._idgen_plan_source(key)).source <> 'ours') THEN
+            RETURN NEXT 'Citus cannot widen a key, drop an identity, or alter a distribution '
+                        'column. ' || @extschema@._idgen_citus_copy_hint(key.attrelid::regclass);
+            RETURN;
+        END IF;
+        own := @extschema@._idgen_plan_holders(ARRAY[key]);
+        holders := holders || own;
+        IF adopts THEN
+            RETURN QUERY SELECT * FROM @extschema@._idgen_plan_adoption_blockers(key, own, layout);
+        END IF;
+        IF adopts OR online AND is_narrow AND key.attidentity <> '' THEN
+            dropped := dropped || ARRAY(
+                SELECT sequence::oid FROM @extschema@._idgen_plan_old_sequence(key)
+                WHERE is_private OR adopts AND is_own AND NOT EXISTS (
+                    -- A default that calls currval() does not keep the sequence in use.
+                    SELECT FROM pg_depend JOIN pg_attrdef d ON (d.tableoid, d.oid) = (classid, objid)
+                    WHERE (refclassid, refobjid) = ('pg_class'::regclass, sequence)
+                      AND (adrelid, adnum) <> (key.attrelid, key.attnum)
+                      AND pg_get_expr(adbin, adrelid) ~ 'nextval'));
+        END IF;
+    END LOOP;
+    columns := @extschema@._idgen_plan_narrow(holders);
+
+    RETURN QUERY
+    SELECT format('Its sequence would be dropped, and the %s %s uses it. Give that a sequence of '
+                  'its own, or use RETURNING.', type, identity)
+    FROM pg_depend LEFT JOIN pg_attrdef d ON (d.tableoid, d.oid) = (classid, objid),
+         pg_identify_object(classid, objid, objsubid)
+    WHERE refclassid = 'pg_class'::regclass AND refobjid = ANY (dropped) AND deptype = 'n'
+      AND NOT EXISTS (SELECT FROM unnest(holders) WHERE (attrelid, attnum) = (adrelid, adnum)
+                        AND pg_get_expr(adbin, adrelid) ~ 'nextval')
+    UNION
+    SELECT jsonb_array_elements_text(by_routines -> change) FROM (
+        SELECT 'reorder ' || unnest(@extschema@._idgen_plan_reordered(columns, online))
+        UNION ALL
+        SELECT concat_ws(' ', 'widen', attrelid, lower(attname)) FROM unnest(columns)
+        UNION ALL
+        SELECT concat_ws(' ', 'adopt', attrelid, lower(attname)) FROM unnest(holders) WHERE adopts
+        UNION ALL
+        SELECT 'drop ' || unnest(dropped) WHERE adopts) AS changes (change)
+    WHERE by_routines IS NOT NULL
+    UNION
+    SELECT format('%s.%I is a distribution column, which Citus cannot widen. %s',
+                  attrelid::regclass, attname, @extschema@._idgen_citus_copy_hint(attrelid::regclass))
+    FROM unnest(columns) AS col WHERE @extschema@._idgen_is_distribution_column(col)
+    UNION
+    SELECT * FROM @extschema@._idgen_plan_blockers(columns, online)
+    UNION
+    SELECT * FROM @extschema@._idgen_plan_hazards(columns, online, adopts)
+    ORDER BY 1;
+    RETURN QUERY SELECT DISTINCT * FROM @extschema@._idgen_plan_domain_blockers(columns) ORDER BY 1;
+END
+$$;
+
+-- Returns each of `keys`, with the reasons to leave it out, which are NULL if there are none.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_verdicts(
+    keys pg_attribute[], layout text, online boolean, adopts boolean)
+    RETURNS TABLE (key pg_attribute, reasons text)
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    by_routines constant jsonb := @extschema@._idgen_plan_routine_blockers();
+    batch pg_attribute[];
+    is_clear boolean;
+BEGIN
+    -- Most keys have no blocker, and it is much quicker to show that for many keys at once.
+    FOR start IN 1 .. cardinality(keys) BY 32 LOOP
+        batch := keys[start : start + 31];
+        is_clear := NOT EXISTS (SELECT FROM @extschema@._idgen_plan_key_blockers(
+            batch, layout, online, adopts, by_routines));
+        RETURN QUERY SELECT k, (
+            SELECT string_agg(reason, ' ') FROM @extschema@._idgen_plan_key_blockers(
+                ARRAY[k], layout, online, adopts, by_routines) AS reason
+            WHERE NOT is_clear)
+        FROM unnest(batch) AS k;
+    END LOOP;
 END
 $$;
 
@@ -7260,14 +7814,15 @@ DECLARE
     tbl oid;
     numbered record;
     has_key boolean;
-    left_out text[] := '{}';
-    reasons text;
+    left_out text[];
     left_alone text[] := '{}';
     all_keys pg_attribute[] := '{}';
-    -- The members of all_keys that nothing prevents the plan from changing.
-    keys pg_attribute[] := '{}';
-    key_columns pg_attribute[];
+    all_holders pg_attribute[];
+    -- The members of all_keys that nothing prevents the plan from changing, and their columns.
+    keys pg_attribute[];
+    holders pg_attribute[];
     columns pg_attribute[];
+    adopted pg_attribute[];
 BEGIN
     FOREACH tbl IN ARRAY @extschema@._idgen_plan_tables(tables) LOOP
         has_key := false;
@@ -7287,14 +7842,6 @@ BEGIN
             END IF;
             has_key := true;
             all_keys := all_keys || numbered.col;
-            SELECT string_agg(reason, ' ') INTO reasons
-            FROM @extschema@._idgen_plan_key_blockers(numbered.col, layout, online, adopts) reason;
-            IF reasons IS NULL THEN
-                keys := keys || numbered.col;
-            ELSE
-                left_out := left_out || format('%s.%I is left out of this plan. %s',
-                                               tbl::regclass, (numbered.col).attname, reasons);
-            END IF;
         END LOOP;
         IF NOT has_key AND tables IS NOT NULL THEN
             left_alone := left_alone || format(
@@ -7303,6 +7850,18 @@ BEGIN
         END IF;
     END LOOP;
 
+    SELECT coalesce(array_agg(key) FILTER (WHERE reasons IS NULL), '{}'),
+           array_agg(format('%s.%I is left out of this plan. %s', (key).attrelid::regclass,
+                            (key).attname, reasons)) FILTER (WHERE reasons IS NOT NULL)
+    INTO keys, left_out FROM @extschema@._idgen_plan_verdicts(all_keys, layout, online, adopts);
+    all_holders := @extschema@._idgen_plan_holders(all_keys);
+    holders := CASE WHEN left_out IS NULL THEN all_holders
+                    ELSE @extschema@._idgen_plan_holders(keys) END;
+    columns := @extschema@._idgen_plan_narrow(holders);
+    adopted := ARRAY(SELECT key FROM unnest(keys) AS key
+                     WHERE adopts AND (@extschema@._idgen_plan_source(key)).source <> 'ours');
+
+    RETURN QUERY SELECT NULL, @extschema@._idgen_plan_sequence_notes(adopted);
     RETURN QUERY SELECT NULL, concat(
         'Django''s AutoField has 32 bits, and finds no row by a snowflake. First give each model '
         'of yours a BigAutoField, and apply that migration with --fake.',
@@ -7314,55 +7873,43 @@ BEGIN
         || string_agg(oid::regclass::text, ', ' ORDER BY relname)
            FILTER (WHERE relname ~ '^(auth|django)_')
         || '. Leave those out, as "Leaving tables out" in docs/migrating.md shows.')
-    FROM @extschema@._idgen_plan_to_adopt(keys) JOIN pg_class ON oid = attrelid
-    WHERE adopts AND atttypid = 'int4'::regtype
+    FROM unnest(adopted) JOIN pg_class ON oid = attrelid
+    WHERE atttypid = 'int4'::regtype
       AND EXISTS (SELECT FROM pg_class WHERE relname = 'django_migrations')
     HAVING count(*) > 0;
     RETURN QUERY SELECT NULL, unnest(left_out);
-    key_columns := ARRAY(
-        SELECT h
-        FROM unnest(all_keys) AS k, @extschema@._idgen_key_columns(k.attrelid, k.attnum) AS h);
-    columns := @extschema@._idgen_plan_narrow(keys);
     IF cardinality(all_keys) > 0 THEN
         RETURN QUERY SELECT NULL, @extschema@._idgen_plan_routine_notes(
-            all_keys, key_columns, columns, online, adopts);
+            all_keys, all_holders, columns, online, adopts);
         RETURN QUERY SELECT NULL, @extschema@._idgen_plan_loose_references(
-            all_keys, key_columns, tables IS NULL);
+            all_keys, all_holders, tables IS NULL);
     END IF;
     RETURN QUERY SELECT NULL, @extschema@._idgen_plan_side_effects(columns);
     RETURN QUERY SELECT NULL, @extschema@._idgen_plan_online_advice(columns) WHERE online;
     RETURN QUERY SELECT NULL, unnest(left_alone);
-    IF NOT adopts THEN
-        keys := '{}';
-    END IF;
-    RETURN QUERY SELECT NULL,
-        'Clients must hold these keys in 64 bits, and get them from INSERT ... RETURNING. After '
-        'the plan, an identity''s sequence is gone. With a serial''s, nextval() gives small '
-        'values, and currval() and lastval() stale ones. They are used by the SEQUENCE strategy '
-        'of Hibernate and of Doctrine, an explicit Sequence in SQLAlchemy, HiLo in Entity '
-        'Framework, lastInsertId() in PDO, and Rails with insert_returning: false.'
-    WHERE EXISTS (SELECT FROM @extschema@._idgen_plan_to_adopt(keys));
 
     RETURN QUERY SELECT * FROM @extschema@._idgen_plan_finish_validation(
-        ARRAY(SELECT DISTINCT attrelid FROM unnest(key_columns)));
+        ARRAY(SELECT DISTINCT attrelid FROM unnest(all_holders)));
     IF online THEN
-        RETURN QUERY SELECT * FROM @extschema@._idgen_plan_online(keys, columns, layout);
+        RETURN QUERY SELECT * FROM @extschema@._idgen_plan_online(adopted, holders, columns, layout);
     ELSE
-        RETURN QUERY SELECT * FROM @extschema@._idgen_plan_offline(keys, columns, layout) AS o
+        RETURN QUERY SELECT * FROM @extschema@._idgen_plan_offline(adopted, columns, layout) AS o
         WHERE o.statement IS NOT NULL;
     END IF;
 END
 $$;
 
--- Returns a plan with its steps numbered. `kind` is migration, widening or abort. The SET clauses
--- make the definitions that the plan prints mean the same in any session.
+-- Returns a plan with its steps numbered. `kind` is migration, widening or abort. Most SET clauses
+-- make the definitions that the plan prints mean the same in any session. The last two keep the
+-- helpers, which run for each table, from planning their queries again or reading whole catalogs.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_print(
     kind text, tables regclass[], layout text, online boolean)
     RETURNS TABLE (step int, statement text, note text)
     LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp SET jit = off
     SET DateStyle = 'ISO, YMD' SET IntervalStyle = postgres SET TimeZone = 'UTC'
     SET extra_float_digits = 3 SET bytea_output = hex SET standard_conforming_strings = on
-    SET quote_all_identifiers = off AS $$
+    SET quote_all_identifiers = off
+    SET plan_cache_mode = force_generic_plan SET enable_seqscan = off AS $$
 BEGIN
     IF online IS NULL THEN
         RAISE invalid_parameter_value USING MESSAGE = 'online must not be null';
@@ -8314,7 +8861,7 @@ BEGIN
 
     RETURN QUERY
     SELECT 'error', column_default.object,
-           format('its next snowflake would be refused by %s', obstacle), cure
+           format('its next snowflake does not fit %s', obstacle), cure
     FROM @extschema@._idgen_obstacles(key_columns, next_id);
 END
 $$;
@@ -8700,6 +9247,7 @@ DECLARE
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_places_of_0_2_0(text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_next_ms_after_0_2_0(int)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_is_distributed(oid)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_is_distribution_column(pg_attribute)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_is_citus_shard(oid)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_citus_copy_hint(regclass)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_check_undistributed(regclass, text)', 'PUBLIC'),
@@ -8729,27 +9277,32 @@ DECLARE
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_grant_usage(text, regclass, regclass)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_run(text[], boolean)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_check_wide(regclass, smallint)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_check_id_fits(regclass, smallint, bigint)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_is_other_generator(pg_proc)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_key_columns(oid, smallint)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_topmost(pg_attribute[])', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_value_of(jsonb, smallint, numeric)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_spelt_length(jsonb, smallint, numeric)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_cuts(jsonb, smallint, numeric)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_bounds_accept(jsonb, numeric)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_own_obstacles(pg_attribute, numeric)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_table_obstacles(oid, name, numeric)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_table_obstacles(oid, name, numeric, oid[])', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_obstacles(pg_attribute[], numeric)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_name(text, text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_shadow(pg_attribute)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_wide_type(pg_attribute)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_ancestors(oid)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_level(oid)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_top_table(oid)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_by_table(pg_attribute[])', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_columns_in(jsonb, oid[])', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_source(pg_attribute)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_numbered(oid)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_is_partition_key(pg_attribute)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_rebuilt(pg_attribute[])', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_tables(regclass[])', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_unnumbered_key(oid)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_holders(pg_attribute[])', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_narrow(pg_attribute[])', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_reordered(pg_attribute[], boolean)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_users(oid, oid, int)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_dependents(pg_attribute[])', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_views(pg_attribute[])', 'PUBLIC'),
@@ -8771,27 +9324,29 @@ DECLARE
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_make_policy(pg_policy)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_enable(oid, text, "char")', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_remake(regclass, oid, pg_attribute[], boolean)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_remakes(pg_attribute[], boolean, boolean)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_remakes(pg_attribute[], boolean)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_compiled(pg_attribute[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_recompile(pg_attribute[])', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_recompile(jsonb, pg_attribute[])', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_default(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_check_above(pg_attribute, text, boolean)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_check_above(pg_attribute, text, numeric)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_owned(pg_attribute)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_widen_sequences(pg_attribute[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_to_adopt(pg_attribute[])', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_old_sequence(pg_attribute)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_adoption(pg_attribute, text, boolean)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_widen_sequences(pg_attribute[], pg_attribute[])', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_alterations( oid, pg_attribute[], pg_attribute[], boolean)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_rebuild(pg_class, text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_rewrite(pg_attribute[])', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_offline(pg_attribute[], pg_attribute[], text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_lines(text[])', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_duration(text, interval)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_await_snapshots(regclass[])', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_await_snapshots(text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_with_locks(oid[], oid[], text, text, text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_require(text, text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_proofs(pg_attribute[])', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_add_shadows(pg_attribute[])', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_new_index(oid, pg_attribute[])', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_new_indexes(pg_attribute[])', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_name_index_columns(regclass, name[])', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_mark_for(pg_constraint)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_mark_on(oid)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_validate(oid[], jsonb[])', 'PUBLIC'),
@@ -8799,6 +9354,8 @@ DECLARE
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_may_skip_triggers()', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_update_hooks(oid)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_skips_triggers(oid)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_firing_hooks(oid)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_mute(regclass)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_unfilled(pg_attribute[])', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_backfill(regclass, pg_attribute[])', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_is_movable(pg_constraint)', 'PUBLIC'),
@@ -8807,37 +9364,48 @@ DECLARE
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_redirect(pg_constraint, pg_attribute[], text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_targets(pg_attribute[], pg_attribute[])', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_swap_order(pg_attribute[], pg_attribute[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_exchange( pg_attribute[], oid[], pg_attribute[], boolean)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_hash(pg_attribute[], text[])', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_digest(regclass[], name[])', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_widens_all(regclass, name, regclass[])', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_swap_checks(pg_attribute[])', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_exchange(pg_attribute[], oid[], pg_attribute[])', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_keep_identity(pg_attribute)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_swap( pg_attribute[], pg_attribute[], text, oid[], pg_attribute[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_swaps(pg_attribute[], pg_attribute[], text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_online(pg_attribute[], pg_attribute[], text)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_swap( pg_attribute[], pg_attribute[], text, oid[], pg_attribute[], jsonb)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_swaps( pg_attribute[], pg_attribute[], pg_attribute[], text)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_online( pg_attribute[], pg_attribute[], pg_attribute[], text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_shadowed()', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_shadow_columns(pg_attribute[])', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_drop_shadows(pg_attribute[])', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_abort_rows(regclass[])', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_failing_views(pg_attribute[])', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_publications(oid)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_hazards(pg_attribute[], pg_attribute[], boolean)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_hazards(pg_attribute[], boolean, boolean)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_is_stored(oid)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_goes_by_position(regclass, oid, oid)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_is_hypertable(oid)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_blockers(pg_attribute[], boolean)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_online_blockers(pg_attribute[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_adoption_blockers(pg_attribute, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_key_blockers(pg_attribute, text, boolean, boolean)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_snake_case(name)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_reference_names(pg_attribute[])', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_endings(name)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_is_users(oid, oid, oid)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_loose_references( pg_attribute[], pg_attribute[], boolean)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_sequence_notes(pg_attribute[])', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_side_effects(pg_attribute[])', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_online_advice(pg_attribute[])', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_all_routines()', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_words(text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_routines(oid[])', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_any_of(text[])', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_routine_title(pg_proc)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_routine_notes( pg_attribute[], pg_attribute[], pg_attribute[], boolean, boolean)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_relations_named(text)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_taken_in_order(pg_proc, text)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_routine_blockers()', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_adoption_blockers( pg_attribute, pg_attribute[], text)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_domain_blockers(pg_attribute[])', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_key_blockers( pg_attribute[], text, boolean, boolean, jsonb)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_verdicts(pg_attribute[], text, boolean, boolean)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_rows(regclass[], text, boolean, boolean)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_print(text, regclass[], text, boolean)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_argument_problem(record, record)', 'PUBLIC'),
@@ -9165,7 +9733,7 @@ BEGIN
 
     script := replace(script, chr(13), '');
     IF encode(sha256(convert_to(script, 'UTF8')), 'hex')
-       <> '968776ac9da70c8cdfdb7977c802f817747da0e91c09f0678a4eb6094a109165' THEN
+       <> 'ed766f84c41160771d70699815691a48dde127ce50ae39aa3339cb3cd89391fb' THEN
         RAISE data_corrupted USING
             MESSAGE = 'the text of idgen''s script was changed on its way to the server',
             HINT = 'Send the file as it is, with no formatter, template or parameters.';

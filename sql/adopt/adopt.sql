@@ -22,27 +22,6 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_check_wide(regclass, smallint) TO PUBLIC;
 
--- Raises an error if a constraint, an expression or the partition bounds would reject `id`.
-CREATE OR REPLACE FUNCTION @helpers@._idgen_check_id_fits(tbl regclass, key smallint, id bigint)
-    RETURNS void
-    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    obstacles text;
-    hints text;
-BEGIN
-    SELECT string_agg(obstacle, ', and by '), string_agg(DISTINCT cure, ' ') INTO obstacles, hints
-    FROM @helpers@._idgen_obstacles(
-        ARRAY(SELECT h FROM @helpers@._idgen_key_columns(tbl::oid, key) h), id::numeric);
-    IF obstacles IS NOT NULL THEN
-        RAISE object_not_in_prerequisite_state USING
-            MESSAGE = format('the next snowflake, %s, would be refused by %s', id, obstacles),
-            HINT = format('%s SELECT * FROM idgen_migration_plan(ARRAY[%L]::regclass[]) lists '
-                          'all that is left to do.', hints, tbl);
-    END IF;
-END
-$$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_check_id_fits(regclass, smallint, bigint) TO PUBLIC;
-
 -- Returns true if a default's function may be a third-party snowflake generator, such as
 -- Instagram's recipe, Mastodon's timestamp_id() or pgEdge's snowflake.nextval().
 CREATE OR REPLACE FUNCTION @helpers@._idgen_is_other_generator(function pg_proc) RETURNS boolean
@@ -59,80 +38,37 @@ GRANT EXECUTE ON FUNCTION @helpers@._idgen_is_other_generator(pg_proc) TO PUBLIC
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_adopt(
     tbl regclass, col name, layout text DEFAULT NULL, dry_run boolean DEFAULT false)
-    RETURNS SETOF text LANGUAGE plpgsql VOLATILE ROWS 5 SET search_path = pg_catalog, pg_temp AS $$
+    RETURNS SETOF text LANGUAGE plpgsql VOLATILE ROWS 5
+    SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 DECLARE
-    -- How far another generator may have run ahead of the clock.
-    longest_wait constant interval := '5 s';
-    old record;
-    old_function pg_proc;
-    is_serial boolean;
-    is_takeover boolean;
-    statements text[] := '{}';
-    next_id bigint;
-    new_default text := '@extschema@.snowflake_next()';
+    -- This reads every routine, so it comes before the table is locked.
+    by_routines constant jsonb := @helpers@._idgen_plan_routine_blockers();
+    old record := @helpers@._idgen_live_column('snowflake_adopt'::text, tbl, col, dry_run);
+    key constant pg_attribute :=
+        (SELECT a FROM pg_attribute a WHERE (attrelid, attname) = (tbl, col));
+    reasons text;
 BEGIN
-    old := @helpers@._idgen_live_column('snowflake_adopt'::text, tbl, col, dry_run);
-    old_function := (@helpers@._idgen_default_call(tbl, old.attnum)).function;
-    is_serial := old.source IS NOT NULL
-                 AND old_function.oid IS NOT DISTINCT FROM 'nextval'::regproc;
-    is_takeover := @helpers@._idgen_is_other_generator(old_function);
-    IF NOT (is_serial OR old.is_identity OR is_takeover) THEN
+    IF coalesce((@helpers@._idgen_plan_source(key)).source, 'ours') = 'ours' THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('column %s.%I is neither a serial nor an identity column', tbl, col),
             DETAIL = coalesce('Its default is ' || old.expression || '.', 'It has no default.');
-    ELSIF is_takeover AND layout IS NULL THEN
+    END IF;
+    PERFORM @helpers@._idgen_check_wide(tbl, key.attnum);
+    SELECT string_agg(reason, ' ') INTO reasons
+    FROM @helpers@._idgen_plan_key_blockers(ARRAY[key], layout, false, true, by_routines) AS reason;
+    IF reasons IS NOT NULL THEN
         RAISE object_not_in_prerequisite_state USING
-            MESSAGE = format('column %s.%I is neither a serial nor an identity column', tbl, col),
-            DETAIL = format('Its default is %s.', old.expression),
-            HINT = 'If that makes snowflakes, pass their layout, such as instagram, mastodon or '
-                   'pgedge. The column then goes on above them.';
+            MESSAGE = format('column %s.%I cannot take snowflakes. %s', tbl, col, reasons),
+            HINT = format('SELECT * FROM idgen_migration_plan(ARRAY[%L]::regclass[]) also names '
+                          'what else may break.', tbl);
     END IF;
-    IF old.is_identity THEN
-        PERFORM @helpers@._idgen_check_undistributed(
-            tbl, 'Citus cannot drop an identity.'::text);
-    END IF;
-    PERFORM @helpers@._idgen_check_wide(tbl, old.attnum);
-
-    -- Taking an ID also shows that inserts will work: the shard is set, and the clock is right.
-    next_id := CASE WHEN layout IS NULL THEN @extschema@.snowflake_next()
-                    ELSE @extschema@.snowflake_min(clock_timestamp(), layout) END;
-    PERFORM @helpers@._idgen_check_id_fits(tbl, old.attnum, next_id);
-    IF has_sequence_privilege(old.source, 'SELECT, USAGE') THEN
-        old.highest := greatest(old.highest, pg_sequence_last_value(old.source));
-    END IF;
-    IF is_takeover THEN
-        -- The old generator may have issued IDs in this instant whose rows are already deleted, and
-        -- some generators round the time up.
-        old.highest := greatest(
-            old.highest, @extschema@.snowflake_min(clock_timestamp() + interval '1 ms', layout));
-        next_id := @extschema@.snowflake_min(
-            clock_timestamp() + longest_wait + (@extschema@.snowflake_layout(layout)).unit, layout);
-    END IF;
-    IF old.highest >= next_id THEN
-        RAISE object_not_in_prerequisite_state USING
-            MESSAGE = format('column %s.%I has reached %s, which is above the next snowflake, %s',
-                             tbl, col, old.highest, next_id),
-            HINT = 'Choose a layout whose IDs are higher today. '
-                   'If the value is a snowflake from just now, wait a moment.';
-    END IF;
-    IF is_takeover AND NOT dry_run THEN
-        PERFORM pg_sleep_until(@extschema@.timestamp_of(old.highest::bigint, layout)
-                               + (@extschema@.snowflake_layout(layout)).unit);
-    END IF;
-
-    IF layout IS NOT NULL THEN
-        new_default := format('%s.snowflake_next_as(%L::text)', '@extschema@', layout);
-    END IF;
-    IF old.is_identity THEN
-        statements :=
-            format('ALTER TABLE %s ALTER COLUMN %I DROP IDENTITY', tbl, col) || statements;
-    END IF;
-    statements := statements
-        || format('ALTER TABLE %s ALTER COLUMN %I SET DEFAULT %s', tbl, col, new_default);
-    RETURN QUERY SELECT * FROM @helpers@._idgen_run(statements, dry_run);
-    IF layout IS NOT NULL AND NOT dry_run THEN
-        EXECUTE 'SELECT ' || new_default;
-    END IF;
+    -- This takes an ID, and so also shows that inserts will work.
+    EXECUTE 'DO ' || @helpers@._idgen_plan_quote(
+        @helpers@._idgen_plan_check_above(key, layout, coalesce(old.highest, 0)));
+    RETURN QUERY SELECT * FROM @helpers@._idgen_run(
+        ARRAY(SELECT format('ALTER TABLE %s ALTER COLUMN %I DROP IDENTITY', tbl, col)
+              WHERE old.is_identity) || @helpers@._idgen_plan_adoption(key, layout, false),
+        dry_run);
 END
 $$;
 

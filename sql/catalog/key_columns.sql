@@ -5,7 +5,7 @@
 -- inherited column is too narrow for a bigint, we add its parent's, which alone can be altered.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_key_columns(tbl oid, key smallint)
     RETURNS SETOF pg_attribute
-    LANGUAGE plpgsql STABLE
+    LANGUAGE plpgsql STABLE ROWS 10
     SET search_path = pg_catalog, pg_temp SET jit = off SET enable_seqscan = off AS $$
 BEGIN
     RETURN QUERY
@@ -48,7 +48,7 @@ GRANT EXECUTE ON FUNCTION @helpers@._idgen_key_columns(oid, smallint) TO PUBLIC;
 -- Returns the members of `columns` that are not inherited from another member.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_topmost(columns pg_attribute[])
     RETURNS SETOF pg_attribute
-    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+    LANGUAGE plpgsql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp SET jit = off AS $$
 BEGIN
     -- We use EXCEPT, since a join might compare every pair of a thousand partitions.
     RETURN QUERY

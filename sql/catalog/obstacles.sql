@@ -1,6 +1,6 @@
--- Finds obstacles: the constraints, expressions and partition bounds that would reject a snowflake.
--- snowflake_adopt(), idgen_check() and the migration plan use this. It reads only the catalog: it
--- never runs a user's expression, locks a user's table, or fails under concurrent DDL.
+-- Finds obstacles: the constraints, expressions and partition bounds that would reject a snowflake,
+-- or cut it short. snowflake_adopt(), idgen_check() and the plans use this. It reads only the
+-- catalog: it never runs a user's expression, locks a user's table, or fails under concurrent DDL.
 
 -- Evaluates an expression tree with `id` as the value of column number `place`. Returns 1 or 0 for
 -- a condition, NaN for an overflow, and NULL if it cannot tell. It evaluates only built-in
@@ -72,6 +72,48 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_value_of(jsonb, smallint, numeric) TO PUBLIC;
 
+-- Returns the length of the text that an expression gives, if that text spells out `id` or a number
+-- as large. Returns NULL for any other expression, such as a hash of `id` or its remainder.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_spelt_length(node jsonb, place smallint, id numeric)
+    RETURNS int
+    LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    bare constant jsonb := @helpers@._idgen_uncast(node);
+    value constant numeric := nullif(@helpers@._idgen_value_of(bare, place, id), 'NaN');
+BEGIN
+    IF bare ->> 'node' <> 'CONST' AND abs(value) > 2147483647 THEN
+        RETURN length(trunc(value)::text);
+    END IF;
+    RETURN (
+        SELECT sum(spelt) + coalesce(sum(length(@helpers@._idgen_text_in(argument))), 0)
+        FROM pg_proc, jsonb_path_query(bare, 'lax $.args[*]') AS argument,
+             @helpers@._idgen_spelt_length(argument, place, id) AS spelt
+        WHERE oid = coalesce(bare ->> 'opfuncid', bare ->> 'funcid')::oid
+          AND proname IN ('textcat', 'textanycat', 'anytextcat', 'upper', 'lower'));
+END
+$$;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_spelt_length(jsonb, smallint, numeric) TO PUBLIC;
+
+-- Returns true if an expression cuts a text that spells out `id`, as lpad(id::text, 8, '0') does.
+-- One or two characters are taken for a bucket, which is not meant to tell rows apart.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_cuts(tree jsonb, place smallint, id numeric)
+    RETURNS boolean
+    LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN EXISTS (
+        SELECT FROM jsonb_path_query(tree, 'strict $.** ? (@.node == "FUNCEXPR")', silent => true)
+                    AS call
+        JOIN pg_proc ON oid = (call ->> 'funcid')::oid AND oid < 16384
+        -- Each of these has the length in one of its arguments. A type modifier is 4 more than it.
+        JOIN (VALUES ('lpad', 1, 0), ('rpad', 1, 0), ('left', 1, 0), ('right', 1, 0),
+                     ('substr', 2, 0), ('substring', 2, 0), ('varchar', 1, 4), ('bpchar', 1, 4))
+             AS cutters (name, length_at, excess) ON proname = name
+        WHERE @helpers@._idgen_number_in(call -> 'args' -> length_at) - excess
+              BETWEEN 3 AND @helpers@._idgen_spelt_length(call -> 'args' -> 0, place, id) - 1);
+END
+$$;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_cuts(jsonb, smallint, numeric) TO PUBLIC;
+
 -- Returns false only if a partition's bounds are sure to reject `value` in the first key column.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_bounds_accept(bounds jsonb, value numeric)
     RETURNS boolean
@@ -114,18 +156,21 @@ BEGIN
              IN (0, 'NaN') END
     UNION ALL
     SELECT format('an expression in index %s', @helpers@._idgen_name_of(indexrelid)),
-           'Make the index anew, with an expression that does not overflow.'
+           'Make the index anew, with an expression that neither overflows nor cuts the key.'
     FROM pg_index
-    WHERE indrelid = col.attrelid AND indpred IS NULL AND indexprs IS NOT NULL AND EXISTS (
+    WHERE indrelid = col.attrelid AND indexprs IS NOT NULL AND EXISTS (
         SELECT FROM jsonb_array_elements(@helpers@._idgen_tree(indexprs::text)) AS expression
-        WHERE @helpers@._idgen_value_of(expression, col.attnum, id) = 'NaN')
+        WHERE indpred IS NULL AND @helpers@._idgen_value_of(expression, col.attnum, id) = 'NaN'
+           OR indisunique AND @helpers@._idgen_cuts(expression, col.attnum, id))
     UNION ALL
     SELECT format('the expression of generated column %s.%I', table_name, attname),
-           'Make the column anew, with an expression that does not overflow.'
+           'Make the column anew, with an expression that neither overflows nor cuts the key. To '
+           'keep its values, use ALTER COLUMN ... DROP EXPRESSION, and a default of its own.'
     FROM pg_attribute JOIN pg_attrdef ON adrelid = col.attrelid AND adnum = attnum
-    WHERE attrelid = col.attrelid AND CASE WHEN attgenerated <> '' THEN
-        @helpers@._idgen_value_of(@helpers@._idgen_tree(adbin::text), col.attnum, id) = 'NaN'
-        END;
+    WHERE attrelid = col.attrelid AND CASE WHEN attgenerated <> '' THEN (
+        SELECT @helpers@._idgen_value_of(tree, col.attnum, id) = 'NaN'
+               OR @helpers@._idgen_cuts(tree, col.attnum, id)
+        FROM @helpers@._idgen_tree(adbin::text) AS tree) END;
 
     -- Skip a narrow domain, since widening the column replaces the domain with a plain type.
     IF col.attinhcount = 0 AND @helpers@._idgen_type_limit(col.atttypid, col.atttypmod) IS NULL
@@ -146,8 +191,10 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_own_obstacles(pg_attribute, numeric) TO PUBLIC;
 
--- Returns the obstacles in a table, and in the partitions or children that can get its new rows.
-CREATE OR REPLACE FUNCTION @helpers@._idgen_table_obstacles(tbl oid, col name, id numeric)
+-- Returns the obstacles in a table, and in the partitions or children that can get its new rows. A
+-- child that has several parents among `tables` is left to the first, so that it is read only once.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_table_obstacles(
+    tbl oid, col name, id numeric, tables oid[])
     RETURNS TABLE (obstacle text, cure text)
     LANGUAGE plpgsql STABLE
     SET search_path = pg_catalog, pg_temp SET jit = off SET enable_seqscan = off AS $$
@@ -158,8 +205,12 @@ DECLARE
         (SELECT p FROM pg_partitioned_table p WHERE partrelid = tbl);
     -- TimescaleDB adds a chunk for any value that the others do not take.
     children oid[] := ARRAY(
-        SELECT inhrelid FROM pg_inherits JOIN pg_class c ON c.oid = inhrelid
-        WHERE inhparent = tbl AND relname !~ '^_hyper_[0-9]+_[0-9]+_chunk$' ORDER BY 1);
+        SELECT inhrelid FROM pg_inherits i JOIN pg_class c ON c.oid = inhrelid
+        WHERE inhparent = tbl AND relname !~ '^_hyper_[0-9]+_[0-9]+_chunk$'
+          AND (inhseqno = 1 OR NOT EXISTS (
+              SELECT FROM pg_inherits
+              WHERE inhrelid = c.oid AND inhseqno < i.inhseqno AND inhparent = ANY (tables)))
+        ORDER BY 1);
     key_value numeric;
     -- True if it is enough for one child to accept the ID. The other children, such as last year's
     -- partitions, may never get a new row.
@@ -198,21 +249,24 @@ BEGIN
     RETURN QUERY
     WITH below AS MATERIALIZED (
         SELECT child, o.*
-        FROM unnest(children) AS child, @helpers@._idgen_table_obstacles(child, col, id) AS o)
+        FROM unnest(children) AS child,
+             @helpers@._idgen_table_obstacles(child, col, id, tables) AS o)
     SELECT below.obstacle, below.cure FROM below
     WHERE NOT needs_one_child OR (SELECT count(DISTINCT child) FROM below) = cardinality(children);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_table_obstacles(oid, name, numeric) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_table_obstacles(oid, name, numeric, oid[]) TO PUBLIC;
 
 -- Returns all obstacles to storing `id` in a key's columns. It does not check for narrow types.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_obstacles(holders pg_attribute[], id numeric)
     RETURNS TABLE (obstacle text, cure text)
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+DECLARE
+    tables constant oid[] := ARRAY(SELECT attrelid FROM unnest(holders));
 BEGIN
     RETURN QUERY
     SELECT DISTINCT o.* FROM @helpers@._idgen_topmost(holders),
-                             @helpers@._idgen_table_obstacles(attrelid, attname, id) AS o
+                             @helpers@._idgen_table_obstacles(attrelid, attname, id, tables) AS o
     ORDER BY 1;
 END
 $$;

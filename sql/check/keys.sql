@@ -113,7 +113,7 @@ BEGIN
 
     RETURN QUERY
     SELECT 'error', column_default.object,
-           format('its next snowflake would be refused by %s', obstacle), cure
+           format('its next snowflake does not fit %s', obstacle), cure
     FROM @helpers@._idgen_obstacles(key_columns, next_id);
 END
 $$;

@@ -12,6 +12,20 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_is_distributed(oid) TO PUBLIC;
 
+-- Returns true for the column by which Citus distributes a table. Citus refuses to alter it.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_is_distribution_column(col pg_attribute) RETURNS boolean
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF NOT @helpers@._idgen_is_distributed(col.attrelid) THEN
+        RETURN false;
+    END IF;
+    RETURN EXISTS (SELECT FROM pg_catalog.pg_dist_partition
+                   WHERE logicalrelid = col.attrelid
+                     AND strpos(partkey, format(' :varattno %s ', col.attnum)) > 0);
+END
+$$;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_is_distribution_column(pg_attribute) TO PUBLIC;
+
 -- Returns true if a relation is a Citus shard. Citus's own test would wait for the relation's lock.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_is_citus_shard(relation oid) RETURNS boolean
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$

@@ -75,7 +75,9 @@ BEGIN
                @helpers@._idgen_plan_lines(@helpers@._idgen_plan_drop_shadows(array_agg(col)))),
            format('Drops the shadow columns of %s, with their triggers and indexes. Takes ACCESS '
                   'EXCLUSIVE for a moment, under lock_timeout. Reads no table.', root::regclass)
-    FROM unnest(columns) AS col, @helpers@._idgen_plan_top_table(attrelid) AS root
+    FROM unnest(columns) AS col, LATERAL (
+        SELECT min(ancestor) AS root FROM @helpers@._idgen_plan_ancestors(attrelid)
+        WHERE NOT EXISTS (SELECT FROM pg_inherits WHERE inhrelid = ancestor)) AS top
     GROUP BY root ORDER BY root::regclass::text COLLATE "C";
     RETURN QUERY SELECT * FROM @helpers@._idgen_plan_finish_validation(
         named || ARRAY(SELECT attrelid FROM unnest(columns)));

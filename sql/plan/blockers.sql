@@ -1,5 +1,5 @@
--- Finds blockers: the reasons why a plan must leave a key out. swap_blockers.sql finds the rest,
--- such as views that could not be recreated, and changes that a subscriber would miss.
+-- Finds blockers, the reasons why a plan must leave a key out, in its narrow columns and in what
+-- depends on them. left_out.sql joins these with the other reasons.
 
 -- Returns true if a table has a column of this row type, even inside an array, domain or other row.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_is_stored(row_type oid) RETURNS boolean
@@ -54,6 +54,20 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_goes_by_position(regclass, oid, oid) TO PUBLIC;
 
+-- Returns true for a hypertable of TimescaleDB, and for each chunk that holds some of its rows.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_is_hypertable(tbl oid) RETURNS boolean
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF to_regnamespace('timescaledb_information') IS NULL THEN
+        RETURN false;
+    END IF;
+    RETURN EXISTS (
+        SELECT FROM @helpers@._idgen_plan_ancestors(tbl), timescaledb_information.hypertables
+        WHERE format('%I.%I', hypertable_schema, hypertable_name) = ancestor::regclass::text);
+END
+$$;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_is_hypertable(oid) TO PUBLIC;
+
 -- Returns the reasons why a plan cannot widen these columns, each with what to do about it.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_blockers(columns pg_attribute[], online boolean)
     RETURNS SETOF text
@@ -61,6 +75,7 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_blockers(columns pg_attribute[]
 DECLARE
     by_hand constant text := 'Drop it, and make it anew after the plan.';
     rebuilt constant oid[] := @helpers@._idgen_plan_rebuilt(columns);
+    reordered constant oid[] := @helpers@._idgen_plan_reordered(columns, online);
 BEGIN
     RETURN QUERY
     SELECT format(reason, attrelid::regclass || '.' || quote_ident(attname), attrelid::regclass)
@@ -69,6 +84,9 @@ BEGIN
          '%s must widen, and its table has another owner. Make the plan as a member of that role.'),
         (attinhcount > 1,
          '%s is inherited from two tables. Take one away with NO INHERIT until after the plan.'),
+        (@helpers@._idgen_plan_is_hypertable(c.oid),
+         '%s is in a TimescaleDB hypertable, which refuses the statements of a plan. Change it to '
+         'bigint yourself, with ALTER TABLE, and make a new plan.'),
         (reloftype <> 0, '%s is in a typed table. Run ALTER TABLE %s NOT OF first.'),
         -- PostgreSQL would not stop an online plan here, and the stored rows would lose the column.
         (@helpers@._idgen_plan_is_stored(c.reltype),
@@ -98,6 +116,7 @@ BEGIN
         (relation IS NULL AND p.oid IS NULL OR relation = 0 OR p.prokind = 'a' OR depth >= 100
          OR catalog = 'pg_publication_rel'::regclass
             AND current_setting('server_version_num')::int < 150000
+         OR @helpers@._idgen_plan_is_hypertable(relation)
          OR place > 0 AND (attgenerated = '' OR attislocal AND attinhcount > 0)
          OR EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = (catalog, object, 'e'))
          OR p.oid IS NOT NULL AND EXISTS (
@@ -111,6 +130,11 @@ BEGIN
         (catalog = ANY ('{pg_class,pg_proc,pg_constraint,pg_statistic_ext}'::regclass[])
          AND NOT has_schema_privilege(coalesce(pronamespace, stxnamespace, relnamespace), 'CREATE'),
          'The %s must be made anew, which takes CREATE on its schema. Have that granted.'),
+        (EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = (catalog, object, 'x'))
+         OR EXISTS (SELECT FROM pg_seclabel
+                    WHERE (classoid, objoid) = (catalog, object) AND place IN (0, objsubid)),
+         'The %s would be made anew without its security labels or its DEPENDS ON EXTENSION. Take '
+         'those away, and set them again after the plan.'),
         (c.relpersistence = 't', 'The %s is in the way, and temporary. End its session.'),
         (catalog = 'pg_constraint'::regclass
          AND @helpers@._idgen_plan_mark_on(object) IS NOT NULL,
@@ -119,17 +143,13 @@ BEGIN
     WHERE applies;
 
     RETURN QUERY
-    WITH way AS MATERIALIZED (SELECT * FROM @helpers@._idgen_plan_dependents(columns)),
-    reordered (tbl) AS (
-        SELECT attrelid FROM unnest(columns) WHERE online
-        UNION
-        SELECT relation FROM way WHERE place > 0)
     SELECT format('The %s takes the columns of %s by their position, and one of them moves. %s',
                   title, tbl::regclass, by_hand)
-    FROM way, reordered
-    WHERE CASE WHEN catalog = ANY ('{pg_rewrite,pg_policy,pg_proc}'::regclass[])
-                    OR object = relation AND place = 0  -- a view
-               THEN @helpers@._idgen_plan_goes_by_position(catalog, object, tbl) END;
+    FROM (SELECT * FROM @helpers@._idgen_plan_dependents(columns)
+          WHERE catalog = ANY ('{pg_rewrite,pg_policy,pg_proc}'::regclass[])
+             OR object = relation AND place = 0  -- a view
+          OFFSET 0) AS queries, unnest(reordered) AS tbl
+    WHERE @helpers@._idgen_plan_goes_by_position(catalog, object, tbl);
 
     IF online THEN
         RETURN QUERY SELECT * FROM @helpers@._idgen_plan_online_blockers(columns);
@@ -157,6 +177,15 @@ BEGIN
         (relkind = 'r' AND row_security_active(c.oid),
          '%s has rows that its policies would hide from the backfill. '
          'Make the plan as a role with BYPASSRLS, or use the offline plan.'),
+        (EXISTS (SELECT FROM pg_seclabel
+                 WHERE (classoid, objoid, objsubid) = (c.tableoid, c.oid, col.attnum)),
+         '%s would lose its security labels. ' || offline || '.'),
+        -- PostgreSQL 14 counts the triggers that a partition has from its parent as its own.
+        (CASE WHEN relispartition THEN NOT (SELECT rolsuper FROM pg_roles WHERE rolname = user)
+             AND EXISTS (SELECT FROM @helpers@._idgen_plan_firing_hooks(c.oid) WHERE is_internal)
+         END,
+         '%s is in a partition whose triggers only a superuser can keep from firing. '
+         || offline || '.'),
         (NOT has_schema_privilege(relnamespace, 'CREATE'),
          '%s needs a trigger function, which takes CREATE on its schema. Have that granted.'),
         (attidentity <> '' AND EXISTS (
@@ -195,78 +224,3 @@ BEGIN
 END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_online_blockers(pg_attribute[]) TO PUBLIC;
-
--- Returns the reasons why a key cannot take snowflakes, each with what to do about it.
-CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_adoption_blockers(key pg_attribute, layout text)
-    RETURNS SETOF text
-    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    old record := @helpers@._idgen_plan_source(key);
-    new_layout constant text := coalesce(old.layout, layout, 'idgen');
-    next_id constant numeric := @extschema@.snowflake_min(clock_timestamp(), new_layout);
-    highest numeric;
-BEGIN
-    IF old.source = 'other' AND layout IS NULL THEN
-        RETURN NEXT 'Its default is a function that idgen does not know. If that makes '
-                    'snowflakes, pass their layout, and the key goes on above them.';
-        RETURN;
-    END IF;
-    -- Read the highest value only if the primary key's index gives it. For other keys, the plan's
-    -- own statements check it.
-    IF old.source <> 'ours'
-       AND (@helpers@._idgen_type_limit(key.atttypid, key.atttypmod) < next_id) IS NOT TRUE
-       AND has_column_privilege(key.attrelid, key.attnum, 'SELECT')
-       AND NOT row_security_active(key.attrelid) AND EXISTS (
-        SELECT FROM pg_constraint
-        WHERE conrelid = key.attrelid AND contype = 'p' AND conkey[1] = key.attnum)
-    THEN
-        EXECUTE format('SELECT max(%I) FROM %s', key.attname, key.attrelid::regclass) INTO highest;
-        IF highest > @extschema@.snowflake_min(clock_timestamp() + interval '5 s', new_layout) THEN
-            RETURN NEXT format('It has reached %s, which is above the next snowflake. Choose a '
-                               'layout whose IDs are higher today.', highest);
-        END IF;
-    END IF;
-    RETURN QUERY
-    SELECT format('The next snowflake would be refused by %s. %s', obstacle, cure)
-    FROM @helpers@._idgen_obstacles(
-        ARRAY(SELECT h FROM @helpers@._idgen_key_columns(key.attrelid, key.attnum) h), next_id);
-END
-$$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_adoption_blockers(pg_attribute, text) TO PUBLIC;
-
--- Returns all the reasons to leave a key out of a plan. `adopts` is false if the plan only widens.
-CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_key_blockers(
-    key pg_attribute, layout text, online boolean, adopts boolean)
-    RETURNS SETOF text
-    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    old record := @helpers@._idgen_plan_source(key);
-    columns constant pg_attribute[] := @helpers@._idgen_plan_narrow(ARRAY[key]);
-    is_narrow constant boolean :=
-        @helpers@._idgen_type_limit(key.atttypid, key.atttypmod) IS NOT NULL;
-BEGIN
-    IF @helpers@._idgen_is_distributed(key.attrelid)
-       AND (is_narrow OR adopts AND old.source = 'identity') THEN
-        RETURN NEXT 'Citus can neither widen such a key nor drop an identity. '
-                    || @helpers@._idgen_citus_copy_hint(key.attrelid::regclass);
-        RETURN;
-    END IF;
-    RETURN QUERY
-    SELECT format('Its identity''s sequence goes with the identity, and the %s %s uses it. Give '
-                  'that a sequence of its own.', type, identity)
-    FROM pg_depend, pg_identify_object(classid, objid, objsubid)
-    WHERE old.source = 'identity' AND refclassid = 'pg_class'::regclass AND refobjid = old.sequence
-      AND (adopts OR online AND is_narrow);
-    IF adopts THEN
-        RETURN QUERY SELECT * FROM @helpers@._idgen_plan_adoption_blockers(key, layout);
-    END IF;
-    RETURN QUERY
-    SELECT * FROM @helpers@._idgen_plan_blockers(columns, online)
-    UNION
-    SELECT * FROM @helpers@._idgen_plan_hazards(
-        CASE WHEN adopts THEN ARRAY[key] ELSE '{}' END, columns, online)
-    ORDER BY 1;
-END
-$$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_key_blockers(pg_attribute, text, boolean, boolean)
-    TO PUBLIC;

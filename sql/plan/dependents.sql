@@ -5,7 +5,7 @@
 -- instead of its index, and a generated column instead of its expression.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_users(catalog oid, object oid, place int)
     RETURNS TABLE (user_catalog oid, user_object oid, user_place int)
-    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     classes constant oid := 'pg_class'::regclass;
     dependent pg_depend;
@@ -79,7 +79,7 @@ GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_users(oid, oid, int) TO PUBLIC;
 -- that the object is, or belongs to. `title` is the object's type and name, for use in notes.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_dependents(columns pg_attribute[])
     RETURNS TABLE (catalog regclass, object oid, place int, depth int, relation oid, title text)
-    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql STABLE ROWS 10 SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN QUERY
     WITH RECURSIVE walk (class, id, sub, steps) AS (

@@ -5,7 +5,8 @@
 -- variables into its query.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_lines(statements text[]) RETURNS text
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
-RETURN (SELECT string_agg(E'\n    ' || CASE WHEN statement ~* ';|into|^CREATE MATERIALIZED'
+RETURN (SELECT string_agg(E'\n    ' || CASE
+                   WHEN statement ~* ';|into|^CREATE MATERIALIZED' AND statement !~ '^PERFORM '
                    THEN 'EXECUTE ' || @helpers@._idgen_plan_quote(statement) ELSE statement END
                || ';', '' ORDER BY n)
         FROM unnest(statements) WITH ORDINALITY AS s (statement, n));
@@ -32,18 +33,16 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_duration(text, interval) TO PUBLIC;
 
--- Waits until no snapshot from before the backfill is in use, on this server or on a standby that
--- sends feedback. Fails after 10 minutes. Such a snapshot sees rows whose shadow columns are NULL,
--- and after the swap it would read those NULLs as the keys.
-CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_await_snapshots(tables regclass[]) RETURNS void
-    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+-- Returns a PL/pgSQL block that waits until no old snapshot is in use, and fails after 10 minutes.
+-- `horizon` is an expression for a transaction ID. A snapshot is old if it cannot see that
+-- transaction, on this server or on a standby that sends feedback. If `horizon` gives NULL, every
+-- snapshot that is now in use in this database is old. The block calls none of idgen's helpers, so
+-- that a saved offline plan runs in any release and edition.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_await_snapshots(horizon text) RETURNS text
+    LANGUAGE sql STABLE
+RETURN format($t$
 DECLARE
-    -- The latest transaction that validated a shadow's equality check. It began after the backfill.
-    filled constant xid := (
-        SELECT xmin FROM pg_constraint WHERE conrelid = ANY (tables) AND convalidated
-          AND starts_with(conname, 'idgen_new_equal_') ORDER BY age(xmin) LIMIT 1);
-    -- Wait only for the transactions that are open now. A later transaction can have an old xmin
-    -- too, but it sees the backfill.
+    horizon constant xid := %s;
     open constant text[] := ARRAY(SELECT virtualxid FROM pg_locks WHERE granted);
     holders text;
 BEGIN
@@ -51,27 +50,26 @@ BEGIN
         PERFORM pg_stat_clear_snapshot();
         SELECT string_agg(holder, ', ') INTO holders FROM (
             SELECT 'process ' || pid FROM pg_stat_activity a
-            WHERE age(backend_xmin) > age(filled) AND pid <> pg_backend_pid()
-              AND pid NOT IN (SELECT pid FROM pg_stat_progress_vacuum)
+            WHERE coalesce(age(backend_xmin) > age(horizon),
+                           backend_xmin IS NOT NULL AND datid IS NOT NULL)
+              AND pid <> pg_backend_pid() AND pid NOT IN (SELECT pid FROM pg_stat_progress_vacuum)
               AND (datid IS NULL OR datname = current_database() AND EXISTS (
-                  SELECT FROM pg_locks l WHERE l.pid = a.pid AND granted
-                    AND virtualxid = ANY (open)))
+                  SELECT FROM pg_locks l WHERE l.pid = a.pid AND granted AND virtualxid = ANY (open)
+                    AND pg_backend_pid() <> ALL (pg_blocking_pids(l.pid))))
             UNION ALL
             SELECT 'slot ' || slot_name FROM pg_replication_slots
-            WHERE age(xmin) > age(filled)) AS old (holder);
-        IF holders IS NULL THEN
-            RETURN;
-        ELSIF tenth % 50 = 10 THEN
-            RAISE NOTICE 'waiting for snapshots from before the backfill: %', holders;
+            WHERE age(xmin) > age(horizon)) AS old (holder);
+        EXIT WHEN holders IS NULL;
+        IF tenth = 6000 THEN
+            RAISE object_in_use USING MESSAGE = 'old snapshots are still in use: ' || holders,
+                HINT = 'End those transactions, and send this again.';
+        ELSIF mod(tenth, 50) = 10 THEN
+            RAISE NOTICE USING MESSAGE = 'waiting for old snapshots: ' || holders;
         END IF;
         PERFORM pg_sleep(0.1);
     END LOOP;
-    RAISE object_in_use USING
-        MESSAGE = 'snapshots from before the backfill are still in use: ' || holders,
-        HINT = 'End those transactions, and send this again.';
-END
-$$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_await_snapshots(regclass[]) TO PUBLIC;
+END$t$, horizon);
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_await_snapshots(text) TO PUBLIC;
 
 -- Returns a DO statement that runs `work` atomically, under ACCESS EXCLUSIVE locks. If it cannot
 -- get the locks soon, well within deadlock_timeout, it releases them and retries, so that a

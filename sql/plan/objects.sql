@@ -51,7 +51,10 @@ BEGIN
         THEN
             statements := ARRAY[format(
                 'ALTER INDEX %s RENAME TO %I',
-                (@helpers@._idgen_plan_new_index(index, columns)).name, class.relname)];
+                (@helpers@._idgen_plan_new_index(index, columns)).name, class.relname),
+                format('PERFORM %s._idgen_plan_name_index_columns(%L::regclass, %L::name[])',
+                       '@helpers@', index::regclass, ARRAY(
+                           SELECT attname FROM pg_attribute WHERE attrelid = index ORDER BY attnum))];
         ELSE
             statements := ARRAY[format(
                 'CREATE %sINDEX %I ON %s%s %s', CASE WHEN index_row.indisunique THEN 'UNIQUE ' END,
@@ -243,10 +246,9 @@ GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_remake(regclass, oid, pg_attribu
     TO PUBLIC;
 
 -- Returns the statements that drop and recreate each object that depends on the columns, except
--- generated columns. Create the objects in the order of `turn`, and drop them in reverse. `by_age`
--- orders foreign keys by OID instead of by name, because they fire in the order of their creation.
-CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_remakes(
-    columns pg_attribute[], online boolean, by_age boolean)
+-- generated columns. Create the objects in the order of `turn`, and drop them in reverse. Foreign
+-- keys are ordered by OID instead of by name, because they fire in the order of their creation.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_remakes(columns pg_attribute[], online boolean)
     RETURNS TABLE (turn bigint, title text, relation oid, drop_it text, make_it text[])
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -255,13 +257,14 @@ BEGIN
                ORDER BY stage,
                         CASE stage WHEN 3 THEN depth
                                    ELSE -@helpers@._idgen_plan_level(o.relation) END,
-                        (SELECT con.oid FROM pg_constraint con WHERE by_age AND contype = 'f'
+                        (SELECT con.oid FROM pg_constraint con WHERE contype = 'f'
                            AND (con.tableoid, con.oid) = (catalog, object)),
                         o.title COLLATE "C"),
            o.title, o.relation, r.drop_it, array_remove(r.make_it, NULL)
     FROM (SELECT * FROM @helpers@._idgen_plan_dependents(columns) WHERE place = 0 OFFSET 0) AS o,
-         @helpers@._idgen_plan_remake(catalog, object, columns, online) AS r;
+         -- Only an online plan needs the columns, and thousands of them are slow to pass.
+         @helpers@._idgen_plan_remake(
+             catalog, object, CASE WHEN online THEN columns END, online) AS r;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_remakes(pg_attribute[], boolean, boolean)
-    TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_remakes(pg_attribute[], boolean) TO PUBLIC;

@@ -1,94 +1,4 @@
--- Builds the offline plan, and the parts that both plans use to give the keys snowflake defaults.
-
-CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_default(layout text) RETURNS text
-    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
-RETURN CASE WHEN layout IS NULL THEN format('%s.snowflake_next()', '@extschema@')
-            ELSE format('%s.snowflake_next_as(%L::text)', '@extschema@', layout) END;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_default(text) TO PUBLIC;
-
--- Returns a PL/pgSQL block that fails unless a snowflake can be issued, and is above the key's
--- values. The block reads the table only if `reads_rows`. If the key has a third-party generator,
--- the block first waits until the clock has passed that generator's IDs.
-CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_check_above(
-    key pg_attribute, layout text, reads_rows boolean)
-    RETURNS text
-    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    old record := @helpers@._idgen_plan_source(key);
-    floors text[] := '{0}';
-    wait text;
-BEGIN
-    IF reads_rows THEN
-        floors := floors || format('(SELECT max(t.%I) FROM %s AS t)',
-                                   key.attname, key.attrelid::regclass);
-    END IF;
-    IF has_sequence_privilege(old.sequence, 'SELECT, USAGE') THEN
-        floors := floors || format('pg_sequence_last_value(%L::regclass)', old.sequence);
-    END IF;
-    IF old.source = 'other' THEN
-        floors := floors || format($t$%s.snowflake_min(clock_timestamp() + '1 ms', %L::text)$t$,
-                                   '@extschema@', layout);
-        wait := format($t$
-    FOR pause IN 1 .. 1000 LOOP
-        EXIT WHEN %s.snowflake_min(clock_timestamp(), %L::text) > highest;
-        PERFORM pg_sleep(0.005);
-    END LOOP;$t$, '@extschema@', layout);
-    END IF;
-    RETURN format($t$
-DECLARE
-    highest constant numeric := greatest(%s);
-BEGIN%s
-    IF highest >= %s THEN
-        RAISE object_not_in_prerequisite_state USING
-            MESSAGE = %L || highest || ', which is above the next snowflake';
-    END IF;
-END$t$, array_to_string(floors, ', '), wait, @helpers@._idgen_plan_default(layout),
-        format('column %s.%I has reached ', key.attrelid::regclass, key.attname));
-END
-$$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_check_above(pg_attribute, text, boolean)
-    TO PUBLIC;
-
--- Returns the sequences that a column owns, as a serial column does.
-CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_owned(col pg_attribute) RETURNS SETOF regclass
-    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
-BEGIN ATOMIC
-    SELECT seqrelid::regclass FROM pg_depend JOIN pg_sequence ON seqrelid = objid
-    WHERE classid = 'pg_class'::regclass AND refclassid = 'pg_class'::regclass
-      AND refobjid = col.attrelid AND refobjsubid = col.attnum AND deptype = 'a'
-    ORDER BY seqrelid::regclass::text COLLATE "C";
-END;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_owned(pg_attribute) TO PUBLIC;
-
--- Returns the statements that widen the columns' sequences. An identity key's sequence is not among
--- them, since it is dropped with the identity.
-CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_widen_sequences(columns pg_attribute[])
-    RETURNS text[]
-    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    RETURN ARRAY(
-        SELECT DISTINCT format('ALTER SEQUENCE %s AS bigint', sequence)
-        FROM unnest(columns) AS col, LATERAL (
-            SELECT sequence FROM @helpers@._idgen_plan_source(col) WHERE source = 'serial'
-            UNION
-            SELECT * FROM @helpers@._idgen_plan_owned(col)) AS used
-        JOIN pg_sequence ON seqrelid = sequence JOIN pg_class c ON c.oid = sequence
-        WHERE seqtypid <> 'int8'::regtype AND pg_has_role(relowner, 'USAGE')
-        ORDER BY 1);
-END
-$$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_widen_sequences(pg_attribute[]) TO PUBLIC;
-
--- Returns the keys whose default is not yet one of idgen's snowflake functions.
-CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_to_adopt(keys pg_attribute[])
-    RETURNS SETOF pg_attribute
-    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    RETURN QUERY SELECT key.* FROM unnest(keys) AS key
-    WHERE (@helpers@._idgen_plan_source(key)).source <> 'ours';
-END
-$$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_to_adopt(pg_attribute[]) TO PUBLIC;
+-- Builds the offline plan, which widens the columns with ALTER TABLE in one transaction.
 
 -- Returns the subcommands of the ALTER TABLE that widens a table's columns. Generated columns were
 -- dropped earlier, and are added back in the same statement, so the table is rewritten only once.
@@ -181,6 +91,7 @@ DECLARE
                 WHERE inhrelid = c.conrelid AND p.conname = c.conname))
           AND attrelid <> ALL (rebuilt || detached)
           AND EXISTS (SELECT FROM pg_inherits WHERE attrelid IN (inhrelid, inhparent)));
+    by_table constant jsonb := @helpers@._idgen_plan_by_table(columns);
     class pg_class;
     alterations text;
 BEGIN
@@ -204,7 +115,8 @@ BEGIN
         ORDER BY @helpers@._idgen_plan_level(oid), oid::regclass::text COLLATE "C"
     LOOP
         alterations := @helpers@._idgen_plan_alterations(
-            class.oid, columns, generated, class.oid = ANY (detached));
+            class.oid, @helpers@._idgen_plan_columns_in(by_table, ARRAY[class.oid]), generated,
+            class.oid = ANY (detached));
         IF class.oid = ANY (rebuilt) THEN
             RETURN QUERY SELECT unnest(@helpers@._idgen_plan_rebuild(class, alterations)),
                 format('Makes %s anew, without its partitions. Reads no table.',
@@ -230,24 +142,28 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_rewrite(pg_attribute[]) TO PUBLIC;
 
--- Returns the steps of an offline plan that widens `columns`, and gives `keys` snowflake defaults.
+-- Returns the steps of an offline plan that widens `columns`, and gives `adopted` snowflakes.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_offline(
-    keys pg_attribute[], columns pg_attribute[], layout text)
+    adopted pg_attribute[], columns pg_attribute[], layout text)
     RETURNS TABLE (statement text, note text)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    adopted constant pg_attribute[] :=
-        ARRAY(SELECT key FROM @helpers@._idgen_plan_to_adopt(keys) AS key);
-    sequences constant text[] := @helpers@._idgen_plan_widen_sequences(keys || columns);
+    sequences constant text[] := @helpers@._idgen_plan_widen_sequences(columns, adopted);
     tables constant text := (
         SELECT string_agg(DISTINCT attrelid::regclass::text, ', ')
         FROM @helpers@._idgen_topmost(adopted || columns));
 BEGIN
-    IF cardinality(adopted) + cardinality(columns) + cardinality(sequences) = 0 THEN
+    IF tables IS NULL THEN
         RETURN;
     END IF;
     RETURN QUERY VALUES
         ('BEGIN', 'One transaction: each lock is held until COMMIT, and an error undoes it all.');
+    RETURN QUERY
+    SELECT 'DO ' || @helpers@._idgen_plan_quote(
+               @helpers@._idgen_plan_await_snapshots('NULL'::text) || E'\n'),
+           'Waits for the transactions that have a snapshot now, to which a rewritten table would '
+           'look empty. Locks no table.'
+    WHERE cardinality(columns) > 0;
     RETURN QUERY
     SELECT unnest(@helpers@._idgen_plan_view_locks(@helpers@._idgen_plan_views(columns))),
            'Locks a view before its tables, as its readers do. The owner stays the same.';
@@ -256,7 +172,7 @@ BEGIN
          'Takes ACCESS EXCLUSIVE locks: reads and writes of these tables wait until COMMIT.');
     RETURN QUERY
     SELECT 'DO ' || @helpers@._idgen_plan_quote(
-               @helpers@._idgen_plan_check_above(key, layout, true) || E'\n'),
+               @helpers@._idgen_plan_check_above(key, layout, NULL::numeric) || E'\n'),
            format('Checks that snowflakes are above %s.%I. Reads the table if that has no index.',
                   attrelid::regclass, attname)
     FROM unnest(adopted) AS key;
@@ -266,7 +182,7 @@ BEGIN
            'Drops what an unfinished online plan has left. Reads no table.';
     RETURN QUERY
     SELECT drop_it, format('Drops the %s for now, under ACCESS EXCLUSIVE. Reads no table.', title)
-    FROM @helpers@._idgen_plan_remakes(columns, false, true) ORDER BY turn DESC;
+    FROM @helpers@._idgen_plan_remakes(columns, false) ORDER BY turn DESC;
     RETURN QUERY
     SELECT format('ALTER TABLE %s ALTER COLUMN %I DROP IDENTITY', attrelid::regclass, attname),
            'Drops the identity and its sequence. Reads no table.'
@@ -279,16 +195,17 @@ BEGIN
         CASE WHEN made ~ '^CREATE (UNIQUE )?INDEX|^ALTER TABLE .* (FOREIGN KEY|CHECK|EXCLUDE) '
              THEN format('Reads %s, with writes blocked.', relation::regclass)
              ELSE 'Reads no table.' END)
-    FROM @helpers@._idgen_plan_remakes(columns, false, true),
+    FROM @helpers@._idgen_plan_remakes(columns, false),
          unnest(make_it) WITH ORDINALITY AS m (made, n)
     ORDER BY turn, n;
     RETURN QUERY
-    SELECT format('ALTER TABLE %s ALTER COLUMN %I SET DEFAULT %s',
-                  attrelid::regclass, attname, @helpers@._idgen_plan_default(layout)),
-           'New rows get snowflakes. Reads no table.'
-    FROM unnest(adopted);
+    SELECT made, CASE n WHEN 1 THEN 'New rows get snowflakes. Reads no table.'
+                        ELSE 'Drops the old sequence, unless another column uses it.' END
+    FROM unnest(adopted) AS key,
+         unnest(@helpers@._idgen_plan_adoption(key, layout, true)) WITH ORDINALITY AS m (made, n);
     RETURN QUERY
-    SELECT unnest(@helpers@._idgen_plan_recompile(columns)),
+    SELECT unnest(@helpers@._idgen_plan_recompile(
+               @helpers@._idgen_plan_compiled(columns), columns)),
            'Makes open connections compile a function anew, for the new types. Reads no table.';
 
     RETURN QUERY

@@ -99,20 +99,35 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_new_indexes(columns pg_attribut
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN QUERY
-    WITH old AS MATERIALIZED (
-        SELECT indexrelid, indrelid FROM @helpers@._idgen_plan_dependents(columns)
-        LEFT JOIN pg_constraint con ON (con.tableoid, con.oid) = (catalog, object)
-        JOIN pg_index ON indexrelid = CASE WHEN contype IN ('p', 'u') THEN conindid
-                                           WHEN catalog = 'pg_class'::regclass THEN object END
-        JOIN pg_class c ON c.oid = indrelid
-        WHERE relkind = 'r' AND indisvalid)
-    SELECT twin.name, twin.statement, indrelid::regclass,
+    SELECT twin.name, twin.statement, attrelid::regclass,
            EXISTS (SELECT FROM pg_index WHERE indexrelid = to_regclass(twin.name) AND indisvalid)
-    FROM old, @helpers@._idgen_plan_new_index(indexrelid, columns) AS twin
+    FROM (SELECT attrelid, array_agg(attnum) AS places, array_agg(col) AS own
+          FROM unnest(columns) AS col GROUP BY attrelid) AS tables,
+    LATERAL (
+        SELECT indexrelid FROM pg_index JOIN pg_class i ON i.oid = indexrelid
+        WHERE indrelid = attrelid AND relkind = 'i' AND indisvalid
+          AND NOT starts_with(relname, 'idgen_new_') AND (indkey::int2[] && places OR EXISTS (
+              SELECT FROM pg_depend WHERE (classid, objid) = (i.tableoid, i.oid)
+                AND refclassid = classid AND refobjsubid = ANY (places))) OFFSET 0) AS old,
+    @helpers@._idgen_plan_new_index(indexrelid, own) AS twin
     ORDER BY twin.name COLLATE "C";
 END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_new_indexes(pg_attribute[]) TO PUBLIC;
+
+-- Gives the columns of an index that was built on shadows the `names` that they had in the old
+-- index. A swap calls this as it runs, since PostgreSQL chooses the names that it replaces.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_name_index_columns(index regclass, names name[])
+    RETURNS void
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM @helpers@._idgen_run(ARRAY(
+        SELECT format('ALTER TABLE %s RENAME COLUMN %I TO %I', index, attname, names[attnum])
+        FROM pg_attribute WHERE attrelid = index
+          AND names[attnum] NOT IN (SELECT attname FROM pg_attribute WHERE attrelid = index)), false);
+END
+$$;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_name_index_columns(regclass, name[]) TO PUBLIC;
 
 -- Returns the mark that the swap gives a constraint, or NULL if it gets none. The swap adds checks
 -- and foreign keys as NOT VALID. To tell them from those that the user left NOT VALID, it replaces
@@ -217,8 +232,9 @@ BEGIN
         SELECT array_agg(con.oid) AS oids,
                array_agg(@helpers@._idgen_plan_mark_on(con.oid)) AS marks
         FROM pg_constraint con JOIN pg_class c ON c.oid = conrelid
-        WHERE (conrelid = ANY (tables) OR confrelid = ANY (tables))
-          AND pg_has_role(relowner, 'USAGE')
+        WHERE con.oid IN (SELECT objoid FROM pg_description
+                          WHERE starts_with(description, 'idgen: to validate '))
+          AND ARRAY[conrelid, confrelid] && tables AND pg_has_role(relowner, 'USAGE')
     ) AS marked, @helpers@._idgen_plan_validate(oids, marks) AS v;
 END
 $$;

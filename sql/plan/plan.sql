@@ -11,14 +11,15 @@ DECLARE
     tbl oid;
     numbered record;
     has_key boolean;
-    left_out text[] := '{}';
-    reasons text;
+    left_out text[];
     left_alone text[] := '{}';
     all_keys pg_attribute[] := '{}';
-    -- The members of all_keys that nothing prevents the plan from changing.
-    keys pg_attribute[] := '{}';
-    key_columns pg_attribute[];
+    all_holders pg_attribute[];
+    -- The members of all_keys that nothing prevents the plan from changing, and their columns.
+    keys pg_attribute[];
+    holders pg_attribute[];
     columns pg_attribute[];
+    adopted pg_attribute[];
 BEGIN
     FOREACH tbl IN ARRAY @helpers@._idgen_plan_tables(tables) LOOP
         has_key := false;
@@ -38,14 +39,6 @@ BEGIN
             END IF;
             has_key := true;
             all_keys := all_keys || numbered.col;
-            SELECT string_agg(reason, ' ') INTO reasons
-            FROM @helpers@._idgen_plan_key_blockers(numbered.col, layout, online, adopts) reason;
-            IF reasons IS NULL THEN
-                keys := keys || numbered.col;
-            ELSE
-                left_out := left_out || format('%s.%I is left out of this plan. %s',
-                                               tbl::regclass, (numbered.col).attname, reasons);
-            END IF;
         END LOOP;
         IF NOT has_key AND tables IS NOT NULL THEN
             left_alone := left_alone || format(
@@ -54,6 +47,18 @@ BEGIN
         END IF;
     END LOOP;
 
+    SELECT coalesce(array_agg(key) FILTER (WHERE reasons IS NULL), '{}'),
+           array_agg(format('%s.%I is left out of this plan. %s', (key).attrelid::regclass,
+                            (key).attname, reasons)) FILTER (WHERE reasons IS NOT NULL)
+    INTO keys, left_out FROM @helpers@._idgen_plan_verdicts(all_keys, layout, online, adopts);
+    all_holders := @helpers@._idgen_plan_holders(all_keys);
+    holders := CASE WHEN left_out IS NULL THEN all_holders
+                    ELSE @helpers@._idgen_plan_holders(keys) END;
+    columns := @helpers@._idgen_plan_narrow(holders);
+    adopted := ARRAY(SELECT key FROM unnest(keys) AS key
+                     WHERE adopts AND (@helpers@._idgen_plan_source(key)).source <> 'ours');
+
+    RETURN QUERY SELECT NULL, @helpers@._idgen_plan_sequence_notes(adopted);
     RETURN QUERY SELECT NULL, concat(
         'Django''s AutoField has 32 bits, and finds no row by a snowflake. First give each model '
         'of yours a BigAutoField, and apply that migration with --fake.',
@@ -65,41 +70,27 @@ BEGIN
         || string_agg(oid::regclass::text, ', ' ORDER BY relname)
            FILTER (WHERE relname ~ '^(auth|django)_')
         || '. Leave those out, as "Leaving tables out" in docs/migrating.md shows.')
-    FROM @helpers@._idgen_plan_to_adopt(keys) JOIN pg_class ON oid = attrelid
-    WHERE adopts AND atttypid = 'int4'::regtype
+    FROM unnest(adopted) JOIN pg_class ON oid = attrelid
+    WHERE atttypid = 'int4'::regtype
       AND EXISTS (SELECT FROM pg_class WHERE relname = 'django_migrations')
     HAVING count(*) > 0;
     RETURN QUERY SELECT NULL, unnest(left_out);
-    key_columns := ARRAY(
-        SELECT h
-        FROM unnest(all_keys) AS k, @helpers@._idgen_key_columns(k.attrelid, k.attnum) AS h);
-    columns := @helpers@._idgen_plan_narrow(keys);
     IF cardinality(all_keys) > 0 THEN
         RETURN QUERY SELECT NULL, @helpers@._idgen_plan_routine_notes(
-            all_keys, key_columns, columns, online, adopts);
+            all_keys, all_holders, columns, online, adopts);
         RETURN QUERY SELECT NULL, @helpers@._idgen_plan_loose_references(
-            all_keys, key_columns, tables IS NULL);
+            all_keys, all_holders, tables IS NULL);
     END IF;
     RETURN QUERY SELECT NULL, @helpers@._idgen_plan_side_effects(columns);
     RETURN QUERY SELECT NULL, @helpers@._idgen_plan_online_advice(columns) WHERE online;
     RETURN QUERY SELECT NULL, unnest(left_alone);
-    IF NOT adopts THEN
-        keys := '{}';
-    END IF;
-    RETURN QUERY SELECT NULL,
-        'Clients must hold these keys in 64 bits, and get them from INSERT ... RETURNING. After '
-        'the plan, an identity''s sequence is gone. With a serial''s, nextval() gives small '
-        'values, and currval() and lastval() stale ones. They are used by the SEQUENCE strategy '
-        'of Hibernate and of Doctrine, an explicit Sequence in SQLAlchemy, HiLo in Entity '
-        'Framework, lastInsertId() in PDO, and Rails with insert_returning: false.'
-    WHERE EXISTS (SELECT FROM @helpers@._idgen_plan_to_adopt(keys));
 
     RETURN QUERY SELECT * FROM @helpers@._idgen_plan_finish_validation(
-        ARRAY(SELECT DISTINCT attrelid FROM unnest(key_columns)));
+        ARRAY(SELECT DISTINCT attrelid FROM unnest(all_holders)));
     IF online THEN
-        RETURN QUERY SELECT * FROM @helpers@._idgen_plan_online(keys, columns, layout);
+        RETURN QUERY SELECT * FROM @helpers@._idgen_plan_online(adopted, holders, columns, layout);
     ELSE
-        RETURN QUERY SELECT * FROM @helpers@._idgen_plan_offline(keys, columns, layout) AS o
+        RETURN QUERY SELECT * FROM @helpers@._idgen_plan_offline(adopted, columns, layout) AS o
         WHERE o.statement IS NOT NULL;
     END IF;
 END
@@ -107,15 +98,17 @@ $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_rows(regclass[], text, boolean, boolean)
     TO PUBLIC;
 
--- Returns a plan with its steps numbered. `kind` is migration, widening or abort. The SET clauses
--- make the definitions that the plan prints mean the same in any session.
+-- Returns a plan with its steps numbered. `kind` is migration, widening or abort. Most SET clauses
+-- make the definitions that the plan prints mean the same in any session. The last two keep the
+-- helpers, which run for each table, from planning their queries again or reading whole catalogs.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_print(
     kind text, tables regclass[], layout text, online boolean)
     RETURNS TABLE (step int, statement text, note text)
     LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp SET jit = off
     SET DateStyle = 'ISO, YMD' SET IntervalStyle = postgres SET TimeZone = 'UTC'
     SET extra_float_digits = 3 SET bytea_output = hex SET standard_conforming_strings = on
-    SET quote_all_identifiers = off AS $$
+    SET quote_all_identifiers = off
+    SET plan_cache_mode = force_generic_plan SET enable_seqscan = off AS $$
 BEGIN
     IF online IS NULL THEN
         RAISE invalid_parameter_value USING MESSAGE = 'online must not be null';

@@ -24,9 +24,14 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_references_to(columns pg_attrib
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN QUERY
+    -- Find them through pg_depend, since pg_constraint has no index on confrelid.
     SELECT c.* FROM pg_constraint c
-    WHERE c.oid IN (SELECT con.oid FROM unnest(columns) JOIN pg_constraint con
-                    ON confrelid = attrelid AND attnum = ANY (confkey))
+    WHERE c.oid = ANY (ARRAY(
+        SELECT con.oid FROM unnest(columns), LATERAL (
+            SELECT con.oid FROM pg_depend JOIN pg_constraint con ON con.oid = objid
+            WHERE (refclassid, refobjid, refobjsubid, classid)
+                = ('pg_class'::regclass, attrelid, attnum, 'pg_constraint'::regclass)
+              AND confrelid = attrelid AND attnum = ANY (confkey) OFFSET 0) AS con))
       AND @helpers@._idgen_plan_is_movable(c)
     ORDER BY conrelid::regclass::text COLLATE "C", conname;
 END
@@ -101,23 +106,26 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_targets(pg_attribute[], pg_attribute[]) TO PUBLIC;
 
--- Returns the tables of `holders` and `columns` in groups that swap together, in the order of the
+-- Returns the tables of `holders` in groups that swap together, in the order of the
 -- swaps. A table comes before the tables that it references. Tables that share a view or another
 -- dependent object form one group, because we could not predict that object's definition with only
 -- some of them widened. Tables that reference each other in a cycle also form one group.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_swap_order(
     holders pg_attribute[], columns pg_attribute[]) RETURNS TABLE (tables oid[])
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+DECLARE
+    by_table constant jsonb := @helpers@._idgen_plan_by_table(holders);
 BEGIN
-    RETURN QUERY
+    -- EXECUTE plans the query for the true sizes of the arrays.
+    RETURN QUERY EXECUTE $q$
     WITH RECURSIVE members AS MATERIALIZED (
         SELECT DISTINCT attrelid AS tbl,
                coalesce(pg_partition_root(attrelid), attrelid)::oid AS root
-        FROM unnest(holders || columns)
+        FROM unnest($1)
     ), sharing AS MATERIALIZED (
         SELECT root, min(root) OVER (PARTITION BY catalog, object, place) AS other
         FROM (SELECT root, array_agg(col) AS own
-              FROM unnest(columns) AS col JOIN members ON tbl = attrelid GROUP BY root) AS roots,
+              FROM unnest($2) AS col JOIN members ON tbl = attrelid GROUP BY root) AS roots,
              @helpers@._idgen_plan_dependents(own)
         WHERE NOT EXISTS (SELECT FROM pg_constraint con WHERE (tableoid, oid) = (catalog, object)
                             AND @helpers@._idgen_plan_is_movable(con))
@@ -130,8 +138,8 @@ BEGIN
         SELECT referring.root, referred.root FROM pg_constraint
         JOIN members referring ON referring.tbl = conrelid
         JOIN members referred ON referred.tbl = confrelid
-        WHERE EXISTS (SELECT FROM unnest(holders || columns)
-                      WHERE attrelid = confrelid AND attnum = ANY (confkey))
+        WHERE EXISTS (SELECT FROM unnest(confkey) AS place
+                      WHERE $3 -> confrelid::text @> to_jsonb(place))
     ), before (root, earlier) AS (
         SELECT root, root FROM members
         UNION
@@ -145,7 +153,8 @@ BEGIN
     -- Foreign keys fire in the order of their creation, so the group with the oldest goes first.
     ORDER BY cardinality(roots),
              min((SELECT min(oid) FROM pg_constraint WHERE conrelid = tbl AND contype = 'f')),
-             min(root::regclass::text COLLATE "C");
+             min(root::regclass::text COLLATE "C")
+    $q$ USING holders, columns, by_table;
 END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_swap_order(pg_attribute[], pg_attribute[])

@@ -70,25 +70,53 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_wide_type(pg_attribute) TO PUBLIC;
 
+-- Returns a table and its parents at every level, each with its distance from the table.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_ancestors(tbl oid)
+    RETURNS TABLE (ancestor oid, distance int)
+    LANGUAGE plpgsql STABLE ROWS 2 SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN QUERY
+    WITH RECURSIVE above (member, steps) AS (
+        SELECT tbl, 0
+        UNION
+        SELECT inhparent, steps + 1 FROM above JOIN pg_inherits ON inhrelid = member)
+    TABLE above;
+END
+$$;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_ancestors(oid) TO PUBLIC;
+
 -- Returns how many levels of parents a partition or child table has; 0 if it has no parent.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_level(tbl oid) RETURNS int
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    RETURN (SELECT coalesce(max(@helpers@._idgen_plan_level(inhparent)) + 1, 0)
-            FROM pg_inherits WHERE inhrelid = tbl);
+    RETURN (SELECT coalesce(max(distance) + 1, 0)
+            FROM pg_inherits, @helpers@._idgen_plan_ancestors(inhparent) WHERE inhrelid = tbl);
 END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_level(oid) TO PUBLIC;
 
--- Returns the root of a table's partition or inheritance tree, which may be the table itself.
-CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_top_table(tbl oid) RETURNS oid
+-- Returns the columns' numbers by table, as a JSON object. A plan may have thousands of columns, and
+-- this lets it find those of one table without reading them all.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_by_table(columns pg_attribute[]) RETURNS jsonb
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    RETURN (SELECT coalesce(min(@helpers@._idgen_plan_top_table(inhparent)), tbl)
-            FROM pg_inherits WHERE inhrelid = tbl);
+    RETURN (SELECT coalesce(jsonb_object_agg(attrelid, places), '{}') FROM (
+        SELECT attrelid, jsonb_agg(attnum) AS places FROM unnest(columns) GROUP BY attrelid) AS t);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_top_table(oid) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_by_table(pg_attribute[]) TO PUBLIC;
+
+-- Returns the columns that a result of _idgen_plan_by_table() has in these tables.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_columns_in(by_table jsonb, tables oid[])
+    RETURNS pg_attribute[]
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN ARRAY(SELECT a FROM pg_attribute a
+                 WHERE attrelid = ANY (tables) AND by_table -> attrelid::text @> to_jsonb(attnum)
+                 ORDER BY attrelid, attnum);
+END
+$$;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_columns_in(jsonb, oid[]) TO PUBLIC;
 
 -- Returns where a column's values come from. `source` is serial, identity, ours (one of idgen's
 -- snowflake functions), other (a function that may be a third-party generator), or NULL. `layout`
@@ -97,17 +125,28 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_source(col pg_attribute,
     OUT source text, OUT sequence regclass, OUT layout text)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    old record := @helpers@._idgen_default_call(col.attrelid::regclass, col.attnum);
+    expression text;
+    old record;
     generator_call record;
 BEGIN
-    sequence := (SELECT min(seqrelid) FROM pg_attrdef a
-                 JOIN pg_depend ON (classid, objid) = (a.tableoid, a.oid)
-                 JOIN pg_sequence ON (refclassid, refobjid) = ('pg_class'::regclass, seqrelid)
-                 WHERE (adrelid, adnum) = (col.attrelid, col.attnum));
     IF col.attidentity <> '' THEN
         source := 'identity';
         sequence := pg_get_serial_sequence(col.attrelid::regclass::text, col.attname);
-    ELSIF (old.function).oid = 'nextval'::regproc THEN
+        RETURN;
+    ELSIF NOT col.atthasdef OR col.attgenerated <> '' THEN
+        RETURN;
+    END IF;
+    SELECT pg_get_expr(adbin, 0), (
+        SELECT min(seqrelid) FROM pg_depend JOIN pg_sequence ON seqrelid = refobjid
+        WHERE (classid, objid, refclassid) = (a.tableoid, a.oid, 'pg_class'::regclass))
+    INTO expression, sequence FROM pg_attrdef a WHERE (adrelid, adnum) = (col.attrelid, col.attnum);
+    -- This is the usual default, and it is much quicker to compare than to parse.
+    IF expression = format('nextval(%L::regclass)', sequence) THEN
+        source := 'serial';
+        RETURN;
+    END IF;
+    old := @helpers@._idgen_default_call(col.attrelid::regclass, col.attnum);
+    IF (old.function).oid = 'nextval'::regproc THEN
         source := 'serial';
     ELSIF @helpers@._idgen_is_other_generator(old.function) THEN
         source := 'other';
@@ -128,7 +167,7 @@ GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_source(pg_attribute) TO PUBLIC;
 -- column that this function returns.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_numbered(tbl oid)
     RETURNS TABLE (col pg_attribute, source text, layout text, is_key boolean)
-    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     family constant oid[] := tbl || ARRAY(SELECT inhrelid FROM pg_inherits WHERE inhparent = tbl);
     primary_key constant name[] := ARRAY(
@@ -234,16 +273,43 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_unnumbered_key(oid) TO PUBLIC;
 
--- Returns the narrow columns that hold the values of `keys`, including any narrow key itself.
-CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_narrow(keys pg_attribute[])
+-- Returns the columns that hold the values of `keys`, including the keys themselves.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_holders(keys pg_attribute[])
     RETURNS pg_attribute[]
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN ARRAY(
         SELECT DISTINCT ON (h.attrelid, h.attnum) h
         FROM unnest(keys) AS key, @helpers@._idgen_key_columns(key.attrelid, key.attnum) AS h
-        WHERE @helpers@._idgen_type_limit(h.atttypid, h.atttypmod) IS NOT NULL
         ORDER BY h.attrelid, h.attnum);
 END
 $$;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_holders(pg_attribute[]) TO PUBLIC;
+
+-- Returns the members of `holders` that are narrow.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_narrow(holders pg_attribute[])
+    RETURNS pg_attribute[]
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN ARRAY(SELECT h FROM unnest(holders) AS h
+                 WHERE @helpers@._idgen_type_limit(atttypid, atttypmod) IS NOT NULL);
+END
+$$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_narrow(pg_attribute[]) TO PUBLIC;
+
+-- Returns the tables whose columns a plan puts in another order. An online plan moves each narrow
+-- column to the end of its table, and an offline plan each generated column that uses one.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_reordered(columns pg_attribute[], online boolean)
+    RETURNS oid[]
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF online THEN
+        RETURN ARRAY(SELECT DISTINCT attrelid FROM unnest(columns));
+    END IF;
+    RETURN ARRAY(
+        SELECT object FROM @helpers@._idgen_plan_dependents(columns) WHERE place > 0 GROUP BY object
+        HAVING count(*) < (SELECT count(*) FROM pg_attribute
+                           WHERE attrelid = object AND attnum >= min(place) AND NOT attisdropped));
+END
+$$;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_reordered(pg_attribute[], boolean) TO PUBLIC;

@@ -2,10 +2,9 @@
 
 -- Returns the statements that replace the columns with their shadows. `moved` are the foreign keys
 -- that will already reference those shadows, and need not be recreated. `later` are the columns
--- that will have shadows by then, and swap afterwards. `by_age` recreates foreign keys in OID
--- order. Pass false when the result is to be hashed, because a dump and restore changes that order.
+-- that will have shadows by then, and swap afterwards.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_exchange(
-    columns pg_attribute[], moved oid[], later pg_attribute[], by_age boolean) RETURNS text[]
+    columns pg_attribute[], moved oid[], later pg_attribute[]) RETURNS text[]
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     targets constant pg_attribute[] := @helpers@._idgen_plan_targets(columns, later);
@@ -21,11 +20,15 @@ BEGIN
     SELECT array_agg(drop_it ORDER BY turn DESC, n) FILTER (WHERE coalesce(n, 1) = 1),
            array_agg(made ORDER BY turn, n)
     INTO drops, makes
-    FROM @helpers@._idgen_plan_remakes(columns, true, by_age)
+    FROM @helpers@._idgen_plan_remakes(columns, true)
     LEFT JOIN unnest(make_it) WITH ORDINALITY AS m (made, n) ON true
     WHERE title NOT IN (SELECT type || ' ' || identity FROM unnest(moved) AS id,
                         pg_identify_object('pg_constraint'::regclass, id, 0));
-    FOR con IN SELECT * FROM @helpers@._idgen_plan_references_to(targets) LOOP
+    FOR con IN
+        SELECT * FROM pg_constraint c
+        WHERE conrelid = ANY (ARRAY(SELECT attrelid FROM unnest(columns)))
+          AND array_position(ARRAY(SELECT attrelid FROM unnest(targets)), confrelid) > 0
+    LOOP
         makes := ARRAY(SELECT @helpers@._idgen_plan_redirected(made, con, targets)
                        FROM unnest(makes) AS made);
     END LOOP;
@@ -63,69 +66,8 @@ BEGIN
         || makes, NULL);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_exchange(
-    pg_attribute[], oid[], pg_attribute[], boolean) TO PUBLIC;
-
--- Returns a hash of a swap's statements, and of the names and types of its columns.
-CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_hash(columns pg_attribute[], exchange text[])
-    RETURNS text
-    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    RETURN left(encode(sha256(convert_to(
-        exchange::text
-        || ARRAY(SELECT format('%s.%I %s', attrelid::regclass, attname, atttypid::regtype)
-                        COLLATE "C"
-                 FROM unnest(columns) ORDER BY 1)::text, 'UTF8')), 'hex'), 16);
-END
-$$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_hash(pg_attribute[], text[]) TO PUBLIC;
-
--- Returns a hash of the statements that would swap these columns now, or NULL if something blocks
--- the swap. A swap may run days after it was planned, so it first compares this with the hash in
--- the plan. Otherwise it could drop an index, or restore a view or a grant, that has changed since.
-CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_digest(tables regclass[], names name[])
-    RETURNS text
-    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off
-    SET DateStyle = 'ISO, YMD' SET IntervalStyle = postgres SET TimeZone = 'UTC'
-    SET extra_float_digits = 3 SET bytea_output = hex SET standard_conforming_strings = on
-    SET quote_all_identifiers = off AS $$
-DECLARE
-    columns constant pg_attribute[] := ARRAY(
-        WITH RECURSIVE family (member, name) AS (
-            SELECT t::oid, n FROM unnest(tables, names) AS given (t, n)
-            UNION
-            SELECT inhrelid, name FROM family JOIN pg_inherits ON inhparent = member)
-        SELECT a FROM family JOIN pg_attribute a ON (attrelid, attname) = (member, name));
-BEGIN
-    IF EXISTS (SELECT FROM @helpers@._idgen_plan_blockers(columns, true)) THEN
-        RETURN NULL;
-    END IF;
-    RETURN @helpers@._idgen_plan_hash(
-        columns,
-        @helpers@._idgen_plan_exchange(columns, '{}'::oid[], '{}'::pg_attribute[], false));
-END
-$$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_digest(regclass[], name[]) TO PUBLIC;
-
--- Returns PL/pgSQL that raises an error unless the columns' shadows are filled and indexed.
-CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_swap_checks(columns pg_attribute[]) RETURNS text
-    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    RETURN concat(
-        (SELECT @helpers@._idgen_plan_require(
-             format('SELECT count(*) = %s FROM pg_constraint WHERE convalidated '
-                    'AND (conrelid, conname) IN (%s)', count(*),
-                    string_agg(format('(%L::regclass, %L)', tbl, proof), ', ')),
-             'the new columns have not been filled and checked'::text)
-         FROM @helpers@._idgen_plan_proofs(columns) HAVING count(*) > 0),
-        (SELECT @helpers@._idgen_plan_require(
-             format('SELECT count(*) = %s FROM pg_index WHERE indisvalid AND indexrelid IN (%s)',
-                    count(*), string_agg(format('to_regclass(%L)', name), ', ')),
-             'the new indexes have not been built'::text)
-         FROM @helpers@._idgen_plan_new_indexes(columns) HAVING count(*) > 0));
-END
-$$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_swap_checks(pg_attribute[]) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_exchange(pg_attribute[], oid[], pg_attribute[])
+    TO PUBLIC;
 
 -- Returns the statements to run before and after a swap so that a column keeps its identity.
 -- Dropping the narrow column drops the identity, so `before` saves the sequence's position, and
@@ -137,6 +79,7 @@ DECLARE
     sequence constant regclass := pg_get_serial_sequence(col.attrelid::regclass::text, col.attname);
     class constant pg_class := (SELECT c FROM pg_class c WHERE oid = sequence);
     settings constant pg_sequence := (SELECT q FROM pg_sequence q WHERE seqrelid = sequence);
+    highest constant numeric := @helpers@._idgen_type_limit(settings.seqtypid, -1);
     kept constant text := 'idgen_plan.identity_' || md5(sequence::text);
 BEGIN
     before := ARRAY[
@@ -144,16 +87,14 @@ BEGIN
         format('ALTER SEQUENCE %s AS bigint', sequence),
         format('PERFORM set_config(%L, concat(last_value, '' '', is_called), true) FROM %s',
                kept, sequence)];
-    -- Omit a MINVALUE or MAXVALUE that is a narrow type's limit, so that bigint's limit applies.
+    -- Omit a MINVALUE or MAXVALUE that is the narrow type's limit, so that bigint's limit applies.
     after := ARRAY[concat(
             format('ALTER TABLE %s ALTER COLUMN %I ADD GENERATED %s AS IDENTITY (SEQUENCE NAME %s '
                    'START %s INCREMENT %s CACHE %s', col.attrelid::regclass, col.attname,
                    CASE col.attidentity WHEN 'a' THEN 'ALWAYS' ELSE 'BY DEFAULT' END,
                    sequence, settings.seqstart, settings.seqincrement, settings.seqcache),
-            ' MINVALUE ' || CASE WHEN settings.seqmin NOT IN (-32768, -2147483648)
-                                 THEN settings.seqmin END,
-            ' MAXVALUE ' || CASE WHEN settings.seqmax NOT IN (32767, 2147483647)
-                                 THEN settings.seqmax END,
+            ' MINVALUE ' || nullif(settings.seqmin, -highest - 1),
+            ' MAXVALUE ' || nullif(settings.seqmax, highest),
             CASE WHEN settings.seqcycle THEN ' CYCLE' END, ')'),
         format('PERFORM setval(%L, split_part(current_setting(%2$L), '' '', 1)::bigint, '
                'split_part(current_setting(%2$L), '' '', 2)::boolean)', sequence, kept),
@@ -163,59 +104,62 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_keep_identity(pg_attribute) TO PUBLIC;
 
--- Returns the step that swaps one group of tables, and the steps that follow it. `keys` are the
--- group's keys that will get snowflakes. _idgen_plan_exchange() explains `moved` and `later`.
-CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_swap(
-    keys pg_attribute[], columns pg_attribute[], layout text, moved oid[], later pg_attribute[])
+-- Returns the step that swaps one group of tables, and the steps that follow it. `adopted` are the
+-- group's keys that will get snowflakes, and `compiled` is from _idgen_plan_compiled().
+-- _idgen_plan_exchange() explains `moved` and `later`.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_swap(adopted pg_attribute[],
+    columns pg_attribute[], layout text, moved oid[], later pg_attribute[], compiled jsonb)
     RETURNS TABLE (statement text, note text)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    hashed constant text[] := @helpers@._idgen_plan_exchange(columns, moved, later, false);
-    work text[] := @helpers@._idgen_plan_exchange(columns, moved, later, true)
-                   || @helpers@._idgen_plan_widen_sequences(keys || columns)
-                   || @helpers@._idgen_plan_recompile(columns);
-    targets pg_attribute[] := @helpers@._idgen_plan_targets(columns, later);
+    exchange constant text[] := @helpers@._idgen_plan_exchange(columns, moved, later);
+    work text[] := exchange || @helpers@._idgen_plan_widen_sequences(columns, adopted)
+                   || @helpers@._idgen_plan_recompile(compiled, columns);
+    topmost constant pg_attribute[] := ARRAY(SELECT t FROM @helpers@._idgen_topmost(columns) AS t);
+    targets constant pg_attribute[] := @helpers@._idgen_plan_targets(columns, later);
     key pg_attribute;
     first text;
     checks text;
     waits text;
     tables oid[];
+    views oid[];
     constraints oid[];
     marks jsonb[];
+    analyzed regclass[];
 BEGIN
-    SELECT format(E'\n    PERFORM %s._idgen_plan_await_snapshots(%L::regclass[]);',
-                  '@helpers@', array_agg(DISTINCT attrelid::regclass)),
+    -- A snapshot from before the backfill sees NULL in the shadows, and after the swap would read
+    -- that as the key. The latest transaction that validated an equality check began after it.
+    SELECT @helpers@._idgen_plan_await_snapshots(format($t$(
+        SELECT xmin FROM pg_constraint WHERE conrelid = ANY (%L::regclass[]) AND convalidated
+          AND starts_with(conname, 'idgen_new_equal_') ORDER BY age(xmin) LIMIT 1)$t$,
+               array_agg(DISTINCT attrelid::regclass))) || ';',
            @helpers@._idgen_plan_require(
                format('%s._idgen_plan_digest(%L::regclass[], %L::name[]) = %L', '@helpers@',
                       array_agg(attrelid::regclass), array_agg(attname),
-                      @helpers@._idgen_plan_hash(columns, hashed)),
+                      @helpers@._idgen_plan_hash(columns, exchange)),
                'the schema has changed since this plan was made'::text)
-    INTO first, checks FROM @helpers@._idgen_topmost(columns) HAVING count(*) > 0;
+    INTO first, checks FROM unnest(topmost) HAVING count(*) > 0;
     -- The foreign keys need the referenced tables' new indexes. Such an index is on the shadows of
     -- all its narrow columns, so also check those tables' other columns that swap later.
-    targets := ARRAY(
+    checks := concat(@helpers@._idgen_plan_swap_checks(columns || ARRAY(
         SELECT DISTINCT ON (attrelid, attnum) col FROM unnest(targets || later) AS col
-        WHERE attrelid IN (SELECT attrelid FROM unnest(targets)));
-    checks := concat(@helpers@._idgen_plan_swap_checks(columns),
-                     @helpers@._idgen_plan_swap_checks(targets), checks);
+        WHERE attrelid IN (SELECT attrelid FROM unnest(targets)))), checks);
 
-    FOR key IN SELECT * FROM @helpers@._idgen_topmost(columns) WHERE attidentity <> ''
-                 AND (attrelid, attnum) NOT IN (SELECT attrelid, attnum FROM unnest(keys)) LOOP
+    FOR key IN SELECT * FROM unnest(topmost) WHERE attidentity <> ''
+                 AND (attrelid, attnum) NOT IN (SELECT attrelid, attnum FROM unnest(adopted)) LOOP
         SELECT array_remove(before || work || after, NULL) INTO work
         FROM @helpers@._idgen_plan_keep_identity(key);
     END LOOP;
-    FOR key IN SELECT * FROM @helpers@._idgen_plan_to_adopt(keys) LOOP
-        first := concat(first, @helpers@._idgen_plan_check_above(key, layout, true), ';');
+    FOREACH key IN ARRAY adopted LOOP
+        first := concat(first, @helpers@._idgen_plan_check_above(key, layout, NULL::numeric), ';');
         IF (@helpers@._idgen_plan_source(key)).source = 'other' THEN
-            waits := concat(waits, @helpers@._idgen_plan_check_above(key, layout, false), ';');
+            waits := concat(waits, @helpers@._idgen_plan_check_above(key, layout, 0::numeric), ';');
         END IF;
         -- An earlier swap may have failed, and left a narrow column that refers to the key.
         checks := concat(checks, @helpers@._idgen_plan_require(format(
-            'cardinality(%1$s._idgen_plan_narrow(ARRAY(SELECT a FROM pg_attribute a '
-            'WHERE (attrelid, attname) = (%2$L::regclass, %3$L)))) <= %4$s', '@helpers@',
-            key.attrelid::regclass, key.attname, (
-                SELECT count(*) FROM unnest(@helpers@._idgen_plan_narrow(ARRAY[key])) AS held
-                JOIN unnest(columns) AS col USING (attrelid, attnum))),
+            '%s._idgen_plan_widens_all(%L::regclass, %L::name, %L::regclass[])', '@helpers@',
+            key.attrelid::regclass, key.attname,
+            ARRAY(SELECT DISTINCT attrelid::regclass FROM unnest(columns))),
             'a column that refers to the key has not been widened'::text));
         -- A narrow column's identity is dropped with the column, so only a wide one needs this.
         IF key.attidentity <> ''
@@ -223,80 +167,83 @@ BEGIN
             work := work || format('ALTER TABLE %s ALTER COLUMN %I DROP IDENTITY',
                                    key.attrelid::regclass, key.attname);
         END IF;
-        work := work || format('ALTER TABLE %s ALTER COLUMN %I SET DEFAULT %s',
-            key.attrelid::regclass, key.attname, @helpers@._idgen_plan_default(layout));
+        work := work || @helpers@._idgen_plan_adoption(key, layout, true);
     END LOOP;
     IF work = '{}' THEN
         RETURN;
     END IF;
 
     SELECT array_agg(relation) || array_agg(confrelid), array_agg(object),
-           array_agg(@helpers@._idgen_plan_mark_for(con))
-    INTO tables, constraints, marks
+           array_agg(@helpers@._idgen_plan_mark_for(con)),
+           array_agg(object ORDER BY depth DESC, title) FILTER (WHERE object = relation),
+           array_agg(DISTINCT relation::regclass)
+               FILTER (WHERE catalog = 'pg_statistic_ext'::regclass)
+    INTO tables, constraints, marks, views, analyzed
     FROM @helpers@._idgen_plan_dependents(columns)
     LEFT JOIN pg_constraint con ON (con.tableoid, con.oid) = (catalog, object)
     WHERE (con.oid = ANY (moved)) IS NOT TRUE;
-    tables := tables || ARRAY(SELECT attrelid FROM unnest(keys || columns));
+    tables := tables || ARRAY(SELECT attrelid FROM unnest(adopted || columns));
 
     RETURN QUERY SELECT
         @helpers@._idgen_plan_with_locks(
-            tables, @helpers@._idgen_plan_views(columns), first, checks,
-            concat(waits, @helpers@._idgen_plan_lines(work))),
+            tables, views, first, checks, concat(waits, @helpers@._idgen_plan_lines(work))),
         concat('The swap',
                ' of ' || (SELECT string_agg(format('%s.%I', attrelid::regclass, attname), ', ')
-                          FROM @helpers@._idgen_topmost(columns)),
+                          FROM unnest(topmost)),
                ', after which snowflakes go into ' || (
                    SELECT string_agg(format('%s.%I', attrelid::regclass, attname), ', ')
-                   FROM unnest(keys)),
+                   FROM unnest(adopted)),
                '. Takes ACCESS EXCLUSIVE for a moment, under lock_timeout, and reads no table '
                'under it. If it fails, it has changed nothing, and can be sent again.');
     RETURN QUERY SELECT * FROM @helpers@._idgen_plan_validate(constraints, marks);
     RETURN QUERY
-    SELECT DISTINCT 'ANALYZE ' || relation::regclass,
+    SELECT 'ANALYZE ' || tbl,
            'Fills the statistics that the swap made anew. Reads a sample, and blocks no write.'
-    FROM @helpers@._idgen_plan_dependents(columns) WHERE catalog = 'pg_statistic_ext'::regclass
-    ORDER BY 1;
+    FROM unnest(analyzed) AS tbl ORDER BY 1;
 END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_swap(
-    pg_attribute[], pg_attribute[], text, oid[], pg_attribute[]) TO PUBLIC;
+    pg_attribute[], pg_attribute[], text, oid[], pg_attribute[], jsonb) TO PUBLIC;
 
 -- Returns all the swaps of an online plan in order, with the steps that move foreign keys.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_swaps(
-    keys pg_attribute[], columns pg_attribute[], layout text)
+    adopted pg_attribute[], holders pg_attribute[], columns pg_attribute[], layout text)
     RETURNS TABLE (statement text, note text)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    holders constant pg_attribute[] := ARRAY(
-        SELECT h FROM unnest(keys) AS k, @helpers@._idgen_key_columns(k.attrelid, k.attnum) AS h);
-    later pg_attribute[] := columns;
+    keys_by_table constant jsonb := @helpers@._idgen_plan_by_table(adopted);
+    by_table constant jsonb := @helpers@._idgen_plan_by_table(columns);
+    compiled constant jsonb := @helpers@._idgen_plan_compiled(columns);
     own pg_attribute[];
-    moved oid[] := '{}';
+    moved_first oid[] := '{}';
     con pg_constraint;
     swapped oid[];
 BEGIN
     -- First move the foreign keys whose referencing columns are already wide. No swap of the
     -- referencing table would move them.
     FOR con IN SELECT * FROM @helpers@._idgen_plan_references_to(columns) WHERE NOT EXISTS (
-        SELECT FROM unnest(columns) WHERE attrelid = conrelid AND attnum = ANY (conkey))
+        SELECT FROM unnest(conkey) AS place WHERE by_table -> conrelid::text @> to_jsonb(place))
     LOOP
-        own := ARRAY(SELECT col FROM unnest(columns) AS col WHERE attrelid = con.confrelid);
+        own := @helpers@._idgen_plan_columns_in(by_table, ARRAY[con.confrelid]);
         RETURN QUERY SELECT * FROM @helpers@._idgen_plan_redirect(
             con, own, @helpers@._idgen_plan_swap_checks(own));
-        moved := moved || con.oid;
+        moved_first := moved_first || con.oid;
     END LOOP;
 
+    -- The tables that reference a group have swapped before it, and so have moved their foreign
+    -- keys. Those that it references swap after it.
     FOR swapped IN SELECT * FROM @helpers@._idgen_plan_swap_order(holders, columns) LOOP
-        own := ARRAY(SELECT col FROM unnest(later) AS col WHERE attrelid = ANY (swapped));
-        later := ARRAY(SELECT col FROM unnest(later) AS col WHERE attrelid <> ALL (swapped));
+        own := @helpers@._idgen_plan_columns_in(by_table, swapped);
         RETURN QUERY SELECT * FROM @helpers@._idgen_plan_swap(
-            ARRAY(SELECT key FROM unnest(keys) AS key WHERE attrelid = ANY (swapped)),
-            own, layout, moved, later);
-        moved := moved || ARRAY(
-            SELECT oid FROM @helpers@._idgen_plan_references_to(
-                @helpers@._idgen_plan_targets(own, later)) WHERE conrelid = ANY (swapped));
+            @helpers@._idgen_plan_columns_in(keys_by_table, swapped), own, layout,
+            ARRAY(SELECT oid FROM @helpers@._idgen_plan_references_to(own)
+                  WHERE conrelid <> ALL (swapped) OR oid = ANY (moved_first)),
+            @helpers@._idgen_plan_columns_in(by_table, ARRAY(
+                SELECT confrelid FROM pg_constraint
+                WHERE conrelid = ANY (swapped) AND confrelid <> ALL (swapped))),
+            compiled);
     END LOOP;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_swaps(pg_attribute[], pg_attribute[], text)
-    TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_swaps(
+    pg_attribute[], pg_attribute[], pg_attribute[], text) TO PUBLIC;

@@ -1,5 +1,5 @@
 -- Finds more reasons to leave a key out of a plan, chiefly views that could not be recreated, and
--- changes that a logical replication subscriber would miss. blockers.sql has the other reasons.
+-- changes that a logical replication subscriber would miss. left_out.sql joins them with the rest.
 
 -- Returns a message for each view that could not be recreated on the widened columns. To find out,
 -- we PREPARE the view's query, which runs nothing. Its tables and views are replaced with
@@ -81,14 +81,20 @@ $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_publications(oid) TO PUBLIC;
 
 -- Returns the reasons not to widen `columns` that come from views, replication, an identity that
--- would restart, or an unfinished online plan. `keys` are the keys that will get snowflakes.
+-- would restart, or an unfinished online plan. `adopts` is false if the plan only widens.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_hazards(
-    keys pg_attribute[], columns pg_attribute[], online boolean) RETURNS SETOF text
+    columns pg_attribute[], online boolean, adopts boolean) RETURNS SETOF text
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     rebuilt constant oid[] := @helpers@._idgen_plan_rebuilt(columns);
 BEGIN
     RETURN QUERY SELECT * FROM @helpers@._idgen_plan_failing_views(columns);
+    RETURN QUERY
+    SELECT format('%s is subscribed in binary, which would stop at a column whose type is not the '
+                  'publisher''s. Until both are wide, use ALTER SUBSCRIPTION %I SET (binary = '
+                  'false).', srrelid::regclass, subname)
+    FROM pg_subscription s JOIN pg_subscription_rel ON srsubid = s.oid
+    WHERE subbinary AND srrelid IN (SELECT attrelid FROM unnest(columns));
     RETURN QUERY
     SELECT format(reason, attrelid::regclass || '.' || quote_ident(attname))
     FROM unnest(columns) AS col JOIN pg_class c ON c.oid = attrelid,
@@ -108,7 +114,7 @@ BEGIN
         (c.oid = ANY (rebuilt) AND EXISTS (SELECT FROM pg_subscription_rel WHERE srrelid = c.oid),
          '%s is in a subscribed table that would be made anew, and then get no changes. Create '
          'the table with wide columns for a new subscription.'),
-        (c.oid = ANY (rebuilt) AND attidentity <> '' AND cardinality(keys) = 0,
+        (c.oid = ANY (rebuilt) AND attidentity <> '' AND NOT adopts,
          '%s is an identity in a table that would be made anew, and would start again. Give it a '
          'sequence of its own.'),
         (NOT online AND EXISTS (SELECT FROM @helpers@._idgen_plan_references_to(
@@ -119,5 +125,4 @@ BEGIN
     WHERE applies;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_hazards(pg_attribute[], pg_attribute[], boolean)
-    TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_hazards(pg_attribute[], boolean, boolean) TO PUBLIC;

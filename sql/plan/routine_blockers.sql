@@ -1,0 +1,117 @@
+-- Finds the routines that a plan is sure to break, by the text of their bodies. routines.sql has the
+-- notes on those that it may break.
+
+-- Returns the relations that a routine may mean by a name, as it is written in its body.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_relations_named(written text) RETURNS SETOF oid
+    LANGUAGE plpgsql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    parts constant text[] := regexp_match(written, '^(?:"?([^".]+)"?[.])?"?([^"]+)"?$');
+BEGIN
+    RETURN QUERY
+    SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+    WHERE c.oid IN (SELECT oid FROM pg_class WHERE relname = parts[2]::name
+                    UNION ALL  -- The body is in lower case, which a quoted name need not be.
+                    SELECT oid FROM pg_class WHERE written ~ '"$' AND lower(relname) = parts[2])
+      AND (lower(nspname) = parts[1]) IS NOT FALSE;
+END
+$$;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_relations_named(text) TO PUBLIC;
+
+-- Returns the tables whose columns a routine takes by their order, and not by their names.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_taken_in_order(routine pg_proc, body text)
+    RETURNS SETOF oid
+    LANGUAGE plpgsql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    name constant text := $p$(?:only\s+)?((?:(?:"[^"]+"|\w+)[.])?(?:"[^"]+"|\w+))$p$;
+    star constant text := $p$(?:distinct\s+)?(?:\w+[.])?[*]$p$;
+    -- The start of a query whose rows the routine returns.
+    result constant text := $p$(?:^|\mreturn\s+query)\s*select\s+$p$;
+BEGIN
+    RETURN QUERY
+    SELECT @helpers@._idgen_plan_relations_named(written[1]) FROM (VALUES
+        (true, $p$\minsert\s+into\s+%1$s(?:\s+as\s+\w+)?(?:\s+overriding\s+\w+\s+value)?$p$
+               || $p$[\s(]+(?:values|select|table|with)\M$p$),
+        (true, $p$\mmerge\s+into\s+%1$s\s[^;]*\minsert\s+values\M$p$),
+        (true, $p$\mcopy\s+%1$s\s+(?:from|to)\M$p$),
+        -- All the columns go into another table, into several variables, or into the result.
+        (true, $p$\minsert\s+into\s+[^;()]+(?:[(][^;()]*[)]\s*)?\m(?:table|select\s+%2$s\s+from)$p$
+               || $p$\s+%1$s$p$),
+        (true, $p$[\s.][*]\s+into\s+(?:strict\s+)?\w+\s*,[\w\s,]*\mfrom\s+%1$s$p$),
+        (true, $p$\mselect\s+%2$s\s+from\s+%1$s\s[^;]*\minto\s+(?:strict\s+)?\w+\s*,$p$),
+        (routine.proargmodes && '{o,b,t}', $p$%3$s%2$s\s+from\s+%1$s$p$)
+    ) AS patterns (applies, pattern),
+    regexp_matches(body, format(pattern, name, star, result), 'g') AS written
+    WHERE applies
+    UNION
+    -- A list of columns goes into a variable that is a row of the table.
+    SELECT @helpers@._idgen_plan_relations_named(declared[2])
+    FROM regexp_matches(body, format($p$(\w+)\s+%s\s*%%\s*rowtype$p$, name), 'g') AS declared
+    WHERE body ~ format($p$\mselect\s[^;*]*,[^;*]*\minto\s+(strict\s+)?%s\s*(;|\mfrom\M)$p$,
+                        declared[1])
+    UNION
+    -- A list of columns is returned as a row of the table.
+    SELECT typrelid FROM pg_type
+    WHERE oid = routine.prorettype AND typrelid <> 0
+      AND body ~ (result || $p$(?:(?!\mfrom\M)[^;*(])*,$p$)
+    UNION
+    -- A trigger inserts the whole of its row elsewhere.
+    SELECT tgrelid FROM pg_depend JOIN pg_trigger t ON (t.tableoid, t.oid) = (classid, objid)
+    WHERE (refclassid, refobjid) = ('pg_proc'::regclass, routine.oid) AND body ~ (
+        $p$\minsert\s+into[^;]*(\mselect\s|,|\mvalues\s*[(])\s*[(]?(new|old|[$][0-9])[)]?[.][*]$p$);
+END
+$$;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_taken_in_order(pg_proc, text) TO PUBLIC;
+
+-- Returns the reasons that the application's routines give to leave keys out, as a JSON object. It
+-- reads each routine once, however many keys there are. Each of its names is a change that would
+-- break a routine: "reorder TABLE", "widen TABLE COLUMN", "adopt TABLE COLUMN" or "drop SEQUENCE".
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_routine_blockers() RETURNS jsonb
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+DECLARE
+    field constant text := $p$\m(?:new|old)[.]"?(\w+)\M"?$p$;
+    as_text constant text := field || $p$(?:[)]?\s*::\s*|\s+as\s+)(?:text|varchar)[\s)]*$p$;
+    few constant text := $p$\s*(?:[3-9]|1[0-8])\s*$p$;
+    cuts constant text := 'pads or cuts the key, so long ones would come out alike. Take such a '
+                          'number from a sequence of its own.';
+    locks constant text := 'passes the key to an advisory lock of two integers, which takes no '
+                           'bigint. Use the form with one argument.';
+BEGIN
+    RETURN (SELECT jsonb_object_agg(change, reasons) FROM (
+        SELECT change, jsonb_agg(DISTINCT
+                   @helpers@._idgen_plan_routine_title(routine) || ' ' || reason) AS reasons
+        FROM @helpers@._idgen_plan_all_routines(), LATERAL (
+            SELECT 'reorder ' || tbl,
+                   format('takes the columns of %s by their order, which this plan would change. '
+                          'Have it name them.', tbl::regclass)
+            FROM @helpers@._idgen_plan_taken_in_order(routine, body) AS tbl
+            UNION ALL
+            SELECT concat_ws(' ', kind, tgrelid, named[1]), reason FROM (VALUES
+                ('widen', $p$advisory\w*lock\w*\s*[(][^,()]+,\s*%1$s\s*[)]$p$, locks),
+                ('widen', $p$advisory\w*lock\w*\s*[(]\s*%1$s\s*,$p$, locks),
+                ('adopt', $p$%1$s(?:[)]?\s*::\s*|\s+as\s+)(?:integer|int[24]?|smallint)\M$p$,
+                 'casts the key to integer, which would fail with 22003. Cast it to bigint.'),
+                ('adopt', $p$\m(?:[lr]pad|left|right)"?\s*[(](?:cast)?[\s(]*%2$s,%3$s[,)]$p$, cuts),
+                ('adopt', $p$%1$s\s*::\s*(?:varchar|char)\s*[(]%3$s[)]$p$, cuts),
+                ('adopt', $p$\mto_char\s*[(]\s*%1$s\s*,\s*'[^'09]*[09]{1,18}'$p$, cuts)
+            ) AS patterns (kind, pattern, reason),
+            regexp_matches(body, format(pattern, field, as_text, few), 'g') AS named,
+            pg_depend JOIN pg_trigger t ON (t.tableoid, t.oid) = (classid, objid)
+            WHERE (routine).prorettype = 'trigger'::regtype
+              AND (refclassid, refobjid) = ('pg_proc'::regclass, (routine).oid)
+            UNION ALL
+            SELECT 'drop ' || sequence,
+                   format('asks %s for a key, and that sequence would be dropped. Have it leave '
+                          'the key to the default, and use RETURNING.', sequence::regclass)
+            FROM regexp_matches(body, $p$\m(?:curr|next)val[\s(]*(?:pg_get_serial_sequence[\s(]*$p$
+                                      || $p$'([^']+)'[^,]*,\s*)?'([^']+)'$p$, 'g') AS named,
+                 @helpers@._idgen_plan_relations_named(coalesce(named[1], named[2])) AS relation,
+            LATERAL (SELECT relation WHERE named[1] IS NULL
+                     UNION ALL
+                     SELECT pg_get_serial_sequence(relation::regclass::text, attname)::regclass
+                     FROM pg_attribute WHERE attrelid = relation AND lower(attname) = named[2]
+                       AND named[1] IS NOT NULL) AS sequences (sequence)
+        ) AS found (change, reason)
+        WHERE body IS NOT NULL AND change IS NOT NULL GROUP BY change) AS by_change);
+END
+$$;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_routine_blockers() TO PUBLIC;
