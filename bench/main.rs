@@ -44,6 +44,7 @@ fn main() {
         ("pgbench", inserts::single_rows),
         ("latency", inserts::first_calls),
         ("migration", migration::stalls),
+        ("printing plans", migration::printing),
         ("swap", migration::busy_swap),
         ("peers", peers::compare),
     ];

@@ -1,4 +1,5 @@
-//! How long a write stalls while a table's key is widened: by the online plan, and by hand.
+//! How long a write stalls while a table's key is widened: by the online plan, and by hand. Also
+//! how long a plan takes to print.
 
 use std::path::Path;
 use std::process::Stdio;
@@ -6,7 +7,7 @@ use std::process::Stdio;
 use harness::{Db, Server, wait_until};
 
 use crate::inserts::take_pgbench_log;
-use crate::measure::{Target, seconds};
+use crate::measure::{Rounds, Target, seconds};
 use crate::server;
 
 const ROWS: usize = 10_000_000;
@@ -144,4 +145,38 @@ pub fn busy_swap() {
         "the online plan: {took:6.1} s in all; the longest transaction {stall:6.3} s  {}",
         Target::AtMost(1.0).verdict(stall)
     );
+}
+
+/// How long the online plan takes to print, at two sizes of two shapes of schema.
+pub fn printing() {
+    let server = server().start();
+    for (shape, reference, most) in [
+        ("that refer to one key", "REFERENCES hub", 200),
+        ("that are unrelated", "", 2000),
+    ] {
+        let sizes = [most, most / 10];
+        let names = sizes.map(|tables| format!("{tables} tables {shape}"));
+        let mut databases = sizes.map(|tables| {
+            let name = format!("plan_{most}_{tables}");
+            server.db().run(&format!("CREATE DATABASE {name}"));
+            let mut db = server.connect(&name, "postgres");
+            db.run("CREATE EXTENSION idgen; CREATE TABLE hub (id serial PRIMARY KEY)");
+            for n in 0..tables {
+                db.run(&format!(
+                    "CREATE TABLE t{n} (id serial PRIMARY KEY, owner int {reference}, name text);
+                     CREATE INDEX ON t{n} (owner)"
+                ));
+            }
+            db.run("ANALYZE");
+            db
+        });
+        println!(
+            "Milliseconds to print the online plan, which for ten times the tables should be ten times as many"
+        );
+        Rounds::run(3, &[&names[0], &names[1]], |name| {
+            let db = &mut databases[usize::from(name == names[1])];
+            1000.0 * seconds(|| assert!(!db.all::<String>(PLAN).is_empty()))
+        })
+        .ratio(&names[0], &names[1], Target::AtMost(13.0));
+    }
 }

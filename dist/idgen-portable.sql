@@ -5471,12 +5471,12 @@ DECLARE
     -- PostgreSQL 18 fails to alter a column whose NOT NULL constraint has another name in a child.
     -- So we drop the constraints of these columns, and restore them afterwards.
     renamed constant pg_attribute[] := ARRAY(
-        SELECT col FROM unnest(columns) AS col WHERE attgenerated = '' AND attname IN (
+        SELECT col FROM unnest(columns) AS col WHERE attgenerated = '' AND attname = ANY (ARRAY(
             SELECT w.attname FROM unnest(columns) AS w
             JOIN pg_constraint c ON conrelid = w.attrelid AND conkey = ARRAY[w.attnum]
             WHERE contype = 'n' AND coninhcount > 0 AND NOT EXISTS (
                 SELECT FROM pg_inherits JOIN pg_constraint p ON p.conrelid = inhparent
-                WHERE inhrelid = c.conrelid AND p.conname = c.conname))
+                WHERE inhrelid = c.conrelid AND p.conname = c.conname)))
           AND attrelid <> ALL (rebuilt || detached)
           AND EXISTS (SELECT FROM pg_inherits WHERE attrelid IN (inhrelid, inhparent)));
     by_table constant jsonb := @extschema@._idgen_plan_by_table(columns);
@@ -6877,8 +6877,8 @@ BEGIN
     RETURN QUERY SELECT * FROM @extschema@._idgen_plan_failing_views(columns);
     RETURN QUERY
     SELECT format('%s is subscribed in binary, which would stop at a column whose type is not the '
-                  'publisher''s. Until both are wide, use ALTER SUBSCRIPTION %I SET (binary = '
-                  'false).', srrelid::regclass, subname)
+                  'publisher''s. First run ALTER SUBSCRIPTION %I SET (binary = false). Set it back '
+                  'only when every column has the same type on both sides.', srrelid::regclass, subname)
     FROM pg_subscription s JOIN pg_subscription_rel ON srsubid = s.oid
     WHERE subbinary AND srrelid IN (SELECT attrelid FROM unnest(columns));
     RETURN QUERY
@@ -7747,10 +7747,9 @@ BEGIN
     columns := @extschema@._idgen_plan_narrow(holders);
 
     RETURN QUERY
-    SELECT format('Its sequence would be dropped, and the %s %s uses it. Give that a sequence of '
-                  'its own, or use RETURNING.', type, identity)
-    FROM pg_depend LEFT JOIN pg_attrdef d ON (d.tableoid, d.oid) = (classid, objid),
-         pg_identify_object(classid, objid, objsubid)
+    SELECT format('Its sequence would be dropped, and the %s uses it. Give that a sequence of '
+                  'its own, or use RETURNING.', pg_describe_object(classid, objid, objsubid))
+    FROM pg_depend LEFT JOIN pg_attrdef d ON (d.tableoid, d.oid) = (classid, objid)
     WHERE refclassid = 'pg_class'::regclass AND refobjid = ANY (dropped) AND deptype = 'n'
       AND NOT EXISTS (SELECT FROM unnest(holders) WHERE (attrelid, attnum) = (adrelid, adnum)
                         AND pg_get_expr(adbin, adrelid) ~ 'nextval')
@@ -9733,7 +9732,7 @@ BEGIN
 
     script := replace(script, chr(13), '');
     IF encode(sha256(convert_to(script, 'UTF8')), 'hex')
-       <> 'ed766f84c41160771d70699815691a48dde127ce50ae39aa3339cb3cd89391fb' THEN
+       <> '42ed5f4867461b0e40af698da433fc96fd6d786ba7cc11076aab0ebf281321c9' THEN
         RAISE data_corrupted USING
             MESSAGE = 'the text of idgen''s script was changed on its way to the server',
             HINT = 'Send the file as it is, with no formatter, template or parameters.';

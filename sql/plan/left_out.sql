@@ -126,10 +126,9 @@ BEGIN
     columns := @helpers@._idgen_plan_narrow(holders);
 
     RETURN QUERY
-    SELECT format('Its sequence would be dropped, and the %s %s uses it. Give that a sequence of '
-                  'its own, or use RETURNING.', type, identity)
-    FROM pg_depend LEFT JOIN pg_attrdef d ON (d.tableoid, d.oid) = (classid, objid),
-         pg_identify_object(classid, objid, objsubid)
+    SELECT format('Its sequence would be dropped, and the %s uses it. Give that a sequence of '
+                  'its own, or use RETURNING.', pg_describe_object(classid, objid, objsubid))
+    FROM pg_depend LEFT JOIN pg_attrdef d ON (d.tableoid, d.oid) = (classid, objid)
     WHERE refclassid = 'pg_class'::regclass AND refobjid = ANY (dropped) AND deptype = 'n'
       AND NOT EXISTS (SELECT FROM unnest(holders) WHERE (attrelid, attnum) = (adrelid, adnum)
                         AND pg_get_expr(adbin, adrelid) ~ 'nextval')

@@ -83,12 +83,12 @@ DECLARE
     -- PostgreSQL 18 fails to alter a column whose NOT NULL constraint has another name in a child.
     -- So we drop the constraints of these columns, and restore them afterwards.
     renamed constant pg_attribute[] := ARRAY(
-        SELECT col FROM unnest(columns) AS col WHERE attgenerated = '' AND attname IN (
+        SELECT col FROM unnest(columns) AS col WHERE attgenerated = '' AND attname = ANY (ARRAY(
             SELECT w.attname FROM unnest(columns) AS w
             JOIN pg_constraint c ON conrelid = w.attrelid AND conkey = ARRAY[w.attnum]
             WHERE contype = 'n' AND coninhcount > 0 AND NOT EXISTS (
                 SELECT FROM pg_inherits JOIN pg_constraint p ON p.conrelid = inhparent
-                WHERE inhrelid = c.conrelid AND p.conname = c.conname))
+                WHERE inhrelid = c.conrelid AND p.conname = c.conname)))
           AND attrelid <> ALL (rebuilt || detached)
           AND EXISTS (SELECT FROM pg_inherits WHERE attrelid IN (inhrelid, inhparent)));
     by_table constant jsonb := @helpers@._idgen_plan_by_table(columns);

@@ -91,8 +91,8 @@ BEGIN
     RETURN QUERY SELECT * FROM @helpers@._idgen_plan_failing_views(columns);
     RETURN QUERY
     SELECT format('%s is subscribed in binary, which would stop at a column whose type is not the '
-                  'publisher''s. Until both are wide, use ALTER SUBSCRIPTION %I SET (binary = '
-                  'false).', srrelid::regclass, subname)
+                  'publisher''s. First run ALTER SUBSCRIPTION %I SET (binary = false). Set it back '
+                  'only when every column has the same type on both sides.', srrelid::regclass, subname)
     FROM pg_subscription s JOIN pg_subscription_rel ON srsubid = s.oid
     WHERE subbinary AND srrelid IN (SELECT attrelid FROM unnest(columns));
     RETURN QUERY

@@ -439,6 +439,22 @@ fn a_plan_leaves_out_a_distributed_table_with_a_way_out() {
 }
 
 #[test]
+fn a_distribution_column_is_neither_adopted_nor_widened() {
+    let cluster = Cluster::start();
+    let mut db = cluster.db();
+    db.run(
+        "CREATE TABLE by_key (id bigserial PRIMARY KEY); SELECT create_distributed_table('by_key', 'id');
+         CREATE TABLE kind (id bigserial PRIMARY KEY); SELECT create_reference_table('kind')",
+    )
+    .run("CREATE TABLE thing (kind_id int REFERENCES kind); SELECT create_distributed_table('thing', 'kind_id')")
+    .refuses("SELECT snowflake_adopt('by_key', 'id', dry_run => true)", "Make a new table");
+    db.holds(
+        "count(statement) = 0 AND count(*) FILTER (WHERE note ~ 'distribution column') = 2
+         FROM idgen_migration_plan('{by_key, kind}')",
+    );
+}
+
+#[test]
 fn a_comparison_on_the_time_gives_the_same_rows_from_a_distributed_table() {
     let cluster = with_tables();
     let mut db = cluster.db();

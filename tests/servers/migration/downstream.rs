@@ -116,6 +116,24 @@ fn a_subscriber_that_follows_the_notes_gets_every_change() {
         .finds(&[]);
 }
 
+#[test]
+fn a_subscription_in_binary_is_left_out_until_it_is_in_text() {
+    let (publisher, subscriber) = pair(SCHEMA, "parent, child");
+    let mut downstream = subscriber.db();
+    downstream.run("ALTER SUBSCRIPTION s SET (binary = true)");
+    let plan = "idgen_widening_plan()";
+    assert_eq!(statements(&mut downstream, plan), [""; 0]);
+    let said = notes(&mut downstream, plan);
+    let (_, way_on) = said.split_once("First run ").expect(&said);
+    downstream.run(way_on.split('.').next().unwrap());
+    follow_the_plan(&publisher, &subscriber, false);
+    run(&mut publisher.db(), "idgen_widening_plan()");
+    wait_for_changes(&subscriber, &publisher);
+    downstream.run("ALTER SUBSCRIPTION s SET (binary = true)");
+    publisher.db().run(WRITES);
+    wait_for_changes(&subscriber, &publisher);
+}
+
 /// The subscriber's own plan cannot know that the column holds a key.
 #[test]
 fn the_notes_name_a_reference_that_has_no_foreign_key_on_the_subscriber() {
@@ -187,6 +205,22 @@ fn a_swap_waits_for_a_snapshot_from_before_the_backfill() {
     let primary = Server::shard(5);
     primary.db().run(BARE);
     assert_the_swap_waits(&primary, primary.db(), "SELECT true");
+}
+
+#[test]
+fn the_offline_plan_waits_for_a_transaction_to_which_the_table_would_look_empty() {
+    let server = Server::shard(5);
+    let (mut db, mut reader, mut idle) = (server.db(), server.db(), server.db());
+    db.run(BARE);
+    reader.run("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1");
+    idle.run("BEGIN; SELECT 1");
+    std::thread::scope(|scope| {
+        let mut reader = reader;
+        scope.spawn(|| run(&mut db, "idgen_migration_plan()"));
+        server.wait_for_waiter("PgSleep");
+        reader.holds("count(id) = 3 FROM bare").run("COMMIT");
+    });
+    idle.holds("count(id) = 3 AND pg_typeof(max(id)) = 'bigint'::regtype FROM bare");
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Moving live tables onto snowflakes.
 
 mod adopt;
+mod backfill;
 mod downstream;
 mod online_plan;
 

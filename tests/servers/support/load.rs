@@ -48,8 +48,9 @@ pub fn under_load(clients: Vec<Db>, expression: &str, work: impl FnOnce()) -> Ve
 }
 
 /// Runs statements on another thread, and gives their SQLSTATE, or an empty string, when joined.
-pub fn in_background(mut db: Db, sql: &'static str) -> std::thread::JoinHandle<String> {
-    std::thread::spawn(move || match db.client.batch_execute(sql) {
+pub fn in_background(mut db: Db, sql: &str) -> std::thread::JoinHandle<String> {
+    let sql = sql.to_owned();
+    std::thread::spawn(move || match db.client.batch_execute(&sql) {
         Ok(()) => String::new(),
         Err(error) => error
             .code()

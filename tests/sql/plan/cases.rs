@@ -171,15 +171,14 @@ fn a_plan_names_what_only_a_person_can_judge() {
     start_over(
         &mut db,
         r#"CREATE TABLE companies (id serial PRIMARY KEY, number serial, size int);
-           CREATE DOMAIN ref AS int;
            CREATE TABLE notes (company_id int, "parentCompanyId" int, company_ids int[],
                                subject_id int, subject_type text, author_id int, paid int,
-                               wide_company_id bigint, tied_company_id ref REFERENCES companies);
+                               wide_company_id bigint, tied_company_id int REFERENCES companies);
            CREATE FUNCTION size_of(int) RETURNS int LANGUAGE sql
                AS 'SELECT size FROM companies WHERE id = $1';
            CREATE FUNCTION check_it(p_company_id int) RETURNS bool LANGUAGE sql AS 'SELECT true';
            CREATE FUNCTION last_one() RETURNS bigint LANGUAGE sql
-               AS 'SELECT currval(''companies_id_seq'')';
+               AS 'SELECT lastval() FROM companies';
            CREATE FUNCTION twice(n int) RETURNS int LANGUAGE sql AS 'SELECT 2 * n';
            CREATE POLICY mine ON companies USING (id = current_setting('my.id')::int)"#,
     );
@@ -191,7 +190,6 @@ fn a_plan_names_what_only_a_person_can_judge() {
         "s.notes.company_ids (integer[]) looks like",
         "s.notes.subject_id (integer) looks like a polymorphic reference, with subject_type",
         "s.notes.author_id (integer) looks like a reference, but",
-        "s.notes.tied_company_id leaves its domain",
         "Function s.size_of(integer) takes or returns an integer",
         "Function s.check_it(integer) takes",
         "Function s.last_one() may ask a sequence",
@@ -200,21 +198,17 @@ fn a_plan_names_what_only_a_person_can_judge() {
     ] {
         assert_says(&said, words);
     }
-    assert_eq!(said.lines().count(), 12, "{said}");
+    assert_eq!(said.lines().count(), 11, "{said}");
     assert!(!advice(&mut db, "'{companies}'").contains("author_id"));
     assert_says(&advice(&mut db, "'{notes}'"), "no serial or identity key");
 
     db.run(
-        "CREATE FUNCTION audit() RETURNS trigger LANGUAGE plpgsql
-             AS 'BEGIN INSERT INTO history SELECT OLD.*; RETURN NULL; END';
-         CREATE TRIGGER audit AFTER DELETE ON companies EXECUTE FUNCTION audit();
-         ALTER TABLE companies ADD CONSTRAINT big CHECK (size > 9) NOT VALID;
+        "ALTER TABLE companies ADD CONSTRAINT big CHECK (size > 9) NOT VALID;
          CREATE PUBLICATION feed FOR TABLE companies",
     );
     let said = advice(&mut db, "online => true");
     for words in [
         "moves to the end of its table: s.companies.id",
-        "s.audit() expands a whole row",
         "its constraint big, which is NOT VALID",
         "is published by feed",
         "ALTER TABLE s.companies ADD IF NOT EXISTS idgen_new_id bigint",
@@ -224,26 +218,36 @@ fn a_plan_names_what_only_a_person_can_judge() {
 }
 
 #[test]
-fn the_backfill_fires_no_trigger_of_the_users_or_the_plan_says_so() {
+fn the_backfill_fires_no_trigger_of_the_users_whoever_runs_it() {
     let server = server();
     server.db().run(
         "CREATE ROLE granted LOGIN; GRANT CREATE ON SCHEMA public TO granted;
          GRANT SET ON PARAMETER session_replication_role TO granted",
     );
-    for (role, is_fired) in [("postgres", false), ("granted", false), ("owner", true)] {
+    for (role, disabled) in [
+        ("postgres", "trigger always and trigger replica"),
+        ("granted", "trigger always and trigger replica"),
+        ("owner", "trigger always and trigger touch"),
+    ] {
         let mut db = server.connect("postgres", role);
         db.run(
             "CREATE TABLE t (id serial PRIMARY KEY, touched bool); INSERT INTO t DEFAULT VALUES;
              CREATE FUNCTION touch() RETURNS trigger LANGUAGE plpgsql
                  AS 'BEGIN NEW.touched := true; RETURN NEW; END';
-             CREATE TRIGGER touch BEFORE UPDATE ON t FOR EACH ROW EXECUTE FUNCTION touch()",
+             CREATE TRIGGER touch BEFORE UPDATE ON t FOR EACH ROW EXECUTE FUNCTION touch();
+             CREATE TRIGGER always BEFORE UPDATE ON t FOR EACH ROW EXECUTE FUNCTION touch();
+             CREATE TRIGGER replica BEFORE UPDATE ON t FOR EACH ROW EXECUTE FUNCTION touch();
+             ALTER TABLE t ENABLE ALWAYS TRIGGER always, ENABLE REPLICA TRIGGER replica",
         );
-        let said = advice(&mut db, "online => true");
-        assert_eq!(said.contains("fires trigger touch"), is_fired, "{said}");
+        assert_says(
+            &db.text("SELECT note FROM idgen_migration_plan(online => true)"),
+            &format!("Each batch disables {disabled} until"),
+        );
         run_plan(&mut db, "online => true");
         assert_says(&db.notices(), "public.t: 1 of 1 pages filled");
-        assert_eq!(db.one::<bool>("SELECT touched IS TRUE FROM t"), is_fired);
-        db.holds("current_setting('session_replication_role') = 'origin'")
+        db.holds("touched IS NULL FROM t")
+            .holds("string_agg(tgenabled::text, '' ORDER BY tgname) = 'ARO' FROM pg_trigger WHERE tgrelid = 't'::regclass")
+            .holds("current_setting('session_replication_role') = 'origin'")
             .run("DROP TABLE t; DROP FUNCTION touch");
     }
 }
@@ -256,6 +260,11 @@ fn a_swap_refuses_if_a_step_was_missed_or_the_schema_has_changed() {
         ("VALIDATE CONSTRAINT idgen", "", "have not been filled"),
         ("CONCURRENTLY", "", "have not been built"),
         ("nothing", "CREATE INDEX ON t (n, id)", "has changed"),
+        (
+            "nothing",
+            "CREATE PROCEDURE p() LANGUAGE sql AS 'INSERT INTO t VALUES (1, 2)'",
+            "has changed",
+        ),
         ("nothing", "GRANT SELECT ON v TO PUBLIC", "has changed"),
         ("nothing", "INSERT INTO w VALUES (9e18)", "has reached"),
         ("nothing", "", "has not been widened"),
@@ -277,7 +286,7 @@ fn a_swap_refuses_if_a_step_was_missed_or_the_schema_has_changed() {
             _ => &plan[swap],
         };
         db.run(change).refuses(step, cause);
-        db.run("DELETE FROM w");
+        db.run("DELETE FROM w; DROP PROCEDURE IF EXISTS p");
         run_plan(&mut db, "online => true");
         db.holds("pg_typeof(id) = 'bigint'::regtype AND id = 1 FROM t");
     }
@@ -363,7 +372,12 @@ mod slow {
                 "ALTER TABLE t ALTER id DROP DEFAULT; DROP SEQUENCE t_id_seq;
              ALTER TABLE t ALTER id ADD GENERATED ALWAYS AS IDENTITY;
              CREATE VIEW v AS SELECT currval('t_id_seq')",
-                "goes with the identity",
+                "view s.v uses it",
+            ),
+            (
+                both,
+                "CREATE INDEX i ON t (n, id); ALTER INDEX i DEPENDS ON EXTENSION plpgsql",
+                "its DEPENDS ON EXTENSION",
             ),
             (both, "CREATE TABLE c (r t)", "has the type of s.t"),
             (

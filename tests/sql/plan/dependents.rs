@@ -160,15 +160,13 @@ fn a_plan_names_the_functions_and_triggers_that_it_cannot_see_to() {
         "ALTER TABLE t ADD g int GENERATED ALWAYS AS (n + 1) STORED;
          CREATE TRIGGER on_g AFTER UPDATE OF g ON t FOR EACH ROW EXECUTE FUNCTION theirs();
          CREATE TRIGGER on_n AFTER UPDATE OF n ON t FOR EACH ROW EXECUTE FUNCTION theirs();
-         CREATE FUNCTION listed() RETURNS SETOF t LANGUAGE sql AS 'SELECT id, n, g FROM t';
-         CREATE INDEX i ON t (n, id); ALTER INDEX i DEPENDS ON EXTENSION plpgsql",
+         CREATE FUNCTION listed() RETURNS SETOF t LANGUAGE sql AS 'SELECT * FROM t'",
     );
-    let said = advice(&mut db, ONLINE);
+    let said = db.text("SELECT note FROM idgen_migration_plan(online => true)");
     for words in [
         "public.theirs() has another owner",
-        "fires trigger on_g",
+        "disables trigger on_g",
         "public.listed() returns rows of a table",
-        "index public.i is made anew without its security labels and DEPENDS ON EXTENSION",
     ] {
         assert_says(&said, words);
     }

@@ -3,5 +3,7 @@
 mod awkward;
 mod cases;
 mod control;
+mod damage;
 mod dependents;
+mod random;
 mod warnings;

@@ -2,16 +2,9 @@
 
 use harness::Edition;
 
-use crate::support::plans::{advice, assert_says, run_plan, start_over, statements};
+use crate::support::plans::{advice, assert_says, on_insert, run_plan, start_over, statements};
 
 const INVOICE: &str = "CREATE TABLE invoice (id serial PRIMARY KEY, number text, total int);";
-
-fn on_insert(body: &str) -> String {
-    format!(
-        "CREATE FUNCTION on_insert() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN {body}; RETURN NEW; END $$;
-         CREATE TRIGGER t BEFORE INSERT ON invoice FOR EACH ROW EXECUTE FUNCTION on_insert()"
-    )
-}
 
 #[test]
 fn a_routine_or_a_table_that_would_break_has_one_row() {
@@ -20,16 +13,32 @@ fn a_routine_or_a_table_that_would_break_has_one_row() {
         let mut db = server.db();
         for (schema, expected) in [
             (
-                "CREATE PROCEDURE book(a bigint) LANGUAGE plpgsql AS 'BEGIN INSERT INTO invoice VALUES (a, NULL, 5); END'".into(),
-                "Procedure s.book(bigint) takes columns by their order",
+                "CREATE PROCEDURE book() LANGUAGE sql AS 'UPDATE invoice SET total = id::int'".into(),
+                "Procedure s.book() casts a key to integer",
             ),
             (
-                on_insert("NEW.total := NEW.id::int"),
-                "Function s.on_insert() casts a key to integer",
+                "CREATE PROCEDURE book() LANGUAGE sql AS 'SELECT pg_advisory_lock(7, id) FROM invoice'".into(),
+                "Procedure s.book() may pass a key to an advisory lock",
             ),
             (
-                on_insert("NEW.number := lpad(NEW.id::text, 8, '0')"),
-                "Function s.on_insert() pads or cuts a key",
+                on_insert("NEW.total := lastval()"),
+                "Function s.on_insert() may ask a sequence",
+            ),
+            (
+                "CREATE TABLE event (body jsonb); CREATE INDEX i ON event (((body ->> 'invoice_id')::int))".into(),
+                "index s.i casts the JSON field invoice_id to integer",
+            ),
+            (
+                "CREATE TABLE payment (invoice_id float8)".into(),
+                "s.payment.invoice_id (double precision) looks like a reference",
+            ),
+            (
+                "CREATE TABLE payment (invoice_id numeric(18))".into(),
+                "s.payment.invoice_id (numeric(18,0)) looks like a reference",
+            ),
+            (
+                "CREATE TABLE payment (invoice_id varchar(10), last_invoice_id varchar(19), tax_id char(9))".into(),
+                "s.payment.invoice_id (character varying(10)) looks like a reference",
             ),
             (
                 format!(
@@ -100,14 +109,6 @@ fn following_a_note_lets_the_online_plan_run_and_changes_no_row() {
             "",
         ),
         (
-            "CREATE FUNCTION touch() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.total := 0; RETURN NEW; END';
-             CREATE TRIGGER touch BEFORE UPDATE ON invoice FOR EACH ROW EXECUTE FUNCTION touch();
-             ALTER TABLE invoice ENABLE ALWAYS TRIGGER touch",
-            "disable it meanwhile",
-            "ALTER TABLE invoice DISABLE TRIGGER touch",
-            "ALTER TABLE invoice ENABLE ALWAYS TRIGGER touch",
-        ),
-        (
             "CREATE MATERIALIZED VIEW m AS SELECT id FROM invoice",
             "REFRESH ... WITH NO DATA",
             "REFRESH MATERIALIZED VIEW m WITH NO DATA",
@@ -128,7 +129,9 @@ fn following_a_note_lets_the_online_plan_run_and_changes_no_row() {
     ] {
         start_over(
             db.run("SET ROLE app"),
-            &format!("{INVOICE} INSERT INTO invoice (total) SELECT generate_series(1, 500); {schema}"),
+            &format!(
+                "{INVOICE} INSERT INTO invoice (total) SELECT generate_series(1, 500); {schema}"
+            ),
         );
         assert_says(&advice(&mut db, "online => true"), note);
         db.run(before);
@@ -162,7 +165,7 @@ fn a_view_that_could_not_be_made_anew_leaves_its_key_out_until_it_is_mended() {
 }
 
 #[test]
-fn djangos_own_tables_are_named_in_the_first_row() {
+fn djangos_own_tables_are_named_in_the_row_after_the_sequences() {
     let server = harness::Server::shard(5);
     let mut db = server.db();
     start_over(
@@ -177,12 +180,12 @@ fn djangos_own_tables_are_named_in_the_first_row() {
          CREATE TABLE blog_historicaltag (history_id serial PRIMARY KEY, id int, name text)",
     );
     let said = advice(&mut db, "");
-    let first = said.lines().next().unwrap();
+    let first = said.lines().nth(1).unwrap();
     assert_says(first, "no new row of s.auth_group, s.auth_user");
     assert_says(first, "for s.blog_historicalpost, s.blog_historicaltag.");
     assert_says(&said, "looks like a copy of s.blog_tag.id");
     let said = advice(&mut db, "'{blog_post}'");
-    assert_says(said.lines().next().unwrap(), "BigAutoField");
+    assert_says(said.lines().nth(1).unwrap(), "BigAutoField");
     assert_says(&said, "looks like a copy of s.blog_post.answers");
     assert!(!said.contains("auth_user"), "{said}");
     assert!(!said.contains("simple-history"), "{said}");

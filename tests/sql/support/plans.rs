@@ -51,3 +51,11 @@ pub fn start_over(db: &mut Db, schema: &str) {
     db.run("DROP SCHEMA IF EXISTS s CASCADE; CREATE SCHEMA s; SET search_path = s, public")
         .run(schema);
 }
+
+/// The statements that give the table `invoice` a trigger with this body.
+pub fn on_insert(body: &str) -> String {
+    format!(
+        "CREATE FUNCTION on_insert() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN {body}; RETURN NEW; END $$;
+         CREATE TRIGGER t BEFORE INSERT ON invoice FOR EACH ROW EXECUTE FUNCTION on_insert()"
+    )
+}
