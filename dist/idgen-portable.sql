@@ -6966,7 +6966,7 @@ BEGIN
 END
 $$;
 
--- Returns true for a hypertable of TimescaleDB, and for each chunk that holds some of its rows.
+-- Returns true for a hypertable of TimescaleDB, which refuses many of the statements of a plan.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_is_hypertable(tbl oid) RETURNS boolean
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -6974,8 +6974,8 @@ BEGIN
         RETURN false;
     END IF;
     RETURN EXISTS (
-        SELECT FROM @extschema@._idgen_plan_ancestors(tbl), timescaledb_information.hypertables
-        WHERE format('%I.%I', hypertable_schema, hypertable_name) = ancestor::regclass::text);
+        SELECT FROM timescaledb_information.hypertables
+        WHERE format('%I.%I', hypertable_schema, hypertable_name) = tbl::regclass::text);
 END
 $$;
 
@@ -6995,9 +6995,6 @@ BEGIN
          '%s must widen, and its table has another owner. Make the plan as a member of that role.'),
         (attinhcount > 1,
          '%s is inherited from two tables. Take one away with NO INHERIT until after the plan.'),
-        (@extschema@._idgen_plan_is_hypertable(c.oid),
-         '%s is in a TimescaleDB hypertable, which refuses the statements of a plan. Change it to '
-         'bigint yourself, with ALTER TABLE, and make a new plan.'),
         (reloftype <> 0, '%s is in a typed table. Run ALTER TABLE %s NOT OF first.'),
         -- PostgreSQL would not stop an online plan here, and the stored rows would lose the column.
         (@extschema@._idgen_plan_is_stored(c.reltype),
@@ -7028,6 +7025,7 @@ BEGIN
          OR catalog = 'pg_publication_rel'::regclass
             AND current_setting('server_version_num')::int < 150000
          OR @extschema@._idgen_plan_is_hypertable(relation)
+            AND relation NOT IN (SELECT w.attrelid FROM unnest(columns) AS w)
          OR place > 0 AND (attgenerated = '' OR attislocal AND attinhcount > 0)
          OR EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = (catalog, object, 'e'))
          OR p.oid IS NOT NULL AND EXISTS (
@@ -7763,6 +7761,10 @@ BEGIN
         UNION ALL
         SELECT 'drop ' || unnest(dropped) WHERE adopts) AS changes (change)
     WHERE by_routines IS NOT NULL
+    UNION
+    SELECT format('%1$s is a TimescaleDB hypertable, which a plan cannot widen. First run ALTER '
+                  'TABLE %1$s ALTER %2$I TYPE bigint.', attrelid::regclass, attname)
+    FROM unnest(columns) WHERE @extschema@._idgen_plan_is_hypertable(attrelid)
     UNION
     SELECT format('%s.%I is a distribution column, which Citus cannot widen. %s',
                   attrelid::regclass, attname, @extschema@._idgen_citus_copy_hint(attrelid::regclass))
@@ -9732,7 +9734,7 @@ BEGIN
 
     script := replace(script, chr(13), '');
     IF encode(sha256(convert_to(script, 'UTF8')), 'hex')
-       <> '42ed5f4867461b0e40af698da433fc96fd6d786ba7cc11076aab0ebf281321c9' THEN
+       <> '908fe993772c9304686e21837506248cfbce54678c1eee35fa93c699a0e891d8' THEN
         RAISE data_corrupted USING
             MESSAGE = 'the text of idgen''s script was changed on its way to the server',
             HINT = 'Send the file as it is, with no formatter, template or parameters.';

@@ -54,7 +54,7 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_goes_by_position(regclass, oid, oid) TO PUBLIC;
 
--- Returns true for a hypertable of TimescaleDB, and for each chunk that holds some of its rows.
+-- Returns true for a hypertable of TimescaleDB, which refuses many of the statements of a plan.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_is_hypertable(tbl oid) RETURNS boolean
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -62,8 +62,8 @@ BEGIN
         RETURN false;
     END IF;
     RETURN EXISTS (
-        SELECT FROM @helpers@._idgen_plan_ancestors(tbl), timescaledb_information.hypertables
-        WHERE format('%I.%I', hypertable_schema, hypertable_name) = ancestor::regclass::text);
+        SELECT FROM timescaledb_information.hypertables
+        WHERE format('%I.%I', hypertable_schema, hypertable_name) = tbl::regclass::text);
 END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_is_hypertable(oid) TO PUBLIC;
@@ -84,9 +84,6 @@ BEGIN
          '%s must widen, and its table has another owner. Make the plan as a member of that role.'),
         (attinhcount > 1,
          '%s is inherited from two tables. Take one away with NO INHERIT until after the plan.'),
-        (@helpers@._idgen_plan_is_hypertable(c.oid),
-         '%s is in a TimescaleDB hypertable, which refuses the statements of a plan. Change it to '
-         'bigint yourself, with ALTER TABLE, and make a new plan.'),
         (reloftype <> 0, '%s is in a typed table. Run ALTER TABLE %s NOT OF first.'),
         -- PostgreSQL would not stop an online plan here, and the stored rows would lose the column.
         (@helpers@._idgen_plan_is_stored(c.reltype),
@@ -117,6 +114,7 @@ BEGIN
          OR catalog = 'pg_publication_rel'::regclass
             AND current_setting('server_version_num')::int < 150000
          OR @helpers@._idgen_plan_is_hypertable(relation)
+            AND relation NOT IN (SELECT w.attrelid FROM unnest(columns) AS w)
          OR place > 0 AND (attgenerated = '' OR attislocal AND attinhcount > 0)
          OR EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = (catalog, object, 'e'))
          OR p.oid IS NOT NULL AND EXISTS (

@@ -143,6 +143,10 @@ BEGIN
         SELECT 'drop ' || unnest(dropped) WHERE adopts) AS changes (change)
     WHERE by_routines IS NOT NULL
     UNION
+    SELECT format('%1$s is a TimescaleDB hypertable, which a plan cannot widen. First run ALTER '
+                  'TABLE %1$s ALTER %2$I TYPE bigint.', attrelid::regclass, attname)
+    FROM unnest(columns) WHERE @helpers@._idgen_plan_is_hypertable(attrelid)
+    UNION
     SELECT format('%s.%I is a distribution column, which Citus cannot widen. %s',
                   attrelid::regclass, attname, @helpers@._idgen_citus_copy_hint(attrelid::regclass))
     FROM unnest(columns) AS col WHERE @helpers@._idgen_is_distribution_column(col)
