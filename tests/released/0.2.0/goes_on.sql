@@ -10,6 +10,6 @@ BEGIN
 
     SET LOCAL ROLE app;
     ASSERT shard_id_of(snowflake_next_as('js53', 9), 'js53') = 9;
-    PERFORM idgen_catch_up(dry_run => true);
+    PERFORM idgen_catch_up(dry_run => true, handled => '{east, untouched}');
 END
 $$;

@@ -337,7 +337,7 @@ fn what_would_refuse_a_snowflake_is_found_and_a_plan_passes_over_idgens_own_obje
     db.run("CREATE TABLE layouts (id bigint PRIMARY KEY DEFAULT snowflake_next())")
         .holds("count(*) = 0 FROM idgen_migration_plan()")
         .run("ALTER TABLE layouts ADD CHECK (id < 99)")
-        .finds(&["error|public.layouts.id|its next snowflake would be refused"]);
+        .finds(&["error|public.layouts.id|its next snowflake does not fit"]);
     let too_early = db.fails("SELECT snowflake_make('2020-01-01', 0, 0)", "22008");
     assert!(too_early.contains("Backfilling from created_at"));
 }
