@@ -4266,7 +4266,7 @@ BEGIN
     UNION ALL
     SELECT format('the expression of generated column %s.%I', table_name, attname),
            'Make the column anew, with an expression that neither overflows nor cuts the key. To '
-           'keep its values, use ALTER COLUMN ... DROP EXPRESSION, and a default of its own.'
+           'keep stored values, use ALTER COLUMN ... DROP EXPRESSION, and a default of its own.'
     FROM pg_attribute JOIN pg_attrdef ON adrelid = col.attrelid AND adnum = attnum
     WHERE attrelid = col.attrelid AND CASE WHEN attgenerated <> '' THEN (
         SELECT @extschema@._idgen_value_of(tree, col.attnum, id) = 'NaN'
@@ -6789,6 +6789,18 @@ $$;
 -- Finds more reasons to leave a key out of a plan, chiefly views that could not be recreated, and
 -- changes that a logical replication subscriber would miss. left_out.sql joins them with the rest.
 
+-- Returns a select list of a table's columns, in which each of `columns` is cast to its wide type.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_wide_list(tbl oid, columns pg_attribute[])
+    RETURNS text
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN string_agg(concat(quote_ident(a.attname), '::' || (
+               SELECT @extschema@._idgen_plan_wide_type(col) FROM unnest(columns) AS col
+               WHERE (col.attrelid, col.attnum) = (tbl, a.attnum) LIMIT 1)), ', ' ORDER BY a.attnum)
+    FROM pg_attribute a WHERE a.attrelid = tbl AND a.attnum > 0 AND NOT a.attisdropped;
+END
+$$;
+
 -- Returns a message for each view that could not be recreated on the widened columns. To find out,
 -- we PREPARE the view's query, which runs nothing. Its tables and views are replaced with
 -- stand-ins: WITH queries of the same names that have the wide types.
@@ -6807,16 +6819,11 @@ BEGIN
         RETURN;
     END IF;
     FOR relation, query IN
-        SELECT a.attrelid, format('SELECT %s FROM %s', string_agg(concat(
-                   quote_ident(a.attname), '::' || (
-                       SELECT @extschema@._idgen_plan_wide_type(col) FROM unnest(columns) AS col
-                       WHERE (col.attrelid, col.attnum) = (a.attrelid, a.attnum))),
-                   ', ' ORDER BY a.attnum), a.attrelid::regclass)
-        FROM pg_attribute a
-        WHERE a.attnum > 0 AND NOT a.attisdropped AND a.attrelid IN (
-            SELECT refobjid FROM pg_rewrite r JOIN pg_depend ON objid = r.oid
-            WHERE ev_class = ANY (views) INTERSECT SELECT attrelid FROM unnest(columns))
-        GROUP BY a.attrelid
+        SELECT tbl, format('SELECT %s FROM %s', @extschema@._idgen_plan_wide_list(tbl, columns),
+                           tbl::regclass)
+        FROM (SELECT refobjid FROM pg_rewrite r JOIN pg_depend ON objid = r.oid
+              WHERE ev_class = ANY (views)
+              INTERSECT SELECT attrelid FROM unnest(columns)) AS tables (tbl)
         UNION ALL
         (SELECT view, rtrim(pg_get_viewdef(view), ';')
          FROM unnest(views) WITH ORDINALITY AS v (view, n) ORDER BY n DESC)
@@ -6835,8 +6842,8 @@ BEGIN
             EXCEPTION
                 WHEN datatype_mismatch OR undefined_function OR ambiguous_function THEN
                     RETURN NEXT format(
-                        'The view %s could not be made anew: %s. Cast to bigint there, or change '
-                        'the function to take one.', relation::regclass, SQLERRM);
+                        'The view %s could not be made anew: %s. Change the function to take a '
+                        'bigint, or cast what the key is combined with to bigint.', relation::regclass, SQLERRM);
                     CONTINUE;
                 WHEN syntax_error_or_access_rule_violation OR feature_not_supported THEN
                     CONTINUE;  -- Not the view's fault: stand-ins have no keys or row types.
@@ -6845,6 +6852,46 @@ BEGIN
         replaced := replaced || relation;
         stand_ins := stand_ins
             || format('%I AS (%s)', (SELECT relname FROM pg_class WHERE oid = relation), query);
+    END LOOP;
+END
+$$;
+
+-- Returns a message for each policy, check, index and generated column whose expression could not be
+-- recreated on the widened columns. As for a view, we PREPARE it on a stand-in for its table.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_failing_expressions(columns pg_attribute[])
+    RETURNS SETOF text
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    dependent record;
+BEGIN
+    FOR dependent IN
+        SELECT title, relation, expression
+        FROM @extschema@._idgen_plan_dependents(columns), LATERAL (
+            SELECT tree FROM pg_policy, LATERAL (VALUES (polqual), (polwithcheck)) AS t (tree)
+            WHERE (tableoid, oid) = (catalog, object)
+            UNION ALL
+            SELECT conbin FROM pg_constraint WHERE (tableoid, oid) = (catalog, object)
+            UNION ALL
+            SELECT tree FROM pg_index, LATERAL (VALUES (indexprs), (indpred)) AS t (tree)
+            WHERE indexrelid = object AND catalog = 'pg_class'::regclass
+            UNION ALL
+            SELECT adbin FROM pg_attrdef WHERE (adrelid, adnum) = (object, place)
+        ) AS trees (tree), pg_get_expr(tree, relation) AS expression
+        WHERE strpos(expression, '.*') = 0  -- A stand-in has no row type.
+    LOOP
+        BEGIN
+            EXECUTE (SELECT format(
+                'PREPARE idgen_trial AS SELECT %s FROM (SELECT %s FROM %s) AS %I',
+                dependent.expression, @extschema@._idgen_plan_wide_list(oid, columns), oid::regclass,
+                relname) FROM pg_class WHERE oid = dependent.relation);
+            DEALLOCATE idgen_trial;
+        EXCEPTION
+            WHEN datatype_mismatch OR undefined_function OR ambiguous_function THEN
+                RETURN NEXT format('The %s could not be made anew: %s. Make it with a function '
+                                   'or an operator that takes a bigint.', dependent.title, SQLERRM);
+            WHEN syntax_error_or_access_rule_violation THEN
+                NULL;
+        END;
     END LOOP;
 END
 $$;
@@ -6875,6 +6922,7 @@ DECLARE
     rebuilt constant oid[] := @extschema@._idgen_plan_rebuilt(columns);
 BEGIN
     RETURN QUERY SELECT * FROM @extschema@._idgen_plan_failing_views(columns);
+    RETURN QUERY SELECT * FROM @extschema@._idgen_plan_failing_expressions(columns);
     RETURN QUERY
     SELECT format('%s is subscribed in binary, which would stop at a column whose type is not the '
                   'publisher''s. First run ALTER SUBSCRIPTION %I SET (binary = false). Set it back '
@@ -7050,6 +7098,25 @@ BEGIN
          'The %s is left over from an online plan. Have it validated, and then make a new plan.')
     ) AS reasons (applies, reason)
     WHERE applies;
+
+    RETURN QUERY
+    SELECT format('The %s must be made anew, which takes %s. Have that granted.', title, privilege)
+    FROM @extschema@._idgen_plan_dependents(columns), LATERAL (
+        SELECT 'USAGE on the schema ' || used.schema
+        FROM pg_depend, pg_identify_object(refclassid, refobjid, 0) AS used
+        WHERE objid IN (object, (SELECT oid FROM pg_rewrite
+                                 WHERE (ev_class, rulename) = (object, '_RETURN')))
+          AND classid IN (catalog, 'pg_rewrite'::regclass)
+          AND NOT has_schema_privilege(to_regnamespace(used.schema), 'USAGE')
+        UNION
+        SELECT 'REFERENCES on ' || confrelid::regclass FROM pg_constraint, unnest(confkey) AS key
+        WHERE (tableoid, oid) = (catalog, object) AND conparentid = 0
+          AND NOT has_column_privilege(confrelid, key, 'REFERENCES')
+        UNION
+        SELECT 'EXECUTE on ' || tgfoid::regprocedure FROM pg_trigger
+        WHERE (tableoid, oid) = (catalog, object) AND NOT has_function_privilege(tgfoid, 'EXECUTE')
+    ) AS missing (privilege)
+    WHERE NOT (SELECT rolsuper FROM pg_roles WHERE rolname = user);
 
     RETURN QUERY
     SELECT format('The %s takes the columns of %s by their position, and one of them moves. %s',
@@ -7276,10 +7343,10 @@ BEGIN
            'insert_returning: false.'
     WHERE cardinality(adopted) > 0;
     RETURN QUERY
-    SELECT DISTINCT format('%s stays %s. It gives no more keys of %s.%I, so see that no client asks '
-                           'it for one.', sequence,
-                           CASE WHEN is_own THEN 'while another column uses it'
-                                ELSE 'because it has another owner' END, attrelid::regclass, attname)
+    SELECT DISTINCT format('%s %s. See that no client asks it for a key of %s.%I.', sequence,
+                           CASE WHEN is_own THEN 'is shared, and is dropped only with its last user'
+                                ELSE 'stays, because it has another owner' END,
+                           attrelid::regclass, attname)
     FROM unnest(adopted) AS key, @extschema@._idgen_plan_old_sequence(key)
     WHERE NOT is_private ORDER BY 1;
 END
@@ -7326,7 +7393,8 @@ CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_online_advice(columns pg_attr
 BEGIN
     RETURN QUERY
     SELECT format('Each of these columns moves to the end of its table: %s. Until the swap, the '
-                  'table has one more column for each. Statements must name their columns: SELECT '
+                  'table has one more column for each, which a trigger that logs whole rows logs '
+                  'too. Statements must name their columns: SELECT '
                   '*, and INSERT or COPY with no list, change their meaning. Prepared statements '
                   'that return such a column must be prepared again. While both unique indexes '
                   'exist, two INSERT ... ON CONFLICT of one new key at once can fail with 23505.',
@@ -7477,7 +7545,7 @@ BEGIN
              '|%1$s[)]@question@\\s*::\\s*(varchar|char|character( varying)@question@)\\s*[(]', key),
          'pads or cuts a key, so long ones will come out alike. Take such a number from a '
          'sequence of its own.'),
-        (3, adopts AND is_near AND body ~ E'\\m(currval|lastval)\\M',
+        (3, adopts AND is_near AND body ~ E'\\m(currval|lastval)\\M|\\mnextval[^;]*tg_table',
          'may ask a sequence for a key, which will be stale or small. Use RETURNING.'),
         (4, is_narrow AND (is_reached OR EXISTS (
                 SELECT FROM unnest((routine).proargnames) AS argument
@@ -7529,41 +7597,65 @@ CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_taken_in_order(routine pg_pro
     LANGUAGE plpgsql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     name constant text := $p$(@question@@colon@only\s+)@question@((@question@:(@question@:"[^"]+"|\w+)[.])@question@(@question@:"[^"]+"|\w+))$p$;
-    star constant text := $p$(@question@@colon@distinct\s+)@question@(@question@:\w+[.])@question@[*]$p$;
+    row_variable constant text := $p$(\w+)\s+$p$ || name || $p$\s*%\s*rowtype$p$;
     -- The start of a query whose rows the routine returns.
     result constant text := $p$(@question@:^|\mreturn\s+query)\s*select\s+$p$;
+    -- All of a row's columns, in a select list or in VALUES, and then in RETURNING.
+    star constant text := $p$\s*[(]@question@(@question@:[\w$"]+[)]@question@[.])@question@[*]$p$;
+    selected constant text := $p$(@question@:(@question@:\mselect|\mdistinct|,|\mvalues\s*[(])$p$ || star
+                              || $p$|[\w)]\s+table\s)$p$;
+    returned constant text := $p$\mreturning$p$ || star;
+    statement text;
 BEGIN
+    -- A statement writes to the table with no list of columns.
     RETURN QUERY
     SELECT @extschema@._idgen_plan_relations_named(written[1]) FROM (VALUES
-        (true, $p$\minsert\s+into\s+%1$s(@question@:\s+as\s+\w+)@question@(@question@:\s+overriding\s+\w+\s+value)@question@$p$
-               || $p$[\s(]+(@question@@colon@values|select|table|with)\M$p$),
-        (true, $p$\mmerge\s+into\s+%1$s\s[^;]*\minsert\s+values\M$p$),
-        (true, $p$\mcopy\s+%1$s\s+(@question@@colon@from|to)\M$p$),
-        -- All the columns go into another table, into several variables, or into the result.
-        (true, $p$\minsert\s+into\s+[^;()]+(@question@:[(][^;()]*[)]\s*)@question@\m(@question@@colon@table|select\s+%2$s\s+from)$p$
-               || $p$\s+%1$s$p$),
-        (true, $p$[\s.][*]\s+into\s+(@question@@colon@strict\s+)@question@\w+\s*,[\w\s,]*\mfrom\s+%1$s$p$),
-        (true, $p$\mselect\s+%2$s\s+from\s+%1$s\s[^;]*\minto\s+(@question@@colon@strict\s+)@question@\w+\s*,$p$),
-        (routine.proargmodes && '{o,b,t}', $p$%3$s%2$s\s+from\s+%1$s$p$)
-    ) AS patterns (applies, pattern),
-    regexp_matches(body, format(pattern, name, star, result), 'g') AS written
-    WHERE applies
-    UNION
+        ($p$\minsert\s+into\s+%s(@question@:\s+as\s+\w+)@question@(@question@:\s+overriding\s+\w+\s+value)@question@$p$
+         || $p$[\s(]+(@question@@colon@values|select|table|with)\M$p$),
+        ($p$\mmerge\s+into\s+%s\s[^;]*\minsert\s+values\M$p$),
+        ($p$\mcopy\s+%s\s+(@question@@colon@from|to)\M$p$)) AS patterns (pattern),
+    regexp_matches(body, format(pattern, name), 'g') AS written
+    UNION ALL
     -- A list of columns goes into a variable that is a row of the table.
     SELECT @extschema@._idgen_plan_relations_named(declared[2])
-    FROM regexp_matches(body, format($p$(\w+)\s+%s\s*%%\s*rowtype$p$, name), 'g') AS declared
+    FROM regexp_matches(body, row_variable, 'g') AS declared
     WHERE body ~ format($p$\mselect\s[^;*]*,[^;*]*\minto\s+(strict\s+)@question@%s\s*(;|\mfrom\M)$p$,
                         declared[1])
-    UNION
+    UNION ALL
     -- A list of columns is returned as a row of the table.
     SELECT typrelid FROM pg_type
     WHERE oid = routine.prorettype AND typrelid <> 0
-      AND body ~ (result || $p$(@question@:(@question@!\mfrom\M)[^;*(])*,$p$)
-    UNION
-    -- A trigger inserts the whole of its row elsewhere.
-    SELECT tgrelid FROM pg_depend JOIN pg_trigger t ON (t.tableoid, t.oid) = (classid, objid)
-    WHERE (refclassid, refobjid) = ('pg_proc'::regclass, routine.oid) AND body ~ (
-        $p$\minsert\s+into[^;]*(\mselect\s|,|\mvalues\s*[(])\s*[(]@question@(new|old|[$][0-9])[)]@question@[.][*]$p$);
+      AND body ~ (result || $p$(@question@:(@question@!\mfrom\M)[^;*(])*,$p$);
+
+    -- All its columns go into another table, a UNION, several variables, or the routine's result.
+    FOR statement IN
+        SELECT part FROM string_to_table(
+            regexp_replace(body, $p$\mexists[\s(]+select\s+[*]$p$, '', 'g'), ';') AS part
+        WHERE part ~ ($p$\minsert\s+into\s(@question@:(@question@!\mreturning\M).)*$p$ || selected)
+           OR part ~ selected AND part ~ $p$\m(union|intersect|except)\M$p$
+           OR (part ~ selected OR part ~ returned)
+              AND (part ~ $p$\minto\s+(strict\s+)@question@\w+\s*,|\mfor\s+\w+\s*,$p$
+                   OR part ~ $p$\m(cursor|open)\M$p$ AND body ~ $p$\mfetch\s[^;]*\minto\s+\w+\s*,$p$)
+           OR routine.proargmodes && '{o,b,t}'
+              AND (part ~ (result || star || $p$\s+from\M$p$) OR part ~ (returned || $p$\s*\Z$p$))
+    LOOP
+        -- With no FROM, the row is in a variable, which any statement may have filled.
+        RETURN QUERY
+        SELECT @extschema@._idgen_plan_relations_named(written[1])
+        FROM regexp_matches(CASE WHEN statement ~ $p$\m(from|table|update)\M$p$ THEN statement
+                                 ELSE body END,
+                            $p$\m(@question@@colon@from|join|table|update)\s+$p$ || name, 'g') AS written
+        UNION ALL
+        SELECT @extschema@._idgen_plan_relations_named(declared[2])
+        FROM regexp_matches(body, row_variable, 'g') AS declared
+        WHERE strpos(statement, declared[1] || '.*') > 0
+        UNION ALL
+        SELECT tgrelid FROM pg_depend JOIN pg_trigger t ON (t.tableoid, t.oid) = (classid, objid)
+        WHERE (refclassid, refobjid) = ('pg_proc'::regclass, routine.oid)
+          AND (statement ~ $p$(\mnew|\mold|[$][0-9])[)]@question@[.][*]$p$
+               OR ARRAY[lower(tgnewtable), lower(tgoldtable)] COLLATE "default"
+                  && @extschema@._idgen_plan_words(statement));
+    END LOOP;
 END
 $$;
 
@@ -7593,8 +7685,10 @@ BEGIN
             SELECT concat_ws(' ', kind, tgrelid, named[1]), reason FROM (VALUES
                 ('widen', $p$advisory\w*lock\w*\s*[(][^,()]+,\s*%1$s\s*[)]$p$, locks),
                 ('widen', $p$advisory\w*lock\w*\s*[(]\s*%1$s\s*,$p$, locks),
+                ('adopt', $p$advisory\w*lock\w*\s*[(][^,()]+,\s*%1$s\s*::$p$, locks),
+                ('adopt', $p$advisory\w*lock\w*\s*[(]\s*%1$s\s*::\s*\w+\s*,$p$, locks),
                 ('adopt', $p$%1$s(@question@:[)]@question@\s*::\s*|\s+as\s+)(@question@@colon@integer|int[24]@question@|smallint)\M$p$,
-                 'casts the key to integer, which would fail with 22003. Cast it to bigint.'),
+                 'casts the key to integer, which would fail with 22003. Keep it in a bigint.'),
                 ('adopt', $p$\m(@question@:[lr]pad|left|right)"@question@\s*[(](@question@@colon@cast)@question@[\s(]*%2$s,%3$s[,)]$p$, cuts),
                 ('adopt', $p$%1$s\s*::\s*(@question@@colon@varchar|char)\s*[(]%3$s[)]$p$, cuts),
                 ('adopt', $p$\mto_char\s*[(]\s*%1$s\s*,\s*'[^'09]*[09]{1,18}'$p$, cuts)
@@ -9378,7 +9472,9 @@ DECLARE
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_shadow_columns(pg_attribute[])', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_drop_shadows(pg_attribute[])', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_abort_rows(regclass[])', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_wide_list(oid, pg_attribute[])', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_failing_views(pg_attribute[])', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_failing_expressions(pg_attribute[])', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_publications(oid)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_hazards(pg_attribute[], boolean, boolean)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_is_stored(oid)', 'PUBLIC'),
@@ -9734,7 +9830,7 @@ BEGIN
 
     script := replace(script, chr(13), '');
     IF encode(sha256(convert_to(script, 'UTF8')), 'hex')
-       <> '908fe993772c9304686e21837506248cfbce54678c1eee35fa93c699a0e891d8' THEN
+       <> '8eb4047267d9e43dddf715eea3444626647a361e9063fd5d8dc9579e02e570a2' THEN
         RAISE data_corrupted USING
             MESSAGE = 'the text of idgen''s script was changed on its way to the server',
             HINT = 'Send the file as it is, with no formatter, template or parameters.';

@@ -165,7 +165,7 @@ BEGIN
     UNION ALL
     SELECT format('the expression of generated column %s.%I', table_name, attname),
            'Make the column anew, with an expression that neither overflows nor cuts the key. To '
-           'keep its values, use ALTER COLUMN ... DROP EXPRESSION, and a default of its own.'
+           'keep stored values, use ALTER COLUMN ... DROP EXPRESSION, and a default of its own.'
     FROM pg_attribute JOIN pg_attrdef ON adrelid = col.attrelid AND adnum = attnum
     WHERE attrelid = col.attrelid AND CASE WHEN attgenerated <> '' THEN (
         SELECT @helpers@._idgen_value_of(tree, col.attnum, id) = 'NaN'

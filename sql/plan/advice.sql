@@ -148,10 +148,10 @@ BEGIN
            'insert_returning: false.'
     WHERE cardinality(adopted) > 0;
     RETURN QUERY
-    SELECT DISTINCT format('%s stays %s. It gives no more keys of %s.%I, so see that no client asks '
-                           'it for one.', sequence,
-                           CASE WHEN is_own THEN 'while another column uses it'
-                                ELSE 'because it has another owner' END, attrelid::regclass, attname)
+    SELECT DISTINCT format('%s %s. See that no client asks it for a key of %s.%I.', sequence,
+                           CASE WHEN is_own THEN 'is shared, and is dropped only with its last user'
+                                ELSE 'stays, because it has another owner' END,
+                           attrelid::regclass, attname)
     FROM unnest(adopted) AS key, @helpers@._idgen_plan_old_sequence(key)
     WHERE NOT is_private ORDER BY 1;
 END
@@ -200,7 +200,8 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_online_advice(columns pg_attrib
 BEGIN
     RETURN QUERY
     SELECT format('Each of these columns moves to the end of its table: %s. Until the swap, the '
-                  'table has one more column for each. Statements must name their columns: SELECT '
+                  'table has one more column for each, which a trigger that logs whole rows logs '
+                  'too. Statements must name their columns: SELECT '
                   '*, and INSERT or COPY with no list, change their meaning. Prepared statements '
                   'that return such a column must be prepared again. While both unique indexes '
                   'exist, two INSERT ... ON CONFLICT of one new key at once can fail with 23505.',

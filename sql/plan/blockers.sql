@@ -141,6 +141,25 @@ BEGIN
     WHERE applies;
 
     RETURN QUERY
+    SELECT format('The %s must be made anew, which takes %s. Have that granted.', title, privilege)
+    FROM @helpers@._idgen_plan_dependents(columns), LATERAL (
+        SELECT 'USAGE on the schema ' || used.schema
+        FROM pg_depend, pg_identify_object(refclassid, refobjid, 0) AS used
+        WHERE objid IN (object, (SELECT oid FROM pg_rewrite
+                                 WHERE (ev_class, rulename) = (object, '_RETURN')))
+          AND classid IN (catalog, 'pg_rewrite'::regclass)
+          AND NOT has_schema_privilege(to_regnamespace(used.schema), 'USAGE')
+        UNION
+        SELECT 'REFERENCES on ' || confrelid::regclass FROM pg_constraint, unnest(confkey) AS key
+        WHERE (tableoid, oid) = (catalog, object) AND conparentid = 0
+          AND NOT has_column_privilege(confrelid, key, 'REFERENCES')
+        UNION
+        SELECT 'EXECUTE on ' || tgfoid::regprocedure FROM pg_trigger
+        WHERE (tableoid, oid) = (catalog, object) AND NOT has_function_privilege(tgfoid, 'EXECUTE')
+    ) AS missing (privilege)
+    WHERE NOT (SELECT rolsuper FROM pg_roles WHERE rolname = user);
+
+    RETURN QUERY
     SELECT format('The %s takes the columns of %s by their position, and one of them moves. %s',
                   title, tbl::regclass, by_hand)
     FROM (SELECT * FROM @helpers@._idgen_plan_dependents(columns)

@@ -23,41 +23,65 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_taken_in_order(routine pg_proc,
     LANGUAGE plpgsql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     name constant text := $p$(?:only\s+)?((?:(?:"[^"]+"|\w+)[.])?(?:"[^"]+"|\w+))$p$;
-    star constant text := $p$(?:distinct\s+)?(?:\w+[.])?[*]$p$;
+    row_variable constant text := $p$(\w+)\s+$p$ || name || $p$\s*%\s*rowtype$p$;
     -- The start of a query whose rows the routine returns.
     result constant text := $p$(?:^|\mreturn\s+query)\s*select\s+$p$;
+    -- All of a row's columns, in a select list or in VALUES, and then in RETURNING.
+    star constant text := $p$\s*[(]?(?:[\w$"]+[)]?[.])?[*]$p$;
+    selected constant text := $p$(?:(?:\mselect|\mdistinct|,|\mvalues\s*[(])$p$ || star
+                              || $p$|[\w)]\s+table\s)$p$;
+    returned constant text := $p$\mreturning$p$ || star;
+    statement text;
 BEGIN
+    -- A statement writes to the table with no list of columns.
     RETURN QUERY
     SELECT @helpers@._idgen_plan_relations_named(written[1]) FROM (VALUES
-        (true, $p$\minsert\s+into\s+%1$s(?:\s+as\s+\w+)?(?:\s+overriding\s+\w+\s+value)?$p$
-               || $p$[\s(]+(?:values|select|table|with)\M$p$),
-        (true, $p$\mmerge\s+into\s+%1$s\s[^;]*\minsert\s+values\M$p$),
-        (true, $p$\mcopy\s+%1$s\s+(?:from|to)\M$p$),
-        -- All the columns go into another table, into several variables, or into the result.
-        (true, $p$\minsert\s+into\s+[^;()]+(?:[(][^;()]*[)]\s*)?\m(?:table|select\s+%2$s\s+from)$p$
-               || $p$\s+%1$s$p$),
-        (true, $p$[\s.][*]\s+into\s+(?:strict\s+)?\w+\s*,[\w\s,]*\mfrom\s+%1$s$p$),
-        (true, $p$\mselect\s+%2$s\s+from\s+%1$s\s[^;]*\minto\s+(?:strict\s+)?\w+\s*,$p$),
-        (routine.proargmodes && '{o,b,t}', $p$%3$s%2$s\s+from\s+%1$s$p$)
-    ) AS patterns (applies, pattern),
-    regexp_matches(body, format(pattern, name, star, result), 'g') AS written
-    WHERE applies
-    UNION
+        ($p$\minsert\s+into\s+%s(?:\s+as\s+\w+)?(?:\s+overriding\s+\w+\s+value)?$p$
+         || $p$[\s(]+(?:values|select|table|with)\M$p$),
+        ($p$\mmerge\s+into\s+%s\s[^;]*\minsert\s+values\M$p$),
+        ($p$\mcopy\s+%s\s+(?:from|to)\M$p$)) AS patterns (pattern),
+    regexp_matches(body, format(pattern, name), 'g') AS written
+    UNION ALL
     -- A list of columns goes into a variable that is a row of the table.
     SELECT @helpers@._idgen_plan_relations_named(declared[2])
-    FROM regexp_matches(body, format($p$(\w+)\s+%s\s*%%\s*rowtype$p$, name), 'g') AS declared
+    FROM regexp_matches(body, row_variable, 'g') AS declared
     WHERE body ~ format($p$\mselect\s[^;*]*,[^;*]*\minto\s+(strict\s+)?%s\s*(;|\mfrom\M)$p$,
                         declared[1])
-    UNION
+    UNION ALL
     -- A list of columns is returned as a row of the table.
     SELECT typrelid FROM pg_type
     WHERE oid = routine.prorettype AND typrelid <> 0
-      AND body ~ (result || $p$(?:(?!\mfrom\M)[^;*(])*,$p$)
-    UNION
-    -- A trigger inserts the whole of its row elsewhere.
-    SELECT tgrelid FROM pg_depend JOIN pg_trigger t ON (t.tableoid, t.oid) = (classid, objid)
-    WHERE (refclassid, refobjid) = ('pg_proc'::regclass, routine.oid) AND body ~ (
-        $p$\minsert\s+into[^;]*(\mselect\s|,|\mvalues\s*[(])\s*[(]?(new|old|[$][0-9])[)]?[.][*]$p$);
+      AND body ~ (result || $p$(?:(?!\mfrom\M)[^;*(])*,$p$);
+
+    -- All its columns go into another table, a UNION, several variables, or the routine's result.
+    FOR statement IN
+        SELECT part FROM string_to_table(
+            regexp_replace(body, $p$\mexists[\s(]+select\s+[*]$p$, '', 'g'), ';') AS part
+        WHERE part ~ ($p$\minsert\s+into\s(?:(?!\mreturning\M).)*$p$ || selected)
+           OR part ~ selected AND part ~ $p$\m(union|intersect|except)\M$p$
+           OR (part ~ selected OR part ~ returned)
+              AND (part ~ $p$\minto\s+(strict\s+)?\w+\s*,|\mfor\s+\w+\s*,$p$
+                   OR part ~ $p$\m(cursor|open)\M$p$ AND body ~ $p$\mfetch\s[^;]*\minto\s+\w+\s*,$p$)
+           OR routine.proargmodes && '{o,b,t}'
+              AND (part ~ (result || star || $p$\s+from\M$p$) OR part ~ (returned || $p$\s*\Z$p$))
+    LOOP
+        -- With no FROM, the row is in a variable, which any statement may have filled.
+        RETURN QUERY
+        SELECT @helpers@._idgen_plan_relations_named(written[1])
+        FROM regexp_matches(CASE WHEN statement ~ $p$\m(from|table|update)\M$p$ THEN statement
+                                 ELSE body END,
+                            $p$\m(?:from|join|table|update)\s+$p$ || name, 'g') AS written
+        UNION ALL
+        SELECT @helpers@._idgen_plan_relations_named(declared[2])
+        FROM regexp_matches(body, row_variable, 'g') AS declared
+        WHERE strpos(statement, declared[1] || '.*') > 0
+        UNION ALL
+        SELECT tgrelid FROM pg_depend JOIN pg_trigger t ON (t.tableoid, t.oid) = (classid, objid)
+        WHERE (refclassid, refobjid) = ('pg_proc'::regclass, routine.oid)
+          AND (statement ~ $p$(\mnew|\mold|[$][0-9])[)]?[.][*]$p$
+               OR ARRAY[lower(tgnewtable), lower(tgoldtable)] COLLATE "default"
+                  && @helpers@._idgen_plan_words(statement));
+    END LOOP;
 END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_taken_in_order(pg_proc, text) TO PUBLIC;
@@ -88,8 +112,10 @@ BEGIN
             SELECT concat_ws(' ', kind, tgrelid, named[1]), reason FROM (VALUES
                 ('widen', $p$advisory\w*lock\w*\s*[(][^,()]+,\s*%1$s\s*[)]$p$, locks),
                 ('widen', $p$advisory\w*lock\w*\s*[(]\s*%1$s\s*,$p$, locks),
+                ('adopt', $p$advisory\w*lock\w*\s*[(][^,()]+,\s*%1$s\s*::$p$, locks),
+                ('adopt', $p$advisory\w*lock\w*\s*[(]\s*%1$s\s*::\s*\w+\s*,$p$, locks),
                 ('adopt', $p$%1$s(?:[)]?\s*::\s*|\s+as\s+)(?:integer|int[24]?|smallint)\M$p$,
-                 'casts the key to integer, which would fail with 22003. Cast it to bigint.'),
+                 'casts the key to integer, which would fail with 22003. Keep it in a bigint.'),
                 ('adopt', $p$\m(?:[lr]pad|left|right)"?\s*[(](?:cast)?[\s(]*%2$s,%3$s[,)]$p$, cuts),
                 ('adopt', $p$%1$s\s*::\s*(?:varchar|char)\s*[(]%3$s[)]$p$, cuts),
                 ('adopt', $p$\mto_char\s*[(]\s*%1$s\s*,\s*'[^'09]*[09]{1,18}'$p$, cuts)

@@ -128,7 +128,7 @@ BEGIN
              '|%1$s[)]?\\s*::\\s*(varchar|char|character( varying)?)\\s*[(]', key),
          'pads or cuts a key, so long ones will come out alike. Take such a number from a '
          'sequence of its own.'),
-        (3, adopts AND is_near AND body ~ E'\\m(currval|lastval)\\M',
+        (3, adopts AND is_near AND body ~ E'\\m(currval|lastval)\\M|\\mnextval[^;]*tg_table',
          'may ask a sequence for a key, which will be stale or small. Use RETURNING.'),
         (4, is_narrow AND (is_reached OR EXISTS (
                 SELECT FROM unnest((routine).proargnames) AS argument

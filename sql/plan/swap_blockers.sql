@@ -1,6 +1,19 @@
 -- Finds more reasons to leave a key out of a plan, chiefly views that could not be recreated, and
 -- changes that a logical replication subscriber would miss. left_out.sql joins them with the rest.
 
+-- Returns a select list of a table's columns, in which each of `columns` is cast to its wide type.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_wide_list(tbl oid, columns pg_attribute[])
+    RETURNS text
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN string_agg(concat(quote_ident(a.attname), '::' || (
+               SELECT @helpers@._idgen_plan_wide_type(col) FROM unnest(columns) AS col
+               WHERE (col.attrelid, col.attnum) = (tbl, a.attnum) LIMIT 1)), ', ' ORDER BY a.attnum)
+    FROM pg_attribute a WHERE a.attrelid = tbl AND a.attnum > 0 AND NOT a.attisdropped;
+END
+$$;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_wide_list(oid, pg_attribute[]) TO PUBLIC;
+
 -- Returns a message for each view that could not be recreated on the widened columns. To find out,
 -- we PREPARE the view's query, which runs nothing. Its tables and views are replaced with
 -- stand-ins: WITH queries of the same names that have the wide types.
@@ -19,16 +32,11 @@ BEGIN
         RETURN;
     END IF;
     FOR relation, query IN
-        SELECT a.attrelid, format('SELECT %s FROM %s', string_agg(concat(
-                   quote_ident(a.attname), '::' || (
-                       SELECT @helpers@._idgen_plan_wide_type(col) FROM unnest(columns) AS col
-                       WHERE (col.attrelid, col.attnum) = (a.attrelid, a.attnum))),
-                   ', ' ORDER BY a.attnum), a.attrelid::regclass)
-        FROM pg_attribute a
-        WHERE a.attnum > 0 AND NOT a.attisdropped AND a.attrelid IN (
-            SELECT refobjid FROM pg_rewrite r JOIN pg_depend ON objid = r.oid
-            WHERE ev_class = ANY (views) INTERSECT SELECT attrelid FROM unnest(columns))
-        GROUP BY a.attrelid
+        SELECT tbl, format('SELECT %s FROM %s', @helpers@._idgen_plan_wide_list(tbl, columns),
+                           tbl::regclass)
+        FROM (SELECT refobjid FROM pg_rewrite r JOIN pg_depend ON objid = r.oid
+              WHERE ev_class = ANY (views)
+              INTERSECT SELECT attrelid FROM unnest(columns)) AS tables (tbl)
         UNION ALL
         (SELECT view, rtrim(pg_get_viewdef(view), ';')
          FROM unnest(views) WITH ORDINALITY AS v (view, n) ORDER BY n DESC)
@@ -47,8 +55,8 @@ BEGIN
             EXCEPTION
                 WHEN datatype_mismatch OR undefined_function OR ambiguous_function THEN
                     RETURN NEXT format(
-                        'The view %s could not be made anew: %s. Cast to bigint there, or change '
-                        'the function to take one.', relation::regclass, SQLERRM);
+                        'The view %s could not be made anew: %s. Change the function to take a '
+                        'bigint, or cast what the key is combined with to bigint.', relation::regclass, SQLERRM);
                     CONTINUE;
                 WHEN syntax_error_or_access_rule_violation OR feature_not_supported THEN
                     CONTINUE;  -- Not the view's fault: stand-ins have no keys or row types.
@@ -61,6 +69,47 @@ BEGIN
 END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_failing_views(pg_attribute[]) TO PUBLIC;
+
+-- Returns a message for each policy, check, index and generated column whose expression could not be
+-- recreated on the widened columns. As for a view, we PREPARE it on a stand-in for its table.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_failing_expressions(columns pg_attribute[])
+    RETURNS SETOF text
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    dependent record;
+BEGIN
+    FOR dependent IN
+        SELECT title, relation, expression
+        FROM @helpers@._idgen_plan_dependents(columns), LATERAL (
+            SELECT tree FROM pg_policy, LATERAL (VALUES (polqual), (polwithcheck)) AS t (tree)
+            WHERE (tableoid, oid) = (catalog, object)
+            UNION ALL
+            SELECT conbin FROM pg_constraint WHERE (tableoid, oid) = (catalog, object)
+            UNION ALL
+            SELECT tree FROM pg_index, LATERAL (VALUES (indexprs), (indpred)) AS t (tree)
+            WHERE indexrelid = object AND catalog = 'pg_class'::regclass
+            UNION ALL
+            SELECT adbin FROM pg_attrdef WHERE (adrelid, adnum) = (object, place)
+        ) AS trees (tree), pg_get_expr(tree, relation) AS expression
+        WHERE strpos(expression, '.*') = 0  -- A stand-in has no row type.
+    LOOP
+        BEGIN
+            EXECUTE (SELECT format(
+                'PREPARE idgen_trial AS SELECT %s FROM (SELECT %s FROM %s) AS %I',
+                dependent.expression, @helpers@._idgen_plan_wide_list(oid, columns), oid::regclass,
+                relname) FROM pg_class WHERE oid = dependent.relation);
+            DEALLOCATE idgen_trial;
+        EXCEPTION
+            WHEN datatype_mismatch OR undefined_function OR ambiguous_function THEN
+                RETURN NEXT format('The %s could not be made anew: %s. Make it with a function '
+                                   'or an operator that takes a bigint.', dependent.title, SQLERRM);
+            WHEN syntax_error_or_access_rule_violation THEN
+                NULL;
+        END;
+    END LOOP;
+END
+$$;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_failing_expressions(pg_attribute[]) TO PUBLIC;
 
 -- Returns the publications that include a table, directly or through a partitioned table above it.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_publications(tbl oid)
@@ -89,6 +138,7 @@ DECLARE
     rebuilt constant oid[] := @helpers@._idgen_plan_rebuilt(columns);
 BEGIN
     RETURN QUERY SELECT * FROM @helpers@._idgen_plan_failing_views(columns);
+    RETURN QUERY SELECT * FROM @helpers@._idgen_plan_failing_expressions(columns);
     RETURN QUERY
     SELECT format('%s is subscribed in binary, which would stop at a column whose type is not the '
                   'publisher''s. First run ALTER SUBSCRIPTION %I SET (binary = false). Set it back '

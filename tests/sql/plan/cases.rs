@@ -379,6 +379,27 @@ mod slow {
                 "CREATE INDEX i ON t (n, id); ALTER INDEX i DEPENDS ON EXTENSION plpgsql",
                 "its DEPENDS ON EXTENSION",
             ),
+            (both, "CREATE POLICY p ON t USING (int4lt(id, 5))", "takes a bigint"),
+            (both, "CREATE INDEX ON t (n, int4range(id, id + 1))", "takes a bigint"),
+            (both, "ALTER TABLE t ADD CHECK (date '2020-01-01' + id > '2020-01-01')", "takes a bigint"),
+            (
+                both,
+                "RESET ROLE; CREATE SCHEMA IF NOT EXISTS auth;
+                 CREATE OR REPLACE FUNCTION auth.uid() RETURNS bigint RETURN 1;
+                 CREATE POLICY p ON t USING (id = auth.uid())",
+                "USAGE on the schema auth",
+            ),
+            (
+                both,
+                "RESET ROLE; CREATE TABLE u (id int PRIMARY KEY); ALTER TABLE t ADD FOREIGN KEY (id) REFERENCES u",
+                "REFERENCES on s.u",
+            ),
+            (
+                both,
+                "RESET ROLE; CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN END';
+                 REVOKE ALL ON FUNCTION f FROM PUBLIC; CREATE TRIGGER f AFTER UPDATE OF id ON t EXECUTE FUNCTION f()",
+                "EXECUTE on s.f()",
+            ),
             (both, "CREATE TABLE c (r t)", "has the type of s.t"),
             (
                 online,

@@ -50,6 +50,21 @@ fn a_routine_that_takes_columns_by_their_order_leaves_the_key_to_the_offline_pla
         void("COPY invoice FROM '/dev/null'"),
         void("INSERT INTO past (a, b, c) SELECT i.* FROM ONLY invoice i"),
         void("INSERT INTO past TABLE invoice"),
+        void("WITH gone AS (DELETE FROM invoice RETURNING *) INSERT INTO past SELECT * FROM gone"),
+        void("INSERT INTO past SELECT i.* FROM other JOIN invoice i ON true"),
+        void("SELECT * INTO whole FROM invoice; INSERT INTO past VALUES (whole.*)"),
+        void("UPDATE invoice SET total = 1 RETURNING * INTO a, b, c"),
+        void("OPEN cur FOR SELECT * FROM invoice; FETCH cur INTO a, b, c")
+            .replace("DECLARE", "DECLARE cur refcursor;"),
+        void("PERFORM FROM (SELECT * FROM past UNION ALL SELECT * FROM invoice) AS x"),
+        routine(
+            "TABLE (x bigint, y text, z int)",
+            "RETURN QUERY UPDATE invoice SET total = 1 RETURNING *",
+        ),
+        on_insert("INSERT INTO past SELECT * FROM added").replace(
+            "BEFORE INSERT ON invoice",
+            "AFTER INSERT ON invoice REFERENCING NEW TABLE added",
+        ),
         void("SELECT * INTO a, b, c FROM invoice"),
         void("SELECT * FROM invoice LIMIT 1 INTO STRICT a, b, c"),
         void("SELECT id, number, total INTO whole FROM invoice"),
@@ -100,6 +115,8 @@ fn what_only_looks_like_damage_leaves_no_key_out() {
         void("INSERT INTO other.invoice VALUES (5); INSERT INTO invoices VALUES (5)"),
         void("SELECT * INTO whole FROM invoice; SELECT count(*) INTO a FROM invoice"),
         routine("SETOF invoice", "RETURN QUERY SELECT i.* FROM invoice i, invoice j"),
+        void("INSERT INTO invoice (total) VALUES (2 * 3) RETURNING * INTO whole"),
+        void("INSERT INTO past SELECT 1, count(*) FROM invoice WHERE EXISTS (SELECT * FROM invoice)"),
         on_insert("INSERT INTO past VALUES (to_jsonb(NEW.*))"),
         on_insert("NEW.number := lpad(NEW.id::text, 20, '0') || lpad((NEW.id % 100)::text, 4)"),
         on_insert("PERFORM pg_advisory_xact_lock(NEW.id), lpad(NEW.total::text, 8)"),
@@ -141,6 +158,10 @@ fn adopt_and_both_plans_refuse_a_key_that_would_be_cut_or_asked_of_its_sequence(
         ),
         (on_insert("NEW.number := to_char(NEW.id, 'FM000000')"), cuts),
         (on_insert("NEW.number := NEW.id::varchar(10)"), cuts),
+        (
+            on_insert("PERFORM pg_advisory_xact_lock(1, NEW.id::bigint)"),
+            "advisory lock",
+        ),
         (
             on_insert("NEW.total := NEW.id::int"),
             "casts the key to integer",
@@ -245,7 +266,7 @@ fn a_client_that_asks_the_old_sequence_gets_an_error() {
         let arguments = format!("'{{invoice}}', {mode}");
         assert_says(
             &advice(&mut db, &arguments),
-            "s.invoice_id_seq stays while another column uses it",
+            "s.invoice_id_seq is shared, and is dropped only with its last user",
         );
         run_plan(&mut db, &arguments);
         assert_eq!(
