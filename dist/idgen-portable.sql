@@ -246,16 +246,15 @@ DECLARE
 BEGIN
     IF EXISTS (SELECT FROM pg_proc WHERE proname = '_idgen_serve' AND probin IS NOT NULL) THEN
         RAISE duplicate_object USING
-            MESSAGE = 'this database has the native edition of idgen',
-            DETAIL = 'That has all the functions of the portable edition.';
+            MESSAGE = 'this database has the native edition of idgen, of an earlier release',
+            HINT = 'Upgrade that to 0.4.0. It then has all the functions of this script.';
     END IF;
     -- Without one of these, a function that has one of our names is the user's.
     IF NOT EXISTS (SELECT FROM pg_proc WHERE oid = ANY (earlier)
                      AND proname IN ('_idgen_installed', '_idgen_presets')) THEN
         earlier := '{}';
     END IF;
-    IF coalesce(to_regclass('_idgen.tick_idgen'), to_regclass('_idgen.tick_twitter')) IS NOT NULL
-    THEN
+    IF coalesce(to_regclass('_idgen.tick_idgen'), to_regclass('_idgen.turn')) IS NOT NULL THEN
         earlier := earlier || '_idgen'::regnamespace::oid
             || ARRAY(SELECT oid FROM pg_class WHERE relnamespace = '_idgen'::regnamespace);
     END IF;
@@ -361,7 +360,7 @@ $$;
 
 COMMENT ON SCHEMA _idgen IS 'The state of idgen 0.4.0';
 
--- snowflakes/portable_ticks.sql says how the sequences are used.
+-- snowflakes/portable_generators.sql says how the sequences are used.
 DO $$
 DECLARE
     sequence_name text;
@@ -369,8 +368,6 @@ DECLARE
     is_any_missing boolean := false;
 BEGIN
     FOR sequence_name, first IN
-        -- If a layout that is in use became a preset, it would start on new sequences, and lose its
-        -- last tick.
         WITH presets (name, sequence_bits) AS (
             VALUES ('idgen', 10), ('routed', 5), ('instagram', 10), ('twitter', 12),
                    ('discord', 12), ('pgedge', 12), ('sonyflake', 8), ('sonyflake_v1', 8),
@@ -380,12 +377,6 @@ BEGIN
         UNION ALL
         SELECT part || class, start FROM generate_series(0, 20) AS class, LATERAL (
             VALUES ('counter_', 1 << class), ('fine_', 1024), ('coarse_', 1)) AS p (part, start)
-        UNION ALL
-        -- upgrade/portable_from_0.2.0.sql reads these places and `other_layouts`.
-        SELECT part || place, 0
-        FROM generate_series(1, 8) AS place, unnest(ARRAY['tick_', 'epoch_', 'fields_']) AS part
-        UNION ALL
-        VALUES ('version', 0), ('other_layouts', 0)
     LOOP
         CONTINUE WHEN to_regclass('_idgen.' || sequence_name) IS NOT NULL;
         is_any_missing := true;
@@ -434,20 +425,11 @@ BEGIN
     IF to_regclass('_idgen.shard_number_key') IS NULL THEN
         CREATE UNIQUE INDEX shard_number_key ON _idgen.shard_number (database);
     END IF;
-
-    -- 0.2.0 kept its number in these. Its dumps of the data alone, and its publications, name them.
-    IF to_regclass('_idgen.identity') IS NULL THEN
-        CREATE MATERIALIZED VIEW _idgen.identity AS SELECT gen_random_uuid() AS identity;
-    END IF;
-    IF to_regclass('_idgen.shard') IS NULL THEN
-        CREATE TABLE _idgen.shard (
-            database bigint,
-            identity uuid,
-            shard_id int NOT NULL,
-            PRIMARY KEY (database, identity));
-    END IF;
 END
 $$;
+
+-- This waits for a call of idgen_set_shard(), which has the same statement, and keeps new ones out.
+COMMENT ON MATERIALIZED VIEW _idgen.shard_number IS 'This database''s shard number';
 
 -- Trims and validates text that users pass in, and quotes it in error messages.
 
@@ -469,6 +451,9 @@ CREATE OR REPLACE FUNCTION @extschema@._idgen_trimmed(value text) RETURNS text
 BEGIN
     IF octet_length(value) > 131072 THEN
         PERFORM @extschema@._idgen_malformed('ID'::text, value, 'It is too long.'::text, ''::text);
+    ELSIF value COLLATE "C" BETWEEN '!' AND '~' AND right(value, 1) COLLATE "C" BETWEEN '!' AND '~'
+    THEN
+        RETURN value;
     END IF;
     RETURN regexp_replace(value COLLATE "C",
                           format('^[%1$s]+|[%1$s]+$', @extschema@._idgen_padding()), '', 'g');
@@ -572,7 +557,7 @@ $$;
 -- Returns true if `prefix` is a valid, non-empty prefix for a TypeID or a prefixed ID.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_is_prefix(prefix text) RETURNS boolean
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
-RETURN octet_length(prefix) <= 63 AND prefix COLLATE "C" ~ '^[a-z]([a-z_]*[a-z])@question@$';
+RETURN octet_length(prefix) <= 63 AND prefix COLLATE "C" ~ '^[a-z](@question@:[a-z_]*[a-z])@question@$';
 
 -- Returns the prefix of `value` with its underscore, or '' if it has none. Fails if it is invalid.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_prefix_in(kind text, value text) RETURNS text
@@ -586,7 +571,7 @@ BEGIN
     IF octet_length(value) > 131072 THEN
         PERFORM @extschema@._idgen_malformed(kind, value, 'It is too long.'::text, ''::text);
     END IF;
-    start := coalesce(substring(value COLLATE "C", '^.*_'), '');
+    start := left(value, length(value) - length(split_part(value COLLATE "C", '_', -1)));
     prefix := left(start, -1);
     IF start = '' OR @extschema@._idgen_is_prefix(prefix) THEN
         RETURN start;
@@ -615,6 +600,20 @@ CREATE OR REPLACE FUNCTION @extschema@._idgen_time_at(unix_us bigint) RETURNS ti
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
 RETURN ('epoch'::timestamp + unix_us / 86400000000 * interval '1 day'
                            + unix_us % 86400000000 * interval '1 microsecond') AT TIME ZONE 'UTC';
+
+-- The next two do those conversions much more quickly, and are exact from 1970 until 4e12 ms after
+-- it, in 2096. Until then, a float8 holds the seconds to within a quarter of a microsecond.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_time_near(unix_ms bigint) RETURNS timestamptz
+    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+RETURN to_timestamp(unix_ms / 1000::float8);
+
+-- Beyond that range this is exact too, but gives an infinite time as 9.3e15 ms, which is past any.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_whole_ms(ts timestamptz) RETURNS bigint
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN CASE WHEN ts BETWEEN 'epoch' AND '2096-01-01 00@colon@00+00'
+            THEN (date_part('epoch', ts - 'epoch'::timestamptz) * 1000000)::bigint / 1000
+            WHEN ts IS NOT NULL
+            THEN greatest(least(@extschema@._idgen_unix_ms(ts), 9.3e15), -9.3e15)::bigint END;
 
 -- Returns the current time in Unix milliseconds. We add half a microsecond, since the float8 can be
 -- just under a whole millisecond, and would then be rounded down to the millisecond before.
@@ -668,6 +667,11 @@ RETURN '{"idgen":        [1735689600000,  1, 41, 13, 10, 0, 10,  0, 0],
          "mastodon":     [            0,  1, 48,  0, 16, 0,  0,  0, 0],
          "js53":         [1735689600000,  1, 40,  5,  8, 0,  8,  0, 0]}'::jsonb;
 
+-- Returns true if a preset has this epoch. Most other layouts have none, and so skip a query.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_is_preset_epoch(epoch_ms jsonb) RETURNS boolean
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN jsonb_path_query_array(@extschema@._idgen_presets(), '$.*[0]') @> epoch_ms;
+
 -- Parses an epoch in ISO 8601 or Unix milliseconds. Returns NULL unless it is a whole millisecond
 -- in the years 1 to 9998.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_epoch_ms(value text) RETURNS bigint
@@ -676,21 +680,24 @@ CREATE OR REPLACE FUNCTION @extschema@._idgen_epoch_ms(value text) RETURNS bigin
 DECLARE
     -- The caller has removed all white space, including that between a date and its time.
     parts constant text[] := coalesce(
+        CASE WHEN value ~ '^[0-9]{4}-[0-9]{2}-[0-9]{2}$' THEN string_to_array(value, '-') END,
         regexp_match(regexp_replace(value, '(utc|gmt)$', ''),
                      '^([0-9]{4})-([0-9]{2})-([0-9]{2})(@question@@colon@t@question@([0-9].*))@question@$'),
         regexp_match(value, '^([0-9]{4})([0-9]{2})([0-9]{2})t([0-9].*)$'));
-    clock text[];
+    clock text[] := '{0}';
     zone text[];
     unix_ms numeric;
 BEGIN
     IF value ~ '^[+-]@question@[0-9]{1,40}$' THEN
         unix_ms := value::numeric;
     ELSE
-        zone := regexp_match(coalesce(parts[4], '00'),
-            '^([0-9:.]+)(@question@@colon@z|([+-])([01][0-9]|2[0-5])(@question@::@question@([0-5][0-9])(@question@::@question@([0-5][0-9]))@question@)@question@)@question@$');
-        clock := coalesce(
-            regexp_match(zone[1], '^([0-9]{2})(@question@::([0-9]{2})(@question@::([0-9]{2})([.][0-9]{1,9})@question@)@question@)@question@$'),
-            regexp_match(zone[1], '^([0-9]{2})([0-9]{2})(@question@:([0-9]{2})([.][0-9]{1,9})@question@)@question@$'));
+        IF parts[4] IS NOT NULL THEN
+            zone := regexp_match(parts[4], '^([0-9:.]+)'
+                '(@question@@colon@z|([+-])([01][0-9]|2[0-5])(@question@::@question@([0-5][0-9])(@question@::@question@([0-5][0-9]))@question@)@question@)@question@$');
+            clock := coalesce(regexp_match(
+                zone[1], '^([0-9]{2})(@question@::([0-9]{2})(@question@::([0-9]{2})([.][0-9]{1,9})@question@)@question@)@question@$'),
+                regexp_match(zone[1], '^([0-9]{2})([0-9]{2})(@question@:([0-9]{2})([.][0-9]{1,9})@question@)@question@$'));
+        END IF;
         -- Validate first: make_date() would raise an error, and catching it takes a subtransaction.
         IF parts IS NULL OR clock IS NULL OR parts[1] = '0000' OR parts[2]::int NOT BETWEEN 1 AND 12
         THEN
@@ -788,7 +795,7 @@ BEGIN
     -- Compute the offsets of the shard, node and sequence. Those that the user wrote are rearranged
     -- among their positions into the order written, and the others stay where they are. A field
     -- with no bits gets offset 0, so that orders that give the same IDs give the same layout.
-    written := ARRAY(SELECT field FROM unnest(seen) AS field WHERE field = ANY (low_fields));
+    written := array_remove(array_remove(array_remove(seen, 'epoch'), 'unit'), 'time');
     FOR place IN REVERSE 3 .. 1 LOOP
         name := low_fields[place];
         IF name = ANY (seen) THEN
@@ -803,7 +810,7 @@ BEGIN
 END
 $$;
 
--- Returns a layout's fields, or fails if it is invalid. A parameter named `l` takes this row.
+-- Returns a layout's fields, or fails if it is invalid.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_fields(layout text,
     OUT epoch_ms bigint, OUT unit_ms int, OUT time_bits int, OUT shard_bits int,
     OUT sequence_bits int, OUT node_bits int, OUT shard_shift int, OUT sequence_shift int,
@@ -812,16 +819,21 @@ CREATE OR REPLACE FUNCTION @extschema@._idgen_fields(layout text,
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     fields jsonb := @extschema@._idgen_presets() -> layout;
+    parsed record;
     problem text;
 BEGIN
     IF fields IS NOT NULL THEN
-        preset := replace(layout, '_v2', '');
+        preset := replace(layout COLLATE "C", '_v2', '');
     ELSIF octet_length(layout) > 131072 THEN
         problem := 'it is too long';
     ELSE
-        SELECT * INTO fields, problem FROM @extschema@._idgen_parse_layout(layout);
-        preset := (SELECT min(key) FROM jsonb_each(@extschema@._idgen_presets())
-                   WHERE value = fields);
+        parsed := @extschema@._idgen_parse_layout(layout);
+        fields := parsed.fields;
+        problem := parsed.problem;
+        IF @extschema@._idgen_is_preset_epoch(fields -> 0) THEN
+            preset := (SELECT min(key) FROM jsonb_each(@extschema@._idgen_presets())
+                       WHERE value = fields);
+        END IF;
     END IF;
     epoch_ms := (fields -> 0)::bigint;
     unit_ms := (fields -> 1)::int;
@@ -897,20 +909,17 @@ BEGIN
     ELSIF layout COLLATE "C" <> ALL (@extschema@._idgen_accepted_layouts()) THEN
         RAISE invalid_parameter_value USING MESSAGE = mistake[1],
             HINT = format('%s If your IDs do have this layout, write it as %L.',
-                          mistake[2], (@extschema@._idgen_describe_layout(layout)).spec);
+                          mistake[2], @extschema@._idgen_spec_of(@extschema@._idgen_fields(layout)));
     END IF;
     RETURN layout;
 END
 $$;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_describe_layout(layout text,
-    OUT spec text, OUT epoch timestamptz, OUT unit interval, OUT time_bits int, OUT shard_bits int,
-    OUT sequence_bits int, OUT ids_per_second bigint, OUT ends_at timestamptz,
-    OUT javascript_safe boolean)
+-- Writes a row of _idgen_fields() as a list of all its fields.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_spec_of(fields record) RETURNS text
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    fields record := @extschema@._idgen_fields(layout);
     node constant text := 'node=' || fields.node_bits;
     low_fields text[];
     lowest_bits int;
@@ -927,9 +936,22 @@ BEGIN
         WHEN fields.node_shift = lowest_bits THEN ARRAY[low_fields[1], node, low_fields[2]]
         WHEN fields.node_shift = 0 THEN low_fields || node
         ELSE node || low_fields END;
-    spec := format('epoch=%s, unit=%sms, time=%s, %s',
-                   @extschema@._idgen_iso(fields.epoch_ms::numeric),
-                   fields.unit_ms, fields.time_bits, array_to_string(low_fields, ', '));
+    RETURN format('epoch=%s, unit=%sms, time=%s, %s',
+                  @extschema@._idgen_iso(fields.epoch_ms::numeric),
+                  fields.unit_ms, fields.time_bits, array_to_string(low_fields, ', '));
+END
+$$;
+
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_layout(layout text DEFAULT 'idgen',
+    OUT spec text, OUT epoch timestamptz, OUT unit interval, OUT time_bits int, OUT shard_bits int,
+    OUT sequence_bits int, OUT ids_per_second bigint, OUT ends_at timestamptz,
+    OUT javascript_safe boolean)
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
+    SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    fields record := @extschema@._idgen_fields(@extschema@._idgen_as_meant(layout));
+BEGIN
+    spec := @extschema@._idgen_spec_of(fields);
     epoch := @extschema@._idgen_time_at(fields.epoch_ms * 1000);
     unit := fields.unit_ms * interval '1 ms';
     time_bits := fields.time_bits;
@@ -942,14 +964,132 @@ BEGIN
 END
 $$;
 
-CREATE OR REPLACE FUNCTION @extschema@.snowflake_layout(layout text DEFAULT 'idgen',
-    OUT spec text, OUT epoch timestamptz, OUT unit interval, OUT time_bits int, OUT shard_bits int,
-    OUT sequence_bits int, OUT ids_per_second bigint, OUT ends_at timestamptz,
-    OUT javascript_safe boolean)
-    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN @extschema@._idgen_describe_layout(@extschema@._idgen_as_meant(layout));
+-- Turns a layout into an array of numbers, which unlike a row can be a constant in a plan:
+--
+--   1      the epoch in Unix milliseconds           11  the highest ID that is quick to date
+--   2      the milliseconds in a time unit          12  the number of its generator
+--   3      the offset of the time, in bits          13  the layout's first tick of that generator
+--   4      the highest ID                           14  its last tick
+--   5, 6   the shard's offset, and highest value    15  the ticks in a time unit
+--   7, 8   the same for the node                    16  the ticks from one count to the next
+--   9, 10  the same for the count
+--
+-- snowflakes/portable_generators.sql explains generators, classes and ticks.
+
+-- Returns the generators' names. A generator's number is its place in this array. If a layout that
+-- is in use became a preset, it would start on new sequences, and lose its last tick.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_generator_names() RETURNS text[]
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN '{idgen, routed, instagram, twitter, discord, pgedge, sonyflake, sonyflake_v1, mastodon,
+         js53, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20}'::text[];
+
+-- Returns the class of a row of _idgen_fields(): the smallest with whose step a time unit has no
+-- more ticks than the layout has room for.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_class_of(fields record) RETURNS int
+    LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    class int := 0;
+BEGIN
+    WHILE 1::bigint << (class + fields.sequence_bits) < fields.unit_ms * 1024 LOOP
+        class := class + 1;
+    END LOOP;
+    RETURN class;
+END
+$$;
+
+-- Returns the number of the generator that has this name.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_generator_named(name text) RETURNS int
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN array_position(@extschema@._idgen_generator_names(), name COLLATE "C");
+
+-- Returns the numbers for a row of _idgen_fields().
+CREATE OR REPLACE FUNCTION @extschema@._idgen_numbers_of(f record) RETURNS bigint[]
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    last_quick_ms constant bigint := 4000000000000;  -- See _idgen_time_near().
+    last_unit constant bigint := f.max_id >> f.low_bits;
+    generator text := f.preset;
+    first_tick bigint := 0;
+    unit_ticks bigint := 1::bigint << f.sequence_bits;
+    step bigint := 1;
+BEGIN
+    -- Look for a preset that writes the same bits. Its fields are in the order of `f`.
+    IF generator IS NULL AND @extschema@._idgen_is_preset_epoch(to_jsonb(f.epoch_ms)) THEN
+        SELECT min(key) INTO generator FROM jsonb_each(@extschema@._idgen_presets()) AS p (key, v)
+        WHERE (v -> 0)::bigint = f.epoch_ms AND (v -> 1)::int = f.unit_ms
+          AND (v -> 4)::int = f.sequence_bits AND (v -> 7)::int = f.sequence_shift
+          AND (v -> 3)::int + (v -> 5)::int = f.shard_bits + f.node_bits;
+    END IF;
+    IF generator IS NULL THEN
+        generator := @extschema@._idgen_class_of(f);
+        first_tick := f.epoch_ms * 1024;
+        unit_ticks := f.unit_ms * 1024;
+        step := 1 << generator::int;
+    END IF;
+    RETURN ARRAY[f.epoch_ms, f.unit_ms, f.low_bits, f.max_id,
+        f.shard_shift, (1::bigint << f.shard_bits) - 1,
+        f.node_shift, (1::bigint << f.node_bits) - 1,
+        f.sequence_shift, (1::bigint << f.sequence_bits) - 1,
+        CASE WHEN f.epoch_ms NOT BETWEEN 0 AND last_quick_ms THEN -1
+             ELSE least((last_quick_ms - f.epoch_ms) / f.unit_ms, last_unit) << f.low_bits END,
+        @extschema@._idgen_generator_named(generator), first_tick,
+        least(first_tick + (last_unit + 1.0) * unit_ticks - 1, 9223372036854775807)::bigint,
+        unit_ticks, step];
+END
+$$;
+
+-- Returns the numbers of the ten presets that have a generator, one after the other.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_preset_numbers() RETURNS bigint[]
+    LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    name text;
+    numbers bigint[] := '{}';
+BEGIN
+    FOREACH name IN ARRAY (@extschema@._idgen_generator_names())[@colon@10] LOOP
+        numbers := numbers || @extschema@._idgen_numbers_of(@extschema@._idgen_fields(name));
+    END LOOP;
+    RETURN numbers;
+END
+$$;
+
+-- Returns the numbers of a layout that a user has passed. A public function mentions this once, in
+-- a body that the planner inlines, so that a constant layout is parsed once for each plan. It is
+-- SECURITY DEFINER so that its callers need no grant on the parser.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_numbers(layout text) RETURNS bigint[]
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SECURITY DEFINER
+    SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    place constant int := @extschema@._idgen_generator_named(layout);
+BEGIN
+    IF place <= 10 THEN
+        RETURN (@extschema@._idgen_preset_numbers())[16 * place - 15 : 16 * place];
+    END IF;
+    RETURN @extschema@._idgen_numbers_of(@extschema@._idgen_fields(@extschema@._idgen_as_meant(layout)));
+END
+$$;
+
+-- The same, but fails if the layout has no node bits.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_node_numbers(layout text) RETURNS bigint[]
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    numbers constant bigint[] := @extschema@._idgen_numbers(layout);
+    fields record;
+BEGIN
+    IF numbers[8] = 0 THEN
+        fields := @extschema@._idgen_fields(layout);
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('layout "%s" has no node bits',
+                             coalesce(fields.preset, @extschema@._idgen_spec_of(fields))),
+            HINT = 'Use routed, or another layout that has the field node.';
+    END IF;
+    RETURN numbers;
+END
+$$;
 
 -- The portable edition's functions that read a snowflake's fields, and build one from its fields.
+-- The decoders are not STRICT, since the planner would not inline such a function that has a CASE.
+-- Those in PL/pgSQL that have no SET search_path, for speed, name no operator and qualify each
+-- name. A parameter `layout` that is an array is a result of _idgen_numbers().
 
 CREATE OR REPLACE FUNCTION @extschema@._idgen_check_id(id bigint, max_id bigint) RETURNS bigint
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
@@ -967,132 +1107,80 @@ BEGIN
 END
 $$;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_shard_id_of(id bigint, layout text)
+-- Returns the field of an ID whose offset is at `place` in the layout's numbers.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_field_of(id bigint, layout bigint[], place int)
     RETURNS int
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    fields record := @extschema@._idgen_fields(layout);
-BEGIN
-    RETURN @extschema@._idgen_check_id(id, fields.max_id) >> fields.shard_shift
-        & ((1::bigint << fields.shard_bits) - 1);
-END
-$$;
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN CASE WHEN id BETWEEN 0 AND layout[4] THEN id >> layout[place]::int & layout[place + 1]
+            ELSE @extschema@._idgen_check_id(id, layout[4]) END::int;
 
--- Returns `layout` unchanged. Fails if it has no node bits.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_with_node(layout text) RETURNS text
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    fields record := @extschema@._idgen_fields(layout);
-BEGIN
-    IF fields.node_bits = 0 THEN
-        RAISE invalid_parameter_value USING
-            MESSAGE = format('layout "%s" has no node bits', coalesce(
-                fields.preset, (@extschema@._idgen_describe_layout(layout)).spec)),
-            HINT = 'Use routed, or another layout that has the field node.';
-    END IF;
-    RETURN layout;
-END
-$$;
-
-CREATE OR REPLACE FUNCTION @extschema@._idgen_node_of(id bigint, layout text)
-    RETURNS int
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    fields record := @extschema@._idgen_fields(@extschema@._idgen_with_node(layout));
-BEGIN
-    RETURN @extschema@._idgen_check_id(id, fields.max_id) >> fields.node_shift
-        & ((1::bigint << fields.node_bits) - 1);
-END
-$$;
-
-CREATE OR REPLACE FUNCTION @extschema@._idgen_sequence_of(id bigint, layout text)
-    RETURNS int
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    fields record := @extschema@._idgen_fields(layout);
-BEGIN
-    RETURN @extschema@._idgen_check_id(id, fields.max_id) >> fields.sequence_shift
-        & ((1::bigint << fields.sequence_bits) - 1);
-END
-$$;
-
-CREATE OR REPLACE FUNCTION @extschema@._idgen_timestamp_of(id bigint, layout text)
+CREATE OR REPLACE FUNCTION @extschema@._idgen_exact_time_of(id bigint, layout bigint[])
     RETURNS timestamptz
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    fields record := @extschema@._idgen_fields(layout);
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    RETURN @extschema@._idgen_time_at(1000 * (fields.epoch_ms
-        + (@extschema@._idgen_check_id(id, fields.max_id) >> fields.low_bits) * fields.unit_ms));
+    RETURN @extschema@._idgen_time_at(1000 * (
+        layout[1] + (@extschema@._idgen_check_id(id, layout[4]) >> layout[3]::int) * layout[2]));
 END
 $$;
 
--- Returns an ID whose layout was not named, or NULL if it is under 2^53. Every serial value and
--- every js53 ID is, and holds no time of the default layout.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_dated_id(id bigint) RETURNS bigint
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    RETURN CASE WHEN id >> 53 > 0 THEN id
-                WHEN id < 0 THEN @extschema@._idgen_check_id(id, 9223372036854775807) END;
-END
-$$;
+CREATE OR REPLACE FUNCTION @extschema@._idgen_time_of(id bigint, layout bigint[]) RETURNS timestamptz
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN CASE WHEN id BETWEEN 0 AND layout[11]
+            THEN @extschema@._idgen_time_near(layout[1] + (id >> layout[3]::int) * layout[2])
+            ELSE @extschema@._idgen_exact_time_of(id, layout) END;
 
--- The next four functions hard-code their default layout's numbers, to avoid looking it up.
+CREATE OR REPLACE FUNCTION @extschema@.shard_id_of(id bigint, layout text) RETURNS int
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN @extschema@._idgen_field_of(id, @extschema@._idgen_numbers(layout), 5);
+
+CREATE OR REPLACE FUNCTION @extschema@.node_of(id bigint, layout text) RETURNS int
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN @extschema@._idgen_field_of(id, @extschema@._idgen_node_numbers(layout), 7);
+
+CREATE OR REPLACE FUNCTION @extschema@.sequence_of(id bigint, layout text) RETURNS int
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN @extschema@._idgen_field_of(id, @extschema@._idgen_numbers(layout), 9);
+
+CREATE OR REPLACE FUNCTION @extschema@.timestamp_of(id bigint, layout text) RETURNS timestamptz
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN @extschema@._idgen_time_of(id, @extschema@._idgen_numbers(layout));
+
+-- The next four functions have their default layout's numbers, to avoid looking it up.
 CREATE OR REPLACE FUNCTION @extschema@.shard_id_of(id bigint) RETURNS int
-    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN (@extschema@._idgen_check_id(id, 9223372036854775807) >> 10 & 8191)::int;
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN CASE WHEN id < 0 THEN @extschema@._idgen_check_id(id, id) ELSE id >> 10 & 8191 END::int;
 
 CREATE OR REPLACE FUNCTION @extschema@.node_of(id bigint) RETURNS int
-    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN (@extschema@._idgen_check_id(id, 9223372036854775807) >> 5 & 31)::int;
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN CASE WHEN id < 0 THEN @extschema@._idgen_check_id(id, id) ELSE id >> 5 & 31 END::int;
 
 CREATE OR REPLACE FUNCTION @extschema@.sequence_of(id bigint) RETURNS int
-    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN (@extschema@._idgen_check_id(id, 9223372036854775807) & 1023)::int;
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN CASE WHEN id < 0 THEN @extschema@._idgen_check_id(id, id) ELSE id & 1023 END::int;
 
+-- It is NULL for a value under 2^53. Every serial value and every js53 ID is, and holds no time of
+-- the default layout.
 CREATE OR REPLACE FUNCTION @extschema@.timestamp_of(id bigint) RETURNS timestamptz
-    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN @extschema@._idgen_time_at((1735689600000 + (@extschema@._idgen_dated_id(id) >> 23)) * 1000);
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN to_timestamp(CASE WHEN id >= 9007199254740992 THEN (id >> 23) + 1735689600000
+                         WHEN id < 0 THEN @extschema@._idgen_check_id(id, id) END / 1000::float8);
 
--- Builds an ID with node 0 from a shard and a tick: a time unit's number with the count below it.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_id_of(l record, tick bigint, shard_id bigint)
-    RETURNS bigint
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION @extschema@._idgen_make_in(
+    ts timestamptz, shard_id bigint, sequence bigint, layout bigint[]) RETURNS bigint
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    counter constant bigint := tick & ((1::bigint << l.sequence_bits) - 1);
-BEGIN
-    RETURN tick >> l.sequence_bits << l.low_bits
-         | (shard_id << l.shard_shift) | (counter << l.sequence_shift);
-END
-$$;
-
-CREATE OR REPLACE FUNCTION @extschema@._idgen_make(
-    ts timestamptz, shard_id bigint, sequence bigint, layout text) RETURNS bigint
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    fields record := @extschema@._idgen_fields(layout);
-    unix_ms constant numeric := @extschema@._idgen_unix_ms(ts);
-    ends_ms constant bigint :=
-        fields.epoch_ms + ((fields.max_id >> fields.low_bits) + 1) * fields.unit_ms;
+    epoch_ms constant bigint := layout[1];
+    unix_ms constant bigint := @extschema@._idgen_whole_ms(ts);
+    ends_ms constant bigint := epoch_ms + ((layout[4] >> layout[3]::int) + 1) * layout[2];
     problem text;
 BEGIN
-    PERFORM @extschema@._idgen_within(
-        'shard_id'::text, shard_id, 0::bigint, (1::bigint << fields.shard_bits) - 1);
-    PERFORM @extschema@._idgen_within(
-        'sequence'::text, sequence, 0::bigint, (1::bigint << fields.sequence_bits) - 1);
-    IF unix_ms < fields.epoch_ms OR unix_ms >= ends_ms THEN
+    shard_id := @extschema@._idgen_within('shard_id'::text, shard_id, 0::bigint, layout[6]);
+    sequence := @extschema@._idgen_within('sequence'::text, sequence, 0::bigint, layout[10]);
+    IF unix_ms < epoch_ms OR unix_ms >= ends_ms THEN
         problem := format(
             'time %s is outside the layout, which runs from %s until %s',
-            @extschema@._idgen_iso(unix_ms), @extschema@._idgen_iso(fields.epoch_ms::numeric),
-            @extschema@._idgen_iso(ends_ms::numeric));
+            @extschema@._idgen_iso(@extschema@._idgen_unix_ms(ts)),
+            @extschema@._idgen_iso(epoch_ms::numeric), @extschema@._idgen_iso(ends_ms::numeric));
         IF unix_ms >= ends_ms THEN
             RAISE datetime_field_overflow USING MESSAGE = problem;
         END IF;
@@ -1100,62 +1188,233 @@ BEGIN
             HINT = 'For older times, pass a layout with an earlier epoch, such as twitter. '
                    '"Backfilling from created_at" in docs/migrating.md has a recipe.';
     END IF;
-    RETURN @extschema@._idgen_id_of(fields,
-        (unix_ms::bigint - fields.epoch_ms) / fields.unit_ms << fields.sequence_bits | sequence,
-        shard_id);
+    RETURN (unix_ms - epoch_ms) / layout[2] << layout[3]::int
+         | (shard_id << layout[5]::int) | (sequence << layout[9]::int);
 END
 $$;
-
-CREATE OR REPLACE FUNCTION @extschema@.snowflake_make(
-    ts timestamptz, shard_id bigint, sequence bigint) RETURNS bigint
-    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN @extschema@._idgen_make(ts, shard_id, sequence, 'idgen'::text);
-
-CREATE OR REPLACE FUNCTION @extschema@._idgen_min(ts timestamptz, layout text) RETURNS bigint
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    fields record := @extschema@._idgen_fields(layout);
-    elapsed_ms constant numeric := @extschema@._idgen_unix_ms(ts) - fields.epoch_ms;
-BEGIN
-    IF elapsed_ms < 0 THEN
-        RETURN 0;
-    ELSIF elapsed_ms >= ((fields.max_id >> fields.low_bits) + 1) * fields.unit_ms THEN
-        RETURN fields.max_id;
-    END IF;
-    RETURN elapsed_ms::bigint / fields.unit_ms << fields.low_bits;
-END
-$$;
-
-CREATE OR REPLACE FUNCTION @extschema@.snowflake_min(ts timestamptz) RETURNS bigint
-    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN @extschema@._idgen_min(ts, 'idgen'::text);
-
--- These overloads take a layout, and pass it through _idgen_as_meant() to refuse mistakes.
-CREATE OR REPLACE FUNCTION @extschema@.shard_id_of(id bigint, layout text) RETURNS int
-    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN @extschema@._idgen_shard_id_of(id, @extschema@._idgen_as_meant(layout));
-
-CREATE OR REPLACE FUNCTION @extschema@.node_of(id bigint, layout text) RETURNS int
-    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN @extschema@._idgen_node_of(id, @extschema@._idgen_as_meant(layout));
-
-CREATE OR REPLACE FUNCTION @extschema@.sequence_of(id bigint, layout text) RETURNS int
-    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN @extschema@._idgen_sequence_of(id, @extschema@._idgen_as_meant(layout));
-
-CREATE OR REPLACE FUNCTION @extschema@.timestamp_of(id bigint, layout text) RETURNS timestamptz
-    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN @extschema@._idgen_timestamp_of(id, @extschema@._idgen_as_meant(layout));
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_make(
     ts timestamptz, shard_id bigint, sequence bigint, layout text) RETURNS bigint
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN @extschema@._idgen_make(ts, shard_id, sequence, @extschema@._idgen_as_meant(layout));
+RETURN @extschema@._idgen_make_in(ts, shard_id, sequence, @extschema@._idgen_numbers(layout));
+
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_make(
+    ts timestamptz, shard_id bigint, sequence bigint) RETURNS bigint
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN @extschema@.snowflake_make(ts, shard_id, sequence, 'idgen'::text);
+END
+$$;
+
+-- Returns the lowest ID at some milliseconds after a layout's epoch, or the nearest that it has.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_lowest_id(elapsed_ms bigint, layout bigint[])
+    RETURNS bigint
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN CASE WHEN elapsed_ms < 0 THEN 0
+            WHEN elapsed_ms / layout[2] > layout[4] >> layout[3]::int THEN layout[4]
+            ELSE elapsed_ms / layout[2] << layout[3]::int END;
+
+CREATE OR REPLACE FUNCTION @extschema@._idgen_min_in(ts timestamptz, layout bigint[]) RETURNS bigint
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
+DECLARE
+    elapsed_ms constant bigint := pg_catalog.int8mi(@extschema@._idgen_whole_ms(ts), layout[1]);
+BEGIN
+    RETURN @extschema@._idgen_lowest_id(elapsed_ms, layout);
+END
+$$;
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_min(ts timestamptz, layout text) RETURNS bigint
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN @extschema@._idgen_min(ts, @extschema@._idgen_as_meant(layout));
+RETURN @extschema@._idgen_min_in(ts, @extschema@._idgen_numbers(layout));
+
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_min(ts timestamptz) RETURNS bigint
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
+BEGIN
+    RETURN @extschema@.snowflake_min(ts, 'idgen'::pg_catalog.text);
+END
+$$;
+
+-- Waits for each open transaction that has taken a portable snowflake, and keeps all others from
+-- taking one until this transaction ends. `gates` are the relations that callers lock first.
+--
+-- A call that is waiting for a gate fails if we then drop that. So with `holds_tables`, we first
+-- lock the tables whose defaults issue snowflakes. An INSERT then waits before it has begun its
+-- call.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_stop_callers(gates oid[], holds_tables boolean)
+    RETURNS void
+    LANGUAGE plpgsql VOLATILE SET lock_timeout = '300ms' SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    locks constant text[] := ARRAY(
+        SELECT DISTINCT format('LOCK TABLE ONLY %s IN SHARE MODE', adrelid::regclass)
+        FROM pg_proc p JOIN pg_depend ON (refclassid, refobjid) = (p.tableoid, p.oid)
+        JOIN pg_attrdef d ON (d.tableoid, d.oid) = (classid, objid)
+        JOIN pg_class c ON c.oid = adrelid
+        WHERE holds_tables AND pronamespace = '@extschema@'::regnamespace
+          AND starts_with(proname, 'snowflake_next') AND relkind IN ('r', 'p')
+          AND relpersistence <> 't' AND has_table_privilege(c.oid, 'UPDATE')
+          AND has_schema_privilege(relnamespace, 'USAGE')
+    ) || ARRAY(
+        -- This changes nothing, and takes ACCESS EXCLUSIVE on any kind of relation.
+        SELECT format('ALTER TABLE %s OWNER TO %s', oid::regclass, relowner::regrole)
+        FROM pg_class WHERE oid = ANY (gates) ORDER BY oid);
+BEGIN
+    IF holds_tables THEN
+        SET LOCAL lock_timeout = '1500ms';  -- long enough for autovacuum to give way
+    END IF;
+    -- New calls queue behind our locks, so we give way to them between attempts.
+    FOR attempt IN 1 .. 100 LOOP
+        BEGIN
+            EXECUTE array_to_string(locks, '; ');
+            RETURN;
+        EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
+            PERFORM pg_sleep(0.3);
+        END;
+    END LOOP;
+    RAISE lock_not_available USING
+        MESSAGE = 'a transaction that has taken a snowflake has stayed open for over a minute',
+        HINT = 'End it, and try again.';
+END
+$$;
+
+-- The portable edition's shard number. It is stored in a materialized view, because only a
+-- superuser could store it as a custom setting, and any role could then override that with SET.
+
+CREATE OR REPLACE FUNCTION @extschema@._idgen_stored_shard() RETURNS int
+    LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    -- After a restore of the schema alone, the materialized view is not populated.
+    IF NOT (SELECT relispopulated FROM pg_class WHERE oid = '_idgen.shard_number'::regclass) THEN
+        RETURN NULL;
+    END IF;
+    RETURN (SELECT shard_id FROM _idgen.shard_number
+            JOIN pg_database d ON d.oid::bigint = database WHERE datname = current_database());
+END
+$$;
+
+-- Returns the stored number. It is declared IMMUTABLE so that it becomes a constant in the cached
+-- plans of the functions that issue IDs. _idgen_store_shard() runs ALTER FUNCTION on it, which
+-- invalidates those plans in every session.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_planned_shard() RETURNS int
+    LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN @extschema@._idgen_stored_shard();
+END
+$$;
+
+-- Returns the number of a session that has set idgen.shard_id. Any role can SET a name that no
+-- library defines, so we honour it only in sessions of the database's owner.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_number_by_setting(stored int) RETURNS int
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    setting constant text := btrim(current_setting('idgen.shard_id'));
+BEGIN
+    IF setting IN (stored::text, '-1')
+       OR NOT pg_has_role(session_user, 'pg_database_owner', 'MEMBER') THEN
+        RETURN stored;
+    ELSIF setting !~ '^[0-9]{1,4}$' OR lpad(setting, 4, '0') > '8191' COLLATE "C" THEN
+        RAISE invalid_parameter_value USING MESSAGE = format(
+            'idgen.shard_id must be between 0 and 8191, not %s', @extschema@._idgen_quoted(setting));
+    ELSIF stored <> setting::int THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('idgen.shard_id is %s, but this database has stored the number %s',
+                             setting, stored),
+            HINT = format('Remove the setting, or run SELECT @extschema@.idgen_set_shard(%s).',
+                          setting);
+    END IF;
+    RETURN setting::int;
+END
+$$;
+
+-- Returns the database's number, or NULL if it has none. The planner inlines this.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_number() RETURNS int
+    LANGUAGE sql STABLE
+RETURN CASE WHEN current_setting('idgen.shard_id', true) <> ''
+            THEN @extschema@._idgen_number_by_setting(@extschema@._idgen_planned_shard())
+            ELSE @extschema@._idgen_planned_shard() END;
+
+CREATE OR REPLACE FUNCTION @extschema@.current_shard_id() RETURNS int
+    LANGUAGE plpgsql VOLATILE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN @extschema@._idgen_number();
+END
+$$;
+
+-- Waits until the clock has passed every ID that this database has issued. Another database can
+-- then take its number.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_wait_for_ids() RETURNS void
+    LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    latest_ms bigint;
+BEGIN
+    FOR latest_ms IN
+        -- An ID's time unit ends within a period of the next tick.
+        SELECT @extschema@._idgen_ms_at(g, (@extschema@._idgen_each('period_ticks'::text))[g]
+                   + @extschema@._idgen_next_tick_of(g, @extschema@._idgen_base_of(g)))
+        FROM @extschema@._idgen_each_generator() AS g
+        WHERE @extschema@._idgen_last_tick_ms(g) IS NOT NULL
+    LOOP
+        IF latest_ms > @extschema@._idgen_now_ms() + 4000 THEN
+            RAISE WARNING 'the old shard number is not free until %',
+                @extschema@._idgen_iso(latest_ms::numeric) USING
+                DETAIL = 'This database may have issued IDs that are dated up to that time.';
+        ELSE
+            PERFORM pg_sleep((latest_ms - @extschema@._idgen_now_ms()) / 1000.0);
+        END IF;
+    END LOOP;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION @extschema@._idgen_store_shard(shard_id bigint) RETURNS void
+    LANGUAGE plpgsql VOLATILE SECURITY DEFINER
+    SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    -- Reject a caller who has EXECUTE but owns neither idgen nor the database. A caller without
+    -- EXECUTE is allowed, since it can only have come through a SECURITY DEFINER function.
+    IF @extschema@._idgen_caller_has_every_function()
+       AND NOT pg_has_role(@extschema@._idgen_caller(), 'pg_database_owner', 'USAGE') THEN
+        RAISE insufficient_privilege USING
+            MESSAGE = format('must be owner of database %I', current_database());
+    END IF;
+    PERFORM @extschema@._idgen_within('shard_id'::text, shard_id, 0::bigint, 8191::bigint);
+    -- This waits for another such call, and for idgen's script, which has the same statement.
+    COMMENT ON MATERIALIZED VIEW _idgen.shard_number IS 'This database''s shard number';
+    IF @extschema@._idgen_stored_shard() = shard_id THEN
+        RETURN;
+    END IF;
+    PERFORM @extschema@._idgen_stop_callers('_idgen.shard_number'::regclass::oid || CASE
+        WHEN @extschema@._idgen_stored_shard() IS NOT NULL
+        THEN @extschema@._idgen_sequences('fine'::text)::oid[] END, false);
+    IF @extschema@._idgen_stored_shard() IS NOT NULL THEN
+        PERFORM @extschema@._idgen_wait_for_ids();
+    END IF;
+    PERFORM set_config('idgen_portable.new_shard', coalesce(shard_id::text, 'none'), true);
+    -- A refresh writes frozen rows, so even a transaction with an older snapshot sees the new
+    -- number.
+    REFRESH MATERIALIZED VIEW _idgen.shard_number;
+    PERFORM set_config('idgen_portable.new_shard', '', true);
+    ALTER FUNCTION @extschema@._idgen_planned_shard() IMMUTABLE;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION @extschema@.idgen_set_shard(shard_id bigint) RETURNS void
+    LANGUAGE plpgsql VOLATILE
+    SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF current_setting('transaction_read_only')::boolean THEN
+        RAISE read_only_sql_transaction USING
+            MESSAGE = 'cannot execute idgen_set_shard() in a read-only transaction';
+    ELSIF NOT pg_has_role('pg_database_owner', 'USAGE') THEN
+        RAISE insufficient_privilege USING
+            MESSAGE = format('must be owner of database %I', current_database());
+    END IF;
+    PERFORM @extschema@._idgen_store_shard(shard_id);
+END
+$$;
+
+CREATE OR REPLACE FUNCTION @extschema@._idgen_no_shard_hint() RETURNS text
+    LANGUAGE sql IMMUTABLE
+RETURN 'Run SELECT @extschema@.idgen_set_shard(N), '
+       'with a number from 0 to 8191 that no other database uses.';
 
 -- Checks who may call the SECURITY DEFINER functions that can stop IDs or make them repeat.
 --
@@ -1192,7 +1451,7 @@ $$;
 
 -- Fails if the caller has been granted every function by accident. Otherwise returns true.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_check_caller(function text) RETURNS boolean
-    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF NOT @extschema@._idgen_caller_has_every_function()
        OR pg_has_role(@extschema@._idgen_caller(), 'pg_database_owner', 'USAGE') THEN
@@ -1209,132 +1468,18 @@ BEGIN
 END
 $$;
 
--- The portable edition's shard number. It is stored in a materialized view, because only a
--- superuser could store it as a custom setting, and any role could then override that with SET.
-
-CREATE OR REPLACE FUNCTION @extschema@.current_shard_id() RETURNS int
-    LANGUAGE plpgsql VOLATILE SECURITY DEFINER
-    SET search_path = pg_catalog, pg_temp AS $$
+-- Does the same for a function that runs as its caller, and returns `shard_id`. It is quick for the
+-- usual roles, and for speed has no SET search_path.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_given_shard(function text, shard_id bigint)
+    RETURNS bigint
+    LANGUAGE plpgsql STABLE STRICT AS $$
 BEGIN
-    -- After a restore of the schema alone, the materialized view is not populated.
-    IF NOT (SELECT relispopulated FROM pg_class WHERE oid = '_idgen.shard_number'::regclass) THEN
-        RETURN NULL;
-    END IF;
-    RETURN (SELECT shard_id FROM _idgen.shard_number
-            JOIN pg_database d ON d.oid::bigint = database WHERE datname = current_database());
+    RETURN CASE WHEN pg_catalog.pg_has_role('pg_database_owner'::pg_catalog.regrole, 'USAGE')
+        OR NOT pg_catalog.has_function_privilege(
+            '@extschema@._idgen_store_shard(bigint)'::pg_catalog.regprocedure, 'EXECUTE')
+        OR @extschema@._idgen_check_caller(function) THEN shard_id END;
 END
 $$;
-
--- Returns the shard number. It is declared IMMUTABLE so that it becomes a constant in the cached
--- plans of the functions that issue IDs. _idgen_store_shard() runs ALTER FUNCTION on it, which
--- invalidates those plans in every session.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_planned_shard() RETURNS int
-    LANGUAGE plpgsql IMMUTABLE
-    SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    number constant int := @extschema@.current_shard_id();
-BEGIN
-    -- This transaction's snapshot may predate a change of the number, and another database may have
-    -- taken the old one since. We then still see a row whose deletion has committed.
-    IF number IS NULL THEN
-        RETURN NULL;
-    ELSIF current_setting('transaction_isolation') IN ('repeatable read', 'serializable')
-          AND EXISTS (
-              SELECT FROM _idgen.shard_number, pg_snapshot_xmin(pg_current_snapshot()) AS oldest
-              WHERE CASE WHEN age(xmax) <= age(oldest::xid) THEN 'committed' = pg_xact_status(
-                  (oldest::text::bigint + age(oldest::xid) - age(xmax))::text::xid8) END) THEN
-        RAISE serialization_failure USING
-            MESSAGE = 'the shard number has been set since this transaction began';
-    END IF;
-    RETURN number;
-END
-$$;
-
--- Keeps other connections from issuing until this transaction ends, and then waits until the clock
--- has passed every ID that this database has issued. Another database can then take its number.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_give_up_number() RETURNS void
-    LANGUAGE plpgsql VOLATILE SET lock_timeout = '300ms'
-    SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    latest_ms bigint;
-BEGIN
-    -- The lock waits for each open transaction that has taken an ID. New calls queue behind it, so
-    -- we give way to them between attempts.
-    FOR attempt IN REVERSE 100 .. 1 LOOP
-        BEGIN
-            ALTER SEQUENCE _idgen.version CACHE 1;
-            EXIT;
-        EXCEPTION WHEN lock_not_available THEN
-            IF attempt = 1 THEN
-                RAISE lock_not_available USING
-                    MESSAGE = 'cannot change the shard number while a transaction that has taken '
-                              'a snowflake stays open';
-            END IF;
-            PERFORM pg_sleep(0.3);
-        END;
-    END LOOP;
-    FOR latest_ms IN
-        SELECT @extschema@._idgen_last_ms(g) + g.step * g.period_ms / g.period_ticks + g.period_ms
-        FROM @extschema@._idgen_layout_of_each_generator() AS layout,
-             @extschema@._idgen_generator_for(@extschema@._idgen_fields(layout)) AS g
-    LOOP
-        IF latest_ms > @extschema@._idgen_now_ms() + 4000 THEN
-            RAISE WARNING 'the old shard number is not free until %',
-                @extschema@._idgen_iso(latest_ms::numeric) USING
-                DETAIL = 'This database may have issued IDs that are dated up to that time.';
-        ELSE
-            PERFORM pg_sleep((latest_ms - @extschema@._idgen_now_ms()) / 1000.0);
-        END IF;
-    END LOOP;
-END
-$$;
-
-CREATE OR REPLACE FUNCTION @extschema@._idgen_store_shard(shard_id bigint) RETURNS void
-    LANGUAGE plpgsql VOLATILE SECURITY DEFINER
-    SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    -- Reject a caller who has EXECUTE but owns neither idgen nor the database. A caller without
-    -- EXECUTE is allowed, since it can only have come through a SECURITY DEFINER function.
-    IF @extschema@._idgen_caller_has_every_function()
-       AND NOT pg_has_role(@extschema@._idgen_caller(), 'pg_database_owner', 'USAGE') THEN
-        RAISE insufficient_privilege USING
-            MESSAGE = format('must be owner of database %I', current_database());
-    END IF;
-    PERFORM @extschema@._idgen_within('shard_id'::text, shard_id, 0::bigint, 8191::bigint);
-    IF @extschema@.current_shard_id() <> coalesce(shard_id, -1) THEN
-        PERFORM @extschema@._idgen_give_up_number();
-    END IF;
-    PERFORM set_config('idgen_portable.new_shard', coalesce(shard_id::text, 'none'), true);
-    IF (SELECT relispopulated FROM pg_class WHERE oid = '_idgen.shard_number'::regclass) THEN
-        -- CONCURRENTLY lets other sessions keep issuing IDs during the refresh.
-        REFRESH MATERIALIZED VIEW CONCURRENTLY _idgen.shard_number;
-    ELSE
-        REFRESH MATERIALIZED VIEW _idgen.shard_number;
-    END IF;
-    PERFORM set_config('idgen_portable.new_shard', '', true);
-    ALTER FUNCTION @extschema@._idgen_planned_shard() IMMUTABLE;
-END
-$$;
-
-CREATE OR REPLACE FUNCTION @extschema@.idgen_set_shard(shard_id bigint) RETURNS void
-    LANGUAGE plpgsql VOLATILE
-    SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    IF current_setting('transaction_read_only')::boolean THEN
-        RAISE read_only_sql_transaction USING
-            MESSAGE = 'cannot execute idgen_set_shard() in a read-only transaction';
-    ELSIF NOT pg_has_role('pg_database_owner', 'USAGE') THEN
-        RAISE insufficient_privilege USING
-            MESSAGE = format('must be owner of database %I', current_database());
-    END IF;
-    PERFORM @extschema@._idgen_store_shard(shard_id);
-END
-$$;
-
-CREATE OR REPLACE FUNCTION @extschema@._idgen_no_shard_hint() RETURNS text
-    LANGUAGE sql IMMUTABLE
-RETURN 'Run SELECT @extschema@.idgen_set_shard(N), '
-       'with a number from 0 to 8191 that no other database uses.';
 
 -- The portable edition's clock rule, which limits how far ahead of the clock an ID may be dated.
 
@@ -1384,30 +1529,10 @@ BEGIN
 END
 $$;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_check_not_ended(l record, unit bigint) RETURNS void
-    LANGUAGE plpgsql VOLATILE
-    SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    IF unit > l.max_id >> l.low_bits THEN
-        RAISE sequence_generator_limit_exceeded USING
-            MESSAGE = 'the layout has no IDs left',
-            HINT = 'Check the server''s clock. If it is right, move to a layout that lasts longer.';
-    END IF;
-END
-$$;
-
--- Returns the number of the layout's time unit that contains `unix_ms`, or -1 before the epoch.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_unit_at(l record, unix_ms bigint) RETURNS bigint
-    LANGUAGE plpgsql IMMUTABLE
-    SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    RETURN CASE WHEN unix_ms < l.epoch_ms THEN -1 ELSE (unix_ms - l.epoch_ms) / l.unit_ms END;
-END
-$$;
-
--- The generators.
+-- The portable edition's generators, and how they are moved. portable_issuing.sql takes their
+-- ticks.
 --
--- A generator hands out rising numbers, called ticks. They count time in periods, with a counter
+-- A generator hands out rising numbers, called ticks. They count time in periods, with a count
 -- below that, which carries into the time. Its last tick is the sum of three sequences:
 --
 --   counter  gets one nextval() for each ID;
@@ -1415,513 +1540,393 @@ $$;
 --            clock;
 --   coarse   is raised with setval(), under a lock, when the tick is further behind.
 --
--- None of them ever falls. Call fine + coarse the base. A caller reads the base before and after
--- its nextval() of the counter, and keeps counter + base only if the two readings are equal. That
--- was then the base at the instant of its nextval(). A later nextval() gives a higher counter and
--- meets a base that is no lower, so no two callers keep the same tick.
---
--- A committed write flushes the WAL of every nextval() and setval() that it has seen, so no crash,
--- and no failover to a synchronous standby, brings back the tick of an ID that a row holds.
---
 -- The layouts idgen and routed overlap, so they take turns. Only ticks in even milliseconds are
 -- kept for the first, and only those in odd ones for the second.
 --
 -- A preset has a generator of its own, whose period is its time unit. Every layout that writes the
 -- same bits uses it too. Other layouts cannot have their own, since a sequence that was created on
--- first use would go with a rollback. So they share 21 generators, by their rate. Those count 1,024
--- ticks to a millisecond of Unix time, and the counter of class n steps by 2^n. Such a tick means
--- the same in any layout.
+-- first use would go with a rollback. So they share 21 generators, called classes, by their rate.
+-- Those count 1,024 ticks to a millisecond of Unix time, and the counter of class n steps by 2^n.
+-- Such a tick means the same in any layout.
 
--- Returns the generator for a row of _idgen_fields(). If it takes turns, `parity` is the lowest bit
--- of its periods.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_generator_for(l record,
-    OUT counter regclass, OUT fine regclass, OUT coarse regclass, OUT step bigint,
-    OUT origin_ms bigint, OUT period_ms bigint, OUT period_ticks bigint, OUT class int,
-    OUT parity int)
-    LANGUAGE plpgsql STABLE
-    SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    preset text := l.preset;
+-- Returns a JSON object that has an array for each property of the generators, by their numbers. A
+-- generator's periods count from its `origin_ms`. This and the next are declared IMMUTABLE, so that
+-- their results become constants in the plans of their callers.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_describe_generators() RETURNS jsonb
+    LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    -- A preset's fields are in the order of the result of _idgen_fields().
-    IF preset IS NULL AND jsonb_path_exists(@extschema@._idgen_presets(), '$.*[0] @question@ (@ == $epoch)',
-                                            jsonb_build_object('epoch', l.epoch_ms)) THEN
-        SELECT min(key) INTO preset FROM jsonb_each(@extschema@._idgen_presets()) AS p (key, f)
-        WHERE ((f -> 0)::bigint, (f -> 1)::int, (f -> 4)::int, (f -> 7)::int,
-               (f -> 3)::int + (f -> 5)::int)
-            = (l.epoch_ms, l.unit_ms, l.sequence_bits, l.sequence_shift,
-               l.shard_bits + l.node_bits);
-    END IF;
-    IF preset IS NOT NULL THEN
-        counter := '_idgen.counter_' || preset;
-        fine := '_idgen.fine_' || preset;
-        coarse := '_idgen.tick_' || preset;
-        step := 1;
-        origin_ms := l.epoch_ms;
-        period_ms := l.unit_ms;
-        period_ticks := 1::bigint << l.sequence_bits;
-        parity := CASE preset WHEN 'idgen' THEN 0 WHEN 'routed' THEN 1 END;
-        RETURN;
-    END IF;
-    -- The smallest step with which a time unit has no more ticks than the layout has room for.
-    class := 0;
-    WHILE 1::bigint << (class + l.sequence_bits) < l.unit_ms * 1024 LOOP
-        class := class + 1;
-    END LOOP;
-    counter := '_idgen.counter_' || class;
-    fine := '_idgen.fine_' || class;
-    coarse := '_idgen.coarse_' || class;
-    step := 1 << class;
-    origin_ms := 0;
-    period_ms := 1;
-    period_ticks := 1024;
+    RETURN jsonb_build_object(
+        'counter', array_agg(('_idgen.counter_' || name)::regclass::oid)::text,
+        'fine', array_agg(('_idgen.fine_' || name)::regclass::oid)::text,
+        -- A preset's coarse sequence has the name that it had in 0.2.0.
+        'coarse', array_agg((CASE WHEN preset IS NULL THEN '_idgen.coarse_' ELSE '_idgen.tick_' END
+                             || name)::regclass::oid)::text,
+        'step', array_agg(CASE WHEN preset IS NULL THEN 1 << name::int ELSE 1 END)::text,
+        'origin_ms', array_agg(coalesce(preset ->> 0, '0'))::text,
+        'period_ms', array_agg(coalesce(preset ->> 1, '1'))::text,
+        'period_ticks', array_agg(1 << coalesce(preset ->> 4, '10')::int)::text)
+    FROM unnest(@extschema@._idgen_generator_names()) AS name,
+         jsonb_object_field(@extschema@._idgen_presets(), name) AS preset;
 END
 $$;
 
--- One layout for each generator.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_layout_of_each_generator() RETURNS SETOF text
-    LANGUAGE sql IMMUTABLE
-BEGIN ATOMIC
-    SELECT jsonb_object_keys(@extschema@._idgen_presets())
-    UNION ALL
-    SELECT format('epoch=0, unit=%sms, time=40, shard=0, sequence=%s',
-                  least(1 << greatest(class - 10, 0), 1000), greatest(10 - class, 0))
-    FROM generate_series(0, 20) AS class;
-END;
+CREATE OR REPLACE FUNCTION @extschema@._idgen_each(property text) RETURNS bigint[]
+    LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN (@extschema@._idgen_describe_generators() ->> property)::bigint[];
+END
+$$;
 
--- The planner inlines these two.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_sequences(part text) RETURNS regclass[]
+    LANGUAGE sql IMMUTABLE
+RETURN @extschema@._idgen_each(part)::oid[]::regclass[];
+
+-- The planner inlines the SQL functions from here on. `g` is a generator's number.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_value(sequence regclass) RETURNS bigint
     LANGUAGE sql VOLATILE
 RETURN coalesce(pg_sequence_last_value(sequence), 0);
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_base(fine regclass, coarse regclass) RETURNS bigint
+-- Returns the sum of the fine and the coarse sequence, which is called the base.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_base_of(g int) RETURNS bigint
     LANGUAGE sql VOLATILE
-RETURN @extschema@._idgen_value(fine) + @extschema@._idgen_value(coarse);
+RETURN @extschema@._idgen_value((@extschema@._idgen_sequences('fine'::text))[g])
+     + @extschema@._idgen_value((@extschema@._idgen_sequences('coarse'::text))[g]);
 
--- A generator's tick as a layout has it: the time unit's number, with the counter below it.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_tick_in_layout(l record, g record, tick bigint)
-    RETURNS bigint
-    LANGUAGE plpgsql IMMUTABLE
-    SET search_path = pg_catalog, pg_temp AS $$
+-- Returns the tick that the next nextval() of the counter would give, without taking it.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_next_tick_of(g int, base bigint) RETURNS bigint
+    LANGUAGE sql VOLATILE
+RETURN base + @extschema@._idgen_value((@extschema@._idgen_sequences('counter'::text))[g])
+     + (@extschema@._idgen_each('step'::text))[g];
+
+-- Returns the first tick of the period that holds a time.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_tick_at(g int, unix_ms bigint) RETURNS bigint
+    LANGUAGE sql IMMUTABLE
+RETURN (unix_ms - (@extschema@._idgen_each('origin_ms'::text))[g])
+     / (@extschema@._idgen_each('period_ms'::text))[g]
+     * (@extschema@._idgen_each('period_ticks'::text))[g];
+
+-- Returns the time at which a tick's period begins.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_ms_at(g int, tick bigint) RETURNS bigint
+    LANGUAGE sql IMMUTABLE
+RETURN tick / (@extschema@._idgen_each('period_ticks'::text))[g]
+     * (@extschema@._idgen_each('period_ms'::text))[g]
+     + (@extschema@._idgen_each('origin_ms'::text))[g];
+
+-- Returns the generators' numbers.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_each_generator() RETURNS SETOF int
+    LANGUAGE sql IMMUTABLE
+RETURN generate_subscripts(@extschema@._idgen_generator_names(), 1);
+
+-- The script starts each generator a day after its first period. So one that stands earlier has
+-- been reset, and one that stands less than twice as far has never been used.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_first_tick(g int) RETURNS bigint
+    LANGUAGE sql IMMUTABLE
+RETURN 24 * 60 * 60 * 1000 / (@extschema@._idgen_each('period_ms'::text))[g]
+     * (@extschema@._idgen_each('period_ticks'::text))[g];
+
+-- Returns the time of a generator's last tick, or NULL if it has had none.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_last_tick_ms(g int) RETURNS bigint
+    LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    unit_ticks constant bigint := l.unit_ms * 1024;
+    tick constant bigint := @extschema@._idgen_base_of(g)
+        + @extschema@._idgen_value((@extschema@._idgen_sequences('counter'::text))[g]);
 BEGIN
-    IF g.class IS NULL THEN
-        RETURN tick;
-    END IF;
-    tick := tick - l.epoch_ms * 1024;
-    -- We stop just past the layout's end, where a shift could overflow.
-    RETURN least(tick / unit_ticks, (l.max_id >> l.low_bits) + 1) << l.sequence_bits
-         | (tick % unit_ticks / g.step);
+    RETURN CASE WHEN tick > 2 * @extschema@._idgen_first_tick(g)
+                THEN @extschema@._idgen_ms_at(g, tick) END;
 END
 $$;
 
--- The script starts each generator at this time after its origin. So one that stands earlier has
--- been reset, and one that stands less than twice as far has never been used.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_start_ms() RETURNS bigint
-    LANGUAGE sql IMMUTABLE
-RETURN 24 * 60 * 60 * 1000;
-
--- The time of a generator's last tick; NULL if it has had none.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_last_ms(g record) RETURNS bigint
-    LANGUAGE plpgsql VOLATILE
-    SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    elapsed_ms constant bigint := g.period_ms * (
-        (@extschema@._idgen_value(g.counter) + @extschema@._idgen_base(g.fine, g.coarse))
-        / g.period_ticks);
+-- Takes the lock under which a sequence is set, and waits at most a minute for it. The caller frees
+-- it at once by rolling back, as a cancel does. The caller also keeps messages from its client
+-- meanwhile, since one to a client that is not reading would block, and with it the lock's queue.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_take_turn() RETURNS void
+    LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    RETURN CASE WHEN elapsed_ms > 2 * @extschema@._idgen_start_ms() THEN g.origin_ms + elapsed_ms END;
+    IF current_setting('lock_timeout')::interval NOT BETWEEN '1 ms' AND '1 min' THEN
+        PERFORM set_config('lock_timeout', '1min', true);
+    END IF;
+    -- The weakest mode that excludes itself. Any role can hold ROW EXCLUSIVE on any relation, by
+    -- passing its OID to a sequence function and catching the error.
+    LOCK TABLE _idgen.turn IN SHARE UPDATE EXCLUSIVE MODE;
 END
 $$;
 
 -- Sets a generator's coarse sequence. By `purpose`, its next tick is then:
 --
---   advance  no earlier than `period`;
+--   advance  in a period that begins at `to_ms` or later;
 --   follow   no earlier than that, nor than the clock;
---   rewind   in that period.
+--   rewind   in the first such period.
 --
 -- It moves by whole periods, so the counter runs on, and the low bits stay even at low traffic.
---
--- A message to a client that is not reading would block, and with it the lock's queue.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_set_period(
-    counter regclass, fine regclass, coarse regclass, step bigint, period_ticks bigint,
-    origin_ms bigint, period_ms bigint, period bigint, purpose text) RETURNS bigint
-    LANGUAGE plpgsql VOLATILE SET lock_timeout = '1min' SET client_min_messages = error
+CREATE OR REPLACE FUNCTION @extschema@._idgen_move_to(g int, to_ms bigint, purpose text)
+    RETURNS void
+    LANGUAGE plpgsql VOLATILE SET client_min_messages = error
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    periods bigint;
+    coarse constant regclass := (@extschema@._idgen_sequences('coarse'::text))[g];
+    period_ticks constant bigint := (@extschema@._idgen_each('period_ticks'::text))[g];
+    -- This is the period after the one that holds the last millisecond before `to_ms`.
+    target bigint := @extschema@._idgen_tick_at(g, to_ms - 1) + period_ticks;
+    base bigint;
+    ticks bigint;
 BEGIN
-    -- The weakest mode that excludes itself. Any role can hold ROW EXCLUSIVE on any relation, by
-    -- passing its OID to a sequence function and catching the error.
-    LOCK TABLE _idgen.turn IN SHARE UPDATE EXCLUSIVE MODE;
+    PERFORM @extschema@._idgen_take_turn();
+    base := @extschema@._idgen_base_of(g);
     -- The caller read the clock before it queued. A generator that was moved only that far would
     -- still be behind, so every new caller would join the queue, and it would never drain.
     IF purpose = 'follow' THEN
-        period := greatest(period, (@extschema@._idgen_now_ms() - origin_ms) / period_ms);
+        target := greatest(target, @extschema@._idgen_tick_at(g, @extschema@._idgen_now_ms()));
     END IF;
     -- Before a reset, the generator may have run as far ahead of the clock as a burst can.
-    IF purpose <> 'rewind' AND @extschema@._idgen_base(fine, coarse) / period_ticks * period_ms
-                               < @extschema@._idgen_start_ms() THEN
-        period := greatest(period, 1 + (@extschema@._idgen_now_ms() - origin_ms
-            + least((@extschema@._idgen_clock_rule()).lead_ms, 1000)::bigint) / period_ms);
+    IF purpose <> 'rewind' AND base < @extschema@._idgen_first_tick(g) THEN
+        target := greatest(target, period_ticks + @extschema@._idgen_tick_at(g,
+            @extschema@._idgen_now_ms() + least((@extschema@._idgen_clock_rule()).lead_ms, 1000)::int));
     END IF;
-    periods := period - (@extschema@._idgen_value(counter) + @extschema@._idgen_base(fine, coarse)
-                         + step) / period_ticks;
-    IF periods > 0 OR purpose = 'rewind' THEN
-        periods := setval(coarse, @extschema@._idgen_value(coarse) + periods * period_ticks);
+    ticks := target - @extschema@._idgen_next_tick_of(g, base) / period_ticks * period_ticks;
+    IF ticks > 0 OR purpose = 'rewind' THEN
+        ticks := setval(coarse, @extschema@._idgen_value(coarse) + ticks);
     END IF;
-    -- The rollback frees the lock at once, as a cancel does.
     RAISE SQLSTATE 'IDGEN';
 EXCEPTION WHEN SQLSTATE 'IDGEN' THEN
-    RETURN period;
+    RETURN;
 END
 $$;
 
--- The same for a row of _idgen_generator_for(), and the period that holds `to_ms`.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_move(g record, to_ms bigint, purpose text)
-    RETURNS void
-    LANGUAGE plpgsql VOLATILE
+-- Issues the portable edition's snowflakes, from the generators of portable_generators.sql.
+--
+-- No two calls get the same tick. None of a generator's three sequences ever falls. A caller reads
+-- the base before and after its nextval() of the counter, and keeps counter + base only if the two
+-- readings are equal. That was then the base at the instant of its nextval(). A later nextval()
+-- gives a higher counter and meets a base that is no lower.
+--
+-- A committed write flushes the WAL of every nextval() and setval() that it has seen, so no crash,
+-- and no failover to a synchronous standby, brings back the tick of an ID that a row holds.
+--
+-- A caller reads the fine sequence before the clock and the database's number. So a change of that
+-- number, or an upgrade, can wait for all callers by locking the fine sequences.
+--
+-- `g` is a generator's number, and `layout` a result of _idgen_numbers(). portable_quick.sql has
+-- the public functions.
+
+-- Does what nextval() does, but leaves no gap after a crash. nextval() logs 32 values ahead, which
+-- for the slowest classes is more time than a call may wait.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_nextval_without_gap(counter regclass) RETURNS bigint
+    LANGUAGE plpgsql VOLATILE SET client_min_messages = error
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    -- The coarse sequence of a class is above this once it has been used, and a margin is not.
-    in_use constant bigint := 1::bigint << 40;
+    value bigint;
 BEGIN
-    IF g.class IS NOT NULL AND purpose <> 'rewind'
-        AND @extschema@._idgen_value(g.coarse) < in_use
-    THEN
-        to_ms := greatest(to_ms, @extschema@._idgen_next_ms_after_0_2_0(g.class));
-    END IF;
-    PERFORM @extschema@._idgen_set_period(
-        g.counter, g.fine, g.coarse, g.step, g.period_ticks, g.origin_ms, g.period_ms,
-        (to_ms - g.origin_ms) / g.period_ms, purpose);
+    PERFORM @extschema@._idgen_take_turn();
+    value := setval(counter, nextval(counter));
+    RAISE SQLSTATE 'IDGEN';
+EXCEPTION WHEN SQLSTATE 'IDGEN' THEN
+    RETURN value;
 END
 $$;
 
-CREATE OR REPLACE FUNCTION @extschema@._idgen_next_tick(l record, g record) RETURNS bigint
-    LANGUAGE plpgsql VOLATILE
-    SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    most_fine_periods constant int := 8;
-    -- We read the clock once, so that a slow caller does not chase it.
-    now_ms constant bigint := @extschema@._idgen_now_ms();
-    now_period constant bigint := (now_ms - g.origin_ms) / g.period_ms;
-    base bigint;
-    tick bigint;
-BEGIN
-    -- Each round moves the generator to the clock, or has met someone else who did.
-    FOR attempt IN 1 .. 1000 LOOP
-        base := @extschema@._idgen_base(g.fine, g.coarse);
-        tick := base + @extschema@._idgen_value(g.counter) + g.step;
-        IF tick / g.period_ticks < now_period - most_fine_periods THEN
-            PERFORM @extschema@._idgen_move(g, now_ms, 'follow'::text);
-            CONTINUE;
-        ELSIF tick / g.period_ticks < now_period OR tick / g.period_ticks & 1 <> g.parity THEN
-            tick := nextval(g.fine);
-            CONTINUE;
-        ELSIF tick / g.period_ticks > now_period THEN
-            -- Before nextval(), so that a refusal does not push the generator further ahead.
-            PERFORM @extschema@._idgen_check_not_ended(
-                l, @extschema@._idgen_tick_in_layout(l, g, tick) >> l.sequence_bits);
-            PERFORM @extschema@._idgen_wait_until(
-                g.origin_ms + tick / g.period_ticks * g.period_ms);
-            base := @extschema@._idgen_base(g.fine, g.coarse);
-        END IF;
-        tick := base + nextval(g.counter);
-        CONTINUE WHEN base <> @extschema@._idgen_base(g.fine, g.coarse)
-                   OR tick / g.period_ticks < now_period OR tick / g.period_ticks & 1 <> g.parity;
-        IF tick / g.period_ticks > now_period THEN
-            PERFORM @extschema@._idgen_wait_until(
-                g.origin_ms + tick / g.period_ticks * g.period_ms);
-        END IF;
-        RETURN tick;
-    END LOOP;
-    RAISE system_error USING
-        MESSAGE = 'could not issue a snowflake in 1000 attempts',
-        DETAIL = 'The generator''s sequences moved each time.';
-END
-$$;
+-- Generator 1, which is idgen's, keeps to even periods, and generator 2, routed's, to odd ones.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_is_own_turn(g int, tick bigint) RETURNS boolean
+    LANGUAGE sql IMMUTABLE
+RETURN CASE g WHEN 1 THEN tick & 1024 = 0 WHEN 2 THEN tick & 32 <> 0 ELSE true END;
 
--- A NULL `shard_id` is the database's.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_issue(layout text, shard_id bigint) RETURNS bigint
-    LANGUAGE plpgsql VOLATILE
-    SET search_path = pg_catalog, pg_temp AS $$
+-- Returns the ID that a tick stands for. Returns NULL if the tick is outside the layout, or if the
+-- shard or the database's number is missing or does not fit.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_id_from(
+    tick bigint, layout bigint[], shard bigint, is_own boolean, number int) RETURNS bigint
+    LANGUAGE sql IMMUTABLE
+RETURN CASE WHEN tick BETWEEN layout[13] AND layout[14]
+            THEN (tick - layout[13]) / layout[15] << layout[3]::int
+                 | ((tick - layout[13]) % layout[15] / layout[16] << layout[9]::int) END
+     | (CASE WHEN NOT is_own THEN CASE WHEN shard BETWEEN 0 AND layout[6] THEN shard END
+            WHEN number <= layout[6] THEN number WHEN layout[6] = 0 THEN 0 END << layout[5]::int)
+     | CASE WHEN layout[8] = 0 THEN 0
+            WHEN number <= layout[8] THEN number::bigint << layout[7]::int END;
+
+-- Raises the error that keeps a call from issuing an ID now, or with this tick. If there is none,
+-- returns the tick.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_check_call(
+    layout bigint[], shard bigint, is_own boolean, number int, now bigint, tick bigint)
+    RETURNS bigint
+    LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    l record := @extschema@._idgen_fields(layout);
-    now_unit constant bigint := @extschema@._idgen_unit_at(l, @extschema@._idgen_now_ms());
-    g record := @extschema@._idgen_generator_for(l);
-    -- Every call reads this before the database's number. So an upgrade, or a change of that
-    -- number, can wait for all callers by locking one sequence.
-    gate constant bigint := pg_sequence_last_value('_idgen.version');
-    number bigint;
-    node bigint := 0;
-    tick bigint;
+    highest_shard constant bigint := layout[6];
+    highest_node constant bigint := layout[8];
+    is_own_shard constant boolean := is_own AND highest_shard > 0;
 BEGIN
     IF current_setting('transaction_read_only')::boolean THEN
         RAISE read_only_sql_transaction USING
             MESSAGE = 'cannot make a snowflake in a read-only transaction';
-    END IF;
-    IF l.preset IS NULL THEN
-        layout := @extschema@._idgen_as_meant(layout);
-    END IF;
-    number := coalesce(@extschema@._idgen_planned_shard(), @extschema@.current_shard_id());
-    IF shard_id IS NULL AND l.shard_bits > 0 AND number >> l.shard_bits > 0 THEN
+    ELSIF is_own_shard AND number > highest_shard THEN
         RAISE invalid_parameter_value USING
             MESSAGE = format('this database''s number, %s, does not fit the layout''s shard, whose '
-                             'highest is %s', number, (1::bigint << l.shard_bits) - 1),
+                             'highest is %s', number, highest_shard),
             HINT = 'Give the database a lower number, or use a layout with more shard bits.';
-    END IF;
-    shard_id := coalesce(shard_id, CASE l.shard_bits WHEN 0 THEN 0 END, number);
-    IF shard_id IS NULL OR number IS NULL AND l.node_bits > 0 THEN
+    ELSIF number IS NULL AND (is_own_shard OR highest_node > 0) THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = 'idgen.shard_id is not set', HINT = @extschema@._idgen_no_shard_hint();
-    ELSIF l.node_bits > 0 THEN
-        node := number;
-    END IF;
-    IF node >> l.node_bits > 0 THEN
+    ELSIF highest_node > 0 AND number > highest_node THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('this database''s number, %s, does not fit the layout''s node, whose '
-                             'highest is %s', node, (1::bigint << l.node_bits) - 1),
+                             'highest is %s', number, highest_node),
             HINT = 'Give the database a lower number, or use a layout with more node bits.';
-    END IF;
-    PERFORM @extschema@._idgen_within(
-        'shard_id'::text, shard_id, 0::bigint, (1::bigint << l.shard_bits) - 1);
-    IF now_unit < 0 THEN
+    ELSIF shard NOT BETWEEN 0 AND highest_shard THEN
+        PERFORM @extschema@._idgen_within('shard_id'::text, shard, 0::bigint, highest_shard);
+    ELSIF now < layout[13] THEN
         RAISE system_error USING
             MESSAGE = format('the clock is before the layout''s epoch, %s',
-                             @extschema@._idgen_iso(l.epoch_ms::numeric)),
+                             @extschema@._idgen_iso(layout[1]::numeric)),
             HINT = 'Set the server''s clock.';
+    ELSIF tick > layout[14] THEN
+        RAISE sequence_generator_limit_exceeded USING
+            MESSAGE = 'the layout has no IDs left',
+            HINT = 'Check the server''s clock. If it is right, move to a layout that lasts longer.';
     END IF;
-
-    IF now_unit <= l.max_id >> l.low_bits THEN
-        tick := @extschema@._idgen_tick_in_layout(l, g, @extschema@._idgen_next_tick(l, g));
-    END IF;
-    PERFORM @extschema@._idgen_check_not_ended(l, coalesce(tick >> l.sequence_bits, now_unit));
-    RETURN @extschema@._idgen_id_of(l, tick, shard_id) | (node << l.node_shift);
+    RETURN tick;
 END
 $$;
 
--- The fast path: code for each preset that does what _idgen_next_tick() does, and leaves it every
--- call that must wait or be refused.
---
--- The code is written from a template, with the preset's numbers filled in. The planner inlines the
--- SQL functions that it calls, so what is left of a call is a few expressions on constants.
--- PL/pgSQL sets up each expression that it reaches anew in each transaction, so the usual call,
--- whose tick is in the clock's time unit, reaches only small ones.
+-- Waits until a tick may be issued, or fails if that would take too long.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_await(g int, tick bigint, now bigint) RETURNS bigint
+    LANGUAGE sql VOLATILE
+RETURN CASE WHEN tick - now < (@extschema@._idgen_each('period_ticks'::text))[g] THEN tick
+            WHEN @extschema@._idgen_wait_until(@extschema@._idgen_ms_at(g, tick)) IS NOT NULL THEN tick
+       END;
 
--- Returns the clock's time unit, or the next one if that is the other layout's turn.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_turn_now(epoch_ms bigint, unit_ms int, parity int)
+-- Issues an ID in any layout, for `shard` or else, if `is_own`, for the database's number.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_issue(layout bigint[], shard bigint, is_own boolean)
     RETURNS bigint
-    LANGUAGE sql VOLATILE
-RETURN CASE WHEN parity = 0 THEN (@extschema@._idgen_now_ms() - (epoch_ms - 1)) & -2
-            WHEN parity = 1 THEN (@extschema@._idgen_now_ms() - epoch_ms) | 1
-            WHEN unit_ms = 1 THEN @extschema@._idgen_now_ms() - epoch_ms
-            ELSE (@extschema@._idgen_now_ms() - epoch_ms) / unit_ms END;
-
--- The shard and the node, in their places. NULL if one is unknown, or does not fit.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_origin(shard_id bigint, number int,
-    shard_bits int, shard_shift int, node_bits int, node_shift int) RETURNS bigint
-    LANGUAGE sql IMMUTABLE
-RETURN CASE WHEN coalesce(shard_id, number) >> shard_bits = 0
-            THEN coalesce(shard_id, number) << shard_shift
-            WHEN shard_id IS NULL AND shard_bits = 0 THEN 0 END
-     | CASE WHEN node_bits = 0 THEN 0 WHEN number >> node_bits = 0 THEN number << node_shift END;
-
--- The base, after a look at the sequence by which an upgrade waits for all callers.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_first_base(
-    gate regclass, fine regclass, coarse regclass) RETURNS bigint
-    LANGUAGE sql VOLATILE
-RETURN 0 * @extschema@._idgen_value(gate) + @extschema@._idgen_base(fine, coarse);
-
-CREATE OR REPLACE FUNCTION @extschema@._idgen_peek(base bigint, counter regclass) RETURNS bigint
-    LANGUAGE sql VOLATILE
-RETURN base + @extschema@._idgen_value(counter) + 1;
-
-CREATE OR REPLACE FUNCTION @extschema@._idgen_take(base bigint, counter regclass) RETURNS bigint
-    LANGUAGE sql VOLATILE
-RETURN base + nextval(counter);
-
--- In these, `now` and `max_unit` count time units, and `bits` is the width of a tick's counter.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_is_in_unit(tick bigint, now bigint, bits int)
-    RETURNS boolean
-    LANGUAGE sql IMMUTABLE
-RETURN tick >> bits = now;
-
-CREATE OR REPLACE FUNCTION @extschema@._idgen_must_move(
-    tick bigint, now bigint, bits int, max_unit bigint, parity int) RETURNS boolean
-    LANGUAGE sql IMMUTABLE
-RETURN (tick >> bits < now OR parity IS NOT NULL AND tick >> bits & 1 <> parity)
-   AND now <= max_unit;
-
--- Whether a tick may be issued at once. A lead that was set is left to the slow path.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_may_issue(
-    tick bigint, now bigint, bits int, max_unit bigint, unit_ms int, parity int) RETURNS boolean
-    LANGUAGE sql STABLE
-RETURN now >= 0 AND (parity IS NULL OR tick >> bits & 1 = parity)
-   AND tick >> bits BETWEEN now AND least(max_unit,
-    CASE WHEN tick >> bits = now OR current_setting('idgen.max_clock_lead', true) <> '' THEN now
-         ELSE now + 1000 / unit_ms - CASE WHEN parity IS NULL THEN 0 ELSE 1 END END);
-
--- Moves a generator that is behind towards the clock. Eight of these reach it.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_follow_clock(
-    tick bigint, now bigint, bits int, epoch_ms bigint, unit_ms bigint,
-    counter regclass, fine regclass, coarse regclass) RETURNS bigint
-    LANGUAGE sql VOLATILE
-RETURN CASE WHEN tick >> bits >= now - 8 THEN nextval(fine)
-    ELSE @extschema@._idgen_set_period(
-        counter, fine, coarse, 1::bigint, 1::bigint << bits, epoch_ms, unit_ms, now, 'follow'::text)
-    END;
-
-CREATE OR REPLACE FUNCTION @extschema@._idgen_has_base(base bigint, fine regclass, coarse regclass)
-    RETURNS boolean
-    LANGUAGE sql VOLATILE
-RETURN base = @extschema@._idgen_base(fine, coarse);
-
--- NULL if the tick is past the layout's end, or the origin is NULL.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_tick_to_id(
-    tick bigint, origin bigint, bits int, max_unit bigint, low_bits int, sequence_shift int)
-    RETURNS bigint
-    LANGUAGE sql IMMUTABLE
-RETURN CASE WHEN tick <= (max_unit << bits) + ((1 << bits) - 1)
-            THEN tick >> bits << low_bits | (tick & ((1 << bits) - 1) << sequence_shift)
-                 | origin END;
-
--- The statements that return an ID of a preset, or else end. `shard` is an expression, whose NULL
--- stands for the database's shard.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_preset_code(layout text, shard text) RETURNS text
-    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    l record := @extschema@._idgen_fields(layout);
-    name text;
-    value text;
-    code text := $template$
-LOOP
-    now := @extschema@._idgen_turn_now(<epoch_ms>::bigint, <unit_ms>, <parity>);
-    base := @extschema@._idgen_first_base('_idgen.version'::pg_catalog.regclass, <fine>, <coarse>);
-    tick := CASE WHEN @extschema@._idgen_is_in_unit(<peek>, now, <sequence_bits>) THEN <take> END;
-    id := CASE WHEN @extschema@._idgen_is_in_unit(tick, now, <sequence_bits>) AND <has base>
-               THEN <id> END;
-    IF id IS NOT NULL THEN
-        RETURN id;
-    ELSIF tick IS NULL THEN
-        -- The generator is behind the clock or ahead of it, and we have taken no tick yet.
-        tick := <peek>;
-        IF <is behind> THEN
-            FOR attempt IN 1 .. 8 LOOP
-                tick := @extschema@._idgen_follow_clock(
-                    tick, now, <sequence_bits>, <epoch_ms>::bigint, <unit_ms>::bigint,
-                    <counter>, <fine>, <coarse>);
-                base := @extschema@._idgen_base(<fine>, <coarse>);
-                tick := <peek>;
-                EXIT WHEN NOT <is behind>;
-            END LOOP;
-        END IF;
-        EXIT WHEN <origin> IS NULL OR NOT <is allowed>;
-        tick := <take>;
-    END IF;
-    id := CASE WHEN <is allowed> AND <has base> THEN <id> END;
-    IF id IS NOT NULL THEN
-        RETURN id;
-    END IF;
-    -- If the base moved in mid-call we try again. That recurs only while others issue.
-    EXIT WHEN <has base>;
-END LOOP;
-$template$;
+    most_fine_periods constant int := 8;
+    g constant int := layout[12];
+    base bigint NOT NULL := @extschema@._idgen_base_of(g);
+    -- We read the clock once, so that a slow caller does not chase it.
+    now constant bigint NOT NULL := @extschema@._idgen_tick_at(g, @extschema@._idgen_now_ms());
+    number constant int := @extschema@._idgen_number();
+    tick bigint;
 BEGIN
-    -- A value may hold the names that follow it.
-    FOR name, value IN VALUES
-        ('peek', '@extschema@._idgen_peek(base, <counter>)'),
-        ('take', '@extschema@._idgen_take(base, <counter>)'),
-        ('has base', '@extschema@._idgen_has_base(base, <fine>, <coarse>)'),
-        ('is behind',
-         '@extschema@._idgen_must_move(tick, now, <sequence_bits>, <max_unit>, <parity>)'),
-        ('is allowed',
-         '@extschema@._idgen_may_issue(tick, now, <sequence_bits>, <max_unit>, <unit_ms>, <parity>)'),
-        ('parity', coalesce((@extschema@._idgen_generator_for(l)).parity::text, 'NULL::int')),
-        ('id', '@extschema@._idgen_tick_to_id(tick, <origin>, <sequence_bits>, <max_unit>, '
-               '<low_bits>, <sequence_shift>)'),
-        ('origin', '@extschema@._idgen_origin(' || shard || ', @extschema@._idgen_planned_shard(), '
-                   '<shard_bits>, <shard_shift>, <node_bits>, <node_shift>)'),
-        ('max_unit', (l.max_id >> l.low_bits) || '::bigint'),
-        ('counter', format('%L::pg_catalog.regclass', '_idgen.counter_' || l.preset)),
-        ('fine', format('%L::pg_catalog.regclass', '_idgen.fine_' || l.preset)),
-        ('coarse', format('%L::pg_catalog.regclass', '_idgen.tick_' || l.preset))
-        UNION ALL SELECT * FROM jsonb_each_text(to_jsonb(l))
+    -- Each round moves the generator to the clock, or has met someone else who did.
     LOOP
-        code := replace(code, '<' || name || '>', value);
+        -- We look before we take, so that a refusal does not push the generator further ahead.
+        tick := @extschema@._idgen_next_tick_of(g, base);
+        IF tick < now - most_fine_periods * (@extschema@._idgen_each('period_ticks'::text))[g] THEN
+            tick := @extschema@._idgen_check_call(layout, shard, is_own, number, now, now);
+            PERFORM @extschema@._idgen_move_to(g, @extschema@._idgen_ms_at(g, now), 'follow'::text);
+        ELSIF tick < now OR NOT @extschema@._idgen_is_own_turn(g, tick) THEN
+            tick := nextval((@extschema@._idgen_sequences('fine'::text))[g]);
+        ELSE
+            tick := @extschema@._idgen_check_call(layout, shard, is_own, number, now, tick);
+            tick := @extschema@._idgen_await(g, tick, now);
+            base := @extschema@._idgen_base_of(g);
+            tick := base + CASE WHEN (@extschema@._idgen_each('step'::text))[g] < 65536
+                THEN nextval((@extschema@._idgen_sequences('counter'::text))[g])
+                ELSE @extschema@._idgen_nextval_without_gap(
+                    (@extschema@._idgen_sequences('counter'::text))[g]) END;
+            EXIT WHEN base = @extschema@._idgen_base_of(g) AND @extschema@._idgen_is_own_turn(g, tick);
+        END IF;
+        base := @extschema@._idgen_base_of(g);
     END LOOP;
-    RETURN code;
+    tick := @extschema@._idgen_await(g, tick, now);
+    RETURN coalesce(
+        @extschema@._idgen_id_from(tick, layout, shard, is_own, number),
+        @extschema@._idgen_check_call(layout, shard, is_own, number, now, tick));
 END
 $$;
 
--- The same for the one of these presets that the argument `layout` names, found by halving.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_presets_code(layouts text[], shard text) RETURNS text
-    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    sorted constant text[] := ARRAY(SELECT unnest(layouts) COLLATE "C" ORDER BY 1);
-    half constant int := cardinality(sorted) / 2;
-    test constant text := 'IF pg_catalog.%s(layout COLLATE pg_catalog."C", %L) THEN ';
-BEGIN
-    IF half = 0 THEN
-        RETURN format(test, 'texteq', sorted[1])
-            || @extschema@._idgen_preset_code(sorted[1], shard) || 'END IF; ';
-    END IF;
-    RETURN format(test, 'text_le', sorted[half])
-        || @extschema@._idgen_presets_code(sorted[@colon@half], shard)
-        || 'ELSE ' || @extschema@._idgen_presets_code(sorted[half + 1:], shard) || 'END IF; ';
-END
-$$;
-
--- Creates a function that runs such code, and then the slow path with these arguments.
+-- The portable edition's public functions that issue snowflakes.
 --
--- It has no SET search_path, which would double the cost of a call. Instead every name is
--- schema-qualified, and the operators are in the functions above, which were parsed at creation.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_create_issuer(
-    signature text, code text, slow_arguments text) RETURNS void
-    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    EXECUTE format(
-        'CREATE OR REPLACE FUNCTION %s.%s RETURNS bigint
-         LANGUAGE plpgsql VOLATILE STRICT SECURITY DEFINER AS %L', '@extschema@', signature,
-        format('DECLARE now bigint; base bigint; tick bigint; id bigint; may_call boolean;
-                BEGIN %s RETURN %s._idgen_issue(%s); END', code, '@extschema@', slow_arguments));
-END
-$$;
+-- Most calls find their generator at the clock or a little ahead of it. They need only one round of
+-- _idgen_issue(), which this file makes in as few expressions as it can: PL/pgSQL sets each one up
+-- anew in every transaction. Any other call goes on to _idgen_issue(), which has the argument for
+-- why no two calls get the same tick.
+--
+-- The functions in PL/pgSQL have no SET search_path, which would add a sixth to their cost. Instead
+-- every name in them is schema-qualified, and their operators are in SQL functions, which were
+-- parsed at creation. The planner inlines those.
 
--- The portable edition's functions that issue snowflakes and manage their generators.
--- portable_ticks.sql has the algorithm.
+-- Takes a tick if the next one is neither behind the clock nor 900 ms ahead of it, and otherwise
+-- returns NULL. The rest of the lead is room for callers that race with this one, which is too
+-- little in the classes from 10 on. A session that has changed one of idgen's settings also gets
+-- NULL.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_quick_tick(g int, base bigint) RETURNS bigint
+    LANGUAGE sql VOLATILE
+RETURN CASE WHEN g < 21
+    AND coalesce(current_setting('idgen.max_clock_lead', true), '') = ''
+    AND coalesce(current_setting('idgen.shard_id', true), '') = ''
+    AND width_bucket((@extschema@._idgen_ms_at(g, @extschema@._idgen_next_tick_of(g, base))
+                      - @extschema@._idgen_now_ms())::float8,
+                     0.5::float8 - (@extschema@._idgen_each('period_ms'::text))[g], 900, 1) = 1
+    -- routed's turn ends every 32 ticks, too often to waste one each time.
+    AND (g <> 2 OR @extschema@._idgen_is_own_turn(2, @extschema@._idgen_value(
+        (@extschema@._idgen_sequences('counter'::text))[2]) + base + 1))
+    THEN base + nextval((@extschema@._idgen_sequences('counter'::text))[g]) END;
 
--- Create the functions that issue snowflakes, from the templates in portable_presets.sql.
-DO $$
+-- Returns true if a tick that was taken with this base may be kept.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_may_keep(g int, tick bigint, base bigint)
+    RETURNS boolean
+    LANGUAGE sql VOLATILE
+RETURN tick IS NOT NULL AND @extschema@._idgen_is_own_turn(g, tick)
+   AND base = @extschema@._idgen_base_of(g);
+
+-- Issues an ID in any layout. Any role may call this, with any numbers. So we use only the
+-- generator's number to get a tick, and the rest can change only the ID that the caller gets.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_next_id(layout bigint[], shard bigint, is_own boolean)
+    RETURNS bigint
+    LANGUAGE plpgsql VOLATILE STRICT SECURITY DEFINER AS $$
 DECLARE
-    presets constant text[] := ARRAY(SELECT jsonb_object_keys(@extschema@._idgen_presets()));
-    check_caller constant text :=
-        'may_call := %s._idgen_check_caller(%L::pg_catalog.text); ';
+    g constant int := layout[12]::int;
+    base constant bigint := @extschema@._idgen_base_of(g);
+    tick constant bigint := @extschema@._idgen_quick_tick(g, base);
 BEGIN
-    PERFORM @extschema@._idgen_create_issuer(signature, code, slow_arguments) FROM (VALUES
-        ('snowflake_next()',
-         @extschema@._idgen_preset_code('idgen'::text, 'NULL::bigint'::text),
-         $a$'idgen'::pg_catalog.text, NULL::bigint$a$),
-        ('snowflake_next(shard_id bigint)',
-         format(check_caller, '@extschema@', 'snowflake_next')
-         || @extschema@._idgen_preset_code('idgen'::text, 'shard_id'::text),
-         $a$'idgen'::pg_catalog.text, shard_id$a$),
-        ('snowflake_next_as(layout text)',
-         @extschema@._idgen_presets_code(presets, 'NULL::bigint'::text),
-         'layout, NULL::bigint'),
-        ('snowflake_next_as(layout text, shard_id bigint)',
-         format(check_caller, '@extschema@', 'snowflake_next_as')
-         || @extschema@._idgen_presets_code(presets, 'shard_id'::text),
-         'layout, shard_id'),
-        ('snowflake_next_for(shard_id bigint)',
-         @extschema@._idgen_preset_code('routed'::text, 'shard_id'::text),
-         $a$'routed'::pg_catalog.text, shard_id$a$),
-        ('snowflake_next_for(shard_id bigint, layout text)',
-         @extschema@._idgen_presets_code('{routed}'::text[], 'shard_id'::text),
-         '@extschema@._idgen_with_node(layout), shard_id')
-    ) AS issuers (signature, code, slow_arguments);
+    RETURN coalesce(
+        CASE WHEN @extschema@._idgen_may_keep(g, tick, base) THEN
+            @extschema@._idgen_id_from(tick, layout, shard, is_own, @extschema@._idgen_planned_shard())
+        END, @extschema@._idgen_issue(layout, shard, is_own));
 END
 $$;
+
+-- This is a copy of that function with constants, which the planner folds into its expressions.
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_next() RETURNS bigint
+    LANGUAGE plpgsql VOLATILE STRICT SECURITY DEFINER AS $$
+DECLARE
+    base constant bigint := @extschema@._idgen_base_of(1);
+    tick constant bigint := @extschema@._idgen_quick_tick(1, base);
+BEGIN
+    RETURN coalesce(
+        CASE WHEN @extschema@._idgen_may_keep(1, tick, base) THEN @extschema@._idgen_id_from(
+            tick, @extschema@._idgen_numbers('idgen'::pg_catalog.text), 0::bigint, true,
+            @extschema@._idgen_planned_shard()) END,
+        @extschema@._idgen_issue(
+            @extschema@._idgen_numbers('idgen'::pg_catalog.text), 0::bigint, true));
+END
+$$;
+
+-- The planner inlines the rest, and so parses a constant layout once for each plan.
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_next_as(layout text) RETURNS bigint
+    LANGUAGE sql VOLATILE STRICT
+RETURN @extschema@._idgen_next_id(@extschema@._idgen_numbers(layout), 0::bigint, true);
+
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_next_for(shard_id bigint, layout text)
+    RETURNS bigint
+    LANGUAGE sql VOLATILE STRICT
+RETURN @extschema@._idgen_next_id(@extschema@._idgen_node_numbers(layout), shard_id, false);
+
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_next_for(shard_id bigint) RETURNS bigint
+    LANGUAGE sql VOLATILE STRICT
+RETURN @extschema@._idgen_next_id(@extschema@._idgen_numbers('routed'::text), shard_id, false);
+
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_next(shard_id bigint) RETURNS bigint
+    LANGUAGE sql VOLATILE STRICT
+RETURN @extschema@._idgen_next_id(@extschema@._idgen_numbers('idgen'::text),
+    @extschema@._idgen_given_shard('snowflake_next'::text, shard_id), false);
+
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_next_as(layout text, shard_id bigint)
+    RETURNS bigint
+    LANGUAGE sql VOLATILE STRICT
+RETURN @extschema@._idgen_next_id(@extschema@._idgen_numbers(layout),
+    @extschema@._idgen_given_shard('snowflake_next_as'::text, shard_id), false);
+
+-- The portable edition's functions that advance and rewind its generators.
 
 -- Returns the ceiling of a layout's generator: no ID that it has issued is higher. Returns 0 if it
 -- has issued none.
@@ -1930,12 +1935,12 @@ CREATE OR REPLACE FUNCTION @extschema@._idgen_ceiling_of(layout text) RETURNS bi
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     fields record := @extschema@._idgen_fields(layout);
-    unit constant bigint := @extschema@._idgen_unit_at(
-        fields, @extschema@._idgen_last_ms(@extschema@._idgen_generator_for(fields)));
+    g constant int := (@extschema@._idgen_numbers_of(fields))[12];
+    elapsed_ms constant bigint := @extschema@._idgen_last_tick_ms(g) - fields.epoch_ms;
 BEGIN
-    IF unit >= 0 THEN
-        RETURN least(unit, fields.max_id >> fields.low_bits) << fields.low_bits
-             | ((1::bigint << fields.low_bits) - 1);
+    IF elapsed_ms >= 0 THEN
+        RETURN least(elapsed_ms / fields.unit_ms, fields.max_id >> fields.low_bits)
+               << fields.low_bits | ((1::bigint << fields.low_bits) - 1);
     END IF;
     RETURN 0;
 END
@@ -1947,15 +1952,12 @@ CREATE OR REPLACE FUNCTION @extschema@._idgen_advance_layout(layout text, past b
 DECLARE
     fields record := @extschema@._idgen_fields(layout);
     unit constant bigint := @extschema@._idgen_check_id(past, fields.max_id) >> fields.low_bits;
-    generator record := @extschema@._idgen_generator_for(fields);
-    to_ms constant bigint := fields.epoch_ms + (unit + 1) * fields.unit_ms;
+    own constant int := (@extschema@._idgen_numbers_of(fields))[12];
 BEGIN
-    PERFORM @extschema@._idgen_move(generator, to_ms, 'advance'::text);
-    -- Nothing in an ID tells idgen from routed.
-    IF generator.parity IS NOT NULL THEN
-        PERFORM @extschema@._idgen_move(@extschema@._idgen_generator_for(@extschema@._idgen_fields(
-            CASE generator.parity WHEN 0 THEN 'routed' ELSE 'idgen' END)), to_ms, 'advance'::text);
-    END IF;
+    -- Nothing in an ID tells idgen from routed, which have the first two generators.
+    PERFORM @extschema@._idgen_move_to(g, fields.epoch_ms + (unit + 1) * fields.unit_ms,
+                                     'advance'::text)
+    FROM @extschema@._idgen_each_generator() AS g WHERE g = own OR greatest(g, own) <= 2;
 END
 $$;
 
@@ -2003,22 +2005,11 @@ DECLARE
     ordinary_lead_ms constant bigint := 3000;
     old_time constant timestamptz :=
         @extschema@.timestamp_of(@extschema@._idgen_ceiling_of('idgen'::text));
-    layout text;
-    generator record;
 BEGIN
     PERFORM @extschema@._idgen_check_caller('snowflake_rewind'::text);
-    FOR layout IN SELECT * FROM @extschema@._idgen_layout_of_each_generator() LOOP
-        generator := @extschema@._idgen_generator_for(@extschema@._idgen_fields(layout));
-        -- A generator that layouts share (a class) takes over 0.2.0's state when it is first moved.
-        -- So we move it before we read its time.
-        IF generator.class IS NOT NULL THEN
-            PERFORM @extschema@._idgen_move(generator, 0::bigint, 'advance'::text);
-        END IF;
-        IF @extschema@._idgen_last_ms(generator) > @extschema@._idgen_now_ms() + ordinary_lead_ms THEN
-            PERFORM @extschema@._idgen_move(
-                generator, @extschema@._idgen_now_ms() + generator.period_ms, 'rewind'::text);
-        END IF;
-    END LOOP;
+    PERFORM @extschema@._idgen_move_to(g, @extschema@._idgen_now_ms() + 1, 'rewind'::text)
+    FROM @extschema@._idgen_each_generator() AS g
+    WHERE @extschema@._idgen_last_tick_ms(g) > @extschema@._idgen_now_ms() + ordinary_lead_ms;
     RAISE WARNING 'the ceiling was at %, and is now at most 3 s ahead of the clock', old_time USING
         DETAIL = 'IDs that were issued while the clock was ahead can be issued again '
                  'when it reaches their times.';
@@ -2029,6 +2020,56 @@ $$;
 CREATE OR REPLACE FUNCTION @extschema@.idgen_version() RETURNS text
     LANGUAGE sql STABLE PARALLEL SAFE
 RETURN '0.4.0 (portable)';
+
+-- Writes and reads the digits of base 32 and base 62. The tables that these functions take are
+-- constants, which the planner makes once for each connection.
+
+-- Returns every pair of an alphabet's characters, in order.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_digit_pairs(alphabet text) RETURNS bytea
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    digits constant text[] := string_to_array(alphabet, NULL);
+    digit text;
+    pairs text := '';
+BEGIN
+    FOREACH digit IN ARRAY digits LOOP
+        pairs := pairs || digit || array_to_string(digits, digit);
+    END LOOP;
+    RETURN decode(pairs, 'escape');
+END
+$$;
+
+-- Writes a number as 12 digits. `n2` is the number of pairs, which is the square of the base.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_twelve_digits(number bigint, pairs bytea, n2 bigint)
+    RETURNS bytea
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN substr(pairs, (number / (n2 * n2 * n2 * n2 * n2) % n2)::int * 2 + 1, 2)
+    || substr(pairs, (number / (n2 * n2 * n2 * n2) % n2)::int * 2 + 1, 2)
+    || substr(pairs, (number / (n2 * n2 * n2) % n2)::int * 2 + 1, 2)
+    || substr(pairs, (number / (n2 * n2) % n2)::int * 2 + 1, 2)
+    || substr(pairs, (number / n2 % n2)::int * 2 + 1, 2)
+    || substr(pairs, (number % n2)::int * 2 + 1, 2);
+
+-- Returns each byte's value as a digit of `alphabet`, or else of `other`. 255 means that it is
+-- none.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_digit_values(alphabet text, other text) RETURNS bytea
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    values_by_byte bytea := decode(repeat('ff', 256), 'hex');
+BEGIN
+    FOR place IN 1 .. length(alphabet) LOOP
+        values_by_byte := set_byte(values_by_byte, ascii(substr(alphabet, place, 1)), place - 1);
+        values_by_byte := set_byte(values_by_byte, ascii(substr(other, place, 1)), place - 1);
+    END LOOP;
+    RETURN values_by_byte;
+END
+$$;
+
+-- Returns the value of the digit at `place`, from 0, or NULL if that byte is no digit.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_digit_at(digits bytea, place int, values_by_byte bytea)
+    RETURNS int
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN nullif(get_byte(values_by_byte, get_byte(digits, place)), 255);
 
 -- The portable edition's UUIDs, ULIDs and TypeIDs. The last two are UUIDs in another text format.
 
@@ -2120,33 +2161,71 @@ CREATE OR REPLACE FUNCTION @extschema@.timestamp_of(id uuid) RETURNS timestamptz
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    hex constant text := encode(uuid_send(id), 'hex');
+    bytes constant bytea := uuid_send(id);
+    hex text;
+    steps text;
+BEGIN
+    IF get_byte(bytes, 8) >> 6 <> 2 THEN  -- the variant
+        RETURN NULL;
+    ELSIF get_byte(bytes, 6) >> 4 = 7 THEN
+        RETURN @extschema@._idgen_ulid_time(id);
+    END IF;
     -- Versions 1 and 6 count steps of 100 ns from 1582.
-    steps constant text := CASE substr(hex, 13, 1)
+    hex := encode(bytes, 'hex');
+    steps := CASE substr(hex, 13, 1)
         WHEN '1' THEN substr(hex, 14, 3) || substr(hex, 9, 4) || substr(hex, 1, 8)
         WHEN '6' THEN substr(hex, 1, 12) || substr(hex, 14, 3) END;
-BEGIN
-    IF substr(hex, 17, 1) NOT IN ('8', '9', 'a', 'b') THEN
-        RETURN NULL;
-    ELSIF substr(hex, 13, 1) = '7' THEN
-        RETURN @extschema@._idgen_time_at(('x' || left(hex, 12))::bit(48)::bigint * 1000);
-    END IF;
     RETURN @extschema@._idgen_time_at(('x' || steps)::bit(60)::bigint / 10 - 12219292800000000);
 END
 $$;
+
+-- A ULID is two digits for the first 8 bits, and then twice twelve digits for 60 bits.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_ulid_digits(
+    first_byte int, high bigint, low bigint, pairs bytea) RETURNS text
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN encode(substr(pairs, first_byte * 2 + 1, 2)
+              || @extschema@._idgen_twelve_digits(high, pairs, 1024::bigint)
+              || @extschema@._idgen_twelve_digits(low, pairs, 1024::bigint), 'escape');
 
 CREATE OR REPLACE FUNCTION @extschema@.uuid_to_ulid(id uuid) RETURNS text
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    bits constant bit(130) := B'00' || ('x' || encode(uuid_send(id), 'hex'))::bit(128);
-    ulid text := '';
+    bits constant varbit := ('x' || encode(uuid_send(id), 'hex'))::varbit;
+    high constant bigint := substring(bits FROM 9 FOR 60)::bigint;
+    low constant bigint := substring(bits FROM 69)::bigint;
 BEGIN
-    FOR place IN 0 .. 25 LOOP
-        ulid := ulid || substr('0123456789ABCDEFGHJKMNPQRSTVWXYZ',
-                               substring(bits FROM 5 * place + 1 FOR 5)::int + 1, 1);
+    RETURN @extschema@._idgen_ulid_digits(substring(bits FOR 8)::int, high, low,
+        @extschema@._idgen_digit_pairs('0123456789ABCDEFGHJKMNPQRSTVWXYZ'::text));
+END
+$$;
+
+-- Decodes 26 digits of base 32, which may be in upper case only if `any_case`. Returns NULL for any
+-- other text.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_from_base32(value text, any_case boolean) RETURNS uuid
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
+DECLARE
+    digits bytea;
+    known constant bytea := CASE WHEN any_case
+        THEN @extschema@._idgen_digit_values('0123456789abcdefghjkmnpqrstvwxyz'::text,
+                                           '0123456789ABCDEFGHJKMNPQRSTVWXYZ'::text)
+        ELSE @extschema@._idgen_digit_values('0123456789abcdefghjkmnpqrstvwxyz'::text,
+                                           '0123456789abcdefghjkmnpqrstvwxyz'::text) END;
+    high bigint := 0;
+    low bigint := 0;
+BEGIN
+    IF octet_length(value) <> 26 OR value COLLATE "C" >= '8' THEN
+        RETURN NULL;
+    END IF;
+    digits := convert_to(value, 'SQL_ASCII');
+    FOR place IN 2 .. 13 LOOP
+        high := high * 32 + @extschema@._idgen_digit_at(digits, place, known);
+        low := low * 32 + @extschema@._idgen_digit_at(digits, place + 12, known);
     END LOOP;
-    RETURN ulid;
+    -- The first 64 bits are those of the first two digits and all but the last four of `high`.
+    RETURN encode(int8send((@extschema@._idgen_digit_at(digits, 0, known) * 32::bigint
+                            + @extschema@._idgen_digit_at(digits, 1, known)) << 56 | (high >> 4))
+                  || int8send(high << 60 | low), 'hex')::uuid;
 END
 $$;
 
@@ -2157,23 +2236,17 @@ CREATE OR REPLACE FUNCTION @extschema@._idgen_base32_in(kind text, value text, s
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    digits constant text COLLATE "C" := upper(@extschema@._idgen_check_digits(
-        kind, value, skipped,
-        CASE kind WHEN 'ULID' THEN '[0-9A-HJKMNP-TV-Za-hjkmnp-tv-z]' ELSE '[0-9a-hjkmnp-tv-z]' END,
-        26, ' of base 32'::text) COLLATE "C");
-    bits varbit := B'';
+    id constant uuid := @extschema@._idgen_from_base32(substr(value, skipped + 1), kind = 'ULID');
 BEGIN
-    IF digits >= '8' THEN
+    IF id IS NULL THEN
+        PERFORM @extschema@._idgen_check_digits(kind, value, skipped, CASE kind
+            WHEN 'ULID' THEN '[0-9A-HJKMNP-TV-Za-hjkmnp-tv-z]' ELSE '[0-9a-hjkmnp-tv-z]' END,
+            26, ' of base 32'::text);
         PERFORM @extschema@._idgen_bad_character(
             kind, value, skipped + 1,
             'The first digit is at most 7, since 128 bits hold no more.'::text);
     END IF;
-    FOR place IN 1 .. 26 LOOP
-        bits := bits || (strpos('0123456789ABCDEFGHJKMNPQRSTVWXYZ',
-                                substr(digits, place, 1) COLLATE "C") - 1)::bit(5);
-    END LOOP;
-    RETURN encode(int8send(substring(bits FROM 3 FOR 64)::bit(64)::bigint)
-                  || int8send(substring(bits FROM 67)::bit(64)::bigint), 'hex');
+    RETURN id;
 END
 $$;
 
@@ -2182,8 +2255,11 @@ CREATE OR REPLACE FUNCTION @extschema@.ulid_to_uuid(ulid text) RETURNS uuid
 RETURN @extschema@._idgen_base32_in('ULID'::text, @extschema@._idgen_trimmed(ulid), 0);
 
 CREATE OR REPLACE FUNCTION @extschema@.ulid() RETURNS text
-    LANGUAGE sql VOLATILE STRICT PARALLEL SAFE
-RETURN @extschema@.uuid_to_ulid(@extschema@.idgen_uuidv7());
+    LANGUAGE plpgsql VOLATILE STRICT PARALLEL SAFE AS $$
+BEGIN
+    RETURN @extschema@.uuid_to_ulid(@extschema@.idgen_uuidv7());
+END
+$$;
 
 CREATE OR REPLACE FUNCTION @extschema@.ulid_at(ts timestamptz) RETURNS text
     LANGUAGE sql VOLATILE STRICT PARALLEL SAFE
@@ -2210,18 +2286,22 @@ BEGIN
 END
 $$;
 
-CREATE OR REPLACE FUNCTION @extschema@.uuid_to_typeid(prefix text, id uuid) RETURNS text
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION @extschema@._idgen_typeid_digits(id uuid) RETURNS text
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
 BEGIN
-    RETURN @extschema@._idgen_typeid_start(prefix)
-        || lower(@extschema@.uuid_to_ulid(id) COLLATE "C");
+    RETURN pg_catalog.lower(@extschema@.uuid_to_ulid(id) COLLATE pg_catalog."C");
 END
 $$;
 
+CREATE OR REPLACE FUNCTION @extschema@.uuid_to_typeid(prefix text, id uuid) RETURNS text
+    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+RETURN @extschema@._idgen_typeid_start(prefix)
+    || @extschema@._idgen_typeid_digits(id);
+
 CREATE OR REPLACE FUNCTION @extschema@.typeid(prefix text) RETURNS text
     LANGUAGE sql VOLATILE STRICT PARALLEL SAFE
-RETURN @extschema@.uuid_to_typeid(prefix, @extschema@.idgen_uuidv7());
+RETURN @extschema@._idgen_typeid_start(prefix)
+    || lower(@extschema@.ulid() COLLATE "C") COLLATE "default";
 
 CREATE OR REPLACE FUNCTION @extschema@.typeid_to_uuid(typeid text) RETURNS uuid
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
@@ -2229,25 +2309,30 @@ RETURN @extschema@._idgen_base32_in(
     'TypeID'::text, typeid, length(@extschema@._idgen_prefix_in('TypeID'::text, typeid)));
 
 CREATE OR REPLACE FUNCTION @extschema@.typeid_prefix(typeid text) RETURNS text
-    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN CASE WHEN @extschema@.typeid_to_uuid(typeid) IS NOT NULL THEN left(typeid, -27) END;
-
-CREATE OR REPLACE FUNCTION @extschema@.typeid_decode(prefix text, id text) RETURNS uuid
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    start constant text COLLATE "C" := @extschema@._idgen_typeid_start(prefix);
-    value constant text COLLATE "C" := @extschema@._idgen_trimmed_to(id, length(start) + 26);
-    digits constant text COLLATE "C" := right(value, 26);
 BEGIN
-    IF value = start || digits AND digits ~ '^[0-7][0-9a-hjkmnp-tv-z]{25}$' THEN
-        RETURN @extschema@._idgen_base32_in('TypeID'::text, digits, 0);
-    END IF;
-    RETURN NULL;
+    RETURN CASE WHEN @extschema@.typeid_to_uuid(typeid) IS NOT NULL THEN left(typeid, -27) END;
 END
 $$;
 
--- The portable edition's NanoIDs, base 62 and prefixed IDs.
+-- Decodes `id` if it is `start` and 26 digits of base 32. Otherwise returns NULL.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_uuid_after(start text, id text) RETURNS uuid
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
+    SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    value constant text COLLATE "C" := @extschema@._idgen_trimmed_to(id, length(start) + 26);
+BEGIN
+    RETURN CASE WHEN starts_with(value, start COLLATE "C")
+                THEN @extschema@._idgen_from_base32(substr(value, length(start) + 1), false) END;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION @extschema@.typeid_decode(prefix text, id text) RETURNS uuid
+    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+RETURN @extschema@._idgen_uuid_after(@extschema@._idgen_typeid_start(prefix), id);
+
+-- The portable edition's NanoIDs.
 
 CREATE OR REPLACE FUNCTION @extschema@._idgen_named_alphabet(name text) RETURNS text
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
@@ -2323,6 +2408,30 @@ BEGIN
 END
 $$;
 
+-- Returns the 14 bytes of a UUIDv4 that are wholly random. The others hold its version and variant.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_random_bytes() RETURNS bytea
+    LANGUAGE sql VOLATILE PARALLEL SAFE
+RETURN overlay(overlay(uuid_send(gen_random_uuid()) PLACING '' FROM 9 FOR 1)
+               PLACING '' FROM 7 FOR 1);
+
+-- Returns `len` random characters of the default alphabet, which is that of base 64 but for two.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_draw_url(len int) RETURNS text
+    LANGUAGE plpgsql VOLATILE STRICT PARALLEL SAFE
+    SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    bytes bytea := '';
+BEGIN
+    IF len NOT BETWEEN 1 AND 65536 THEN
+        PERFORM @extschema@._idgen_within('len'::text, len::bigint, 1::bigint, 65536::bigint);
+    END IF;
+    WHILE length(bytes) * 8 < len * 6 LOOP
+        bytes := bytes || @extschema@._idgen_random_bytes();
+    END LOOP;
+    RETURN left(replace(replace(replace(
+        encode(bytes, 'base64') COLLATE "C", E'\n', ''), '+', '-'), '/', '_'), len);
+END
+$$;
+
 -- Returns a string of `len` characters, each drawn uniformly at random from `characters`.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_draw(len int, characters text[]) RETURNS text
     LANGUAGE plpgsql VOLATILE STRICT PARALLEL SAFE
@@ -2338,9 +2447,7 @@ DECLARE
     drawn text[] := '{}';
 BEGIN
     LOOP
-        -- A UUIDv4 is random except for bytes 7 and 9, which hold its version and variant.
-        bytes := uuid_send(gen_random_uuid());
-        bytes := substr(bytes, 1, 6) || substr(bytes, 8, 1) || substr(bytes, 10);
+        bytes := @extschema@._idgen_random_bytes();
         FOR place IN 0 .. 13 BY width LOOP
             number := get_byte(bytes, place);
             IF width = 2 THEN
@@ -2364,12 +2471,14 @@ CREATE OR REPLACE FUNCTION @extschema@.nanoid(len int DEFAULT 21,
     alphabet text DEFAULT '-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz')
     RETURNS text
     LANGUAGE sql VOLATILE PARALLEL SAFE
-RETURN CASE WHEN len = 21 AND alphabet COLLATE "C" = @extschema@.id_alphabet('url'::text)
-    THEN replace(replace(encode(
-             overlay(uuid_send(gen_random_uuid())
-                     PLACING substr(uuid_send(gen_random_uuid()), 1, 3) FROM 7),
-             'base64')::varchar(21) COLLATE "C", '+', '-'), '/', '_') COLLATE "default"
-    ELSE @extschema@._idgen_draw(len, @extschema@._idgen_characters(alphabet)) END;
+RETURN CASE
+    WHEN alphabet COLLATE "C" <> '-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz'
+    THEN @extschema@._idgen_draw(len, @extschema@._idgen_characters(alphabet))
+    WHEN len = 21 AND alphabet IS NOT NULL THEN replace(replace(encode(
+        overlay(uuid_send(gen_random_uuid())
+                PLACING substr(uuid_send(gen_random_uuid()), 1, 3) FROM 7),
+        'base64')::varchar(21) COLLATE "C", '+', '-'), '/', '_') COLLATE "default"
+    WHEN alphabet IS NOT NULL THEN @extschema@._idgen_draw_url(len) END;
 
 -- Returns the probability that any two of `ids` random codes are equal, computed with logarithms.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_collision(ids float8, len bigint, radix int)
@@ -2400,7 +2509,7 @@ BEGIN
     IF clashes < 1e-100 THEN
         RETURN clashes;
     END IF;
-    RETURN 2 * sinh(clashes / 2) * exp(-clashes / 2);
+    RETURN least(1, 2 * sinh(clashes / 2) * exp(-clashes / 2));
 END
 $$;
 
@@ -2409,22 +2518,24 @@ CREATE OR REPLACE FUNCTION @extschema@.nanoid_collision_probability(
     alphabet text DEFAULT '-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz')
     RETURNS float8
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN least(1, @extschema@._idgen_collision(
+RETURN @extschema@._idgen_collision(
     ids, @extschema@._idgen_within('len'::text, len::bigint, 1::bigint, 65536::bigint),
-    cardinality(@extschema@._idgen_characters(alphabet))));
+    cardinality(@extschema@._idgen_characters(alphabet)));
 
-CREATE OR REPLACE FUNCTION @extschema@.nanoid_length_needed(ids float8, probability float8,
-    alphabet text DEFAULT '-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz')
+CREATE OR REPLACE FUNCTION @extschema@._idgen_length_needed(ids float8, probability float8, radix int)
     RETURNS int
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    radix constant int := cardinality(@extschema@._idgen_characters(alphabet));
     len int := 1;
 BEGIN
     IF NOT (probability > 0 AND probability < 1) THEN
         RAISE invalid_parameter_value USING
             MESSAGE = format('probability must be above 0 and below 1, not %s', probability);
+    ELSIF ids > 2 AND ids < 'infinity' THEN
+        -- At any shorter length, the expected number of clashes alone rules the length out.
+        len := greatest(1, floor(
+            (ln(ids) + ln((ids - 1) / 2) - ln(probability) + ln(1 - probability)) / ln(radix)));
     END IF;
     WHILE @extschema@._idgen_collision(ids, len::bigint, radix) > probability LOOP
         len := len + 1;
@@ -2433,27 +2544,66 @@ BEGIN
 END
 $$;
 
-CREATE OR REPLACE FUNCTION @extschema@.base62_encode(n bigint, width int DEFAULT 0) RETURNS text
+CREATE OR REPLACE FUNCTION @extschema@.nanoid_length_needed(ids float8, probability float8,
+    alphabet text DEFAULT '-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz')
+    RETURNS int
+    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+RETURN @extschema@._idgen_length_needed(
+    ids, probability, cardinality(@extschema@._idgen_characters(alphabet)));
+
+-- The portable edition's base 62 and prefixed IDs. The two encoders in PL/pgSQL have no SET
+-- search_path, for speed. They name no operator, and qualify each name.
+
+-- Writes a number as 12 digits. Fails if it is negative, and then calls it `name`.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_base62(name text, number bigint) RETURNS bytea
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN CASE WHEN number >= 0
+    THEN @extschema@._idgen_twelve_digits(
+        number, @extschema@._idgen_digit_pairs(@extschema@.id_alphabet('base62'::text)), 3844::bigint)
+    ELSE int8send(@extschema@._idgen_within(name, number, 0::bigint, 9223372036854775807)) END;
+
+-- Pads the digits of `n`, which have no zeros in front, to `width`. Fails if they are more.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_padded(code text, n bigint, width int) RETURNS text
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    digits constant text := @extschema@.id_alphabet('base62'::text);
-    rest bigint := @extschema@._idgen_within('n'::text, n, 0::bigint, 9223372036854775807);
-    code text := '';
 BEGIN
-    PERFORM @extschema@._idgen_within('width'::text, width::bigint, 0::bigint, 65536::bigint);
-    LOOP
-        code := substr(digits, (rest % 62)::int + 1, 1) || code;
-        rest := rest / 62;
-        EXIT WHEN rest = 0;
-    END LOOP;
-    IF width = 0 THEN
-        RETURN code;
-    ELSIF length(code) > width THEN
+    IF width NOT BETWEEN length(code) AND 65536 THEN
+        PERFORM @extschema@._idgen_within('width'::text, width::bigint, 0::bigint, 65536::bigint);
         RAISE numeric_value_out_of_range USING MESSAGE = format(
             '%s takes %s characters of base 62, but width is %s', n, length(code), width);
     END IF;
-    RETURN lpad(code, width, '0');
+    RETURN lpad(code, greatest(width, 1), '0');
+END
+$$;
+
+CREATE OR REPLACE FUNCTION @extschema@.base62_encode(n bigint, width int DEFAULT 0) RETURNS text
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
+DECLARE
+    code constant pg_catalog.text := pg_catalog.encode(pg_catalog.ltrim(
+        @extschema@._idgen_base62('n'::pg_catalog.text, n), '0'::pg_catalog.bytea), 'escape');
+BEGIN
+    RETURN CASE WHEN pg_catalog.int4eq(width, 0) AND pg_catalog.int8gt(n, 0) THEN code
+                ELSE @extschema@._idgen_padded(code, n, width) END;
+END
+$$;
+
+-- Decodes digits of base 62. Returns NULL if one is none, or if they are too much for a bigint.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_from_base62(code text) RETURNS bigint
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
+DECLARE
+    digits bytea;
+    number bigint := 0;
+BEGIN
+    IF (octet_length(code), code COLLATE "C") > (11, 'AzL8n0Y58m7') THEN
+        RETURN NULL;
+    END IF;
+    digits := convert_to(code, 'SQL_ASCII');
+    FOR place IN 0 .. length(digits) - 1 LOOP
+        number := number * 62 + @extschema@._idgen_digit_at(digits, place,
+            @extschema@._idgen_digit_values(@extschema@.id_alphabet('base62'::text),
+                                          @extschema@.id_alphabet('base62'::text)));
+    END LOOP;
+    RETURN number;
 END
 $$;
 
@@ -2461,26 +2611,20 @@ CREATE OR REPLACE FUNCTION @extschema@.base62_decode(code text) RETURNS bigint
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    digits constant text := @extschema@.id_alphabet('base62'::text);
     value constant text COLLATE "C" := @extschema@._idgen_trimmed(code);
-    significant constant text COLLATE "C" := ltrim(value, '0');
-    number bigint := 0;
+    number constant bigint := @extschema@._idgen_from_base62(ltrim(value, '0'));
 BEGIN
-    IF value !~ '^[0-9A-Za-z]+$' THEN
-        PERFORM @extschema@._idgen_check_characters(
-            'base 62 code'::text, value, '[0-9A-Za-z]*'::text, ''::text);
+    IF value = '' THEN
         PERFORM @extschema@._idgen_malformed(
             'base 62 code'::text, value, 'It has no characters.'::text, ''::text);
-    END IF;
-    IF (length(significant), significant) > (11, 'AzL8n0Y58m7') THEN
+    ELSIF number IS NULL THEN
+        PERFORM @extschema@._idgen_check_characters(
+            'base 62 code'::text, value, '[0-9A-Za-z]*'::text, ''::text);
         RAISE numeric_value_out_of_range USING
             MESSAGE = format('base 62 code %s is out of range for type bigint',
                              @extschema@._idgen_quoted(value)),
             DETAIL = 'The highest is "AzL8n0Y58m7".';
     END IF;
-    FOR place IN 1 .. length(significant) LOOP
-        number := number * 62 + (strpos(digits COLLATE "C", substr(significant, place, 1)) - 1);
-    END LOOP;
     RETURN number;
 END
 $$;
@@ -2499,10 +2643,17 @@ BEGIN
 END
 $$;
 
+CREATE OR REPLACE FUNCTION @extschema@._idgen_eleven_digits(id bigint) RETURNS text
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
+BEGIN
+    RETURN pg_catalog.encode(
+        pg_catalog.substr(@extschema@._idgen_base62('id'::pg_catalog.text, id), 2), 'escape');
+END
+$$;
+
 CREATE OR REPLACE FUNCTION @extschema@.prefixed_id(prefix text, id bigint) RETURNS text
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN @extschema@._idgen_prefixed_start(prefix) || @extschema@.base62_encode(
-    @extschema@._idgen_within('id'::text, id, 0::bigint, 9223372036854775807), 11);
+RETURN @extschema@._idgen_prefixed_start(prefix) || @extschema@._idgen_eleven_digits(id);
 
 -- Decodes `id` if it is `start` and 11 digits of base 62 that fit a bigint. Otherwise returns NULL.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_key_after(start text, id text) RETURNS bigint
@@ -2510,13 +2661,10 @@ CREATE OR REPLACE FUNCTION @extschema@._idgen_key_after(start text, id text) RET
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     value constant text COLLATE "C" := @extschema@._idgen_trimmed_to(id, length(start) + 11);
-    digits constant text COLLATE "C" := right(value, 11);
 BEGIN
-    IF value COLLATE "C" = start || digits AND digits ~ '^[0-9A-Za-z]{11}$'
-       AND digits <= 'AzL8n0Y58m7' THEN
-        RETURN @extschema@.base62_decode(digits);
-    END IF;
-    RETURN NULL;
+    RETURN CASE WHEN octet_length(value) = length(start) + 11
+                     AND starts_with(value, start COLLATE "C")
+                THEN @extschema@._idgen_from_base62(substr(value, length(start) + 1)) END;
 END
 $$;
 
@@ -2525,15 +2673,21 @@ CREATE OR REPLACE FUNCTION @extschema@.prefixed_id_decode(prefix text, id text) 
 RETURN @extschema@._idgen_key_after(@extschema@._idgen_prefixed_start(prefix), id);
 
 -- Parses each kind of ID from text, and raises the errors for text that is not a valid ID.
+--
+-- Some helpers here, and of the other decoders, have no SET search_path, which costs as much as a
+-- small function. They are called only by functions that have it.
 
 -- Extracts the ID from pasted text such as ObjectId("..."), ="..." or 123n, and trims white space.
 -- It also removes the leading apostrophe with which a spreadsheet marks a cell as text.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_unwrapped(id text) RETURNS text
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
 DECLARE
     value text COLLATE "C" := @extschema@._idgen_trimmed(id);
 BEGIN
+    -- Most IDs have nothing around them.
+    IF right(value, 1) NOT IN (')', 'n', 'L') AND left(value, 1) NOT IN ('=', '"', '`', '''') THEN
+        RETURN value;
+    END IF;
     value := coalesce(substring(value, '^[0-9A-Za-z.]+[(](.*)[)]$'), value);
     IF value ~ '^[="`'']' THEN
         value := coalesce(substring(value, '^=@question@"(.*)"$'), substring(value, '^`(.*)`$'),
@@ -2548,9 +2702,20 @@ $$;
 
 -- Parses a UUID in any form that type uuid accepts, or as a URN. Returns NULL for other text.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_uuid_in(id text) RETURNS uuid
-    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN substring(regexp_replace(id COLLATE "C", '^urn@colon@uuid:|^[{](.*)[}]$', E'\\1', 'i'),
-                 '^(@question@:[0-9a-fA-F]{4}-@question@){7}[0-9a-fA-F]{4}$')::uuid;
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
+DECLARE
+    value text COLLATE "C" := id;
+BEGIN
+    IF octet_length(value) < 32 THEN
+        RETURN NULL;
+    ELSIF left(value, 1) IN ('u', 'U', '{') THEN
+        value := regexp_replace(value, '^urn@colon@uuid:|^[{](.*)[}]$', E'\\1', 'i');
+    END IF;
+    RETURN CASE WHEN octet_length(replace(value, '-', '')) = 32
+                     AND value ~ '^(@question@:[0-9a-fA-F]{4}-@question@)*$' AND right(value, 1) <> '-'
+                THEN value::uuid END;
+END
+$$;
 
 CREATE OR REPLACE FUNCTION @extschema@._idgen_refuse_as_uuid(kind text, id text, hint text)
     RETURNS void
@@ -2644,21 +2809,23 @@ $$;
 
 -- Parses a decimal bigint. Returns NULL for other text.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_bigint_in(id text) RETURNS bigint
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
 BEGIN
-    IF id COLLATE "C" !~ '^[+-]@question@0*[0-9]{1,19}$' THEN
+    IF id COLLATE "C" >= ':' OR id COLLATE "C" !~ '^[+-]@question@[0-9]+$' THEN
         RETURN NULL;
-    ELSIF id::numeric NOT BETWEEN -9223372036854775808 AND 9223372036854775807 THEN
-        RETURN NULL;
+    ELSIF octet_length(id) > 18 THEN
+        IF length(ltrim(id, '+-0')) > 19 THEN
+            RETURN NULL;
+        ELSIF id::numeric NOT BETWEEN -9223372036854775808 AND 9223372036854775807 THEN
+            RETURN NULL;
+        END IF;
     END IF;
     RETURN id::bigint;
 END
 $$;
 
 CREATE OR REPLACE FUNCTION @extschema@._idgen_snowflake_in(id text) RETURNS bigint
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
 DECLARE
     number constant bigint := @extschema@._idgen_bigint_in(id);
 BEGIN
@@ -2681,8 +2848,7 @@ $$;
 
 -- Returns the bigint in a prefixed ID, or fails. `start` is the ID's prefix and underscore.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_prefixed_key_in(start text, id text) RETURNS bigint
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
 DECLARE
     key constant bigint := @extschema@._idgen_key_after(start, id);
 BEGIN
@@ -2697,8 +2863,14 @@ END
 $$;
 
 CREATE OR REPLACE FUNCTION @extschema@._idgen_ulid_time(id uuid) RETURNS timestamptz
-    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN @extschema@._idgen_time_at(1000 * ('x' || encode(uuid_send(id), 'hex'))::bit(48)::bigint);
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
+DECLARE
+    unix_ms constant bigint := ('x' || encode(substr(uuid_send(id), 1, 6), 'hex'))::bit(48)::bigint;
+BEGIN
+    RETURN CASE WHEN unix_ms < 4e12::bigint THEN @extschema@._idgen_time_near(unix_ms)
+                ELSE @extschema@._idgen_time_at(1000 * unix_ms) END;
+END
+$$;
 
 CREATE OR REPLACE FUNCTION @extschema@._idgen_ksuid_time(id text) RETURNS timestamptz
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
@@ -2730,8 +2902,11 @@ CREATE OR REPLACE FUNCTION @extschema@.timestamp_of(id text) RETURNS timestamptz
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     value constant text COLLATE "C" := @extschema@._idgen_unwrapped(id);
+    kind text;
+    as_uuid uuid;
+    number bigint;
 BEGIN
-    IF length(value) IN (26, 32) AND value LIKE '0%' THEN
+    IF value LIKE '0000000%' AND length(value) IN (26, 32) THEN
         -- A smaller number is more likely a ULID or a UUID that was made up for a test.
         IF @extschema@._idgen_bigint_in(value) >= 1000000000 THEN
             RAISE invalid_parameter_value USING
@@ -2743,14 +2918,25 @@ BEGIN
         END IF;
     END IF;
     IF strpos(value, '_') > 0 THEN
-        RETURN (@extschema@._idgen_inspect(id, NULL::text)).created_at;
-    ELSIF octet_length(value) = 26 AND value !~ '^[+-]' THEN
-        PERFORM @extschema@._idgen_check_not_rounded(value);
-        RETURN @extschema@._idgen_ulid_time(@extschema@.ulid_to_uuid(value));
-    ELSIF @extschema@._idgen_uuid_in(value) IS NOT NULL THEN
-        RETURN @extschema@.timestamp_of(@extschema@._idgen_uuid_in(value));
+        kind := @extschema@._idgen_format_of(value);
+        RETURN CASE kind
+            WHEN 'typeid' THEN @extschema@.timestamp_of(@extschema@.typeid_to_uuid(value))
+            ELSE (@extschema@._idgen_inspect_as(value, kind, NULL::text)).created_at END;
+    ELSIF octet_length(value) = 26 AND left(value, 1) NOT IN ('+', '-') THEN
+        as_uuid := @extschema@._idgen_from_base32(value, true);
+        -- A number such as 1.2345678901234567890e+18 can have this length too.
+        IF as_uuid IS NULL THEN
+            PERFORM @extschema@._idgen_check_not_rounded(value);
+            as_uuid := @extschema@.ulid_to_uuid(value);
+        END IF;
+        RETURN @extschema@._idgen_ulid_time(as_uuid);
+    END IF;
+    as_uuid := @extschema@._idgen_uuid_in(value);
+    IF as_uuid IS NOT NULL THEN
+        RETURN @extschema@.timestamp_of(as_uuid);
     ELSIF value ~ '^[+-]@question@[0-9]+$' THEN
-        RETURN @extschema@.timestamp_of(@extschema@._idgen_snowflake_in(value));
+        number := @extschema@._idgen_snowflake_in(value);
+        RETURN @extschema@.timestamp_of(number);
     ELSIF length(value) IN (24, 27) AND value ~ '^[0-9A-Za-z]*$' THEN
         -- A ULID with an extra character would be read as a KSUID, and silently give a wrong time.
         PERFORM @extschema@._idgen_malformed(
@@ -2764,26 +2950,28 @@ $$;
 
 -- Guesses an ID's format from its text. Fails if the text fits no format, or fits two.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_format_of(id text) RETURNS text
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
 DECLARE
     value constant text COLLATE "C" := id;
-    after_prefix constant text COLLATE "C" := substring(value, '_([^_]*)$');
+    after_prefix constant text COLLATE "C" :=
+        CASE WHEN strpos(value, '_') > 0 THEN split_part(value, '_', -1) END;
     -- If an ID with a prefix is damaged, we assume the format whose length is nearest.
     kind constant text := CASE
         WHEN octet_length(after_prefix) <= 19 THEN 'idgen'
-        WHEN after_prefix ~ '[A-Z]' THEN 'ulid'
+        WHEN after_prefix <> lower(after_prefix) THEN 'ulid'
         WHEN after_prefix IS NOT NULL THEN 'typeid'
-        WHEN @extschema@._idgen_uuid_in(value) IS NOT NULL THEN 'uuid'
-        WHEN value ~ '^[0-9A-Za-z]{26}$' THEN 'ulid'
-        WHEN value ~ '^[0-9A-Za-z]{27}$' THEN 'ksuid'
-        WHEN value ~ '^[0-9A-Za-z]{24}$' THEN 'objectid'
+        WHEN octet_length(value) IN (24, 26, 27) AND value !~ '[^0-9A-Za-z]'
+        THEN CASE octet_length(value) WHEN 24 THEN 'objectid' WHEN 26 THEN 'ulid' ELSE 'ksuid' END
+        WHEN octet_length(value) >= 32 AND @extschema@._idgen_uuid_in(value) IS NOT NULL THEN 'uuid'
         WHEN value ~ '^[+-]@question@[0-9]+$' THEN 'idgen' END;
 BEGIN
-    PERFORM @extschema@._idgen_check_not_nanoid(value);
+    IF octet_length(value) = 21 THEN
+        PERFORM @extschema@._idgen_check_not_nanoid(value);
+    END IF;
     IF kind IS NULL THEN
         PERFORM @extschema@._idgen_refuse_as_any(value);
-    ELSIF kind <> 'idgen' AND @extschema@._idgen_bigint_in(value) IS NOT NULL THEN
+    ELSIF kind <> 'idgen' AND value LIKE '00000%'
+          AND @extschema@._idgen_bigint_in(value) IS NOT NULL THEN
         RAISE invalid_text_representation USING
             MESSAGE = format('ID "%s" fits two formats: %s and snowflake', value, kind),
             DETAIL = 'It may be a snowflake with zeros in front.',
@@ -2803,7 +2991,7 @@ DECLARE
         lower(@extschema@._idgen_trimmed(left(named_format, 1000)) COLLATE "C");
     problem text;
 BEGIN
-    IF name ~ '^(uuid(v[1-8])@question@|ulid|typeid|ksuid|objectid)$' THEN
+    IF name IN ('uuid', 'ulid', 'typeid', 'ksuid', 'objectid') OR name ~ '^uuidv[1-8]$' THEN
         RETURN name;
     ELSIF name !~ '[,=]' AND @extschema@._idgen_presets() -> named_format IS NULL THEN
         problem := (@extschema@._idgen_parse_layout(left(named_format, 1000))).problem;
@@ -2819,33 +3007,29 @@ BEGIN
 END
 $$;
 
--- Implements id_inspect(). The caller has passed `named_format` through _idgen_as_meant().
-CREATE OR REPLACE FUNCTION @extschema@._idgen_inspect(id text, named_format text, OUT format text,
-    OUT created_at timestamptz, OUT shard_id int, OUT sequence int, OUT as_uuid uuid,
-    OUT prefix text)
-    LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+-- Reads an unwrapped ID of a `kind` that was guessed, or that is _idgen_kind_of_format(`layout`).
+CREATE OR REPLACE FUNCTION @extschema@._idgen_inspect_as(id text, id_kind text, layout text,
+    OUT format text, OUT created_at timestamptz, OUT shard_id int, OUT sequence int,
+    OUT as_uuid uuid, OUT prefix text)
+    LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE AS $$
 DECLARE
-    value text COLLATE "C";
-    kind text COLLATE "C";
+    value constant text COLLATE "C" := id;
+    kind constant text COLLATE "C" := id_kind;
     start text;
     number bigint;
     fields record;
+    numbers bigint[];
 BEGIN
-    IF id IS NULL THEN
-        RETURN;
-    END IF;
-    value := @extschema@._idgen_unwrapped(id);
-    kind := coalesce(@extschema@._idgen_kind_of_format(named_format),
-                     @extschema@._idgen_format_of(value));
     format := kind;
-    CASE regexp_replace(kind, '^uuidv.$', 'uuid')
+    CASE rtrim(kind, 'v12345678')
     WHEN 'uuid' THEN
         as_uuid := @extschema@._idgen_uuid_in(value);
         IF as_uuid IS NULL THEN
             PERFORM @extschema@._idgen_refuse_as_uuid('UUID'::text, value, ''::text);
         END IF;
-        format := coalesce('uuidv' || substring(as_uuid::text, '^.{14}([1-8]).{4}[89ab]'), 'uuid');
+        number := get_byte(uuid_send(as_uuid), 6) >> 4;
+        format := CASE WHEN number BETWEEN 1 AND 8 AND get_byte(uuid_send(as_uuid), 8) >> 6 = 2
+                       THEN 'uuidv' || number::text ELSE 'uuid' END;
         IF kind NOT IN ('uuid', format COLLATE "C") THEN
             PERFORM @extschema@._idgen_malformed(
                 'UUIDv' || right(kind, 1), value, 'Its format is ' || format || '.',
@@ -2853,7 +3037,8 @@ BEGIN
         END IF;
         created_at := @extschema@.timestamp_of(as_uuid);
     WHEN 'ulid' THEN
-        as_uuid := @extschema@._idgen_uuid_in(value);
+        as_uuid := coalesce(@extschema@._idgen_from_base32(value, true),
+                            @extschema@._idgen_uuid_in(value));
         IF as_uuid IS NULL AND strpos(value, '-') > 0 THEN
             PERFORM @extschema@._idgen_refuse_as_uuid('ULID'::text, value, ''::text);
         ELSIF as_uuid IS NULL THEN
@@ -2874,24 +3059,29 @@ BEGIN
         created_at := @extschema@._idgen_time_at(('x' || value)::bit(32)::bigint * 1000000);
         sequence := ('x' || right(value, 6))::bit(24)::int;
     ELSE
-        format := coalesce(named_format, format);
-        fields := @extschema@._idgen_fields(format);
-        IF value ~ '^[A-Za-z].*_' THEN
+        IF layout IS NOT NULL THEN
+            fields := @extschema@._idgen_fields(layout);
+        END IF;
+        IF strpos(value, '_') > 0 AND lower(left(value, 1)) BETWEEN 'a' AND 'z' THEN
             start := @extschema@._idgen_prefix_in('prefixed ID'::text, value);
             prefix := left(start, -1);
             number := @extschema@._idgen_prefixed_key_in(start, value);
         ELSE
             number := @extschema@._idgen_snowflake_in(value);
         END IF;
-        created_at := CASE WHEN named_format IS NULL THEN @extschema@.timestamp_of(number)
-                           ELSE @extschema@._idgen_timestamp_of(number, format) END;
-        IF fields.shard_bits > 0 THEN
-            shard_id := @extschema@._idgen_shard_id_of(number, format);
+        IF layout IS NULL THEN
+            created_at := @extschema@.timestamp_of(number);
+            shard_id := @extschema@.shard_id_of(number);
+            sequence := @extschema@.sequence_of(number);
+        ELSE
+            numbers := @extschema@._idgen_numbers_of(fields);
+            created_at := @extschema@._idgen_time_of(number, numbers);
+            shard_id := CASE WHEN fields.shard_bits > 0
+                             THEN @extschema@._idgen_field_of(number, numbers, 5) END;
+            sequence := CASE WHEN fields.sequence_bits > 0
+                             THEN @extschema@._idgen_field_of(number, numbers, 9) END;
+            format := coalesce(fields.preset, @extschema@._idgen_spec_of(fields));
         END IF;
-        IF fields.sequence_bits > 0 THEN
-            sequence := @extschema@._idgen_sequence_of(number, format);
-        END IF;
-        format := coalesce(fields.preset, (@extschema@._idgen_describe_layout(format)).spec);
     END CASE;
 END
 $$;
@@ -2902,31 +3092,51 @@ CREATE OR REPLACE FUNCTION @extschema@.id_inspect(id text, INOUT format text DEF
     LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    is_guessed constant boolean := format IS NULL;
+    named constant text := @extschema@._idgen_as_meant(format);
+    value constant text := @extschema@._idgen_unwrapped(id);
+    found_in record;
 BEGIN
-    SELECT * INTO format, created_at, shard_id, sequence, as_uuid, prefix
-    FROM @extschema@._idgen_inspect(id, @extschema@._idgen_as_meant(format));
+    format := NULL;
+    IF id IS NULL THEN
+        RETURN;
+    END IF;
+    found_in := @extschema@._idgen_inspect_as(value, coalesce(
+        @extschema@._idgen_kind_of_format(named), @extschema@._idgen_format_of(value)), named);
     -- The clock can only turn this error into a result, and never changes a result.
-    IF is_guessed AND created_at > clock_timestamp() + interval '8760 hours' THEN
-        PERFORM @extschema@._idgen_malformed('ID'::text, @extschema@._idgen_unwrapped(id),
-            'As ' || format || ', it would be dated over a year from now.',
+    IF named IS NULL AND found_in.created_at > clock_timestamp() + interval '8760 hours' THEN
+        PERFORM @extschema@._idgen_malformed('ID'::text, value,
+            'As ' || found_in.format || ', it would be dated over a year from now.',
             'Pass its format, or a snowflake''s layout, such as format => ''twitter''.'::text);
     END IF;
+    format := found_in.format;
+    created_at := found_in.created_at;
+    shard_id := found_in.shard_id;
+    sequence := found_in.sequence;
+    as_uuid := found_in.as_uuid;
+    prefix := found_in.prefix;
 END
 $$;
 
--- Implements id_is_valid(). `kind` is what _idgen_kind_of_format() returns for `named_format`.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_is_valid(id text, kind text, named_format text)
+-- Returns the highest ID of a format that is a layout, and otherwise 0.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_highest_in(format text) RETURNS bigint
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
+    SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN CASE @extschema@._idgen_kind_of_format(format)
+           WHEN 'snowflake' THEN (@extschema@._idgen_numbers(format))[4] ELSE 0 END;
+END
+$$;
+
+-- Implements id_is_valid(). `kind` is from _idgen_kind_of_format().
+CREATE OR REPLACE FUNCTION @extschema@._idgen_is_valid_as(id text, kind text, max_id bigint)
     RETURNS boolean
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     value constant text COLLATE "C" := id;
-    max_id bigint;
 BEGIN
     CASE kind COLLATE "C"
     WHEN 'snowflake' THEN
-        max_id := (@extschema@._idgen_fields(named_format)).max_id;
         RETURN CASE WHEN value ~ '^(0|[1-9][0-9]{0,18})$' THEN value::numeric <= max_id
                     ELSE false END;
     WHEN 'ulid' THEN
@@ -2947,8 +3157,8 @@ $$;
 
 CREATE OR REPLACE FUNCTION @extschema@.id_is_valid(id text, format text) RETURNS boolean
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN @extschema@._idgen_is_valid(
-    id, @extschema@._idgen_kind_of_format(format), @extschema@._idgen_as_meant(format));
+RETURN @extschema@._idgen_is_valid_as(
+    id, @extschema@._idgen_kind_of_format(format), @extschema@._idgen_highest_in(format));
 
 -- Functions that test whether an ID is dated within a time range, by comparing the ID itself.
 
@@ -3120,9 +3330,9 @@ DECLARE
     fields bigint;
 BEGIN
     FOR place IN 1 .. 8 LOOP
-        tick := pg_sequence_last_value(format('%I.tick_%s', state, place)::regclass);
-        epoch_ms := pg_sequence_last_value(format('%I.epoch_%s', state, place)::regclass);
-        fields := pg_sequence_last_value(format('%I.fields_%s', state, place)::regclass);
+        tick := pg_sequence_last_value(to_regclass(format('%I.tick_%s', state, place)));
+        epoch_ms := pg_sequence_last_value(to_regclass(format('%I.epoch_%s', state, place)));
+        fields := pg_sequence_last_value(to_regclass(format('%I.fields_%s', state, place)));
         -- Two equal numbers are a margin on a place that was free.
         CONTINUE WHEN (tick > 0 AND fields <> epoch_ms) IS NOT TRUE;
         BEGIN
@@ -3141,111 +3351,10 @@ END
 $$;
 
 -- Starts the portable edition's generators. One that is later found unstarted has been reset.
-DO $$
-DECLARE
-    earlier_release constant text := current_setting('idgen_script.earlier_release');
-    layout text;
-    fields record;
-    generator record;
-    class_ms bigint;
-    preset_ms bigint;
-BEGIN
-    FOR layout IN SELECT * FROM @extschema@._idgen_layout_of_each_generator() LOOP
-        fields := @extschema@._idgen_fields(layout);
-        generator := @extschema@._idgen_generator_for(fields);
-        IF earlier_release <> '0.4.0' AND @extschema@._idgen_last_ms(generator) IS NULL THEN
-            PERFORM setval(generator.fine,
-                @extschema@._idgen_start_ms() / generator.period_ms * generator.period_ticks);
-        END IF;
-        IF earlier_release = '0.3.0' AND fields.preset IS NOT NULL THEN
-            -- In 0.3.0, another layout with this preset's bits had the generator of its rate. We
-            -- cannot tell whether there was one, so we do not let a guess stop a preset in use.
-            fields.preset := NULL;
-            fields.epoch_ms := 0;
-            class_ms := @extschema@._idgen_last_ms(@extschema@._idgen_generator_for(fields));
-            preset_ms := @extschema@._idgen_last_ms(generator);
-            IF class_ms > greatest(preset_ms, @extschema@._idgen_now_ms()) + 3600000
-               AND preset_ms IS NOT NULL THEN
-                RAISE WARNING 'a layout that is no preset is far ahead of %', layout USING
-                    HINT = 'If it differs from that preset only in the widths of time, shard or '
-                           'node, call snowflake_advance_as() with its highest ID.';
-            ELSIF class_ms > @extschema@._idgen_now_ms() THEN
-                PERFORM @extschema@._idgen_move(
-                    generator, class_ms + generator.period_ms, 'advance'::text);
-            END IF;
-        END IF;
-    END LOOP;
-END
-$$;
-
--- The portable edition goes on above what 0.2.0 issued. A preset needs nothing, since its last tick
--- of 0.2.0 is its coarse sequence. A class reads the places when it is first moved, so that a dump
--- of the data alone, made by 0.2.0, also restores.
-
--- The first time that no ID of 0.2.0 in a class's layouts can have; NULL if there were none.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_next_ms_after_0_2_0(class int) RETURNS bigint
-    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    longest_unit_ms constant int := 1000;
-    next_ms bigint := nullif(pg_sequence_last_value('_idgen.other_layouts'), 0) + longest_unit_ms;
-    place record;
-    l record;
-BEGIN
-    FOR place IN SELECT * FROM @extschema@._idgen_places_of_0_2_0('_idgen'::text) LOOP
-        l := @extschema@._idgen_fields(place.layout);
-        IF (@extschema@._idgen_generator_for(l)).class = class THEN
-            next_ms := greatest(next_ms, place.last_ms + l.unit_ms);
-        END IF;
-    END LOOP;
-    RETURN next_ms;
-END
-$$;
-
-DO $$
-DECLARE
-    patience constant text := current_setting('lock_timeout');
-    layout text;
-    g record;
-BEGIN
-    IF current_setting('idgen_script.earlier_release') <> '0.2.0' THEN
-        RETURN;
-    END IF;
-    -- The first lock waits for each open transaction that has taken an ID from 0.2.0. A call of
-    -- 0.2.0 that queues behind it then fails, since the helpers that it needs are dropped. Such a
-    -- call may hold the table, so we give up the first lock rather than wait long for the second.
-    FOR attempt IN REVERSE 100 .. 1 LOOP
-        BEGIN
-            ALTER SEQUENCE _idgen.version CACHE 1;
-            SET LOCAL lock_timeout = '100ms';
-            -- Doctrine cannot read a schema that has a column of type oid.
-            ALTER TABLE _idgen.shard ALTER database TYPE bigint;
-            PERFORM set_config('lock_timeout', patience, true);
-            EXIT;
-        EXCEPTION WHEN lock_not_available THEN
-            IF attempt = 1 THEN
-                RAISE;
-            END IF;
-        END;
-    END LOOP;
-
-    IF (SELECT relispopulated FROM pg_class WHERE oid = '_idgen.identity'::regclass) THEN
-        PERFORM @extschema@._idgen_store_shard((
-            SELECT shard_id::bigint FROM _idgen.shard JOIN _idgen.identity USING (identity)
-            JOIN pg_database d ON d.oid::bigint = database WHERE datname = current_database()));
-    END IF;
-    FOR layout IN SELECT * FROM @extschema@._idgen_layout_of_each_generator() LOOP
-        g := @extschema@._idgen_generator_for(@extschema@._idgen_fields(layout));
-        IF g.class IS NOT NULL THEN
-            PERFORM @extschema@._idgen_move(g, 0::bigint, 'advance'::text);
-        END IF;
-    END LOOP;
-    -- A layout that writes a preset's bits now has that preset's generator.
-    PERFORM @extschema@._idgen_move(shared, place.last_ms + shared.period_ms, 'advance'::text)
-    FROM @extschema@._idgen_places_of_0_2_0('_idgen'::text) AS place,
-         @extschema@._idgen_generator_for(@extschema@._idgen_fields(place.layout)) AS shared
-    WHERE shared.class IS NULL;
-END
-$$;
+SELECT setval((@extschema@._idgen_sequences('fine'::text))[g], @extschema@._idgen_first_tick(g))
+FROM @extschema@._idgen_each_generator() AS g
+WHERE current_setting('idgen_script.earlier_release') <> '0.4.0'
+  AND @extschema@._idgen_last_tick_ms(g) IS NULL;
 
 -- In an upgrade of the portable edition, renames the helpers that this run has not replaced yet.
 -- end.sql drops them, so their arguments and results can change freely.
@@ -4462,8 +4571,8 @@ BEGIN
 END
 $$;
 
--- Returns the columns' numbers by table, as a JSON object. A plan may have thousands of columns, and
--- this lets it find those of one table without reading them all.
+-- Returns the columns' numbers by table, as a JSON object. A plan may have thousands of columns,
+-- and this lets it find those of one table without reading them all.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_by_table(columns pg_attribute[]) RETURNS jsonb
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -5006,7 +5115,8 @@ BEGIN
                 (@extschema@._idgen_plan_new_index(index, columns)).name, class.relname),
                 format('PERFORM %s._idgen_plan_name_index_columns(%L::regclass, %L::name[])',
                        '@extschema@', index::regclass, ARRAY(
-                           SELECT attname FROM pg_attribute WHERE attrelid = index ORDER BY attnum))];
+                           SELECT attname FROM pg_attribute
+                           WHERE attrelid = index ORDER BY attnum))];
         ELSE
             statements := ARRAY[format(
                 'CREATE %sINDEX %I ON %s%s %s', CASE WHEN index_row.indisunique THEN 'UNIQUE ' END,
@@ -5211,9 +5321,9 @@ BEGIN
 END
 $$;
 
--- Makes open sessions recompile the PL/pgSQL functions that use a widened column. A session compiles
--- such a function once, and caches the types of NEW.id, record fields and %TYPE, so the function can
--- fail after the widening.
+-- Makes open sessions recompile the PL/pgSQL functions that use a widened column. A session
+-- compiles such a function once, and caches the types of NEW.id, record fields and %TYPE, so the
+-- function can fail after the widening.
 
 -- Returns the PL/pgSQL functions that may use the columns, as a JSON object. It has an array of
 -- functions for each of the columns' tables, which also covers the views on that table.
@@ -5250,7 +5360,8 @@ END
 $$;
 
 -- Returns an ALTER ROUTINE for each function in `compiled` that may use the columns, and that the
--- caller owns. Any ALTER ROUTINE makes every session recompile it, and this one has no other effect.
+-- caller owns. Any ALTER ROUTINE makes every session recompile it, and this one has no other
+-- effect.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_recompile(compiled jsonb, columns pg_attribute[])
     RETURNS text[]
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -5861,7 +5972,8 @@ BEGIN
     PERFORM @extschema@._idgen_run(ARRAY(
         SELECT format('ALTER TABLE %s RENAME COLUMN %I TO %I', index, attname, names[attnum])
         FROM pg_attribute WHERE attrelid = index
-          AND names[attnum] NOT IN (SELECT attname FROM pg_attribute WHERE attrelid = index)), false);
+          AND names[attnum] NOT IN (SELECT attname FROM pg_attribute WHERE attrelid = index)
+    ), false);
 END
 $$;
 
@@ -6023,8 +6135,9 @@ CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_firing_hooks(tbl oid)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN QUERY
-    SELECT h.hook, concat('ENABLE ', CASE fires WHEN 'A' THEN 'ALWAYS ' WHEN 'R' THEN 'REPLICA ' END,
-                          h.hook), h.is_internal
+    SELECT h.hook,
+           concat('ENABLE ', CASE fires WHEN 'A' THEN 'ALWAYS ' WHEN 'R' THEN 'REPLICA ' END,
+                  h.hook), h.is_internal
     FROM @extschema@._idgen_plan_update_hooks(tbl) AS h
     WHERE fires IN ('A', CASE WHEN current_setting('session_replication_role') = 'replica'
                                    OR @extschema@._idgen_plan_skips_triggers(tbl)
@@ -6033,9 +6146,9 @@ BEGIN
 END
 $$;
 
--- Keeps a table's triggers and rules from firing in this transaction. Each batch of a backfill calls
--- this, and so also covers a trigger that is newer than the plan. If it has to disable any, it
--- returns the statement that enables them. The batch runs that before it commits, so no other
+-- Keeps a table's triggers and rules from firing in this transaction. Each batch of a backfill
+-- calls this, and so also covers a trigger that is newer than the plan. If it has to disable any,
+-- it returns the statement that enables them. The batch runs that before it commits, so no other
 -- session ever sees them disabled, even after a crash.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_mute(tbl regclass) RETURNS text
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '3s' AS $$
@@ -6081,8 +6194,8 @@ END
 $$;
 
 -- Returns the DO statement that fills the shadows of `columns` in `tbl`. It works through ranges of
--- pages, which needs no index, and gives even batches however the keys are distributed. The shadow's
--- trigger fills the rows that are written meanwhile, on whatever page.
+-- pages, which needs no index, and gives even batches however the keys are distributed. The
+-- shadow's trigger fills the rows that are written meanwhile, on whatever page.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_backfill(tbl regclass, columns pg_attribute[])
     RETURNS text
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -6843,7 +6956,8 @@ BEGIN
                 WHEN datatype_mismatch OR undefined_function OR ambiguous_function THEN
                     RETURN NEXT format(
                         'The view %s could not be made anew: %s. Change the function to take a '
-                        'bigint, or cast what the key is combined with to bigint.', relation::regclass, SQLERRM);
+                        'bigint, or cast what the key is combined with to bigint.',
+                        relation::regclass, SQLERRM);
                     CONTINUE;
                 WHEN syntax_error_or_access_rule_violation OR feature_not_supported THEN
                     CONTINUE;  -- Not the view's fault: stand-ins have no keys or row types.
@@ -6856,8 +6970,8 @@ BEGIN
 END
 $$;
 
--- Returns a message for each policy, check, index and generated column whose expression could not be
--- recreated on the widened columns. As for a view, we PREPARE it on a stand-in for its table.
+-- Returns a message for each policy, check, index and generated column whose expression could not
+-- be recreated on the widened columns. As for a view, we PREPARE it on a stand-in for its table.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_failing_expressions(columns pg_attribute[])
     RETURNS SETOF text
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -6926,7 +7040,8 @@ BEGIN
     RETURN QUERY
     SELECT format('%s is subscribed in binary, which would stop at a column whose type is not the '
                   'publisher''s. First run ALTER SUBSCRIPTION %I SET (binary = false). Set it back '
-                  'only when every column has the same type on both sides.', srrelid::regclass, subname)
+                  'only when every column has the same type on both sides.',
+                  srrelid::regclass, subname)
     FROM pg_subscription s JOIN pg_subscription_rel ON srsubid = s.oid
     WHERE subbinary AND srrelid IN (SELECT attrelid FROM unnest(columns));
     RETURN QUERY
@@ -7242,10 +7357,10 @@ RETURN (SELECT nspname !~ '^(pg_|(information_schema|_idgen)$)'
        AND NOT EXISTS (SELECT FROM pg_depend
                        WHERE classid = catalog AND objid = object AND deptype = 'e');
 
--- Returns a note for each column that looks like a reference, has no foreign key, and cannot hold 19
--- digits exactly. `is_all` means that the plan is for all tables, and then any integer with a name
--- like author_id counts. Otherwise the column must be named after one of `keys`, look like a history
--- table's copy of a key, or look polymorphic.
+-- Returns a note for each column that looks like a reference, has no foreign key, and cannot hold
+-- 19 digits exactly. `is_all` means that the plan is for all tables, and then any integer with a
+-- name like author_id counts. Otherwise the column must be named after one of `keys`, look like a
+-- history table's copy of a key, or look polymorphic.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_loose_references(
     keys pg_attribute[], holders pg_attribute[], is_all boolean)
     RETURNS SETOF text
@@ -7268,7 +7383,8 @@ BEGIN
               SELECT FROM @extschema@._idgen_base_type(coalesce(nullif(typelem, 0), t.oid), atttypmod)
               WHERE @extschema@._idgen_type_limit(type, modifier) IS NOT NULL
                  OR type IN ('oid'::regtype, 'money'::regtype)
-                 OR type IN ('varchar'::regtype, 'bpchar'::regtype) AND modifier - 4 BETWEEN 0 AND 18)
+                 OR type IN ('varchar'::regtype, 'bpchar'::regtype)
+                    AND modifier - 4 BETWEEN 0 AND 18)
               AND @extschema@._idgen_plan_is_users(c.tableoid, c.oid, relnamespace) END)
     SELECT format('%s.%I (%s) %s If it is to hold snowflakes, change it to bigint, or give it a '
                   'foreign key and make a new plan.', attrelid::regclass, attname, type,
@@ -7370,7 +7486,8 @@ BEGIN
         ELSE 'pads or cuts a text, which can make two keys alike if it is given one.' END)
     FROM (SELECT * FROM @extschema@._idgen_plan_dependents(columns) WHERE place = 0 AND NOT EXISTS (
               SELECT FROM pg_constraint
-              WHERE (tableoid, oid) = (catalog, object) AND contype IN ('p', 'u', 'f')) OFFSET 0) AS o,
+              WHERE (tableoid, oid) = (catalog, object) AND contype IN ('p', 'u', 'f'))
+          OFFSET 0) AS o,
          @extschema@._idgen_plan_remake(catalog, object, '{}'::pg_attribute[], false)
     WHERE make_it[1] ~ '[)]::(integer|smallint)|(pad|"left"|"right"|substr)[(][(][^()]+[)]::text'
     ORDER BY title;
@@ -7573,8 +7690,8 @@ BEGIN
 END
 $$;
 
--- Finds the routines that a plan is sure to break, by the text of their bodies. routines.sql has the
--- notes on those that it may break.
+-- Finds the routines that a plan is sure to break, by the text of their bodies. routines.sql has
+-- the notes on those that it may break.
 
 -- Returns the relations that a routine may mean by a name, as it is written in its body.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_relations_named(written text) RETURNS SETOF oid
@@ -7635,7 +7752,8 @@ BEGIN
            OR part ~ selected AND part ~ $p$\m(union|intersect|except)\M$p$
            OR (part ~ selected OR part ~ returned)
               AND (part ~ $p$\minto\s+(strict\s+)@question@\w+\s*,|\mfor\s+\w+\s*,$p$
-                   OR part ~ $p$\m(cursor|open)\M$p$ AND body ~ $p$\mfetch\s[^;]*\minto\s+\w+\s*,$p$)
+                   OR part ~ $p$\m(cursor|open)\M$p$
+                      AND body ~ $p$\mfetch\s[^;]*\minto\s+\w+\s*,$p$)
            OR routine.proargmodes && '{o,b,t}'
               AND (part ~ (result || star || $p$\s+from\M$p$) OR part ~ (returned || $p$\s*\Z$p$))
     LOOP
@@ -7775,10 +7893,12 @@ CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_domain_blockers(columns pg_at
 BEGIN
     RETURN QUERY
     SELECT format('%1$s.%2$I would lose the rules of its domain, %3$s. Give them to the column '
-                  'first, and drop any view on it meanwhile: ALTER TABLE %1$s ALTER %2$I TYPE %4$s;',
+                  'first, and drop any view on it meanwhile: '
+                  'ALTER TABLE %1$s ALTER %2$I TYPE %4$s;',
                   attrelid::regclass, attname, t.oid::regtype, concat(
         format_type(base.type, base.modifier),
-        CASE WHEN NOT atthasdef THEN alter_it || 'SET DEFAULT ' || pg_get_expr(typdefaultbin, 0) END,
+        CASE WHEN NOT atthasdef
+             THEN alter_it || 'SET DEFAULT ' || pg_get_expr(typdefaultbin, 0) END,
         (WITH RECURSIVE domains AS (
              SELECT t.oid, t.typbasetype, t.typnotnull
              UNION ALL
@@ -7796,8 +7916,8 @@ BEGIN
 END
 $$;
 
--- Returns all the reasons to leave any of `keys` out. `adopts` is false if the plan only widens, and
--- `by_routines` is the result of _idgen_plan_routine_blockers().
+-- Returns all the reasons to leave any of `keys` out. `adopts` is false if the plan only widens,
+-- and `by_routines` is the result of _idgen_plan_routine_blockers().
 CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_key_blockers(
     keys pg_attribute[], layout text, online boolean, adopts boolean, by_routines jsonb)
     RETURNS SETOF text
@@ -7830,7 +7950,8 @@ BEGIN
                 SELECT sequence::oid FROM @extschema@._idgen_plan_old_sequence(key)
                 WHERE is_private OR adopts AND is_own AND NOT EXISTS (
                     -- A default that calls currval() does not keep the sequence in use.
-                    SELECT FROM pg_depend JOIN pg_attrdef d ON (d.tableoid, d.oid) = (classid, objid)
+                    SELECT FROM pg_depend
+                    JOIN pg_attrdef d ON (d.tableoid, d.oid) = (classid, objid)
                     WHERE (refclassid, refobjid) = ('pg_class'::regclass, sequence)
                       AND (adrelid, adnum) <> (key.attrelid, key.attnum)
                       AND pg_get_expr(adbin, adrelid) ~ 'nextval'));
@@ -9162,13 +9283,11 @@ BEGIN
            format('the clock is %s s behind the last ID', round(ahead_ms / 1000.0, 1)),
            'If the clock is wrong, set it. If it was once ahead, see snowflake_rewind() and '
            'idgen.max_clock_lead.'
-    FROM (SELECT CASE WHEN class IS NULL THEN layout END,
-                 max(@extschema@._idgen_last_ms(g) - @extschema@._idgen_now_ms())
-          FROM @extschema@._idgen_layout_of_each_generator() AS layout,
-               @extschema@._idgen_generator_for(@extschema@._idgen_fields(layout)) AS g
+    FROM (SELECT CASE WHEN @extschema@._idgen_presets() -> name IS NOT NULL THEN name END,
+                 max(@extschema@._idgen_last_tick_ms(g::int) - @extschema@._idgen_now_ms())
+          FROM unnest(@extschema@._idgen_generator_names()) WITH ORDINALITY AS n (name, g)
           -- Advancing idgen advances routed too.
-          WHERE layout <> 'sonyflake_v2'
-            AND (layout <> 'routed' OR pg_sequence_last_value(g.counter) IS NOT NULL)
+          WHERE name <> 'routed' OR pg_sequence_last_value('_idgen.counter_routed') IS NOT NULL
           GROUP BY 1) AS leads (preset, ahead_ms),
          @extschema@._idgen_clock_rule() AS rule
     WHERE ahead_ms > least(rule.lead_ms, 5000) + 1000;
@@ -9271,56 +9390,82 @@ DECLARE
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_prefix_in(text, text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_unix_ms(timestamptz)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_time_at(bigint)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_time_near(bigint)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_whole_ms(timestamptz)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_now_ms()', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_iso(numeric)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_within(text, bigint, bigint, bigint)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_presets()', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_is_preset_epoch(jsonb)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_epoch_ms(text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_parse_layout(text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_fields(text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_likely_mistake(text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_as_meant(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_describe_layout(text)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_spec_of(record)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_generator_names()', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_class_of(record)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_generator_named(text)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_numbers_of(record)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_preset_numbers()', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_numbers(text)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_node_numbers(text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_check_id(bigint, bigint)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_shard_id_of(bigint, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_with_node(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_node_of(bigint, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_sequence_of(bigint, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_timestamp_of(bigint, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_dated_id(bigint)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_id_of(record, bigint, bigint)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_make(timestamptz, bigint, bigint, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_min(timestamptz, text)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_field_of(bigint, bigint[], int)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_exact_time_of(bigint, bigint[])', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_time_of(bigint, bigint[])', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_make_in(timestamptz, bigint, bigint, bigint[])', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_lowest_id(bigint, bigint[])', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_min_in(timestamptz, bigint[])', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_planned_shard()', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_store_shard(bigint)', 'pg_database_owner'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_no_shard_hint()', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_check_caller(text)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_given_shard(text, bigint)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_clock_rule()', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_wait_until(bigint)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_check_not_ended(record, bigint)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_unit_at(record, bigint)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_generator_for(record)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_layout_of_each_generator()', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_describe_generators()', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_each(text)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_sequences(text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_value(regclass)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_base(regclass, regclass)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_tick_in_layout(record, record, bigint)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_start_ms()', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_last_ms(record)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_set_period( regclass, regclass, regclass, bigint, bigint, bigint, bigint, bigint, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_move(record, bigint, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_next_tick(record, record)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_base_of(int)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_next_tick_of(int, bigint)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_tick_at(int, bigint)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_ms_at(int, bigint)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_each_generator()', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_first_tick(int)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_last_tick_ms(int)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_take_turn()', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_move_to(int, bigint, text)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_next_id(bigint[], bigint, boolean)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_ceiling_of(text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_advance_layout(text, bigint)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_latest_time()', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_digit_pairs(text)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_twelve_digits(bigint, bytea, bigint)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_digit_values(text, text)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_digit_at(bytea, int, bytea)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_now_stamp()', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_rising_stamp()', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_uuid_floor(timestamptz)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_ulid_digits(int, bigint, bigint, bytea)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_from_base32(text, boolean)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_base32_in(text, text, int)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_typeid_start(text)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_typeid_digits(uuid)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_uuid_after(text, text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_named_alphabet(text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_characters(text)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_random_bytes()', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_draw_url(int)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_draw(int, text[])', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_collision(float8, bigint, int)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_length_needed(float8, float8, int)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_base62(text, bigint)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_padded(text, bigint, int)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_from_base62(text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_prefixed_start(text)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_eleven_digits(bigint)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_key_after(text, text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_unwrapped(text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_uuid_in(text)', 'PUBLIC'),
@@ -9335,12 +9480,11 @@ DECLARE
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_ksuid_time(text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_format_of(text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_kind_of_format(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_inspect(text, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_is_valid(text, text, text)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_inspect_as(text, text, text)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_highest_in(text)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_is_valid_as(text, text, bigint)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_accepted_layouts()', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_schema_functions()', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_places_of_0_2_0(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_next_ms_after_0_2_0(int)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_is_distributed(oid)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_is_distribution_column(pg_attribute)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_is_citus_shard(oid)', 'PUBLIC'),
@@ -9754,6 +9898,80 @@ $$;
 SELECT @extschema@._idgen_mend_changed_results();
 DROP FUNCTION @extschema@._idgen_mend_changed_results();
 
+-- Takes over what the portable edition of 0.2.0 or 0.3.0 stored, and drops the objects that held
+-- it. It goes by those objects, and so also serves a dump of the data alone; see docs/upgrading.md.
+--
+-- A preset's sequences need nothing, since its last tick of 0.2.0 is its coarse sequence.
+DO $$
+DECLARE
+    earlier_release constant text := current_setting('idgen_script.earlier_release');
+    retired constant oid[] := ARRAY(
+        SELECT oid FROM pg_class WHERE relnamespace = '_idgen'::regnamespace AND relname
+            ~ '^(version|shard|identity|other_layouts|(tick|epoch|fields)_[1-8])$');
+    longest_unit_ms constant int := 1000;
+    name text;
+    class_ms bigint;
+    preset_ms bigint;
+    statement text;
+BEGIN
+    IF retired = '{}' THEN
+        RETURN;
+    END IF;
+    -- Each call of those releases reads the sequence `version` first.
+    PERFORM @extschema@._idgen_stop_callers(retired, true);
+
+    IF earlier_release = '0.2.0'
+       AND (SELECT relispopulated FROM pg_class WHERE oid = to_regclass('_idgen.identity')) THEN
+        PERFORM @extschema@._idgen_store_shard((
+            SELECT shard_id::bigint FROM _idgen.shard JOIN _idgen.identity USING (identity)
+            JOIN pg_database d ON d.oid::bigint = database::bigint
+            WHERE datname = current_database()));
+    END IF;
+
+    -- A generator that 0.3.0 has used has taken over the places already, and may have been rewound.
+    PERFORM @extschema@._idgen_move_to(g, max(next_ms), 'advance'::text)
+    FROM (SELECT numbers[12]::int, place.last_ms + numbers[2]
+          FROM @extschema@._idgen_places_of_0_2_0('_idgen'::text) AS place,
+               @extschema@._idgen_numbers(place.layout) AS numbers
+          UNION ALL
+          SELECT @extschema@._idgen_generator_named(class::text), longest_unit_ms
+                 + nullif(pg_sequence_last_value(to_regclass('_idgen.other_layouts')), 0)
+          FROM generate_series(0, 20) AS class) AS places (g, next_ms)
+    WHERE next_ms IS NOT NULL
+      AND (earlier_release <> '0.3.0' OR @extschema@._idgen_last_tick_ms(g) IS NULL)
+    GROUP BY g;
+
+    IF earlier_release = '0.3.0' THEN
+        -- In 0.3.0, another layout with a preset's bits had the generator of its class. We cannot
+        -- tell whether there was one, so we do not let a guess stop a preset that is in use.
+        FOR name IN SELECT unnest((@extschema@._idgen_generator_names())[@colon@10]) LOOP
+            class_ms := @extschema@._idgen_last_tick_ms(@extschema@._idgen_generator_named(
+                @extschema@._idgen_class_of(@extschema@._idgen_fields(name))::text));
+            preset_ms := @extschema@._idgen_last_tick_ms(@extschema@._idgen_generator_named(name));
+            IF class_ms > greatest(preset_ms, @extschema@._idgen_now_ms()) + 3600000
+               AND preset_ms IS NOT NULL THEN
+                RAISE WARNING 'a layout that is no preset is far ahead of %', name USING
+                    HINT = 'If it differs from that preset only in the widths of time, shard or '
+                           'node, call snowflake_advance_as() with its highest ID.';
+            ELSIF class_ms > @extschema@._idgen_now_ms() THEN
+                PERFORM @extschema@._idgen_move_to(
+                    @extschema@._idgen_generator_named(name), class_ms + 1, 'advance'::text);
+            END IF;
+        END LOOP;
+    END IF;
+    -- In those releases, idgen and routed did not take turns.
+    preset_ms := greatest(@extschema@._idgen_last_tick_ms(1), @extschema@._idgen_last_tick_ms(2));
+    PERFORM @extschema@._idgen_move_to(g, preset_ms + 1, 'advance'::text)
+    FROM generate_series(1, 2) AS g WHERE preset_ms >= @extschema@._idgen_now_ms();
+
+    FOR statement IN SELECT format('DROP %s %s', type, identity)
+                     FROM unnest(retired) AS oid, pg_identify_object('pg_class'::regclass, oid, 0)
+    LOOP
+        EXECUTE statement;
+    END LOOP;
+END
+$$;
+
 -- Mends what running the other files again does not.
 
 -- A restore without privileges, or under default privileges, has opened every function to others.
@@ -9785,7 +10003,8 @@ BEGIN
 END
 $$;
 
--- A generator that has lost one of its sequences goes on above the rows.
+-- A generator that has lost one of its sequences goes on above the rows, and above the lead that a
+-- burst can have left.
 DO $$
 DECLARE
     lead constant text := coalesce(current_setting('idgen.max_clock_lead', true), '');
@@ -9793,19 +10012,23 @@ DECLARE
 BEGIN
     IF NOT current_setting('idgen_script.has_lost_sequences')::boolean THEN
         RETURN;
-    ELSIF to_regprocedure('@extschema@.idgen_catch_up(boolean)') IS NULL THEN
-        RAISE WARNING 'idgen had lost sequences, so its generators go on from the clock' USING
-            HINT = 'If an ID is dated after now, wait until then, or call snowflake_advance().';
+    END IF;
+    PERFORM @extschema@._idgen_move_to(g, @extschema@._idgen_now_ms() + 1001, 'advance'::text)
+    FROM @extschema@._idgen_each_generator() AS g;
+    IF to_regprocedure('@extschema@.idgen_catch_up(boolean)') IS NULL THEN
+        RAISE WARNING 'idgen had lost sequences, so its generators go on a second above the clock'
+            USING HINT = 'For an ID that is dated later still, call snowflake_advance_as().';
     ELSE
         -- The rows may be any distance ahead of the clock.
         PERFORM set_config('idgen.max_clock_lead', '-1', true);
         missed := (SELECT string_agg(DISTINCT object, ', ')
                    FROM @extschema@._idgen_catch_up_generators(false) WHERE problem IS NOT NULL);
         PERFORM set_config('idgen.max_clock_lead', lead, true);
-        RAISE WARNING 'idgen had lost sequences, so its generators go on above the rows' USING
-            DETAIL = coalesce('It could not catch up with ' || missed || '.',
-                              'It has caught up with every column that has a snowflake default.'),
-            HINT = 'For an ID that is dated after now and is kept elsewhere, call '
+        RAISE WARNING 'idgen had lost sequences, so its generators go on a second above the clock'
+            USING DETAIL = coalesce(
+                'It could not catch up with ' || missed || '.',
+                'It has also caught up with every column that has a snowflake default.'),
+            HINT = 'For an ID that is dated later still and is kept elsewhere, call '
                    'snowflake_advance_as().';
     END IF;
 END
@@ -9830,7 +10053,7 @@ BEGIN
 
     script := replace(script, chr(13), '');
     IF encode(sha256(convert_to(script, 'UTF8')), 'hex')
-       <> '8eb4047267d9e43dddf715eea3444626647a361e9063fd5d8dc9579e02e570a2' THEN
+       <> 'b761abea8b1907cbed457c2fcb4712b4e1b54c021a6108753c81b3b09b539a3f' THEN
         RAISE data_corrupted USING
             MESSAGE = 'the text of idgen''s script was changed on its way to the server',
             HINT = 'Send the file as it is, with no formatter, template or parameters.';
@@ -9839,14 +10062,22 @@ BEGIN
     script := replace(script, '@colon@', chr(58));
     script := replace(script, '@dollar@', chr(36));
 
+    <<run>>
     DECLARE
-        -- We look for two of idgen's sequences, and two of its functions, in case one was dropped.
+        -- We look for two of idgen's relations, and two of its functions, in case one was dropped.
         owner oid := (SELECT min(nspowner) FROM pg_namespace n JOIN pg_class ON relnamespace = n.oid
-                      WHERE nspname = '_idgen' AND relname IN ('tick_idgen', 'tick_twitter'));
+                      WHERE nspname = '_idgen' AND relname IN ('tick_idgen', 'turn'));
         detail text;
         hint text;
         installed record;
     BEGIN
+        IF EXISTS (SELECT FROM pg_extension, pg_proc
+                   WHERE extname = 'idgen' AND proname = '_idgen_serve' AND probin IS NOT NULL
+                     AND string_to_array(extversion, '.')::int[]
+                         >= string_to_array('0.4.0', '.')::int[]) THEN
+            RAISE NOTICE 'this database has the native edition of idgen, so nothing is changed';
+            EXIT run;
+        END IF;
         IF to_regnamespace('pgtle') IS NOT NULL AND EXISTS (
             SELECT FROM pg_extension e JOIN pg_depend ON refobjid = e.oid
             WHERE extname = 'idgen' AND objid = to_regclass('_idgen.tick_idgen')) THEN

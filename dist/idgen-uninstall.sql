@@ -245,16 +245,15 @@ DECLARE
 BEGIN
     IF EXISTS (SELECT FROM pg_proc WHERE proname = '_idgen_serve' AND probin IS NOT NULL) THEN
         RAISE duplicate_object USING
-            MESSAGE = 'this database has the native edition of idgen',
-            DETAIL = 'That has all the functions of the portable edition.';
+            MESSAGE = 'this database has the native edition of idgen, of an earlier release',
+            HINT = 'Upgrade that to 0.4.0. It then has all the functions of this script.';
     END IF;
     -- Without one of these, a function that has one of our names is the user's.
     IF NOT EXISTS (SELECT FROM pg_proc WHERE oid = ANY (earlier)
                      AND proname IN ('_idgen_installed', '_idgen_presets')) THEN
         earlier := '{}';
     END IF;
-    IF coalesce(to_regclass('_idgen.tick_idgen'), to_regclass('_idgen.tick_twitter')) IS NOT NULL
-    THEN
+    IF coalesce(to_regclass('_idgen.tick_idgen'), to_regclass('_idgen.turn')) IS NOT NULL THEN
         earlier := earlier || '_idgen'::regnamespace::oid
             || ARRAY(SELECT oid FROM pg_class WHERE relnamespace = '_idgen'::regnamespace);
     END IF;
@@ -339,7 +338,7 @@ BEGIN
 
     script := replace(script, chr(13), '');
     IF encode(sha256(convert_to(script, 'UTF8')), 'hex')
-       <> '558f36a7a729c578af0a19cc06b1bc6e19c96e2f4606773257f43293e1efbe44' THEN
+       <> 'aaa369d572613ff6efc123c67e612f024c1831b383cc3f023a8be0bc7b7fbc39' THEN
         RAISE data_corrupted USING
             MESSAGE = 'the text of idgen''s script was changed on its way to the server',
             HINT = 'Send the file as it is, with no formatter, template or parameters.';
@@ -348,14 +347,22 @@ BEGIN
     script := replace(script, '@colon@', chr(58));
     script := replace(script, '@dollar@', chr(36));
 
+    <<run>>
     DECLARE
-        -- We look for two of idgen's sequences, and two of its functions, in case one was dropped.
+        -- We look for two of idgen's relations, and two of its functions, in case one was dropped.
         owner oid := (SELECT min(nspowner) FROM pg_namespace n JOIN pg_class ON relnamespace = n.oid
-                      WHERE nspname = '_idgen' AND relname IN ('tick_idgen', 'tick_twitter'));
+                      WHERE nspname = '_idgen' AND relname IN ('tick_idgen', 'turn'));
         detail text;
         hint text;
         installed record;
     BEGIN
+        IF EXISTS (SELECT FROM pg_extension, pg_proc
+                   WHERE extname = 'idgen' AND proname = '_idgen_serve' AND probin IS NOT NULL
+                     AND string_to_array(extversion, '.')::int[]
+                         >= string_to_array('0.4.0', '.')::int[]) THEN
+            RAISE NOTICE 'this database has the native edition of idgen, so nothing is changed';
+            EXIT run;
+        END IF;
         IF to_regnamespace('pgtle') IS NOT NULL AND EXISTS (
             SELECT FROM pg_extension e JOIN pg_depend ON refobjid = e.oid
             WHERE extname = 'idgen' AND objid = to_regclass('_idgen.tick_idgen')) THEN

@@ -127,13 +127,11 @@ BEGIN
            format('the clock is %s s behind the last ID', round(ahead_ms / 1000.0, 1)),
            'If the clock is wrong, set it. If it was once ahead, see snowflake_rewind() and '
            'idgen.max_clock_lead.'
-    FROM (SELECT CASE WHEN class IS NULL THEN layout END,
-                 max(@helpers@._idgen_last_ms(g) - @helpers@._idgen_now_ms())
-          FROM @helpers@._idgen_layout_of_each_generator() AS layout,
-               @helpers@._idgen_generator_for(@helpers@._idgen_fields(layout)) AS g
+    FROM (SELECT CASE WHEN @helpers@._idgen_presets() -> name IS NOT NULL THEN name END,
+                 max(@helpers@._idgen_last_tick_ms(g::int) - @helpers@._idgen_now_ms())
+          FROM unnest(@helpers@._idgen_generator_names()) WITH ORDINALITY AS n (name, g)
           -- Advancing idgen advances routed too.
-          WHERE layout <> 'sonyflake_v2'
-            AND (layout <> 'routed' OR pg_sequence_last_value(g.counter) IS NOT NULL)
+          WHERE name <> 'routed' OR pg_sequence_last_value('_idgen.counter_routed') IS NOT NULL
           GROUP BY 1) AS leads (preset, ahead_ms),
          @helpers@._idgen_clock_rule() AS rule
     WHERE ahead_ms > least(rule.lead_ms, 5000) + 1000;

@@ -45,10 +45,10 @@ RETURN (SELECT nspname !~ '^(pg_|(information_schema|_idgen)$)'
                        WHERE classid = catalog AND objid = object AND deptype = 'e');
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_is_users(oid, oid, oid) TO PUBLIC;
 
--- Returns a note for each column that looks like a reference, has no foreign key, and cannot hold 19
--- digits exactly. `is_all` means that the plan is for all tables, and then any integer with a name
--- like author_id counts. Otherwise the column must be named after one of `keys`, look like a history
--- table's copy of a key, or look polymorphic.
+-- Returns a note for each column that looks like a reference, has no foreign key, and cannot hold
+-- 19 digits exactly. `is_all` means that the plan is for all tables, and then any integer with a
+-- name like author_id counts. Otherwise the column must be named after one of `keys`, look like a
+-- history table's copy of a key, or look polymorphic.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_loose_references(
     keys pg_attribute[], holders pg_attribute[], is_all boolean)
     RETURNS SETOF text
@@ -71,7 +71,8 @@ BEGIN
               SELECT FROM @helpers@._idgen_base_type(coalesce(nullif(typelem, 0), t.oid), atttypmod)
               WHERE @helpers@._idgen_type_limit(type, modifier) IS NOT NULL
                  OR type IN ('oid'::regtype, 'money'::regtype)
-                 OR type IN ('varchar'::regtype, 'bpchar'::regtype) AND modifier - 4 BETWEEN 0 AND 18)
+                 OR type IN ('varchar'::regtype, 'bpchar'::regtype)
+                    AND modifier - 4 BETWEEN 0 AND 18)
               AND @helpers@._idgen_plan_is_users(c.tableoid, c.oid, relnamespace) END)
     SELECT format('%s.%I (%s) %s If it is to hold snowflakes, change it to bigint, or give it a '
                   'foreign key and make a new plan.', attrelid::regclass, attname, type,
@@ -176,7 +177,8 @@ BEGIN
         ELSE 'pads or cuts a text, which can make two keys alike if it is given one.' END)
     FROM (SELECT * FROM @helpers@._idgen_plan_dependents(columns) WHERE place = 0 AND NOT EXISTS (
               SELECT FROM pg_constraint
-              WHERE (tableoid, oid) = (catalog, object) AND contype IN ('p', 'u', 'f')) OFFSET 0) AS o,
+              WHERE (tableoid, oid) = (catalog, object) AND contype IN ('p', 'u', 'f'))
+          OFFSET 0) AS o,
          @helpers@._idgen_plan_remake(catalog, object, '{}'::pg_attribute[], false)
     WHERE make_it[1] ~ '[)]::(integer|smallint)|(pad|"left"|"right"|substr)[(][(][^()]+[)]::text'
     ORDER BY title;

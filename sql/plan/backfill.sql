@@ -52,8 +52,9 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_firing_hooks(tbl oid)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN QUERY
-    SELECT h.hook, concat('ENABLE ', CASE fires WHEN 'A' THEN 'ALWAYS ' WHEN 'R' THEN 'REPLICA ' END,
-                          h.hook), h.is_internal
+    SELECT h.hook,
+           concat('ENABLE ', CASE fires WHEN 'A' THEN 'ALWAYS ' WHEN 'R' THEN 'REPLICA ' END,
+                  h.hook), h.is_internal
     FROM @helpers@._idgen_plan_update_hooks(tbl) AS h
     WHERE fires IN ('A', CASE WHEN current_setting('session_replication_role') = 'replica'
                                    OR @helpers@._idgen_plan_skips_triggers(tbl)
@@ -63,9 +64,9 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_firing_hooks(oid) TO PUBLIC;
 
--- Keeps a table's triggers and rules from firing in this transaction. Each batch of a backfill calls
--- this, and so also covers a trigger that is newer than the plan. If it has to disable any, it
--- returns the statement that enables them. The batch runs that before it commits, so no other
+-- Keeps a table's triggers and rules from firing in this transaction. Each batch of a backfill
+-- calls this, and so also covers a trigger that is newer than the plan. If it has to disable any,
+-- it returns the statement that enables them. The batch runs that before it commits, so no other
 -- session ever sees them disabled, even after a crash.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_mute(tbl regclass) RETURNS text
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '3s' AS $$
@@ -113,8 +114,8 @@ $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_unfilled(pg_attribute[]) TO PUBLIC;
 
 -- Returns the DO statement that fills the shadows of `columns` in `tbl`. It works through ranges of
--- pages, which needs no index, and gives even batches however the keys are distributed. The shadow's
--- trigger fills the rows that are written meanwhile, on whatever page.
+-- pages, which needs no index, and gives even batches however the keys are distributed. The
+-- shadow's trigger fills the rows that are written meanwhile, on whatever page.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_backfill(tbl regclass, columns pg_attribute[])
     RETURNS text
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$

@@ -61,10 +61,12 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_domain_blockers(columns pg_attr
 BEGIN
     RETURN QUERY
     SELECT format('%1$s.%2$I would lose the rules of its domain, %3$s. Give them to the column '
-                  'first, and drop any view on it meanwhile: ALTER TABLE %1$s ALTER %2$I TYPE %4$s;',
+                  'first, and drop any view on it meanwhile: '
+                  'ALTER TABLE %1$s ALTER %2$I TYPE %4$s;',
                   attrelid::regclass, attname, t.oid::regtype, concat(
         format_type(base.type, base.modifier),
-        CASE WHEN NOT atthasdef THEN alter_it || 'SET DEFAULT ' || pg_get_expr(typdefaultbin, 0) END,
+        CASE WHEN NOT atthasdef
+             THEN alter_it || 'SET DEFAULT ' || pg_get_expr(typdefaultbin, 0) END,
         (WITH RECURSIVE domains AS (
              SELECT t.oid, t.typbasetype, t.typnotnull
              UNION ALL
@@ -83,8 +85,8 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_domain_blockers(pg_attribute[]) TO PUBLIC;
 
--- Returns all the reasons to leave any of `keys` out. `adopts` is false if the plan only widens, and
--- `by_routines` is the result of _idgen_plan_routine_blockers().
+-- Returns all the reasons to leave any of `keys` out. `adopts` is false if the plan only widens,
+-- and `by_routines` is the result of _idgen_plan_routine_blockers().
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_key_blockers(
     keys pg_attribute[], layout text, online boolean, adopts boolean, by_routines jsonb)
     RETURNS SETOF text
@@ -117,7 +119,8 @@ BEGIN
                 SELECT sequence::oid FROM @helpers@._idgen_plan_old_sequence(key)
                 WHERE is_private OR adopts AND is_own AND NOT EXISTS (
                     -- A default that calls currval() does not keep the sequence in use.
-                    SELECT FROM pg_depend JOIN pg_attrdef d ON (d.tableoid, d.oid) = (classid, objid)
+                    SELECT FROM pg_depend
+                    JOIN pg_attrdef d ON (d.tableoid, d.oid) = (classid, objid)
                     WHERE (refclassid, refobjid) = ('pg_class'::regclass, sequence)
                       AND (adrelid, adnum) <> (key.attrelid, key.attnum)
                       AND pg_get_expr(adbin, adrelid) ~ 'nextval'));

@@ -54,7 +54,8 @@ BEGIN
                 (@helpers@._idgen_plan_new_index(index, columns)).name, class.relname),
                 format('PERFORM %s._idgen_plan_name_index_columns(%L::regclass, %L::name[])',
                        '@helpers@', index::regclass, ARRAY(
-                           SELECT attname FROM pg_attribute WHERE attrelid = index ORDER BY attnum))];
+                           SELECT attname FROM pg_attribute
+                           WHERE attrelid = index ORDER BY attnum))];
         ELSE
             statements := ARRAY[format(
                 'CREATE %sINDEX %I ON %s%s %s', CASE WHEN index_row.indisunique THEN 'UNIQUE ' END,

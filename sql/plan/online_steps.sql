@@ -124,7 +124,8 @@ BEGIN
     PERFORM @helpers@._idgen_run(ARRAY(
         SELECT format('ALTER TABLE %s RENAME COLUMN %I TO %I', index, attname, names[attnum])
         FROM pg_attribute WHERE attrelid = index
-          AND names[attnum] NOT IN (SELECT attname FROM pg_attribute WHERE attrelid = index)), false);
+          AND names[attnum] NOT IN (SELECT attname FROM pg_attribute WHERE attrelid = index)
+    ), false);
 END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_name_index_columns(regclass, name[]) TO PUBLIC;

@@ -1,6 +1,6 @@
--- Makes open sessions recompile the PL/pgSQL functions that use a widened column. A session compiles
--- such a function once, and caches the types of NEW.id, record fields and %TYPE, so the function can
--- fail after the widening.
+-- Makes open sessions recompile the PL/pgSQL functions that use a widened column. A session
+-- compiles such a function once, and caches the types of NEW.id, record fields and %TYPE, so the
+-- function can fail after the widening.
 
 -- Returns the PL/pgSQL functions that may use the columns, as a JSON object. It has an array of
 -- functions for each of the columns' tables, which also covers the views on that table.
@@ -38,7 +38,8 @@ $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_compiled(pg_attribute[]) TO PUBLIC;
 
 -- Returns an ALTER ROUTINE for each function in `compiled` that may use the columns, and that the
--- caller owns. Any ALTER ROUTINE makes every session recompile it, and this one has no other effect.
+-- caller owns. Any ALTER ROUTINE makes every session recompile it, and this one has no other
+-- effect.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_recompile(compiled jsonb, columns pg_attribute[])
     RETURNS text[]
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$

@@ -1,5 +1,5 @@
--- Finds the routines that a plan is sure to break, by the text of their bodies. routines.sql has the
--- notes on those that it may break.
+-- Finds the routines that a plan is sure to break, by the text of their bodies. routines.sql has
+-- the notes on those that it may break.
 
 -- Returns the relations that a routine may mean by a name, as it is written in its body.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_relations_named(written text) RETURNS SETOF oid
@@ -61,7 +61,8 @@ BEGIN
            OR part ~ selected AND part ~ $p$\m(union|intersect|except)\M$p$
            OR (part ~ selected OR part ~ returned)
               AND (part ~ $p$\minto\s+(strict\s+)?\w+\s*,|\mfor\s+\w+\s*,$p$
-                   OR part ~ $p$\m(cursor|open)\M$p$ AND body ~ $p$\mfetch\s[^;]*\minto\s+\w+\s*,$p$)
+                   OR part ~ $p$\m(cursor|open)\M$p$
+                      AND body ~ $p$\mfetch\s[^;]*\minto\s+\w+\s*,$p$)
            OR routine.proargmodes && '{o,b,t}'
               AND (part ~ (result || star || $p$\s+from\M$p$) OR part ~ (returned || $p$\s*\Z$p$))
     LOOP

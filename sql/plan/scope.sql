@@ -95,8 +95,8 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_level(oid) TO PUBLIC;
 
--- Returns the columns' numbers by table, as a JSON object. A plan may have thousands of columns, and
--- this lets it find those of one table without reading them all.
+-- Returns the columns' numbers by table, as a JSON object. A plan may have thousands of columns,
+-- and this lets it find those of one table without reading them all.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_by_table(columns pg_attribute[]) RETURNS jsonb
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN

@@ -56,7 +56,8 @@ BEGIN
                 WHEN datatype_mismatch OR undefined_function OR ambiguous_function THEN
                     RETURN NEXT format(
                         'The view %s could not be made anew: %s. Change the function to take a '
-                        'bigint, or cast what the key is combined with to bigint.', relation::regclass, SQLERRM);
+                        'bigint, or cast what the key is combined with to bigint.',
+                        relation::regclass, SQLERRM);
                     CONTINUE;
                 WHEN syntax_error_or_access_rule_violation OR feature_not_supported THEN
                     CONTINUE;  -- Not the view's fault: stand-ins have no keys or row types.
@@ -70,8 +71,8 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_failing_views(pg_attribute[]) TO PUBLIC;
 
--- Returns a message for each policy, check, index and generated column whose expression could not be
--- recreated on the widened columns. As for a view, we PREPARE it on a stand-in for its table.
+-- Returns a message for each policy, check, index and generated column whose expression could not
+-- be recreated on the widened columns. As for a view, we PREPARE it on a stand-in for its table.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_failing_expressions(columns pg_attribute[])
     RETURNS SETOF text
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
@@ -142,7 +143,8 @@ BEGIN
     RETURN QUERY
     SELECT format('%s is subscribed in binary, which would stop at a column whose type is not the '
                   'publisher''s. First run ALTER SUBSCRIPTION %I SET (binary = false). Set it back '
-                  'only when every column has the same type on both sides.', srrelid::regclass, subname)
+                  'only when every column has the same type on both sides.',
+                  srrelid::regclass, subname)
     FROM pg_subscription s JOIN pg_subscription_rel ON srsubid = s.oid
     WHERE subbinary AND srrelid IN (SELECT attrelid FROM unnest(columns));
     RETURN QUERY

@@ -18,6 +18,12 @@ RETURN '{"idgen":        [1735689600000,  1, 41, 13, 10, 0, 10,  0, 0],
          "js53":         [1735689600000,  1, 40,  5,  8, 0,  8,  0, 0]}'::jsonb;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_presets() TO PUBLIC;
 
+-- Returns true if a preset has this epoch. Most other layouts have none, and so skip a query.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_is_preset_epoch(epoch_ms jsonb) RETURNS boolean
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN jsonb_path_query_array(@helpers@._idgen_presets(), '$.*[0]') @> epoch_ms;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_is_preset_epoch(jsonb) TO PUBLIC;
+
 -- Parses an epoch in ISO 8601 or Unix milliseconds. Returns NULL unless it is a whole millisecond
 -- in the years 1 to 9998.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_epoch_ms(value text) RETURNS bigint
@@ -26,21 +32,24 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_epoch_ms(value text) RETURNS bigint
 DECLARE
     -- The caller has removed all white space, including that between a date and its time.
     parts constant text[] := coalesce(
+        CASE WHEN value ~ '^[0-9]{4}-[0-9]{2}-[0-9]{2}$' THEN string_to_array(value, '-') END,
         regexp_match(regexp_replace(value, '(utc|gmt)$', ''),
                      '^([0-9]{4})-([0-9]{2})-([0-9]{2})(?:t?([0-9].*))?$'),
         regexp_match(value, '^([0-9]{4})([0-9]{2})([0-9]{2})t([0-9].*)$'));
-    clock text[];
+    clock text[] := '{0}';
     zone text[];
     unix_ms numeric;
 BEGIN
     IF value ~ '^[+-]?[0-9]{1,40}$' THEN
         unix_ms := value::numeric;
     ELSE
-        zone := regexp_match(coalesce(parts[4], '00'),
-            '^([0-9:.]+)(?:z|([+-])([01][0-9]|2[0-5])(?::?([0-5][0-9])(?::?([0-5][0-9]))?)?)?$');
-        clock := coalesce(
-            regexp_match(zone[1], '^([0-9]{2})(?::([0-9]{2})(?::([0-9]{2})([.][0-9]{1,9})?)?)?$'),
-            regexp_match(zone[1], '^([0-9]{2})([0-9]{2})(?:([0-9]{2})([.][0-9]{1,9})?)?$'));
+        IF parts[4] IS NOT NULL THEN
+            zone := regexp_match(parts[4], '^([0-9:.]+)'
+                '(?:z|([+-])([01][0-9]|2[0-5])(?::?([0-5][0-9])(?::?([0-5][0-9]))?)?)?$');
+            clock := coalesce(regexp_match(
+                zone[1], '^([0-9]{2})(?::([0-9]{2})(?::([0-9]{2})([.][0-9]{1,9})?)?)?$'),
+                regexp_match(zone[1], '^([0-9]{2})([0-9]{2})(?:([0-9]{2})([.][0-9]{1,9})?)?$'));
+        END IF;
         -- Validate first: make_date() would raise an error, and catching it takes a subtransaction.
         IF parts IS NULL OR clock IS NULL OR parts[1] = '0000' OR parts[2]::int NOT BETWEEN 1 AND 12
         THEN
@@ -139,7 +148,7 @@ BEGIN
     -- Compute the offsets of the shard, node and sequence. Those that the user wrote are rearranged
     -- among their positions into the order written, and the others stay where they are. A field
     -- with no bits gets offset 0, so that orders that give the same IDs give the same layout.
-    written := ARRAY(SELECT field FROM unnest(seen) AS field WHERE field = ANY (low_fields));
+    written := array_remove(array_remove(array_remove(seen, 'epoch'), 'unit'), 'time');
     FOR place IN REVERSE 3 .. 1 LOOP
         name := low_fields[place];
         IF name = ANY (seen) THEN
@@ -155,7 +164,7 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_parse_layout(text) TO PUBLIC;
 
--- Returns a layout's fields, or fails if it is invalid. A parameter named `l` takes this row.
+-- Returns a layout's fields, or fails if it is invalid.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_fields(layout text,
     OUT epoch_ms bigint, OUT unit_ms int, OUT time_bits int, OUT shard_bits int,
     OUT sequence_bits int, OUT node_bits int, OUT shard_shift int, OUT sequence_shift int,
@@ -164,16 +173,21 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_fields(layout text,
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     fields jsonb := @helpers@._idgen_presets() -> layout;
+    parsed record;
     problem text;
 BEGIN
     IF fields IS NOT NULL THEN
-        preset := replace(layout, '_v2', '');
+        preset := replace(layout COLLATE "C", '_v2', '');
     ELSIF octet_length(layout) > 131072 THEN
         problem := 'it is too long';
     ELSE
-        SELECT * INTO fields, problem FROM @helpers@._idgen_parse_layout(layout);
-        preset := (SELECT min(key) FROM jsonb_each(@helpers@._idgen_presets())
-                   WHERE value = fields);
+        parsed := @helpers@._idgen_parse_layout(layout);
+        fields := parsed.fields;
+        problem := parsed.problem;
+        IF @helpers@._idgen_is_preset_epoch(fields -> 0) THEN
+            preset := (SELECT min(key) FROM jsonb_each(@helpers@._idgen_presets())
+                       WHERE value = fields);
+        END IF;
     END IF;
     epoch_ms := (fields -> 0)::bigint;
     unit_ms := (fields -> 1)::int;
@@ -251,21 +265,18 @@ BEGIN
     ELSIF layout COLLATE "C" <> ALL (@helpers@._idgen_accepted_layouts()) THEN
         RAISE invalid_parameter_value USING MESSAGE = mistake[1],
             HINT = format('%s If your IDs do have this layout, write it as %L.',
-                          mistake[2], (@helpers@._idgen_describe_layout(layout)).spec);
+                          mistake[2], @helpers@._idgen_spec_of(@helpers@._idgen_fields(layout)));
     END IF;
     RETURN layout;
 END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_as_meant(text) TO PUBLIC;
 
-CREATE OR REPLACE FUNCTION @helpers@._idgen_describe_layout(layout text,
-    OUT spec text, OUT epoch timestamptz, OUT unit interval, OUT time_bits int, OUT shard_bits int,
-    OUT sequence_bits int, OUT ids_per_second bigint, OUT ends_at timestamptz,
-    OUT javascript_safe boolean)
+-- Writes a row of _idgen_fields() as a list of all its fields.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_spec_of(fields record) RETURNS text
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    fields record := @helpers@._idgen_fields(layout);
     node constant text := 'node=' || fields.node_bits;
     low_fields text[];
     lowest_bits int;
@@ -282,9 +293,23 @@ BEGIN
         WHEN fields.node_shift = lowest_bits THEN ARRAY[low_fields[1], node, low_fields[2]]
         WHEN fields.node_shift = 0 THEN low_fields || node
         ELSE node || low_fields END;
-    spec := format('epoch=%s, unit=%sms, time=%s, %s',
-                   @helpers@._idgen_iso(fields.epoch_ms::numeric),
-                   fields.unit_ms, fields.time_bits, array_to_string(low_fields, ', '));
+    RETURN format('epoch=%s, unit=%sms, time=%s, %s',
+                  @helpers@._idgen_iso(fields.epoch_ms::numeric),
+                  fields.unit_ms, fields.time_bits, array_to_string(low_fields, ', '));
+END
+$$;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_spec_of(record) TO PUBLIC;
+
+CREATE OR REPLACE FUNCTION @extschema@.snowflake_layout(layout text DEFAULT 'idgen',
+    OUT spec text, OUT epoch timestamptz, OUT unit interval, OUT time_bits int, OUT shard_bits int,
+    OUT sequence_bits int, OUT ids_per_second bigint, OUT ends_at timestamptz,
+    OUT javascript_safe boolean)
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
+    SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    fields record := @helpers@._idgen_fields(@helpers@._idgen_as_meant(layout));
+BEGIN
+    spec := @helpers@._idgen_spec_of(fields);
     epoch := @helpers@._idgen_time_at(fields.epoch_ms * 1000);
     unit := fields.unit_ms * interval '1 ms';
     time_bits := fields.time_bits;
@@ -296,11 +321,3 @@ BEGIN
     javascript_safe := fields.max_id < 1::bigint << 53;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_describe_layout(text) TO PUBLIC;
-
-CREATE OR REPLACE FUNCTION @extschema@.snowflake_layout(layout text DEFAULT 'idgen',
-    OUT spec text, OUT epoch timestamptz, OUT unit interval, OUT time_bits int, OUT shard_bits int,
-    OUT sequence_bits int, OUT ids_per_second bigint, OUT ends_at timestamptz,
-    OUT javascript_safe boolean)
-    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN @helpers@._idgen_describe_layout(@helpers@._idgen_as_meant(layout));

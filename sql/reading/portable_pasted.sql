@@ -20,6 +20,9 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_trimmed(value text) RETURNS text
 BEGIN
     IF octet_length(value) > 131072 THEN
         PERFORM @helpers@._idgen_malformed('ID'::text, value, 'It is too long.'::text, ''::text);
+    ELSIF value COLLATE "C" BETWEEN '!' AND '~' AND right(value, 1) COLLATE "C" BETWEEN '!' AND '~'
+    THEN
+        RETURN value;
     END IF;
     RETURN regexp_replace(value COLLATE "C",
                           format('^[%1$s]+|[%1$s]+$', @helpers@._idgen_padding()), '', 'g');
@@ -132,7 +135,7 @@ GRANT EXECUTE ON FUNCTION @helpers@._idgen_check_digits(text, text, int, text, i
 -- Returns true if `prefix` is a valid, non-empty prefix for a TypeID or a prefixed ID.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_is_prefix(prefix text) RETURNS boolean
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
-RETURN octet_length(prefix) <= 63 AND prefix COLLATE "C" ~ '^[a-z]([a-z_]*[a-z])?$';
+RETURN octet_length(prefix) <= 63 AND prefix COLLATE "C" ~ '^[a-z](?:[a-z_]*[a-z])?$';
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_is_prefix(text) TO PUBLIC;
 
 -- Returns the prefix of `value` with its underscore, or '' if it has none. Fails if it is invalid.
@@ -147,7 +150,7 @@ BEGIN
     IF octet_length(value) > 131072 THEN
         PERFORM @helpers@._idgen_malformed(kind, value, 'It is too long.'::text, ''::text);
     END IF;
-    start := coalesce(substring(value COLLATE "C", '^.*_'), '');
+    start := left(value, length(value) - length(split_part(value COLLATE "C", '_', -1)));
     prefix := left(start, -1);
     IF start = '' OR @helpers@._idgen_is_prefix(prefix) THEN
         RETURN start;

@@ -1,13 +1,19 @@
 -- Parses each kind of ID from text, and raises the errors for text that is not a valid ID.
+--
+-- Some helpers here, and of the other decoders, have no SET search_path, which costs as much as a
+-- small function. They are called only by functions that have it.
 
 -- Extracts the ID from pasted text such as ObjectId("..."), ="..." or 123n, and trims white space.
 -- It also removes the leading apostrophe with which a spreadsheet marks a cell as text.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_unwrapped(id text) RETURNS text
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
 DECLARE
     value text COLLATE "C" := @helpers@._idgen_trimmed(id);
 BEGIN
+    -- Most IDs have nothing around them.
+    IF right(value, 1) NOT IN (')', 'n', 'L') AND left(value, 1) NOT IN ('=', '"', '`', '''') THEN
+        RETURN value;
+    END IF;
     value := coalesce(substring(value, '^[0-9A-Za-z.]+[(](.*)[)]$'), value);
     IF value ~ '^[="`'']' THEN
         value := coalesce(substring(value, '^=?"(.*)"$'), substring(value, '^`(.*)`$'),
@@ -23,9 +29,20 @@ GRANT EXECUTE ON FUNCTION @helpers@._idgen_unwrapped(text) TO PUBLIC;
 
 -- Parses a UUID in any form that type uuid accepts, or as a URN. Returns NULL for other text.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_uuid_in(id text) RETURNS uuid
-    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN substring(regexp_replace(id COLLATE "C", '^urn:uuid:|^[{](.*)[}]$', E'\\1', 'i'),
-                 '^(?:[0-9a-fA-F]{4}-?){7}[0-9a-fA-F]{4}$')::uuid;
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
+DECLARE
+    value text COLLATE "C" := id;
+BEGIN
+    IF octet_length(value) < 32 THEN
+        RETURN NULL;
+    ELSIF left(value, 1) IN ('u', 'U', '{') THEN
+        value := regexp_replace(value, '^urn:uuid:|^[{](.*)[}]$', E'\\1', 'i');
+    END IF;
+    RETURN CASE WHEN octet_length(replace(value, '-', '')) = 32
+                     AND value ~ '^(?:[0-9a-fA-F]{4}-?)*$' AND right(value, 1) <> '-'
+                THEN value::uuid END;
+END
+$$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_uuid_in(text) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @helpers@._idgen_refuse_as_uuid(kind text, id text, hint text)
@@ -124,13 +141,16 @@ GRANT EXECUTE ON FUNCTION @helpers@._idgen_refuse_as_any(text) TO PUBLIC;
 
 -- Parses a decimal bigint. Returns NULL for other text.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_bigint_in(id text) RETURNS bigint
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
 BEGIN
-    IF id COLLATE "C" !~ '^[+-]?0*[0-9]{1,19}$' THEN
+    IF id COLLATE "C" >= ':' OR id COLLATE "C" !~ '^[+-]?[0-9]+$' THEN
         RETURN NULL;
-    ELSIF id::numeric NOT BETWEEN -9223372036854775808 AND 9223372036854775807 THEN
-        RETURN NULL;
+    ELSIF octet_length(id) > 18 THEN
+        IF length(ltrim(id, '+-0')) > 19 THEN
+            RETURN NULL;
+        ELSIF id::numeric NOT BETWEEN -9223372036854775808 AND 9223372036854775807 THEN
+            RETURN NULL;
+        END IF;
     END IF;
     RETURN id::bigint;
 END
@@ -138,8 +158,7 @@ $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_bigint_in(text) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @helpers@._idgen_snowflake_in(id text) RETURNS bigint
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
 DECLARE
     number constant bigint := @helpers@._idgen_bigint_in(id);
 BEGIN
@@ -163,8 +182,7 @@ GRANT EXECUTE ON FUNCTION @helpers@._idgen_snowflake_in(text) TO PUBLIC;
 
 -- Returns the bigint in a prefixed ID, or fails. `start` is the ID's prefix and underscore.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_prefixed_key_in(start text, id text) RETURNS bigint
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
 DECLARE
     key constant bigint := @helpers@._idgen_key_after(start, id);
 BEGIN
@@ -180,8 +198,14 @@ $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_prefixed_key_in(text, text) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @helpers@._idgen_ulid_time(id uuid) RETURNS timestamptz
-    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN @helpers@._idgen_time_at(1000 * ('x' || encode(uuid_send(id), 'hex'))::bit(48)::bigint);
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
+DECLARE
+    unix_ms constant bigint := ('x' || encode(substr(uuid_send(id), 1, 6), 'hex'))::bit(48)::bigint;
+BEGIN
+    RETURN CASE WHEN unix_ms < 4e12::bigint THEN @helpers@._idgen_time_near(unix_ms)
+                ELSE @helpers@._idgen_time_at(1000 * unix_ms) END;
+END
+$$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_ulid_time(uuid) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @helpers@._idgen_ksuid_time(id text) RETURNS timestamptz

@@ -14,6 +14,22 @@ RETURN ('epoch'::timestamp + unix_us / 86400000000 * interval '1 day'
                            + unix_us % 86400000000 * interval '1 microsecond') AT TIME ZONE 'UTC';
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_time_at(bigint) TO PUBLIC;
 
+-- The next two do those conversions much more quickly, and are exact from 1970 until 4e12 ms after
+-- it, in 2096. Until then, a float8 holds the seconds to within a quarter of a microsecond.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_time_near(unix_ms bigint) RETURNS timestamptz
+    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+RETURN to_timestamp(unix_ms / 1000::float8);
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_time_near(bigint) TO PUBLIC;
+
+-- Beyond that range this is exact too, but gives an infinite time as 9.3e15 ms, which is past any.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_whole_ms(ts timestamptz) RETURNS bigint
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN CASE WHEN ts BETWEEN 'epoch' AND '2096-01-01 00:00+00'
+            THEN (date_part('epoch', ts - 'epoch'::timestamptz) * 1000000)::bigint / 1000
+            WHEN ts IS NOT NULL
+            THEN greatest(least(@helpers@._idgen_unix_ms(ts), 9.3e15), -9.3e15)::bigint END;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_whole_ms(timestamptz) TO PUBLIC;
+
 -- Returns the current time in Unix milliseconds. We add half a microsecond, since the float8 can be
 -- just under a whole millisecond, and would then be rounded down to the millisecond before.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_now_ms() RETURNS bigint

@@ -19,16 +19,15 @@ DECLARE
 BEGIN
     IF EXISTS (SELECT FROM pg_proc WHERE proname = '_idgen_serve' AND probin IS NOT NULL) THEN
         RAISE duplicate_object USING
-            MESSAGE = 'this database has the native edition of idgen',
-            DETAIL = 'That has all the functions of the portable edition.';
+            MESSAGE = 'this database has the native edition of idgen, of an earlier release',
+            HINT = 'Upgrade that to @version@. It then has all the functions of this script.';
     END IF;
     -- Without one of these, a function that has one of our names is the user's.
     IF NOT EXISTS (SELECT FROM pg_proc WHERE oid = ANY (earlier)
                      AND proname IN ('_idgen_installed', '_idgen_presets')) THEN
         earlier := '{}';
     END IF;
-    IF coalesce(to_regclass('_idgen.tick_idgen'), to_regclass('_idgen.tick_twitter')) IS NOT NULL
-    THEN
+    IF coalesce(to_regclass('_idgen.tick_idgen'), to_regclass('_idgen.turn')) IS NOT NULL THEN
         earlier := earlier || '_idgen'::regnamespace::oid
             || ARRAY(SELECT oid FROM pg_class WHERE relnamespace = '_idgen'::regnamespace);
     END IF;

@@ -29,7 +29,8 @@ BEGIN
 END
 $$;
 
--- A generator that has lost one of its sequences goes on above the rows.
+-- A generator that has lost one of its sequences goes on above the rows, and above the lead that a
+-- burst can have left.
 DO $$
 DECLARE
     lead constant text := coalesce(current_setting('idgen.max_clock_lead', true), '');
@@ -37,19 +38,23 @@ DECLARE
 BEGIN
     IF NOT current_setting('idgen_script.has_lost_sequences')::boolean THEN
         RETURN;
-    ELSIF to_regprocedure('@extschema@.idgen_catch_up(boolean)') IS NULL THEN
-        RAISE WARNING 'idgen had lost sequences, so its generators go on from the clock' USING
-            HINT = 'If an ID is dated after now, wait until then, or call snowflake_advance().';
+    END IF;
+    PERFORM @helpers@._idgen_move_to(g, @helpers@._idgen_now_ms() + 1001, 'advance'::text)
+    FROM @helpers@._idgen_each_generator() AS g;
+    IF to_regprocedure('@extschema@.idgen_catch_up(boolean)') IS NULL THEN
+        RAISE WARNING 'idgen had lost sequences, so its generators go on a second above the clock'
+            USING HINT = 'For an ID that is dated later still, call snowflake_advance_as().';
     ELSE
         -- The rows may be any distance ahead of the clock.
         PERFORM set_config('idgen.max_clock_lead', '-1', true);
         missed := (SELECT string_agg(DISTINCT object, ', ')
                    FROM @helpers@._idgen_catch_up_generators(false) WHERE problem IS NOT NULL);
         PERFORM set_config('idgen.max_clock_lead', lead, true);
-        RAISE WARNING 'idgen had lost sequences, so its generators go on above the rows' USING
-            DETAIL = coalesce('It could not catch up with ' || missed || '.',
-                              'It has caught up with every column that has a snowflake default.'),
-            HINT = 'For an ID that is dated after now and is kept elsewhere, call '
+        RAISE WARNING 'idgen had lost sequences, so its generators go on a second above the clock'
+            USING DETAIL = coalesce(
+                'It could not catch up with ' || missed || '.',
+                'It has also caught up with every column that has a snowflake default.'),
+            HINT = 'For an ID that is dated later still and is kept elsewhere, call '
                    'snowflake_advance_as().';
     END IF;
 END

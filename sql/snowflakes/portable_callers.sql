@@ -33,7 +33,7 @@ $$;
 
 -- Fails if the caller has been granted every function by accident. Otherwise returns true.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_check_caller(function text) RETURNS boolean
-    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF NOT @helpers@._idgen_caller_has_every_function()
        OR pg_has_role(@helpers@._idgen_caller(), 'pg_database_owner', 'USAGE') THEN
@@ -49,3 +49,18 @@ BEGIN
     RETURN true;
 END
 $$;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_check_caller(text) TO PUBLIC;
+
+-- Does the same for a function that runs as its caller, and returns `shard_id`. It is quick for the
+-- usual roles, and for speed has no SET search_path.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_given_shard(function text, shard_id bigint)
+    RETURNS bigint
+    LANGUAGE plpgsql STABLE STRICT AS $$
+BEGIN
+    RETURN CASE WHEN pg_catalog.pg_has_role('pg_database_owner'::pg_catalog.regrole, 'USAGE')
+        OR NOT pg_catalog.has_function_privilege(
+            '@helpers@._idgen_store_shard(bigint)'::pg_catalog.regprocedure, 'EXECUTE')
+        OR @helpers@._idgen_check_caller(function) THEN shard_id END;
+END
+$$;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_given_shard(text, bigint) TO PUBLIC;

@@ -47,26 +47,3 @@ BEGIN
 END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_wait_until(bigint) TO PUBLIC;
-
-CREATE OR REPLACE FUNCTION @helpers@._idgen_check_not_ended(l record, unit bigint) RETURNS void
-    LANGUAGE plpgsql VOLATILE
-    SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    IF unit > l.max_id >> l.low_bits THEN
-        RAISE sequence_generator_limit_exceeded USING
-            MESSAGE = 'the layout has no IDs left',
-            HINT = 'Check the server''s clock. If it is right, move to a layout that lasts longer.';
-    END IF;
-END
-$$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_check_not_ended(record, bigint) TO PUBLIC;
-
--- Returns the number of the layout's time unit that contains `unix_ms`, or -1 before the epoch.
-CREATE OR REPLACE FUNCTION @helpers@._idgen_unit_at(l record, unix_ms bigint) RETURNS bigint
-    LANGUAGE plpgsql IMMUTABLE
-    SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    RETURN CASE WHEN unix_ms < l.epoch_ms THEN -1 ELSE (unix_ms - l.epoch_ms) / l.unit_ms END;
-END
-$$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_unit_at(record, bigint) TO PUBLIC;

@@ -1,9 +1,8 @@
 -- The portable edition's shard number. It is stored in a materialized view, because only a
 -- superuser could store it as a custom setting, and any role could then override that with SET.
 
-CREATE OR REPLACE FUNCTION @extschema@.current_shard_id() RETURNS int
-    LANGUAGE plpgsql VOLATILE SECURITY DEFINER
-    SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION @helpers@._idgen_stored_shard() RETURNS int
+    LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     -- After a restore of the schema alone, the materialized view is not populated.
     IF NOT (SELECT relispopulated FROM pg_class WHERE oid = '_idgen.shard_number'::regclass) THEN
@@ -14,59 +13,68 @@ BEGIN
 END
 $$;
 
--- Returns the shard number. It is declared IMMUTABLE so that it becomes a constant in the cached
+-- Returns the stored number. It is declared IMMUTABLE so that it becomes a constant in the cached
 -- plans of the functions that issue IDs. _idgen_store_shard() runs ALTER FUNCTION on it, which
 -- invalidates those plans in every session.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_planned_shard() RETURNS int
-    LANGUAGE plpgsql IMMUTABLE
-    SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    number constant int := @extschema@.current_shard_id();
+    LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    -- This transaction's snapshot may predate a change of the number, and another database may have
-    -- taken the old one since. We then still see a row whose deletion has committed.
-    IF number IS NULL THEN
-        RETURN NULL;
-    ELSIF current_setting('transaction_isolation') IN ('repeatable read', 'serializable')
-          AND EXISTS (
-              SELECT FROM _idgen.shard_number, pg_snapshot_xmin(pg_current_snapshot()) AS oldest
-              WHERE CASE WHEN age(xmax) <= age(oldest::xid) THEN 'committed' = pg_xact_status(
-                  (oldest::text::bigint + age(oldest::xid) - age(xmax))::text::xid8) END) THEN
-        RAISE serialization_failure USING
-            MESSAGE = 'the shard number has been set since this transaction began';
-    END IF;
-    RETURN number;
+    RETURN @helpers@._idgen_stored_shard();
 END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_planned_shard() TO PUBLIC;
 
--- Keeps other connections from issuing until this transaction ends, and then waits until the clock
--- has passed every ID that this database has issued. Another database can then take its number.
-CREATE OR REPLACE FUNCTION @helpers@._idgen_give_up_number() RETURNS void
-    LANGUAGE plpgsql VOLATILE SET lock_timeout = '300ms'
-    SET search_path = pg_catalog, pg_temp AS $$
+-- Returns the number of a session that has set idgen.shard_id. Any role can SET a name that no
+-- library defines, so we honour it only in sessions of the database's owner.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_number_by_setting(stored int) RETURNS int
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    setting constant text := btrim(current_setting('idgen.shard_id'));
+BEGIN
+    IF setting IN (stored::text, '-1')
+       OR NOT pg_has_role(session_user, 'pg_database_owner', 'MEMBER') THEN
+        RETURN stored;
+    ELSIF setting !~ '^[0-9]{1,4}$' OR lpad(setting, 4, '0') > '8191' COLLATE "C" THEN
+        RAISE invalid_parameter_value USING MESSAGE = format(
+            'idgen.shard_id must be between 0 and 8191, not %s', @helpers@._idgen_quoted(setting));
+    ELSIF stored <> setting::int THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('idgen.shard_id is %s, but this database has stored the number %s',
+                             setting, stored),
+            HINT = format('Remove the setting, or run SELECT @extschema@.idgen_set_shard(%s).',
+                          setting);
+    END IF;
+    RETURN setting::int;
+END
+$$;
+
+-- Returns the database's number, or NULL if it has none. The planner inlines this.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_number() RETURNS int
+    LANGUAGE sql STABLE
+RETURN CASE WHEN current_setting('idgen.shard_id', true) <> ''
+            THEN @helpers@._idgen_number_by_setting(@helpers@._idgen_planned_shard())
+            ELSE @helpers@._idgen_planned_shard() END;
+
+CREATE OR REPLACE FUNCTION @extschema@.current_shard_id() RETURNS int
+    LANGUAGE plpgsql VOLATILE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN @helpers@._idgen_number();
+END
+$$;
+
+-- Waits until the clock has passed every ID that this database has issued. Another database can
+-- then take its number.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_wait_for_ids() RETURNS void
+    LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     latest_ms bigint;
 BEGIN
-    -- The lock waits for each open transaction that has taken an ID. New calls queue behind it, so
-    -- we give way to them between attempts.
-    FOR attempt IN REVERSE 100 .. 1 LOOP
-        BEGIN
-            ALTER SEQUENCE _idgen.version CACHE 1;
-            EXIT;
-        EXCEPTION WHEN lock_not_available THEN
-            IF attempt = 1 THEN
-                RAISE lock_not_available USING
-                    MESSAGE = 'cannot change the shard number while a transaction that has taken '
-                              'a snowflake stays open';
-            END IF;
-            PERFORM pg_sleep(0.3);
-        END;
-    END LOOP;
     FOR latest_ms IN
-        SELECT @helpers@._idgen_last_ms(g) + g.step * g.period_ms / g.period_ticks + g.period_ms
-        FROM @helpers@._idgen_layout_of_each_generator() AS layout,
-             @helpers@._idgen_generator_for(@helpers@._idgen_fields(layout)) AS g
+        -- An ID's time unit ends within a period of the next tick.
+        SELECT @helpers@._idgen_ms_at(g, (@helpers@._idgen_each('period_ticks'::text))[g]
+                   + @helpers@._idgen_next_tick_of(g, @helpers@._idgen_base_of(g)))
+        FROM @helpers@._idgen_each_generator() AS g
+        WHERE @helpers@._idgen_last_tick_ms(g) IS NOT NULL
     LOOP
         IF latest_ms > @helpers@._idgen_now_ms() + 4000 THEN
             RAISE WARNING 'the old shard number is not free until %',
@@ -91,16 +99,21 @@ BEGIN
             MESSAGE = format('must be owner of database %I', current_database());
     END IF;
     PERFORM @helpers@._idgen_within('shard_id'::text, shard_id, 0::bigint, 8191::bigint);
-    IF @extschema@.current_shard_id() <> coalesce(shard_id, -1) THEN
-        PERFORM @helpers@._idgen_give_up_number();
+    -- This waits for another such call, and for idgen's script, which has the same statement.
+    COMMENT ON MATERIALIZED VIEW _idgen.shard_number IS 'This database''s shard number';
+    IF @helpers@._idgen_stored_shard() = shard_id THEN
+        RETURN;
+    END IF;
+    PERFORM @helpers@._idgen_stop_callers('_idgen.shard_number'::regclass::oid || CASE
+        WHEN @helpers@._idgen_stored_shard() IS NOT NULL
+        THEN @helpers@._idgen_sequences('fine'::text)::oid[] END, false);
+    IF @helpers@._idgen_stored_shard() IS NOT NULL THEN
+        PERFORM @helpers@._idgen_wait_for_ids();
     END IF;
     PERFORM set_config('idgen_portable.new_shard', coalesce(shard_id::text, 'none'), true);
-    IF (SELECT relispopulated FROM pg_class WHERE oid = '_idgen.shard_number'::regclass) THEN
-        -- CONCURRENTLY lets other sessions keep issuing IDs during the refresh.
-        REFRESH MATERIALIZED VIEW CONCURRENTLY _idgen.shard_number;
-    ELSE
-        REFRESH MATERIALIZED VIEW _idgen.shard_number;
-    END IF;
+    -- A refresh writes frozen rows, so even a transaction with an older snapshot sees the new
+    -- number.
+    REFRESH MATERIALIZED VIEW _idgen.shard_number;
     PERFORM set_config('idgen_portable.new_shard', '', true);
     ALTER FUNCTION @helpers@._idgen_planned_shard() IMMUTABLE;
 END

@@ -3,7 +3,7 @@
 
 COMMENT ON SCHEMA _idgen IS 'The state of idgen @version@';
 
--- snowflakes/portable_ticks.sql says how the sequences are used.
+-- snowflakes/portable_generators.sql says how the sequences are used.
 DO $$
 DECLARE
     sequence_name text;
@@ -11,8 +11,6 @@ DECLARE
     is_any_missing boolean := false;
 BEGIN
     FOR sequence_name, first IN
-        -- If a layout that is in use became a preset, it would start on new sequences, and lose its
-        -- last tick.
         WITH presets (name, sequence_bits) AS (
             VALUES ('idgen', 10), ('routed', 5), ('instagram', 10), ('twitter', 12),
                    ('discord', 12), ('pgedge', 12), ('sonyflake', 8), ('sonyflake_v1', 8),
@@ -22,12 +20,6 @@ BEGIN
         UNION ALL
         SELECT part || class, start FROM generate_series(0, 20) AS class, LATERAL (
             VALUES ('counter_', 1 << class), ('fine_', 1024), ('coarse_', 1)) AS p (part, start)
-        UNION ALL
-        -- upgrade/portable_from_0.2.0.sql reads these places and `other_layouts`.
-        SELECT part || place, 0
-        FROM generate_series(1, 8) AS place, unnest(ARRAY['tick_', 'epoch_', 'fields_']) AS part
-        UNION ALL
-        VALUES ('version', 0), ('other_layouts', 0)
     LOOP
         CONTINUE WHEN to_regclass('_idgen.' || sequence_name) IS NOT NULL;
         is_any_missing := true;
@@ -76,17 +68,8 @@ BEGIN
     IF to_regclass('_idgen.shard_number_key') IS NULL THEN
         CREATE UNIQUE INDEX shard_number_key ON _idgen.shard_number (database);
     END IF;
-
-    -- 0.2.0 kept its number in these. Its dumps of the data alone, and its publications, name them.
-    IF to_regclass('_idgen.identity') IS NULL THEN
-        CREATE MATERIALIZED VIEW _idgen.identity AS SELECT gen_random_uuid() AS identity;
-    END IF;
-    IF to_regclass('_idgen.shard') IS NULL THEN
-        CREATE TABLE _idgen.shard (
-            database bigint,
-            identity uuid,
-            shard_id int NOT NULL,
-            PRIMARY KEY (database, identity));
-    END IF;
 END
 $$;
+
+-- This waits for a call of idgen_set_shard(), which has the same statement, and keeps new ones out.
+COMMENT ON MATERIALIZED VIEW _idgen.shard_number IS 'This database''s shard number';

@@ -13,9 +13,9 @@ DECLARE
     fields bigint;
 BEGIN
     FOR place IN 1 .. 8 LOOP
-        tick := pg_sequence_last_value(format('%I.tick_%s', state, place)::regclass);
-        epoch_ms := pg_sequence_last_value(format('%I.epoch_%s', state, place)::regclass);
-        fields := pg_sequence_last_value(format('%I.fields_%s', state, place)::regclass);
+        tick := pg_sequence_last_value(to_regclass(format('%I.tick_%s', state, place)));
+        epoch_ms := pg_sequence_last_value(to_regclass(format('%I.epoch_%s', state, place)));
+        fields := pg_sequence_last_value(to_regclass(format('%I.fields_%s', state, place)));
         -- Two equal numbers are a margin on a place that was free.
         CONTINUE WHEN (tick > 0 AND fields <> epoch_ms) IS NOT TRUE;
         BEGIN
@@ -32,4 +32,3 @@ BEGIN
     END LOOP;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_places_of_0_2_0(text) TO PUBLIC;  -- portable only

@@ -17,9 +17,11 @@ BEGIN
         RETURN;
     END IF;
 
-    -- The rename's lock waits for each open transaction that has taken an ID, and blocks new ones.
-    ALTER SEQUENCE _idgen_portable.version RENAME TO last_version;
-    -- snowflakes/portable_ticks.sql says what the sequences hold. 0.2.0 had only the `tick_` ones.
+    -- Each call reads a fine sequence first, or before 0.4.0 the sequence `version`.
+    PERFORM @helpers@._idgen_stop_callers(ARRAY(
+        SELECT oid FROM pg_class WHERE relnamespace = '_idgen_portable'::regnamespace
+          AND relname ~ '^(version$|fine_|shard$|shard_number$)'), true);
+    -- snowflakes/portable_generators.sql says what the sequences hold. 0.2.0 had only `tick_` ones.
     FOR name, tick IN
         SELECT substring(relname, '_(.*)'), sum(pg_sequence_last_value(oid::regclass))
         FROM pg_class
@@ -51,7 +53,8 @@ BEGIN
         PERFORM @helpers@._idgen_advance_layout(place.layout, @extschema@.snowflake_min(
             to_timestamp((place.last_ms + 0.5) / 1000), place.layout))
         FROM @helpers@._idgen_places_of_0_2_0('_idgen_portable'::text) AS place;
-        classes_ms := nullif(pg_sequence_last_value('_idgen_portable.other_layouts'), 0);
+        classes_ms := nullif(
+            pg_sequence_last_value(to_regclass('_idgen_portable.other_layouts')), 0);
     END IF;
     PERFORM @helpers@._idgen_advance_past_time(NULL::text, classes_ms);
 
@@ -63,7 +66,7 @@ BEGIN
         ELSE '_idgen_portable.identity JOIN _idgen_portable.shard USING (identity)' END,
         relispopulated INTO holder, source, is_populated
     FROM pg_class WHERE oid = coalesce(to_regclass('_idgen_portable.shard_number'),
-                                       '_idgen_portable.identity'::regclass);
+                                       to_regclass('_idgen_portable.identity'));
     IF is_populated THEN
         shard_id := @helpers@._idgen_read_as_owner(holder, format(
             'SELECT shard_id::bigint AS value FROM %s JOIN pg_database d
@@ -81,7 +84,9 @@ BEGIN
     EXECUTE (SELECT 'DROP SEQUENCE ' || string_agg(oid::regclass::text, ', ') FROM pg_class
              WHERE relnamespace = '_idgen_portable'::regnamespace AND relkind = 'S');
     DROP VIEW _idgen_portable.turn;
-    DROP TABLE _idgen_portable.shard;
+    IF to_regclass('_idgen_portable.shard') IS NOT NULL THEN
+        DROP TABLE _idgen_portable.shard;
+    END IF;
     DROP SCHEMA _idgen_portable;
 
     -- ALTER EXTENSION ADD recorded each function's grants as its initial privileges, which pg_dump
@@ -99,4 +104,4 @@ BEGIN
 END
 $$;
 
-DROP FUNCTION @helpers@._idgen_places_of_0_2_0(text);
+DROP FUNCTION @helpers@._idgen_places_of_0_2_0(text), @helpers@._idgen_stop_callers(oid[], boolean);

@@ -91,35 +91,75 @@ CREATE OR REPLACE FUNCTION @extschema@.timestamp_of(id uuid) RETURNS timestamptz
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    hex constant text := encode(uuid_send(id), 'hex');
+    bytes constant bytea := uuid_send(id);
+    hex text;
+    steps text;
+BEGIN
+    IF get_byte(bytes, 8) >> 6 <> 2 THEN  -- the variant
+        RETURN NULL;
+    ELSIF get_byte(bytes, 6) >> 4 = 7 THEN
+        RETURN @helpers@._idgen_ulid_time(id);
+    END IF;
     -- Versions 1 and 6 count steps of 100 ns from 1582.
-    steps constant text := CASE substr(hex, 13, 1)
+    hex := encode(bytes, 'hex');
+    steps := CASE substr(hex, 13, 1)
         WHEN '1' THEN substr(hex, 14, 3) || substr(hex, 9, 4) || substr(hex, 1, 8)
         WHEN '6' THEN substr(hex, 1, 12) || substr(hex, 14, 3) END;
-BEGIN
-    IF substr(hex, 17, 1) NOT IN ('8', '9', 'a', 'b') THEN
-        RETURN NULL;
-    ELSIF substr(hex, 13, 1) = '7' THEN
-        RETURN @helpers@._idgen_time_at(('x' || left(hex, 12))::bit(48)::bigint * 1000);
-    END IF;
     RETURN @helpers@._idgen_time_at(('x' || steps)::bit(60)::bigint / 10 - 12219292800000000);
 END
 $$;
+
+-- A ULID is two digits for the first 8 bits, and then twice twelve digits for 60 bits.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_ulid_digits(
+    first_byte int, high bigint, low bigint, pairs bytea) RETURNS text
+    LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN encode(substr(pairs, first_byte * 2 + 1, 2)
+              || @helpers@._idgen_twelve_digits(high, pairs, 1024::bigint)
+              || @helpers@._idgen_twelve_digits(low, pairs, 1024::bigint), 'escape');
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_ulid_digits(int, bigint, bigint, bytea) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@.uuid_to_ulid(id uuid) RETURNS text
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    bits constant bit(130) := B'00' || ('x' || encode(uuid_send(id), 'hex'))::bit(128);
-    ulid text := '';
+    bits constant varbit := ('x' || encode(uuid_send(id), 'hex'))::varbit;
+    high constant bigint := substring(bits FROM 9 FOR 60)::bigint;
+    low constant bigint := substring(bits FROM 69)::bigint;
 BEGIN
-    FOR place IN 0 .. 25 LOOP
-        ulid := ulid || substr('0123456789ABCDEFGHJKMNPQRSTVWXYZ',
-                               substring(bits FROM 5 * place + 1 FOR 5)::int + 1, 1);
-    END LOOP;
-    RETURN ulid;
+    RETURN @helpers@._idgen_ulid_digits(substring(bits FOR 8)::int, high, low,
+        @helpers@._idgen_digit_pairs('0123456789ABCDEFGHJKMNPQRSTVWXYZ'::text));
 END
 $$;
+
+-- Decodes 26 digits of base 32, which may be in upper case only if `any_case`. Returns NULL for any
+-- other text.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_from_base32(value text, any_case boolean) RETURNS uuid
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
+DECLARE
+    digits bytea;
+    known constant bytea := CASE WHEN any_case
+        THEN @helpers@._idgen_digit_values('0123456789abcdefghjkmnpqrstvwxyz'::text,
+                                           '0123456789ABCDEFGHJKMNPQRSTVWXYZ'::text)
+        ELSE @helpers@._idgen_digit_values('0123456789abcdefghjkmnpqrstvwxyz'::text,
+                                           '0123456789abcdefghjkmnpqrstvwxyz'::text) END;
+    high bigint := 0;
+    low bigint := 0;
+BEGIN
+    IF octet_length(value) <> 26 OR value COLLATE "C" >= '8' THEN
+        RETURN NULL;
+    END IF;
+    digits := convert_to(value, 'SQL_ASCII');
+    FOR place IN 2 .. 13 LOOP
+        high := high * 32 + @helpers@._idgen_digit_at(digits, place, known);
+        low := low * 32 + @helpers@._idgen_digit_at(digits, place + 12, known);
+    END LOOP;
+    -- The first 64 bits are those of the first two digits and all but the last four of `high`.
+    RETURN encode(int8send((@helpers@._idgen_digit_at(digits, 0, known) * 32::bigint
+                            + @helpers@._idgen_digit_at(digits, 1, known)) << 56 | (high >> 4))
+                  || int8send(high << 60 | low), 'hex')::uuid;
+END
+$$;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_from_base32(text, boolean) TO PUBLIC;
 
 -- Decodes the 26 digits of base 32 that follow the first `skipped` characters of `value`. They may
 -- be in upper case only if `kind` is 'ULID'.
@@ -128,23 +168,17 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_base32_in(kind text, value text, ski
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    digits constant text COLLATE "C" := upper(@helpers@._idgen_check_digits(
-        kind, value, skipped,
-        CASE kind WHEN 'ULID' THEN '[0-9A-HJKMNP-TV-Za-hjkmnp-tv-z]' ELSE '[0-9a-hjkmnp-tv-z]' END,
-        26, ' of base 32'::text) COLLATE "C");
-    bits varbit := B'';
+    id constant uuid := @helpers@._idgen_from_base32(substr(value, skipped + 1), kind = 'ULID');
 BEGIN
-    IF digits >= '8' THEN
+    IF id IS NULL THEN
+        PERFORM @helpers@._idgen_check_digits(kind, value, skipped, CASE kind
+            WHEN 'ULID' THEN '[0-9A-HJKMNP-TV-Za-hjkmnp-tv-z]' ELSE '[0-9a-hjkmnp-tv-z]' END,
+            26, ' of base 32'::text);
         PERFORM @helpers@._idgen_bad_character(
             kind, value, skipped + 1,
             'The first digit is at most 7, since 128 bits hold no more.'::text);
     END IF;
-    FOR place IN 1 .. 26 LOOP
-        bits := bits || (strpos('0123456789ABCDEFGHJKMNPQRSTVWXYZ',
-                                substr(digits, place, 1) COLLATE "C") - 1)::bit(5);
-    END LOOP;
-    RETURN encode(int8send(substring(bits FROM 3 FOR 64)::bit(64)::bigint)
-                  || int8send(substring(bits FROM 67)::bit(64)::bigint), 'hex');
+    RETURN id;
 END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_base32_in(text, text, int) TO PUBLIC;
@@ -154,8 +188,11 @@ CREATE OR REPLACE FUNCTION @extschema@.ulid_to_uuid(ulid text) RETURNS uuid
 RETURN @helpers@._idgen_base32_in('ULID'::text, @helpers@._idgen_trimmed(ulid), 0);
 
 CREATE OR REPLACE FUNCTION @extschema@.ulid() RETURNS text
-    LANGUAGE sql VOLATILE STRICT PARALLEL SAFE
-RETURN @extschema@.uuid_to_ulid(@extschema@.idgen_uuidv7());
+    LANGUAGE plpgsql VOLATILE STRICT PARALLEL SAFE AS $$
+BEGIN
+    RETURN @extschema@.uuid_to_ulid(@extschema@.idgen_uuidv7());
+END
+$$;
 
 CREATE OR REPLACE FUNCTION @extschema@.ulid_at(ts timestamptz) RETURNS text
     LANGUAGE sql VOLATILE STRICT PARALLEL SAFE
@@ -183,18 +220,23 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_typeid_start(text) TO PUBLIC;
 
-CREATE OR REPLACE FUNCTION @extschema@.uuid_to_typeid(prefix text, id uuid) RETURNS text
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+CREATE OR REPLACE FUNCTION @helpers@._idgen_typeid_digits(id uuid) RETURNS text
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
 BEGIN
-    RETURN @helpers@._idgen_typeid_start(prefix)
-        || lower(@extschema@.uuid_to_ulid(id) COLLATE "C");
+    RETURN pg_catalog.lower(@extschema@.uuid_to_ulid(id) COLLATE pg_catalog."C");
 END
 $$;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_typeid_digits(uuid) TO PUBLIC;
+
+CREATE OR REPLACE FUNCTION @extschema@.uuid_to_typeid(prefix text, id uuid) RETURNS text
+    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+RETURN @helpers@._idgen_typeid_start(prefix)
+    || @helpers@._idgen_typeid_digits(id);
 
 CREATE OR REPLACE FUNCTION @extschema@.typeid(prefix text) RETURNS text
     LANGUAGE sql VOLATILE STRICT PARALLEL SAFE
-RETURN @extschema@.uuid_to_typeid(prefix, @extschema@.idgen_uuidv7());
+RETURN @helpers@._idgen_typeid_start(prefix)
+    || lower(@extschema@.ulid() COLLATE "C") COLLATE "default";
 
 CREATE OR REPLACE FUNCTION @extschema@.typeid_to_uuid(typeid text) RETURNS uuid
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
@@ -202,20 +244,26 @@ RETURN @helpers@._idgen_base32_in(
     'TypeID'::text, typeid, length(@helpers@._idgen_prefix_in('TypeID'::text, typeid)));
 
 CREATE OR REPLACE FUNCTION @extschema@.typeid_prefix(typeid text) RETURNS text
-    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN CASE WHEN @extschema@.typeid_to_uuid(typeid) IS NOT NULL THEN left(typeid, -27) END;
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
+    SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN CASE WHEN @extschema@.typeid_to_uuid(typeid) IS NOT NULL THEN left(typeid, -27) END;
+END
+$$;
 
-CREATE OR REPLACE FUNCTION @extschema@.typeid_decode(prefix text, id text) RETURNS uuid
+-- Decodes `id` if it is `start` and 26 digits of base 32. Otherwise returns NULL.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_uuid_after(start text, id text) RETURNS uuid
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    start constant text COLLATE "C" := @helpers@._idgen_typeid_start(prefix);
     value constant text COLLATE "C" := @helpers@._idgen_trimmed_to(id, length(start) + 26);
-    digits constant text COLLATE "C" := right(value, 26);
 BEGIN
-    IF value = start || digits AND digits ~ '^[0-7][0-9a-hjkmnp-tv-z]{25}$' THEN
-        RETURN @helpers@._idgen_base32_in('TypeID'::text, digits, 0);
-    END IF;
-    RETURN NULL;
+    RETURN CASE WHEN starts_with(value, start COLLATE "C")
+                THEN @helpers@._idgen_from_base32(substr(value, length(start) + 1), false) END;
 END
 $$;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_uuid_after(text, text) TO PUBLIC;
+
+CREATE OR REPLACE FUNCTION @extschema@.typeid_decode(prefix text, id text) RETURNS uuid
+    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+RETURN @helpers@._idgen_uuid_after(@helpers@._idgen_typeid_start(prefix), id);

@@ -1,11 +1,19 @@
+    <<run>>
     DECLARE
-        -- We look for two of idgen's sequences, and two of its functions, in case one was dropped.
+        -- We look for two of idgen's relations, and two of its functions, in case one was dropped.
         owner oid := (SELECT min(nspowner) FROM pg_namespace n JOIN pg_class ON relnamespace = n.oid
-                      WHERE nspname = '_idgen' AND relname IN ('tick_idgen', 'tick_twitter'));
+                      WHERE nspname = '_idgen' AND relname IN ('tick_idgen', 'turn'));
         detail text;
         hint text;
         installed record;
     BEGIN
+        IF EXISTS (SELECT FROM pg_extension, pg_proc
+                   WHERE extname = 'idgen' AND proname = '_idgen_serve' AND probin IS NOT NULL
+                     AND string_to_array(extversion, '.')::int[]
+                         >= string_to_array('@version@', '.')::int[]) THEN
+            RAISE NOTICE 'this database has the native edition of idgen, so nothing is changed';
+            EXIT run;
+        END IF;
         IF to_regnamespace('pgtle') IS NOT NULL AND EXISTS (
             SELECT FROM pg_extension e JOIN pg_depend ON refobjid = e.oid
             WHERE extname = 'idgen' AND objid = to_regclass('_idgen.tick_idgen')) THEN

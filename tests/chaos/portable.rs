@@ -22,9 +22,11 @@ pub fn set_up(server: &Server) {
         .run("CREATE ROLE owner LOGIN")
         .run("CREATE DATABASE portable OWNER owner");
     Edition::Portable.install(server, "portable");
-    server
-        .connect("portable", "owner")
-        .run("SELECT idgen_set_shard(1002); CREATE TABLE kept (id bigint PRIMARY KEY)");
+    server.connect("portable", "owner").run(
+        "SELECT idgen_set_shard(1002); CREATE TABLE kept (id bigint PRIMARY KEY,
+                  preset bigint UNIQUE DEFAULT snowflake_next_as('discord'),
+                  other bigint UNIQUE DEFAULT snowflake_next_as('twitter, epoch=2020-01-01'))",
+    );
 }
 
 pub fn write(host: &str, record: &Record, must_stop: &AtomicBool) {
@@ -35,8 +37,10 @@ pub fn write(host: &str, record: &Record, must_stop: &AtomicBool) {
         .user("owner")
         .application_name(APPLICATION);
     let sql = format!(
-        "WITH added AS (INSERT INTO kept SELECT {} FROM generate_series(1, {BATCH}) RETURNING id)
-         SELECT min(id) > (SELECT coalesce(max(id), 0) FROM kept) FROM added",
+        "WITH added AS (INSERT INTO kept SELECT {} FROM generate_series(1, {BATCH}) RETURNING *)
+         SELECT min(id) > (SELECT coalesce(max(id), 0) FROM kept)
+            AND min(preset) > (SELECT coalesce(max(preset), 0) FROM kept)
+            AND min(other) > (SELECT coalesce(max(other), 0) FROM kept) FROM added",
         PORTABLE.source.call()
     );
     let session = || -> Result<(), postgres::Error> {

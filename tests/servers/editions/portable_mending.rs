@@ -47,6 +47,63 @@ fn after_its_state_was_dropped_the_script_mends_it_above_the_rows() {
 }
 
 #[test]
+fn after_every_sequence_was_dropped_the_script_mends_them() {
+    let server = behind_its_rows();
+    server
+        .owner()
+        .run(
+            "DO $$ BEGIN EXECUTE 'DROP SEQUENCE ' || string_agg(oid::regclass::text, ', ') FROM pg_class
+             WHERE relnamespace = '_idgen'::regnamespace AND relkind = 'S'; END $$",
+        )
+        .run(&PORTABLE_SCRIPT);
+    assert_goes_on_above_its_rows(&server);
+}
+
+#[test]
+fn a_generator_that_lost_a_sequence_goes_on_above_a_burst_that_no_default_shows() {
+    for lost in ["counter", "fine", "tick"] {
+        // The clock stands still.
+        let server = Edition::Portable.start(Server::builder().clock("2030-01-01 00:00:00"));
+        let mut db = server.owner();
+        let burst = db
+            .run("SET idgen.max_clock_lead = -1")
+            .ids("snowflake_next_for(7)", 2000);
+        db.run(&format!("DROP SEQUENCE _idgen.{lost}_routed"))
+            .run(&PORTABLE_SCRIPT);
+        assert!(db.notices().contains("a second above the clock"));
+        assert!(db.id("snowflake_next_for(7)") > burst[1999], "{lost}");
+    }
+}
+
+/// A provider may raise the sequences of a copy to the original's when it switches over.
+#[test]
+fn a_catch_up_after_a_switchover_counts_no_time_twice() {
+    let blue = with_rows(Edition::Portable);
+    let green = Server::builder().clock("+0").copy_of(&blue, &[]);
+    for server in [&blue, &green] {
+        server.set_clock("+1h");
+    }
+    blue.owner()
+        .run("TRUNCATE t; INSERT INTO t SELECT FROM generate_series(1, 300)");
+    green.psql(
+        "postgres",
+        &blue.dump(
+            "postgres",
+            &[
+                "--data-only",
+                "--table=t",
+                "--table=_idgen.(counter|fine|tick|coarse)_*",
+            ],
+        ),
+    );
+    green
+        .owner()
+        .run("SELECT * FROM idgen_catch_up()")
+        .run("INSERT INTO t SELECT FROM generate_series(1, 300)")
+        .finds(&[]);
+}
+
+#[test]
 fn a_physical_copy_that_subscribes_to_all_tables_keeps_its_own_number() {
     let publisher = Edition::Portable.start(logical(Server::builder()));
     publisher.db().run(MARK);
@@ -79,7 +136,7 @@ mod slow {
              FROM (SELECT tableoid, oid FROM pg_proc WHERE pronamespace IN ('public'::regnamespace, '_idgen'::regnamespace)
                    UNION ALL
                    SELECT tableoid, oid FROM pg_class
-                   WHERE relnamespace = '_idgen'::regnamespace AND relname <> 'shard_pkey') AS objects,
+                   WHERE relnamespace = '_idgen'::regnamespace) AS objects,
                   pg_identify_object(objects.tableoid, objects.oid, 0)",
         );
         assert!(drops.len() > 300);

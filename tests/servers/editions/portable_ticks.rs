@@ -3,6 +3,7 @@
 use harness::{Edition, Server};
 
 use crate::support::editions::GENERATORS;
+
 #[test]
 fn a_portable_tick_is_not_kept_if_the_base_moved_in_the_middle_of_the_call() {
     let server = Edition::Portable.start(Server::builder().clock("2030-01-01 00:00:00"));
@@ -36,4 +37,17 @@ fn a_refused_portable_call_moves_no_sequence() {
         db.fails(&format!("SELECT {next}"), "58000");
         assert_eq!(db.text(sequences), before);
     }
+}
+
+#[test]
+fn a_layout_of_a_few_ids_a_second_goes_on_after_a_crash() {
+    let mut server = Edition::Portable.start(Server::builder());
+    let insert = "INSERT INTO t VALUES (snowflake_next_as('js53, unit=1s, sequence=1'))";
+    server
+        .owner()
+        .run("CREATE TABLE t (id bigint PRIMARY KEY)")
+        .run(insert);
+    server.crash();
+    server.start();
+    server.owner().run(insert);
 }

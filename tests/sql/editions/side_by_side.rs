@@ -101,7 +101,17 @@ fn a_portable_database_becomes_a_native_one_in_place() {
     };
     assert_same_text(&without_grants("postgres"), &without_grants("fresh"));
     db.holds("to_regnamespace('_idgen_portable') IS NULL");
-    server.owner().fails(&PORTABLE_SCRIPT, "42710");
+
+    let script = |server: &Server| server.owner().run(&PORTABLE_SCRIPT).notices();
+    assert!(script(&server).contains("nothing is changed"));
+    assert_same_text(&surface(&server, "postgres"), &surface(&server, "fresh"));
+    db.run("UPDATE pg_extension SET extversion = '0.3.0' WHERE extname = 'idgen'");
+    assert!(
+        server
+            .owner()
+            .fails(&PORTABLE_SCRIPT, "42710")
+            .contains("Upgrade that")
+    );
 }
 
 #[test]

@@ -70,13 +70,13 @@ fn an_ordinary_role_can_neither_choose_the_shard_nor_stop_the_generator() {
         "SELECT _idgen_store_shard(6)",
         "SELECT snowflake_next(6)",
         "SELECT snowflake_next_as('js53', 6)",
-        "SELECT _idgen_issue('idgen', 6)",
+        "SELECT _idgen_issue(_idgen_numbers('idgen'), 6, false)",
         "SELECT snowflake_advance(9e18::bigint)",
         "SELECT _idgen_advance_layout('idgen', 9e18::bigint)",
         "SELECT snowflake_rewind()",
         "SELECT idgen_catch_up()",
-        "SELECT _idgen_take(0, 0)",
-        "SELECT _idgen_create_issuer('f()', '', '')",
+        "SELECT _idgen_nextval_without_gap(0)",
+        "SELECT _idgen_move_to(1, 9e15::bigint, 'advance')",
         "SELECT setval('_idgen.tick_idgen', 1)",
         "BEGIN; LOCK _idgen.turn",
     ] {
@@ -104,6 +104,67 @@ fn an_ordinary_role_can_neither_choose_the_shard_nor_stop_the_generator() {
 }
 
 #[test]
+fn the_numbers_that_a_role_makes_up_push_no_generator_ahead() {
+    let (server, mut owner) = portable();
+    let mut app = server.connect("postgres", "app");
+    for generator in [0, 1, 2, 10, 11, 31, 32] {
+        for other in [-1, 1, i64::MAX / 4096] {
+            let numbers = format!(
+                "array_fill({other}::bigint, '{{11}}') || '{{{generator}, 0, {}, 1, 1}}'",
+                i64::MAX
+            );
+            _ = app.try_id(&format!("_idgen_next_id({numbers}, 0, false)"));
+        }
+    }
+    owner.holds(
+        "max(_idgen_last_tick_ms(g)) <= _idgen_now_ms() + 1000 FROM _idgen_each_generator() AS g",
+    );
+}
+
+#[test]
+fn a_call_that_queues_to_move_a_generator_obeys_lock_timeout() {
+    let (server, mut owner) = portable();
+    owner.run("BEGIN; LOCK _idgen.turn IN SHARE UPDATE EXCLUSIVE MODE");
+    server
+        .connect("postgres", "app")
+        .run("SET lock_timeout = '50ms'; SET statement_timeout = '30s'")
+        .fails("SELECT snowflake_next()", "55P03");
+}
+
+#[test]
+fn the_quick_conversions_of_time_agree_with_the_exact_ones() {
+    let (_server, mut db) = portable();
+    db.run("SELECT setseed(0.5)").holds(
+        "bool_and(_idgen_time_near(ms) = at AND _idgen_whole_ms(at) = ms
+                  AND _idgen_whole_ms(at - interval '1 us') = ms - 1)
+         FROM (SELECT (4e12 * sqrt(random()))::bigint AS ms FROM generate_series(1, 50000)) AS times,
+              _idgen_time_at(ms * 1000) AS at",
+    );
+}
+
+#[test]
+fn a_constant_layout_is_parsed_when_a_call_is_planned() {
+    let (_server, mut db) = portable();
+    db.run("CREATE TABLE t (id bigint, at timestamptz)");
+    for call in [
+        "snowflake_next_as(@)",
+        "snowflake_next_as(@, id)",
+        "snowflake_next_for(id, @)",
+        "shard_id_of(id, @)",
+        "node_of(id, @)",
+        "sequence_of(id, @)",
+        "timestamp_of(id, @)",
+        "snowflake_min(at, @)",
+        "snowflake_make(at, 0, 0, @)",
+        "id_is_valid(id::text, @)",
+    ] {
+        let call = call.replace('@', "'routed, epoch=2020-01-01'");
+        let plan = db.text(&format!("EXPLAIN (VERBOSE) SELECT {call} FROM t"));
+        assert!(!plan.contains("epoch="), "{plan}");
+    }
+}
+
+#[test]
 fn a_lock_that_any_role_can_take_by_oid_holds_up_no_id() {
     let (server, mut owner) = portable();
     let mut app = server.connect("postgres", "app");
@@ -127,7 +188,7 @@ fn a_client_is_sent_nothing_while_its_call_holds_the_lock() {
     app.run("SET client_min_messages = log; SET debug_print_parse = on; SELECT snowflake_next()");
     // The parse tree of a statement names its column after the function that it calls.
     let heard = app.notices();
-    assert!(heard.contains("_idgen_follow_clock") && !heard.contains("setval"));
+    assert!(heard.contains("_idgen_move_to") && !heard.contains("setval"));
     app.holds("current_setting('client_min_messages') = 'log'");
 }
 
@@ -212,7 +273,7 @@ fn a_caller_that_has_queued_moves_the_generator_up_to_the_clock() {
 }
 
 #[test]
-fn a_snapshot_from_before_a_change_of_shard_issues_nothing_for_the_old_one() {
+fn a_snapshot_from_before_a_change_of_shard_issues_for_the_new_one() {
     let (server, mut owner) = portable();
     for (old, level) in [(5, "REPEATABLE READ"), (6, "SERIALIZABLE")] {
         let mut app = server.connect("postgres", "app");
@@ -223,7 +284,7 @@ fn a_snapshot_from_before_a_change_of_shard_issues_nothing_for_the_old_one() {
                 "bool_and(shard_id_of(snowflake_next()) = {shard}) FROM generate_series(1, 500)"
             )
         };
-        app.fails("SELECT snowflake_next()", "40001");
+        app.holds(&all_have(old + 1));
         app.run(&format!(
             "ROLLBACK; BEGIN ISOLATION LEVEL {level}; SELECT 1"
         ));
@@ -295,6 +356,7 @@ fn random_ids_favour_no_character_in_any_place() {
     let wide = "(SELECT string_agg(chr(n), '') FROM generate_series(1000, 1299) AS n)";
     for (alphabet, len, ids) in [
         ("id_alphabet('url')", 21, 6400),
+        ("id_alphabet('url')", 80, 3200),
         ("id_alphabet('base62')", 15, 6200),
         (wide, 8, 3000),
     ] {

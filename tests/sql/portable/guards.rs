@@ -113,11 +113,11 @@ fn a_role_that_swaps_its_schemas_while_the_catch_up_waits_gets_no_view_read() {
 }
 
 #[test]
-fn the_shard_number_outlives_refreshes_truncation_and_a_new_name() {
+fn the_shard_number_outlives_refreshes_and_a_new_name() {
     let (server, mut owner) = portable();
     owner.run(
-        "REFRESH MATERIALIZED VIEW _idgen.identity; REFRESH MATERIALIZED VIEW _idgen.shard_number;
-         REFRESH MATERIALIZED VIEW CONCURRENTLY _idgen.shard_number; TRUNCATE _idgen.shard",
+        "REFRESH MATERIALIZED VIEW _idgen.shard_number;
+         REFRESH MATERIALIZED VIEW CONCURRENTLY _idgen.shard_number",
     );
     owner.holds("NOT EXISTS (SELECT FROM information_schema.columns WHERE table_schema = '_idgen' AND data_type = 'oid')");
     drop(owner);
@@ -137,22 +137,6 @@ fn recipe(start: &str) -> String {
         .next()
         .unwrap()
         .into()
-}
-
-#[test]
-fn the_manuals_recipe_gives_each_copy_of_a_test_database_a_number() {
-    let (server, mut owner) = portable();
-    owner.run(&recipe("CREATE OR REPLACE FUNCTION current_shard_id"));
-    drop(owner);
-    server
-        .connect("template1", "postgres")
-        .run("CREATE DATABASE test_1 TEMPLATE postgres OWNER owner");
-    server
-        .connect("test_1", "app")
-        .holds("shard_id_of(snowflake_next()) = 0");
-    server
-        .connect("test_1", "owner")
-        .finds(&["error|public.current_shard_id()|this function"]);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod calls;
 mod guards;
+mod number;
 pub mod scripts;
 
 use harness::{Db, Edition, Server};

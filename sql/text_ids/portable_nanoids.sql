@@ -1,4 +1,4 @@
--- The portable edition's NanoIDs, base 62 and prefixed IDs.
+-- The portable edition's NanoIDs.
 
 CREATE OR REPLACE FUNCTION @helpers@._idgen_named_alphabet(name text) RETURNS text
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
@@ -76,6 +76,32 @@ END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_characters(text) TO PUBLIC;
 
+-- Returns the 14 bytes of a UUIDv4 that are wholly random. The others hold its version and variant.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_random_bytes() RETURNS bytea
+    LANGUAGE sql VOLATILE PARALLEL SAFE
+RETURN overlay(overlay(uuid_send(gen_random_uuid()) PLACING '' FROM 9 FOR 1)
+               PLACING '' FROM 7 FOR 1);
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_random_bytes() TO PUBLIC;
+
+-- Returns `len` random characters of the default alphabet, which is that of base 64 but for two.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_draw_url(len int) RETURNS text
+    LANGUAGE plpgsql VOLATILE STRICT PARALLEL SAFE
+    SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    bytes bytea := '';
+BEGIN
+    IF len NOT BETWEEN 1 AND 65536 THEN
+        PERFORM @helpers@._idgen_within('len'::text, len::bigint, 1::bigint, 65536::bigint);
+    END IF;
+    WHILE length(bytes) * 8 < len * 6 LOOP
+        bytes := bytes || @helpers@._idgen_random_bytes();
+    END LOOP;
+    RETURN left(replace(replace(replace(
+        encode(bytes, 'base64') COLLATE "C", E'\n', ''), '+', '-'), '/', '_'), len);
+END
+$$;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_draw_url(int) TO PUBLIC;
+
 -- Returns a string of `len` characters, each drawn uniformly at random from `characters`.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_draw(len int, characters text[]) RETURNS text
     LANGUAGE plpgsql VOLATILE STRICT PARALLEL SAFE
@@ -91,9 +117,7 @@ DECLARE
     drawn text[] := '{}';
 BEGIN
     LOOP
-        -- A UUIDv4 is random except for bytes 7 and 9, which hold its version and variant.
-        bytes := uuid_send(gen_random_uuid());
-        bytes := substr(bytes, 1, 6) || substr(bytes, 8, 1) || substr(bytes, 10);
+        bytes := @helpers@._idgen_random_bytes();
         FOR place IN 0 .. 13 BY width LOOP
             number := get_byte(bytes, place);
             IF width = 2 THEN
@@ -118,12 +142,14 @@ CREATE OR REPLACE FUNCTION @extschema@.nanoid(len int DEFAULT 21,
     alphabet text DEFAULT '-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz')
     RETURNS text
     LANGUAGE sql VOLATILE PARALLEL SAFE
-RETURN CASE WHEN len = 21 AND alphabet COLLATE "C" = @extschema@.id_alphabet('url'::text)
-    THEN replace(replace(encode(
-             overlay(uuid_send(gen_random_uuid())
-                     PLACING substr(uuid_send(gen_random_uuid()), 1, 3) FROM 7),
-             'base64')::varchar(21) COLLATE "C", '+', '-'), '/', '_') COLLATE "default"
-    ELSE @helpers@._idgen_draw(len, @helpers@._idgen_characters(alphabet)) END;
+RETURN CASE
+    WHEN alphabet COLLATE "C" <> '-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz'
+    THEN @helpers@._idgen_draw(len, @helpers@._idgen_characters(alphabet))
+    WHEN len = 21 AND alphabet IS NOT NULL THEN replace(replace(encode(
+        overlay(uuid_send(gen_random_uuid())
+                PLACING substr(uuid_send(gen_random_uuid()), 1, 3) FROM 7),
+        'base64')::varchar(21) COLLATE "C", '+', '-'), '/', '_') COLLATE "default"
+    WHEN alphabet IS NOT NULL THEN @helpers@._idgen_draw_url(len) END;
 
 -- Returns the probability that any two of `ids` random codes are equal, computed with logarithms.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_collision(ids float8, len bigint, radix int)
@@ -154,7 +180,7 @@ BEGIN
     IF clashes < 1e-100 THEN
         RETURN clashes;
     END IF;
-    RETURN 2 * sinh(clashes / 2) * exp(-clashes / 2);
+    RETURN least(1, 2 * sinh(clashes / 2) * exp(-clashes / 2));
 END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_collision(float8, bigint, int) TO PUBLIC;
@@ -164,22 +190,24 @@ CREATE OR REPLACE FUNCTION @extschema@.nanoid_collision_probability(
     alphabet text DEFAULT '-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz')
     RETURNS float8
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN least(1, @helpers@._idgen_collision(
+RETURN @helpers@._idgen_collision(
     ids, @helpers@._idgen_within('len'::text, len::bigint, 1::bigint, 65536::bigint),
-    cardinality(@helpers@._idgen_characters(alphabet))));
+    cardinality(@helpers@._idgen_characters(alphabet)));
 
-CREATE OR REPLACE FUNCTION @extschema@.nanoid_length_needed(ids float8, probability float8,
-    alphabet text DEFAULT '-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz')
+CREATE OR REPLACE FUNCTION @helpers@._idgen_length_needed(ids float8, probability float8, radix int)
     RETURNS int
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    radix constant int := cardinality(@helpers@._idgen_characters(alphabet));
     len int := 1;
 BEGIN
     IF NOT (probability > 0 AND probability < 1) THEN
         RAISE invalid_parameter_value USING
             MESSAGE = format('probability must be above 0 and below 1, not %s', probability);
+    ELSIF ids > 2 AND ids < 'infinity' THEN
+        -- At any shorter length, the expected number of clashes alone rules the length out.
+        len := greatest(1, floor(
+            (ln(ids) + ln((ids - 1) / 2) - ln(probability) + ln(1 - probability)) / ln(radix)));
     END IF;
     WHILE @helpers@._idgen_collision(ids, len::bigint, radix) > probability LOOP
         len := len + 1;
@@ -187,96 +215,11 @@ BEGIN
     RETURN len;
 END
 $$;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_length_needed(float8, float8, int) TO PUBLIC;
 
-CREATE OR REPLACE FUNCTION @extschema@.base62_encode(n bigint, width int DEFAULT 0) RETURNS text
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    digits constant text := @extschema@.id_alphabet('base62'::text);
-    rest bigint := @helpers@._idgen_within('n'::text, n, 0::bigint, 9223372036854775807);
-    code text := '';
-BEGIN
-    PERFORM @helpers@._idgen_within('width'::text, width::bigint, 0::bigint, 65536::bigint);
-    LOOP
-        code := substr(digits, (rest % 62)::int + 1, 1) || code;
-        rest := rest / 62;
-        EXIT WHEN rest = 0;
-    END LOOP;
-    IF width = 0 THEN
-        RETURN code;
-    ELSIF length(code) > width THEN
-        RAISE numeric_value_out_of_range USING MESSAGE = format(
-            '%s takes %s characters of base 62, but width is %s', n, length(code), width);
-    END IF;
-    RETURN lpad(code, width, '0');
-END
-$$;
-
-CREATE OR REPLACE FUNCTION @extschema@.base62_decode(code text) RETURNS bigint
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    digits constant text := @extschema@.id_alphabet('base62'::text);
-    value constant text COLLATE "C" := @helpers@._idgen_trimmed(code);
-    significant constant text COLLATE "C" := ltrim(value, '0');
-    number bigint := 0;
-BEGIN
-    IF value !~ '^[0-9A-Za-z]+$' THEN
-        PERFORM @helpers@._idgen_check_characters(
-            'base 62 code'::text, value, '[0-9A-Za-z]*'::text, ''::text);
-        PERFORM @helpers@._idgen_malformed(
-            'base 62 code'::text, value, 'It has no characters.'::text, ''::text);
-    END IF;
-    IF (length(significant), significant) > (11, 'AzL8n0Y58m7') THEN
-        RAISE numeric_value_out_of_range USING
-            MESSAGE = format('base 62 code %s is out of range for type bigint',
-                             @helpers@._idgen_quoted(value)),
-            DETAIL = 'The highest is "AzL8n0Y58m7".';
-    END IF;
-    FOR place IN 1 .. length(significant) LOOP
-        number := number * 62 + (strpos(digits COLLATE "C", substr(significant, place, 1)) - 1);
-    END LOOP;
-    RETURN number;
-END
-$$;
-
--- Validates the prefix for a prefixed ID, and returns it with an underscore appended.
-CREATE OR REPLACE FUNCTION @helpers@._idgen_prefixed_start(prefix text) RETURNS text
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    IF NOT @helpers@._idgen_is_prefix(prefix) THEN
-        RAISE invalid_parameter_value USING
-            MESSAGE = format('invalid prefix: %s', @helpers@._idgen_quoted(prefix)),
-            HINT = 'A prefix is 1 to 63 of the letters a to z, with underscores only between them.';
-    END IF;
-    RETURN prefix || '_';
-END
-$$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_prefixed_start(text) TO PUBLIC;
-
-CREATE OR REPLACE FUNCTION @extschema@.prefixed_id(prefix text, id bigint) RETURNS text
+CREATE OR REPLACE FUNCTION @extschema@.nanoid_length_needed(ids float8, probability float8,
+    alphabet text DEFAULT '-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz')
+    RETURNS int
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN @helpers@._idgen_prefixed_start(prefix) || @extschema@.base62_encode(
-    @helpers@._idgen_within('id'::text, id, 0::bigint, 9223372036854775807), 11);
-
--- Decodes `id` if it is `start` and 11 digits of base 62 that fit a bigint. Otherwise returns NULL.
-CREATE OR REPLACE FUNCTION @helpers@._idgen_key_after(start text, id text) RETURNS bigint
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    value constant text COLLATE "C" := @helpers@._idgen_trimmed_to(id, length(start) + 11);
-    digits constant text COLLATE "C" := right(value, 11);
-BEGIN
-    IF value COLLATE "C" = start || digits AND digits ~ '^[0-9A-Za-z]{11}$'
-       AND digits <= 'AzL8n0Y58m7' THEN
-        RETURN @extschema@.base62_decode(digits);
-    END IF;
-    RETURN NULL;
-END
-$$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_key_after(text, text) TO PUBLIC;
-
-CREATE OR REPLACE FUNCTION @extschema@.prefixed_id_decode(prefix text, id text) RETURNS bigint
-    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
-RETURN @helpers@._idgen_key_after(@helpers@._idgen_prefixed_start(prefix), id);
+RETURN @helpers@._idgen_length_needed(
+    ids, probability, cardinality(@helpers@._idgen_characters(alphabet)));
