@@ -3,6 +3,7 @@
 
 mod chart;
 mod coordinated;
+mod every_function;
 mod generators;
 mod inserts;
 mod measure;
@@ -32,6 +33,8 @@ fn main() {
         ("queries", queries::by_time),
         ("released", released::compare),
         ("health", released::health),
+        ("every native function", every_function::native),
+        ("every portable function", every_function::portable),
         ("portable calls", portable::calls),
         ("portable crowds", portable::crowds),
         ("sustained", scale::sustained),

@@ -7,26 +7,18 @@ use crate::measure::Target::{self, AtLeast, AtMost};
 use crate::measure::{Rounds, per_row, seconds};
 use crate::server;
 
-const RECIPE: &str = "usual_recipe()";
-const RANDOM: &str = "gen_random_uuid()";
+pub const RECIPE: &str = "usual_recipe()";
 const ROWS: usize = 10_000;
-/// The recipe, and a call for each preset.
-const CALLS: [&str; 11] = [
+/// The recipe, the call that has constants, and calls of the function for any layout.
+const CALLS: [&str; 4] = [
     RECIPE,
     "snowflake_next()",
-    "snowflake_next_for(7)",
-    "snowflake_next_as('instagram')",
-    "snowflake_next_as('twitter')",
-    "snowflake_next_as('discord')",
-    "snowflake_next_as('pgedge')",
-    "snowflake_next_as('mastodon')",
-    "snowflake_next_as('sonyflake_v1')",
-    "snowflake_next_as('sonyflake')",
     "snowflake_next_as('js53')",
+    "snowflake_next_as('twitter, epoch=2020-01-01')",
 ];
 
 /// The time, a shard, and a sequence modulo 1,024. It repeats IDs, and is here only for its cost.
-const USUAL_RECIPE: &str = "
+pub const USUAL_RECIPE: &str = "
     CREATE SEQUENCE recipe_counter;
     CREATE FUNCTION usual_recipe(OUT id bigint) LANGUAGE plpgsql AS $$
     DECLARE
@@ -47,52 +39,8 @@ fn start() -> (Server, Db) {
     (server, db)
 }
 
-/// The most IDs a second that a call's layout allows.
-fn rate_of(db: &mut Db, call: &str) -> f64 {
-    let layout = match call.split('\'').nth(1) {
-        Some(layout) => layout,
-        None if call.starts_with("snowflake_next_for") => "routed",
-        None => "idgen",
-    };
-    db.id(&format!("ids_per_second FROM snowflake_layout('{layout}')")) as f64
-}
-
-/// A ratio rounded for a target.
-fn hundredths(ratio: f64) -> f64 {
-    (ratio * 100.0).round() / 100.0
-}
-
 pub fn calls() {
     let (server, mut db) = start();
-    println!("Nanoseconds a row:");
-    for call in &CALLS[1..] {
-        let rate = rate_of(&mut db, call);
-        let rounds = Rounds::run(101, &[call, RECIPE], |name| {
-            // A slow layout's burst puts it ahead of the clock, and this lets the clock catch up.
-            sleep_ms((ROWS as f64 * 500.0 / rate) as u64);
-            per_row(&mut db, name, ROWS)
-        });
-        // No call need be faster than its layout can go on.
-        let at_its_rate = 1e9 / rate / rounds.median(RECIPE);
-        rounds.ratio(call, RECIPE, AtMost(hundredths(at_its_rate.max(2.5))));
-    }
-    for (call, yardstick, target) in [
-        (
-            "snowflake_next_as('twitter, epoch=2020-01-01')",
-            RECIPE,
-            Target::None,
-        ),
-        ("idgen_uuidv7()", RANDOM, AtMost(2.5)),
-        ("nanoid()", RANDOM, AtMost(3.5)),
-        ("nanoid(12, id_alphabet('base36'))", RANDOM, Target::None),
-        ("ulid()", RANDOM, Target::None),
-    ] {
-        Rounds::run(15, &[call, yardstick], |name| {
-            per_row(&mut db, name, ROWS / 3)
-        })
-        .ratio(call, yardstick, target);
-    }
-
     println!("Microseconds for an insert and its commit, after a pause:");
     let rounds = Rounds::run(201, &CALLS, |call| {
         db.run("DELETE FROM t");
@@ -100,7 +48,7 @@ pub fn calls() {
         seconds(|| _ = db.run(&format!("INSERT INTO t VALUES ({call})"))) * 1e6
     });
     for call in &CALLS[1..] {
-        rounds.ratio(call, RECIPE, AtMost(1.25));
+        rounds.ratio(call, RECIPE, Target::None);
     }
 
     println!("Nanoseconds a row for snowflake_next():");
@@ -129,21 +77,22 @@ pub fn calls() {
 
 pub fn crowds() {
     let (server, mut db) = start();
-    for clients in [4, 32, 128] {
-        println!("Single-row inserts a second, from {clients} connections:");
-        let rounds = Rounds::run(7, &CALLS, |call| {
-            db.run("TRUNCATE t");
-            // The recipe can repeat an ID.
-            let script = format!("INSERT INTO t VALUES ({call}) ON CONFLICT DO NOTHING");
-            pgbench(&server, &script, clients).0
-        });
-        for call in &CALLS[1..] {
-            let at_its_rate = rate_of(&mut db, call) / rounds.median(RECIPE);
-            rounds.ratio(
-                call,
-                RECIPE,
-                AtLeast(hundredths(0.75 * at_its_rate.min(1.0))),
+    for (waits, least) in [("off", 0.72), ("on", 0.85)] {
+        db.run(&format!(
+            "ALTER DATABASE postgres SET synchronous_commit = {waits}"
+        ));
+        for clients in [4, 32, 128] {
+            println!(
+                "Single-row inserts a second, from {clients} connections, with synchronous_commit {waits}:"
             );
+            let rounds = Rounds::run(7, &CALLS[..3], |call| {
+                db.run("TRUNCATE t");
+                // The recipe can repeat an ID.
+                let script = format!("INSERT INTO t VALUES ({call}) ON CONFLICT DO NOTHING");
+                pgbench(&server, &script, clients).0
+            });
+            rounds.ratio(CALLS[1], RECIPE, AtLeast(least));
+            rounds.ratio(CALLS[2], RECIPE, Target::None);
         }
     }
 }

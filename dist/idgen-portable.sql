@@ -1293,7 +1293,8 @@ $$;
 
 -- Returns the stored number. It is declared IMMUTABLE so that it becomes a constant in the cached
 -- plans of the functions that issue IDs. _idgen_store_shard() runs ALTER FUNCTION on it, which
--- invalidates those plans in every session.
+-- invalidates those plans in every session. That works only for a function that calls this
+-- directly, and not through one that is inlined.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_planned_shard() RETURNS int
     LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -1326,16 +1327,15 @@ END
 $$;
 
 -- Returns the database's number, or NULL if it has none. The planner inlines this.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_number() RETURNS int
+CREATE OR REPLACE FUNCTION @extschema@._idgen_number(stored int) RETURNS int
     LANGUAGE sql STABLE
 RETURN CASE WHEN current_setting('idgen.shard_id', true) <> ''
-            THEN @extschema@._idgen_number_by_setting(@extschema@._idgen_planned_shard())
-            ELSE @extschema@._idgen_planned_shard() END;
+            THEN @extschema@._idgen_number_by_setting(stored) ELSE stored END;
 
 CREATE OR REPLACE FUNCTION @extschema@.current_shard_id() RETURNS int
     LANGUAGE plpgsql VOLATILE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    RETURN @extschema@._idgen_number();
+    RETURN @extschema@._idgen_number(@extschema@._idgen_planned_shard());
 END
 $$;
 
@@ -1802,7 +1802,7 @@ DECLARE
     base bigint NOT NULL := @extschema@._idgen_base_of(g);
     -- We read the clock once, so that a slow caller does not chase it.
     now constant bigint NOT NULL := @extschema@._idgen_tick_at(g, @extschema@._idgen_now_ms());
-    number constant int := @extschema@._idgen_number();
+    number constant int := @extschema@._idgen_number(@extschema@._idgen_planned_shard());
     tick bigint;
 BEGIN
     -- Each round moves the generator to the clock, or has met someone else who did.
@@ -1848,11 +1848,12 @@ $$;
 -- returns NULL. The rest of the lead is room for callers that race with this one, which is too
 -- little in the classes from 10 on. A session that has changed one of idgen's settings also gets
 -- NULL.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_quick_tick(g int, base bigint) RETURNS bigint
+CREATE OR REPLACE FUNCTION @extschema@._idgen_quick_tick(g int, base bigint, stored_number int)
+    RETURNS bigint
     LANGUAGE sql VOLATILE
 RETURN CASE WHEN g < 21
-    AND coalesce(current_setting('idgen.max_clock_lead', true), '') = ''
-    AND coalesce(current_setting('idgen.shard_id', true), '') = ''
+    AND coalesce(current_setting('idgen.max_clock_lead', true), '') IN ('', '1s')
+    AND coalesce(current_setting('idgen.shard_id', true), '') IN ('', stored_number::text)
     AND width_bucket((@extschema@._idgen_ms_at(g, @extschema@._idgen_next_tick_of(g, base))
                       - @extschema@._idgen_now_ms())::float8,
                      0.5::float8 - (@extschema@._idgen_each('period_ms'::text))[g], 900, 1) = 1
@@ -1876,7 +1877,7 @@ CREATE OR REPLACE FUNCTION @extschema@._idgen_next_id(layout bigint[], shard big
 DECLARE
     g constant int := layout[12]::int;
     base constant bigint := @extschema@._idgen_base_of(g);
-    tick constant bigint := @extschema@._idgen_quick_tick(g, base);
+    tick constant bigint := @extschema@._idgen_quick_tick(g, base, @extschema@._idgen_planned_shard());
 BEGIN
     RETURN coalesce(
         CASE WHEN @extschema@._idgen_may_keep(g, tick, base) THEN
@@ -1890,7 +1891,7 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_next() RETURNS bigint
     LANGUAGE plpgsql VOLATILE STRICT SECURITY DEFINER AS $$
 DECLARE
     base constant bigint := @extschema@._idgen_base_of(1);
-    tick constant bigint := @extschema@._idgen_quick_tick(1, base);
+    tick constant bigint := @extschema@._idgen_quick_tick(1, base, @extschema@._idgen_planned_shard());
 BEGIN
     RETURN coalesce(
         CASE WHEN @extschema@._idgen_may_keep(1, tick, base) THEN @extschema@._idgen_id_from(
@@ -9899,7 +9900,7 @@ SELECT @extschema@._idgen_mend_changed_results();
 DROP FUNCTION @extschema@._idgen_mend_changed_results();
 
 -- Takes over what the portable edition of 0.2.0 or 0.3.0 stored, and drops the objects that held
--- it. It goes by those objects, and so also serves a dump of the data alone; see docs/upgrading.md.
+-- it.
 --
 -- A preset's sequences need nothing, since its last tick of 0.2.0 is its coarse sequence.
 DO $$
@@ -10053,7 +10054,7 @@ BEGIN
 
     script := replace(script, chr(13), '');
     IF encode(sha256(convert_to(script, 'UTF8')), 'hex')
-       <> 'b761abea8b1907cbed457c2fcb4712b4e1b54c021a6108753c81b3b09b539a3f' THEN
+       <> '6a96d729c0acc94174ec933cb727443eee2bbe6b893a681089bc7e6f8b31057a' THEN
         RAISE data_corrupted USING
             MESSAGE = 'the text of idgen''s script was changed on its way to the server',
             HINT = 'Send the file as it is, with no formatter, template or parameters.';

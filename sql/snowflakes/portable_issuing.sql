@@ -108,7 +108,7 @@ DECLARE
     base bigint NOT NULL := @helpers@._idgen_base_of(g);
     -- We read the clock once, so that a slow caller does not chase it.
     now constant bigint NOT NULL := @helpers@._idgen_tick_at(g, @helpers@._idgen_now_ms());
-    number constant int := @helpers@._idgen_number();
+    number constant int := @helpers@._idgen_number(@helpers@._idgen_planned_shard());
     tick bigint;
 BEGIN
     -- Each round moves the generator to the clock, or has met someone else who did.

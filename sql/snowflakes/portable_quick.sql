@@ -13,11 +13,12 @@
 -- returns NULL. The rest of the lead is room for callers that race with this one, which is too
 -- little in the classes from 10 on. A session that has changed one of idgen's settings also gets
 -- NULL.
-CREATE OR REPLACE FUNCTION @helpers@._idgen_quick_tick(g int, base bigint) RETURNS bigint
+CREATE OR REPLACE FUNCTION @helpers@._idgen_quick_tick(g int, base bigint, stored_number int)
+    RETURNS bigint
     LANGUAGE sql VOLATILE
 RETURN CASE WHEN g < 21
-    AND coalesce(current_setting('idgen.max_clock_lead', true), '') = ''
-    AND coalesce(current_setting('idgen.shard_id', true), '') = ''
+    AND coalesce(current_setting('idgen.max_clock_lead', true), '') IN ('', '1s')
+    AND coalesce(current_setting('idgen.shard_id', true), '') IN ('', stored_number::text)
     AND width_bucket((@helpers@._idgen_ms_at(g, @helpers@._idgen_next_tick_of(g, base))
                       - @helpers@._idgen_now_ms())::float8,
                      0.5::float8 - (@helpers@._idgen_each('period_ms'::text))[g], 900, 1) = 1
@@ -41,7 +42,7 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_next_id(layout bigint[], shard bigin
 DECLARE
     g constant int := layout[12]::int;
     base constant bigint := @helpers@._idgen_base_of(g);
-    tick constant bigint := @helpers@._idgen_quick_tick(g, base);
+    tick constant bigint := @helpers@._idgen_quick_tick(g, base, @helpers@._idgen_planned_shard());
 BEGIN
     RETURN coalesce(
         CASE WHEN @helpers@._idgen_may_keep(g, tick, base) THEN
@@ -56,7 +57,7 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_next() RETURNS bigint
     LANGUAGE plpgsql VOLATILE STRICT SECURITY DEFINER AS $$
 DECLARE
     base constant bigint := @helpers@._idgen_base_of(1);
-    tick constant bigint := @helpers@._idgen_quick_tick(1, base);
+    tick constant bigint := @helpers@._idgen_quick_tick(1, base, @helpers@._idgen_planned_shard());
 BEGIN
     RETURN coalesce(
         CASE WHEN @helpers@._idgen_may_keep(1, tick, base) THEN @helpers@._idgen_id_from(

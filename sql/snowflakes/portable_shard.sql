@@ -15,7 +15,8 @@ $$;
 
 -- Returns the stored number. It is declared IMMUTABLE so that it becomes a constant in the cached
 -- plans of the functions that issue IDs. _idgen_store_shard() runs ALTER FUNCTION on it, which
--- invalidates those plans in every session.
+-- invalidates those plans in every session. That works only for a function that calls this
+-- directly, and not through one that is inlined.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_planned_shard() RETURNS int
     LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
@@ -49,16 +50,15 @@ END
 $$;
 
 -- Returns the database's number, or NULL if it has none. The planner inlines this.
-CREATE OR REPLACE FUNCTION @helpers@._idgen_number() RETURNS int
+CREATE OR REPLACE FUNCTION @helpers@._idgen_number(stored int) RETURNS int
     LANGUAGE sql STABLE
 RETURN CASE WHEN current_setting('idgen.shard_id', true) <> ''
-            THEN @helpers@._idgen_number_by_setting(@helpers@._idgen_planned_shard())
-            ELSE @helpers@._idgen_planned_shard() END;
+            THEN @helpers@._idgen_number_by_setting(stored) ELSE stored END;
 
 CREATE OR REPLACE FUNCTION @extschema@.current_shard_id() RETURNS int
     LANGUAGE plpgsql VOLATILE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    RETURN @helpers@._idgen_number();
+    RETURN @helpers@._idgen_number(@helpers@._idgen_planned_shard());
 END
 $$;
 

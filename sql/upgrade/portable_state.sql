@@ -1,5 +1,5 @@
 -- Takes over what the portable edition of 0.2.0 or 0.3.0 stored, and drops the objects that held
--- it. It goes by those objects, and so also serves a dump of the data alone; see docs/upgrading.md.
+-- it.
 --
 -- A preset's sequences need nothing, since its last tick of 0.2.0 is its coarse sequence.
 DO $$

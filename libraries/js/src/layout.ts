@@ -116,7 +116,7 @@ function parseSpec(text: string): Spec {
   return { values: spec.values, order };
 }
 
-export function parseLayout(text: string): Layout {
+function toLayout(text: string): Layout {
   if (typeof text !== 'string') {
     throw new TypeError(`a layout is a string, not ${String(text)}`);
   }
@@ -144,4 +144,20 @@ export function parseLayout(text: string): Layout {
     throw new SyntaxError(`invalid layout "${text}": its time reaches past the end of timestamptz`);
   }
   return { epochMs: epoch, unitMs: unit, timeShift, maxId, ...fields };
+}
+
+/** The layouts that were parsed lately. A program seldom uses many, and parsing takes longer than decoding. */
+const parsed: Map<string, Layout> = new Map();
+const MOST_PARSED: number = 128;
+
+export function parseLayout(text: string): Layout {
+  let layout: Layout | undefined = parsed.get(text);
+  if (layout === undefined) {
+    layout = toLayout(text);
+    if (parsed.size === MOST_PARSED) {
+      parsed.clear();
+    }
+    parsed.set(text, layout);
+  }
+  return layout;
 }
