@@ -176,7 +176,7 @@ CREATE OR REPLACE FUNCTION @extschema@.idgen_catch_up(dry_run boolean DEFAULT fa
     LANGUAGE plpgsql VOLATILE STRICT SECURITY DEFINER ROWS 5
     SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    PERFORM @helpers@._idgen_check_caller('idgen_catch_up'::text);
+    PERFORM @helpers@._idgen_vet_caller('idgen_catch_up'::text);
     IF NOT dry_run AND current_setting('transaction_read_only')::boolean THEN
         RAISE read_only_sql_transaction USING
             MESSAGE = 'cannot execute idgen_catch_up() in a read-only transaction';

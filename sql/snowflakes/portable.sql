@@ -54,7 +54,7 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_advance_as(layout text, past bi
     LANGUAGE plpgsql VOLATILE STRICT SECURITY DEFINER
     SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    PERFORM @helpers@._idgen_check_caller('snowflake_advance_as'::text);
+    PERFORM @helpers@._idgen_vet_caller('snowflake_advance_as'::text);
     PERFORM @helpers@._idgen_advance_layout(layout, past);
     IF @extschema@.timestamp_of(past, layout) > @helpers@._idgen_latest_time() THEN
         RAISE WARNING 'snowflake % is far ahead of the clock', past
@@ -67,7 +67,7 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_advance(past bigint) RETURNS vo
     LANGUAGE plpgsql VOLATILE STRICT SECURITY DEFINER
     SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    PERFORM @helpers@._idgen_check_caller('snowflake_advance'::text);
+    PERFORM @helpers@._idgen_vet_caller('snowflake_advance'::text);
     PERFORM @extschema@.snowflake_advance_as('idgen'::text, past);
 END
 $$;
@@ -81,7 +81,7 @@ DECLARE
     old_time constant timestamptz :=
         @extschema@.timestamp_of(@helpers@._idgen_ceiling_of('idgen'::text));
 BEGIN
-    PERFORM @helpers@._idgen_check_caller('snowflake_rewind'::text);
+    PERFORM @helpers@._idgen_vet_caller('snowflake_rewind'::text);
     PERFORM @helpers@._idgen_move_to(g, @helpers@._idgen_now_ms() + 1, 'rewind'::text)
     FROM @helpers@._idgen_each_generator() AS g
     WHERE @helpers@._idgen_last_tick_ms(g) > @helpers@._idgen_now_ms() + ordinary_lead_ms;

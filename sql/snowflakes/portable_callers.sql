@@ -32,7 +32,7 @@ END
 $$;
 
 -- Fails if the caller has been granted every function by accident. Otherwise returns true.
-CREATE OR REPLACE FUNCTION @helpers@._idgen_check_caller(function text) RETURNS boolean
+CREATE OR REPLACE FUNCTION @helpers@._idgen_vet_caller(function text) RETURNS boolean
     LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF NOT @helpers@._idgen_caller_has_every_function()
@@ -49,7 +49,7 @@ BEGIN
     RETURN true;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_check_caller(text) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION @helpers@._idgen_vet_caller(text) TO PUBLIC;
 
 -- Does the same for a function that runs as its caller, and returns `shard_id`. It is quick for the
 -- usual roles, and for speed has no SET search_path.
@@ -60,7 +60,7 @@ BEGIN
     RETURN CASE WHEN pg_catalog.pg_has_role('pg_database_owner'::pg_catalog.regrole, 'USAGE')
         OR NOT pg_catalog.has_function_privilege(
             '@helpers@._idgen_store_shard(bigint)'::pg_catalog.regprocedure, 'EXECUTE')
-        OR @helpers@._idgen_check_caller(function) THEN shard_id END;
+        OR @helpers@._idgen_vet_caller(function) THEN shard_id END;
 END
 $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_given_shard(text, bigint) TO PUBLIC;
