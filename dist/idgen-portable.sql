@@ -1383,7 +1383,7 @@ BEGIN
     END IF;
     PERFORM @extschema@._idgen_stop_callers('_idgen.shard_number'::regclass::oid || CASE
         WHEN @extschema@._idgen_stored_shard() IS NOT NULL
-        THEN @extschema@._idgen_sequences('fine'::text)::oid[] END, false);
+        THEN (@extschema@._idgen_sequences('fine'::text))[@colon@1]::oid[] END, false);
     IF @extschema@._idgen_stored_shard() IS NOT NULL THEN
         PERFORM @extschema@._idgen_wait_for_ids();
     END IF;
@@ -1450,7 +1450,7 @@ END
 $$;
 
 -- Fails if the caller has been granted every function by accident. Otherwise returns true.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_check_caller(function text) RETURNS boolean
+CREATE OR REPLACE FUNCTION @extschema@._idgen_vet_caller(function text) RETURNS boolean
     LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF NOT @extschema@._idgen_caller_has_every_function()
@@ -1477,7 +1477,7 @@ BEGIN
     RETURN CASE WHEN pg_catalog.pg_has_role('pg_database_owner'::pg_catalog.regrole, 'USAGE')
         OR NOT pg_catalog.has_function_privilege(
             '@extschema@._idgen_store_shard(bigint)'::pg_catalog.regprocedure, 'EXECUTE')
-        OR @extschema@._idgen_check_caller(function) THEN shard_id END;
+        OR @extschema@._idgen_vet_caller(function) THEN shard_id END;
 END
 $$;
 
@@ -1702,25 +1702,40 @@ $$;
 -- A committed write flushes the WAL of every nextval() and setval() that it has seen, so no crash,
 -- and no failover to a synchronous standby, brings back the tick of an ID that a row holds.
 --
--- A caller reads the fine sequence before the clock and the database's number. So a change of that
--- number, or an upgrade, can wait for all callers by locking the fine sequences.
+-- Every caller reads the first generator's fine sequence before the clock and the database's
+-- number. So a change of that number, or an upgrade, can wait for all callers with one lock, which
+-- cannot deadlock with them.
 --
 -- `g` is a generator's number, and `layout` a result of _idgen_numbers(). portable_quick.sql has
 -- the public functions.
 
--- Does what nextval() does, but leaves no gap after a crash. nextval() logs 32 values ahead, which
--- for the slowest classes is more time than a call may wait.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_nextval_without_gap(counter regclass) RETURNS bigint
+-- Returns true for the classes from 10 on, in which each tick is a millisecond or more. They cannot
+-- afford the ticks that racing callers waste, so they are moved and used only under the lock.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_is_slow(g int) RETURNS boolean
+    LANGUAGE sql IMMUTABLE
+RETURN g >= 21;
+
+-- Takes a tick of a slow generator, or returns NULL if its caller would not wait for that one. The
+-- setval() leaves no gap after a crash: nextval() logs 32 values ahead, which can be more time than
+-- a call may wait.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_slow_tick(g int) RETURNS bigint
     LANGUAGE plpgsql VOLATILE SET client_min_messages = error
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    value bigint;
+    counter constant regclass := (@extschema@._idgen_sequences('counter'::text))[g];
+    rule record := @extschema@._idgen_clock_rule();
+    base bigint;
+    tick bigint;
 BEGIN
     PERFORM @extschema@._idgen_take_turn();
-    value := setval(counter, nextval(counter));
+    base := @extschema@._idgen_base_of(g);
+    IF @extschema@._idgen_ms_at(g, @extschema@._idgen_next_tick_of(g, base))
+       <= @extschema@._idgen_now_ms() + rule.lead_ms + rule.wait_ms THEN
+        tick := base + setval(counter, nextval(counter));
+    END IF;
     RAISE SQLSTATE 'IDGEN';
 EXCEPTION WHEN SQLSTATE 'IDGEN' THEN
-    RETURN value;
+    RETURN tick;
 END
 $$;
 
@@ -1728,6 +1743,13 @@ $$;
 CREATE OR REPLACE FUNCTION @extschema@._idgen_is_own_turn(g int, tick bigint) RETURNS boolean
     LANGUAGE sql IMMUTABLE
 RETURN CASE g WHEN 1 THEN tick & 1024 = 0 WHEN 2 THEN tick & 32 <> 0 ELSE true END;
+
+-- Returns true if a tick that was taken with this base may be kept.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_may_keep(g int, tick bigint, base bigint)
+    RETURNS boolean
+    LANGUAGE sql VOLATILE
+RETURN tick IS NOT NULL AND @extschema@._idgen_is_own_turn(g, tick)
+   AND base = @extschema@._idgen_base_of(g);
 
 -- Returns the ID that a tick stands for. Returns NULL if the tick is outside the layout, or if the
 -- shard or the database's number is missing or does not fit.
@@ -1797,8 +1819,8 @@ CREATE OR REPLACE FUNCTION @extschema@._idgen_issue(layout bigint[], shard bigin
     RETURNS bigint
     LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    most_fine_periods constant int := 8;
     g constant int := layout[12];
+    most_fine_periods constant int := CASE WHEN @extschema@._idgen_is_slow(g) THEN 0 ELSE 8 END;
     base bigint NOT NULL := @extschema@._idgen_base_of(g);
     -- We read the clock once, so that a slow caller does not chase it.
     now constant bigint NOT NULL := @extschema@._idgen_tick_at(g, @extschema@._idgen_now_ms());
@@ -1817,12 +1839,14 @@ BEGIN
         ELSE
             tick := @extschema@._idgen_check_call(layout, shard, is_own, number, now, tick);
             tick := @extschema@._idgen_await(g, tick, now);
-            base := @extschema@._idgen_base_of(g);
-            tick := base + CASE WHEN (@extschema@._idgen_each('step'::text))[g] < 65536
-                THEN nextval((@extschema@._idgen_sequences('counter'::text))[g])
-                ELSE @extschema@._idgen_nextval_without_gap(
-                    (@extschema@._idgen_sequences('counter'::text))[g]) END;
-            EXIT WHEN base = @extschema@._idgen_base_of(g) AND @extschema@._idgen_is_own_turn(g, tick);
+            IF @extschema@._idgen_is_slow(g) THEN
+                tick := @extschema@._idgen_slow_tick(g);
+                EXIT WHEN tick IS NOT NULL;
+            ELSE
+                base := @extschema@._idgen_base_of(g);
+                tick := base + nextval((@extschema@._idgen_sequences('counter'::text))[g]);
+                EXIT WHEN @extschema@._idgen_may_keep(g, tick, base);
+            END IF;
         END IF;
         base := @extschema@._idgen_base_of(g);
     END LOOP;
@@ -1845,13 +1869,12 @@ $$;
 -- parsed at creation. The planner inlines those.
 
 -- Takes a tick if the next one is neither behind the clock nor 900 ms ahead of it, and otherwise
--- returns NULL. The rest of the lead is room for callers that race with this one, which is too
--- little in the classes from 10 on. A session that has changed one of idgen's settings also gets
--- NULL.
+-- returns NULL. The rest of the lead is room for callers that race with this one. A session that
+-- has changed one of idgen's settings also gets NULL.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_quick_tick(g int, base bigint, stored_number int)
     RETURNS bigint
     LANGUAGE sql VOLATILE
-RETURN CASE WHEN g < 21
+RETURN CASE WHEN NOT @extschema@._idgen_is_slow(g)
     AND coalesce(current_setting('idgen.max_clock_lead', true), '') IN ('', '1s')
     AND coalesce(current_setting('idgen.shard_id', true), '') IN ('', stored_number::text)
     AND width_bucket((@extschema@._idgen_ms_at(g, @extschema@._idgen_next_tick_of(g, base))
@@ -1862,12 +1885,11 @@ RETURN CASE WHEN g < 21
         (@extschema@._idgen_sequences('counter'::text))[2]) + base + 1))
     THEN base + nextval((@extschema@._idgen_sequences('counter'::text))[g]) END;
 
--- Returns true if a tick that was taken with this base may be kept.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_may_keep(g int, tick bigint, base bigint)
-    RETURNS boolean
+-- Returns a layout's generator, once it has read the sequence that every caller reads first.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_enter(layout bigint[]) RETURNS int
     LANGUAGE sql VOLATILE
-RETURN tick IS NOT NULL AND @extschema@._idgen_is_own_turn(g, tick)
-   AND base = @extschema@._idgen_base_of(g);
+RETURN CASE WHEN @extschema@._idgen_value((@extschema@._idgen_sequences('fine'::text))[1]) IS NOT NULL
+            THEN layout[12]::int END;
 
 -- Issues an ID in any layout. Any role may call this, with any numbers. So we use only the
 -- generator's number to get a tick, and the rest can change only the ID that the caller gets.
@@ -1875,7 +1897,7 @@ CREATE OR REPLACE FUNCTION @extschema@._idgen_next_id(layout bigint[], shard big
     RETURNS bigint
     LANGUAGE plpgsql VOLATILE STRICT SECURITY DEFINER AS $$
 DECLARE
-    g constant int := layout[12]::int;
+    g constant int := @extschema@._idgen_enter(layout);
     base constant bigint := @extschema@._idgen_base_of(g);
     tick constant bigint := @extschema@._idgen_quick_tick(g, base, @extschema@._idgen_planned_shard());
 BEGIN
@@ -1980,7 +2002,7 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_advance_as(layout text, past bi
     LANGUAGE plpgsql VOLATILE STRICT SECURITY DEFINER
     SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    PERFORM @extschema@._idgen_check_caller('snowflake_advance_as'::text);
+    PERFORM @extschema@._idgen_vet_caller('snowflake_advance_as'::text);
     PERFORM @extschema@._idgen_advance_layout(layout, past);
     IF @extschema@.timestamp_of(past, layout) > @extschema@._idgen_latest_time() THEN
         RAISE WARNING 'snowflake % is far ahead of the clock', past
@@ -1993,7 +2015,7 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_advance(past bigint) RETURNS vo
     LANGUAGE plpgsql VOLATILE STRICT SECURITY DEFINER
     SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    PERFORM @extschema@._idgen_check_caller('snowflake_advance'::text);
+    PERFORM @extschema@._idgen_vet_caller('snowflake_advance'::text);
     PERFORM @extschema@.snowflake_advance_as('idgen'::text, past);
 END
 $$;
@@ -2007,7 +2029,7 @@ DECLARE
     old_time constant timestamptz :=
         @extschema@.timestamp_of(@extschema@._idgen_ceiling_of('idgen'::text));
 BEGIN
-    PERFORM @extschema@._idgen_check_caller('snowflake_rewind'::text);
+    PERFORM @extschema@._idgen_vet_caller('snowflake_rewind'::text);
     PERFORM @extschema@._idgen_move_to(g, @extschema@._idgen_now_ms() + 1, 'rewind'::text)
     FROM @extschema@._idgen_each_generator() AS g
     WHERE @extschema@._idgen_last_tick_ms(g) > @extschema@._idgen_now_ms() + ordinary_lead_ms;
@@ -9331,7 +9353,7 @@ CREATE OR REPLACE FUNCTION @extschema@.idgen_catch_up(dry_run boolean DEFAULT fa
     LANGUAGE plpgsql VOLATILE STRICT SECURITY DEFINER ROWS 5
     SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    PERFORM @extschema@._idgen_check_caller('idgen_catch_up'::text);
+    PERFORM @extschema@._idgen_vet_caller('idgen_catch_up'::text);
     IF NOT dry_run AND current_setting('transaction_read_only')::boolean THEN
         RAISE read_only_sql_transaction USING
             MESSAGE = 'cannot execute idgen_catch_up() in a read-only transaction';
@@ -9421,7 +9443,7 @@ DECLARE
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_planned_shard()', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_store_shard(bigint)', 'pg_database_owner'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_no_shard_hint()', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_check_caller(text)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_vet_caller(text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_given_shard(text, bigint)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_clock_rule()', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_wait_until(bigint)', 'PUBLIC'),
@@ -9486,6 +9508,7 @@ DECLARE
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_is_valid_as(text, text, bigint)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_accepted_layouts()', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_schema_functions()', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_places_of_0_2_0(text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_is_distributed(oid)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_is_distribution_column(pg_attribute)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_is_citus_shard(oid)', 'PUBLIC'),
@@ -9866,10 +9889,14 @@ BEGIN
                 HINT = format('Make %I the table''s owner while this script runs.', current_user);
         END IF;
         -- Sessions cache an index's or a partition key's expressions, with the old functions
-        -- inlined. A rename makes them forget those.
+        -- inlined. A rename makes them forget those. We rename an index's table first, for its
+        -- lock: a query that waited only for the index would have inlined old functions by then.
         FOR cached, name IN
             SELECT oid, relname FROM pg_class
-            WHERE oid IN (object.cached, object.relation) AND object.kind IN ('index', 'partition')
+            WHERE object.kind IN ('index', 'partition') AND oid IN (
+                object.cached, object.relation,
+                (SELECT indrelid FROM pg_index WHERE indexrelid = object.relation))
+            ORDER BY relkind = 'i'
         LOOP
             EXECUTE format('ALTER TABLE %s RENAME TO _idgen_renamed', cached);
             EXECUTE format('ALTER TABLE %s RENAME TO %I', cached, name);
@@ -10054,7 +10081,7 @@ BEGIN
 
     script := replace(script, chr(13), '');
     IF encode(sha256(convert_to(script, 'UTF8')), 'hex')
-       <> '6a96d729c0acc94174ec933cb727443eee2bbe6b893a681089bc7e6f8b31057a' THEN
+       <> 'b68c5ca0802811d7d6c28d72995c09222a755e369cfa7149f8d17cae9d09efbe' THEN
         RAISE data_corrupted USING
             MESSAGE = 'the text of idgen''s script was changed on its way to the server',
             HINT = 'Send the file as it is, with no formatter, template or parameters.';

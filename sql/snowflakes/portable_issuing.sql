@@ -8,25 +8,40 @@
 -- A committed write flushes the WAL of every nextval() and setval() that it has seen, so no crash,
 -- and no failover to a synchronous standby, brings back the tick of an ID that a row holds.
 --
--- A caller reads the fine sequence before the clock and the database's number. So a change of that
--- number, or an upgrade, can wait for all callers by locking the fine sequences.
+-- Every caller reads the first generator's fine sequence before the clock and the database's
+-- number. So a change of that number, or an upgrade, can wait for all callers with one lock, which
+-- cannot deadlock with them.
 --
 -- `g` is a generator's number, and `layout` a result of _idgen_numbers(). portable_quick.sql has
 -- the public functions.
 
--- Does what nextval() does, but leaves no gap after a crash. nextval() logs 32 values ahead, which
--- for the slowest classes is more time than a call may wait.
-CREATE OR REPLACE FUNCTION @helpers@._idgen_nextval_without_gap(counter regclass) RETURNS bigint
+-- Returns true for the classes from 10 on, in which each tick is a millisecond or more. They cannot
+-- afford the ticks that racing callers waste, so they are moved and used only under the lock.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_is_slow(g int) RETURNS boolean
+    LANGUAGE sql IMMUTABLE
+RETURN g >= 21;
+
+-- Takes a tick of a slow generator, or returns NULL if its caller would not wait for that one. The
+-- setval() leaves no gap after a crash: nextval() logs 32 values ahead, which can be more time than
+-- a call may wait.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_slow_tick(g int) RETURNS bigint
     LANGUAGE plpgsql VOLATILE SET client_min_messages = error
     SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    value bigint;
+    counter constant regclass := (@helpers@._idgen_sequences('counter'::text))[g];
+    rule record := @helpers@._idgen_clock_rule();
+    base bigint;
+    tick bigint;
 BEGIN
     PERFORM @helpers@._idgen_take_turn();
-    value := setval(counter, nextval(counter));
+    base := @helpers@._idgen_base_of(g);
+    IF @helpers@._idgen_ms_at(g, @helpers@._idgen_next_tick_of(g, base))
+       <= @helpers@._idgen_now_ms() + rule.lead_ms + rule.wait_ms THEN
+        tick := base + setval(counter, nextval(counter));
+    END IF;
     RAISE SQLSTATE 'IDGEN';
 EXCEPTION WHEN SQLSTATE 'IDGEN' THEN
-    RETURN value;
+    RETURN tick;
 END
 $$;
 
@@ -34,6 +49,13 @@ $$;
 CREATE OR REPLACE FUNCTION @helpers@._idgen_is_own_turn(g int, tick bigint) RETURNS boolean
     LANGUAGE sql IMMUTABLE
 RETURN CASE g WHEN 1 THEN tick & 1024 = 0 WHEN 2 THEN tick & 32 <> 0 ELSE true END;
+
+-- Returns true if a tick that was taken with this base may be kept.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_may_keep(g int, tick bigint, base bigint)
+    RETURNS boolean
+    LANGUAGE sql VOLATILE
+RETURN tick IS NOT NULL AND @helpers@._idgen_is_own_turn(g, tick)
+   AND base = @helpers@._idgen_base_of(g);
 
 -- Returns the ID that a tick stands for. Returns NULL if the tick is outside the layout, or if the
 -- shard or the database's number is missing or does not fit.
@@ -103,8 +125,8 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_issue(layout bigint[], shard bigint,
     RETURNS bigint
     LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    most_fine_periods constant int := 8;
     g constant int := layout[12];
+    most_fine_periods constant int := CASE WHEN @helpers@._idgen_is_slow(g) THEN 0 ELSE 8 END;
     base bigint NOT NULL := @helpers@._idgen_base_of(g);
     -- We read the clock once, so that a slow caller does not chase it.
     now constant bigint NOT NULL := @helpers@._idgen_tick_at(g, @helpers@._idgen_now_ms());
@@ -123,12 +145,14 @@ BEGIN
         ELSE
             tick := @helpers@._idgen_check_call(layout, shard, is_own, number, now, tick);
             tick := @helpers@._idgen_await(g, tick, now);
-            base := @helpers@._idgen_base_of(g);
-            tick := base + CASE WHEN (@helpers@._idgen_each('step'::text))[g] < 65536
-                THEN nextval((@helpers@._idgen_sequences('counter'::text))[g])
-                ELSE @helpers@._idgen_nextval_without_gap(
-                    (@helpers@._idgen_sequences('counter'::text))[g]) END;
-            EXIT WHEN base = @helpers@._idgen_base_of(g) AND @helpers@._idgen_is_own_turn(g, tick);
+            IF @helpers@._idgen_is_slow(g) THEN
+                tick := @helpers@._idgen_slow_tick(g);
+                EXIT WHEN tick IS NOT NULL;
+            ELSE
+                base := @helpers@._idgen_base_of(g);
+                tick := base + nextval((@helpers@._idgen_sequences('counter'::text))[g]);
+                EXIT WHEN @helpers@._idgen_may_keep(g, tick, base);
+            END IF;
         END IF;
         base := @helpers@._idgen_base_of(g);
     END LOOP;

@@ -10,13 +10,12 @@
 -- parsed at creation. The planner inlines those.
 
 -- Takes a tick if the next one is neither behind the clock nor 900 ms ahead of it, and otherwise
--- returns NULL. The rest of the lead is room for callers that race with this one, which is too
--- little in the classes from 10 on. A session that has changed one of idgen's settings also gets
--- NULL.
+-- returns NULL. The rest of the lead is room for callers that race with this one. A session that
+-- has changed one of idgen's settings also gets NULL.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_quick_tick(g int, base bigint, stored_number int)
     RETURNS bigint
     LANGUAGE sql VOLATILE
-RETURN CASE WHEN g < 21
+RETURN CASE WHEN NOT @helpers@._idgen_is_slow(g)
     AND coalesce(current_setting('idgen.max_clock_lead', true), '') IN ('', '1s')
     AND coalesce(current_setting('idgen.shard_id', true), '') IN ('', stored_number::text)
     AND width_bucket((@helpers@._idgen_ms_at(g, @helpers@._idgen_next_tick_of(g, base))
@@ -27,12 +26,11 @@ RETURN CASE WHEN g < 21
         (@helpers@._idgen_sequences('counter'::text))[2]) + base + 1))
     THEN base + nextval((@helpers@._idgen_sequences('counter'::text))[g]) END;
 
--- Returns true if a tick that was taken with this base may be kept.
-CREATE OR REPLACE FUNCTION @helpers@._idgen_may_keep(g int, tick bigint, base bigint)
-    RETURNS boolean
+-- Returns a layout's generator, once it has read the sequence that every caller reads first.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_enter(layout bigint[]) RETURNS int
     LANGUAGE sql VOLATILE
-RETURN tick IS NOT NULL AND @helpers@._idgen_is_own_turn(g, tick)
-   AND base = @helpers@._idgen_base_of(g);
+RETURN CASE WHEN @helpers@._idgen_value((@helpers@._idgen_sequences('fine'::text))[1]) IS NOT NULL
+            THEN layout[12]::int END;
 
 -- Issues an ID in any layout. Any role may call this, with any numbers. So we use only the
 -- generator's number to get a tick, and the rest can change only the ID that the caller gets.
@@ -40,7 +38,7 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_next_id(layout bigint[], shard bigin
     RETURNS bigint
     LANGUAGE plpgsql VOLATILE STRICT SECURITY DEFINER AS $$
 DECLARE
-    g constant int := layout[12]::int;
+    g constant int := @helpers@._idgen_enter(layout);
     base constant bigint := @helpers@._idgen_base_of(g);
     tick constant bigint := @helpers@._idgen_quick_tick(g, base, @helpers@._idgen_planned_shard());
 BEGIN

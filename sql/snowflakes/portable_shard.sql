@@ -106,7 +106,7 @@ BEGIN
     END IF;
     PERFORM @helpers@._idgen_stop_callers('_idgen.shard_number'::regclass::oid || CASE
         WHEN @helpers@._idgen_stored_shard() IS NOT NULL
-        THEN @helpers@._idgen_sequences('fine'::text)::oid[] END, false);
+        THEN (@helpers@._idgen_sequences('fine'::text))[:1]::oid[] END, false);
     IF @helpers@._idgen_stored_shard() IS NOT NULL THEN
         PERFORM @helpers@._idgen_wait_for_ids();
     END IF;

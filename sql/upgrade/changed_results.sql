@@ -98,10 +98,14 @@ BEGIN
                 HINT = format('Make %I the table''s owner while this script runs.', current_user);
         END IF;
         -- Sessions cache an index's or a partition key's expressions, with the old functions
-        -- inlined. A rename makes them forget those.
+        -- inlined. A rename makes them forget those. We rename an index's table first, for its
+        -- lock: a query that waited only for the index would have inlined old functions by then.
         FOR cached, name IN
             SELECT oid, relname FROM pg_class
-            WHERE oid IN (object.cached, object.relation) AND object.kind IN ('index', 'partition')
+            WHERE object.kind IN ('index', 'partition') AND oid IN (
+                object.cached, object.relation,
+                (SELECT indrelid FROM pg_index WHERE indexrelid = object.relation))
+            ORDER BY relkind = 'i'
         LOOP
             EXECUTE format('ALTER TABLE %s RENAME TO _idgen_renamed', cached);
             EXECUTE format('ALTER TABLE %s RENAME TO %I', cached, name);

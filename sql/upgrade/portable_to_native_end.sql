@@ -17,10 +17,10 @@ BEGIN
         RETURN;
     END IF;
 
-    -- Each call reads a fine sequence first, or before 0.4.0 the sequence `version`.
+    -- Each call reads `fine_idgen` first, or before 0.4.0 the sequence `version`.
     PERFORM @helpers@._idgen_stop_callers(ARRAY(
         SELECT oid FROM pg_class WHERE relnamespace = '_idgen_portable'::regnamespace
-          AND relname ~ '^(version$|fine_|shard$|shard_number$)'), true);
+          AND relname ~ '^(version|fine_idgen|shard|shard_number)$'), true);
     -- snowflakes/portable_generators.sql says what the sequences hold. 0.2.0 had only `tick_` ones.
     FOR name, tick IN
         SELECT substring(relname, '_(.*)'), sum(pg_sequence_last_value(oid::regclass))

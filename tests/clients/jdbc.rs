@@ -28,13 +28,13 @@ fn jdbc_returns_the_generated_keys_of_one_row_and_of_a_batch() {
 }
 
 #[test]
-fn a_client_that_calls_nextval_itself_gets_no_snowflakes_after_adoption() {
+fn a_client_that_calls_nextval_itself_gets_an_error_after_adoption() {
     let server = application::server();
     let mut db = server.connect("photos", ROLE);
     db.run("CREATE TABLE album (id bigserial PRIMARY KEY); SELECT snowflake_adopt('album', 'id')");
-    assert_eq!(
-        db.text("INSERT INTO album VALUES (nextval('album_id_seq')) RETURNING id"),
-        "1"
+    db.fails(
+        "INSERT INTO album VALUES (nextval('album_id_seq'))",
+        "42P01",
     );
     assert_eq!(
         db.text("INSERT INTO album DEFAULT VALUES RETURNING shard_id_of(id)"),

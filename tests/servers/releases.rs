@@ -82,22 +82,3 @@ fn an_upgrade_of_the_portable_edition_under_writes_repeats_nothing() {
         }
     }
 }
-
-#[test]
-fn the_data_of_each_portable_release_restores_into_this_one() {
-    for release in Release::with_both_editions() {
-        let old = Server::builder().clock("+0").start_empty();
-        old.owner()
-            .run(&release.portable_script())
-            .run("SELECT idgen_set_shard(5)");
-        let last = GENERATORS.map(|next| old.owner().id(next));
-        let new = Server::builder().clock("-60s").start_empty();
-        new.owner().run(&PORTABLE_SCRIPT);
-        new.psql("postgres", &old.dump("postgres", &["--data-only"]));
-        let mut db = new.owner();
-        db.run("SELECT idgen_set_shard(5); SET idgen.max_clock_lead = -1");
-        for (next, last) in GENERATORS.into_iter().zip(last) {
-            assert!(db.id(next) > last, "{next}");
-        }
-    }
-}

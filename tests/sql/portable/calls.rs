@@ -75,7 +75,7 @@ fn an_ordinary_role_can_neither_choose_the_shard_nor_stop_the_generator() {
         "SELECT _idgen_advance_layout('idgen', 9e18::bigint)",
         "SELECT snowflake_rewind()",
         "SELECT idgen_catch_up()",
-        "SELECT _idgen_nextval_without_gap(0)",
+        "SELECT _idgen_slow_tick(0)",
         "SELECT _idgen_move_to(1, 9e15::bigint, 'advance')",
         "SELECT setval('_idgen.tick_idgen', 1)",
         "BEGIN; LOCK _idgen.turn",
@@ -426,4 +426,27 @@ fn a_column_is_adopted_checked_caught_up_with_and_reverted() {
     let last = db.id("snowflake_next_as('js53')");
     db.run("SELECT snowflake_revert('t', 'b')");
     assert!(ahead < last && last < db.one("INSERT INTO t (c) VALUES ('y') RETURNING b"));
+}
+
+#[test]
+fn callers_that_race_for_one_id_a_second_waste_none() {
+    const NEXT: &str =
+        "snowflake_next_as('epoch=2024-01-01, unit=1s, time=32, shard=0, sequence=0')";
+    let (server, mut owner) = portable();
+    owner.run("BEGIN; LOCK _idgen.turn");
+    let mut ids: Vec<i64> = std::thread::scope(|scope| {
+        let callers: Vec<_> = (0..8)
+            .map(|_| scope.spawn(|| server.owner().try_id(NEXT).ok()))
+            .collect();
+        harness::wait_until("eight callers", || {
+            owner.one("SELECT count(*) = 8 FROM pg_locks WHERE NOT granted")
+        });
+        owner.run("COMMIT");
+        let ids = callers.into_iter().map(|caller| caller.join().unwrap());
+        ids.flatten().collect()
+    });
+    assert!(ids.len() >= 3, "{ids:?}");
+    ids.push(owner.id(NEXT));
+    ids.sort_unstable();
+    assert!(ids.windows(2).all(|pair| pair[1] == pair[0] + 1), "{ids:?}");
 }

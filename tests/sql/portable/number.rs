@@ -82,3 +82,21 @@ fn the_script_and_a_change_wait_for_each_other() {
         assert_eq!(owner.text(SHARDS), shards);
     }
 }
+
+#[test]
+fn a_change_lets_a_transaction_that_it_waits_for_go_on_to_another_generator() {
+    let (server, mut owner) = portable();
+    let mut writer = server.owner();
+    writer.run("BEGIN; SELECT snowflake_next_as('js53')");
+    std::thread::scope(|scope| {
+        scope.spawn(|| _ = owner.run("SELECT idgen_set_shard(6)"));
+        let changer = server.wait_for_waiter("Lock");
+        writer.holds(&format!(
+            "count(*) = 0 FROM pg_locks JOIN pg_sequence ON seqrelid = relation
+             WHERE pid = {changer} AND granted AND mode = 'AccessExclusiveLock'"
+        ));
+        assert_eq!(writer.text(SHARDS), "5|5|5|5");
+        writer.run("COMMIT");
+    });
+    assert_eq!(writer.text(SHARDS), "6|6|6|6");
+}

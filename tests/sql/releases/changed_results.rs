@@ -75,6 +75,22 @@ fn indexes_are_rebuilt_and_stored_layouts_go_on_after_the_update_and_after_each_
 }
 
 #[test]
+fn a_query_on_a_table_whose_index_is_being_rebuilt_waits_and_answers() {
+    for edition in Edition::BOTH {
+        let mut server = filled(edition, INDEXES);
+        server.install_this_release();
+        let (mut db, statement) = update(edition, &server);
+        db.run("BEGIN").run(statement);
+        std::thread::scope(|scope| {
+            let query = "max(shard_id_of(id, 'idgen')) = 5 FROM t";
+            scope.spawn(|| _ = server.owner().holds(query));
+            server.wait_for_waiter("Lock");
+            db.run("COMMIT");
+        });
+    }
+}
+
+#[test]
 fn the_portable_edition_of_0_3_0_brings_them_into_the_native_one() {
     let mut server = filled(Edition::Portable, &format!("{MISTAKES}; {INDEXES}"));
     server.install_this_release();
