@@ -113,6 +113,9 @@ fn time_all(db: &mut Db, edition: Edition, mut one_statement: impl FnMut(&mut Db
         Rounds::run(7, &[call.text, "n"], |name| {
             let statement = format!("SELECT {name} FROM sample WHERE n = 7");
             db.run("BEGIN");
+            if call.text.starts_with("shard_re") {
+                db.run("SET LOCAL idgen.coordinator = hq");
+            }
             let took = seconds(|| _ = db.run(&statement));
             db.run("ROLLBACK");
             took * 1e6
@@ -123,7 +126,14 @@ fn time_all(db: &mut Db, edition: Edition, mut one_statement: impl FnMut(&mut Db
 
 pub fn native() {
     let (_server, mut db) = start(Edition::Native);
-    time_all(db.run(NATIVE_OBJECTS), Edition::Native, |db, call| {
+    let coordinator = server().start();
+    db.run(NATIVE_OBJECTS).run(&format!(
+        "CREATE SCHEMA dblink; CREATE EXTENSION dblink SCHEMA dblink;
+         CREATE SERVER hq FOREIGN DATA WRAPPER dblink_fdw OPTIONS (host '{}', dbname 'postgres');
+         CREATE USER MAPPING FOR PUBLIC SERVER hq OPTIONS (user 'postgres')",
+        coordinator.host()
+    ));
+    time_all(&mut db, Edition::Native, |db, call| {
         Rounds::run(31, &[call, "n"], |name| microseconds_a_statement(db, name)).ratio(
             call,
             "n",

@@ -5,6 +5,7 @@ use std::process::Command;
 use harness::output;
 
 use crate::application::{ROLE, assert_read_back, python};
+use crate::browser::assert_ids_survive_in;
 use crate::project::{Project, failure};
 
 const NO_CHANGE: &str = "No new upgrade operations detected.\n";
@@ -32,6 +33,12 @@ fn alembic_generates_the_tables_and_then_sees_no_change() {
         .holds("to_regclass('photo') IS NOT NULL AND to_regclass('tag') IS NOT NULL");
     let printed = output(python(project.server.host()).arg(project.path("insert.py")));
     assert_read_back(&printed, &mut project.db(), ["photo", "tag"]);
+    let api = || {
+        let mut command = python(project.server.host());
+        command.arg(project.path("api.py"));
+        command
+    };
+    assert_ids_survive_in(api, &mut project.db());
     assert_eq!(output(&mut alembic(&project, "check")), NO_CHANGE);
     project.assert_healthy();
 

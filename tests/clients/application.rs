@@ -71,7 +71,11 @@ pub fn system_python(host: &str) -> Command {
 #[track_caller]
 pub fn assert_read_back(printed: &str, db: &mut Db, [photos, tags]: [&str; 2]) {
     let mut stored = Vec::new();
-    for (table, layout) in [(photos, "idgen"), (tags, "js53")] {
+    for table in [photos, tags] {
+        let layout = db.text(&format!(
+            "SELECT coalesce(substring(pg_get_expr(adbin, adrelid), 'js53'), 'idgen')
+             FROM pg_attrdef WHERE adrelid = '{table}'::regclass"
+        ));
         db.holds(&format!(
             "count(*) = 301 FROM {table} WHERE shard_id_of(id, '{layout}') = 5
              AND timestamp_of(id, '{layout}') BETWEEN now() - interval '1 hour' AND now() + interval '1 hour'"

@@ -1,149 +1,289 @@
-//! The manual's recipe for Django.
+//! The manual's recipe for Django, on the oldest version that we claim, the newest and one between.
 
 use std::process::Command;
 
-use harness::output;
+use harness::{Edition, in_repository, output};
 
-use crate::application::{assert_read_back, python};
+use crate::application::{assert_read_back, client};
+use crate::browser::assert_ids_survive;
+use crate::programs::installed;
 use crate::project::{Project, failure};
 
-fn manage(project: &Project, arguments: &str) -> Command {
-    let mut command = python(project.server.host());
-    command
-        .current_dir(project.path(""))
-        .arg("manage.py")
-        .args(arguments.split(' '));
-    command
+const VERSIONS: [&str; 3] = ["django-oldest", "python", "django-newest"];
+const TABLES: [&str; 2] = ["photos_photo", "photos_tag"];
+const MODELS: &str = "photos/models.py";
+const KEY: &str = r#"SnowflakeField(primary_key=True, prefix="photo")"#;
+
+struct Django {
+    project: Project,
+    version: &'static str,
 }
 
-fn with_migrations() -> Project {
-    let project = Project::new("django");
-    output(&mut manage(&project, "makemigrations"));
-    project
-}
-
-#[test]
-fn django_migrates_reads_ids_back_and_then_sees_no_change() {
-    let project = with_migrations();
-    output(&mut manage(&project, "migrate"));
-    let printed = output(manage(&project, "shell -v0 -c").arg(project.read("insert.py")));
-    assert_read_back(&printed, &mut project.db(), ["photos_photo", "photos_tag"]);
-    let changes = output(&mut manage(&project, "makemigrations --check"));
-    assert_eq!(changes, "No changes detected\n");
-    project.assert_healthy();
-}
-
-#[test]
-fn djangos_dumpdata_flush_and_loaddata_keep_every_id() {
-    let project = with_migrations();
-    output(&mut manage(&project, "migrate"));
-    let printed = output(manage(&project, "shell -v0 -c").arg(project.read("insert.py")));
-    output(&mut manage(&project, "dumpdata -o all.json"));
-    output(&mut manage(&project, "flush --no-input"));
-    project.db().holds("count(*) = 0 FROM photos_photo");
-    output(&mut manage(&project, "loaddata all.json"));
-    assert_read_back(&printed, &mut project.db(), ["photos_photo", "photos_tag"]);
-    project.assert_healthy();
-}
-
-#[test]
-fn django_migrates_a_model_that_had_an_identity_key() {
-    let project = Project::new("django");
-    let snowflake = "SnowflakeField(primary_key=True)";
-    let identity = "models.BigAutoField(primary_key=True)";
-    for (old, new) in [(snowflake, identity), (identity, snowflake)] {
-        project.edit("photos/models.py", old, new);
-        output(&mut manage(&project, "makemigrations"));
-        output(&mut manage(&project, "migrate"));
-        project
-            .db()
-            .run("INSERT INTO photos_photo (caption) VALUES ('new')");
+impl Django {
+    /// For the portable edition, the server has nothing of idgen's.
+    fn new(edition: Edition, version: &'static str) -> Self {
+        println!("{edition:?} on {version}");
+        let project = match edition {
+            Edition::Native => Project::new("django"),
+            Edition::Portable => Project::without_the_extension("django"),
+        };
+        Self { project, version }
     }
-    project
+
+    fn python(&self, arguments: &str) -> Command {
+        let python = installed(&format!("{}/bin/python", self.version));
+        let mut command = client(python, self.project.server.host());
+        command
+            .current_dir(self.project.path(""))
+            .env("EXPECTED_SHARD", "5")
+            .args(arguments.split(' '));
+        command
+    }
+
+    fn manage(&self, arguments: &str) -> Command {
+        self.python(&format!("manage.py {arguments}"))
+    }
+
+    #[track_caller]
+    fn run(&self, arguments: &str) -> String {
+        output(&mut self.manage(arguments))
+    }
+
+    #[track_caller]
+    fn migrate(&self) {
+        self.run("makemigrations");
+        self.run("migrate");
+    }
+
+    fn write(&self, file: &str, text: &str) {
+        std::fs::write(self.project.path(file), text).unwrap();
+    }
+
+    #[track_caller]
+    fn insert(&self) -> String {
+        let script = format!("exec({:?}, {{}})", self.project.read("insert.py"));
+        let printed = output(self.manage("shell -v0 -c").arg(script));
+        assert_read_back(&printed, &mut self.project.db(), TABLES);
+        printed
+    }
+
+    /// Django reports on its tests on the standard error.
+    #[track_caller]
+    fn assert_tests_pass(&self, options: &str, count: usize) {
+        let result = self.manage(&format!("test {options}")).output().unwrap();
+        let report = String::from_utf8_lossy(&result.stderr);
+        let has_run = report.contains(&format!("Ran {count} tests"));
+        assert!(result.status.success() && has_run, "{report}");
+    }
+}
+
+fn the_whole_recipe_works_on(version: &'static str) {
+    for edition in Edition::BOTH {
+        let django = Django::new(edition, version);
+        let (project, mut db) = (&django.project, django.project.db());
+        // The name of this app sorts before idgen's, so Django migrates it first.
+        project.edit(
+            "settings.py",
+            r#""photos"]"#,
+            r#""photos", "albums", "django.contrib.contenttypes"]"#,
+        );
+        std::fs::create_dir_all(project.path("albums/migrations")).unwrap();
+        django.write("albums/__init__.py", "");
+        django.write("albums/migrations/__init__.py", "");
+        django.write(
+            "albums/models.py",
+            &project.read(MODELS).replace("\"photo\"", "None"),
+        );
+        django.run("check --fail-level WARNING");
+        django.migrate();
+        django.insert();
+        let api = |id: Option<&str>| output(django.python("api.py").args(id));
+        assert_ids_survive(
+            api,
+            &mut db,
+            "photos_comment",
+            "prefixed_id('photo', photo_id)",
+        );
+        assert_eq!(
+            django.run("makemigrations --check"),
+            "No changes detected\n"
+        );
+        project.assert_healthy();
+
+        let tests = in_repository("tests/clients/django_tests.py");
+        std::fs::copy(tests, project.path("photos/test_library.py")).unwrap();
+        django.assert_tests_pass("--no-input --parallel 2", 8);
+
+        for app in ["photos", "albums", "pg_idgen"] {
+            django.run(&format!("migrate {app} zero"));
+        }
+        let is_installed = edition == Edition::Native;
+        db.holds(&format!(
+            "(to_regnamespace('_idgen') IS NOT NULL) = {is_installed}"
+        ));
+    }
+}
+
+#[test]
+fn the_whole_recipe_works_on_the_oldest_django() {
+    the_whole_recipe_works_on(VERSIONS[0]);
+}
+
+#[test]
+fn the_whole_recipe_works_on_a_django_between() {
+    the_whole_recipe_works_on(VERSIONS[1]);
+}
+
+#[test]
+fn the_whole_recipe_works_on_the_newest_django() {
+    the_whole_recipe_works_on(VERSIONS[2]);
+}
+
+#[test]
+fn dumpdata_flush_and_loaddata_keep_every_id() {
+    let django = Django::new(Edition::Native, VERSIONS[1]);
+    django.migrate();
+    let printed = django.insert();
+    django.run("dumpdata -o all.json");
+    django.run("flush --no-input");
+    django.project.db().holds("count(*) = 0 FROM photos_photo");
+    django.run("loaddata all.json");
+    assert_read_back(&printed, &mut django.project.db(), TABLES);
+    django.project.assert_healthy();
+}
+
+#[test]
+fn a_key_moves_from_an_identity_and_goes_on_above_the_last_when_that_is_reversed() {
+    const ADD: &str = "INSERT INTO photos_photo (caption) VALUES ('new') RETURNING id";
+    const IDENTITY: &str = "models.BigAutoField(primary_key=True)";
+    for version in [VERSIONS[0], VERSIONS[2]] {
+        let django = Django::new(Edition::Native, version);
+        let mut db = django.project.db();
+        django.project.edit(MODELS, KEY, IDENTITY);
+        django.migrate();
+        assert_eq!(db.text(ADD), "1");
+        django.project.edit(MODELS, IDENTITY, KEY);
+        django.migrate();
+        let last: i64 = db.one(ADD);
+        db.holds(&format!("shard_id_of({last}) = 5"));
+        django.project.assert_healthy();
+        django.run("migrate photos 0001");
+        assert_eq!(db.one::<i64>(ADD), last + 1);
+    }
+}
+
+#[test]
+fn tables_that_are_made_without_migrations_get_their_defaults() {
+    for version in [VERSIONS[0], VERSIONS[2]] {
+        let django = Django::new(Edition::Portable, version);
+        django.project.edit(
+            "settings.py",
+            r#""NAME":"#,
+            r#""TEST": {"MIGRATE": False}, "NAME":"#,
+        );
+        django.assert_tests_pass("--no-input", 2);
+        std::fs::remove_dir_all(django.project.path("photos/migrations")).unwrap();
+        django.run("migrate --run-syncdb");
+        django.insert();
+    }
+}
+
+#[test]
+fn migrate_does_not_change_a_databases_number() {
+    let django = Django::new(Edition::Native, VERSIONS[1]);
+    django.migrate();
+    django.project.edit("settings.py", "= 5", "= 6");
+    let report = failure(&mut django.manage("migrate"));
+    assert!(report.contains("run SELECT idgen_set_shard(6)"), "{report}");
+    django
+        .project
         .db()
-        .holds("min(id) = 1 AND shard_id_of(max(id)) = 5 FROM photos_photo");
-    project.assert_healthy();
-}
-
-/// Django reports on its tests on the standard error.
-#[track_caller]
-fn assert_tests_pass(command: &mut Command) {
-    let result = command.output().unwrap();
-    let report = String::from_utf8_lossy(&result.stderr);
-    assert!(
-        result.status.success() && report.contains("Ran 2 tests"),
-        "{report}"
-    );
+        .holds("current_shard_id() = 5")
+        .run("SELECT idgen_set_shard(6)");
+    django.run("migrate");
 }
 
 #[test]
-fn djangos_test_database_gets_its_shard_from_the_migration() {
-    let project = with_migrations();
-    assert_tests_pass(manage(&project, "test").env("EXPECTED_SHARD", "5"));
+fn system_checks_find_what_would_fail_later() {
+    const GENERIC: &str = "from django.contrib.contenttypes.fields import GenericForeignKey
+class Like(models.Model):
+    id = models.BigAutoField(primary_key=True)
+    content_type = models.ForeignKey('contenttypes.ContentType', models.CASCADE)
+    object_id = models.PositiveIntegerField()
+    liked = GenericForeignKey()
+class Tag(";
+    for version in [VERSIONS[0], VERSIONS[2]] {
+        let django = Django::new(Edition::Native, version);
+        let project = &django.project;
+        project.edit(
+            "settings.py",
+            r#""photos"]"#,
+            r#""photos", "django.contrib.contenttypes"]"#,
+        );
+        for (file, old, new, found) in [
+            ("settings.py", r#""pg_idgen", "#, "", "W001"),
+            ("settings.py", "IDGEN_SHARD", "# IDGEN_SHARD", "W002"),
+            (MODELS, r#"layout="js53""#, r#"prefix="photo""#, "W003"),
+            (MODELS, "class Tag(", GENERIC, "W004"),
+            (
+                "settings.py",
+                "backends.postgresql",
+                "backends.dummy",
+                "E001",
+            ),
+        ] {
+            let original = project.read(file);
+            project.edit(file, old, new);
+            let report = failure(&mut django.manage("check --fail-level WARNING"));
+            assert!(report.contains(&format!("pg_idgen.{found}")), "{report}");
+            django.write(file, &original);
+        }
+    }
 }
 
 #[test]
-fn djangos_parallel_test_databases_need_the_servers_shard() {
-    let project = with_migrations();
-    let mut test = manage(&project, "test --no-input --parallel 2");
-    test.env("EXPECTED_SHARD", "0");
-    let report = failure(&mut test);
-    assert!(report.contains("idgen.shard_id is not set"), "{report}");
-    project.make_it_a_test_server();
-    assert_tests_pass(&mut test);
-}
-
-#[test]
-fn django_runs_on_the_portable_edition_alone() {
-    let project = Project::without_the_extension("django");
-    let migration = "photos/migrations/0001_shard.py";
-    project.edit(
-        migration,
-        "import migrations\n",
-        "import migrations\nfrom pg_idgen.django import InstallIdgen\n",
+fn a_project_that_installs_idgen_in_its_own_migration_works_without_the_app() {
+    let django = Django::new(Edition::Portable, VERSIONS[0]);
+    django.project.edit("settings.py", r#""pg_idgen", "#, "");
+    django.write(
+        "photos/migrations/0001_idgen.py",
+        "from django.db import migrations
+from pg_idgen.django import InstallIdgen
+class Migration(migrations.Migration):
+    operations = [InstallIdgen(core=True), InstallIdgen(upgrade=True),
+                  migrations.RunSQL('SELECT idgen_set_shard(5)', migrations.RunSQL.noop)]",
     );
-    project.edit(
-        migration,
-        "operations = [\n",
-        "operations = [\n        InstallIdgen(core=True), InstallIdgen(upgrade=True),\n",
-    );
-    output(&mut manage(&project, "makemigrations"));
-    output(&mut manage(&project, "migrate"));
-    let printed = output(manage(&project, "shell -v0 -c").arg(project.read("insert.py")));
-    assert_read_back(&printed, &mut project.db(), ["photos_photo", "photos_tag"]);
-    assert_tests_pass(manage(&project, "test").env("EXPECTED_SHARD", "5"));
-    project
+    django.migrate();
+    django.insert();
+    django.run("squashmigrations photos 0002 --no-input --squashed-name all");
+    let squashed = django.project.read("photos/migrations/0001_all.py");
+    assert!(squashed.contains("upgrade=True"), "{squashed}");
+    django.run("migrate photos zero");
+    django
+        .project
         .db()
-        .holds("idgen_version() ~ 'portable'")
-        .finds(&[]);
-    output(&mut manage(
-        &project,
-        "squashmigrations photos 0002 --no-input",
-    ));
-    output(&mut manage(&project, "migrate photos zero"));
-    project.db().holds("to_regnamespace('_idgen') IS NULL");
+        .holds("to_regnamespace('_idgen') IS NULL");
 }
 
 #[test]
-fn the_field_can_be_an_apps_default_key() {
-    let project = Project::new("django");
-    let settings = "from django.apps import AppConfig\n\
-        class Photos(AppConfig): name, default_auto_field = 'photos', 'pg_idgen.django.SnowflakeField'";
-    std::fs::write(project.path("photos/apps.py"), settings).unwrap();
+fn the_field_can_be_the_default_key_of_the_whole_project() {
+    let django = Django::new(Edition::Portable, VERSIONS[1]);
+    let project = &django.project;
+    let setting = "DEFAULT_AUTO_FIELD = 'pg_idgen.django.SnowflakeField'\nIDGEN_SHARD";
+    project.edit("settings.py", "IDGEN_SHARD", setting);
     project.edit(
-        "photos/models.py",
-        "    id = SnowflakeField(primary_key=True)\n",
-        "    tags = models.ManyToManyField('Tag')\n",
+        MODELS,
+        &format!("id = {KEY}"),
+        "tags = models.ManyToManyField('Tag')",
     );
-    output(&mut manage(&project, "makemigrations"));
-    output(&mut manage(&project, "migrate"));
+    django.migrate();
     output(
-        manage(&project, "shell -v0 -c")
+        django
+            .manage("shell -v0 -c")
             .arg("Photo.objects.create().tags.add(Tag.objects.create())"),
     );
-    // Django's migrations give the link table a key of the global kind, whatever the app's is.
     project
         .db()
-        .holds("id = 1 AND shard_id_of(photo_id) = 5 FROM photos_photo_tags");
-    output(&mut manage(&project, "makemigrations --check"));
+        .holds("shard_id_of(id) = 5 AND shard_id_of(photo_id) = 5 FROM photos_photo_tags");
+    django.run("makemigrations --check");
 }

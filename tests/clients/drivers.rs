@@ -1,10 +1,13 @@
 //! The manual's recipes for node-postgres and SQLAlchemy, each run directly and through PgBouncer.
 
-use harness::{Db, Server, output};
+use harness::{Db, Edition, Server, output};
 use serde_json::{Value, json};
 
 use crate::application::{self, ROLE, assert_read_back, node, python, system_python};
+use crate::browser::assert_ids_survive_in;
 use crate::pgbouncer::PgBouncer;
+use crate::programs::{installed, read};
+use crate::project::Project;
 
 /// Gives `test` the host to connect to, and a direct connection for checking.
 fn directly_and_pooled(test: impl Fn(&str, &mut Db, &Server)) {
@@ -56,6 +59,22 @@ fn node_postgres_carries_an_id_as_an_exact_string() {
 }
 
 #[test]
+fn ids_survive_json_that_the_database_builds_for_node_postgres() {
+    let project = Project::with(Edition::Native, "drivers");
+    std::os::unix::fs::symlink(installed("node/node_modules"), project.path("node_modules"))
+        .unwrap();
+    project
+        .db()
+        .run(&read("examples/clients/drivers/schema.sql"));
+    let api = || {
+        let mut command = node(project.server.host());
+        command.arg(project.path("api.mjs"));
+        command
+    };
+    assert_ids_survive_in(api, &mut project.db());
+}
+
+#[test]
 fn a_js53_id_is_an_exact_javascript_number() {
     directly_and_pooled(|host, db, _| {
         let printed = run_node(host, &["tags.js"]);
@@ -103,13 +122,13 @@ fn an_untyped_parameter_used_twice_needs_a_cast() {
 fn sqlalchemy_reads_the_servers_default_back_with_returning() {
     directly_and_pooled(|host, db, server| {
         for mut python in [python(host), system_python(host)] {
-            db.run("TRUNCATE photo, tag");
+            db.run("TRUNCATE photo, tag CASCADE");
             let before = server.log().len();
             let printed = output(python.arg("sqlalchemy/insert.py"));
             let statements = &server.log()[before..];
             assert!(statements.contains("RETURNING photo.id"), "{statements}");
             assert!(
-                !statements.contains("snowflake_next"),
+                !statements.contains("SELECT snowflake_next"),
                 "the ID was fetched ahead of the insert:\n{statements}"
             );
             assert_read_back(&printed, db, ["photo", "tag"]);
@@ -122,11 +141,11 @@ fn sqlalchemy_creates_the_table_with_the_default_and_no_serial() {
     let server = application::server();
     let mut db = server.connect("photos", ROLE);
     for mut python in [python(server.host()), system_python(server.host())] {
-        db.run("DROP TABLE photo, tag");
+        db.run("DROP TABLE IF EXISTS comment, photo, tag");
         output(python.arg("sqlalchemy/insert.py"));
         let column = "SELECT data_type, column_default FROM information_schema.columns
             WHERE table_name = 'photo' AND column_name = 'id'";
-        assert_eq!(db.text(column), "bigint|snowflake_next()");
+        assert_eq!(db.text(column), "bigint|snowflake_next_as('js53'::text)");
         db.holds("pg_get_serial_sequence('photo', 'id') IS NULL");
     }
 }

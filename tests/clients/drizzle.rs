@@ -5,6 +5,7 @@ use std::process::Command;
 use harness::output;
 
 use crate::application::{ROLE, assert_read_back, node};
+use crate::browser::assert_ids_survive_in;
 use crate::programs::installed;
 use crate::project::Project;
 
@@ -45,6 +46,12 @@ fn drizzle_pushes_reads_ids_back_and_then_sees_no_change() {
     assert!(report.contains("Changes applied"), "{report}");
     let printed = output(npx(&project, "photos", "tsx").arg("insert.ts"));
     assert_read_back(&printed, &mut project.db(), ["photo", "tag"]);
+    let api = || {
+        let mut command = npx(&project, "photos", "tsx");
+        command.arg("api.ts");
+        command
+    };
+    assert_ids_survive_in(api, &mut project.db());
     let report = push(&project, "photos");
     assert!(report.contains("No changes detected"), "{report}");
     project.assert_healthy();

@@ -3,6 +3,8 @@
 use harness::{Server, output};
 
 use crate::application::{self, PASSWORD, ROLE, add_database, client};
+use crate::browser::assert_ids_survive_in;
+use crate::programs::read;
 
 const DRIVER: &str = "/usr/share/java/postgresql.jar";
 
@@ -25,6 +27,17 @@ fn jdbc_returns_the_generated_keys_of_one_row_and_of_a_batch() {
         let stored = "SELECT id FROM photo WHERE shard_id_of(id) = 5 ORDER BY caption::int";
         assert_eq!(printed.trim_end(), db.text(stored));
     }
+
+    db.run("DROP TABLE photo, tag");
+    let mut db = server.connect("photos", ROLE);
+    db.run(&read("examples/clients/drivers/schema.sql"));
+    let api = || {
+        let mut java = client("java", server.host());
+        java.env("JDBC_URL", &url)
+            .args(["-cp", DRIVER, "drivers/Api.java"]);
+        java
+    };
+    assert_ids_survive_in(api, &mut db);
 }
 
 #[test]

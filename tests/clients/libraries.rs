@@ -1,12 +1,13 @@
 //! The packed libraries: their own tests, and the manual's examples in an empty project.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 
-use harness::{Db, PORTABLE_SCRIPT, in_repository, output};
+use harness::{Db, Installation, PORTABLE_SCRIPT, in_repository, output};
 
 use crate::application::{node, python};
 use crate::programs::{installed, read};
-use crate::project::Project;
+use crate::project::{Project, failure};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -50,7 +51,7 @@ fn the_javascript_library_installs_idgen_and_reads_its_ids() {
     };
     std::fs::write(project.path("package.json"), "{}").unwrap();
     output(
-        std::process::Command::new("npm")
+        Command::new("npm")
             .current_dir(project.path(""))
             .args(["install", "--offline", "--no-audit"])
             .arg(packed(&format!("pg-idgen-{VERSION}.tgz"))),
@@ -115,4 +116,96 @@ fn the_python_library_prints_the_script_and_reads_its_ids() {
         .run("SELECT idgen_set_shard(5)")
         .run(&read("examples/clients/schema.sql"));
     assert_describes_the_photo(&output(python().arg("photo.py")), &mut db);
+}
+
+/// A new repository in `folder`, with the files that the libraries are built from, and none that were built.
+fn repository_in(folder: &Path) -> String {
+    let script = r#"mkdir "$1" && git ls-files -co --exclude-standard libraries dist LICENSE .gitignore \
+        | tar -cT - | tar -xC "$1" --no-same-owner && cd "$1" && git init -q && git add . \
+        && git -c user.name=test -c user.email=test@localhost commit -qm test"#;
+    let repository = folder.join("idgen").display().to_string();
+    output(Command::new("sh").current_dir(in_repository("")).args([
+        "-c",
+        script,
+        "sh",
+        &repository,
+    ]));
+    repository
+}
+
+/// Runs a line of the shell in a folder, with the environment by which package managers find their registries.
+fn shell(folder: &Path, line: &str) -> Command {
+    let mut command = Command::new("sh");
+    command.current_dir(folder).args(["-c", line]);
+    command
+}
+
+/// `program` is a library's command line.
+#[track_caller]
+fn assert_prints(folder: &Path, program: &str) {
+    let run = |rest: &str| shell(folder, &format!("{program} {rest}"));
+    assert!(output(&mut run("sql")) == *PORTABLE_SCRIPT);
+    let fields = "created_at: 2026-07-01T12:00:00.345Z\nshard_id: 5000\n";
+    let decoded = output(&mut run("decode photo_0TG5xVquwLp"));
+    assert_eq!(decoded, format!("{fields}sequence: 17\n"));
+    let decoded = output(&mut run("decode 396089939999989777 routed"));
+    assert_eq!(decoded, format!("{fields}node: 0\nsequence: 17\n"));
+    let refusal = failure(&mut run("decode 5.24184E+17"));
+    assert!(
+        refusal.contains("digits were lost") && refusal.lines().count() == 1,
+        "{refusal}"
+    );
+    assert_eq!(run("sql | head -n 1").output().unwrap().stderr, b"");
+}
+
+#[test]
+fn the_javascript_library_installs_from_a_clones_folder_and_from_a_git_url() {
+    let scratch = Installation::scratch();
+    let repository = repository_in(scratch.path());
+    let pnpm = installed("tools/node_modules/.bin/pnpm")
+        .display()
+        .to_string();
+    let add = format!("{pnpm} add 'git+file://{repository}#path:/libraries/js'");
+    for (name, install) in [
+        ("folder", format!("npm install {repository}/libraries/js")),
+        (
+            "git",
+            format!(
+                "{add} | grep -A 1 ^onlyBuiltDependencies: >allowed; mv allowed pnpm-workspace.yaml; {add}"
+            ),
+        ),
+    ] {
+        let project = scratch.path().join(name);
+        std::fs::create_dir(&project).unwrap();
+        output(&mut shell(
+            &project,
+            &format!("echo {{}} >package.json && {install}"),
+        ));
+        assert_prints(&project, "npx --no-install pg-idgen");
+    }
+}
+
+#[test]
+fn the_python_library_installs_from_a_clones_folder_a_git_url_and_a_source_distribution() {
+    let scratch = Installation::scratch();
+    let repository = repository_in(scratch.path());
+    let python = installed("python/bin/python").display().to_string();
+    let sources = [
+        format!("{repository}/libraries/python"),
+        format!("git+file://{repository}#subdirectory=libraries/python"),
+        packed(&format!("pg_idgen-{VERSION}.tar.gz"))
+            .display()
+            .to_string(),
+    ];
+    for (number, source) in sources.iter().enumerate() {
+        output(&mut shell(
+            scratch.path(),
+            &format!("{python} -m pip install --target {number} '{source}'"),
+        ));
+        // -S leaves out every other package.
+        assert_prints(
+            &scratch.path().join(number.to_string()),
+            &format!("{python} -S -m pg_idgen"),
+        );
+    }
 }

@@ -3,6 +3,7 @@
 
 mod alembic;
 mod application;
+mod browser;
 mod django;
 mod drivers;
 mod drizzle;

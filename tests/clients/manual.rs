@@ -29,7 +29,7 @@ fn assert_shows(page: &str, folder: &str, files: &[&str]) {
     for (block, file) in blocks.into_iter().zip(files) {
         let text = without_indentation(&read(&format!("{folder}/{file}")));
         assert!(
-            text.contains(&without_indentation(block)),
+            text.contains(without_indentation(block).trim_end()),
             "{file} lacks {block}"
         );
     }
@@ -42,17 +42,22 @@ fn the_manuals_code_is_the_code_that_the_tests_run() {
         "examples/clients",
         &[
             "template.sql",
+            "own-schema.sql",
             "test-server.sql",
+            "django/settings.py",
             "django/photos/models.py",
+            "django/photos/api.py",
             "sqlalchemy/models.py",
             "rails/db/migrate/1_create_photos.rb",
             "drizzle/schema.ts",
             "prisma/schema.prisma",
+            "prisma/api.mjs",
             "typeorm/entities.ts",
+            "mikro-orm/orm.mjs",
             "doctrine/Snowflake.php",
             "laravel/migration.php",
+            "drivers/schema.sql",
             "reconnect.sql",
-            "own-schema.sql",
         ],
     );
     assert_shows(

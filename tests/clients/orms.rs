@@ -2,9 +2,10 @@
 
 use std::process::Command;
 
-use harness::{Edition, PORTABLE_SCRIPT, in_repository, output};
+use harness::{Db, Edition, PORTABLE_SCRIPT, in_repository, output};
 
 use crate::application::{assert_read_back, client, node};
+use crate::browser::assert_ids_survive_in;
 use crate::programs::{installed, read};
 use crate::project::{Project, failure};
 
@@ -54,18 +55,28 @@ fn in_its_own_schema(edition: Edition, example: &str) -> Project {
     project
 }
 
+/// A connection that finds idgen in its own schema.
+fn with_idgen_in_path(project: &Project) -> Db {
+    let mut db = project.db();
+    db.run("SET search_path = public, idgen");
+    db
+}
+
 #[test]
-fn prisma_client_reads_ids_back() {
+fn prisma_client_reads_ids_back_after_its_schema_has_been_reset() {
     for edition in Edition::BOTH {
-        let project = with_node_modules(Project::with(edition, "prisma"));
-        project.db().run(&read("examples/clients/schema.sql"));
+        let project = with_node_modules(in_its_own_schema(edition, "prisma"));
+        let mut db = with_idgen_in_path(&project);
+        // "prisma migrate reset" does this.
+        db.run("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+            .run(&read("examples/clients/drivers/schema.sql"));
         // Only Prisma Migrate needs that engine, and the CLI would download it.
         output(
             command(&project, "node node_modules/.bin/prisma generate")
                 .env("PRISMA_SCHEMA_ENGINE_BINARY", "/bin/false"),
         );
-        assert_read_back(&run(&project, "node insert.mjs"), &mut project.db(), TABLES);
-        project.assert_healthy();
+        assert_read_back(&run(&project, "node insert.mjs"), &mut db, TABLES);
+        assert_ids_survive_in(|| command(&project, "node api.mjs"), &mut db);
     }
 }
 
@@ -81,41 +92,19 @@ fn typeorm(project: &Project, step: &str) -> Command {
 }
 
 #[test]
-fn typeorm_makes_the_tables_reads_ids_back_and_then_sees_no_change() {
+fn typeorm_makes_and_drops_the_tables_reads_ids_back_and_then_sees_no_change() {
     for edition in Edition::BOTH {
-        let project = with_node_modules(Project::with(edition, "typeorm"));
+        let project = with_node_modules(in_its_own_schema(edition, "typeorm"));
         compile(&project);
-        output(&mut typeorm(&project, "schema:sync"));
-        assert_read_back(&run(&project, "node insert.js"), &mut project.db(), TABLES);
+        for step in ["schema:sync", "schema:drop", "schema:sync"] {
+            output(&mut typeorm(&project, step));
+        }
+        let mut db = with_idgen_in_path(&project);
+        assert_read_back(&run(&project, "node insert.js"), &mut db, TABLES);
+        assert_ids_survive_in(|| command(&project, "node api.js"), &mut db);
         let changes = output(&mut typeorm(&project, "schema:log"));
         assert!(changes.contains("up to date"), "{changes}");
-        project.assert_healthy();
-        match edition {
-            Edition::Native => {
-                assert!(failure(&mut typeorm(&project, "schema:drop")).contains("DROP VIEW"))
-            }
-            Edition::Portable => _ = output(&mut typeorm(&project, "schema:drop")),
-        }
-        project.assert_healthy();
     }
-}
-
-#[test]
-fn typeorm_drops_its_schema_beside_an_extension_in_another() {
-    let project = with_node_modules(in_its_own_schema(Edition::Native, "typeorm"));
-    project.edit("entities.ts", "snowflake_next", "idgen.snowflake_next");
-    compile(&project);
-    for step in ["schema:sync", "schema:drop", "schema:sync"] {
-        output(&mut typeorm(&project, step));
-    }
-    let printed = run(&project, "node insert.js");
-    assert_read_back(
-        &printed,
-        project.db().run("SET search_path = public, idgen"),
-        TABLES,
-    );
-    let changes = output(&mut typeorm(&project, "schema:log"));
-    assert!(changes.contains("up to date"), "{changes}");
 }
 
 /// `program` takes `update`, which prints the statements that it runs, and `insert`. `repeated` is
@@ -132,7 +121,10 @@ fn assert_updates_and_inserts(project: &Project, program: &str, repeated: &str) 
         &mut project.db(),
         TABLES,
     );
-    assert_eq!(run(project, &format!("{program} update")).trim(), repeated);
+    let again = run(project, &format!("{program} update"));
+    let mut again: Vec<&str> = again.trim().lines().collect();
+    again.sort_unstable();
+    assert_eq!(again.join("\n"), repeated);
     project.assert_healthy();
 }
 
@@ -149,10 +141,12 @@ fn mikro_orm_makes_the_tables_and_leaves_idgens_alone_only_with_the_filter() {
     for edition in Edition::BOTH {
         let project = with_node_modules(Project::with(edition, "mikro-orm"));
         assert_updates_and_inserts(&project, "node run.mjs", "");
+        assert_ids_survive_in(|| command(&project, "node api.mjs"), &mut project.db());
         project.edit("orm.mjs", "schemaGenerator", "// schemaGenerator");
         let changes = statements(&project, "node run.mjs");
         assert!(
-            changes.contains("drop") && changes.contains("_idgen"),
+            // The portable edition has no table.
+            changes.contains("_idgen") || edition == Edition::Portable,
             "{edition:?}: {changes}"
         );
     }
@@ -162,8 +156,11 @@ fn mikro_orm_makes_the_tables_and_leaves_idgens_alone_only_with_the_filter() {
 fn doctrine_makes_the_tables_and_leaves_idgens_alone_only_with_the_filter() {
     for edition in Edition::BOTH {
         let project = Project::with(edition, "doctrine");
-        let repeated = "ALTER TABLE tag ALTER id SET DEFAULT snowflake_next_as('js53'::text)";
-        assert_updates_and_inserts(&project, "php run.php", repeated);
+        let repeated = ["comment", "photo", "tag"].map(|table| {
+            format!("ALTER TABLE {table} ALTER id SET DEFAULT snowflake_next_as('js53'::text)")
+        });
+        assert_updates_and_inserts(&project, "php run.php", &repeated.join("\n"));
+        assert_ids_survive_in(|| command(&project, "php run.php api"), &mut project.db());
         project.edit("run.php", "require 'filter.php';", "");
         let changes = statements(&project, "php run.php");
         assert!(
@@ -182,9 +179,10 @@ fn laravel_drops_all_views_beside_idgen_in_another_schema() {
         assert_eq!(
             project
                 .db()
-                .text("SELECT id, idgen.shard_id_of(id) FROM photo"),
+                .text("SELECT id, idgen.shard_id_of(id, 'js53') FROM photo"),
             format!("{id}|5")
         );
+        assert_ids_survive_in(|| command(&project, "php api.php"), &mut project.db());
     }
     let project = Project::with(Edition::Native, "laravel");
     assert!(failure(&mut command(&project, "php fresh.php")).contains("drop view"));

@@ -5,6 +5,7 @@ use std::process::Command;
 use harness::output;
 
 use crate::application::{assert_read_back, client};
+use crate::browser::assert_ids_survive;
 use crate::project::Project;
 
 struct Rails {
@@ -99,6 +100,8 @@ fn schema_rb_builds_the_same_database_and_those_of_the_tests() {
     assert!(!rails.schema("db/schema.rb").contains("_idgen"));
     rails.assert_round_trip("db/schema.rb");
     rails.assert_inserts();
+    let api = |id: Option<&str>| output(rails.command("runner api.rb").args(id));
+    assert_ids_survive(api, &mut rails.project.db(), "comments", "photo_id");
     rails.project.make_it_a_test_server();
     rails.assert_tests_pass("2");
 }

@@ -3,6 +3,7 @@
 use harness::{PORTABLE_SCRIPT, output};
 
 use crate::application::client;
+use crate::browser::assert_ids_survive;
 use crate::hosted::Hosted;
 use crate::programs::read;
 
@@ -70,12 +71,28 @@ fn a_push_and_a_reset_install_it_and_the_api_gets_none_of_its_functions() {
     }
 }
 
+/// Supabase's API has the database build the JSON, as this does.
+#[test]
+fn ids_survive_the_json_that_the_database_builds_for_the_api() {
+    let hosted = project("idgen");
+    let api = |id: Option<&str>| {
+        match id {
+        Some(id) => hosted.as_anon().text(&format!("DELETE FROM comment WHERE id = '{id}' RETURNING id")),
+        None => hosted.as_anon().run(INSERT).text(
+            "WITH c AS (INSERT INTO comment (photo_id) SELECT id FROM photo, generate_series(1, 200) RETURNING *)
+             SELECT json_build_object('id', photo_id, 'comments', json_agg(c)) FROM c GROUP BY photo_id",
+        ),
+    }
+    };
+    assert_ids_survive(api, &mut hosted.server.db(), "comment", "photo_id");
+}
+
 #[test]
 fn its_dump_loads_under_the_default_privileges_and_ids_go_on() {
     for schema in ["idgen", "public"] {
         let (old, new) = (project(schema), Hosted::start());
         old.server.db().run(&format!(
-            "SELECT {schema}.snowflake_advance({schema}.snowflake_min(now() + '1 hour'))"
+            "SELECT {schema}.snowflake_advance_as('js53', {schema}.snowflake_min(now() + '1 hour', 'js53'))"
         ));
         let last: i64 = old
             .server
@@ -111,7 +128,7 @@ fn prisma_client_inserts_and_reads_the_id_exactly() {
              provider = "postgresql"
            }
            model photo {
-             id BigInt @id @default(dbgenerated("idgen.snowflake_next()"))
+             id BigInt @id @default(dbgenerated("idgen.snowflake_next_as('js53'::text)"))
              public_id String? @default(dbgenerated("idgen.nanoid()"))
            }"#,
     );

@@ -7,7 +7,7 @@
 
 use std::path::{Path, PathBuf};
 
-use harness::Server;
+use harness::{Edition, Server};
 
 use crate::{files, read};
 
@@ -35,13 +35,16 @@ fn with_markers(block: &str) -> (String, Vec<&str>) {
     (script + rest, expected)
 }
 
+fn blocks_in(page: &str) -> Vec<&str> {
+    let blocks = page.split("```sql\n").skip(1);
+    blocks
+        .map(|rest| rest.split("```").next().unwrap())
+        .collect()
+}
+
 fn run_page(page: &Path) -> usize {
     let text = std::fs::read_to_string(page).unwrap();
-    let blocks: Vec<&str> = text
-        .split("```sql\n")
-        .skip(1)
-        .map(|rest| rest.split("```").next().unwrap())
-        .collect();
+    let blocks = blocks_in(&text);
     if blocks.is_empty() {
         return 0;
     }
@@ -54,7 +57,12 @@ fn run_page(page: &Path) -> usize {
     if !blocks[0].contains("CREATE EXTENSION idgen;") {
         server.psql("photos", "CREATE EXTENSION idgen");
     }
-    for block in &blocks {
+    run_blocks(&server, page, &blocks);
+    blocks.len()
+}
+
+fn run_blocks(server: &Server, page: &Path, blocks: &[&str]) {
+    for block in blocks {
         let database = if block.starts_with("-- on the coordinator") {
             "ids"
         } else {
@@ -71,7 +79,17 @@ fn run_page(page: &Path) -> usize {
             .collect();
         assert_eq!(found, expected, "{}:\n{block}", page.display());
     }
-    blocks.len()
+}
+
+#[test]
+fn the_pages_for_both_editions_run_on_the_portable_one() {
+    for page in ["docs/everyday.md"] {
+        let server = Server::builder().start_empty();
+        server.db().run("CREATE DATABASE photos OWNER owner");
+        Edition::Portable.install(&server, "photos");
+        server.psql("photos", "SELECT idgen_set_shard(5)");
+        run_blocks(&server, Path::new(page), &blocks_in(&read(page)));
+    }
 }
 
 #[test]

@@ -1,5 +1,5 @@
 <?php
-// usage: php run.php update | insert
+// usage: php run.php update | insert | api [ID]
 require 'Doctrine/ORM/autoload.php';
 require 'Symfony/Component/Cache/autoload.php';
 require 'Snowflake.php';
@@ -29,10 +29,14 @@ $connection = ['driver' => 'pdo_pgsql', 'dbname' => getenv('PGDATABASE'), 'user'
 $em = new EntityManager(DriverManager::getConnection($connection, $config), $config);
 
 if ($argv[1] === 'update') {
-    $classes = [$em->getClassMetadata(Photo::class), $em->getClassMetadata(Tag::class)];
+    $classes = [$em->getClassMetadata(Photo::class), $em->getClassMetadata(Comment::class), $em->getClassMetadata(Tag::class)];
     $tool = new SchemaTool($em);
     echo implode("\n", $tool->getUpdateSchemaSql($classes));
     $tool->updateSchema($classes);
+    exit;
+}
+if ($argv[1] === 'api') {
+    require 'api.php';
     exit;
 }
 foreach ([Photo::class => 'caption', Tag::class => 'name'] as $class => $column) {

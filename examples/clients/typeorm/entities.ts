@@ -1,17 +1,29 @@
-import { Column, Entity, PrimaryColumn } from 'typeorm';
+import { Column, Entity, ManyToOne, OneToMany, PrimaryColumn } from 'typeorm';
 
 @Entity()
 export class Photo {
-  @PrimaryColumn('bigint', { default: () => 'snowflake_next()' })
+  @PrimaryColumn('bigint', { default: () => "idgen.snowflake_next_as('js53')" })
   id!: string;
 
   @Column('text')
   caption!: string;
+
+  @OneToMany(() => Comment, (comment) => comment.photo)
+  comments!: Comment[];
+}
+
+@Entity()
+export class Comment {
+  @PrimaryColumn('bigint', { default: () => "idgen.snowflake_next_as('js53')" })
+  id!: string;
+
+  @ManyToOne(() => Photo, (photo) => photo.comments)
+  photo!: Photo;
 }
 
 @Entity()
 export class Tag {
-  @PrimaryColumn('bigint', { default: () => "snowflake_next_as('js53')" })
+  @PrimaryColumn('bigint', { default: () => "idgen.snowflake_next_as('js53')" })
   id!: string;
 
   @Column('text')

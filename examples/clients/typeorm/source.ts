@@ -1,5 +1,5 @@
 import { DataSource } from 'typeorm';
 
-import { Photo, Tag } from './entities';
+import { Comment, Photo, Tag } from './entities';
 
-export const source: DataSource = new DataSource({ type: 'postgres', entities: [Photo, Tag] });
+export const source: DataSource = new DataSource({ type: 'postgres', entities: [Comment, Photo, Tag] });

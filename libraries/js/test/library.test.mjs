@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { execFileSync, spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
+import { runInNewContext } from 'node:vm';
 
 import { decode, minId, parsePrefixedId, prefixedId } from 'pg-idgen';
 import * as scripts from 'pg-idgen/sql';
@@ -9,7 +10,7 @@ import * as scripts from 'pg-idgen/sql';
 const CALLS = {
   decode(id, layout) {
     const { createdAt, shardId, node, sequence } = decode(id, layout);
-    assert.deepEqual(decode(BigInt(id), layout), decode(id, layout));
+    if (/^[0-9]+$/.test(id)) assert.deepEqual(decode(BigInt(id), layout), decode(id, layout));
     return [createdAt.getTime(), shardId, node, sequence];
   },
   minId: (unixMs, layout) => minId(new Date(unixMs), layout).toString(),
@@ -25,6 +26,7 @@ test('it gives what the extension gives', () => {
     const call = () => CALLS[vector.call](...vector.with);
     if (vector.fails) {
       assert.throws(call, (error) => error instanceof RangeError || error instanceof SyntaxError, line);
+      assert.throws(call, (error) => error.message.includes(vector.cause ?? ''), line);
     } else {
       assert.deepEqual(call(), vector.gives, line);
     }
@@ -64,4 +66,12 @@ test('it carries and prints the current scripts', () => {
   }
   const { status, stdout } = spawnSync('node', ['lib/cli.js', 'sql', '--core', '--uninstall']);
   assert.deepEqual([status, stdout.length], [2, 0]);
+});
+
+test('a Date of another realm is a Date', () => {
+  assert.equal(minId(runInNewContext('new Date(1782907200345)')), minId(new Date(1782907200345)));
+});
+
+test('a prefixed ID does not get a second prefix', () => {
+  assert.throws(() => prefixedId('usr', 'photo_0TG5xVquwLp'), /position 1/);
 });

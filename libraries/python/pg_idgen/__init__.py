@@ -1,23 +1,18 @@
 """Decodes the IDs of idgen for PostgreSQL. Bad input raises ValueError, or TypeError for a wrong type."""
 
 import operator
-import re
-import string
+from collections.abc import Callable
 from datetime import datetime
 from typing import NamedTuple, SupportsIndex
 
 from ._epoch import MILLISECOND, UNIX_EPOCH
 from ._layout import Layout, parse_layout
+from ._text import MAX_BIGINT, PADDING, check_prefix, from_base62, read_any, read_decimal, to_base62
 
 __all__ = ["Decoded", "decode", "min_id", "parse_prefixed_id", "prefixed_id"]
 
-_MAX_BIGINT: int = 2**63 - 1
-_BASE62: str = string.digits + string.ascii_uppercase + string.ascii_lowercase
-_PREFIXED_DIGITS: int = 11
 # Every serial value and every js53 ID is below this.
 _LOWEST_UNNAMED_ID: int = 2**53
-# White space, and the zero-width marks that editors and browsers put around text.
-_PADDING: str = r"[\t-\r \x85\xa0\xad\u1680\u2000-\u200f\u2028-\u202f\u205f-\u2069\u3000\ufeff]*"
 
 
 class _Unnamed(str):
@@ -36,12 +31,10 @@ class Decoded(NamedTuple):
     sequence: int
 
 
-def _to_int(id: SupportsIndex | str) -> int:
+def _to_int(id: SupportsIndex | str, read_text: Callable[[str], int]) -> int:
     value: int
     if isinstance(id, str):
-        if not re.fullmatch("-?[0-9]+", id.strip()):
-            raise ValueError(f"{id!r} is not an ID in decimal; read a prefixed one with parse_prefixed_id")
-        value = int(id)
+        value = read_text(id)
     elif isinstance(id, float):
         raise TypeError(f"the float {id} may have been rounded; pass the ID as an int or a str")
     elif isinstance(id, bool):
@@ -49,15 +42,18 @@ def _to_int(id: SupportsIndex | str) -> int:
     else:
         # This takes NumPy's integers too.
         value = operator.index(id)
-    if not 0 <= value <= _MAX_BIGINT:
-        raise ValueError(f"an ID is between 0 and {_MAX_BIGINT}, not {value}")
+    if not 0 <= value <= MAX_BIGINT:
+        raise ValueError(f"an ID is between 0 and {MAX_BIGINT}, not {value}")
     return value
 
 
 def decode(id: SupportsIndex | str, layout: str = _UNNAMED) -> Decoded:
-    """The fields of a snowflake. An ID does not say which layout it has, so name any but the default."""
+    """The fields of a snowflake, which may be a prefixed ID.
+
+    An ID does not say which layout it has, so name any but the default.
+    """
     fields: Layout = parse_layout(layout)
-    value: int = _to_int(id)
+    value: int = _to_int(id, read_any)
     if layout is _UNNAMED and value < _LOWEST_UNNAMED_ID:
         raise ValueError(f"{value} is too small for a snowflake of the default layout; name its layout, such as js53")
     if value > fields.max_id:
@@ -84,31 +80,16 @@ def min_id(date: datetime, layout: str = "idgen") -> int:
     return min((elapsed_ms // fields.unit_ms) << fields.time_shift, fields.max_id)
 
 
-def _check_prefix(prefix: str) -> None:
-    if not re.fullmatch("[a-z]([a-z_]{0,61}[a-z])?", prefix):
-        raise ValueError(
-            f"invalid prefix {prefix!r}: it is 1 to 63 of the letters a to z, with underscores only between them"
-        )
-
-
 def prefixed_id(prefix: str, id: SupportsIndex | str) -> str:
     """A key as prefixed_id() writes it in SQL, such as usr_0cE1xvIfoZs."""
-    _check_prefix(prefix)
-    rest: int = _to_int(id)
-    digits: str = ""
-    while len(digits) < _PREFIXED_DIGITS:
-        digits = _BASE62[rest % 62] + digits
-        rest //= 62
-    return f"{prefix}_{digits}"
+    check_prefix(prefix)
+    return f"{prefix}_{to_base62(_to_int(id, read_decimal))}"
 
 
 def parse_prefixed_id(prefix: str, text: str | None) -> int | None:
     """The key, or None for anything that prefixed_id() would not give with this prefix. It skips spaces around it."""
-    _check_prefix(prefix)
-    pattern: str = f"{_PADDING}{prefix}_([0-9A-Za-z]{{{_PREFIXED_DIGITS}}}){_PADDING}"
-    if not isinstance(text, str) or not (found := re.fullmatch(pattern, text)):
+    check_prefix(prefix)
+    if not isinstance(text, str):
         return None
-    value: int = 0
-    for digit in found[1]:
-        value = value * 62 + _BASE62.index(digit)
-    return value if value <= _MAX_BIGINT else None
+    found, _, digits = text.strip(PADDING).rpartition("_")
+    return from_base62(digits) if found == prefix else None

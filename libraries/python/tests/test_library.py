@@ -1,6 +1,7 @@
 """Run against the installed package, since only that has the scripts."""
 
 import json
+import re
 import subprocess
 import sys
 import unittest
@@ -17,7 +18,7 @@ MILLISECOND = timedelta(milliseconds=1)
 
 def decode(id, layout):
     created_at, *fields = pg_idgen.decode(id, layout)
-    assert pg_idgen.decode(int(id), layout) == (created_at, *fields)
+    assert not id.isdecimal() or pg_idgen.decode(int(id), layout) == (created_at, *fields)
     return [(created_at - UNIX_EPOCH) / MILLISECOND, *fields]
 
 
@@ -42,7 +43,8 @@ class Library(unittest.TestCase):
             vector = json.loads(line)
             with self.subTest(line):
                 if "fails" in vector:
-                    self.assertRaises(ValueError, CALLS[vector["call"]], *vector["with"])
+                    cause = re.escape(vector.get("cause", ""))
+                    self.assertRaisesRegex(ValueError, cause, CALLS[vector["call"]], *vector["with"])
                 else:
                     self.assertEqual(CALLS[vector["call"]](*vector["with"]), vector["gives"])
 
@@ -53,7 +55,8 @@ class Library(unittest.TestCase):
         self.assertRaisesRegex(TypeError, "not True", pg_idgen.decode, True)
         self.assertRaisesRegex(TypeError, "a layout", pg_idgen.decode, 5, None)
         for id in ["", "1_000", "٤٠", "1e3"]:
-            self.assertRaisesRegex(ValueError, "decimal", pg_idgen.decode, id)
+            self.assertRaisesRegex(ValueError, "invalid ID", pg_idgen.decode, id)
+        self.assertRaisesRegex(ValueError, "position 1", pg_idgen.prefixed_id, "usr", "photo_0TG5xVquwLp")
         self.assertRaisesRegex(ValueError, "time zone", pg_idgen.min_id, UNIX_EPOCH.replace(tzinfo=None))
         self.assertRaisesRegex(TypeError, "datetime", pg_idgen.min_id, date(2026, 1, 1))
         self.assertRaisesRegex(ValueError, "later than", pg_idgen.decode, 2**53 - 1, "js53, unit=1s")

@@ -1,16 +1,20 @@
 -- Prints a line of JSON for each call: its name in the libraries, its arguments, and what it gives,
--- or else "fails". A bigint is a string, and a time is in Unix milliseconds.
+-- or else "fails", with the "cause" that an error for malformed text must give. A bigint is a string,
+-- and a time is in Unix milliseconds.
 SET client_min_messages = error;
 
 CREATE FUNCTION pg_temp.vector(call text, arguments jsonb, query text) RETURNS jsonb
     LANGUAGE plpgsql AS $$
 DECLARE
     result jsonb;
+    cause text;
 BEGIN
     EXECUTE query INTO result USING arguments ->> 0, arguments ->> 1;
     RETURN jsonb_build_object('call', call, 'with', arguments, 'gives', result);
 EXCEPTION WHEN data_exception THEN
-    RETURN jsonb_build_object('call', call, 'with', arguments, 'fails', true);
+    GET STACKED DIAGNOSTICS cause = PG_EXCEPTION_DETAIL;
+    RETURN jsonb_strip_nulls(jsonb_build_object('call', call, 'with', arguments, 'fails', true,
+        'cause', CASE SQLSTATE WHEN '22P02' THEN cause END));
 END
 $$;
 
@@ -57,6 +61,23 @@ SELECT pg_temp.decode('1234567890123', layout) FROM unnest(ARRAY[
     'js53, epoch=2024-06-01T10:00:00.0001', 'js53, epoch=9999-01-01', 'js53, epoch=0000-06-01',
     'js53, epoch=2020-01-01 00:00 PST', 'js53, epoch=1.5', 'js53, time=٤٠',
     'js53, epoch=2020', 'js53, epoch=1420070400', 'js53, epoch=1970-01-02', 'twitter, shard=5']) AS layout;
+
+-- IDs as people paste them.
+SELECT pg_temp.vector('decode', jsonb_build_array(id, 'twitter'), $$
+    SELECT jsonb_build_array((extract(epoch FROM created_at) * 1000)::bigint, shard_id, NULL, sequence)
+    FROM id_inspect($1, $2)$$)
+FROM (SELECT replace(form, '#', '396089939999989777') FROM unnest(ARRAY[
+          ' # ', E'#\r\n', U&'\FEFF#', U&'#\200B', U&'\202A#\202C', '+#', '000#', '"#"', '''#''', '''#',
+          '`#`', '="#"', '#n', '#L', 'Long("#")', 'BigInt(#)', '"#', '#,', '" #"', '#.0', '#.5', '#x',
+          '-#', '##', 'id=#', '(#)', '# #', U&'1\200B#', E'1\t#', U&'#\FF11', U&'#\+01F600']) AS form
+      UNION ALL
+      SELECT unnest(ARRAY[
+          '', ' ', '""', '5.24184E+17', '5,24184E+17', '1e3', '1e+3', '396,089,939,999,989,777',
+          '1_000', U&'396\202F089', '0x10', 'photo_0TG5xVquwLp', E'"a_b_0TG5xVquwLp"\n',
+          'Photo_0TG5xVquwLp', 'pho2_0TG5xVquwLp', 'photo__0TG5xVquwLp', '_0TG5xVquwLp', 'photo_',
+          'photo_0TG5xVquwL', 'photo_0TG5xVquwLp.', 'photo_zzzzzzzzzzz', '0TG5xVquwLp',
+          repeat('a', 64) || '_0TG5xVquwLp', '017f22e2-79b0-7cc3-98c4-dc0c0c07398f',
+          'Long("photo_0TG5xVquwLp")'])) AS pasted (id);
 
 SELECT pg_temp.vector('prefixedId', jsonb_build_array(prefix, id),
                       'SELECT to_jsonb(prefixed_id($1, $2::bigint))')

@@ -9,7 +9,7 @@ class PhotoTest < ActiveSupport::TestCase
     photo, tag = Photo.create!(caption: "new"), Tag.create!(name: "new")
     assert_equal [photos(:sunset), photo], Photo.order(:id).to_a
     assert_equal [tags(:beach), tag], Tag.order(:id).to_a
-    assert_equal [photo], Photo.where("shard_id_of(id) = 0 AND timestamp_of(id) > now() - interval '1 hour'").to_a
+    assert_equal [photo], Photo.where("shard_id_of(id, 'js53') = 0 AND timestamp_of(id, 'js53') > now() - interval '1 hour'").to_a
     assert_equal [tag], Tag.where("shard_id_of(id, 'js53') = 0 AND timestamp_of(id, 'js53') > now() - interval '1 hour'").to_a
   end
 end

@@ -1,2 +1,3 @@
 class Photo < ActiveRecord::Base
+  has_many :comments
 end

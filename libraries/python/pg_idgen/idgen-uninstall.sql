@@ -1,0 +1,1 @@
+../../../dist/idgen-uninstall.sql
