@@ -1,11 +1,11 @@
 # shellcheck shell=bash
-# Moves the shards from 192 on, from west to north, by logical replication. docs/sharding.md gives
+# Moves the shards from 192 on, from west to north, by logical replication. docs/growing.md gives
 # these steps. Source it after application.sh.
 
 summary_of_moved_rows() {
     local table
     for table in account photo; do
-        on "$1" "SELECT count(*), sum(hashtextextended(t::text, 0)) FROM $table AS t WHERE shard >= 192"
+        on "$1" "SELECT count(*), sum(hashtextextended(to_jsonb(t)::text, 0)) FROM $table AS t WHERE shard >= 192"
     done
 }
 
@@ -23,7 +23,7 @@ move_shards() {
     on west BEGIN "UPDATE photo SET caption = 'late' WHERE shard = 255" 'SELECT pg_sleep(1)' COMMIT >/dev/null &
     late_writer=$!
     wait_until "the late writer" is_true west "SELECT count(*) = 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'"
-    wait_until "the fence" sql west postgres -q -v ON_ERROR_STOP=1 -f "$HERE/fence.sql"
+    wait_until "the fence" sql west postgres -q -v ON_ERROR_STOP=1 -v first=192 -f "$HERE/fence.sql"
     fenced_at=$(on west 'SELECT pg_current_wal_lsn()')
     wait_until "the last row" is_true west \
         "SELECT confirmed_flush_lsn >= '$fenced_at' FROM pg_replication_slots WHERE slot_name = 'move'"
@@ -37,7 +37,7 @@ move_shards() {
     claim "west refuses a writer that comes later" \
         fails_with 'this shard has moved' on west 'DELETE FROM photo WHERE shard = 255'
     claim "and a TRUNCATE" fails_with 'this shard has moved' on west 'TRUNCATE photo'
-    claim "the fence can be put up again" sql west postgres -q -v ON_ERROR_STOP=1 -f "$HERE/fence.sql"
+    claim "the fence can be put up again" sql west postgres -q -v ON_ERROR_STOP=1 -v first=192 -f "$HERE/fence.sql"
     on west 'DROP PUBLICATION move' 'SET session_replication_role = replica' \
         'DELETE FROM photo WHERE shard >= 192' 'DELETE FROM account WHERE shard >= 192'
     stop_writers

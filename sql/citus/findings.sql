@@ -63,6 +63,50 @@ RETURN jsonb_build_object(
         FROM pg_proc, aclexplode(proacl)
         WHERE oid = ANY (@helpers@._idgen_granted_generators()) AND grantee <> proowner));
 
+-- Returns the findings about what would stop inserts once the cluster gains a node.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_new_node_findings()
+    RETURNS TABLE (severity text, object text, finding text, hint text)
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    highest_group constant int := (SELECT coalesce(max(groupid), 0) FROM pg_dist_node);
+    next_group constant bigint :=
+        coalesce(pg_sequence_last_value('pg_dist_groupid_seq'::regclass), 0) + 1;
+    narrowest record;
+BEGIN
+    IF current_setting('idgen.lease')::boolean THEN
+        RETURN;
+    ELSIF highest_group = 0 AND EXISTS (
+        SELECT FROM pg_db_role_setting JOIN pg_database d ON d.oid = setdatabase
+        WHERE datname = current_database() AND setrole = 0
+          AND setconfig::text ~ '[{,]idgen[.]shard_id=[0-9]') THEN
+        RETURN QUERY SELECT 'warning', 'idgen.shard_id',
+            'Citus would copy this database''s number to a new node, and inserts would then fail',
+            CASE WHEN EXISTS (SELECT FROM pg_dist_node)
+                 THEN 'Run SELECT @extschema@.idgen_set_shard(NULL); then add nodes.'
+                 ELSE 'Call citus_set_coordinator_host() with this server''s address, then '
+                      '@extschema@.idgen_set_shard(NULL), and only then citus_add_node().' END;
+    ELSIF current_setting('idgen.shard_id')::int < 0 THEN
+        SELECT layout, (1::bigint << bits) - 1 AS highest INTO narrowest
+        FROM (SELECT (@helpers@._idgen_generator_of(d)).layout FROM @helpers@._idgen_defaults() d
+              UNION SELECT 'routed' WHERE @helpers@._idgen_uses_logical_shards()) AS used,
+             coalesce(nullif(@helpers@._idgen_node_bits(layout), 0),
+                      (@extschema@.snowflake_layout(layout)).shard_bits) AS bits
+        WHERE bits > 0 ORDER BY bits LIMIT 1;
+        RETURN QUERY SELECT 'warning', 'Citus''s groups',
+            format('a new node would get group number %s, and the layout %s holds none above %s',
+                   next_group, narrowest.layout, narrowest.highest),
+            CASE WHEN highest_group + 1 <= narrowest.highest * 0.75
+                 THEN format('Run SELECT setval(''pg_dist_groupid_seq'', %s); then new nodes reuse '
+                             'the numbers that no node has.', greatest(highest_group, 1))
+                 ELSE 'Give every node a number of its own, with ALTER SYSTEM SET idgen.shard_id.'
+            END
+        WHERE next_group > narrowest.highest * 0.75;
+    END IF;
+EXCEPTION WHEN invalid_parameter_value THEN
+    NULL;  -- A default has an invalid layout, which has a finding of its own.
+END
+$$;
+
 -- Runs the checks on every worker, and compares the nodes' reports. Returns no rows when called on
 -- a worker. `node` is NULL for a finding that no single node reported.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_cluster_findings()
@@ -78,6 +122,8 @@ BEGIN
     IF (SELECT groupid FROM pg_dist_local_group) <> 0 THEN
         RETURN;
     END IF;
+    RETURN QUERY SELECT f.severity, NULL, f.object, f.finding, f.hint
+    FROM @helpers@._idgen_new_node_findings() AS f;
     PERFORM set_config('citus.node_connection_timeout', '5s', true);
     RETURN QUERY
     WITH workers AS (

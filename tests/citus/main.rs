@@ -1,6 +1,7 @@
 //! idgen in real Citus clusters. `make test-citus` runs these on an installation that has Citus.
 
 mod cluster;
+mod growing;
 
 use cluster::Cluster;
 use harness::{Db, PORTABLE_SCRIPT, Release, wait_until};

@@ -7,6 +7,7 @@ mod catch_up;
 mod dumps;
 mod editions;
 mod formats;
+mod growing;
 mod leases;
 mod loading;
 mod migration;

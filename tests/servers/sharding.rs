@@ -1,6 +1,6 @@
 //! The recipes of `docs/sharding.md` that need several servers.
 
-use harness::{Edition, Server, assert_distinct, wait_for};
+use harness::{Server, assert_distinct, wait_for};
 
 use crate::support::clock::{assert_goes_on_above, clocked};
 use crate::support::load::under_load;
@@ -15,34 +15,6 @@ fn step(start: &str) -> &'static str {
         .split("```")
         .next()
         .unwrap()
-}
-
-#[test]
-fn every_row_is_found_by_its_id_after_a_table_is_sharded_under_writes() {
-    for edition in Edition::BOTH {
-        let server = edition
-            .start(Server::builder().set("default_transaction_isolation = 'repeatable read'"));
-        let mut db = server.owner();
-        db.run(step("CREATE TABLE album (")).run(
-            "CREATE FUNCTION add() RETURNS bigint LANGUAGE plpgsql
-             AS 'DECLARE new bigint; BEGIN INSERT INTO album DEFAULT VALUES RETURNING id INTO new; RETURN new; END'",
-        );
-        let acknowledged = under_load(vec![server.owner(), server.owner()], "add()", || {
-            db.run("SELECT snowflake_advance(snowflake_min(now() + interval '0.9 s')), add()");
-            server.psql("postgres", step("BEGIN ISOLATION LEVEL READ COMMITTED"));
-            db.run("INSERT INTO album (id) SELECT snowflake_next_for(n % 256) FROM generate_series(1, 512) AS n");
-        });
-        db.holds("bool_and(shard = home_of(id)) AND count(DISTINCT shard) = 256 FROM album");
-        assert_eq!(
-            db.one::<i64>("SELECT count(*) FROM album") as usize,
-            acknowledged.len() + 1013
-        );
-        db.run("CREATE PUBLICATION move FOR TABLE album WHERE (shard >= 192)")
-            .run("DELETE FROM album WHERE id = 2");
-        if edition == Edition::Portable {
-            db.fails("SELECT idgen_catch_up()", "25000");
-        }
-    }
 }
 
 /// Moves shard 7 while two connections insert, and returns the last ID of the old server.

@@ -1,4 +1,4 @@
-import { Column, Entity, ManyToOne, OneToMany, PrimaryColumn } from 'typeorm';
+import { Column, Entity, JoinColumn, ManyToOne, OneToMany, PrimaryColumn } from 'typeorm';
 
 @Entity()
 export class Photo {
@@ -18,6 +18,7 @@ export class Comment {
   id!: string;
 
   @ManyToOne(() => Photo, (photo) => photo.comments)
+  @JoinColumn({ name: 'photo_id' })
   photo!: Photo;
 }
 
