@@ -1,4 +1,5 @@
 //! Every public function, in bulk and in one unprepared statement. `calls.txt` has the calls.
+//! `settle.rs` times the one procedure.
 
 use harness::{Db, Edition, Release, Server, sleep_ms};
 
@@ -47,7 +48,8 @@ fn calls_for(db: &mut Db) -> Vec<Call> {
         })
         .collect();
     let functions: Vec<u32> = db.all(
-        "SELECT oid FROM pg_proc WHERE pronamespace = 'public'::regnamespace AND proname !~ '^(_idgen_|usual_recipe)'",
+        "SELECT oid FROM pg_proc WHERE pronamespace = 'public'::regnamespace AND prokind = 'f'
+         AND proname !~ '^(_idgen_|usual_recipe)'",
     );
     let mut untimed = functions.clone();
     let mut calls = Vec::new();

@@ -13,6 +13,7 @@ mod portable;
 mod queries;
 mod released;
 mod scale;
+mod settle;
 mod shards;
 
 use harness::{Builder, Server};
@@ -31,6 +32,7 @@ fn main() {
         ("decoders", generators::decoders),
         ("text forms", generators::text_forms),
         ("queries", queries::by_time),
+        ("reading new rows", settle::reading),
         ("released", released::compare),
         ("health", released::health),
         ("every native function", every_function::native),

@@ -49,6 +49,8 @@ SELECT set_config('idgen_script.api', jsonb_agg(api)::text, true) FROM (VALUES
      'Returns the next snowflake from a named generator.'),
     ('snowflake_nextval(regclass, bigint)', 'native', NULL,
      'Returns the next snowflake from a named generator, for a given shard.'),
+    ('snowflake_settle(regclass, name, text, bigint)', 'both', 'PUBLIC',
+     'Returns an ID below which a table''s column will gain no more rows.'),
 
     -- Looking after generators
     ('idgen_set_shard(bigint)', 'both', 'PUBLIC',
@@ -1666,6 +1668,7 @@ $$;
 -- Sets a generator's coarse sequence. By `purpose`, its next tick is then:
 --
 --   advance  in a period that begins at `to_ms` or later;
+--   fence    the same, and the caller's commit flushes the WAL that says so;
 --   follow   no earlier than that, nor than the clock;
 --   rewind   in the first such period.
 --
@@ -1695,8 +1698,9 @@ BEGIN
             @extschema@._idgen_now_ms() + least((@extschema@._idgen_clock_rule()).lead_ms, 1000)::int));
     END IF;
     ticks := target - @extschema@._idgen_next_tick_of(g, base) / period_ticks * period_ticks;
-    IF ticks > 0 OR purpose = 'rewind' THEN
-        ticks := setval(coarse, @extschema@._idgen_value(coarse) + ticks);
+    IF ticks > 0 OR purpose IN ('rewind', 'fence') THEN
+        ticks := setval(coarse, @extschema@._idgen_value(coarse)
+                                + CASE WHEN ticks > 0 OR purpose = 'rewind' THEN ticks ELSE 0 END);
     END IF;
     RAISE SQLSTATE 'IDGEN';
 EXCEPTION WHEN SQLSTATE 'IDGEN' THEN
@@ -3932,7 +3936,7 @@ BEGIN
 
     script := replace(script, chr(13), '');
     IF encode(sha256(convert_to(script, 'UTF8')), 'hex')
-       <> '6437339c381d02727823d1f3c489212d9b4ecb45fad4a2f53ec558649ed661e6' THEN
+       <> 'c17fbe17516ec23f09e1e9f4b7459040614d4b6a1531d3bbbd5a5e5dbc683311' THEN
         RAISE data_corrupted USING
             MESSAGE = 'the text of idgen''s script was changed on its way to the server',
             HINT = 'Send the file as it is, with no formatter, template or parameters.';

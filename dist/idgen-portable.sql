@@ -49,6 +49,8 @@ SELECT set_config('idgen_script.api', jsonb_agg(api)::text, true) FROM (VALUES
      'Returns the next snowflake from a named generator.'),
     ('snowflake_nextval(regclass, bigint)', 'native', NULL,
      'Returns the next snowflake from a named generator, for a given shard.'),
+    ('snowflake_settle(regclass, name, text, bigint)', 'both', 'PUBLIC',
+     'Returns an ID below which a table''s column will gain no more rows.'),
 
     -- Looking after generators
     ('idgen_set_shard(bigint)', 'both', 'PUBLIC',
@@ -1654,6 +1656,7 @@ $$;
 -- Sets a generator's coarse sequence. By `purpose`, its next tick is then:
 --
 --   advance  in a period that begins at `to_ms` or later;
+--   fence    the same, and the caller's commit flushes the WAL that says so;
 --   follow   no earlier than that, nor than the clock;
 --   rewind   in the first such period.
 --
@@ -1683,8 +1686,9 @@ BEGIN
             @extschema@._idgen_now_ms() + least((@extschema@._idgen_clock_rule()).lead_ms, 1000)::int));
     END IF;
     ticks := target - @extschema@._idgen_next_tick_of(g, base) / period_ticks * period_ticks;
-    IF ticks > 0 OR purpose = 'rewind' THEN
-        ticks := setval(coarse, @extschema@._idgen_value(coarse) + ticks);
+    IF ticks > 0 OR purpose IN ('rewind', 'fence') THEN
+        ticks := setval(coarse, @extschema@._idgen_value(coarse)
+                                + CASE WHEN ticks > 0 OR purpose = 'rewind' THEN ticks ELSE 0 END);
     END IF;
     RAISE SQLSTATE 'IDGEN';
 EXCEPTION WHEN SQLSTATE 'IDGEN' THEN
@@ -3861,6 +3865,177 @@ CREATE OR REPLACE FUNCTION @extschema@._idgen_tables_under(relation oid) RETURNS
     LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN QUERY SELECT * FROM @extschema@._idgen_family(relation) WHERE relkind = 'r';
+END
+$$;
+
+-- The portable edition's form of the function in native.sql. The fence outlasts a crash once the
+-- caller has committed. A session remembers its last fence, so an idle reader writes nothing.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_fence(layout text, wanted_ms bigint) RETURNS bigint
+    LANGUAGE plpgsql STRICT SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    own constant int := (@extschema@._idgen_numbers(layout))[12];
+    -- idgen and routed can fill one column.
+    generators constant int[] := CASE WHEN own <= 2 THEN '{1, 2}' ELSE ARRAY[own] END;
+    memory constant text := 'idgen_portable.fence_' || generators[1];
+    fence_ms bigint;
+BEGIN
+    IF wanted_ms::text = current_setting(memory, true) THEN
+        RETURN wanted_ms;
+    END IF;
+    SELECT least(wanted_ms, min(@extschema@._idgen_ms_at(g, greatest(
+               @extschema@._idgen_tick_at(g, @extschema@._idgen_now_ms()),
+               @extschema@._idgen_next_tick_of(g, @extschema@._idgen_base_of(g))))))
+    INTO fence_ms FROM unnest(generators) AS g;
+    PERFORM @extschema@._idgen_move_to(g, fence_ms, 'fence'::text) FROM unnest(generators) AS g;
+    PERFORM set_config(memory, fence_ms::text, false), set_config('synchronous_commit',
+        regexp_replace(current_setting('synchronous_commit'), 'off|local', 'on'), true);
+    RETURN fence_ms;
+END
+$$;
+
+-- snowflake_settle(), which returns an ID below which a column will gain no more rows.
+--
+-- It first sets a fence: no later ID of the layout will be below it. A statement locks its table
+-- before it takes an ID. So every transaction that has taken a lower one is by then among the
+-- table's writers in pg_locks, and the procedure waits for those. Each edition has _idgen_fence().
+
+-- Returns the column and its layout. Fails where the promise would not hold.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_column_to_settle(
+    tbl regclass, INOUT col name, INOUT layout text)
+    LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    candidate record;
+    columns name[];
+    own_layout text;
+    obstacle constant text := (
+        SELECT min(CASE WHEN relkind NOT IN ('r', 'p') THEN 'is not an ordinary table'
+            WHEN oid IN (SELECT srrelid FROM pg_subscription_rel) THEN 'is subscribed'
+            WHEN @extschema@._idgen_is_distributed(oid) THEN 'is distributed by Citus'
+            END || ': ' || oid::regclass::text)
+        FROM pg_class WHERE oid = ANY (@extschema@._idgen_ways_into(tbl)));
+BEGIN
+    IF tbl IS NULL THEN
+        RAISE null_value_not_allowed USING MESSAGE = 'the table must not be NULL';
+    ELSIF pg_is_in_recovery() THEN
+        RAISE read_only_sql_transaction USING MESSAGE = 'cannot settle a table on a standby',
+            HINT = 'Call it, and read the rows, on the primary.';
+    ELSIF current_setting('transaction_isolation') NOT LIKE 'read %' THEN
+        RAISE invalid_transaction_state USING MESSAGE = 'snowflake_settle needs READ COMMITTED',
+            DETAIL = 'An earlier snapshot would not have the rows that the call waits for.';
+    ELSIF obstacle IS NOT NULL THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('cannot settle a relation that %s', obstacle),
+            HINT = 'Call it for a table whose IDs are all made in this database.';
+    END IF;
+    FOR candidate IN
+        SELECT attname, proname AS function, call,
+               @extschema@._idgen_generator_sequence(proname, call) AS sequence
+        FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
+        LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum),
+        LATERAL (SELECT coalesce(adbin, typdefaultbin)::text OFFSET 0) AS d (stored),
+        @extschema@._idgen_uncast(@extschema@._idgen_tree(stored)) AS call
+        JOIN pg_proc p ON p.oid = (call ->> 'funcid')::oid
+        WHERE attrelid = tbl AND attname = coalesce(col, attname) AND stored LIKE '%FUNCEXPR%'
+          AND pronamespace = '@extschema@'::regnamespace AND starts_with(proname, 'snowflake_next')
+    LOOP
+        columns := columns || candidate.attname;
+        own_layout := (@extschema@._idgen_generator_of(candidate)).layout;
+    END LOOP;
+    col := coalesce(col, CASE cardinality(columns) WHEN 1 THEN columns[1] END);
+    layout := coalesce(layout, own_layout);
+    IF col IS NULL OR layout IS NULL THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('the defaults of %s do not tell the column and the layout', tbl),
+            HINT = format('Pass them, as in CALL snowflake_settle(%L, ''id'', ''idgen'').', tbl);
+    ELSIF @extschema@.snowflake_min(now(), layout) <> @extschema@.snowflake_min(now(), own_layout)
+    THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('the default of column %I has the layout %s', col, own_layout);
+    END IF;
+END
+$$;
+
+-- Returns the relations that a statement can name to put a row into a table.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_ways_into(tbl regclass) RETURNS oid[]
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN ARRAY(SELECT oid FROM @extschema@._idgen_family(tbl::oid)
+                 UNION SELECT relid::oid FROM pg_partition_ancestors(tbl));
+END
+$$;
+
+-- Returns the open and the prepared transactions that are writing to a table. One that is attaching
+-- a partition counts too, since we cannot see that partition yet.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_writers_of(tbl regclass) RETURNS SETOF pg_locks
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    relations constant oid[] := @extschema@._idgen_ways_into(tbl);
+BEGIN
+    RETURN QUERY SELECT * FROM pg_locks
+    WHERE relation = ANY (relations) AND granted
+      AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
+      AND (mode = 'RowExclusiveLock' OR mode = 'ShareUpdateExclusiveLock'
+           AND EXISTS (SELECT FROM pg_partitioned_table WHERE partrelid = relation));
+END
+$$;
+
+-- Sets the fence above `newest` and above any open writer's IDs, and waits for the writers.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_settle(tbl regclass, layout text, newest bigint)
+    RETURNS bigint
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    patience constant interval :=
+        coalesce(nullif(current_setting('lock_timeout')::interval, '0'), '1 min');
+    waited interval := '0';
+    pause interval;
+    fence timestamptz := @extschema@.timestamp_of(
+        least(greatest(newest, 0), @extschema@.snowflake_min('infinity', layout)), layout);
+    writers text[];
+    writer pg_locks;
+BEGIN
+    FOR writer IN SELECT * FROM @extschema@._idgen_writers_of(tbl) LOOP
+        IF writer.pid = pg_backend_pid() THEN
+            RAISE invalid_transaction_state USING
+                MESSAGE = format('cannot settle %s in a transaction that has written to it', tbl);
+        END IF;
+        fence := greatest(fence, clock_timestamp());
+    END LOOP;
+    fence := @extschema@.timestamp_of(@extschema@.snowflake_min(fence, layout), layout)
+           + (@extschema@.snowflake_layout(layout)).unit;
+    -- A fence is never set ahead of the clock. So we wait for that, if a burst can explain the
+    -- lead.
+    IF fence < clock_timestamp() + interval '2 s' THEN
+        PERFORM pg_sleep_until(fence);
+    END IF;
+    fence := to_timestamp((0.5 + @extschema@._idgen_fence(
+        layout, (extract(epoch FROM fence) * 1000)::bigint)) / 1000);
+    writers := ARRAY(SELECT virtualtransaction FROM @extschema@._idgen_writers_of(tbl));
+    WHILE writers <> '{}' LOOP
+        SELECT * INTO writer FROM pg_locks WHERE virtualtransaction = ANY (writers) LIMIT 1;
+        EXIT WHEN NOT FOUND;
+        IF waited >= patience THEN
+            RAISE lock_not_available USING
+                MESSAGE = format('timed out waiting for %s, which has written to %s', coalesce(
+                    'process ' || writer.pid, 'a transaction in pg_prepared_xacts'), tbl),
+                HINT = 'Call again once that transaction has ended. No row has been missed.';
+        END IF;
+        pause := least(greatest(waited / 8, '1 ms'), '50 ms');
+        PERFORM pg_sleep_for(pause);
+        waited := waited + pause;
+    END LOOP;
+    RETURN @extschema@.snowflake_min(fence, layout);
+END
+$$;
+
+-- It has no SET search_path, since the table's policies may need the caller's.
+CREATE OR REPLACE PROCEDURE @extschema@.snowflake_settle(
+    tbl regclass, col name DEFAULT NULL, layout text DEFAULT NULL, INOUT below bigint DEFAULT NULL)
+    LANGUAGE plpgsql AS $$
+BEGIN
+    SELECT * INTO col, layout FROM @extschema@._idgen_column_to_settle(tbl, col, layout);
+    -- This also makes sure that the caller may read the column.
+    EXECUTE pg_catalog.format('SELECT pg_catalog.max(%I) FROM %s', col, tbl) INTO below;
+    below := @extschema@._idgen_settle(tbl, layout, below);
 END
 $$;
 
@@ -9533,6 +9708,11 @@ DECLARE
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_name_of(oid)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_family(oid)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_tables_under(oid)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_fence(text, bigint)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_column_to_settle(regclass, name, text)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_ways_into(regclass)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_writers_of(regclass)', 'PUBLIC'),
+    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_settle(regclass, text, bigint)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_check_owner(text, regclass, "char"[], text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_live_column(text, regclass, name, boolean)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_default_call(regclass, smallint)', 'PUBLIC'),
@@ -10081,7 +10261,7 @@ BEGIN
 
     script := replace(script, chr(13), '');
     IF encode(sha256(convert_to(script, 'UTF8')), 'hex')
-       <> 'b68c5ca0802811d7d6c28d72995c09222a755e369cfa7149f8d17cae9d09efbe' THEN
+       <> 'ec41a9c360c8bfb6038e2cc06d2ba7574f8b166b7835bde34277d5c581ec9f3a' THEN
         RAISE data_corrupted USING
             MESSAGE = 'the text of idgen''s script was changed on its way to the server',
             HINT = 'Send the file as it is, with no formatter, template or parameters.';

@@ -48,6 +48,8 @@ SELECT set_config('idgen_script.api', jsonb_agg(api)::text, true) FROM (VALUES
      'Returns the next snowflake from a named generator.'),
     ('snowflake_nextval(regclass, bigint)', 'native', NULL,
      'Returns the next snowflake from a named generator, for a given shard.'),
+    ('snowflake_settle(regclass, name, text, bigint)', 'both', 'PUBLIC',
+     'Returns an ID below which a table''s column will gain no more rows.'),
 
     -- Looking after generators
     ('idgen_set_shard(bigint)', 'both', 'PUBLIC',
@@ -338,7 +340,7 @@ BEGIN
 
     script := replace(script, chr(13), '');
     IF encode(sha256(convert_to(script, 'UTF8')), 'hex')
-       <> 'aaa369d572613ff6efc123c67e612f024c1831b383cc3f023a8be0bc7b7fbc39' THEN
+       <> 'b9dbdedf9a6015e212495131f0821dbbba5b2d5156901fe7c1d8acaa1898bb0f' THEN
         RAISE data_corrupted USING
             MESSAGE = 'the text of idgen''s script was changed on its way to the server',
             HINT = 'Send the file as it is, with no formatter, template or parameters.';

@@ -20,6 +20,8 @@ SELECT set_config('idgen_script.api', jsonb_agg(api)::text, true) FROM (VALUES
      'Returns the next snowflake from a named generator.'),
     ('snowflake_nextval(regclass, bigint)', 'native', NULL,
      'Returns the next snowflake from a named generator, for a given shard.'),
+    ('snowflake_settle(regclass, name, text, bigint)', 'both', 'PUBLIC',
+     'Returns an ID below which a table''s column will gain no more rows.'),
 
     -- Looking after generators
     ('idgen_set_shard(bigint)', 'both', 'PUBLIC',

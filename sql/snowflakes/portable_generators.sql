@@ -135,6 +135,7 @@ GRANT EXECUTE ON FUNCTION @helpers@._idgen_take_turn() TO PUBLIC;
 -- Sets a generator's coarse sequence. By `purpose`, its next tick is then:
 --
 --   advance  in a period that begins at `to_ms` or later;
+--   fence    the same, and the caller's commit flushes the WAL that says so;
 --   follow   no earlier than that, nor than the clock;
 --   rewind   in the first such period.
 --
@@ -164,8 +165,9 @@ BEGIN
             @helpers@._idgen_now_ms() + least((@helpers@._idgen_clock_rule()).lead_ms, 1000)::int));
     END IF;
     ticks := target - @helpers@._idgen_next_tick_of(g, base) / period_ticks * period_ticks;
-    IF ticks > 0 OR purpose = 'rewind' THEN
-        ticks := setval(coarse, @helpers@._idgen_value(coarse) + ticks);
+    IF ticks > 0 OR purpose IN ('rewind', 'fence') THEN
+        ticks := setval(coarse, @helpers@._idgen_value(coarse)
+                                + CASE WHEN ticks > 0 OR purpose = 'rewind' THEN ticks ELSE 0 END);
     END IF;
     RAISE SQLSTATE 'IDGEN';
 EXCEPTION WHEN SQLSTATE 'IDGEN' THEN

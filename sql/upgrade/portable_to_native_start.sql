@@ -39,8 +39,8 @@ BEGIN
                            function.oid::regprocedure);
         ELSIF function.oid IN (SELECT to_regprocedure('@extschema@.' || signature)
                                FROM unnest(genuine) AS signature) THEN
-            EXECUTE format('ALTER FUNCTION %1$s OWNER TO CURRENT_USER;
-                            ALTER EXTENSION idgen ADD FUNCTION %1$s', function.oid::regprocedure);
+            EXECUTE format('ALTER ROUTINE %1$s OWNER TO CURRENT_USER;
+                            ALTER EXTENSION idgen ADD ROUTINE %1$s', function.oid::regprocedure);
         ELSE
             RAISE duplicate_function USING
                 MESSAGE = format('the portable edition has a function that this release lacks: %s',

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::sync::atomic::Ordering::Relaxed;
 
 use idgen_core::error::Result;
-use idgen_core::snowflake::{Ceiling, Guard};
+use idgen_core::snowflake::{Ceiling, Guard, Layout};
 use idgen_core::watch::Watch;
 
 use super::registration::check_suitable;
@@ -117,6 +117,18 @@ impl CeilingHandle {
         let slot = self.pin()?;
         self.with(&slot.guard)
             .advance(self.lock(&slot.guard)?, past)
+    }
+
+    /// Makes sure that no later ID is dated before `wanted_ms`, and returns that time. It lowers a
+    /// time that is after both the floor and the start of the current time unit of `layout`.
+    pub fn fence(&self, layout: &Layout, wanted_ms: i64) -> Result<i64> {
+        let slot = self.pin()?;
+        let guard = &slot.guard;
+        self.sync(guard, false)?;
+        let now_ms = layout.unit_start_ms(clock::now_ms()).unwrap_or(0);
+        let fence_ms = wanted_ms.min(now_ms.max(guard.floor_ms()));
+        self.with(guard).fence(fence_ms, || self.lock(guard))?;
+        Ok(fence_ms)
     }
 }
 

@@ -1,17 +1,18 @@
 //! Internal functions through which the extension's PL/pgSQL reads and changes generators. They
-//! serve dumps, `snowflake_revert`, `idgen_catch_up`, and the dropping of a sequence.
+//! serve dumps, `snowflake_revert`, `idgen_catch_up`, `snowflake_settle`, and the dropping of a sequence.
 
 use idgen_core::error::Result;
 use idgen_core::snowflake::{Layout, Turns};
 
 use super::admin::advance;
+use super::ceiling::CeilingHandle;
 use super::registration::{Kind, Registration};
 use super::{ceiling, logical_shards, named};
 use crate::extension;
 use crate::pg::call::{Call, NewText, Regclass, Text, export};
 use crate::pg::catalog;
 use crate::pg::sequence::OpenSequence;
-use crate::pg::transaction::check_writable;
+use crate::pg::transaction::{check_writable, is_on_standby};
 
 export!(
     registration,
@@ -19,7 +20,7 @@ export!(
     mark_generator,
     generator_dropped
 );
-export!(layout_label, ceiling_of, advance_layout);
+export!(layout_label, ceiling_of, advance_layout, fence);
 export!(overflow_ceiling, uses_logical_shards);
 
 /// Returns the layout and the shard of a sequence's generator, or NULLs if it has none.
@@ -92,6 +93,15 @@ fn advance_layout(call: &Call, layout: Text, past: i64) -> Result<()> {
         logical_shards::record_use()?;
     }
     advance(&generator, past.min(generator.layout.max_id()))
+}
+
+/// A read-only transaction may call this, since it seldom writes, and then only to a ceiling.
+fn fence(call: &Call, layout: Text, wanted_ms: i64) -> Result<i64> {
+    if is_on_standby() {
+        check_writable(call)?;
+    }
+    let generator = generator_of(layout)?;
+    CeilingHandle::open(generator.shared_key()?)?.fence(&generator.layout, wanted_ms)
 }
 
 /// Returns the time of the ceiling that all layouts but the presets share, or 0 if none is used.

@@ -12,6 +12,7 @@ use rand::prelude::*;
 use crate::cluster::{Cluster, DATABASES, Database, Number, Service, Source};
 use crate::meddling;
 use crate::portable;
+use crate::readers;
 use crate::record::Record;
 
 pub const APPLICATION: &str = "chaos";
@@ -56,6 +57,16 @@ impl Clients {
             let (record, must_stop) = (record.clone(), must_stop.clone());
             threads.push(std::thread::spawn(move || {
                 portable::write(&host, &record, &must_stop)
+            }));
+        }
+        for database in readers::DATABASES {
+            let (host, seed) = (
+                cluster.pairs[portable::PAIR].host(),
+                rng.random::<u32>().into(),
+            );
+            let (record, must_stop) = (record.clone(), must_stop.clone());
+            threads.push(std::thread::spawn(move || {
+                readers::run(&host, database, seed, &record, &must_stop)
             }));
         }
         Self { threads, must_stop }

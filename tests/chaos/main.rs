@@ -10,6 +10,7 @@ mod faults;
 mod meddling;
 mod pair;
 mod portable;
+mod readers;
 mod record;
 
 use std::collections::BTreeMap;

@@ -27,7 +27,8 @@ fn a_database_grows_to_three_workers_under_writes() {
     assert_eq!(*application.errors.lock().unwrap(), [""; 0]);
     application.assert_all_is_in_place(west, |plan| plan.matches("Task Count: 1\n").count());
     let mut db = west.db();
-    db.finds(&[]);
+    db.finds(&[])
+        .refuses("CALL snowflake_settle('account')", "is distributed");
     for table in TABLES {
         assert_spread(&db.all::<i64>(&format!(
             "SELECT sum(result::bigint)::bigint FROM run_command_on_placements('{table}', 'SELECT count(*) FROM %s WHERE is_old(id)')

@@ -83,7 +83,7 @@ fn run_blocks(server: &Server, page: &Path, blocks: &[&str]) {
 
 #[test]
 fn the_pages_for_both_editions_run_on_the_portable_one() {
-    for page in ["docs/everyday.md"] {
+    for page in ["docs/everyday.md", "docs/new-rows.md"] {
         let server = Server::builder().start_empty();
         server.db().run("CREATE DATABASE photos OWNER owner");
         Edition::Portable.install(&server, "photos");

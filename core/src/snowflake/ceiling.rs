@@ -186,6 +186,24 @@ impl Ceiling<'_> {
         sequence.make_durable()
     }
 
+    /// Makes sure, durably, that no later ID is dated before `fence_ms`. After a crash the floor is
+    /// above the ceiling, so this writes nothing if a ceiling already covers that time.
+    pub fn fence<S: Sequence>(
+        &self,
+        fence_ms: i64,
+        lock: impl FnOnce() -> Result<S>,
+    ) -> Result<()> {
+        if fence_ms > self.guard.limit_ms.load(Acquire) {
+            // Whoever is raising the ceiling keeps this lock until the ceiling is durable.
+            let sequence = lock()?;
+            if fence_ms > self.time_above(self.guard.ceiling()) {
+                self.advance(sequence, self.layout.last_id_at(fence_ms - 1))?;
+            }
+        }
+        self.guard.raise_floor(fence_ms);
+        Ok(())
+    }
+
     /// Adds bits to those that the database has announced. Call it under the reservation lock.
     ///
     /// If that makes two layouts take turns, the floor moves above the ceiling first. A call that

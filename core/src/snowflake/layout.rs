@@ -180,6 +180,11 @@ impl Layout {
         })
     }
 
+    /// Returns the start of the time unit that holds a time, or `None` before the epoch.
+    pub fn unit_start_ms(&self, unix_ms: i64) -> Option<i64> {
+        Some(self.start_ms(self.unit_at(unix_ms)?))
+    }
+
     /// Returns the first unit whose IDs are all above `value`, or `max_unit() + 1` if there is
     /// none.
     pub(super) fn unit_above(&self, value: i64) -> u64 {

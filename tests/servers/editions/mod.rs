@@ -4,4 +4,5 @@ mod concurrency;
 mod durability;
 mod portable_mending;
 mod portable_ticks;
+mod settle;
 mod to_native;
