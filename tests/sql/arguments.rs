@@ -126,6 +126,10 @@ const ORDINARY: &[(&str, &[&str])] = &[
     ),
     ("snowflake_rewind()", &[]),
     ("snowflake_rewind(regclass)", &["'generator'"]),
+    (
+        "snowflake_settle(regclass, name, text, int8)",
+        &["'adopted'", "'id'", "'idgen'", "0"],
+    ),
     ("timestamp_of(int8)", &["1"]),
     ("timestamp_of(int8, text)", &["1", "'js53'"]),
     ("timestamp_of(text)", &[ULID]),
@@ -270,7 +274,12 @@ fn call(db: &mut Db, signature: &str, arguments: &[&str]) -> String {
     let typed: Vec<String> = std::iter::zip(arguments, types)
         .map(|(argument, type_name)| format!("({argument})::{type_name}"))
         .collect();
-    let sql = format!("SELECT public.{name}({})", typed.join(", "));
+    let verb = if name == "snowflake_settle" {
+        "CALL"
+    } else {
+        "SELECT"
+    };
+    let sql = format!("{verb} public.{name}({})", typed.join(", "));
     let result = db.run("BEGIN").client.batch_execute(&sql);
     let mut sqlstate = String::new();
     if let Err(error) = result {

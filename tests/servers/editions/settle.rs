@@ -22,7 +22,8 @@ fn it_waits_for_each_kind_of_writer_and_for_nobody_else() {
              CREATE TABLE late (LIKE event INCLUDING ALL); CREATE TABLE unrelated (id bigint DEFAULT snowflake_next());
              SET lock_timeout = '50ms'"
         ));
-        // This waits out the lead that IDs have in a server's first second.
+        // This waits out the lead that IDs have in a server's first second, and after its first routed ID.
+        db.run("SELECT snowflake_next_for(0)");
         settle(db.run(ADD), "'event'");
         other.run("BEGIN; INSERT INTO unrelated DEFAULT VALUES; SELECT FROM event");
         let process = format!("process {}", writer.pid());
@@ -60,9 +61,8 @@ fn it_waits_for_each_kind_of_writer_and_for_nobody_else() {
                 writer.run(end);
                 reader.join().unwrap()
             });
-            db.holds(&format!(
-                "max(id) < {below} AND snowflake_next_for(0) >= {below} FROM event"
-            ));
+            db.holds(&format!("max(id) < {below} FROM event"));
+            assert!(db.id("snowflake_next_for(0)") >= below);
         }
 
         writer.run("BEGIN").run(ADD);

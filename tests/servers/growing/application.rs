@@ -236,8 +236,8 @@ impl Application {
             ("visit", "account_id", "account"),
             ("comment", "photo_id", "photo"),
         ] {
-            db.holds(&format!(
-                "count(*) = (SELECT count(*) FROM {child}) FROM {child} c JOIN {owner} o ON o.id = c.{key} AND o.shard = c.shard"
+            let all = db.id(&format!("count(*) FROM {child}"));
+            db.holds(&format!("count(*) = {all} FROM {child} c JOIN {owner} o ON o.id = c.{key} AND o.shard = c.shard"
             ));
         }
         let samples = [

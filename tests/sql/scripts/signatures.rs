@@ -127,7 +127,7 @@ const DECLARED: &str = "
                  FROM unnest(coalesce(proallargtypes, ARRAY[prorettype]), coalesce(proargmodes, '{o}'))
                       WITH ORDINALITY AS a (oid, mode, n)
                  JOIN pg_type USING (oid) WHERE mode IN ('o', 'b', 't') ORDER BY n)
-    FROM pg_proc WHERE probin = '$libdir/idgen'";
+    FROM pg_proc WHERE probin = 'idgen'";
 
 /// Returns the exported symbols that the database does not declare.
 pub fn assert_declarations_match(db: &mut Db) -> Vec<String> {
