@@ -3914,8 +3914,8 @@ DECLARE
             END || ': ' || oid::regclass::text)
         FROM pg_class WHERE oid = ANY (@extschema@._idgen_ways_into(tbl)));
 BEGIN
-    IF tbl IS NULL THEN
-        RAISE null_value_not_allowed USING MESSAGE = 'the table must not be NULL';
+    IF NOT EXISTS (SELECT FROM pg_class WHERE oid = tbl) THEN
+        RAISE undefined_table USING MESSAGE = format('relation %L does not exist', tbl::oid);
     ELSIF pg_is_in_recovery() THEN
         RAISE read_only_sql_transaction USING MESSAGE = 'cannot settle a table on a standby',
             HINT = 'Call it, and read the rows, on the primary.';
@@ -9185,7 +9185,7 @@ BEGIN
 
     FOR key IN
         SELECT DISTINCT format('%I.%I.%I', nspname, relname, attname) AS name, seqrelid,
-               atttypid, atttypmod
+               attrelid, atttypid, atttypmod
         FROM pg_sequence, LATERAL (
             SELECT refobjid, refobjsubid FROM pg_depend
             WHERE (classid, objid, deptype) = ('pg_class'::regclass, seqrelid, 'i')
@@ -9198,6 +9198,10 @@ BEGIN
         WHERE attinhcount = 0 AND relpersistence <> 't' AND NOT seqcycle
           AND atttypid IN ('int2'::regtype, 'int4'::regtype)
     LOOP
+        -- Citus sets a worker's copy of a narrow sequence to its end, so that nobody uses it.
+        IF @extschema@._idgen_is_distributed(key.attrelid) THEN
+            CONTINUE WHEN (SELECT groupid <> 0 FROM pg_dist_local_group);
+        END IF;
         -- The block always rolls back, so that we do not hold locks on thousands of sequences.
         used := NULL;
         BEGIN
@@ -10261,7 +10265,7 @@ BEGIN
 
     script := replace(script, chr(13), '');
     IF encode(sha256(convert_to(script, 'UTF8')), 'hex')
-       <> 'ec41a9c360c8bfb6038e2cc06d2ba7574f8b166b7835bde34277d5c581ec9f3a' THEN
+       <> 'aad36d3bee4ce94465aaf7d856b7501bffc5f34070535c859bee21725bacfc2c' THEN
         RAISE data_corrupted USING
             MESSAGE = 'the text of idgen''s script was changed on its way to the server',
             HINT = 'Send the file as it is, with no formatter, template or parameters.';

@@ -21,7 +21,7 @@ BEGIN
 
     FOR key IN
         SELECT DISTINCT format('%I.%I.%I', nspname, relname, attname) AS name, seqrelid,
-               atttypid, atttypmod
+               attrelid, atttypid, atttypmod
         FROM pg_sequence, LATERAL (
             SELECT refobjid, refobjsubid FROM pg_depend
             WHERE (classid, objid, deptype) = ('pg_class'::regclass, seqrelid, 'i')
@@ -34,6 +34,10 @@ BEGIN
         WHERE attinhcount = 0 AND relpersistence <> 't' AND NOT seqcycle
           AND atttypid IN ('int2'::regtype, 'int4'::regtype)
     LOOP
+        -- Citus sets a worker's copy of a narrow sequence to its end, so that nobody uses it.
+        IF @helpers@._idgen_is_distributed(key.attrelid) THEN
+            CONTINUE WHEN (SELECT groupid <> 0 FROM pg_dist_local_group);
+        END IF;
         -- The block always rolls back, so that we do not hold locks on thousands of sequences.
         used := NULL;
         BEGIN

@@ -19,8 +19,8 @@ DECLARE
             END || ': ' || oid::regclass::text)
         FROM pg_class WHERE oid = ANY (@helpers@._idgen_ways_into(tbl)));
 BEGIN
-    IF tbl IS NULL THEN
-        RAISE null_value_not_allowed USING MESSAGE = 'the table must not be NULL';
+    IF NOT EXISTS (SELECT FROM pg_class WHERE oid = tbl) THEN
+        RAISE undefined_table USING MESSAGE = format('relation %L does not exist', tbl::oid);
     ELSIF pg_is_in_recovery() THEN
         RAISE read_only_sql_transaction USING MESSAGE = 'cannot settle a table on a standby',
             HINT = 'Call it, and read the rows, on the primary.';

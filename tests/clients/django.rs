@@ -112,7 +112,7 @@ fn the_whole_recipe_works_on(version: &'static str) {
 
         let tests = in_repository("tests/clients/django_tests.py");
         std::fs::copy(tests, project.path("photos/test_library.py")).unwrap();
-        django.assert_tests_pass("--no-input --parallel 2", 8);
+        django.assert_tests_pass("--no-input --parallel 2", 9);
 
         for app in ["photos", "albums", "pg_idgen"] {
             django.run(&format!("migrate {app} zero"));
@@ -167,6 +167,12 @@ fn a_key_moves_from_an_identity_and_goes_on_above_the_last_when_that_is_reversed
         let last: i64 = db.one(ADD);
         db.holds(&format!("shard_id_of({last}) = 5"));
         django.project.assert_healthy();
+        django
+            .project
+            .edit(MODELS, r#"prefix="photo""#, r#"layout="js53""#);
+        django.run("makemigrations");
+        let report = failure(&mut django.manage("migrate"));
+        assert!(report.contains("Keep the layout"), "{report}");
         django.run("migrate photos 0001");
         assert_eq!(db.one::<i64>(ADD), last + 1);
     }
@@ -227,6 +233,12 @@ class Tag(";
             (MODELS, "class Tag(", GENERIC, "W004"),
             (
                 "settings.py",
+                "ROOT_URLCONF",
+                "DEFAULT_AUTO_FIELD = 'pg_idgen.django.SnowflakeField'\nROOT_URLCONF",
+                "W005",
+            ),
+            (
+                "settings.py",
                 "backends.postgresql",
                 "backends.dummy",
                 "E001",
@@ -266,11 +278,14 @@ class Migration(migrations.Migration):
 }
 
 #[test]
-fn the_field_can_be_the_default_key_of_the_whole_project() {
+fn the_field_can_be_an_apps_default_key() {
     let django = Django::new(Edition::Portable, VERSIONS[1]);
     let project = &django.project;
-    let setting = "DEFAULT_AUTO_FIELD = 'pg_idgen.django.SnowflakeField'\nIDGEN_SHARD";
-    project.edit("settings.py", "IDGEN_SHARD", setting);
+    django.write(
+        "photos/apps.py",
+        "from django.apps import AppConfig
+class Photos(AppConfig): name, default_auto_field = 'photos', 'pg_idgen.django.SnowflakeField'",
+    );
     project.edit(
         MODELS,
         &format!("id = {KEY}"),
@@ -284,6 +299,6 @@ fn the_field_can_be_the_default_key_of_the_whole_project() {
     );
     project
         .db()
-        .holds("shard_id_of(id) = 5 AND shard_id_of(photo_id) = 5 FROM photos_photo_tags");
+        .holds("id = 1 AND shard_id_of(photo_id) = 5 FROM photos_photo_tags");
     django.run("makemigrations --check");
 }

@@ -55,6 +55,18 @@ class Keys(TestCase):
         nested = serializer(Photo, ["comments"], depth=1)(self.photo).data["comments"][0]
         self.assertEqual(nested, {"id": own, "photo": self.text})
 
+    def test_a_key_from_any_other_source_is_sent_as_digits(self):
+        other = serializer(
+            Comment,
+            ["photo", "built"],
+            photo=serializers.SlugRelatedField(slug_field="id", queryset=Photo.objects.all()),
+            built=serializers.SerializerMethodField(),
+            get_built=lambda _, comment: {"ids": [comment.id, 7]},
+        )
+        data = other(self.comment).data
+        self.assertEqual(data, {"photo": str(self.photo.id), "built": {"ids": [str(self.comment.id), 7]}})
+        self.assertTrue(other(data=data).is_valid())
+
     def test_a_reference_is_taken_as_text_and_never_as_a_number_that_may_be_rounded(self):
         self.assertTrue(CommentSerializer(data={"photo": self.text}).is_valid())
         for wrong in [self.photo.id, prefixed_id("tag", self.photo.id), prefixed_id("photo", 1), [], True]:

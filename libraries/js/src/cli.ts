@@ -9,6 +9,7 @@ const TEXTS: Map<string, string> = new Map([
   ['sql --uninstall', uninstall],
   ['--help', USAGE],
   ['-h', USAGE],
+  ['decode --help', USAGE],
 ]);
 
 function describe({ createdAt, shardId, node, sequence }: Decoded): string {

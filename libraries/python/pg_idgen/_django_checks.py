@@ -99,10 +99,20 @@ def _check_generic_keys() -> Iterator[checks.CheckMessage]:
                 )
 
 
+def _check_default_key() -> Iterator[checks.CheckMessage]:
+    if settings.DEFAULT_AUTO_FIELD.endswith(".SnowflakeField"):
+        yield checks.Warning(
+            "DEFAULT_AUTO_FIELD gives snowflakes to Django's own tables too, but only in a new database.",
+            hint="Set default_auto_field in each of your apps instead.",
+            id="pg_idgen.W005",
+        )
+
+
 def check_project(**kwargs: Any) -> list[checks.CheckMessage]:
     from .django import SnowflakeField
 
     keys: list[SnowflakeField] = [
         field for model in apps.get_models() for field in model._meta.local_fields if isinstance(field, SnowflakeField)
     ]
-    return [*_check_numbers(keys), *_check_prefixes(keys), *(_check_generic_keys() if keys else [])]
+    generic: list[checks.CheckMessage] = list(_check_generic_keys()) if keys else []
+    return [*_check_numbers(keys), *_check_prefixes(keys), *_check_default_key(), *generic]

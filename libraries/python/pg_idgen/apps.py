@@ -28,7 +28,7 @@ class IdgenConfig(AppConfig):
 
 
 class _AlterField(migrations.AlterField):
-    """When a snowflake key becomes an identity, starts that above the highest key, and not at 1."""
+    """Makes sure that new keys are above the old ones, when a key becomes a snowflake or stops being one."""
 
     def database_forwards(
         self, app_label: str, schema_editor: Any, from_state: ProjectState, to_state: ProjectState
@@ -38,11 +38,18 @@ class _AlterField(migrations.AlterField):
         model: Any = to_state.apps.get_model(app_label, self.model_name)
         new: Any = model._meta.get_field(self.name)
         old: Any = from_state.apps.get_model(app_label, self.model_name)._meta.get_field(self.name)
-        is_identity: bool = isinstance(new, models.AutoField) and not isinstance(new, SnowflakeField)
-        connection: Any = schema_editor.connection
-        if isinstance(old, SnowflakeField) and is_identity and self.allow_migrate_model(connection.alias, model):
-            table: str = schema_editor.quote_name(model._meta.db_table)
-            highest: str = f"max({schema_editor.quote_name(new.column)})"
+        if not isinstance(new, models.AutoField) or not self.allow_migrate_model(schema_editor.connection.alias, model):
+            return
+        table: str = schema_editor.quote_name(model._meta.db_table)
+        highest: str = f"max({schema_editor.quote_name(new.column)})"
+        if isinstance(new, SnowflakeField):
+            default, parameters = schema_editor.db_default_sql(new)
+            with schema_editor.connection.cursor() as cursor:
+                cursor.execute(f"SELECT {highest} >= {default} FROM {table} HAVING {highest} IS NOT NULL", parameters)
+                if cursor.fetchone() == (True,):
+                    raise CommandError(f"{table} has keys above the next ID of this layout. Keep the layout they have.")
+        elif isinstance(old, SnowflakeField):
+            # Django would start the identity at 1.
             schema_editor.execute(
                 f"SELECT setval(pg_get_serial_sequence(%s, %s), {highest}) FROM {table}", [table, new.column]
             )

@@ -32,7 +32,7 @@ class _Key(serializers.Field):  # type: ignore[type-arg]  # Only the stubs are g
         digits: str = str(data).strip()
         highest: int = MAX_BIGINT if isinstance(data, str) else _EXACT_LIMIT - 1
         if not (digits.isascii() and digits.isdecimal() and len(digits) < 20 and int(digits) <= highest):
-            raise serializers.ValidationError("Send the ID as a string of digits. A number may be rounded.", "invalid")
+            raise serializers.ValidationError("Send the ID as a string of digits, in quotes.", "invalid")
         return int(digits)
 
 
@@ -54,6 +54,15 @@ def _key_at(model: Any, source: str) -> SnowflakeField | None:
     return field if isinstance(field, SnowflakeField) and not rest else None
 
 
+def _exact(value: Any) -> Any:
+    """Writes as digits each integer that JavaScript would round."""
+    if isinstance(value, dict):
+        return {name: _exact(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_exact(item) for item in value]
+    return str(value) if isinstance(value, int) and abs(value) >= _EXACT_LIMIT else value
+
+
 class ModelSerializer(serializers.ModelSerializer):  # type: ignore[type-arg]  # Only the stubs are generic.
     """Sends and accepts every snowflake key, and every reference to one, as text."""
 
@@ -71,6 +80,10 @@ class ModelSerializer(serializers.ModelSerializer):  # type: ignore[type-arg]  #
                 kept += ["label", "help_text", "validators"]
                 fields[name] = _Key(key, **{option: getattr(field, option) for option in kept})
         return fields
+
+    def to_representation(self, instance: Any) -> Any:
+        # A key can also come from a property, a method, another serializer or JSON that the database built.
+        return _exact(super().to_representation(instance))
 
     def build_nested_field(self, field_name: str, relation_info: Any, nested_depth: int) -> Any:
         nested, options = super().build_nested_field(field_name, relation_info, nested_depth)

@@ -180,7 +180,7 @@ fn it_finds_the_column_and_refuses_where_it_could_not_keep_its_promise() {
             settle(&mut db, "'plain', 'id', 'twitter'") <= db.id("snowflake_next_as('twitter')")
         );
         for (arguments, sqlstate) in [
-            ("NULL", "22004"),
+            ("NULL", "42P01"),
             ("'two'", "22023"),
             ("'plain'", "22023"),
             ("'plain', 'id'", "22023"),
