@@ -9,7 +9,10 @@ DECLARE
     memory constant text := 'idgen_portable.fence_' || generators[1];
     fence_ms bigint;
 BEGIN
-    IF wanted_ms::text = current_setting(memory, true) THEN
+    IF current_setting('transaction_read_only')::boolean THEN
+        RAISE read_only_sql_transaction USING
+            MESSAGE = 'cannot execute snowflake_settle() in a read-only transaction';
+    ELSIF wanted_ms::text = current_setting(memory, true) THEN
         RETURN wanted_ms;
     END IF;
     SELECT least(wanted_ms, min(@helpers@._idgen_ms_at(g, greatest(

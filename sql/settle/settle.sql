@@ -11,13 +11,15 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_column_to_settle(
 DECLARE
     candidate record;
     columns name[];
-    own_layout text;
+    layouts text[];
+    problem text;
+    relations constant oid[] := @helpers@._idgen_ways_into(tbl);
     obstacle constant text := (
         SELECT min(CASE WHEN relkind NOT IN ('r', 'p') THEN 'is not an ordinary table'
             WHEN oid IN (SELECT srrelid FROM pg_subscription_rel) THEN 'is subscribed'
             WHEN @helpers@._idgen_is_distributed(oid) THEN 'is distributed by Citus'
             END || ': ' || oid::regclass::text)
-        FROM pg_class WHERE oid = ANY (@helpers@._idgen_ways_into(tbl)));
+        FROM pg_class WHERE oid = ANY (relations));
 BEGIN
     IF NOT EXISTS (SELECT FROM pg_class WHERE oid = tbl) THEN
         RAISE undefined_table USING MESSAGE = format('relation %L does not exist', tbl::oid);
@@ -35,27 +37,35 @@ BEGIN
     FOR candidate IN
         SELECT attname, proname AS function, call,
                @helpers@._idgen_generator_sequence(proname, call) AS sequence
-        FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
-        LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum),
-        LATERAL (SELECT coalesce(adbin, typdefaultbin)::text OFFSET 0) AS d (stored),
+        FROM (SELECT DISTINCT attname, coalesce(adbin, typdefaultbin)::text AS stored
+              FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
+              LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)
+              WHERE attrelid = ANY (relations) AND attname = coalesce(col, attname)) AS d,
         @helpers@._idgen_uncast(@helpers@._idgen_tree(stored)) AS call
         JOIN pg_proc p ON p.oid = (call ->> 'funcid')::oid
-        WHERE attrelid = tbl AND attname = coalesce(col, attname) AND stored LIKE '%FUNCEXPR%'
-          AND pronamespace = '@extschema@'::regnamespace AND starts_with(proname, 'snowflake_next')
+        WHERE stored LIKE '%FUNCEXPR%' AND pronamespace = '@extschema@'::regnamespace
+          AND starts_with(proname, 'snowflake_next')
     LOOP
-        columns := columns || candidate.attname;
-        own_layout := (@helpers@._idgen_generator_of(candidate)).layout;
+        columns := array_remove(columns, candidate.attname) || candidate.attname;
+        layouts := layouts || (@helpers@._idgen_generator_of(candidate)).layout;
     END LOOP;
     col := coalesce(col, CASE cardinality(columns) WHEN 1 THEN columns[1] END);
-    layout := coalesce(layout, own_layout);
-    IF col IS NULL OR layout IS NULL THEN
-        RAISE invalid_parameter_value USING
-            MESSAGE = format('the defaults of %s do not tell the column and the layout', tbl),
-            HINT = format('Pass them, as in CALL snowflake_settle(%L, ''id'', ''idgen'').', tbl);
-    ELSIF @extschema@.snowflake_min(now(), layout) <> @extschema@.snowflake_min(now(), own_layout)
-    THEN
-        RAISE invalid_parameter_value USING
-            MESSAGE = format('the default of column %I has the layout %s', col, own_layout);
+    layout := coalesce(layout, layouts[1]);
+    IF col IS NULL THEN
+        problem := 'it has no snowflake default, or several, so you must name the column';
+    ELSIF NOT EXISTS (SELECT FROM pg_attribute, @helpers@._idgen_base_type(atttypid, atttypmod) t
+                      WHERE attrelid = tbl AND attname = col AND t.type = 'int8'::regtype) THEN
+        problem := format('it has no bigint column %I', col);
+    ELSIF columns IS NULL AND pg_get_serial_sequence(tbl::text, col) IS NOT NULL THEN
+        problem := format('column %I takes its values from a sequence', col);
+    ELSIF layout IS NULL THEN
+        problem := format('column %I has no default with a layout, so you must name that', col);
+    ELSIF @extschema@.snowflake_min(now(), layout)
+          <> ANY (SELECT @extschema@.snowflake_min(now(), unnest(layouts))) THEN
+        problem := format('not all the defaults of column %I have the layout %s', col, layout);
+    END IF;
+    IF problem IS NOT NULL THEN
+        RAISE invalid_parameter_value USING MESSAGE = format('cannot settle %s: %s', tbl, problem);
     END IF;
 END
 $$;
@@ -96,8 +106,7 @@ DECLARE
         coalesce(nullif(current_setting('lock_timeout')::interval, '0'), '1 min');
     waited interval := '0';
     pause interval;
-    fence timestamptz := @extschema@.timestamp_of(
-        least(greatest(newest, 0), @extschema@.snowflake_min('infinity', layout)), layout);
+    fence timestamptz := @extschema@.timestamp_of(greatest(newest, 0), layout);
     writers text[];
     writer pg_locks;
 BEGIN
@@ -119,13 +128,17 @@ BEGIN
         layout, (extract(epoch FROM fence) * 1000)::bigint)) / 1000);
     writers := ARRAY(SELECT virtualtransaction FROM @helpers@._idgen_writers_of(tbl));
     WHILE writers <> '{}' LOOP
-        SELECT * INTO writer FROM pg_locks WHERE virtualtransaction = ANY (writers) LIMIT 1;
+        SELECT * INTO writer FROM pg_locks WHERE virtualtransaction = ANY (writers)
+        ORDER BY granted LIMIT 1;
         EXIT WHEN NOT FOUND;
-        IF waited >= patience THEN
+        IF NOT writer.granted AND pg_backend_pid() = ANY (pg_blocking_pids(writer.pid)) THEN
+            RAISE deadlock_detected USING MESSAGE = format(
+                'process %s has written to %s, and waits for this transaction', writer.pid, tbl);
+        ELSIF waited >= patience THEN
             RAISE lock_not_available USING
                 MESSAGE = format('timed out waiting for %s, which has written to %s', coalesce(
                     'process ' || writer.pid, 'a transaction in pg_prepared_xacts'), tbl),
-                HINT = 'Call again once that transaction has ended. No row has been missed.';
+                HINT = 'Roll back, and call again. No row has been missed.';
         END IF;
         pause := least(greatest(waited / 8, '1 ms'), '50 ms');
         PERFORM pg_sleep_for(pause);

@@ -72,7 +72,7 @@ def _give_number(connection: BaseDatabaseWrapper) -> None:
             )
 
 
-def _prepare_to_migrate(using: str, plan: list[tuple[migrations.Migration, bool]], **kwargs: Any) -> None:
+def _prepare_to_migrate(using: str, plan: list[tuple[Any, bool]], **kwargs: Any) -> None:
     """Installs idgen ahead of this app's migration, so that no other app's has to depend on that."""
     connection: BaseDatabaseWrapper = connections[using]
     if connection.vendor != "postgresql" or not router.allow_migrate(using, IdgenConfig.name):

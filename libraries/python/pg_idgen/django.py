@@ -37,12 +37,12 @@ class SnowflakeField(models.BigAutoField):  # type: ignore[type-arg]  # Only the
         self.column_default: Any = kwargs["db_default"]
         super().__init__(*args, **kwargs)
 
-    def contribute_to_class(self, cls: type[models.Model], name: str, private_only: bool = False) -> None:
+    def contribute_to_class(self, cls: type[models.Model], name: str, *args: Any, **kwargs: Any) -> None:
         # save() never updates through a new object whose key has a db_default. So the application's models hide it,
         # and only those that migrations build keep it.
         if cls.__module__ != "__fake__":
             self.db_default = models.NOT_PROVIDED
-        super().contribute_to_class(cls, name, private_only=private_only)
+        super().contribute_to_class(cls, name, *args, **kwargs)
 
     def deconstruct(self) -> Any:
         name, path, args, kwargs = super().deconstruct()
@@ -55,7 +55,7 @@ class SnowflakeField(models.BigAutoField):  # type: ignore[type-arg]  # Only the
         """Gives the column its default in a table that is created without migrations."""
         if self.db_default is not models.NOT_PROVIDED:
             return None
-        field: SnowflakeField = self.clone()
+        field: SnowflakeField = SnowflakeField(db_default=self.column_default)
         field.model = self.model
         editor: Any = connection.schema_editor()
         default, parameters = editor.db_default_sql(field)

@@ -74,7 +74,7 @@ class ModelSerializer(serializers.ModelSerializer):  # type: ignore[type-arg]  #
             if key is None:
                 continue
             if isinstance(relation, serializers.PrimaryKeyRelatedField):
-                relation.pk_field = relation.pk_field or _Key(key)
+                relation.pk_field = relation.pk_field or _Key(key)  # type: ignore[assignment]  # The stubs say str.
             elif isinstance(field, serializers.IntegerField | serializers.ReadOnlyField):
                 kept: list[str] = ["read_only", "write_only", "required", "default", "allow_null", "source"]
                 kept += ["label", "help_text", "validators"]

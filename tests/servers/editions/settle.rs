@@ -65,6 +65,16 @@ fn it_waits_for_each_kind_of_writer_and_for_nobody_else() {
             assert!(db.id("snowflake_next_for(0)") >= below);
         }
 
+        db.run("BEGIN; SELECT pg_advisory_xact_lock(1)");
+        let stuck = in_background(
+            server.owner(),
+            &format!("{ADD}; SELECT pg_advisory_xact_lock(1)"),
+        );
+        server.wait_for_waiter("advisory");
+        db.fails("CALL snowflake_settle('event')", "40P01");
+        db.run("ROLLBACK");
+        assert_eq!(stuck.join().unwrap(), "");
+
         writer.run("BEGIN").run(ADD);
         let waiting = in_background(server.owner(), "CALL snowflake_settle('event')");
         harness::wait_until("the cancel", || {
@@ -168,6 +178,8 @@ fn it_finds_the_column_and_refuses_where_it_could_not_keep_its_promise() {
         db.run(EVENT).run(
             "CREATE DOMAIN key AS bigint DEFAULT snowflake_next_as('js53');
              CREATE TABLE two (a key, b bigint DEFAULT snowflake_next()); CREATE TABLE plain (id bigint);
+             CREATE TABLE counted (id bigserial); CREATE TABLE mixed (id bigint DEFAULT snowflake_next());
+             CREATE TABLE child (id bigint DEFAULT snowflake_next_as('js53')) INHERITS (mixed);
              CREATE VIEW recent AS TABLE event;
              CREATE FOREIGN DATA WRAPPER nothing; CREATE SERVER far FOREIGN DATA WRAPPER nothing;
              CREATE TABLE spread (LIKE event INCLUDING DEFAULTS) PARTITION BY RANGE (id);
@@ -186,7 +198,10 @@ fn it_finds_the_column_and_refuses_where_it_could_not_keep_its_promise() {
             ("'plain', 'id'", "22023"),
             ("'plain', 'id', 'nonsense'", "22023"),
             ("'event', layout => 'js53'", "22023"),
-            ("'event', 'missing', 'idgen'", "42703"),
+            ("'event', 'missing', 'idgen'", "22023"),
+            ("'event', 'body', 'idgen'", "22023"),
+            ("'counted', 'id', 'idgen'", "22023"),
+            ("'mixed'", "22023"),
             ("'recent'", "55000"),
             ("'spread'", "55000"),
         ] {
