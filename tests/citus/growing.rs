@@ -21,6 +21,14 @@ fn a_database_grows_to_three_workers_under_writes() {
                     block.replace(&format!("'{name}'"), &format!("'{}'", server.host()))
                 });
             application.await_writes();
+            if block.contains("create_reference_table") {
+                // This table would be emptied, if the block went through without it.
+                west.db()
+                    .run("CREATE TABLE feature (plan_id int REFERENCES plan)");
+                let report = west.db().fails(&block, "P0001");
+                assert!(report.contains("make feature a reference table too"));
+                west.db().run("DROP TABLE feature");
+            }
             follow(west, &block);
         }
     });

@@ -134,9 +134,9 @@ impl Application {
         }
         self.deploy(west, true);
         follow(west, blocks("6.", "pgsql")[2]);
-        // Account 1 is on shard 1.
+        // Account 1 is on shard 167.
         let insert = "INSERT INTO photo (account_id, path, shard, id) VALUES (1, 'wrong'";
-        db.fails(&format!("{insert}, 1, snowflake_next())"), "23514");
+        db.fails(&format!("{insert}, 167, snowflake_next())"), "23514");
         db.fails(&format!("{insert}, 2, snowflake_next_for(2))"), "23503");
     }
 
@@ -183,7 +183,7 @@ impl Application {
         rng: &mut StdRng,
     ) -> Result<(), postgres::Error> {
         let mut account: i64 = rng.random_range(1..=1000);
-        let shard = account % 256;
+        let shard = account * 167 % 256;
         let mut insert = |table: &'static str, columns: &str, values: String| {
             let (key, made) = match names_shard {
                 true => (
