@@ -82,19 +82,23 @@ pub fn against_yardsticks() {
 }
 
 pub fn decoders() {
-    const TIME: &str = "timestamptz '2025-01-01 00:00+00' + (n >> 23) * interval '1 ms'";
+    const TIME: &str = "timestamptz '2025-01-01 00:00+00' + (id >> 23) * interval '1 ms'";
     compare(
         "",
         &[
-            ("shard_id_of(n)", "(n >> 10) & 8191", AtMost(1.5)),
-            ("shard_id_of(n, 'twitter')", "(n >> 10) & 8191", AtMost(1.5)),
+            ("shard_id_of(id)", "(id >> 10) & 8191", AtMost(1.5)),
             (
-                "sequence_of(n, 'sonyflake')",
-                "(n >> 10) & 8191",
+                "shard_id_of(id, 'twitter')",
+                "(id >> 10) & 8191",
                 AtMost(1.5),
             ),
-            ("timestamp_of(n)", TIME, AtMost(1.5)),
-            ("timestamp_of(n, 'twitter')", TIME, AtMost(1.5)),
+            (
+                "sequence_of(id, 'sonyflake')",
+                "(id >> 10) & 8191",
+                AtMost(1.5),
+            ),
+            ("timestamp_of(id)", TIME, AtMost(1.5)),
+            ("timestamp_of(id, 'twitter')", TIME, AtMost(1.5)),
         ],
     );
 }

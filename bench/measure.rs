@@ -24,10 +24,16 @@ pub fn median(values: &[f64]) -> f64 {
     quantile(values, 0.5)
 }
 
-/// Nanoseconds a row for an expression, the executor's share included. It may use the row number `n`.
+/// Nanoseconds a row for an expression, the executor's share included. It may use the row number
+/// `n`, or else take a snowflake `id` as its first argument.
 pub fn per_row(db: &mut Db, expression: &str, rows: usize) -> f64 {
+    let (name, first) = match expression.contains("(id") {
+        true => ("id", 1 << 58),
+        false => ("n", 1),
+    };
+    let last = first + rows - 1;
     let sql = format!(
-        "SELECT count({expression}) FROM (SELECT generate_series(1, {rows}::bigint) AS n) AS s"
+        "SELECT count({expression}) FROM (SELECT generate_series({first}, {last}::bigint) AS {name}) AS s"
     );
     seconds(|| assert_eq!(db.one::<i64>(&sql), rows as i64)) * 1e9 / rows as f64
 }

@@ -24,11 +24,11 @@ const CALLS: [&str; 20] = [
     "typeid('user')",
     "short_code(n, decode(repeat('ab', 16), 'hex'))",
     "base62_encode(n)",
-    "shard_id_of(n)",
-    "shard_id_of(n, 'twitter')",
-    "sequence_of(n, 'sonyflake')",
-    "timestamp_of(n)",
-    "timestamp_of(n, 'twitter')",
+    "shard_id_of(id)",
+    "shard_id_of(id, 'twitter')",
+    "sequence_of(id, 'sonyflake')",
+    "timestamp_of(id)",
+    "timestamp_of(id, 'twitter')",
 ];
 
 /// A new backend for each burst, since one can be lucky or not in where its memory lies. All run on

@@ -355,7 +355,9 @@ fn a_cluster_of_an_earlier_release_is_updated_from_its_coordinator() {
         cluster.add_worker();
         for node in cluster.nodes() {
             node.db()
-                .holds("snowflake_next_as('js53') > 0 AND range_next('c') > 0");
+                .holds("snowflake_next_as('js53') > 0 AND range_next('c') > 0")
+                .holds("shard_id_of(snowflake_next_for(7)) = 7")
+                .refuses("SELECT snowflake_next(7)", "snowflake_next_for");
         }
     }
 }

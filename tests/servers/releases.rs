@@ -3,11 +3,11 @@
 
 use harness::{Edition, PORTABLE_SCRIPT, Release, Server, assert_distinct, wait_until};
 
-use crate::support::calls::NEXT;
+use crate::support::calls::{NEXT, VALUE};
 use crate::support::clock::{assert_goes_on_above, clocked};
 use crate::support::editions::GENERATORS;
 use crate::support::load::under_load;
-use crate::support::sharded::{coordinator, leasing, shard_of};
+use crate::support::sharded::{coordinator, coordinator_with_counter, leasing, point_at, shard_of};
 use crate::walk::walk;
 
 const UPDATE: &str = "ALTER EXTENSION idgen UPDATE";
@@ -36,6 +36,25 @@ fn a_shard_of_each_release_keeps_its_lease_while_its_coordinator_and_then_it_are
         db.run(UPDATE);
         assert!(db.id(NEXT) > last_id && db.id("range_next('c')") > values[4]);
     }
+}
+
+#[test]
+fn an_upgraded_shard_that_is_restored_from_a_plain_dump_goes_on_once_it_has_its_coordinator() {
+    let hq = coordinator_with_counter();
+    let mut shard = Server::builder().release(&Release::latest()).start();
+    point_at(&mut shard.db(), &[hq.host()]);
+    let set = "ALTER DATABASE postgres SET idgen.coordinator = hq";
+    shard.db().run("SELECT range_create('c')").run(set);
+    let first = shard.db().id(VALUE);
+    shard.install_this_release();
+    shard.db().run(UPDATE);
+
+    let restored = Server::builder().start();
+    restored.psql("postgres", &shard.dump("postgres", &[]));
+    let call = format!("SELECT {VALUE}");
+    restored.db().refuses(&call, "idgen.coordinator is not set");
+    restored.db().run(set);
+    assert!(restored.db().id(VALUE) > first);
 }
 
 #[test]

@@ -1,6 +1,8 @@
 //! What 0.3.0 stored from functions whose results have changed, or with layouts that are now refused.
 
-use harness::{Db, Edition, PORTABLE_SCRIPT, Release, Server};
+use harness::{Db, Edition, PORTABLE_SCRIPT, Server};
+
+use super::stored::of_0_3_0;
 
 const MISTAKES: &str = "
     CREATE TABLE odd (id bigint PRIMARY KEY DEFAULT snowflake_next_as('mastodon, epoch=2020'),
@@ -17,17 +19,6 @@ const INDEXES: &str = "
     CREATE TABLE fine (id bigint, at timestamptz GENERATED ALWAYS AS (timestamp_of(id)) STORED) PARTITION BY RANGE (timestamp_of(id));
     CREATE TABLE all_fine PARTITION OF fine FOR VALUES FROM (MINVALUE) TO (MAXVALUE);
     INSERT INTO fine VALUES (snowflake_next())";
-
-fn filled(edition: Edition, schema: &str) -> Server {
-    let release = Release::of("0.3.0");
-    let server = Server::builder().release(&release).start_empty();
-    match edition {
-        Edition::Native => server.db().run("CREATE EXTENSION idgen"),
-        Edition::Portable => server.owner().run(&release.portable_script()),
-    };
-    server.owner().run("SELECT idgen_set_shard(5)").run(schema);
-    server
-}
 
 fn update(edition: Edition, server: &Server) -> (Db, &'static str) {
     match edition {
@@ -51,8 +42,7 @@ fn assert_agrees_and_goes_on(server: &Server) {
 #[test]
 fn indexes_are_rebuilt_and_stored_layouts_go_on_after_the_update_and_after_each_restore() {
     for edition in Edition::BOTH {
-        let mut server = filled(edition, &format!("{MISTAKES}; {INDEXES}"));
-        server.db().run("GRANT pg_monitor TO owner");
+        let mut server = of_0_3_0(edition, &format!("{MISTAKES}; {INDEXES}"));
         let old_dump = server.dump("postgres", &[]);
         server.install_this_release();
         server
@@ -77,7 +67,7 @@ fn indexes_are_rebuilt_and_stored_layouts_go_on_after_the_update_and_after_each_
 #[test]
 fn a_query_on_a_table_whose_index_is_being_rebuilt_waits_and_answers() {
     for edition in Edition::BOTH {
-        let mut server = filled(edition, INDEXES);
+        let mut server = of_0_3_0(edition, INDEXES);
         server.install_this_release();
         let (mut db, statement) = update(edition, &server);
         db.run("BEGIN").run(statement);
@@ -92,18 +82,16 @@ fn a_query_on_a_table_whose_index_is_being_rebuilt_waits_and_answers() {
 
 #[test]
 fn the_portable_edition_of_0_3_0_brings_them_into_the_native_one() {
-    let mut server = filled(Edition::Portable, &format!("{MISTAKES}; {INDEXES}"));
+    let mut server = of_0_3_0(Edition::Portable, &format!("{MISTAKES}; {INDEXES}"));
     server.install_this_release();
-    server
-        .db()
-        .run("CREATE EXTENSION idgen; GRANT pg_monitor TO owner");
+    server.db().run("CREATE EXTENSION idgen");
     assert_agrees_and_goes_on(&server);
 }
 
 #[test]
 fn a_row_that_would_disagree_stops_the_update_until_its_hint_is_followed() {
     for edition in Edition::BOTH {
-        let mut server = filled(
+        let mut server = of_0_3_0(
             edition,
             "CREATE TABLE g (id bigint, at timestamptz GENERATED ALWAYS AS (timestamp_of(id)) STORED);
              CREATE TABLE p (id bigint) PARTITION BY RANGE (timestamp_of(id));

@@ -6,4 +6,5 @@ mod dumps;
 mod native;
 mod plans;
 mod portable;
+mod steps;
 mod stored;

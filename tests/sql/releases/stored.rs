@@ -1,6 +1,6 @@
 //! Databases that a release has filled, and how to tell that they are whole.
 
-use harness::{Builder, Db, Release, Server};
+use harness::{Builder, Db, Edition, Release, Server};
 
 /// All that the files `database.sql` store, as the public views and functions show it.
 pub const STORED: &str = "
@@ -34,6 +34,19 @@ pub fn filled_by(release: &Release) -> Server {
     server.assert_runs_its_release(server.db().run("CREATE EXTENSION idgen"));
     server.psql("postgres", &release.read_with_earlier("database.sql"));
     server.set_clock("+0");
+    server
+}
+
+/// A server whose database has an edition of 0.3.0, and what `owner` has made by these statements.
+pub fn of_0_3_0(edition: Edition, schema: &str) -> Server {
+    let release = Release::of("0.3.0");
+    let server = Server::builder().release(&release).start_empty();
+    match edition {
+        Edition::Native => server.db().run("CREATE EXTENSION idgen"),
+        Edition::Portable => server.owner().run(&release.portable_script()),
+    };
+    server.db().run("GRANT pg_monitor TO owner");
+    server.owner().run("SELECT idgen_set_shard(5)").run(schema);
     server
 }
 
