@@ -460,8 +460,7 @@ RETURN E'[\\u0001-\\u001f\\u007f-\\u009f' || ltrim(@extschema@._idgen_padding())
 
 -- Trims _idgen_padding() from both ends of `value`. Fails on overlong text, before copying it.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_trimmed(value text) RETURNS text
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF octet_length(value) > 131072 THEN
         PERFORM @extschema@._idgen_malformed('ID'::text, value, 'It is too long.'::text, ''::text);
@@ -481,8 +480,7 @@ RETURN CASE WHEN octet_length(value) BETWEEN wanted + 1 AND 131072
             THEN @extschema@._idgen_trimmed(value) ELSE value END;
 
 CREATE OR REPLACE FUNCTION @extschema@._idgen_code_point(symbol text) RETURNS text
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     -- In an encoding other than UTF8, ascii() fails on a multibyte character.
     hex constant text := CASE WHEN getdatabaseencoding() = 'UTF8' OR octet_length(symbol) = 1
@@ -505,8 +503,7 @@ RETURN (
 -- Raises the error for malformed text. Here and in the functions below, an empty `hint` is omitted.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_malformed(
     kind text, value text, cause text, hint text) RETURNS void
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     message constant text := format('invalid %s: %s', kind, @extschema@._idgen_quoted(value));
 BEGIN
@@ -519,8 +516,7 @@ $$;
 
 CREATE OR REPLACE FUNCTION @extschema@._idgen_bad_character(
     kind text, value text, place int, hint text) RETURNS void
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     symbol constant text COLLATE "C" := substr(value, place, 1);
 BEGIN
@@ -538,8 +534,7 @@ $$;
 -- Raises an error unless `allowed` matches all of `value`, naming the first unmatched character.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_check_characters(
     kind text, value text, allowed text, hint text) RETURNS void
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     matched constant int := length(substring(value COLLATE "C", '^(' || allowed || ')'));
 BEGIN
@@ -553,8 +548,7 @@ $$;
 -- that match `digit`. `base` is text such as " of base 32", for the error's detail.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_check_digits(
     kind text, value text, skipped int, digit text, len int, base text) RETURNS text
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     digits constant text COLLATE "C" := substr(value, skipped + 1);
 BEGIN
@@ -575,8 +569,7 @@ RETURN octet_length(prefix) <= 63 AND prefix COLLATE "C" ~ '^[a-z](@question@:[a
 
 -- Returns the prefix of `value` with its underscore, or '' if it has none. Fails if it is invalid.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_prefix_in(kind text, value text) RETURNS text
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     start text COLLATE "C";
     prefix text COLLATE "C";
@@ -637,8 +630,7 @@ RETURN floor(date_part('epoch', clock_timestamp()) * 1000 + 0.0005)::bigint;
 
 -- Formats Unix milliseconds in ISO 8601, or as a number if the time is too far from 1970.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_iso(unix_ms numeric) RETURNS text
-    LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF abs(unix_ms) > 253370764800000 THEN
         RETURN unix_ms || ' ms from 1970';
@@ -651,8 +643,7 @@ $$;
 -- Returns `value` unchanged. Fails if it is not between `low` and `high`.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_within(
     name text, value bigint, low bigint, high bigint) RETURNS bigint
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF value NOT BETWEEN low AND high THEN
         RAISE invalid_parameter_value USING
@@ -689,8 +680,7 @@ RETURN jsonb_path_query_array(@extschema@._idgen_presets(), '$.*[0]') @> epoch_m
 -- Parses an epoch in ISO 8601 or Unix milliseconds. Returns NULL unless it is a whole millisecond
 -- in the years 1 to 9998.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_epoch_ms(value text) RETURNS bigint
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     -- The caller has removed all white space, including that between a date and its time.
     parts constant text[] := coalesce(
@@ -739,8 +729,7 @@ $$;
 -- Parses a layout into an array like those of _idgen_presets(), or sets `problem` if it is invalid.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_parse_layout(
     layout text, OUT fields jsonb, OUT problem text)
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     names constant text[] := '{epoch,unit,time,shard,sequence,node}';
     rules constant text[] := ARRAY[
@@ -829,8 +818,7 @@ CREATE OR REPLACE FUNCTION @extschema@._idgen_fields(layout text,
     OUT epoch_ms bigint, OUT unit_ms int, OUT time_bits int, OUT shard_bits int,
     OUT sequence_bits int, OUT node_bits int, OUT shard_shift int, OUT sequence_shift int,
     OUT node_shift int, OUT low_bits int, OUT max_id bigint, OUT preset text)
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     fields jsonb := @extschema@._idgen_presets() -> layout;
     parsed record;
@@ -883,8 +871,7 @@ $$;
 -- Returns a message and a cure if a layout's epoch looks like a year, a date or a count of seconds,
 -- or if its shard width looks like a shard number. Otherwise returns NULL.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_likely_mistake(layout text) RETURNS text[]
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     plain constant text COLLATE "C" :=
         lower(regexp_replace(left(layout, 1000) COLLATE "C", '[[@colon@space:]]', '', 'g'));
@@ -912,8 +899,7 @@ $$;
 -- Returns `layout` unchanged. Fails if it is a likely mistake, unless this database stored it
 -- before that was refused. The planner evaluates this only once if the layout is a constant.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_as_meant(layout text) RETURNS text
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     mistake constant text[] := CASE WHEN strpos(layout COLLATE "C", '=') > 0
                                     THEN @extschema@._idgen_likely_mistake(layout) END;
@@ -931,8 +917,7 @@ $$;
 
 -- Writes a row of _idgen_fields() as a list of all its fields.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_spec_of(fields record) RETURNS text
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     node constant text := 'node=' || fields.node_bits;
     low_fields text[];
@@ -960,8 +945,7 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_layout(layout text DEFAULT 'idg
     OUT spec text, OUT epoch timestamptz, OUT unit interval, OUT time_bits int, OUT shard_bits int,
     OUT sequence_bits int, OUT ids_per_second bigint, OUT ends_at timestamptz,
     OUT javascript_safe boolean)
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     fields record := @extschema@._idgen_fields(@extschema@._idgen_as_meant(layout));
 BEGIN
@@ -1106,8 +1090,7 @@ $$;
 -- name. A parameter `layout` that is an array is a result of _idgen_numbers().
 
 CREATE OR REPLACE FUNCTION @extschema@._idgen_check_id(id bigint, max_id bigint) RETURNS bigint
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF id < 0 THEN
         RAISE invalid_parameter_value USING
@@ -1379,8 +1362,7 @@ END
 $$;
 
 CREATE OR REPLACE FUNCTION @extschema@._idgen_store_shard(shard_id bigint) RETURNS void
-    LANGUAGE plpgsql VOLATILE SECURITY DEFINER
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql VOLATILE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     -- Reject a caller who has EXECUTE but owns neither idgen nor the database. A caller without
     -- EXECUTE is allowed, since it can only have come through a SECURITY DEFINER function.
@@ -1411,8 +1393,7 @@ END
 $$;
 
 CREATE OR REPLACE FUNCTION @extschema@.idgen_set_shard(shard_id bigint) RETURNS void
-    LANGUAGE plpgsql VOLATILE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF current_setting('transaction_read_only')::boolean THEN
         RAISE read_only_sql_transaction USING
@@ -1500,8 +1481,7 @@ $$;
 -- Returns idgen.max_clock_lead and idgen.max_clock_wait in milliseconds. Any role can SET a name
 -- that no library defines, so we honour the lead only in sessions of the database's owner.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_clock_rule(OUT lead_ms numeric, OUT wait_ms numeric)
-    LANGUAGE plpgsql STABLE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     lead text := nullif(current_setting('idgen.max_clock_lead', true), '');
     wait constant text := nullif(current_setting('idgen.max_clock_wait', true), '');
@@ -1520,8 +1500,7 @@ $$;
 
 -- Sleeps until an ID dated `at_ms` may be issued. Fails if that would exceed idgen.max_clock_wait.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_wait_until(at_ms bigint) RETURNS void
-    LANGUAGE plpgsql VOLATILE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     rule record := @extschema@._idgen_clock_rule();
     behind_ms numeric;
@@ -1970,8 +1949,7 @@ RETURN @extschema@._idgen_next_id(@extschema@._idgen_numbers(layout),
 -- Returns the ceiling of a layout's generator: no ID that it has issued is higher. Returns 0 if it
 -- has issued none.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_ceiling_of(layout text) RETURNS bigint
-    LANGUAGE plpgsql VOLATILE STRICT SECURITY DEFINER
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql VOLATILE STRICT SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     fields record := @extschema@._idgen_fields(layout);
     g constant int := (@extschema@._idgen_numbers_of(fields))[12];
@@ -1986,8 +1964,7 @@ END
 $$;
 
 CREATE OR REPLACE FUNCTION @extschema@._idgen_advance_layout(layout text, past bigint) RETURNS void
-    LANGUAGE plpgsql VOLATILE STRICT
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     fields record := @extschema@._idgen_fields(layout);
     unit constant bigint := @extschema@._idgen_check_id(past, fields.max_id) >> fields.low_bits;
@@ -2002,8 +1979,7 @@ $$;
 
 -- Returns the latest time that a generator can be advanced to and still issue IDs.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_latest_time() RETURNS timestamptz
-    LANGUAGE plpgsql VOLATILE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     rule record := @extschema@._idgen_clock_rule();
 BEGIN
@@ -2015,8 +1991,7 @@ END
 $$;
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_advance_as(layout text, past bigint) RETURNS void
-    LANGUAGE plpgsql VOLATILE STRICT SECURITY DEFINER
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql VOLATILE STRICT SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     PERFORM @extschema@._idgen_vet_caller('snowflake_advance_as'::text);
     PERFORM @extschema@._idgen_advance_layout(layout, past);
@@ -2028,8 +2003,7 @@ END
 $$;
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_advance(past bigint) RETURNS void
-    LANGUAGE plpgsql VOLATILE STRICT SECURITY DEFINER
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql VOLATILE STRICT SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     PERFORM @extschema@._idgen_vet_caller('snowflake_advance'::text);
     PERFORM @extschema@.snowflake_advance_as('idgen'::text, past);
@@ -2037,8 +2011,7 @@ END
 $$;
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_rewind() RETURNS timestamptz
-    LANGUAGE plpgsql VOLATILE STRICT SECURITY DEFINER
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql VOLATILE STRICT SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     -- A burst of calls can put a generator this far ahead, so we rewind only a larger lead.
     ordinary_lead_ms constant bigint := 3000;
@@ -2156,8 +2129,7 @@ CREATE OR REPLACE FUNCTION @extschema@.uuidv4() RETURNS uuid
 RETURN gen_random_uuid();
 
 CREATE OR REPLACE FUNCTION @extschema@.uuidv7_at(ts timestamptz) RETURNS uuid
-    LANGUAGE plpgsql VOLATILE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql VOLATILE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     unix_ms constant numeric := @extschema@._idgen_unix_ms(ts);
 BEGIN
@@ -2172,8 +2144,7 @@ $$;
 
 -- Returns the lowest ULID for `ts`, as a uuid. A time out of range gives all zeros or all ones.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_uuid_floor(ts timestamptz) RETURNS uuid
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     unix_ms constant numeric := @extschema@._idgen_unix_ms(ts);
 BEGIN
@@ -2185,8 +2156,7 @@ END
 $$;
 
 CREATE OR REPLACE FUNCTION @extschema@.uuidv7_min(ts timestamptz) RETURNS uuid
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     bytes bytea := uuid_send(@extschema@._idgen_uuid_floor(ts));
 BEGIN
@@ -2197,8 +2167,7 @@ END
 $$;
 
 CREATE OR REPLACE FUNCTION @extschema@.timestamp_of(id uuid) RETURNS timestamptz
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     bytes constant bytea := uuid_send(id);
     hex text;
@@ -2227,8 +2196,7 @@ RETURN encode(substr(pairs, first_byte * 2 + 1, 2)
               || @extschema@._idgen_twelve_digits(low, pairs, 1024::bigint), 'escape');
 
 CREATE OR REPLACE FUNCTION @extschema@.uuid_to_ulid(id uuid) RETURNS text
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     bits constant varbit := ('x' || encode(uuid_send(id), 'hex'))::varbit;
     high constant bigint := substring(bits FROM 9 FOR 60)::bigint;
@@ -2272,8 +2240,7 @@ $$;
 -- be in upper case only if `kind` is 'ULID'.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_base32_in(kind text, value text, skipped int)
     RETURNS uuid
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     id constant uuid := @extschema@._idgen_from_base32(substr(value, skipped + 1), kind = 'ULID');
 BEGIN
@@ -2310,8 +2277,7 @@ RETURN @extschema@.uuid_to_ulid(@extschema@._idgen_uuid_floor(ts));
 
 -- Validates a TypeID's prefix, and returns it with an underscore appended, unless it is empty.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_typeid_start(prefix text) RETURNS text
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF octet_length(prefix) = 0 THEN
         RETURN '';
@@ -2348,8 +2314,7 @@ RETURN @extschema@._idgen_base32_in(
     'TypeID'::text, typeid, length(@extschema@._idgen_prefix_in('TypeID'::text, typeid)));
 
 CREATE OR REPLACE FUNCTION @extschema@.typeid_prefix(typeid text) RETURNS text
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN CASE WHEN @extschema@.typeid_to_uuid(typeid) IS NOT NULL THEN left(typeid, -27) END;
 END
@@ -2357,8 +2322,7 @@ $$;
 
 -- Decodes `id` if it is `start` and 26 digits of base 32. Otherwise returns NULL.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_uuid_after(start text, id text) RETURNS uuid
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     value constant text COLLATE "C" := @extschema@._idgen_trimmed_to(id, length(start) + 26);
 BEGIN
@@ -2386,8 +2350,7 @@ RETURN CASE lower(name COLLATE "C")
 END;
 
 CREATE OR REPLACE FUNCTION @extschema@.id_alphabet(name text) RETURNS text
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF @extschema@._idgen_named_alphabet(name) IS NULL THEN
         RAISE invalid_parameter_value USING
@@ -2400,8 +2363,7 @@ $$;
 
 -- Validates an alphabet and splits it into characters. For a constant, the planner does this once.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_characters(alphabet text) RETURNS text[]
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     no_ranges constant text :=
         'An alphabet has no ranges. List each character, or use id_alphabet().';
@@ -2455,8 +2417,7 @@ RETURN overlay(overlay(uuid_send(gen_random_uuid()) PLACING '' FROM 9 FOR 1)
 
 -- Returns `len` random characters of the default alphabet, which is that of base 64 but for two.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_draw_url(len int) RETURNS text
-    LANGUAGE plpgsql VOLATILE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql VOLATILE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     bytes bytea := '';
 BEGIN
@@ -2473,8 +2434,7 @@ $$;
 
 -- Returns a string of `len` characters, each drawn uniformly at random from `characters`.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_draw(len int, characters text[]) RETURNS text
-    LANGUAGE plpgsql VOLATILE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql VOLATILE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     radix constant int := cardinality(characters);
     width constant int := CASE WHEN radix <= 256 THEN 1 ELSE 2 END;
@@ -2522,8 +2482,7 @@ RETURN CASE
 -- Returns the probability that any two of `ids` random codes are equal, computed with logarithms.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_collision(ids float8, len bigint, radix int)
     RETURNS float8
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     ln_codes constant float8 := len * ln(radix::float8);
     ln_clashes float8;
@@ -2563,8 +2522,7 @@ RETURN @extschema@._idgen_collision(
 
 CREATE OR REPLACE FUNCTION @extschema@._idgen_length_needed(ids float8, probability float8, radix int)
     RETURNS int
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     len int := 1;
 BEGIN
@@ -2603,8 +2561,7 @@ RETURN CASE WHEN number >= 0
 
 -- Pads the digits of `n`, which have no zeros in front, to `width`. Fails if they are more.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_padded(code text, n bigint, width int) RETURNS text
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF width NOT BETWEEN length(code) AND 65536 THEN
         PERFORM @extschema@._idgen_within('width'::text, width::bigint, 0::bigint, 65536::bigint);
@@ -2647,8 +2604,7 @@ END
 $$;
 
 CREATE OR REPLACE FUNCTION @extschema@.base62_decode(code text) RETURNS bigint
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     value constant text COLLATE "C" := @extschema@._idgen_trimmed(code);
     number constant bigint := @extschema@._idgen_from_base62(ltrim(value, '0'));
@@ -2670,8 +2626,7 @@ $$;
 
 -- Validates the prefix for a prefixed ID, and returns it with an underscore appended.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_prefixed_start(prefix text) RETURNS text
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF NOT @extschema@._idgen_is_prefix(prefix) THEN
         RAISE invalid_parameter_value USING
@@ -2696,8 +2651,7 @@ RETURN @extschema@._idgen_prefixed_start(prefix) || @extschema@._idgen_eleven_di
 
 -- Decodes `id` if it is `start` and 11 digits of base 62 that fit a bigint. Otherwise returns NULL.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_key_after(start text, id text) RETURNS bigint
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     value constant text COLLATE "C" := @extschema@._idgen_trimmed_to(id, length(start) + 11);
 BEGIN
@@ -2758,8 +2712,7 @@ $$;
 
 CREATE OR REPLACE FUNCTION @extschema@._idgen_refuse_as_uuid(kind text, id text, hint text)
     RETURNS void
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     value constant text COLLATE "C" := id;
     closing constant int := strpos(value, '}');
@@ -2783,8 +2736,7 @@ $$;
 -- Fails if the form of a number shows that it has passed through floating point. Its last digits
 -- are then probably wrong, so it would identify another row.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_check_not_rounded(id text) RETURNS void
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     spreadsheet constant text :=
         'A spreadsheet keeps 15 digits of a number. Import the column as text.';
@@ -2810,8 +2762,7 @@ $$;
 
 -- Fails if text looks like a default NanoID, and not like any ID that holds a time.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_check_not_nanoid(id text) RETURNS void
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF id COLLATE "C" !~ '^[-_0-9A-Za-z]{21}$' OR id COLLATE "C" ~ '^-@question@[0-9]+$' THEN
         RETURN;
@@ -2827,8 +2778,7 @@ $$;
 
 -- Raises the error for text that is not an ID, with a detail for the format that it most resembles.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_refuse_as_any(id text) RETURNS void
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     formats constant text :=
         'Pass a snowflake, UUID, ULID, TypeID or prefixed ID. '
@@ -2912,8 +2862,7 @@ END
 $$;
 
 CREATE OR REPLACE FUNCTION @extschema@._idgen_ksuid_time(id text) RETURNS timestamptz
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     digits constant text COLLATE "C" := @extschema@.id_alphabet('base62'::text);
     number numeric := 0;
@@ -2937,8 +2886,7 @@ $$;
 -- The portable edition's timestamp_of(text), id_inspect() and id_is_valid(), for any kind of ID.
 
 CREATE OR REPLACE FUNCTION @extschema@.timestamp_of(id text) RETURNS timestamptz
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     value constant text COLLATE "C" := @extschema@._idgen_unwrapped(id);
     kind text;
@@ -3023,8 +2971,7 @@ $$;
 
 -- Returns a format's name in lower case, or "snowflake" if the format is a layout.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_kind_of_format(named_format text) RETURNS text
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     name constant text COLLATE "C" :=
         lower(@extschema@._idgen_trimmed(left(named_format, 1000)) COLLATE "C");
@@ -3128,8 +3075,7 @@ $$;
 CREATE OR REPLACE FUNCTION @extschema@.id_inspect(id text, INOUT format text DEFAULT NULL,
     OUT created_at timestamptz, OUT shard_id int, OUT sequence int, OUT as_uuid uuid,
     OUT prefix text)
-    LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     named constant text := @extschema@._idgen_as_meant(format);
     value constant text := @extschema@._idgen_unwrapped(id);
@@ -3158,8 +3104,7 @@ $$;
 
 -- Returns the highest ID of a format that is a layout, and otherwise 0.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_highest_in(format text) RETURNS bigint
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN CASE @extschema@._idgen_kind_of_format(format)
            WHEN 'snowflake' THEN (@extschema@._idgen_numbers(format))[4] ELSE 0 END;
@@ -3169,8 +3114,7 @@ $$;
 -- Implements id_is_valid(). `kind` is from _idgen_kind_of_format().
 CREATE OR REPLACE FUNCTION @extschema@._idgen_is_valid_as(id text, kind text, max_id bigint)
     RETURNS boolean
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     value constant text COLLATE "C" := id;
 BEGIN
@@ -3447,120 +3391,17 @@ $$;
 -- Gathers the grants: those of api.sql, and the GRANT statements of the other files, which
 -- scripts/join-sql has moved here. Run where they stand, they would give back at each upgrade what
 -- an administrator has revoked. This also writes the comments of api.sql.
+--
+-- A helper in SQL or PL/pgSQL that runs as its caller can do nothing that the caller cannot, so
+-- every role may call it. Any other helper is closed, unless it has a GRANT.
 DO $$
 DECLARE
     grants jsonb := (SELECT jsonb_agg(statement) FROM (VALUES
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_padding()', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_invisible()', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_trimmed(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_trimmed_to(text, int)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_code_point(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_quoted(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_malformed(text, text, text, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_bad_character(text, text, int, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_check_characters(text, text, text, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_check_digits(text, text, int, text, int, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_is_prefix(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_prefix_in(text, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_unix_ms(timestamptz)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_time_at(bigint)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_time_near(bigint)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_whole_ms(timestamptz)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_now_ms()', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_iso(numeric)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_within(text, bigint, bigint, bigint)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_presets()', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_is_preset_epoch(jsonb)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_epoch_ms(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_parse_layout(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_fields(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_likely_mistake(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_as_meant(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_spec_of(record)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_generator_names()', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_class_of(record)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_generator_named(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_numbers_of(record)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_preset_numbers()', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_numbers(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_node_numbers(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_check_id(bigint, bigint)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_field_of(bigint, bigint[], int)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_exact_time_of(bigint, bigint[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_time_of(bigint, bigint[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_make_in(timestamptz, bigint, bigint, bigint[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_lowest_id(bigint, bigint[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_min_in(timestamptz, bigint[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_planned_shard()', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_store_shard(bigint)', 'pg_database_owner'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_no_shard_hint()', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_vet_caller(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_given_shard(text, bigint)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_clock_rule()', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_wait_until(bigint)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_describe_generators()', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_each(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_sequences(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_value(regclass)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_base_of(int)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_next_tick_of(int, bigint)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_tick_at(int, bigint)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_ms_at(int, bigint)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_each_generator()', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_first_tick(int)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_last_tick_ms(int)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_take_turn()', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_move_to(int, bigint, text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_next_id(bigint[], bigint, boolean)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_ceiling_of(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_advance_layout(text, bigint)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_latest_time()', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_digit_pairs(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_twelve_digits(bigint, bytea, bigint)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_digit_values(text, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_digit_at(bytea, int, bytea)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_now_stamp()', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_rising_stamp()', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_uuid_floor(timestamptz)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_ulid_digits(int, bigint, bigint, bytea)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_from_base32(text, boolean)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_base32_in(text, text, int)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_typeid_start(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_typeid_digits(uuid)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_uuid_after(text, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_named_alphabet(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_characters(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_random_bytes()', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_draw_url(int)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_draw(int, text[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_collision(float8, bigint, int)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_length_needed(float8, float8, int)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_base62(text, bigint)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_padded(text, bigint, int)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_from_base62(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_prefixed_start(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_eleven_digits(bigint)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_key_after(text, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_unwrapped(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_uuid_in(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_refuse_as_uuid(text, text, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_check_not_rounded(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_check_not_nanoid(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_refuse_as_any(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_bigint_in(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_snowflake_in(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_prefixed_key_in(text, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_ulid_time(uuid)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_ksuid_time(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_format_of(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_kind_of_format(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_inspect_as(text, text, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_highest_in(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_is_valid_as(text, text, bigint)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_accepted_layouts()', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_schema_functions()', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_places_of_0_2_0(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_revoke_all(regclass)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_installed()', 'PUBLIC')
     ) AS statement (privileges, kind, object, role));
     function record;
@@ -3578,6 +3419,13 @@ BEGIN
                 'object', function.oid::text, 'role', function.granted_to);
         END IF;
     END LOOP;
+    SELECT grants || jsonb_agg(jsonb_build_object('privileges', 'EXECUTE', 'kind', 'ROUTINE',
+               'object', oid::regprocedure::text, 'role', 'PUBLIC', 'is_harmless', true))
+    INTO grants FROM pg_proc
+    WHERE pronamespace = '@extschema@'::regnamespace AND starts_with(proname::text, '_idgen_')
+      AND oid <> ALL (current_setting('idgen_script.others')::oid[])
+      AND probin IS NULL AND NOT prosecdef
+      AND prorettype NOT IN ('trigger'::regtype, 'event_trigger'::regtype);
     PERFORM set_config('idgen_script.grants', grants::text, true);
 END
 $$;
@@ -3635,9 +3483,9 @@ BEGIN
     FOR statement IN
         SELECT format('GRANT %s ON %s %s TO %s', privileges, kind, object, role)
         FROM jsonb_to_recordset(current_setting('idgen_script.grants')::jsonb)
-            AS (privileges text, kind text, object text, role text)
-        WHERE CASE kind WHEN 'TABLE' THEN object::regclass::oid
-                        ELSE object::regprocedure::oid END <> ALL (earlier)
+            AS (privileges text, kind text, object text, role text, is_harmless boolean)
+        WHERE is_harmless OR CASE kind WHEN 'TABLE' THEN object::regclass::oid
+                                       ELSE object::regprocedure::oid END <> ALL (earlier)
     LOOP
         EXECUTE statement;
     END LOOP;
@@ -3936,7 +3784,7 @@ BEGIN
 
     script := replace(script, chr(13), '');
     IF encode(sha256(convert_to(script, 'UTF8')), 'hex')
-       <> 'c17fbe17516ec23f09e1e9f4b7459040614d4b6a1531d3bbbd5a5e5dbc683311' THEN
+       <> '70226917bfb9cf48a55464d75d77293c39aa8486034413db788f3c7aa6523983' THEN
         RAISE data_corrupted USING
             MESSAGE = 'the text of idgen''s script was changed on its way to the server',
             HINT = 'Send the file as it is, with no formatter, template or parameters.';

@@ -448,8 +448,7 @@ RETURN E'[\\u0001-\\u001f\\u007f-\\u009f' || ltrim(@extschema@._idgen_padding())
 
 -- Trims _idgen_padding() from both ends of `value`. Fails on overlong text, before copying it.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_trimmed(value text) RETURNS text
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF octet_length(value) > 131072 THEN
         PERFORM @extschema@._idgen_malformed('ID'::text, value, 'It is too long.'::text, ''::text);
@@ -469,8 +468,7 @@ RETURN CASE WHEN octet_length(value) BETWEEN wanted + 1 AND 131072
             THEN @extschema@._idgen_trimmed(value) ELSE value END;
 
 CREATE OR REPLACE FUNCTION @extschema@._idgen_code_point(symbol text) RETURNS text
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     -- In an encoding other than UTF8, ascii() fails on a multibyte character.
     hex constant text := CASE WHEN getdatabaseencoding() = 'UTF8' OR octet_length(symbol) = 1
@@ -493,8 +491,7 @@ RETURN (
 -- Raises the error for malformed text. Here and in the functions below, an empty `hint` is omitted.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_malformed(
     kind text, value text, cause text, hint text) RETURNS void
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     message constant text := format('invalid %s: %s', kind, @extschema@._idgen_quoted(value));
 BEGIN
@@ -507,8 +504,7 @@ $$;
 
 CREATE OR REPLACE FUNCTION @extschema@._idgen_bad_character(
     kind text, value text, place int, hint text) RETURNS void
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     symbol constant text COLLATE "C" := substr(value, place, 1);
 BEGIN
@@ -526,8 +522,7 @@ $$;
 -- Raises an error unless `allowed` matches all of `value`, naming the first unmatched character.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_check_characters(
     kind text, value text, allowed text, hint text) RETURNS void
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     matched constant int := length(substring(value COLLATE "C", '^(' || allowed || ')'));
 BEGIN
@@ -541,8 +536,7 @@ $$;
 -- that match `digit`. `base` is text such as " of base 32", for the error's detail.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_check_digits(
     kind text, value text, skipped int, digit text, len int, base text) RETURNS text
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     digits constant text COLLATE "C" := substr(value, skipped + 1);
 BEGIN
@@ -563,8 +557,7 @@ RETURN octet_length(prefix) <= 63 AND prefix COLLATE "C" ~ '^[a-z](@question@:[a
 
 -- Returns the prefix of `value` with its underscore, or '' if it has none. Fails if it is invalid.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_prefix_in(kind text, value text) RETURNS text
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     start text COLLATE "C";
     prefix text COLLATE "C";
@@ -625,8 +618,7 @@ RETURN floor(date_part('epoch', clock_timestamp()) * 1000 + 0.0005)::bigint;
 
 -- Formats Unix milliseconds in ISO 8601, or as a number if the time is too far from 1970.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_iso(unix_ms numeric) RETURNS text
-    LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql STABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF abs(unix_ms) > 253370764800000 THEN
         RETURN unix_ms || ' ms from 1970';
@@ -639,8 +631,7 @@ $$;
 -- Returns `value` unchanged. Fails if it is not between `low` and `high`.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_within(
     name text, value bigint, low bigint, high bigint) RETURNS bigint
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF value NOT BETWEEN low AND high THEN
         RAISE invalid_parameter_value USING
@@ -677,8 +668,7 @@ RETURN jsonb_path_query_array(@extschema@._idgen_presets(), '$.*[0]') @> epoch_m
 -- Parses an epoch in ISO 8601 or Unix milliseconds. Returns NULL unless it is a whole millisecond
 -- in the years 1 to 9998.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_epoch_ms(value text) RETURNS bigint
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     -- The caller has removed all white space, including that between a date and its time.
     parts constant text[] := coalesce(
@@ -727,8 +717,7 @@ $$;
 -- Parses a layout into an array like those of _idgen_presets(), or sets `problem` if it is invalid.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_parse_layout(
     layout text, OUT fields jsonb, OUT problem text)
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     names constant text[] := '{epoch,unit,time,shard,sequence,node}';
     rules constant text[] := ARRAY[
@@ -817,8 +806,7 @@ CREATE OR REPLACE FUNCTION @extschema@._idgen_fields(layout text,
     OUT epoch_ms bigint, OUT unit_ms int, OUT time_bits int, OUT shard_bits int,
     OUT sequence_bits int, OUT node_bits int, OUT shard_shift int, OUT sequence_shift int,
     OUT node_shift int, OUT low_bits int, OUT max_id bigint, OUT preset text)
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     fields jsonb := @extschema@._idgen_presets() -> layout;
     parsed record;
@@ -871,8 +859,7 @@ $$;
 -- Returns a message and a cure if a layout's epoch looks like a year, a date or a count of seconds,
 -- or if its shard width looks like a shard number. Otherwise returns NULL.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_likely_mistake(layout text) RETURNS text[]
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     plain constant text COLLATE "C" :=
         lower(regexp_replace(left(layout, 1000) COLLATE "C", '[[@colon@space:]]', '', 'g'));
@@ -900,8 +887,7 @@ $$;
 -- Returns `layout` unchanged. Fails if it is a likely mistake, unless this database stored it
 -- before that was refused. The planner evaluates this only once if the layout is a constant.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_as_meant(layout text) RETURNS text
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     mistake constant text[] := CASE WHEN strpos(layout COLLATE "C", '=') > 0
                                     THEN @extschema@._idgen_likely_mistake(layout) END;
@@ -919,8 +905,7 @@ $$;
 
 -- Writes a row of _idgen_fields() as a list of all its fields.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_spec_of(fields record) RETURNS text
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     node constant text := 'node=' || fields.node_bits;
     low_fields text[];
@@ -948,8 +933,7 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_layout(layout text DEFAULT 'idg
     OUT spec text, OUT epoch timestamptz, OUT unit interval, OUT time_bits int, OUT shard_bits int,
     OUT sequence_bits int, OUT ids_per_second bigint, OUT ends_at timestamptz,
     OUT javascript_safe boolean)
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     fields record := @extschema@._idgen_fields(@extschema@._idgen_as_meant(layout));
 BEGIN
@@ -1094,8 +1078,7 @@ $$;
 -- name. A parameter `layout` that is an array is a result of _idgen_numbers().
 
 CREATE OR REPLACE FUNCTION @extschema@._idgen_check_id(id bigint, max_id bigint) RETURNS bigint
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF id < 0 THEN
         RAISE invalid_parameter_value USING
@@ -1367,8 +1350,7 @@ END
 $$;
 
 CREATE OR REPLACE FUNCTION @extschema@._idgen_store_shard(shard_id bigint) RETURNS void
-    LANGUAGE plpgsql VOLATILE SECURITY DEFINER
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql VOLATILE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     -- Reject a caller who has EXECUTE but owns neither idgen nor the database. A caller without
     -- EXECUTE is allowed, since it can only have come through a SECURITY DEFINER function.
@@ -1399,8 +1381,7 @@ END
 $$;
 
 CREATE OR REPLACE FUNCTION @extschema@.idgen_set_shard(shard_id bigint) RETURNS void
-    LANGUAGE plpgsql VOLATILE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF current_setting('transaction_read_only')::boolean THEN
         RAISE read_only_sql_transaction USING
@@ -1488,8 +1469,7 @@ $$;
 -- Returns idgen.max_clock_lead and idgen.max_clock_wait in milliseconds. Any role can SET a name
 -- that no library defines, so we honour the lead only in sessions of the database's owner.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_clock_rule(OUT lead_ms numeric, OUT wait_ms numeric)
-    LANGUAGE plpgsql STABLE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     lead text := nullif(current_setting('idgen.max_clock_lead', true), '');
     wait constant text := nullif(current_setting('idgen.max_clock_wait', true), '');
@@ -1508,8 +1488,7 @@ $$;
 
 -- Sleeps until an ID dated `at_ms` may be issued. Fails if that would exceed idgen.max_clock_wait.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_wait_until(at_ms bigint) RETURNS void
-    LANGUAGE plpgsql VOLATILE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     rule record := @extschema@._idgen_clock_rule();
     behind_ms numeric;
@@ -1958,8 +1937,7 @@ RETURN @extschema@._idgen_next_id(@extschema@._idgen_numbers(layout),
 -- Returns the ceiling of a layout's generator: no ID that it has issued is higher. Returns 0 if it
 -- has issued none.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_ceiling_of(layout text) RETURNS bigint
-    LANGUAGE plpgsql VOLATILE STRICT SECURITY DEFINER
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql VOLATILE STRICT SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     fields record := @extschema@._idgen_fields(layout);
     g constant int := (@extschema@._idgen_numbers_of(fields))[12];
@@ -1974,8 +1952,7 @@ END
 $$;
 
 CREATE OR REPLACE FUNCTION @extschema@._idgen_advance_layout(layout text, past bigint) RETURNS void
-    LANGUAGE plpgsql VOLATILE STRICT
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     fields record := @extschema@._idgen_fields(layout);
     unit constant bigint := @extschema@._idgen_check_id(past, fields.max_id) >> fields.low_bits;
@@ -1990,8 +1967,7 @@ $$;
 
 -- Returns the latest time that a generator can be advanced to and still issue IDs.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_latest_time() RETURNS timestamptz
-    LANGUAGE plpgsql VOLATILE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     rule record := @extschema@._idgen_clock_rule();
 BEGIN
@@ -2003,8 +1979,7 @@ END
 $$;
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_advance_as(layout text, past bigint) RETURNS void
-    LANGUAGE plpgsql VOLATILE STRICT SECURITY DEFINER
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql VOLATILE STRICT SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     PERFORM @extschema@._idgen_vet_caller('snowflake_advance_as'::text);
     PERFORM @extschema@._idgen_advance_layout(layout, past);
@@ -2016,8 +1991,7 @@ END
 $$;
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_advance(past bigint) RETURNS void
-    LANGUAGE plpgsql VOLATILE STRICT SECURITY DEFINER
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql VOLATILE STRICT SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     PERFORM @extschema@._idgen_vet_caller('snowflake_advance'::text);
     PERFORM @extschema@.snowflake_advance_as('idgen'::text, past);
@@ -2025,8 +1999,7 @@ END
 $$;
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_rewind() RETURNS timestamptz
-    LANGUAGE plpgsql VOLATILE STRICT SECURITY DEFINER
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql VOLATILE STRICT SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     -- A burst of calls can put a generator this far ahead, so we rewind only a larger lead.
     ordinary_lead_ms constant bigint := 3000;
@@ -2144,8 +2117,7 @@ CREATE OR REPLACE FUNCTION @extschema@.uuidv4() RETURNS uuid
 RETURN gen_random_uuid();
 
 CREATE OR REPLACE FUNCTION @extschema@.uuidv7_at(ts timestamptz) RETURNS uuid
-    LANGUAGE plpgsql VOLATILE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql VOLATILE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     unix_ms constant numeric := @extschema@._idgen_unix_ms(ts);
 BEGIN
@@ -2160,8 +2132,7 @@ $$;
 
 -- Returns the lowest ULID for `ts`, as a uuid. A time out of range gives all zeros or all ones.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_uuid_floor(ts timestamptz) RETURNS uuid
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     unix_ms constant numeric := @extschema@._idgen_unix_ms(ts);
 BEGIN
@@ -2173,8 +2144,7 @@ END
 $$;
 
 CREATE OR REPLACE FUNCTION @extschema@.uuidv7_min(ts timestamptz) RETURNS uuid
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     bytes bytea := uuid_send(@extschema@._idgen_uuid_floor(ts));
 BEGIN
@@ -2185,8 +2155,7 @@ END
 $$;
 
 CREATE OR REPLACE FUNCTION @extschema@.timestamp_of(id uuid) RETURNS timestamptz
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     bytes constant bytea := uuid_send(id);
     hex text;
@@ -2215,8 +2184,7 @@ RETURN encode(substr(pairs, first_byte * 2 + 1, 2)
               || @extschema@._idgen_twelve_digits(low, pairs, 1024::bigint), 'escape');
 
 CREATE OR REPLACE FUNCTION @extschema@.uuid_to_ulid(id uuid) RETURNS text
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     bits constant varbit := ('x' || encode(uuid_send(id), 'hex'))::varbit;
     high constant bigint := substring(bits FROM 9 FOR 60)::bigint;
@@ -2260,8 +2228,7 @@ $$;
 -- be in upper case only if `kind` is 'ULID'.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_base32_in(kind text, value text, skipped int)
     RETURNS uuid
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     id constant uuid := @extschema@._idgen_from_base32(substr(value, skipped + 1), kind = 'ULID');
 BEGIN
@@ -2298,8 +2265,7 @@ RETURN @extschema@.uuid_to_ulid(@extschema@._idgen_uuid_floor(ts));
 
 -- Validates a TypeID's prefix, and returns it with an underscore appended, unless it is empty.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_typeid_start(prefix text) RETURNS text
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF octet_length(prefix) = 0 THEN
         RETURN '';
@@ -2336,8 +2302,7 @@ RETURN @extschema@._idgen_base32_in(
     'TypeID'::text, typeid, length(@extschema@._idgen_prefix_in('TypeID'::text, typeid)));
 
 CREATE OR REPLACE FUNCTION @extschema@.typeid_prefix(typeid text) RETURNS text
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN CASE WHEN @extschema@.typeid_to_uuid(typeid) IS NOT NULL THEN left(typeid, -27) END;
 END
@@ -2345,8 +2310,7 @@ $$;
 
 -- Decodes `id` if it is `start` and 26 digits of base 32. Otherwise returns NULL.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_uuid_after(start text, id text) RETURNS uuid
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     value constant text COLLATE "C" := @extschema@._idgen_trimmed_to(id, length(start) + 26);
 BEGIN
@@ -2374,8 +2338,7 @@ RETURN CASE lower(name COLLATE "C")
 END;
 
 CREATE OR REPLACE FUNCTION @extschema@.id_alphabet(name text) RETURNS text
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF @extschema@._idgen_named_alphabet(name) IS NULL THEN
         RAISE invalid_parameter_value USING
@@ -2388,8 +2351,7 @@ $$;
 
 -- Validates an alphabet and splits it into characters. For a constant, the planner does this once.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_characters(alphabet text) RETURNS text[]
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     no_ranges constant text :=
         'An alphabet has no ranges. List each character, or use id_alphabet().';
@@ -2443,8 +2405,7 @@ RETURN overlay(overlay(uuid_send(gen_random_uuid()) PLACING '' FROM 9 FOR 1)
 
 -- Returns `len` random characters of the default alphabet, which is that of base 64 but for two.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_draw_url(len int) RETURNS text
-    LANGUAGE plpgsql VOLATILE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql VOLATILE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     bytes bytea := '';
 BEGIN
@@ -2461,8 +2422,7 @@ $$;
 
 -- Returns a string of `len` characters, each drawn uniformly at random from `characters`.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_draw(len int, characters text[]) RETURNS text
-    LANGUAGE plpgsql VOLATILE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql VOLATILE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     radix constant int := cardinality(characters);
     width constant int := CASE WHEN radix <= 256 THEN 1 ELSE 2 END;
@@ -2510,8 +2470,7 @@ RETURN CASE
 -- Returns the probability that any two of `ids` random codes are equal, computed with logarithms.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_collision(ids float8, len bigint, radix int)
     RETURNS float8
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     ln_codes constant float8 := len * ln(radix::float8);
     ln_clashes float8;
@@ -2551,8 +2510,7 @@ RETURN @extschema@._idgen_collision(
 
 CREATE OR REPLACE FUNCTION @extschema@._idgen_length_needed(ids float8, probability float8, radix int)
     RETURNS int
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     len int := 1;
 BEGIN
@@ -2591,8 +2549,7 @@ RETURN CASE WHEN number >= 0
 
 -- Pads the digits of `n`, which have no zeros in front, to `width`. Fails if they are more.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_padded(code text, n bigint, width int) RETURNS text
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF width NOT BETWEEN length(code) AND 65536 THEN
         PERFORM @extschema@._idgen_within('width'::text, width::bigint, 0::bigint, 65536::bigint);
@@ -2635,8 +2592,7 @@ END
 $$;
 
 CREATE OR REPLACE FUNCTION @extschema@.base62_decode(code text) RETURNS bigint
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     value constant text COLLATE "C" := @extschema@._idgen_trimmed(code);
     number constant bigint := @extschema@._idgen_from_base62(ltrim(value, '0'));
@@ -2658,8 +2614,7 @@ $$;
 
 -- Validates the prefix for a prefixed ID, and returns it with an underscore appended.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_prefixed_start(prefix text) RETURNS text
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF NOT @extschema@._idgen_is_prefix(prefix) THEN
         RAISE invalid_parameter_value USING
@@ -2684,8 +2639,7 @@ RETURN @extschema@._idgen_prefixed_start(prefix) || @extschema@._idgen_eleven_di
 
 -- Decodes `id` if it is `start` and 11 digits of base 62 that fit a bigint. Otherwise returns NULL.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_key_after(start text, id text) RETURNS bigint
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     value constant text COLLATE "C" := @extschema@._idgen_trimmed_to(id, length(start) + 11);
 BEGIN
@@ -2746,8 +2700,7 @@ $$;
 
 CREATE OR REPLACE FUNCTION @extschema@._idgen_refuse_as_uuid(kind text, id text, hint text)
     RETURNS void
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     value constant text COLLATE "C" := id;
     closing constant int := strpos(value, '}');
@@ -2771,8 +2724,7 @@ $$;
 -- Fails if the form of a number shows that it has passed through floating point. Its last digits
 -- are then probably wrong, so it would identify another row.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_check_not_rounded(id text) RETURNS void
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     spreadsheet constant text :=
         'A spreadsheet keeps 15 digits of a number. Import the column as text.';
@@ -2798,8 +2750,7 @@ $$;
 
 -- Fails if text looks like a default NanoID, and not like any ID that holds a time.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_check_not_nanoid(id text) RETURNS void
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF id COLLATE "C" !~ '^[-_0-9A-Za-z]{21}$' OR id COLLATE "C" ~ '^-@question@[0-9]+$' THEN
         RETURN;
@@ -2815,8 +2766,7 @@ $$;
 
 -- Raises the error for text that is not an ID, with a detail for the format that it most resembles.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_refuse_as_any(id text) RETURNS void
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     formats constant text :=
         'Pass a snowflake, UUID, ULID, TypeID or prefixed ID. '
@@ -2900,8 +2850,7 @@ END
 $$;
 
 CREATE OR REPLACE FUNCTION @extschema@._idgen_ksuid_time(id text) RETURNS timestamptz
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     digits constant text COLLATE "C" := @extschema@.id_alphabet('base62'::text);
     number numeric := 0;
@@ -2925,8 +2874,7 @@ $$;
 -- The portable edition's timestamp_of(text), id_inspect() and id_is_valid(), for any kind of ID.
 
 CREATE OR REPLACE FUNCTION @extschema@.timestamp_of(id text) RETURNS timestamptz
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     value constant text COLLATE "C" := @extschema@._idgen_unwrapped(id);
     kind text;
@@ -3011,8 +2959,7 @@ $$;
 
 -- Returns a format's name in lower case, or "snowflake" if the format is a layout.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_kind_of_format(named_format text) RETURNS text
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     name constant text COLLATE "C" :=
         lower(@extschema@._idgen_trimmed(left(named_format, 1000)) COLLATE "C");
@@ -3116,8 +3063,7 @@ $$;
 CREATE OR REPLACE FUNCTION @extschema@.id_inspect(id text, INOUT format text DEFAULT NULL,
     OUT created_at timestamptz, OUT shard_id int, OUT sequence int, OUT as_uuid uuid,
     OUT prefix text)
-    LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     named constant text := @extschema@._idgen_as_meant(format);
     value constant text := @extschema@._idgen_unwrapped(id);
@@ -3146,8 +3092,7 @@ $$;
 
 -- Returns the highest ID of a format that is a layout, and otherwise 0.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_highest_in(format text) RETURNS bigint
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN CASE @extschema@._idgen_kind_of_format(format)
            WHEN 'snowflake' THEN (@extschema@._idgen_numbers(format))[4] ELSE 0 END;
@@ -3157,8 +3102,7 @@ $$;
 -- Implements id_is_valid(). `kind` is from _idgen_kind_of_format().
 CREATE OR REPLACE FUNCTION @extschema@._idgen_is_valid_as(id text, kind text, max_id bigint)
     RETURNS boolean
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     value constant text COLLATE "C" := id;
 BEGIN
@@ -9394,8 +9338,7 @@ RETURN @extschema@.current_shard_id();
 
 -- Returns the text of the call that issues IDs in a layout. Reports name a generator by it.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_layout_label(layout text) RETURNS text
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     name constant text := coalesce((@extschema@._idgen_fields(layout)).preset,
                                    (@extschema@.snowflake_layout(layout)).spec);
@@ -9514,8 +9457,7 @@ $$;
 
 CREATE OR REPLACE FUNCTION @extschema@._idgen_findings(callers_path text)
     RETURNS TABLE (severity text, object text, finding text, hint text)
-    LANGUAGE plpgsql VOLATILE SET jit = off
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql VOLATILE SET jit = off SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     no_shard_hint constant text := CASE
         WHEN @extschema@.current_shard_id() IS NULL THEN @extschema@._idgen_no_shard_hint() END;
@@ -9591,321 +9533,20 @@ $$;
 -- Gathers the grants: those of api.sql, and the GRANT statements of the other files, which
 -- scripts/join-sql has moved here. Run where they stand, they would give back at each upgrade what
 -- an administrator has revoked. This also writes the comments of api.sql.
+--
+-- A helper in SQL or PL/pgSQL that runs as its caller can do nothing that the caller cannot, so
+-- every role may call it. Any other helper is closed, unless it has a GRANT.
 DO $$
 DECLARE
     grants jsonb := (SELECT jsonb_agg(statement) FROM (VALUES
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_padding()', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_invisible()', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_trimmed(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_trimmed_to(text, int)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_code_point(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_quoted(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_malformed(text, text, text, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_bad_character(text, text, int, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_check_characters(text, text, text, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_check_digits(text, text, int, text, int, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_is_prefix(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_prefix_in(text, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_unix_ms(timestamptz)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_time_at(bigint)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_time_near(bigint)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_whole_ms(timestamptz)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_now_ms()', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_iso(numeric)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_within(text, bigint, bigint, bigint)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_presets()', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_is_preset_epoch(jsonb)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_epoch_ms(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_parse_layout(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_fields(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_likely_mistake(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_as_meant(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_spec_of(record)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_generator_names()', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_class_of(record)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_generator_named(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_numbers_of(record)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_preset_numbers()', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_numbers(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_node_numbers(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_check_id(bigint, bigint)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_field_of(bigint, bigint[], int)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_exact_time_of(bigint, bigint[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_time_of(bigint, bigint[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_make_in(timestamptz, bigint, bigint, bigint[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_lowest_id(bigint, bigint[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_min_in(timestamptz, bigint[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_planned_shard()', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_store_shard(bigint)', 'pg_database_owner'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_no_shard_hint()', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_vet_caller(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_given_shard(text, bigint)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_clock_rule()', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_wait_until(bigint)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_describe_generators()', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_each(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_sequences(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_value(regclass)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_base_of(int)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_next_tick_of(int, bigint)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_tick_at(int, bigint)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_ms_at(int, bigint)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_each_generator()', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_first_tick(int)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_last_tick_ms(int)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_take_turn()', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_move_to(int, bigint, text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_next_id(bigint[], bigint, boolean)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_ceiling_of(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_advance_layout(text, bigint)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_latest_time()', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_digit_pairs(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_twelve_digits(bigint, bytea, bigint)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_digit_values(text, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_digit_at(bytea, int, bytea)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_now_stamp()', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_rising_stamp()', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_uuid_floor(timestamptz)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_ulid_digits(int, bigint, bigint, bytea)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_from_base32(text, boolean)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_base32_in(text, text, int)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_typeid_start(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_typeid_digits(uuid)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_uuid_after(text, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_named_alphabet(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_characters(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_random_bytes()', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_draw_url(int)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_draw(int, text[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_collision(float8, bigint, int)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_length_needed(float8, float8, int)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_base62(text, bigint)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_padded(text, bigint, int)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_from_base62(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_prefixed_start(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_eleven_digits(bigint)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_key_after(text, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_unwrapped(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_uuid_in(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_refuse_as_uuid(text, text, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_check_not_rounded(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_check_not_nanoid(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_refuse_as_any(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_bigint_in(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_snowflake_in(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_prefixed_key_in(text, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_ulid_time(uuid)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_ksuid_time(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_format_of(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_kind_of_format(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_inspect_as(text, text, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_highest_in(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_is_valid_as(text, text, bigint)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_accepted_layouts()', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_schema_functions()', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_places_of_0_2_0(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_is_distributed(oid)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_is_distribution_column(pg_attribute)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_is_citus_shard(oid)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_citus_copy_hint(regclass)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_check_undistributed(regclass, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_base_type(oid, int)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_type_limit(oid, int)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_is_number(oid)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_tree(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_uncast(jsonb)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_argument(jsonb, int)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_text_in(jsonb)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_number_in(jsonb)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_bytes_in(jsonb)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_callees(oid)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_default_columns(oid[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_public_functions()', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_generator_sequence(name, jsonb)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_defaults()', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_generator_of(record)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_node_bits(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_name_of(oid)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_family(oid)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_tables_under(oid)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_fence(text, bigint)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_column_to_settle(regclass, name, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_ways_into(regclass)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_writers_of(regclass)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_settle(regclass, text, bigint)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_check_owner(text, regclass, "char"[], text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_live_column(text, regclass, name, boolean)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_default_call(regclass, smallint)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_new_sequence(regclass, name, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_grant_usage(text, regclass, regclass)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_run(text[], boolean)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_check_wide(regclass, smallint)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_is_other_generator(pg_proc)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_key_columns(oid, smallint)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_topmost(pg_attribute[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_value_of(jsonb, smallint, numeric)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_spelt_length(jsonb, smallint, numeric)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_cuts(jsonb, smallint, numeric)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_bounds_accept(jsonb, numeric)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_own_obstacles(pg_attribute, numeric)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_table_obstacles(oid, name, numeric, oid[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_obstacles(pg_attribute[], numeric)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_name(text, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_shadow(pg_attribute)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_wide_type(pg_attribute)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_ancestors(oid)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_level(oid)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_by_table(pg_attribute[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_columns_in(jsonb, oid[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_source(pg_attribute)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_numbered(oid)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_is_partition_key(pg_attribute)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_rebuilt(pg_attribute[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_tables(regclass[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_unnumbered_key(oid)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_holders(pg_attribute[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_narrow(pg_attribute[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_reordered(pg_attribute[], boolean)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_users(oid, oid, int)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_dependents(pg_attribute[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_views(pg_attribute[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_view_locks(oid[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_role(oid)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_quote(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_comment(text, regclass, oid, int)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_options(text[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_tablespace(oid)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_grants(text, aclitem[], name)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_rights(text, "char", oid, aclitem[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_column_settings(pg_attribute)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_restore_columns(pg_attribute[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_relation_settings(pg_class, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_index_body(oid)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_make_index(oid, pg_attribute[], boolean)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_remake_constraint( pg_constraint, pg_attribute[], boolean)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_remake_view(pg_class)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_make_policy(pg_policy)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_enable(oid, text, "char")', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_remake(regclass, oid, pg_attribute[], boolean)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_remakes(pg_attribute[], boolean)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_compiled(pg_attribute[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_recompile(jsonb, pg_attribute[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_default(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_check_above(pg_attribute, text, numeric)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_owned(pg_attribute)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_old_sequence(pg_attribute)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_adoption(pg_attribute, text, boolean)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_widen_sequences(pg_attribute[], pg_attribute[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_alterations( oid, pg_attribute[], pg_attribute[], boolean)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_rebuild(pg_class, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_rewrite(pg_attribute[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_offline(pg_attribute[], pg_attribute[], text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_lines(text[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_duration(text, interval)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_await_snapshots(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_with_locks(oid[], oid[], text, text, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_require(text, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_proofs(pg_attribute[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_add_shadows(pg_attribute[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_new_index(oid, pg_attribute[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_new_indexes(pg_attribute[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_name_index_columns(regclass, name[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_mark_for(pg_constraint)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_mark_on(oid)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_validate(oid[], jsonb[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_finish_validation(oid[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_may_skip_triggers()', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_update_hooks(oid)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_skips_triggers(oid)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_firing_hooks(oid)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_mute(regclass)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_unfilled(pg_attribute[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_backfill(regclass, pg_attribute[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_is_movable(pg_constraint)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_references_to(pg_attribute[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_redirected(text, pg_constraint, pg_attribute[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_redirect(pg_constraint, pg_attribute[], text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_targets(pg_attribute[], pg_attribute[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_swap_order(pg_attribute[], pg_attribute[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_hash(pg_attribute[], text[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_digest(regclass[], name[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_widens_all(regclass, name, regclass[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_swap_checks(pg_attribute[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_exchange(pg_attribute[], oid[], pg_attribute[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_keep_identity(pg_attribute)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_swap( pg_attribute[], pg_attribute[], text, oid[], pg_attribute[], jsonb)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_swaps( pg_attribute[], pg_attribute[], pg_attribute[], text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_online( pg_attribute[], pg_attribute[], pg_attribute[], text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_shadowed()', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_shadow_columns(pg_attribute[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_drop_shadows(pg_attribute[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_abort_rows(regclass[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_wide_list(oid, pg_attribute[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_failing_views(pg_attribute[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_failing_expressions(pg_attribute[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_publications(oid)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_hazards(pg_attribute[], boolean, boolean)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_is_stored(oid)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_goes_by_position(regclass, oid, oid)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_is_hypertable(oid)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_blockers(pg_attribute[], boolean)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_online_blockers(pg_attribute[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_snake_case(name)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_reference_names(pg_attribute[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_endings(name)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_is_users(oid, oid, oid)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_loose_references( pg_attribute[], pg_attribute[], boolean)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_sequence_notes(pg_attribute[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_side_effects(pg_attribute[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_online_advice(pg_attribute[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_all_routines()', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_words(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_routines(oid[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_any_of(text[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_routine_title(pg_proc)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_routine_notes( pg_attribute[], pg_attribute[], pg_attribute[], boolean, boolean)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_relations_named(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_taken_in_order(pg_proc, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_routine_blockers()', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_adoption_blockers( pg_attribute, pg_attribute[], text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_domain_blockers(pg_attribute[])', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_key_blockers( pg_attribute[], text, boolean, boolean, jsonb)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_verdicts(pg_attribute[], text, boolean, boolean)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_rows(regclass[], text, boolean, boolean)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_print(text, regclass[], text, boolean)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_argument_problem(record, record)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_result_length(record, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_nanoid_radix(jsonb)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_sorted_alphabet(name)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_sorts_as_c(oid, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_missing_grant(record)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_call_findings(record, record, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_clash_findings(record, bigint, int)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_schemas_on_paths(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_function_findings(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_has_ordered_index(oid, name)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_highest(record, bigint, boolean)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_ceiling_for(record, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_advance_limit(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_column_value_findings(record, record, bigint)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_issues_from_state(name)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_wrapped_defaults()', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_why_untracked(record)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_column_findings(text, jsonb)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_plan_findings()', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_keys_to_examine()', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_key_findings(record, text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_grant_findings()', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_subscription_findings()', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_registration(regclass)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_database_shard()', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_layout_label(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_is_trusted(oid)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_name_to_read(oid)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_read_as_owner(regclass, text)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_clock_findings()', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_findings(text)', 'PUBLIC'),
-    ('EXECUTE', 'FUNCTION', '@extschema@._idgen_revoke_all(regclass)', 'PUBLIC'),
     ('EXECUTE', 'FUNCTION', '@extschema@._idgen_installed()', 'PUBLIC')
     ) AS statement (privileges, kind, object, role));
     function record;
@@ -9923,6 +9564,13 @@ BEGIN
                 'object', function.oid::text, 'role', function.granted_to);
         END IF;
     END LOOP;
+    SELECT grants || jsonb_agg(jsonb_build_object('privileges', 'EXECUTE', 'kind', 'ROUTINE',
+               'object', oid::regprocedure::text, 'role', 'PUBLIC', 'is_harmless', true))
+    INTO grants FROM pg_proc
+    WHERE pronamespace = '@extschema@'::regnamespace AND starts_with(proname::text, '_idgen_')
+      AND oid <> ALL (current_setting('idgen_script.others')::oid[])
+      AND probin IS NULL AND NOT prosecdef
+      AND prorettype NOT IN ('trigger'::regtype, 'event_trigger'::regtype);
     PERFORM set_config('idgen_script.grants', grants::text, true);
 END
 $$;
@@ -9980,9 +9628,9 @@ BEGIN
     FOR statement IN
         SELECT format('GRANT %s ON %s %s TO %s', privileges, kind, object, role)
         FROM jsonb_to_recordset(current_setting('idgen_script.grants')::jsonb)
-            AS (privileges text, kind text, object text, role text)
-        WHERE CASE kind WHEN 'TABLE' THEN object::regclass::oid
-                        ELSE object::regprocedure::oid END <> ALL (earlier)
+            AS (privileges text, kind text, object text, role text, is_harmless boolean)
+        WHERE is_harmless OR CASE kind WHEN 'TABLE' THEN object::regclass::oid
+                                       ELSE object::regprocedure::oid END <> ALL (earlier)
     LOOP
         EXECUTE statement;
     END LOOP;
@@ -10281,7 +9929,7 @@ BEGIN
 
     script := replace(script, chr(13), '');
     IF encode(sha256(convert_to(script, 'UTF8')), 'hex')
-       <> 'ef0d3d70444d3d3f7ec808520b32452e1e9a4034e0052478e5bed393008c469a' THEN
+       <> '2f4b7ac20e4f510570065187a15508bbafc33821a46f96266c7d8a0fba27b099' THEN
         RAISE data_corrupted USING
             MESSAGE = 'the text of idgen''s script was changed on its way to the server',
             HINT = 'Send the file as it is, with no formatter, template or parameters.';

@@ -20,7 +20,6 @@ BEGIN
     END IF;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_check_wide(regclass, smallint) TO PUBLIC;
 
 -- Returns true if a default's function may be a third-party snowflake generator, such as
 -- Instagram's recipe, Mastodon's timestamp_id() or pgEdge's snowflake.nextval().
@@ -34,7 +33,6 @@ BEGIN
            ) IS TRUE;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_is_other_generator(pg_proc) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_adopt(
     tbl regclass, col name, layout text DEFAULT NULL, dry_run boolean DEFAULT false)

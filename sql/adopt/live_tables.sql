@@ -24,7 +24,6 @@ BEGIN
     RETURN class;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_check_owner(text, regclass, "char"[], text) TO PUBLIC;
 
 -- Checks that the caller may change a column's default, and describes the column. `source` is the
 -- sequence of its default or identity, and `highest` is its highest value. Unless `dry_run`, we
@@ -70,7 +69,6 @@ BEGIN
     EXECUTE format('SELECT max(%I) FROM %s', col, tbl) INTO highest;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_live_column(text, regclass, name, boolean) TO PUBLIC;
 
 -- Returns the function that a column's default calls, and the default's expression tree without its
 -- outer casts. `function` is NULL if that expression is not a function call.
@@ -83,7 +81,6 @@ BEGIN
     function := (SELECT p FROM pg_proc p WHERE oid = (call ->> 'funcid')::oid);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_default_call(regclass, smallint) TO PUBLIC;
 
 -- Picks an unused name for a column's new sequence, and returns the statements that create it.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_new_sequence(
@@ -108,7 +105,6 @@ BEGIN
         format('ALTER SEQUENCE %s OWNED BY %s.%I', name, tbl, col)];
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_new_sequence(regclass, name, text) TO PUBLIC;
 
 -- Returns the GRANT that lets every role that could use the column's old default use `sequence`.
 -- Those are the roles with privileges on `old_sequence`. If that is NULL, they are the roles that
@@ -140,7 +136,6 @@ BEGIN ATOMIC
           AND grantee <> (SELECT relowner FROM pg_class WHERE oid = tbl)
         HAVING count(*) > 0);
 END;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_grant_usage(text, regclass, regclass) TO PUBLIC;
 
 -- Runs the statements, unless `dry_run`, and returns each with a semicolon.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_run(statements text[], dry_run boolean)
@@ -157,4 +152,3 @@ BEGIN
     END LOOP;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_run(text[], boolean) TO PUBLIC;

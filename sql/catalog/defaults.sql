@@ -51,7 +51,6 @@ BEGIN
       AND CASE WHEN has_citus THEN NOT @helpers@._idgen_is_citus_shard(adrelid) ELSE true END;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_default_columns(oid[]) TO PUBLIC;  -- portable only
 
 -- Returns the OIDs of idgen's public functions, and not of other functions in the same schema.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_public_functions() RETURNS oid[]
@@ -69,7 +68,6 @@ BEGIN
               JOIN pg_type USING (oid)))));
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_public_functions() TO PUBLIC;  -- portable only
 
 -- Returns the sequence that a call names as its generator, or NULL. Another sequence in the same
 -- default, such as one that picks the shard, is none.
@@ -79,7 +77,6 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_generator_sequence(function name, ca
 RETURN CASE WHEN function = 'snowflake_nextval'
             THEN (@helpers@._idgen_number_in(@helpers@._idgen_argument(call, 0)) & 4294967295)::oid
        END;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_generator_sequence(name, jsonb) TO PUBLIC;
 
 -- Returns a row for each call of an idgen function in a column's default. Other functions take such
 -- a row as `column_default`. `is_whole` means that the call is the whole default, apart from casts.
@@ -137,7 +134,6 @@ BEGIN
     END LOOP;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_defaults() TO PUBLIC;  -- portable only
 
 -- Returns the layout and shard of the snowflakes that a default issues. `layout` is NULL if the
 -- default does not determine it. `shard_id` is NULL if the default uses the database's number
@@ -169,7 +165,6 @@ BEGIN
     END IF;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_generator_of(record) TO PUBLIC;
 
 -- Returns the number of node bits in a valid layout. snowflake_layout() has no column for them.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_node_bits(layout text) RETURNS int
@@ -179,7 +174,6 @@ BEGIN
     RETURN coalesce(substring((@extschema@.snowflake_layout(layout)).spec, 'node=([0-9]+)'), '0');
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_node_bits(text) TO PUBLIC;  -- portable only
 
 -- Returns a relation's schema-qualified name.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_name_of(relation oid) RETURNS text
@@ -189,7 +183,6 @@ BEGIN
             FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE c.oid = relation);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_name_of(oid) TO PUBLIC;
 
 -- Returns the pg_class rows of a table and of its partitions or children at every level.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_family(relation oid) RETURNS SETOF pg_class
@@ -210,7 +203,6 @@ BEGIN
     SELECT c.* FROM family, LATERAL (SELECT * FROM pg_class WHERE oid = member OFFSET 0) AS c;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_family(oid) TO PUBLIC;
 
 -- Returns the rows of _idgen_family() that are ordinary tables.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_tables_under(relation oid) RETURNS SETOF pg_class
@@ -219,4 +211,3 @@ BEGIN
     RETURN QUERY SELECT * FROM @helpers@._idgen_family(relation) WHERE relkind = 'r';
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_tables_under(oid) TO PUBLIC;  -- portable only

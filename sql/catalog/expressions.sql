@@ -40,7 +40,6 @@ EXCEPTION WHEN data_exception OR program_limit_exceeded THEN
     RETURN NULL;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_tree(text) TO PUBLIC;
 
 -- Strips a node's casts and COLLATE clauses, and the name of a named argument.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_uncast(node jsonb) RETURNS jsonb
@@ -59,7 +58,6 @@ BEGIN
     END LOOP;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_uncast(jsonb) TO PUBLIC;
 
 -- Returns a call's argument number `place` (from 0), positional or named, or NULL if it is omitted.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_argument(call jsonb, place int) RETURNS jsonb
@@ -79,7 +77,6 @@ BEGIN
     RETURN NULL;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_argument(jsonb, int) TO PUBLIC;
 
 -- Returns the value of a node that is a text constant, or NULL for any other node.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_text_in(node jsonb) RETURNS text
@@ -92,7 +89,6 @@ BEGIN
     RETURN NULL;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_text_in(jsonb) TO PUBLIC;
 
 -- Returns the value of a node that is an integer constant, or NULL. It assumes little-endian bytes.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_number_in(node jsonb) RETURNS bigint
@@ -114,7 +110,6 @@ BEGIN
     RETURN number;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_number_in(jsonb) TO PUBLIC;
 
 -- Returns the raw bytes of a node that is a constant.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_bytes_in(node jsonb) RETURNS bytea
@@ -126,7 +121,6 @@ BEGIN
             FROM string_to_table(listed, ' ') WITH ORDINALITY AS bytes (byte, n));
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_bytes_in(jsonb) TO PUBLIC;
 
 -- Returns the routines that a routine calls, except built-in ones. A body that is stored as a
 -- string has no dependencies, so we search it for names, and may find too many.
@@ -145,4 +139,3 @@ BEGIN
     WHERE caller.oid = function;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_callees(oid) TO PUBLIC;

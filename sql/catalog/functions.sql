@@ -21,4 +21,3 @@ BEGIN ATOMIC
     FROM pg_proc p JOIN pg_language l ON l.oid = prolang
     WHERE pronamespace IN (to_regnamespace('@extschema@'), to_regnamespace('@helpers@'));
 END;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_schema_functions() TO PUBLIC;  -- portable only

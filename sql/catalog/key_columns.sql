@@ -43,7 +43,6 @@ BEGIN
         SELECT * FROM pg_attribute WHERE attrelid = relation AND attnum = place OFFSET 0) AS a;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_key_columns(oid, smallint) TO PUBLIC;
 
 -- Returns the members of `columns` that are not inherited from another member.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_topmost(columns pg_attribute[])
@@ -63,4 +62,3 @@ BEGIN
     ORDER BY a.attrelid, a.attnum;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_topmost(pg_attribute[]) TO PUBLIC;

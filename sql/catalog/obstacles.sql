@@ -70,7 +70,6 @@ EXCEPTION WHEN data_exception OR program_limit_exceeded THEN
     RETURN NULL;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_value_of(jsonb, smallint, numeric) TO PUBLIC;
 
 -- Returns the length of the text that an expression gives, if that text spells out `id` or a number
 -- as large. Returns NULL for any other expression, such as a hash of `id` or its remainder.
@@ -92,7 +91,6 @@ BEGIN
           AND proname IN ('textcat', 'textanycat', 'anytextcat', 'upper', 'lower'));
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_spelt_length(jsonb, smallint, numeric) TO PUBLIC;
 
 -- Returns true if an expression cuts a text that spells out `id`, as lpad(id::text, 8, '0') does.
 -- One or two characters are taken for a bucket, which is not meant to tell rows apart.
@@ -112,7 +110,6 @@ BEGIN
               BETWEEN 3 AND @helpers@._idgen_spelt_length(call -> 'args' -> 0, place, id) - 1);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_cuts(jsonb, smallint, numeric) TO PUBLIC;
 
 -- Returns false only if a partition's bounds are sure to reject `value` in the first key column.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_bounds_accept(bounds jsonb, value numeric)
@@ -135,7 +132,6 @@ BEGIN
             OR value = high_value AND bounds -> 'upperdatums' -> 1 IS NULL) IS NOT TRUE;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_bounds_accept(jsonb, numeric) TO PUBLIC;
 
 -- Returns the obstacles to storing `id` in a column of one table, with a hint (`cure`) for each.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_own_obstacles(col pg_attribute, id numeric)
@@ -189,7 +185,6 @@ BEGIN
     END IF;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_own_obstacles(pg_attribute, numeric) TO PUBLIC;
 
 -- Returns the obstacles in a table, and in the partitions or children that can get its new rows. A
 -- child that has several parents among `tables` is left to the first, so that it is read only once.
@@ -255,7 +250,6 @@ BEGIN
     WHERE NOT needs_one_child OR (SELECT count(DISTINCT child) FROM below) = cardinality(children);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_table_obstacles(oid, name, numeric, oid[]) TO PUBLIC;
 
 -- Returns all obstacles to storing `id` in a key's columns. It does not check for narrow types.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_obstacles(holders pg_attribute[], id numeric)
@@ -270,4 +264,3 @@ BEGIN
     ORDER BY 1;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_obstacles(pg_attribute[], numeric) TO PUBLIC;

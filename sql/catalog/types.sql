@@ -12,7 +12,6 @@ BEGIN ATOMIC
     )
     SELECT oid, chain.modifier FROM chain ORDER BY depth DESC LIMIT 1;
 END;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_base_type(oid, int) TO PUBLIC;
 
 -- Returns the highest integer up to which a type is exact, or NULL if the type does not limit a
 -- bigint. A type or column that has such a limit is called narrow.
@@ -31,11 +30,9 @@ BEGIN ATOMIC
     END
     FROM @helpers@._idgen_base_type($1, $2) AS base;
 END;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_type_limit(oid, int) TO PUBLIC;
 
 -- Returns true if a base type is a number that we can compare with a bigint without a cast.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_is_number(type oid) RETURNS boolean
     LANGUAGE sql IMMUTABLE
 RETURN type IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype, 'numeric'::regtype,
                 'float8'::regtype);
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_is_number(oid) TO PUBLIC;  -- portable only

@@ -15,8 +15,6 @@ BEGIN
           AND indoption[0] IN (0, 3));  -- ASC NULLS LAST, or DESC NULLS FIRST
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_has_ordered_index(oid, name)
-    TO PUBLIC;  -- portable only
 
 -- Returns a column's highest value up to `at_most`, in a table and all its partitions. Unless
 -- `may_scan` is true, it reads only small tables and those with an index on the column, and skips
@@ -75,8 +73,6 @@ BEGIN
     RETURN highest;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_highest(record, bigint, boolean)
-    TO PUBLIC;  -- portable only
 
 -- Returns the ceiling of a default's generator, or NULL if reading it would mean a long wait.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_ceiling_for(column_default record, layout text)
@@ -98,7 +94,6 @@ EXCEPTION WHEN OTHERS THEN
     RETURN ceiling;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_ceiling_for(record, text) TO PUBLIC;  -- portable only
 
 -- Returns the highest ID that idgen_catch_up() advances a generator past. A value that is over a
 -- day ahead is taken for another layout's, unless the clock rule allows it. We always leave half of
@@ -112,7 +107,6 @@ BEGIN
                   FROM @extschema@.snowflake_layout(layout))) - 1;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_advance_limit(text) TO PUBLIC;  -- portable only
 
 -- Reports a column whose `highest` value is above its generator. Its whole default is a valid call.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_column_value_findings(
@@ -155,5 +149,3 @@ BEGIN
     END IF;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_column_value_findings(record, record, bigint)
-    TO PUBLIC;  -- portable only

@@ -109,5 +109,3 @@ BEGIN
     END IF;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_column_findings(text, jsonb)
-    TO PUBLIC;  -- portable only

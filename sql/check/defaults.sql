@@ -43,8 +43,6 @@ EXCEPTION WHEN data_exception THEN
     RETURN SQLERRM;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_argument_problem(record, record)
-    TO PUBLIC;  -- portable only
 
 -- Returns the greatest length of a call's result as text, or NULL if its arguments do not tell.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_result_length(column_default record, layout text)
@@ -77,8 +75,6 @@ BEGIN
     END CASE;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_result_length(record, text)
-    TO PUBLIC;  -- portable only
 
 -- Returns the size of the alphabet in a call of nanoid(), or NULL if its arguments do not tell.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_nanoid_radix(call jsonb) RETURNS int
@@ -97,7 +93,6 @@ EXCEPTION WHEN data_exception THEN
     RETURN NULL;  -- The invalid call of id_alphabet() is reported separately.
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_nanoid_radix(jsonb) TO PUBLIC;  -- portable only
 
 -- Returns the alphabet of a function whose IDs are meant to sort as text, or NULL for any other.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_sorted_alphabet(function name) RETURNS text
@@ -108,7 +103,6 @@ RETURN CASE
     WHEN function IN ('base62_encode', 'prefixed_id') THEN @extschema@.id_alphabet('base62'::text)
     WHEN function IN ('uuidv7', 'idgen_uuidv7') THEN @extschema@.id_alphabet('hex'::text)
 END;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_sorted_alphabet(name) TO PUBLIC;  -- portable only
 
 -- Returns true if a collation sorts an alphabet's strings as "C" does. We sort pairs of characters,
 -- to detect contractions such as Czech "ch". Returns NULL if the collation has just been dropped,
@@ -129,7 +123,6 @@ EXCEPTION WHEN OTHERS THEN
     RETURN NULL;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_sorts_as_c(oid, text) TO PUBLIC;  -- portable only
 
 -- Returns the first login role that may insert into the table but lacks a privilege that the
 -- default needs. `cure` is the GRANT statement that fixes that.
@@ -162,7 +155,6 @@ BEGIN
     END IF;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_missing_grant(record) TO PUBLIC;  -- portable only
 
 -- Returns the findings about a valid call that depend on the column's type, and not on its table.
 -- `no_shard_hint` is NULL if the database has a shard number, or will get one.
@@ -232,8 +224,6 @@ BEGIN
     END IF;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_call_findings(record, record, text)
-    TO PUBLIC;  -- portable only
 
 -- Warns if a unique column has so many rows that its NanoIDs may collide. Its whole default is a
 -- call of nanoid() that draws `length` characters from an alphabet of `radix`.
@@ -263,5 +253,3 @@ BEGIN
     END IF;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_clash_findings(record, bigint, int)
-    TO PUBLIC;  -- portable only

@@ -23,7 +23,6 @@ BEGIN ATOMIC
         OR '$user' IN (SELECT entry FROM entries)
            AND nspname IN (SELECT rolname FROM pg_roles WHERE rolcanlogin));
 END;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_schemas_on_paths(text) TO PUBLIC;  -- portable only
 
 CREATE OR REPLACE FUNCTION @helpers@._idgen_function_findings(callers_path text)
     RETURNS TABLE (severity text, object text, finding text, hint text)
@@ -57,4 +56,3 @@ BEGIN
       AND p.oid NOT IN (SELECT oid FROM here JOIN installed USING (signature));
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_function_findings(text) TO PUBLIC;  -- portable only

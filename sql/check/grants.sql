@@ -51,4 +51,3 @@ BEGIN
     GROUP BY role;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_grant_findings() TO PUBLIC;  -- portable only

@@ -57,7 +57,6 @@ BEGIN
     END LOOP;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_findings() TO PUBLIC;  -- portable only
 
 -- Returns every column that could have an obstacle (see catalog/obstacles.sql) or a narrow column
 -- among those that hold its values, and some false positives. This takes one query in all, whereas
@@ -86,7 +85,6 @@ BEGIN
     SELECT * FROM unusual;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_keys_to_examine() TO PUBLIC;  -- portable only
 
 -- Reports the narrow columns and the obstacles that snowflake_adopt() would reject, for a key whose
 -- whole default issues snowflakes in `layout`.
@@ -121,4 +119,3 @@ BEGIN
     FROM @helpers@._idgen_obstacles(key_columns, next_id);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_key_findings(record, text) TO PUBLIC;  -- portable only

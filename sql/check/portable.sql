@@ -7,17 +7,14 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_registration(
 BEGIN ATOMIC
     SELECT NULL::text, NULL::int;
 END;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_registration(regclass) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @helpers@._idgen_database_shard() RETURNS int
     LANGUAGE sql VOLATILE
 RETURN @extschema@.current_shard_id();
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_database_shard() TO PUBLIC;
 
 -- Returns the text of the call that issues IDs in a layout. Reports name a generator by it.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_layout_label(layout text) RETURNS text
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     name constant text := coalesce((@helpers@._idgen_fields(layout)).preset,
                                    (@extschema@.snowflake_layout(layout)).spec);
@@ -26,7 +23,6 @@ BEGIN
                      ELSE format('snowflake_next_as(%L)', name) END;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_layout_label(text) TO PUBLIC;
 
 -- Returns true if it is safe to run a role's code with the current user's privileges, because the
 -- role is a member of the current user, or owns idgen.
@@ -37,7 +33,6 @@ RETURN pg_has_role(role, (SELECT oid FROM pg_roles WHERE rolname = current_user)
         SELECT datdba = nspowner OR pg_has_role(datdba, current_user, 'MEMBER')
         FROM pg_database, pg_namespace WHERE datname = current_database() AND nspname = '_idgen')
     OR role = (SELECT nspowner FROM pg_namespace WHERE nspname = '_idgen');
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_is_trusted(oid) TO PUBLIC;
 
 -- Returns a relation's name for a query, and locks the relation so that it keeps that name until
 -- our caller rolls back. Otherwise a view could take the name, and run its owner's code as us.
@@ -54,7 +49,6 @@ BEGIN
     RETURN name;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_name_to_read(oid) TO PUBLIC;
 
 -- Runs a query that returns one value. Plain SQL cannot switch to the relation's owner, as the
 -- native function does. So this runs as the current user, and fails if planning a query on the
@@ -114,7 +108,6 @@ BEGIN
     RETURN value;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_read_as_owner(regclass, text) TO PUBLIC;
 
 -- Reports each generator that is further ahead of the clock than a burst can put it.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_clock_findings()
@@ -141,8 +134,7 @@ GRANT EXECUTE ON FUNCTION @helpers@._idgen_clock_findings() TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @helpers@._idgen_findings(callers_path text)
     RETURNS TABLE (severity text, object text, finding text, hint text)
-    LANGUAGE plpgsql VOLATILE SET jit = off
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql VOLATILE SET jit = off SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     no_shard_hint constant text := CASE
         WHEN @extschema@.current_shard_id() IS NULL THEN @helpers@._idgen_no_shard_hint() END;
@@ -160,7 +152,6 @@ BEGIN
     FROM pg_extension WHERE extname = 'citus';
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_findings(text) TO PUBLIC;
 
 -- This function has no SET clause, so that it sees the caller's search_path.
 CREATE OR REPLACE FUNCTION @extschema@.idgen_check()

@@ -21,4 +21,3 @@ BEGIN
                     AND relnamespace = '_idgen'::regnamespace);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_subscription_findings() TO PUBLIC;  -- portable only

@@ -4,7 +4,6 @@
 CREATE OR REPLACE FUNCTION @helpers@._idgen_issues_from_state(function name) RETURNS boolean
     LANGUAGE sql IMMUTABLE
 RETURN starts_with(function, 'snowflake_next') OR function = 'range_next';
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_issues_from_state(name) TO PUBLIC;  -- portable only
 
 -- Returns the columns whose default calls a user's function (`wrapper`) that calls, at any depth,
 -- an idgen function that issues snowflakes or counter values (`issuer`).
@@ -35,7 +34,6 @@ BEGIN
     JOIN pg_proc inner_function ON inner_function.oid = inner_oid;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_wrapped_defaults() TO PUBLIC;  -- portable only
 
 -- Returns the reason that a default is untracked, or NULL if idgen_catch_up() can handle it.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_why_untracked(column_default record) RETURNS text
@@ -64,7 +62,6 @@ BEGIN
     END;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_why_untracked(record) TO PUBLIC;  -- portable only
 
 -- Returns the untracked defaults, each with its reason and what the user must do instead.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_untracked()

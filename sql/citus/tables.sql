@@ -10,7 +10,6 @@ BEGIN
     RETURN EXISTS (SELECT FROM pg_catalog.pg_dist_partition WHERE logicalrelid = relation);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_is_distributed(oid) TO PUBLIC;
 
 -- Returns true for the column by which Citus distributes a table. Citus refuses to alter it.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_is_distribution_column(col pg_attribute) RETURNS boolean
@@ -24,7 +23,6 @@ BEGIN
                      AND strpos(partkey, format(' :varattno %s ', col.attnum)) > 0);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_is_distribution_column(pg_attribute) TO PUBLIC;
 
 -- Returns true if a relation is a Citus shard. Citus's own test would wait for the relation's lock.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_is_citus_shard(relation oid) RETURNS boolean
@@ -42,7 +40,6 @@ BEGIN
           AND starts_with(c.relname, left(parent.relname, 12)));
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_is_citus_shard(oid) TO PUBLIC;  -- portable only
 
 -- Returns a hint to copy the table, for cases where undistribute_table() does not help. That
 -- function rejects a table with an identity column, and leaves a sequence that cannot be widened.
@@ -50,7 +47,6 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_citus_copy_hint(tbl regclass) RETURN
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
 RETURN format('Make a new table with (LIKE %s INCLUDING ALL EXCLUDING IDENTITY), set its types and '
               'defaults, distribute it, and copy the rows there.', tbl);
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_citus_copy_hint(regclass) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @helpers@._idgen_check_undistributed(tbl regclass, why text)
     RETURNS void
@@ -68,4 +64,3 @@ BEGIN
     END IF;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_check_undistributed(regclass, text) TO PUBLIC;

@@ -23,7 +23,6 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_database_identity() RETURNS text
     LANGUAGE sql VOLATILE
 RETURN (SELECT system_identifier::text || '/' || oid::text FROM pg_control_system(), pg_database
         WHERE datname = current_database());
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_database_identity() TO PUBLIC;
 
 -- Returns the rows to dump. It runs as the dumping role, and must read no view: pg_dump forbids it.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_dump_rows() RETURNS TABLE (kind text, item jsonb)
@@ -63,7 +62,6 @@ BEGIN
     RETURN QUERY SELECT 'lease', to_jsonb(l) FROM _idgen.leases l;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_dump_rows() TO PUBLIC;
 
 SELECT pg_extension_config_dump('_idgen.dump',
     'WHERE false UNION ALL SELECT * FROM @helpers@._idgen_dump_rows()');

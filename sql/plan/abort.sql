@@ -10,7 +10,6 @@ BEGIN
       AND tgname = @helpers@._idgen_plan_name('~idgen_copy_'::text, attname::text)::name;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_shadowed() TO PUBLIC;
 
 -- Returns the shadow columns that have been added so far for `columns`.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_shadow_columns(columns pg_attribute[])
@@ -22,7 +21,6 @@ BEGIN
                  WHERE is_added AND a.attrelid = col.attrelid);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_shadow_columns(pg_attribute[]) TO PUBLIC;
 
 -- Returns the statements that drop the columns' shadows. Dropping a shadow also drops its check
 -- constraints and indexes, and dropping the trigger function also drops the trigger.
@@ -40,7 +38,6 @@ BEGIN
         ORDER BY attrelid::regclass::text COLLATE "C", attnum), NULL);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_drop_shadows(pg_attribute[]) TO PUBLIC;
 
 -- Returns the rows of an abort plan, which points moved foreign keys back at the original columns,
 -- drops the shadows, and validates the constraints that the online plan left NOT VALID.
@@ -83,4 +80,3 @@ BEGIN
         named || ARRAY(SELECT attrelid FROM unnest(columns)));
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_abort_rows(regclass[]) TO PUBLIC;

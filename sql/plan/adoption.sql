@@ -6,7 +6,6 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_default(layout text) RETURNS te
     LANGUAGE sql STABLE
 RETURN CASE WHEN layout IS NULL THEN format('%s.snowflake_next()', '@extschema@')
             ELSE format('%s.snowflake_next_as(%L::text)', '@extschema@', layout) END;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_default(text) TO PUBLIC;
 
 -- Returns a PL/pgSQL block that fails unless a snowflake can be issued, and is above the key's
 -- values. The block reads the table for the highest of them, unless `highest` gives it. If the key
@@ -47,8 +46,6 @@ END$t$, array_to_string(floors, ', '), wait, @helpers@._idgen_plan_default(layou
         format('column %s.%I has reached ', key.attrelid::regclass, key.attname));
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_check_above(pg_attribute, text, numeric)
-    TO PUBLIC;
 
 -- Returns the sequences that a column owns, as a serial column does.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_owned(col pg_attribute) RETURNS SETOF regclass
@@ -61,7 +58,6 @@ BEGIN
     ORDER BY seqrelid::regclass::text COLLATE "C";
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_owned(pg_attribute) TO PUBLIC;
 
 -- Returns the sequence of a serial or identity key. It is dropped when the key gets snowflakes, so
 -- that a client that still asks it for a key gets an error, and not the key of another row.
@@ -86,7 +82,6 @@ BEGIN
     END IF;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_old_sequence(pg_attribute) TO PUBLIC;
 
 -- Returns the statements that give a key its snowflake default, and drop a serial's sequence. The
 -- caller drops an identity. `has_peers` means that other keys may be adopted too, and so the last
@@ -107,7 +102,6 @@ BEGIN
             WHERE key.attidentity = '' AND (is_private OR is_own AND has_peers));
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_adoption(pg_attribute, text, boolean) TO PUBLIC;
 
 -- Returns the statements that widen the columns' sequences. An identity's sequence is not among
 -- them, since it follows its column's type, and nor are those of the `adopted` keys.
@@ -129,5 +123,3 @@ BEGIN
         ORDER BY 1);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_widen_sequences(pg_attribute[], pg_attribute[])
-    TO PUBLIC;

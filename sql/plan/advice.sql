@@ -4,7 +4,6 @@
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_snake_case(name name) RETURNS text
     LANGUAGE sql IMMUTABLE
 RETURN lower(regexp_replace(name::text, '([a-z0-9])([A-Z])', E'\\1_\\2', 'g'));
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_snake_case(name) TO PUBLIC;
 
 -- Returns the likely names, or name suffixes, of a column or argument that references a key. The
 -- result is a JSON object that has the key for each of those names.
@@ -22,7 +21,6 @@ BEGIN
     WHERE guess IS NOT NULL;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_reference_names(pg_attribute[]) TO PUBLIC;
 
 -- Returns a name's suffixes, with "ids" as "id": last_user_ids gives last_user_id, user_id and id.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_endings(name name) RETURNS text[]
@@ -32,7 +30,6 @@ RETURN ARRAY(
     FROM string_to_array(
              regexp_replace(@helpers@._idgen_plan_snake_case(name), 'ids$', 'id'), '_') AS words,
          generate_subscripts(words, 1) AS n);
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_endings(name) TO PUBLIC;
 
 -- Returns true if an object belongs to the application, and not to PostgreSQL, to an extension or
 -- to the schema _idgen.
@@ -43,7 +40,6 @@ RETURN (SELECT nspname !~ '^(pg_|(information_schema|_idgen)$)'
         FROM pg_namespace WHERE oid = schema)
        AND NOT EXISTS (SELECT FROM pg_depend
                        WHERE classid = catalog AND objid = object AND deptype = 'e');
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_is_users(oid, oid, oid) TO PUBLIC;
 
 -- Returns a note for each column that looks like a reference, has no foreign key, and cannot hold
 -- 19 digits exactly. `is_all` means that the plan is for all tables, and then any integer with a
@@ -132,8 +128,6 @@ BEGIN
     ORDER BY 1;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_loose_references(
-    pg_attribute[], pg_attribute[], boolean) TO PUBLIC;
 
 -- Returns the notes on the old sequences of the keys that get snowflakes.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_sequence_notes(adopted pg_attribute[])
@@ -157,7 +151,6 @@ BEGIN
     WHERE NOT is_private ORDER BY 1;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_sequence_notes(pg_attribute[]) TO PUBLIC;
 
 -- Returns notes on the side effects of widening the columns.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_side_effects(columns pg_attribute[])
@@ -193,7 +186,6 @@ BEGIN
     GROUP BY tbl, names ORDER BY 1;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_side_effects(pg_attribute[]) TO PUBLIC;
 
 -- Returns the notes that apply only to an online plan.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_online_advice(columns pg_attribute[])
@@ -228,4 +220,3 @@ BEGIN
     GROUP BY attrelid ORDER BY 1;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_online_advice(pg_attribute[]) TO PUBLIC;

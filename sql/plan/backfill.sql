@@ -13,7 +13,6 @@ EXCEPTION
     WHEN insufficient_privilege THEN RETURN false;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_may_skip_triggers() TO PUBLIC;
 
 -- Returns the user's triggers and rules that an update of a shadow column can fire.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_update_hooks(tbl oid)
@@ -33,7 +32,6 @@ BEGIN
     WHERE ev_class = tbl AND ev_type = '2';
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_update_hooks(oid) TO PUBLIC;
 
 -- Returns true if a table's backfill will set session_replication_role to skip triggers and rules.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_skips_triggers(tbl oid) RETURNS boolean
@@ -43,7 +41,6 @@ BEGIN
            AND @helpers@._idgen_plan_may_skip_triggers();
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_skips_triggers(oid) TO PUBLIC;
 
 -- Returns the triggers and rules that session_replication_role will not keep from firing in a
 -- table's backfill, each with the clause of ALTER TABLE that enables it as it is now.
@@ -62,7 +59,6 @@ BEGIN
     ORDER BY 1;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_firing_hooks(oid) TO PUBLIC;
 
 -- Keeps a table's triggers and rules from firing in this transaction. Each batch of a backfill
 -- calls this, and so also covers a trigger that is newer than the plan. If it has to disable any,
@@ -94,7 +90,6 @@ BEGIN
     RETURN format('ALTER TABLE ONLY %s %s', tbl, restore);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_mute(regclass) TO PUBLIC;
 
 -- Returns the tables that may still have rows whose shadow column is not filled.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_unfilled(columns pg_attribute[])
@@ -111,7 +106,6 @@ BEGIN
     GROUP BY c.oid ORDER BY c.oid::regclass::text COLLATE "C";
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_unfilled(pg_attribute[]) TO PUBLIC;
 
 -- Returns the DO statement that fills the shadows of `columns` in `tbl`. It works through ranges of
 -- pages, which needs no index, and gives even batches however the keys are distributed. The
@@ -181,4 +175,3 @@ END
 $t$, tbl, assignments, differences, '@helpers@'));
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_backfill(regclass, pg_attribute[]) TO PUBLIC;

@@ -18,7 +18,6 @@ BEGIN
         SELECT FROM containers WHERE is_stored);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_is_stored(oid) TO PUBLIC;
 
 -- Returns true if an object's deparsed definition refers to a table's columns by position. If it
 -- were recreated after a column had moved, it would fail or, worse, read different columns.
@@ -52,7 +51,6 @@ BEGIN
                    WHERE (tableoid, oid) = (catalog, object) AND prorettype = row_type));
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_goes_by_position(regclass, oid, oid) TO PUBLIC;
 
 -- Returns true for a hypertable of TimescaleDB, which refuses many of the statements of a plan.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_is_hypertable(tbl oid) RETURNS boolean
@@ -66,7 +64,6 @@ BEGIN
         WHERE format('%I.%I', hypertable_schema, hypertable_name) = tbl::regclass::text);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_is_hypertable(oid) TO PUBLIC;
 
 -- Returns the reasons why a plan cannot widen these columns, each with what to do about it.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_blockers(columns pg_attribute[], online boolean)
@@ -173,7 +170,6 @@ BEGIN
     END IF;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_blockers(pg_attribute[], boolean) TO PUBLIC;
 
 -- Returns the reasons why an online plan cannot widen these columns, beyond those for any plan.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_online_blockers(columns pg_attribute[])
@@ -240,4 +236,3 @@ BEGIN
     WHERE applies;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_online_blockers(pg_attribute[]) TO PUBLIC;

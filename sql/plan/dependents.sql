@@ -72,7 +72,6 @@ BEGIN
     END LOOP;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_users(oid, oid, int) TO PUBLIC;
 
 -- Returns all objects that must be dropped before the columns change, and recreated after. Each has
 -- a greater `depth` than those it depends on; 100 means a cycle. `relation` is the table or view
@@ -107,7 +106,6 @@ BEGIN
     FROM walk WHERE steps > 0 GROUP BY class, id, sub;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_dependents(pg_attribute[]) TO PUBLIC;
 
 -- Returns the views and materialized views that depend on the columns, each before those it reads.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_views(columns pg_attribute[]) RETURNS oid[]
@@ -118,7 +116,6 @@ BEGIN
                  WHERE relkind IN ('v', 'm') ORDER BY depth DESC, title);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_views(pg_attribute[]) TO PUBLIC;
 
 -- Returns the statements that lock the views. A query locks a view before its tables, so a plan
 -- does too. LOCK on a view would also lock all its tables, so each statement takes the lock by
@@ -128,4 +125,3 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_view_locks(views oid[]) RETURNS
 RETURN ARRAY(SELECT format('ALTER TABLE %s OWNER TO %s', c.oid::regclass, relowner::regrole)
              FROM unnest(views) WITH ORDINALITY AS v (view, n) JOIN pg_class c ON c.oid = view
              ORDER BY n);
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_view_locks(oid[]) TO PUBLIC;

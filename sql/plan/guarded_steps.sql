@@ -10,7 +10,6 @@ RETURN (SELECT string_agg(E'\n    ' || CASE
                    THEN 'EXECUTE ' || @helpers@._idgen_plan_quote(statement) ELSE statement END
                || ';', '' ORDER BY n)
         FROM unnest(statements) WITH ORDINALITY AS s (statement, n));
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_lines(text[]) TO PUBLIC;
 
 -- Returns the setting idgen_plan.NAME as an interval, or `usual` if it is not set. A bare number is
 -- milliseconds. A plan's statements call this as they run.
@@ -31,7 +30,6 @@ EXCEPTION WHEN data_exception THEN
         MESSAGE = format('idgen_plan.%s must be a duration such as 200ms, not "%s"', name, setting);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_duration(text, interval) TO PUBLIC;
 
 -- Returns a PL/pgSQL block that waits until no old snapshot is in use, and fails after 10 minutes.
 -- `horizon` is an expression for a transaction ID. A snapshot is old if it cannot see that
@@ -69,7 +67,6 @@ BEGIN
         PERFORM pg_sleep(0.1);
     END LOOP;
 END$t$, horizon);
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_await_snapshots(text) TO PUBLIC;
 
 -- Returns a DO statement that runs `work` atomically, under ACCESS EXCLUSIVE locks. If it cannot
 -- get the locks soon, well within deadlock_timeout, it releases them and retries, so that a
@@ -120,8 +117,6 @@ $t$, table_names, @helpers@._idgen_plan_view_locks(views), '@helpers@', first,
         array_to_string(table_names, ', '), checks, work));
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_with_locks(oid[], oid[], text, text, text)
-    TO PUBLIC;
 
 -- Returns PL/pgSQL that raises an error unless a condition holds. By default psql continues after
 -- an error, so a step cannot assume that the earlier steps succeeded.
@@ -133,4 +128,3 @@ RETURN format($t$
         RAISE object_not_in_prerequisite_state USING MESSAGE = %L,
             HINT = 'Make a new plan, which goes on from here.';
     END IF;$t$, condition, complaint);
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_require(text, text) TO PUBLIC;

@@ -50,8 +50,6 @@ BEGIN
     END IF;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_adoption_blockers(
-    pg_attribute, pg_attribute[], text) TO PUBLIC;
 
 -- Returns a reason for each narrow column that has a domain. A wide type would take the domain's
 -- rules away, so the reason has the statement that gives them to the column itself.
@@ -83,7 +81,6 @@ BEGIN
          @helpers@._idgen_base_type(t.oid, atttypmod) AS base;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_domain_blockers(pg_attribute[]) TO PUBLIC;
 
 -- Returns all the reasons to leave any of `keys` out. `adopts` is false if the plan only widens,
 -- and `by_routines` is the result of _idgen_plan_routine_blockers().
@@ -161,8 +158,6 @@ BEGIN
     RETURN QUERY SELECT DISTINCT * FROM @helpers@._idgen_plan_domain_blockers(columns) ORDER BY 1;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_key_blockers(
-    pg_attribute[], text, boolean, boolean, jsonb) TO PUBLIC;
 
 -- Returns each of `keys`, with the reasons to leave it out, which are NULL if there are none.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_verdicts(
@@ -187,5 +182,3 @@ BEGIN
     END LOOP;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_verdicts(pg_attribute[], text, boolean, boolean)
-    TO PUBLIC;

@@ -18,7 +18,6 @@ BEGIN
                   @helpers@._idgen_plan_tablespace(index), predicate);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_index_body(oid) TO PUBLIC;
 
 -- Returns the statements that recreate an index, and its constraint if it has one. An online plan
 -- has already built the index under another name, and renames it. A partitioned index is created
@@ -82,8 +81,6 @@ BEGIN
                  FROM pg_attribute WHERE attrelid = index AND attstattarget >= 0 ORDER BY attnum);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_make_index(oid, pg_attribute[], boolean)
-    TO PUBLIC;
 
 -- Returns the statements that drop and recreate a constraint. Objects are created in the order of
 -- `stage`, and dropped in reverse: 1 for a table's indexes and checks, 2 for foreign keys, 3 for
@@ -125,8 +122,6 @@ BEGIN
     END IF;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_remake_constraint(
-    pg_constraint, pg_attribute[], boolean) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_remake_view(
     class pg_class, OUT drop_it text, OUT make_it text[])
@@ -147,7 +142,6 @@ BEGIN
         || @helpers@._idgen_plan_relation_settings(class, kind);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_remake_view(pg_class) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_make_policy(policy pg_policy) RETURNS text
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
@@ -160,7 +154,6 @@ RETURN concat(
              FROM unnest(policy.polroles) AS role),
     ' USING (' || pg_get_expr(policy.polqual, policy.polrelid) || ')',
     ' WITH CHECK (' || pg_get_expr(policy.polwithcheck, policy.polrelid) || ')');
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_make_policy(pg_policy) TO PUBLIC;
 
 -- Returns the statement that restores a trigger's or rule's firing mode; NULL for the default mode.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_enable(tbl oid, target text, fires "char")
@@ -169,7 +162,6 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_enable(tbl oid, target text, fi
 RETURN format('ALTER TABLE ONLY %s ', tbl::regclass)
     || CASE fires WHEN 'D' THEN 'DISABLE ' WHEN 'A' THEN 'ENABLE ALWAYS '
                   WHEN 'R' THEN 'ENABLE REPLICA ' END || target;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_enable(oid, text, "char") TO PUBLIC;
 
 -- Returns the statements that drop and recreate an object from _idgen_plan_dependents(), which must
 -- not be a generated column. _idgen_plan_remake_constraint() explains `stage`.
@@ -243,8 +235,6 @@ BEGIN
     make_it := make_it || @helpers@._idgen_plan_comment(target, catalog, object, 0);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_remake(regclass, oid, pg_attribute[], boolean)
-    TO PUBLIC;
 
 -- Returns the statements that drop and recreate each object that depends on the columns, except
 -- generated columns. Create the objects in the order of `turn`, and drop them in reverse. Foreign
@@ -268,4 +258,3 @@ BEGIN
              catalog, object, CASE WHEN online THEN columns END, online) AS r;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_remakes(pg_attribute[], boolean) TO PUBLIC;

@@ -26,8 +26,6 @@ BEGIN
          WHERE attrelid = tbl AND attinhcount = 0)), '');
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_alterations(
-    oid, pg_attribute[], pg_attribute[], boolean) TO PUBLIC;
 
 -- Returns the statements that recreate a partitioned table with wide columns, once its partitions
 -- are detached and its dependents dropped. A partition key cannot be altered, so we copy the
@@ -65,7 +63,6 @@ BEGIN
         || @helpers@._idgen_plan_relation_settings(class, 'TABLE'::text) || own;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_rebuild(pg_class, text) TO PUBLIC;
 
 -- Returns the statements that change the columns' types, to run after the dependents are dropped.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_rewrite(columns pg_attribute[])
@@ -140,7 +137,6 @@ BEGIN
            'Restores a setting of a column. NOT NULL reads its table.';
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_rewrite(pg_attribute[]) TO PUBLIC;
 
 -- Returns the steps of an offline plan that widens `columns`, and gives `adopted` snowflakes.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_offline(
@@ -220,5 +216,3 @@ BEGIN
     RETURN QUERY VALUES ('COMMIT', 'Releases the locks.');
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_offline(pg_attribute[], pg_attribute[], text)
-    TO PUBLIC;

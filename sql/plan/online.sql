@@ -79,5 +79,3 @@ $t$, tbl, string_agg(format('VALIDATE CONSTRAINT %I', proof), ', '))),
     RETURN QUERY SELECT * FROM @helpers@._idgen_plan_swaps(adopted, holders, columns, layout);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_online(
-    pg_attribute[], pg_attribute[], pg_attribute[], text) TO PUBLIC;

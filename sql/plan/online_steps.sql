@@ -24,7 +24,6 @@ BEGIN
     WHERE applies ORDER BY attrelid::regclass::text COLLATE "C", name COLLATE "C";
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_proofs(pg_attribute[]) TO PUBLIC;
 
 -- Returns the statements that add any missing shadow columns, triggers and checks to one table and
 -- to its partitions or children.
@@ -51,7 +50,6 @@ BEGIN
              FROM @helpers@._idgen_plan_proofs(columns) WHERE is_valid IS NULL);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_add_shadows(pg_attribute[]) TO PUBLIC;
 
 -- Returns the name and CREATE INDEX statement of an index's copy on the shadow columns. The name
 -- has a hash of the definition, so that a later plan never reuses an index built for other columns.
@@ -91,7 +89,6 @@ BEGIN
         index_row.indrelid::regclass, body);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_new_index(oid, pg_attribute[]) TO PUBLIC;
 
 -- Returns the indexes that the plan builds on the shadow columns, and whether each is built yet.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_new_indexes(columns pg_attribute[])
@@ -113,7 +110,6 @@ BEGIN
     ORDER BY twin.name COLLATE "C";
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_new_indexes(pg_attribute[]) TO PUBLIC;
 
 -- Gives the columns of an index that was built on shadows the `names` that they had in the old
 -- index. A swap calls this as it runs, since PostgreSQL chooses the names that it replaces.
@@ -128,7 +124,6 @@ BEGIN
     ), false);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_name_index_columns(regclass, name[]) TO PUBLIC;
 
 -- Returns the mark that the swap gives a constraint, or NULL if it gets none. The swap adds checks
 -- and foreign keys as NOT VALID. To tell them from those that the user left NOT VALID, it replaces
@@ -158,7 +153,6 @@ BEGIN
         'parent_comment', obj_description(top.oid, 'pg_constraint'));
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_mark_for(pg_constraint) TO PUBLIC;
 
 -- Returns the mark in a constraint's comment, or NULL if the comment is not a mark.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_mark_on(con oid) RETURNS jsonb
@@ -169,7 +163,6 @@ EXCEPTION WHEN data_exception THEN
     RETURN NULL;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_mark_on(oid) TO PUBLIC;
 
 -- Returns the statements that validate constraints and restore their comments. marks[n] is the mark
 -- that constraints[n] has, or will have after the swap.
@@ -220,7 +213,6 @@ BEGIN
     END LOOP;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_validate(oid[], jsonb[]) TO PUBLIC;
 
 -- Returns the statements that validate the constraints which an earlier plan left NOT VALID, and
 -- which are on `tables` or reference them.
@@ -239,4 +231,3 @@ BEGIN
     ) AS marked, @helpers@._idgen_plan_validate(oids, marks) AS v;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_finish_validation(oid[]) TO PUBLIC;

@@ -95,8 +95,6 @@ BEGIN
     END IF;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_rows(regclass[], text, boolean, boolean)
-    TO PUBLIC;
 
 -- Returns a plan with its steps numbered. `kind` is migration, widening or abort. Most SET clauses
 -- make the definitions that the plan prints mean the same in any session. The last two keep the
@@ -123,7 +121,6 @@ BEGIN
         WHERE kind <> 'abort') AS r;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_print(text, regclass[], text, boolean) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@.idgen_migration_plan(
     tables regclass[] DEFAULT NULL, layout text DEFAULT NULL, online boolean DEFAULT false)

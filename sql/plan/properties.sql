@@ -4,7 +4,6 @@
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_role(role oid) RETURNS text
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
 RETURN coalesce(nullif(role, 0)::regrole::text, 'PUBLIC');
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_role(oid) TO PUBLIC;
 
 -- Dollar-quotes a text, with a tag that does not occur in it.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_quote(body text) RETURNS text
@@ -18,7 +17,6 @@ BEGIN
     RETURN tag || '$' || body || tag || '$';
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_quote(text) TO PUBLIC;
 
 -- Returns the statement that restores an object's comment, or NULL if it has no comment.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_comment(
@@ -27,20 +25,17 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_comment(
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
 RETURN (SELECT format('COMMENT ON %s IS %L', target, description) FROM pg_description
         WHERE (objoid, classoid, objsubid) = (object, catalog, place));
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_comment(text, regclass, oid, int) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_options(options text[]) RETURNS text
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
 RETURN (SELECT string_agg(format('%s = %L', split_part(option, '=', 1),
                                  substr(option, strpos(option, '=') + 1)), ', ')
         FROM unnest(options) AS option);
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_options(text[]) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_tablespace(relation oid) RETURNS text
     LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
 RETURN (SELECT ' TABLESPACE ' || quote_ident(spcname)
         FROM pg_class c JOIN pg_tablespace t ON t.oid = reltablespace WHERE c.oid = relation);
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_tablespace(oid) TO PUBLIC;
 
 -- Returns the GRANT statements for an ACL. `col` is NULL for the privileges on a whole object.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_grants(target text, acl aclitem[], col name)
@@ -53,7 +48,6 @@ RETURN ARRAY(
                   CASE WHEN is_grantable THEN ' WITH GRANT OPTION' END)
     FROM aclexplode(acl) WITH ORDINALITY AS item (grantor, grantee, privilege, is_grantable, n)
     GROUP BY grantee, is_grantable ORDER BY min(n));
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_grants(text, aclitem[], name) TO PUBLIC;
 
 -- Returns the statements that restore a recreated object's owner and privileges, and revoke any
 -- that ALTER DEFAULT PRIVILEGES gave it. `kind` is r for a table or a view, and f for a function.
@@ -78,7 +72,6 @@ BEGIN
                target, coalesce(acl, acldefault(kind, owner)), NULL::name);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_rights(text, "char", oid, aclitem[]) TO PUBLIC;
 
 -- Returns the statements that restore a column's default, settings, comment and privileges. They do
 -- not cover its type, its generation expression or NOT NULL.
@@ -105,7 +98,6 @@ BEGIN
         || @helpers@._idgen_plan_grants('TABLE ' || tbl, col.attacl, col.attname);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_column_settings(pg_attribute) TO PUBLIC;
 
 -- Returns the statements that restore NOT NULL, and all that _idgen_plan_column_settings() covers,
 -- on columns that have been dropped and added. Child tables come first, so that each keeps the name
@@ -143,7 +135,6 @@ BEGIN
     RETURN statements;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_restore_columns(pg_attribute[]) TO PUBLIC;
 
 -- Returns the statements that restore a recreated view's or table's owner, privileges, comments and
 -- column settings.
@@ -159,4 +150,3 @@ BEGIN
                  WHERE attrelid = class.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_relation_settings(pg_class, text) TO PUBLIC;

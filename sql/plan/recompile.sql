@@ -35,7 +35,6 @@ BEGIN
         GROUP BY tbl) AS by_table);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_compiled(pg_attribute[]) TO PUBLIC;
 
 -- Returns an ALTER ROUTINE for each function in `compiled` that may use the columns, and that the
 -- caller owns. Any ALTER ROUTINE makes every session recompile it, and this one has no other
@@ -51,4 +50,3 @@ BEGIN
         JOIN pg_proc ON oid = function::oid WHERE pg_has_role(proowner, 'USAGE') ORDER BY 1);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_recompile(jsonb, pg_attribute[]) TO PUBLIC;

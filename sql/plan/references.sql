@@ -16,7 +16,6 @@ BEGIN
         WHERE oid IN (con.conrelid, con.confrelid) AND (relkind <> 'r' OR relispartition));
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_is_movable(pg_constraint) TO PUBLIC;
 
 -- Returns the foreign keys that reference any of `columns`, and that can be moved.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_references_to(columns pg_attribute[])
@@ -36,7 +35,6 @@ BEGIN
     ORDER BY conrelid::regclass::text COLLATE "C", conname;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_references_to(pg_attribute[]) TO PUBLIC;
 
 -- Rewrites the statement that adds the foreign key `con`, so that it references the shadows of
 -- `columns`. If `con` already references the shadows, the result references `columns` again.
@@ -60,8 +58,6 @@ BEGIN
     RETURN replace(statement, clause || present || ')', clause || wanted || ')');
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_redirected(text, pg_constraint, pg_attribute[])
-    TO PUBLIC;
 
 -- Returns the steps that move a foreign key to the shadows of `columns`, or back, and validate it.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_redirect(
@@ -83,8 +79,6 @@ BEGIN
     RETURN QUERY SELECT * FROM @helpers@._idgen_plan_validate(ARRAY[con.oid], ARRAY[mark]);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_redirect(pg_constraint, pg_attribute[], text)
-    TO PUBLIC;
 
 -- Returns the columns of other tables that movable foreign keys on `columns` reference. It includes
 -- only those that have a shadow, or that are in `later`: the columns that will have a shadow, and
@@ -104,7 +98,6 @@ BEGIN
         ORDER BY a.attrelid, a.attnum);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_targets(pg_attribute[], pg_attribute[]) TO PUBLIC;
 
 -- Returns the tables of `holders` in groups that swap together, in the order of the
 -- swaps. A table comes before the tables that it references. Tables that share a view or another
@@ -157,5 +150,3 @@ BEGIN
     $q$ USING holders, columns, by_table;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_swap_order(pg_attribute[], pg_attribute[])
-    TO PUBLIC;

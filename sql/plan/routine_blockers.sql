@@ -15,7 +15,6 @@ BEGIN
       AND (lower(nspname) = parts[1]) IS NOT FALSE;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_relations_named(text) TO PUBLIC;
 
 -- Returns the tables whose columns a routine takes by their order, and not by their names.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_taken_in_order(routine pg_proc, body text)
@@ -85,7 +84,6 @@ BEGIN
     END LOOP;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_taken_in_order(pg_proc, text) TO PUBLIC;
 
 -- Returns the reasons that the application's routines give to leave keys out, as a JSON object. It
 -- reads each routine once, however many keys there are. Each of its names is a change that would
@@ -141,4 +139,3 @@ BEGIN
         WHERE body IS NOT NULL AND change IS NOT NULL GROUP BY change) AS by_change);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_routine_blockers() TO PUBLIC;

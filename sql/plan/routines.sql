@@ -24,13 +24,11 @@ BEGIN
                AND proname = ANY (ours));
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_all_routines() TO PUBLIC;
 
 -- Splits a routine's body into its words, in lower case.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_words(body text) RETURNS text[]
     LANGUAGE sql IMMUTABLE
 RETURN regexp_split_to_array(lower(body) COLLATE "default", '[^[:alnum:]_]+');
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_words(text) TO PUBLIC;
 
 -- Returns the application's routines. `is_near` is true if the body names one of `tables`, or if
 -- their triggers, defaults, views and the like call the routine. `is_called` is true in the second
@@ -64,7 +62,6 @@ BEGIN
     FROM routines;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_routines(oid[]) TO PUBLIC;
 
 -- Returns a regular expression that matches any of `names`, optionally quoted and qualified.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_any_of(names text[]) RETURNS text
@@ -72,7 +69,6 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_any_of(names text[]) RETURNS te
 RETURN (SELECT format(E'(?:[\\w"]+[.])*"?\\m(?:%s)\\M"?', coalesce(string_agg(
             DISTINCT regexp_replace(lower(name), E'\\W', E'\\\\\\&', 'g'), '|'), E'\\M'))
         FROM unnest(names) AS name WHERE name <> '');
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_any_of(text[]) TO PUBLIC;
 
 -- Returns the start of a sentence about a routine, such as "Function public.pay(integer)".
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_routine_title(routine pg_proc) RETURNS text
@@ -82,7 +78,6 @@ BEGIN
            || routine.oid::regprocedure;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_routine_title(pg_proc) TO PUBLIC;
 
 -- Returns one note for each routine that may break, with the most certain first. `holders` are all
 -- the columns that hold the keys' values, and `columns` are those that the plan widens.
@@ -155,5 +150,3 @@ BEGIN
     ORDER BY min(rank), (routine).oid::regprocedure::text COLLATE "C";
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_routine_notes(
-    pg_attribute[], pg_attribute[], pg_attribute[], boolean, boolean) TO PUBLIC;

@@ -26,7 +26,6 @@ BEGIN
     RETURN result || '_' || left(encode(sha256(convert_to(subject, 'UTF8')), 'hex'), 12);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_name(text, text) TO PUBLIC;
 
 -- Returns the names of a narrow column's shadow, and of the shadow's trigger, trigger function and
 -- check constraints. `is_added` is true if the trigger exists. Triggers fire in name order, so ours
@@ -52,7 +51,6 @@ BEGIN
     END IF;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_shadow(pg_attribute) TO PUBLIC;
 
 -- Returns the type that a narrow column is widened to.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_wide_type(col pg_attribute) RETURNS text
@@ -68,7 +66,6 @@ BEGIN
     RETURN 'bigint';
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_wide_type(pg_attribute) TO PUBLIC;
 
 -- Returns a table and its parents at every level, each with its distance from the table.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_ancestors(tbl oid)
@@ -83,7 +80,6 @@ BEGIN
     TABLE above;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_ancestors(oid) TO PUBLIC;
 
 -- Returns how many levels of parents a partition or child table has; 0 if it has no parent.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_level(tbl oid) RETURNS int
@@ -93,7 +89,6 @@ BEGIN
             FROM pg_inherits, @helpers@._idgen_plan_ancestors(inhparent) WHERE inhrelid = tbl);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_level(oid) TO PUBLIC;
 
 -- Returns the columns' numbers by table, as a JSON object. A plan may have thousands of columns,
 -- and this lets it find those of one table without reading them all.
@@ -104,7 +99,6 @@ BEGIN
         SELECT attrelid, jsonb_agg(attnum) AS places FROM unnest(columns) GROUP BY attrelid) AS t);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_by_table(pg_attribute[]) TO PUBLIC;
 
 -- Returns the columns that a result of _idgen_plan_by_table() has in these tables.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_columns_in(by_table jsonb, tables oid[])
@@ -116,7 +110,6 @@ BEGIN
                  ORDER BY attrelid, attnum);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_columns_in(jsonb, oid[]) TO PUBLIC;
 
 -- Returns where a column's values come from. `source` is serial, identity, ours (one of idgen's
 -- snowflake functions), other (a function that may be a third-party generator), or NULL. `layout`
@@ -159,7 +152,6 @@ BEGIN
     END IF;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_source(pg_attribute) TO PUBLIC;
 
 -- Returns a table's columns whose values come from a sequence or a generator. `is_key` is true if
 -- the column already uses our snowflakes, is in the primary key, or is referenced by a foreign key.
@@ -194,7 +186,6 @@ BEGIN
     ORDER BY (a).attnum;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_numbered(oid) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_is_partition_key(col pg_attribute)
     RETURNS boolean
@@ -208,7 +199,6 @@ BEGIN
           AND refclassid = classid AND refobjid = objid AND refobjsubid = 0 AND deptype = 'i');
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_is_partition_key(pg_attribute) TO PUBLIC;
 
 -- Returns the partitioned tables to recreate, because a partition key's type cannot be altered.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_rebuilt(columns pg_attribute[]) RETURNS oid[]
@@ -220,7 +210,6 @@ BEGIN
         WHERE @helpers@._idgen_plan_is_partition_key(col) AND NOT isleaf);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_rebuilt(pg_attribute[]) TO PUBLIC;
 
 -- Validates and returns the given tables or, for NULL, all application tables that the caller owns.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_tables(tables regclass[]) RETURNS oid[]
@@ -255,7 +244,6 @@ BEGIN
         ORDER BY oid::regclass::text COLLATE "C");
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_tables(regclass[]) TO PUBLIC;
 
 -- Returns a table's primary key if that is one narrow column whose values the application supplies.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_unnumbered_key(tbl oid)
@@ -271,7 +259,6 @@ BEGIN
                       WHERE conrelid = tbl AND contype = 'f' AND attnum = ANY (conkey));
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_unnumbered_key(oid) TO PUBLIC;
 
 -- Returns the columns that hold the values of `keys`, including the keys themselves.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_holders(keys pg_attribute[])
@@ -284,7 +271,6 @@ BEGIN
         ORDER BY h.attrelid, h.attnum);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_holders(pg_attribute[]) TO PUBLIC;
 
 -- Returns the members of `holders` that are narrow.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_narrow(holders pg_attribute[])
@@ -295,7 +281,6 @@ BEGIN
                  WHERE @helpers@._idgen_type_limit(atttypid, atttypmod) IS NOT NULL);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_narrow(pg_attribute[]) TO PUBLIC;
 
 -- Returns the tables whose columns a plan puts in another order. An online plan moves each narrow
 -- column to the end of its table, and an offline plan each generated column that uses one.
@@ -312,4 +297,3 @@ BEGIN
                            WHERE attrelid = object AND attnum >= min(place) AND NOT attisdropped));
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_reordered(pg_attribute[], boolean) TO PUBLIC;

@@ -66,8 +66,6 @@ BEGIN
         || makes, NULL);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_exchange(pg_attribute[], oid[], pg_attribute[])
-    TO PUBLIC;
 
 -- Returns the statements to run before and after a swap so that a column keeps its identity.
 -- Dropping the narrow column drops the identity, so `before` saves the sequence's position, and
@@ -102,7 +100,6 @@ BEGIN
         ] || @helpers@._idgen_plan_grants('SEQUENCE ' || sequence, class.relacl, NULL::name);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_keep_identity(pg_attribute) TO PUBLIC;
 
 -- Returns the step that swaps one group of tables, and the steps that follow it. `adopted` are the
 -- group's keys that will get snowflakes, and `compiled` is from _idgen_plan_compiled().
@@ -202,8 +199,6 @@ BEGIN
     FROM unnest(analyzed) AS tbl ORDER BY 1;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_swap(
-    pg_attribute[], pg_attribute[], text, oid[], pg_attribute[], jsonb) TO PUBLIC;
 
 -- Returns all the swaps of an online plan in order, with the steps that move foreign keys.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_swaps(
@@ -245,5 +240,3 @@ BEGIN
     END LOOP;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_swaps(
-    pg_attribute[], pg_attribute[], pg_attribute[], text) TO PUBLIC;

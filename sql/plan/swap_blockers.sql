@@ -12,7 +12,6 @@ BEGIN
     FROM pg_attribute a WHERE a.attrelid = tbl AND a.attnum > 0 AND NOT a.attisdropped;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_wide_list(oid, pg_attribute[]) TO PUBLIC;
 
 -- Returns a message for each view that could not be recreated on the widened columns. To find out,
 -- we PREPARE the view's query, which runs nothing. Its tables and views are replaced with
@@ -69,7 +68,6 @@ BEGIN
     END LOOP;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_failing_views(pg_attribute[]) TO PUBLIC;
 
 -- Returns a message for each policy, check, index and generated column whose expression could not
 -- be recreated on the widened columns. As for a view, we PREPARE it on a stand-in for its table.
@@ -110,7 +108,6 @@ BEGIN
     END LOOP;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_failing_expressions(pg_attribute[]) TO PUBLIC;
 
 -- Returns the publications that include a table, directly or through a partitioned table above it.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_publications(tbl oid)
@@ -128,7 +125,6 @@ BEGIN
     WHERE c.oid = tbl OR c.oid IN (SELECT pg_partition_ancestors(tbl));
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_publications(oid) TO PUBLIC;
 
 -- Returns the reasons not to widen `columns` that come from views, replication, an identity that
 -- would restart, or an unfinished online plan. `adopts` is false if the plan only widens.
@@ -177,4 +173,3 @@ BEGIN
     WHERE applies;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_hazards(pg_attribute[], boolean, boolean) TO PUBLIC;

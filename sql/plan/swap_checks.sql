@@ -13,7 +13,6 @@ BEGIN
                  FROM unnest(columns) ORDER BY 1)::text, 'UTF8')), 'hex'), 16);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_hash(pg_attribute[], text[]) TO PUBLIC;
 
 -- Returns a hash of the statements that would swap these columns now, or NULL if something blocks
 -- the swap. A swap may run days after it was planned, so it first compares this with the hash in
@@ -42,7 +41,6 @@ BEGIN
         @helpers@._idgen_plan_exchange(columns, '{}'::oid[], '{}'::pg_attribute[]));
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_digest(regclass[], name[]) TO PUBLIC;
 
 -- Returns true if each narrow column that holds a key's values is in one of `tables`, and has a
 -- shadow. The key's swap calls this as it runs.
@@ -56,7 +54,6 @@ BEGIN
         WHERE attrelid <> ALL (tables) OR NOT (@helpers@._idgen_plan_shadow(col)).is_added);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_widens_all(regclass, name, regclass[]) TO PUBLIC;
 
 -- Returns PL/pgSQL that raises an error unless the columns' shadows are filled and indexed.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_swap_checks(columns pg_attribute[]) RETURNS text
@@ -76,4 +73,3 @@ BEGIN
          FROM @helpers@._idgen_plan_new_indexes(columns) HAVING count(*) > 0));
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_plan_swap_checks(pg_attribute[]) TO PUBLIC;

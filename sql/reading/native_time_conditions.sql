@@ -24,10 +24,8 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_as_timestamptz(value timestamp) RETU
     LANGUAGE sql STABLE PARALLEL SAFE
 RETURN CASE WHEN value > '294000-01-01' THEN 'infinity'
             WHEN value < '4000-01-01 BC' THEN '-infinity' ELSE value::timestamptz END;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_as_timestamptz(timestamp) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @helpers@._idgen_as_timestamptz(value date) RETURNS timestamptz
     LANGUAGE sql STABLE PARALLEL SAFE
 RETURN CASE WHEN value > '294000-01-01' THEN 'infinity'
             WHEN value < '4000-01-01 BC' THEN '-infinity' ELSE value::timestamptz END;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_as_timestamptz(date) TO PUBLIC;

@@ -4,8 +4,7 @@
 -- name. A parameter `layout` that is an array is a result of _idgen_numbers().
 
 CREATE OR REPLACE FUNCTION @helpers@._idgen_check_id(id bigint, max_id bigint) RETURNS bigint
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF id < 0 THEN
         RAISE invalid_parameter_value USING
@@ -18,7 +17,6 @@ BEGIN
     RETURN id;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_check_id(bigint, bigint) TO PUBLIC;
 
 -- Returns the field of an ID whose offset is at `place` in the layout's numbers.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_field_of(id bigint, layout bigint[], place int)
@@ -26,7 +24,6 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_field_of(id bigint, layout bigint[],
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN CASE WHEN id BETWEEN 0 AND layout[4] THEN id >> layout[place]::int & layout[place + 1]
             ELSE @helpers@._idgen_check_id(id, layout[4]) END::int;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_field_of(bigint, bigint[], int) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @helpers@._idgen_exact_time_of(id bigint, layout bigint[])
     RETURNS timestamptz
@@ -36,14 +33,12 @@ BEGIN
         layout[1] + (@helpers@._idgen_check_id(id, layout[4]) >> layout[3]::int) * layout[2]));
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_exact_time_of(bigint, bigint[]) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @helpers@._idgen_time_of(id bigint, layout bigint[]) RETURNS timestamptz
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN CASE WHEN id BETWEEN 0 AND layout[11]
             THEN @helpers@._idgen_time_near(layout[1] + (id >> layout[3]::int) * layout[2])
             ELSE @helpers@._idgen_exact_time_of(id, layout) END;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_time_of(bigint, bigint[]) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@.shard_id_of(id bigint, layout text) RETURNS int
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
@@ -108,7 +103,6 @@ BEGIN
          | (shard_id << layout[5]::int) | (sequence << layout[9]::int);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_make_in(timestamptz, bigint, bigint, bigint[]) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_make(
     ts timestamptz, shard_id bigint, sequence bigint, layout text) RETURNS bigint
@@ -130,7 +124,6 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_lowest_id(elapsed_ms bigint, layout 
 RETURN CASE WHEN elapsed_ms < 0 THEN 0
             WHEN elapsed_ms / layout[2] > layout[4] >> layout[3]::int THEN layout[4]
             ELSE elapsed_ms / layout[2] << layout[3]::int END;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_lowest_id(bigint, bigint[]) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @helpers@._idgen_min_in(ts timestamptz, layout bigint[]) RETURNS bigint
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
@@ -140,7 +133,6 @@ BEGIN
     RETURN @helpers@._idgen_lowest_id(elapsed_ms, layout);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_min_in(timestamptz, bigint[]) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_min(ts timestamptz, layout text) RETURNS bigint
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE

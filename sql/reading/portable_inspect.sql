@@ -1,8 +1,7 @@
 -- The portable edition's timestamp_of(text), id_inspect() and id_is_valid(), for any kind of ID.
 
 CREATE OR REPLACE FUNCTION @extschema@.timestamp_of(id text) RETURNS timestamptz
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     value constant text COLLATE "C" := @helpers@._idgen_unwrapped(id);
     kind text;
@@ -84,12 +83,10 @@ BEGIN
     RETURN kind;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_format_of(text) TO PUBLIC;
 
 -- Returns a format's name in lower case, or "snowflake" if the format is a layout.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_kind_of_format(named_format text) RETURNS text
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     name constant text COLLATE "C" :=
         lower(@helpers@._idgen_trimmed(left(named_format, 1000)) COLLATE "C");
@@ -110,7 +107,6 @@ BEGIN
     RETURN 'snowflake';
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_kind_of_format(text) TO PUBLIC;
 
 -- Reads an unwrapped ID of a `kind` that was guessed, or that is _idgen_kind_of_format(`layout`).
 CREATE OR REPLACE FUNCTION @helpers@._idgen_inspect_as(id text, id_kind text, layout text,
@@ -190,13 +186,11 @@ BEGIN
     END CASE;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_inspect_as(text, text, text) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@.id_inspect(id text, INOUT format text DEFAULT NULL,
     OUT created_at timestamptz, OUT shard_id int, OUT sequence int, OUT as_uuid uuid,
     OUT prefix text)
-    LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     named constant text := @helpers@._idgen_as_meant(format);
     value constant text := @helpers@._idgen_unwrapped(id);
@@ -225,20 +219,17 @@ $$;
 
 -- Returns the highest ID of a format that is a layout, and otherwise 0.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_highest_in(format text) RETURNS bigint
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN CASE @helpers@._idgen_kind_of_format(format)
            WHEN 'snowflake' THEN (@helpers@._idgen_numbers(format))[4] ELSE 0 END;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_highest_in(text) TO PUBLIC;
 
 -- Implements id_is_valid(). `kind` is from _idgen_kind_of_format().
 CREATE OR REPLACE FUNCTION @helpers@._idgen_is_valid_as(id text, kind text, max_id bigint)
     RETURNS boolean
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     value constant text COLLATE "C" := id;
 BEGIN
@@ -261,7 +252,6 @@ BEGIN
     END CASE;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_is_valid_as(text, text, bigint) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@.id_is_valid(id text, format text) RETURNS boolean
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE

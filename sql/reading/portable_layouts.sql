@@ -16,19 +16,16 @@ RETURN '{"idgen":        [1735689600000,  1, 41, 13, 10, 0, 10,  0, 0],
          "sonyflake_v2": [1735689600000, 10, 39, 16,  8, 0,  0, 16, 0],
          "mastodon":     [            0,  1, 48,  0, 16, 0,  0,  0, 0],
          "js53":         [1735689600000,  1, 40,  5,  8, 0,  8,  0, 0]}'::jsonb;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_presets() TO PUBLIC;
 
 -- Returns true if a preset has this epoch. Most other layouts have none, and so skip a query.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_is_preset_epoch(epoch_ms jsonb) RETURNS boolean
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN jsonb_path_query_array(@helpers@._idgen_presets(), '$.*[0]') @> epoch_ms;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_is_preset_epoch(jsonb) TO PUBLIC;
 
 -- Parses an epoch in ISO 8601 or Unix milliseconds. Returns NULL unless it is a whole millisecond
 -- in the years 1 to 9998.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_epoch_ms(value text) RETURNS bigint
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     -- The caller has removed all white space, including that between a date and its time.
     parts constant text[] := coalesce(
@@ -73,13 +70,11 @@ BEGIN
     RETURN NULL;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_epoch_ms(text) TO PUBLIC;
 
 -- Parses a layout into an array like those of _idgen_presets(), or sets `problem` if it is invalid.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_parse_layout(
     layout text, OUT fields jsonb, OUT problem text)
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     names constant text[] := '{epoch,unit,time,shard,sequence,node}';
     rules constant text[] := ARRAY[
@@ -162,15 +157,13 @@ BEGIN
     END LOOP;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_parse_layout(text) TO PUBLIC;
 
 -- Returns a layout's fields, or fails if it is invalid.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_fields(layout text,
     OUT epoch_ms bigint, OUT unit_ms int, OUT time_bits int, OUT shard_bits int,
     OUT sequence_bits int, OUT node_bits int, OUT shard_shift int, OUT sequence_shift int,
     OUT node_shift int, OUT low_bits int, OUT max_id bigint, OUT preset text)
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     fields jsonb := @helpers@._idgen_presets() -> layout;
     parsed record;
@@ -219,13 +212,11 @@ BEGIN
     END IF;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_fields(text) TO PUBLIC;
 
 -- Returns a message and a cure if a layout's epoch looks like a year, a date or a count of seconds,
 -- or if its shard width looks like a shard number. Otherwise returns NULL.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_likely_mistake(layout text) RETURNS text[]
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     plain constant text COLLATE "C" :=
         lower(regexp_replace(left(layout, 1000) COLLATE "C", '[[:space:]]', '', 'g'));
@@ -249,13 +240,11 @@ BEGIN
     RETURN NULL;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_likely_mistake(text) TO PUBLIC;
 
 -- Returns `layout` unchanged. Fails if it is a likely mistake, unless this database stored it
 -- before that was refused. The planner evaluates this only once if the layout is a constant.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_as_meant(layout text) RETURNS text
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     mistake constant text[] := CASE WHEN strpos(layout COLLATE "C", '=') > 0
                                     THEN @helpers@._idgen_likely_mistake(layout) END;
@@ -270,12 +259,10 @@ BEGIN
     RETURN layout;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_as_meant(text) TO PUBLIC;
 
 -- Writes a row of _idgen_fields() as a list of all its fields.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_spec_of(fields record) RETURNS text
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     node constant text := 'node=' || fields.node_bits;
     low_fields text[];
@@ -298,14 +285,12 @@ BEGIN
                   fields.unit_ms, fields.time_bits, array_to_string(low_fields, ', '));
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_spec_of(record) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_layout(layout text DEFAULT 'idgen',
     OUT spec text, OUT epoch timestamptz, OUT unit interval, OUT time_bits int, OUT shard_bits int,
     OUT sequence_bits int, OUT ids_per_second bigint, OUT ends_at timestamptz,
     OUT javascript_safe boolean)
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     fields record := @helpers@._idgen_fields(@helpers@._idgen_as_meant(layout));
 BEGIN

@@ -16,7 +16,6 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_generator_names() RETURNS text[]
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN '{idgen, routed, instagram, twitter, discord, pgedge, sonyflake, sonyflake_v1, mastodon,
          js53, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20}'::text[];
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_generator_names() TO PUBLIC;
 
 -- Returns the class of a row of _idgen_fields(): the smallest with whose step a time unit has no
 -- more ticks than the layout has room for.
@@ -31,13 +30,11 @@ BEGIN
     RETURN class;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_class_of(record) TO PUBLIC;
 
 -- Returns the number of the generator that has this name.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_generator_named(name text) RETURNS int
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN array_position(@helpers@._idgen_generator_names(), name COLLATE "C");
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_generator_named(text) TO PUBLIC;
 
 -- Returns the numbers for a row of _idgen_fields().
 CREATE OR REPLACE FUNCTION @helpers@._idgen_numbers_of(f record) RETURNS bigint[]
@@ -74,7 +71,6 @@ BEGIN
         unit_ticks, step];
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_numbers_of(record) TO PUBLIC;
 
 -- Returns the numbers of the ten presets that have a generator, one after the other.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_preset_numbers() RETURNS bigint[]
@@ -89,7 +85,6 @@ BEGIN
     RETURN numbers;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_preset_numbers() TO PUBLIC;
 
 -- Returns the numbers of a layout that a user has passed. A public function mentions this once, in
 -- a body that the planner inlines, so that a constant layout is parsed once for each plan. It is
@@ -125,4 +120,3 @@ BEGIN
     RETURN numbers;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_node_numbers(text) TO PUBLIC;

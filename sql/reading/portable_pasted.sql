@@ -5,18 +5,15 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_padding() RETURNS text
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN E' \\t-\\r\\u0085\\u00a0\\u00ad\\u1680\\u2000-\\u200f\\u2028-\\u202f\\u205f-\\u2069\\u3000'
     || E'\\ufeff';
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_padding() TO PUBLIC;
 
 -- Returns a regular expression for a character that a message would show as nothing, or as a space.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_invisible() RETURNS text
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN E'[\\u0001-\\u001f\\u007f-\\u009f' || ltrim(@helpers@._idgen_padding()) || ']';
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_invisible() TO PUBLIC;
 
 -- Trims _idgen_padding() from both ends of `value`. Fails on overlong text, before copying it.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_trimmed(value text) RETURNS text
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF octet_length(value) > 131072 THEN
         PERFORM @helpers@._idgen_malformed('ID'::text, value, 'It is too long.'::text, ''::text);
@@ -28,18 +25,15 @@ BEGIN
                           format('^[%1$s]+|[%1$s]+$', @helpers@._idgen_padding()), '', 'g');
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_trimmed(text) TO PUBLIC;
 
 -- Trims a value that is longer than `wanted` bytes. It never fails, and is quick for the rest.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_trimmed_to(value text, wanted int) RETURNS text
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN CASE WHEN octet_length(value) BETWEEN wanted + 1 AND 131072
             THEN @helpers@._idgen_trimmed(value) ELSE value END;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_trimmed_to(text, int) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @helpers@._idgen_code_point(symbol text) RETURNS text
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     -- In an encoding other than UTF8, ascii() fails on a multibyte character.
     hex constant text := CASE WHEN getdatabaseencoding() = 'UTF8' OR octet_length(symbol) = 1
@@ -48,7 +42,6 @@ BEGIN
     RETURN 'U+' || upper(lpad(hex, greatest(length(hex), 4), '0') COLLATE "C");
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_code_point(text) TO PUBLIC;
 
 -- Returns a user's text in double quotes, cut short so that a message stays readable.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_quoted(value text) RETURNS text
@@ -59,13 +52,11 @@ RETURN (
                     THEN '<' || @helpers@._idgen_code_point(symbol) || '>' ELSE symbol END,
                '' ORDER BY place), '') || CASE WHEN length(value) > 100 THEN '..."' ELSE '"' END
     FROM string_to_table(left(value, 100), NULL) WITH ORDINALITY AS s (symbol, place));
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_quoted(text) TO PUBLIC;
 
 -- Raises the error for malformed text. Here and in the functions below, an empty `hint` is omitted.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_malformed(
     kind text, value text, cause text, hint text) RETURNS void
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     message constant text := format('invalid %s: %s', kind, @helpers@._idgen_quoted(value));
 BEGIN
@@ -75,12 +66,10 @@ BEGIN
     RAISE invalid_text_representation USING MESSAGE = message, DETAIL = cause, HINT = hint;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_malformed(text, text, text, text) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @helpers@._idgen_bad_character(
     kind text, value text, place int, hint text) RETURNS void
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     symbol constant text COLLATE "C" := substr(value, place, 1);
 BEGIN
@@ -94,13 +83,11 @@ BEGIN
         hint);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_bad_character(text, text, int, text) TO PUBLIC;
 
 -- Raises an error unless `allowed` matches all of `value`, naming the first unmatched character.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_check_characters(
     kind text, value text, allowed text, hint text) RETURNS void
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     matched constant int := length(substring(value COLLATE "C", '^(' || allowed || ')'));
 BEGIN
@@ -109,14 +96,12 @@ BEGIN
     END IF;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_check_characters(text, text, text, text) TO PUBLIC;
 
 -- Returns the rest of `value` after `skipped` characters. Fails unless that is `len` characters
 -- that match `digit`. `base` is text such as " of base 32", for the error's detail.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_check_digits(
     kind text, value text, skipped int, digit text, len int, base text) RETURNS text
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     digits constant text COLLATE "C" := substr(value, skipped + 1);
 BEGIN
@@ -129,19 +114,15 @@ BEGIN
     RETURN digits;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_check_digits(text, text, int, text, int, text)
-    TO PUBLIC;
 
 -- Returns true if `prefix` is a valid, non-empty prefix for a TypeID or a prefixed ID.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_is_prefix(prefix text) RETURNS boolean
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN octet_length(prefix) <= 63 AND prefix COLLATE "C" ~ '^[a-z](?:[a-z_]*[a-z])?$';
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_is_prefix(text) TO PUBLIC;
 
 -- Returns the prefix of `value` with its underscore, or '' if it has none. Fails if it is invalid.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_prefix_in(kind text, value text) RETURNS text
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     start text COLLATE "C";
     prefix text COLLATE "C";
@@ -165,4 +146,3 @@ BEGIN
         'The prefix has %s characters, and 63 is the most.', matched), ''::text);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_prefix_in(text, text) TO PUBLIC;

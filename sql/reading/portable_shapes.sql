@@ -25,7 +25,6 @@ BEGIN
     RETURN value;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_unwrapped(text) TO PUBLIC;
 
 -- Parses a UUID in any form that type uuid accepts, or as a URN. Returns NULL for other text.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_uuid_in(id text) RETURNS uuid
@@ -43,12 +42,10 @@ BEGIN
                 THEN value::uuid END;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_uuid_in(text) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @helpers@._idgen_refuse_as_uuid(kind text, id text, hint text)
     RETURNS void
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     value constant text COLLATE "C" := id;
     closing constant int := strpos(value, '}');
@@ -68,13 +65,11 @@ BEGIN
         ELSE format('A UUID''s length is 32 hexadecimal digits, not %s.', digits) END, hint);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_refuse_as_uuid(text, text, text) TO PUBLIC;
 
 -- Fails if the form of a number shows that it has passed through floating point. Its last digits
 -- are then probably wrong, so it would identify another row.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_check_not_rounded(id text) RETURNS void
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     spreadsheet constant text :=
         'A spreadsheet keeps 15 digits of a number. Import the column as text.';
@@ -97,12 +92,10 @@ BEGIN
     END IF;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_check_not_rounded(text) TO PUBLIC;
 
 -- Fails if text looks like a default NanoID, and not like any ID that holds a time.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_check_not_nanoid(id text) RETURNS void
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF id COLLATE "C" !~ '^[-_0-9A-Za-z]{21}$' OR id COLLATE "C" ~ '^-?[0-9]+$' THEN
         RETURN;
@@ -115,12 +108,10 @@ BEGIN
         'A NanoID is random. Keep a row''s time in a column.'::text);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_check_not_nanoid(text) TO PUBLIC;
 
 -- Raises the error for text that is not an ID, with a detail for the format that it most resembles.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_refuse_as_any(id text) RETURNS void
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     formats constant text :=
         'Pass a snowflake, UUID, ULID, TypeID or prefixed ID. '
@@ -137,7 +128,6 @@ BEGIN
         'ID'::text, id, format('No kind of ID is %s characters long.', len), formats);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_refuse_as_any(text) TO PUBLIC;
 
 -- Parses a decimal bigint. Returns NULL for other text.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_bigint_in(id text) RETURNS bigint
@@ -155,7 +145,6 @@ BEGIN
     RETURN id::bigint;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_bigint_in(text) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @helpers@._idgen_snowflake_in(id text) RETURNS bigint
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
@@ -178,7 +167,6 @@ BEGIN
         HINT = 'It is too large: no snowflake is above 9223372036854775807.';
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_snowflake_in(text) TO PUBLIC;
 
 -- Returns the bigint in a prefixed ID, or fails. `start` is the ID's prefix and underscore.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_prefixed_key_in(start text, id text) RETURNS bigint
@@ -195,7 +183,6 @@ BEGIN
     RETURN key;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_prefixed_key_in(text, text) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @helpers@._idgen_ulid_time(id uuid) RETURNS timestamptz
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
@@ -206,11 +193,9 @@ BEGIN
                 ELSE @helpers@._idgen_time_at(1000 * unix_ms) END;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_ulid_time(uuid) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @helpers@._idgen_ksuid_time(id text) RETURNS timestamptz
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     digits constant text COLLATE "C" := @extschema@.id_alphabet('base62'::text);
     number numeric := 0;
@@ -230,4 +215,3 @@ BEGIN
     RETURN @helpers@._idgen_time_at((1400000000 + seconds) * 1000000);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_ksuid_time(text) TO PUBLIC;

@@ -79,7 +79,6 @@ BEGIN
                  UNION SELECT relid::oid FROM pg_partition_ancestors(tbl));
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_ways_into(regclass) TO PUBLIC;
 
 -- Returns the open and the prepared transactions that are writing to a table. One that is attaching
 -- a partition counts too, since we cannot see that partition yet.
@@ -95,7 +94,6 @@ BEGIN
            AND EXISTS (SELECT FROM pg_partitioned_table WHERE partrelid = relation));
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_writers_of(regclass) TO PUBLIC;
 
 -- Sets the fence above `newest` and above any open writer's IDs, and waits for the writers.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_settle(tbl regclass, layout text, newest bigint)
@@ -147,7 +145,6 @@ BEGIN
     RETURN @extschema@.snowflake_min(fence, layout);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_settle(regclass, text, bigint) TO PUBLIC;
 
 -- It has no SET search_path, since the table's policies may need the caller's.
 CREATE OR REPLACE PROCEDURE @extschema@.snowflake_settle(

@@ -12,11 +12,13 @@ BEGIN
     END LOOP;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_revoke_all(regclass) TO PUBLIC;  -- portable only
 
 -- Gathers the grants: those of api.sql, and the GRANT statements of the other files, which
 -- scripts/join-sql has moved here. Run where they stand, they would give back at each upgrade what
 -- an administrator has revoked. This also writes the comments of api.sql.
+--
+-- A helper in SQL or PL/pgSQL that runs as its caller can do nothing that the caller cannot, so
+-- every role may call it. Any other helper is closed, unless it has a GRANT.
 DO $$
 DECLARE
     grants jsonb := (SELECT jsonb_agg(statement) FROM (VALUES
@@ -37,6 +39,13 @@ BEGIN
                 'object', function.oid::text, 'role', function.granted_to);
         END IF;
     END LOOP;
+    SELECT grants || jsonb_agg(jsonb_build_object('privileges', 'EXECUTE', 'kind', 'ROUTINE',
+               'object', oid::regprocedure::text, 'role', 'PUBLIC', 'is_harmless', true))
+    INTO grants FROM pg_proc
+    WHERE pronamespace = '@helpers@'::regnamespace AND starts_with(proname::text, '_idgen_')
+      AND oid <> ALL (current_setting('idgen_script.others')::oid[])
+      AND probin IS NULL AND NOT prosecdef
+      AND prorettype NOT IN ('trigger'::regtype, 'event_trigger'::regtype);
     PERFORM set_config('idgen_script.grants', grants::text, true);
 END
 $$;
@@ -95,9 +104,9 @@ BEGIN
     FOR statement IN
         SELECT format('GRANT %s ON %s %s TO %s', privileges, kind, object, role)
         FROM jsonb_to_recordset(current_setting('idgen_script.grants')::jsonb)
-            AS (privileges text, kind text, object text, role text)
-        WHERE CASE kind WHEN 'TABLE' THEN object::regclass::oid
-                        ELSE object::regprocedure::oid END <> ALL (earlier)
+            AS (privileges text, kind text, object text, role text, is_harmless boolean)
+        WHERE is_harmless OR CASE kind WHEN 'TABLE' THEN object::regclass::oid
+                                       ELSE object::regprocedure::oid END <> ALL (earlier)
     LOOP
         EXECUTE statement;
     END LOOP;

@@ -41,14 +41,12 @@ GRANT EXECUTE ON FUNCTION @helpers@._idgen_overflow_ceiling() TO PUBLIC;
 CREATE OR REPLACE FUNCTION @helpers@._idgen_unix_layout() RETURNS text
     LANGUAGE sql IMMUTABLE
 RETURN 'epoch=0, unit=1ms, time=43, shard=0, sequence=0';
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_unix_layout() TO PUBLIC;
 
 -- Returns the presets that have a ceiling of their own.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_presets_with_ceilings() RETURNS text[]
     LANGUAGE sql IMMUTABLE
 RETURN '{idgen, instagram, twitter, discord, pgedge, sonyflake, sonyflake_v1, mastodon,
          js53}'::text[];
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_presets_with_ceilings() TO PUBLIC;
 
 -- Advances a layout past a time. If `layout` is NULL, it advances them all. Earlier releases kept
 -- some ceilings as times, and did not record for which layouts.

@@ -3,8 +3,7 @@
 -- Returns the ceiling of a layout's generator: no ID that it has issued is higher. Returns 0 if it
 -- has issued none.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_ceiling_of(layout text) RETURNS bigint
-    LANGUAGE plpgsql VOLATILE STRICT SECURITY DEFINER
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql VOLATILE STRICT SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     fields record := @helpers@._idgen_fields(layout);
     g constant int := (@helpers@._idgen_numbers_of(fields))[12];
@@ -20,8 +19,7 @@ $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_ceiling_of(text) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @helpers@._idgen_advance_layout(layout text, past bigint) RETURNS void
-    LANGUAGE plpgsql VOLATILE STRICT
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql VOLATILE STRICT SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     fields record := @helpers@._idgen_fields(layout);
     unit constant bigint := @helpers@._idgen_check_id(past, fields.max_id) >> fields.low_bits;
@@ -33,12 +31,10 @@ BEGIN
     FROM @helpers@._idgen_each_generator() AS g WHERE g = own OR greatest(g, own) <= 2;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_advance_layout(text, bigint) TO PUBLIC;
 
 -- Returns the latest time that a generator can be advanced to and still issue IDs.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_latest_time() RETURNS timestamptz
-    LANGUAGE plpgsql VOLATILE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     rule record := @helpers@._idgen_clock_rule();
 BEGIN
@@ -48,11 +44,9 @@ BEGIN
     RETURN clock_timestamp() + (rule.lead_ms + rule.wait_ms) * interval '1 ms';
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_latest_time() TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_advance_as(layout text, past bigint) RETURNS void
-    LANGUAGE plpgsql VOLATILE STRICT SECURITY DEFINER
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql VOLATILE STRICT SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     PERFORM @helpers@._idgen_vet_caller('snowflake_advance_as'::text);
     PERFORM @helpers@._idgen_advance_layout(layout, past);
@@ -64,8 +58,7 @@ END
 $$;
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_advance(past bigint) RETURNS void
-    LANGUAGE plpgsql VOLATILE STRICT SECURITY DEFINER
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql VOLATILE STRICT SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     PERFORM @helpers@._idgen_vet_caller('snowflake_advance'::text);
     PERFORM @extschema@.snowflake_advance_as('idgen'::text, past);
@@ -73,8 +66,7 @@ END
 $$;
 
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_rewind() RETURNS timestamptz
-    LANGUAGE plpgsql VOLATILE STRICT SECURITY DEFINER
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql VOLATILE STRICT SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     -- A burst of calls can put a generator this far ahead, so we rewind only a larger lead.
     ordinary_lead_ms constant bigint := 3000;

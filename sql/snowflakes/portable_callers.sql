@@ -63,4 +63,3 @@ BEGIN
         OR @helpers@._idgen_vet_caller(function) THEN shard_id END;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_given_shard(text, bigint) TO PUBLIC;

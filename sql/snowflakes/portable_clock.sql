@@ -3,8 +3,7 @@
 -- Returns idgen.max_clock_lead and idgen.max_clock_wait in milliseconds. Any role can SET a name
 -- that no library defines, so we honour the lead only in sessions of the database's owner.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_clock_rule(OUT lead_ms numeric, OUT wait_ms numeric)
-    LANGUAGE plpgsql STABLE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     lead text := nullif(current_setting('idgen.max_clock_lead', true), '');
     wait constant text := nullif(current_setting('idgen.max_clock_wait', true), '');
@@ -20,12 +19,10 @@ BEGIN
                     ELSE extract(epoch FROM wait::interval) * 1000 END;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_clock_rule() TO PUBLIC;
 
 -- Sleeps until an ID dated `at_ms` may be issued. Fails if that would exceed idgen.max_clock_wait.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_wait_until(at_ms bigint) RETURNS void
-    LANGUAGE plpgsql VOLATILE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     rule record := @helpers@._idgen_clock_rule();
     behind_ms numeric;
@@ -46,4 +43,3 @@ BEGIN
     END LOOP;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_wait_until(bigint) TO PUBLIC;

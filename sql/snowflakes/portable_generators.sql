@@ -38,7 +38,6 @@ BEGIN
          jsonb_object_field(@helpers@._idgen_presets(), name) AS preset;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_describe_generators() TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @helpers@._idgen_each(property text) RETURNS bigint[]
     LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp AS $$
@@ -46,32 +45,27 @@ BEGIN
     RETURN (@helpers@._idgen_describe_generators() ->> property)::bigint[];
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_each(text) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @helpers@._idgen_sequences(part text) RETURNS regclass[]
     LANGUAGE sql IMMUTABLE
 RETURN @helpers@._idgen_each(part)::oid[]::regclass[];
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_sequences(text) TO PUBLIC;
 
 -- The planner inlines the SQL functions from here on. `g` is a generator's number.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_value(sequence regclass) RETURNS bigint
     LANGUAGE sql VOLATILE
 RETURN coalesce(pg_sequence_last_value(sequence), 0);
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_value(regclass) TO PUBLIC;
 
 -- Returns the sum of the fine and the coarse sequence, which is called the base.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_base_of(g int) RETURNS bigint
     LANGUAGE sql VOLATILE
 RETURN @helpers@._idgen_value((@helpers@._idgen_sequences('fine'::text))[g])
      + @helpers@._idgen_value((@helpers@._idgen_sequences('coarse'::text))[g]);
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_base_of(int) TO PUBLIC;
 
 -- Returns the tick that the next nextval() of the counter would give, without taking it.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_next_tick_of(g int, base bigint) RETURNS bigint
     LANGUAGE sql VOLATILE
 RETURN base + @helpers@._idgen_value((@helpers@._idgen_sequences('counter'::text))[g])
      + (@helpers@._idgen_each('step'::text))[g];
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_next_tick_of(int, bigint) TO PUBLIC;
 
 -- Returns the first tick of the period that holds a time.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_tick_at(g int, unix_ms bigint) RETURNS bigint
@@ -79,7 +73,6 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_tick_at(g int, unix_ms bigint) RETUR
 RETURN (unix_ms - (@helpers@._idgen_each('origin_ms'::text))[g])
      / (@helpers@._idgen_each('period_ms'::text))[g]
      * (@helpers@._idgen_each('period_ticks'::text))[g];
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_tick_at(int, bigint) TO PUBLIC;
 
 -- Returns the time at which a tick's period begins.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_ms_at(g int, tick bigint) RETURNS bigint
@@ -87,13 +80,11 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_ms_at(g int, tick bigint) RETURNS bi
 RETURN tick / (@helpers@._idgen_each('period_ticks'::text))[g]
      * (@helpers@._idgen_each('period_ms'::text))[g]
      + (@helpers@._idgen_each('origin_ms'::text))[g];
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_ms_at(int, bigint) TO PUBLIC;
 
 -- Returns the generators' numbers.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_each_generator() RETURNS SETOF int
     LANGUAGE sql IMMUTABLE
 RETURN generate_subscripts(@helpers@._idgen_generator_names(), 1);
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_each_generator() TO PUBLIC;
 
 -- The script starts each generator a day after its first period. So one that stands earlier has
 -- been reset, and one that stands less than twice as far has never been used.
@@ -101,7 +92,6 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_first_tick(g int) RETURNS bigint
     LANGUAGE sql IMMUTABLE
 RETURN 24 * 60 * 60 * 1000 / (@helpers@._idgen_each('period_ms'::text))[g]
      * (@helpers@._idgen_each('period_ticks'::text))[g];
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_first_tick(int) TO PUBLIC;
 
 -- Returns the time of a generator's last tick, or NULL if it has had none.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_last_tick_ms(g int) RETURNS bigint
@@ -114,7 +104,6 @@ BEGIN
                 THEN @helpers@._idgen_ms_at(g, tick) END;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_last_tick_ms(int) TO PUBLIC;
 
 -- Takes the lock under which a sequence is set, and waits at most a minute for it. The caller frees
 -- it at once by rolling back, as a cancel does. The caller also keeps messages from its client
@@ -130,7 +119,6 @@ BEGIN
     LOCK TABLE _idgen.turn IN SHARE UPDATE EXCLUSIVE MODE;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_take_turn() TO PUBLIC;
 
 -- Sets a generator's coarse sequence. By `purpose`, its next tick is then:
 --
@@ -174,4 +162,3 @@ EXCEPTION WHEN SQLSTATE 'IDGEN' THEN
     RETURN;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_move_to(int, bigint, text) TO PUBLIC;

@@ -23,7 +23,6 @@ BEGIN
     RETURN @helpers@._idgen_stored_shard();
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_planned_shard() TO PUBLIC;
 
 -- Returns the number of a session that has set idgen.shard_id. Any role can SET a name that no
 -- library defines, so we honour it only in sessions of the database's owner.
@@ -88,8 +87,7 @@ END
 $$;
 
 CREATE OR REPLACE FUNCTION @helpers@._idgen_store_shard(shard_id bigint) RETURNS void
-    LANGUAGE plpgsql VOLATILE SECURITY DEFINER
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql VOLATILE SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     -- Reject a caller who has EXECUTE but owns neither idgen nor the database. A caller without
     -- EXECUTE is allowed, since it can only have come through a SECURITY DEFINER function.
@@ -121,8 +119,7 @@ $$;
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_store_shard(bigint) TO pg_database_owner;
 
 CREATE OR REPLACE FUNCTION @extschema@.idgen_set_shard(shard_id bigint) RETURNS void
-    LANGUAGE plpgsql VOLATILE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF current_setting('transaction_read_only')::boolean THEN
         RAISE read_only_sql_transaction USING
@@ -139,4 +136,3 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_no_shard_hint() RETURNS text
     LANGUAGE sql IMMUTABLE
 RETURN 'Run SELECT @extschema@.idgen_set_shard(N), '
        'with a number from 0 to 8191 that no other database uses.';
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_no_shard_hint() TO PUBLIC;

@@ -8,12 +8,10 @@ RETURN CASE WHEN number >= 0
     THEN @helpers@._idgen_twelve_digits(
         number, @helpers@._idgen_digit_pairs(@extschema@.id_alphabet('base62'::text)), 3844::bigint)
     ELSE int8send(@helpers@._idgen_within(name, number, 0::bigint, 9223372036854775807)) END;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_base62(text, bigint) TO PUBLIC;
 
 -- Pads the digits of `n`, which have no zeros in front, to `width`. Fails if they are more.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_padded(code text, n bigint, width int) RETURNS text
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF width NOT BETWEEN length(code) AND 65536 THEN
         PERFORM @helpers@._idgen_within('width'::text, width::bigint, 0::bigint, 65536::bigint);
@@ -23,7 +21,6 @@ BEGIN
     RETURN lpad(code, greatest(width, 1), '0');
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_padded(text, bigint, int) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@.base62_encode(n bigint, width int DEFAULT 0) RETURNS text
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
@@ -55,11 +52,9 @@ BEGIN
     RETURN number;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_from_base62(text) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@.base62_decode(code text) RETURNS bigint
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     value constant text COLLATE "C" := @helpers@._idgen_trimmed(code);
     number constant bigint := @helpers@._idgen_from_base62(ltrim(value, '0'));
@@ -81,8 +76,7 @@ $$;
 
 -- Validates the prefix for a prefixed ID, and returns it with an underscore appended.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_prefixed_start(prefix text) RETURNS text
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF NOT @helpers@._idgen_is_prefix(prefix) THEN
         RAISE invalid_parameter_value USING
@@ -92,7 +86,6 @@ BEGIN
     RETURN prefix || '_';
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_prefixed_start(text) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @helpers@._idgen_eleven_digits(id bigint) RETURNS text
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
@@ -101,7 +94,6 @@ BEGIN
         pg_catalog.substr(@helpers@._idgen_base62('id'::pg_catalog.text, id), 2), 'escape');
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_eleven_digits(bigint) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@.prefixed_id(prefix text, id bigint) RETURNS text
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
@@ -109,8 +101,7 @@ RETURN @helpers@._idgen_prefixed_start(prefix) || @helpers@._idgen_eleven_digits
 
 -- Decodes `id` if it is `start` and 11 digits of base 62 that fit a bigint. Otherwise returns NULL.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_key_after(start text, id text) RETURNS bigint
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     value constant text COLLATE "C" := @helpers@._idgen_trimmed_to(id, length(start) + 11);
 BEGIN
@@ -119,7 +110,6 @@ BEGIN
                 THEN @helpers@._idgen_from_base62(substr(value, length(start) + 1)) END;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_key_after(text, text) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@.prefixed_id_decode(prefix text, id text) RETURNS bigint
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE

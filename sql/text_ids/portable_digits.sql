@@ -15,7 +15,6 @@ BEGIN
     RETURN decode(pairs, 'escape');
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_digit_pairs(text) TO PUBLIC;
 
 -- Writes a number as 12 digits. `n2` is the number of pairs, which is the square of the base.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_twelve_digits(number bigint, pairs bytea, n2 bigint)
@@ -27,7 +26,6 @@ RETURN substr(pairs, (number / (n2 * n2 * n2 * n2 * n2) % n2)::int * 2 + 1, 2)
     || substr(pairs, (number / (n2 * n2) % n2)::int * 2 + 1, 2)
     || substr(pairs, (number / n2 % n2)::int * 2 + 1, 2)
     || substr(pairs, (number % n2)::int * 2 + 1, 2);
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_twelve_digits(bigint, bytea, bigint) TO PUBLIC;
 
 -- Returns each byte's value as a digit of `alphabet`, or else of `other`. 255 means that it is
 -- none.
@@ -43,11 +41,9 @@ BEGIN
     RETURN values_by_byte;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_digit_values(text, text) TO PUBLIC;
 
 -- Returns the value of the digit at `place`, from 0, or NULL if that byte is no digit.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_digit_at(digits bytea, place int, values_by_byte bytea)
     RETURNS int
     LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN nullif(get_byte(values_by_byte, get_byte(digits, place)), 255);
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_digit_at(bytea, int, bytea) TO PUBLIC;

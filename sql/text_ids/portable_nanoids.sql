@@ -11,11 +11,9 @@ RETURN CASE lower(name COLLATE "C")
     WHEN 'hex' THEN '0123456789abcdef'
     WHEN 'digits' THEN '0123456789'
 END;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_named_alphabet(text) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@.id_alphabet(name text) RETURNS text
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF @helpers@._idgen_named_alphabet(name) IS NULL THEN
         RAISE invalid_parameter_value USING
@@ -28,8 +26,7 @@ $$;
 
 -- Validates an alphabet and splits it into characters. For a constant, the planner does this once.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_characters(alphabet text) RETURNS text[]
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     no_ranges constant text :=
         'An alphabet has no ranges. List each character, or use id_alphabet().';
@@ -74,19 +71,16 @@ BEGIN
     RETURN string_to_array(alphabet, NULL);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_characters(text) TO PUBLIC;
 
 -- Returns the 14 bytes of a UUIDv4 that are wholly random. The others hold its version and variant.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_random_bytes() RETURNS bytea
     LANGUAGE sql VOLATILE PARALLEL SAFE
 RETURN overlay(overlay(uuid_send(gen_random_uuid()) PLACING '' FROM 9 FOR 1)
                PLACING '' FROM 7 FOR 1);
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_random_bytes() TO PUBLIC;
 
 -- Returns `len` random characters of the default alphabet, which is that of base 64 but for two.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_draw_url(len int) RETURNS text
-    LANGUAGE plpgsql VOLATILE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql VOLATILE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     bytes bytea := '';
 BEGIN
@@ -100,12 +94,10 @@ BEGIN
         encode(bytes, 'base64') COLLATE "C", E'\n', ''), '+', '-'), '/', '_'), len);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_draw_url(int) TO PUBLIC;
 
 -- Returns a string of `len` characters, each drawn uniformly at random from `characters`.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_draw(len int, characters text[]) RETURNS text
-    LANGUAGE plpgsql VOLATILE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql VOLATILE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     radix constant int := cardinality(characters);
     width constant int := CASE WHEN radix <= 256 THEN 1 ELSE 2 END;
@@ -133,7 +125,6 @@ BEGIN
     END LOOP;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_draw(int, text[]) TO PUBLIC;
 
 -- This is not STRICT, so that the planner inlines it and keeps only one branch. The default NanoID
 -- is 126 bits in base 64. We take them from a UUIDv4, after overwriting its version and variant
@@ -154,8 +145,7 @@ RETURN CASE
 -- Returns the probability that any two of `ids` random codes are equal, computed with logarithms.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_collision(ids float8, len bigint, radix int)
     RETURNS float8
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     ln_codes constant float8 := len * ln(radix::float8);
     ln_clashes float8;
@@ -183,7 +173,6 @@ BEGIN
     RETURN least(1, 2 * sinh(clashes / 2) * exp(-clashes / 2));
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_collision(float8, bigint, int) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@.nanoid_collision_probability(
     ids float8, len int DEFAULT 21,
@@ -196,8 +185,7 @@ RETURN @helpers@._idgen_collision(
 
 CREATE OR REPLACE FUNCTION @helpers@._idgen_length_needed(ids float8, probability float8, radix int)
     RETURNS int
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     len int := 1;
 BEGIN
@@ -215,7 +203,6 @@ BEGIN
     RETURN len;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_length_needed(float8, float8, int) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@.nanoid_length_needed(ids float8, probability float8,
     alphabet text DEFAULT '-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz')

@@ -15,4 +15,3 @@ BEGIN
                     LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN %L::text[]', '@helpers@', accepted);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_accepted_layouts() TO PUBLIC;

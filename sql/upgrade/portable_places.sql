@@ -32,4 +32,3 @@ BEGIN
     END LOOP;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_places_of_0_2_0(text) TO PUBLIC;  -- portable only

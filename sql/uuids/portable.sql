@@ -5,7 +5,6 @@
 CREATE OR REPLACE FUNCTION @helpers@._idgen_now_stamp() RETURNS bigint
     LANGUAGE sql VOLATILE PARALLEL SAFE
 RETURN (date_part('epoch', clock_timestamp()) * 4096000)::bigint + 1;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_now_stamp() TO PUBLIC;
 
 -- Returns a stamp that is above this connection's previous one, unless the clock has gone back by
 -- over a minute. PGlite needs this, since its clock has only whole milliseconds. A parallel query
@@ -22,7 +21,6 @@ BEGIN
     RETURN set_config('idgen_portable.last_stamp', stamp::text, false);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_rising_stamp() TO PUBLIC;
 
 -- Builds a UUIDv7. The first half is the stamp, with the version digit between the millisecond and
 -- its fraction. The second half, the variant and 62 random bits, is taken from a UUIDv4.
@@ -46,8 +44,7 @@ CREATE OR REPLACE FUNCTION @extschema@.uuidv4() RETURNS uuid
 RETURN gen_random_uuid();
 
 CREATE OR REPLACE FUNCTION @extschema@.uuidv7_at(ts timestamptz) RETURNS uuid
-    LANGUAGE plpgsql VOLATILE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql VOLATILE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     unix_ms constant numeric := @helpers@._idgen_unix_ms(ts);
 BEGIN
@@ -62,8 +59,7 @@ $$;
 
 -- Returns the lowest ULID for `ts`, as a uuid. A time out of range gives all zeros or all ones.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_uuid_floor(ts timestamptz) RETURNS uuid
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     unix_ms constant numeric := @helpers@._idgen_unix_ms(ts);
 BEGIN
@@ -73,11 +69,9 @@ BEGIN
     RETURN lpad(to_hex(greatest(unix_ms, 0)::bigint), 12, '0') || repeat('0', 20);
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_uuid_floor(timestamptz) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@.uuidv7_min(ts timestamptz) RETURNS uuid
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     bytes bytea := uuid_send(@helpers@._idgen_uuid_floor(ts));
 BEGIN
@@ -88,8 +82,7 @@ END
 $$;
 
 CREATE OR REPLACE FUNCTION @extschema@.timestamp_of(id uuid) RETURNS timestamptz
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     bytes constant bytea := uuid_send(id);
     hex text;
@@ -116,11 +109,9 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_ulid_digits(
 RETURN encode(substr(pairs, first_byte * 2 + 1, 2)
               || @helpers@._idgen_twelve_digits(high, pairs, 1024::bigint)
               || @helpers@._idgen_twelve_digits(low, pairs, 1024::bigint), 'escape');
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_ulid_digits(int, bigint, bigint, bytea) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@.uuid_to_ulid(id uuid) RETURNS text
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     bits constant varbit := ('x' || encode(uuid_send(id), 'hex'))::varbit;
     high constant bigint := substring(bits FROM 9 FOR 60)::bigint;
@@ -159,14 +150,12 @@ BEGIN
                   || int8send(high << 60 | low), 'hex')::uuid;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_from_base32(text, boolean) TO PUBLIC;
 
 -- Decodes the 26 digits of base 32 that follow the first `skipped` characters of `value`. They may
 -- be in upper case only if `kind` is 'ULID'.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_base32_in(kind text, value text, skipped int)
     RETURNS uuid
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     id constant uuid := @helpers@._idgen_from_base32(substr(value, skipped + 1), kind = 'ULID');
 BEGIN
@@ -181,7 +170,6 @@ BEGIN
     RETURN id;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_base32_in(text, text, int) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@.ulid_to_uuid(ulid text) RETURNS uuid
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
@@ -204,8 +192,7 @@ RETURN @extschema@.uuid_to_ulid(@helpers@._idgen_uuid_floor(ts));
 
 -- Validates a TypeID's prefix, and returns it with an underscore appended, unless it is empty.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_typeid_start(prefix text) RETURNS text
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     IF octet_length(prefix) = 0 THEN
         RETURN '';
@@ -218,7 +205,6 @@ BEGIN
     RETURN prefix || '_';
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_typeid_start(text) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @helpers@._idgen_typeid_digits(id uuid) RETURNS text
     LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
@@ -226,7 +212,6 @@ BEGIN
     RETURN pg_catalog.lower(@extschema@.uuid_to_ulid(id) COLLATE pg_catalog."C");
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_typeid_digits(uuid) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@.uuid_to_typeid(prefix text, id uuid) RETURNS text
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
@@ -244,8 +229,7 @@ RETURN @helpers@._idgen_base32_in(
     'TypeID'::text, typeid, length(@helpers@._idgen_prefix_in('TypeID'::text, typeid)));
 
 CREATE OR REPLACE FUNCTION @extschema@.typeid_prefix(typeid text) RETURNS text
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN CASE WHEN @extschema@.typeid_to_uuid(typeid) IS NOT NULL THEN left(typeid, -27) END;
 END
@@ -253,8 +237,7 @@ $$;
 
 -- Decodes `id` if it is `start` and 26 digits of base 32. Otherwise returns NULL.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_uuid_after(start text, id text) RETURNS uuid
-    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
-    SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     value constant text COLLATE "C" := @helpers@._idgen_trimmed_to(id, length(start) + 26);
 BEGIN
@@ -262,7 +245,6 @@ BEGIN
                 THEN @helpers@._idgen_from_base32(substr(value, length(start) + 1), false) END;
 END
 $$;
-GRANT EXECUTE ON FUNCTION @helpers@._idgen_uuid_after(text, text) TO PUBLIC;
 
 CREATE OR REPLACE FUNCTION @extschema@.typeid_decode(prefix text, id text) RETURNS uuid
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
