@@ -33,6 +33,8 @@ struct Provenance {
     known_backup: Option<u64>,
     /// The named generators that came with a copy, and still have the shards of the original's.
     copied_generators: Vec<u32>,
+    /// Whether those came with a restore. Taking `dumped_number` then frees them.
+    are_generators_restored: bool,
     /// Layouts that are likely mistakes, and that an earlier release let this database store.
     accepted_layouts: Vec<String>,
 }
@@ -88,7 +90,10 @@ pub fn check_is_no_copy() -> Result<()> {
 
 /// Records the named generators that a copy must not use, since the original may.
 pub fn note_copied_generators(sequences: impl Iterator<Item = Oid>) -> Result<()> {
-    Provenance::change(|it| it.copied_generators = sequences.map(Oid::to_u32).collect())
+    Provenance::change(|it| {
+        it.copied_generators = sequences.map(Oid::to_u32).collect();
+        it.are_generators_restored = false;
+    })
 }
 
 pub fn is_copied_generator(sequence: Oid) -> Result<bool> {
@@ -108,9 +113,13 @@ pub fn note_registration(sequence: Oid) -> Result<()> {
     })
 }
 
-/// Records that someone has chosen this database's number.
-pub fn note_number_was_set() -> Result<()> {
+/// Records that someone has chosen this database's number. Choosing that of a dump's original says
+/// that the original issues no more IDs.
+pub fn note_number_was_set(number: Option<i64>) -> Result<()> {
     Provenance::change(|provenance| {
+        if provenance.are_generators_restored && number == provenance.dumped_number.map(i64::from) {
+            provenance.copied_generators.clear();
+        }
         provenance.is_numbered = true;
         provenance.known_backup = Some(backup_label::id());
     })
@@ -139,9 +148,26 @@ fn needs_coordinator(_: &Call) -> Result<bool> {
     Ok(settings::coordinator().is_some() || check_may_use_own_counters().is_err())
 }
 
-fn note_restore(call: &Call, number: Option<i32>, had_coordinator: Option<bool>) -> Result<()> {
+/// `generators` is a JSON array of the restored sequences that have shards of their own.
+fn note_restore(
+    call: &Call,
+    number: Option<i32>,
+    had_coordinator: Option<bool>,
+    generators: Option<Text>,
+) -> Result<()> {
+    const MAX_BYTES: usize = 1 << 20;
     catalog::check_superuser(&call.name())?;
+    let json = generators
+        .map(|it| it.to_str_within(MAX_BYTES))
+        .transpose()?;
+    let generators: Vec<u32> = serde_json::from_str(json.as_deref().unwrap_or("[]"))
+        .map_err(|error| Code::INVALID_ARGUMENT.error(error.to_string()))?;
     Provenance::change(|provenance| {
+        // With the original's number, this database takes over, or else is refused as a whole.
+        if number.is_none() || number != settings::shard_id() {
+            provenance.copied_generators.extend(generators);
+            provenance.are_generators_restored = true;
+        }
         provenance.dumped_number = number;
         provenance.had_coordinator = had_coordinator == Some(true);
     })

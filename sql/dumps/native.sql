@@ -11,8 +11,8 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_needs_coordinator() RETURNS boolean
     LANGUAGE c VOLATILE AS 'MODULE_PATHNAME', 'idgen_needs_coordinator';
 GRANT EXECUTE ON FUNCTION @helpers@._idgen_needs_coordinator() TO PUBLIC;
 
-CREATE OR REPLACE FUNCTION @helpers@._idgen_note_restore(shard_id int, had_coordinator boolean)
-    RETURNS void
+CREATE OR REPLACE FUNCTION @helpers@._idgen_note_restore(
+    shard_id int, had_coordinator boolean, generators text) RETURNS void
     LANGUAGE c VOLATILE AS 'MODULE_PATHNAME', 'idgen_note_restore';
 
 CREATE OR REPLACE FUNCTION @helpers@._idgen_note_installation() RETURNS void
@@ -40,15 +40,17 @@ BEGIN
     WHERE id > 0;
 
     RETURN QUERY
-    SELECT 'origin', jsonb_build_object('database', @helpers@._idgen_database_identity(),
-                                        'shard_id', shard_id, 'has_coordinator', has_coordinator)
-    FROM nullif(current_setting('idgen.shard_id')::int, -1) AS shard_id,
-         @helpers@._idgen_needs_coordinator() AS has_coordinator
-    WHERE shard_id IS NOT NULL OR has_coordinator;
-
-    RETURN QUERY
     SELECT 'generator', to_jsonb(g) || jsonb_build_object('seq', seq::regclass)
     FROM _idgen.generators g JOIN pg_sequence ON seqrelid = seq;
+
+    RETURN QUERY
+    SELECT 'origin', jsonb_build_object(
+        'database', @helpers@._idgen_database_identity(),
+        'shard_id', nullif(current_setting('idgen.shard_id')::int, -1),
+        'has_coordinator', @helpers@._idgen_needs_coordinator(),
+        'own_shards', coalesce(jsonb_object_agg(seq::regclass::text, shard_id), '{}'))
+    FROM _idgen.generators JOIN pg_sequence ON seqrelid = seq
+    WHERE shard_id IS NOT NULL AND layout !~ 'node=';
 
     RETURN QUERY
     SELECT 'counter', to_jsonb(c) - 'floor' || jsonb_build_object(
@@ -167,7 +169,9 @@ BEGIN
         END IF;
     WHEN 'origin' THEN
         PERFORM @helpers@._idgen_note_restore(
-            (item ->> 'shard_id')::int, (item ->> 'has_coordinator')::boolean)
+            (item ->> 'shard_id')::int, (item ->> 'has_coordinator')::boolean,
+            (SELECT json_agg(seq::bigint)::text FROM jsonb_each_text(item -> 'own_shards')
+             JOIN _idgen.generators ON (seq, shard_id) = (to_regclass(key)::oid, value::int)))
         WHERE item ->> 'database' <> @helpers@._idgen_database_identity();
     -- Only 0.2.0 and 0.3.0 dumped the next two. The first is a ceiling for any layout, and the
     -- second is one for the named generators, whose rows follow it.

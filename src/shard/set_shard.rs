@@ -46,7 +46,7 @@ pub fn set(call: &Call, shard_id: Option<i64>) -> Result<bool> {
     if let Some(old) = old.filter(|old| settings::lease() && i64::from(*old) != value) {
         lease::held::release_if_held(old)?;
     }
-    provenance::note_number_was_set()?;
+    provenance::note_number_was_set(shard_id)?;
     // If the whole server has a number, store -1: after RESET, connections would get the server's.
     let change =
         if value == UNSET && !extension::has_rows(include_str!("server_has_shard.sql"), &[])? {

@@ -135,15 +135,18 @@ fn snowflake_rewind(call: &Call, seq: Option<Regclass>) -> Result<Timestamp> {
 /// issued. Another database can then take that number.
 fn set_shard(call: &Call, shard_id: Option<i64>) -> Result<()> {
     extension::check_is_updated()?;
-    let is_copy = !settings::lease() && provenance::check_is_no_copy().is_err();
-    if !shard::set_shard::set(call, shard_id)? {
-        return Ok(());
-    }
-    if is_copy {
+    // A copy under leases counts too, since it may be about to turn them off.
+    let is_copy = provenance::check_is_no_copy().is_err();
+    let gets_its_first_number = settings::shard_id().is_none() && shard_id.is_some();
+    let frees_a_number = shard::set_shard::set(call, shard_id)?;
+    if is_copy && (frees_a_number || gets_its_first_number) {
         // It takes another number than the original's, so the original goes on issuing.
         let named = named::all()?.into_iter();
         let with_own_shards = named.filter(|it| it.shard.is_some() && !it.layout.has_node());
         provenance::note_copied_generators(with_own_shards.map(|it| it.sequence))?;
+    }
+    if !frees_a_number {
+        return Ok(());
     }
     let now_ms = clock::now_ms();
     let mut wait_ms: i64 = 0;

@@ -1,9 +1,12 @@
 //! A copy that idgen can recognise issues nothing until it has been given a number.
 
-use harness::{Db, Server};
+use harness::{Db, Server, in_repository};
 
 use crate::support::calls::{FIRST_ID, NEXT, VALUE};
 use crate::support::sharded::{coordinator_with_counter, point_at};
+
+const WITH_NAMED: &str = "CREATE SEQUENCE s; SELECT snowflake_register('s', 'js53', 7)";
+const NAMED: &str = "SELECT snowflake_nextval('s')";
 
 fn with_shop() -> Server {
     let server = Server::builder().start();
@@ -60,9 +63,8 @@ fn a_number_that_is_rolled_back_leaves_the_copy_refused() {
 
 #[test]
 fn a_named_generator_with_its_own_shard_is_registered_again_unless_the_copy_takes_over() {
-    const NAMED: &str = "SELECT snowflake_nextval('s')";
     let original = with_shop();
-    shop(&original).run("CREATE SEQUENCE s; SELECT snowflake_register('s', 'js53', 7)");
+    shop(&original).run(WITH_NAMED);
     let [heir, copy] = [0; 2].map(|_| Server::builder().copy_of(&original, &[]));
     shop(&heir).run("SELECT idgen_set_shard(5)").run(NAMED);
     let mut db = shop(&copy);
@@ -81,6 +83,52 @@ fn a_named_generator_with_its_own_shard_is_registered_again_unless_the_copy_take
         .unwrap();
     db.run(&statement.replace("N)", "8)"))
         .holds("shard_id_of(snowflake_nextval('s'), 'js53') = 8");
+}
+
+#[test]
+fn a_restored_generator_with_its_own_shard_waits_for_the_originals_number_or_a_new_shard() {
+    for number in ["5", "NULL"] {
+        let original = Server::builder().start();
+        original
+            .create_database("shop", &[])
+            .run(&format!("SELECT idgen_set_shard({number})"))
+            .run(WITH_NAMED);
+        let dump = original.dump("shop", &[]);
+        let [mut heir, mut copy] = ["heir", "copy"].map(|name| {
+            let mut db = original.create_database(name, &[]);
+            db.run("CREATE SEQUENCE mine; SELECT snowflake_register('mine', 'js53', 9)");
+            original.psql(name, &dump);
+            db.run("SELECT snowflake_nextval('mine')")
+                .refuses(NAMED, "generator public.s is a copy");
+            db
+        });
+        heir.run(&format!("SELECT idgen_set_shard({number})"))
+            .run(NAMED);
+        copy.run("SELECT idgen_set_shard(6)")
+            .refuses(NAMED, "generator public.s is a copy");
+        copy.run("SELECT snowflake_register('s', 'js53', 8)")
+            .run(NAMED);
+    }
+}
+
+#[test]
+fn the_manuals_steps_for_staging_leave_a_generator_with_its_own_shard_refused() {
+    let manual = std::fs::read_to_string(in_repository("docs/operations.md")).unwrap();
+    let section = manual.split("## Restoring into staging").nth(1).unwrap();
+    let steps = section.split("```").nth(1).unwrap()["sql".len()..].replace("photos", "shop");
+    for settings in [
+        &["idgen.lease = on", "idgen.shard_id = 5"][..],
+        &["idgen.lease = on"],
+        &[],
+    ] {
+        let production = Server::builder().start();
+        production.create_database("shop", settings).run(WITH_NAMED);
+        let staging = Server::builder().copy_of(&production, &[]);
+        staging.psql("shop", &steps);
+        let mut db = shop(&staging);
+        db.id(NEXT);
+        db.refuses(NAMED, "generator public.s is a copy");
+    }
 }
 
 #[test]
