@@ -57,6 +57,13 @@ impl Outcomes {
         self.refusals_made += 1;
     }
 
+    /// Drops the refusals that a later answer has overtaken.
+    pub fn drop_refusals(&mut self, is_overtaken: impl Fn(Topic) -> bool) {
+        for refusal in &mut self.refusals {
+            refusal.take_if(|notice| is_overtaken(notice.topic));
+        }
+    }
+
     /// Returns the latest refusal for which `is_wanted` returns true.
     pub fn refusal(&self, is_wanted: impl Fn(&Notice) -> bool) -> Option<Error> {
         let oldest = self.refusals_made.saturating_sub(self.refusals.len());

@@ -273,6 +273,10 @@ impl<H: WorkerHost> Worker<H> {
             (Answer::Lease(reply), Task::Leases, Some(pending)) => {
                 // Clear the flag: waiters set it on each poll, mostly for what this reply grants.
                 host.mailbox().leases_wanted.store(false, SeqCst);
+                let is_granted = |topic| {
+                    (reply.granted.iter()).any(|it| topic == Topic::Lease(Subject::Shard(it.0)))
+                };
+                (host.mailbox().outcomes).with(|outcomes| outcomes.drop_refusals(is_granted));
                 for (subject, error) in self.holder.accept(host, pending, reply) {
                     record_refusal(host, exchange.number, Topic::Lease(subject), &error);
                 }

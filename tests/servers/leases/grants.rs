@@ -153,6 +153,22 @@ fn a_revoked_holder_stops_and_the_next_starts_above_it() {
 }
 
 #[test]
+fn a_refusal_is_no_longer_reported_once_the_lease_has_been_granted() {
+    let mut hq = coordinator(Server::builder());
+    let shard = shard_of(leasing(5, 1), &[hq.host()]);
+    let mut db = shard.db();
+    db.id(NEXT);
+    hq.db().run("SELECT shard_revoke(5)");
+    wait_until("the holder to stop", || db.try_id(NEXT).is_err());
+    assert!(db.findings().contains("was revoked"));
+    db.run("SELECT shard_release(5)");
+    wait_until("a new lease", || db.try_id(NEXT).is_ok());
+    hq.stop();
+    wait_until("it to expire", || db.findings().contains("has expired"));
+    assert!(!db.findings().contains("was revoked"));
+}
+
+#[test]
 fn a_coordinator_can_be_its_own_shard() {
     let server = coordinator(leasing(5, 60).set("idgen.coordinator = hq"));
     point_at(&mut server.db(), &[server.host()]);
