@@ -1512,7 +1512,8 @@ BEGIN
             RAISE system_error USING
                 MESSAGE = format('the clock is %s s behind the last snowflake',
                                  round(behind_ms / 1000, 1)),
-                HINT = 'If the clock is wrong, set it. If it was ahead and is right now, '
+                HINT = 'If the clock is wrong, set it. Otherwise wait, or set idgen.max_clock_lead '
+                       'to -1 to go on from the last ID. Only if the clock once leapt ahead, '
                        'see snowflake_rewind(), after which IDs can repeat.';
         END IF;
         -- Sleep at most 100 ms at a time, so that the wait ends soon if the clock is corrected.
@@ -2022,7 +2023,7 @@ BEGIN
     PERFORM @extschema@._idgen_move_to(g, @extschema@._idgen_now_ms() + 1, 'rewind'::text)
     FROM @extschema@._idgen_each_generator() AS g
     WHERE @extschema@._idgen_last_tick_ms(g) > @extschema@._idgen_now_ms() + ordinary_lead_ms;
-    RAISE WARNING 'the ceiling was at %, and is now at most 3 s ahead of the clock', old_time USING
+    RAISE WARNING 'the generators are now at most 3 s ahead of the clock' USING
         DETAIL = 'IDs that were issued while the clock was ahead can be issued again '
                  'when it reaches their times.';
     RETURN old_time;
@@ -3784,7 +3785,7 @@ BEGIN
 
     script := replace(script, chr(13), '');
     IF encode(sha256(convert_to(script, 'UTF8')), 'hex')
-       <> '70226917bfb9cf48a55464d75d77293c39aa8486034413db788f3c7aa6523983' THEN
+       <> '5a70ef7f08cf6c60d339df86128ada0ce9bfff418be93c1c0f4ff9b3b2bb4783' THEN
         RAISE data_corrupted USING
             MESSAGE = 'the text of idgen''s script was changed on its way to the server',
             HINT = 'Send the file as it is, with no formatter, template or parameters.';

@@ -1500,7 +1500,8 @@ BEGIN
             RAISE system_error USING
                 MESSAGE = format('the clock is %s s behind the last snowflake',
                                  round(behind_ms / 1000, 1)),
-                HINT = 'If the clock is wrong, set it. If it was ahead and is right now, '
+                HINT = 'If the clock is wrong, set it. Otherwise wait, or set idgen.max_clock_lead '
+                       'to -1 to go on from the last ID. Only if the clock once leapt ahead, '
                        'see snowflake_rewind(), after which IDs can repeat.';
         END IF;
         -- Sleep at most 100 ms at a time, so that the wait ends soon if the clock is corrected.
@@ -2010,7 +2011,7 @@ BEGIN
     PERFORM @extschema@._idgen_move_to(g, @extschema@._idgen_now_ms() + 1, 'rewind'::text)
     FROM @extschema@._idgen_each_generator() AS g
     WHERE @extschema@._idgen_last_tick_ms(g) > @extschema@._idgen_now_ms() + ordinary_lead_ms;
-    RAISE WARNING 'the ceiling was at %, and is now at most 3 s ahead of the clock', old_time USING
+    RAISE WARNING 'the generators are now at most 3 s ahead of the clock' USING
         DETAIL = 'IDs that were issued while the clock was ahead can be issued again '
                  'when it reaches their times.';
     RETURN old_time;
@@ -7975,10 +7976,10 @@ BEGIN
               AND (refclassid, refobjid) = ('pg_proc'::regclass, (routine).oid)
             UNION ALL
             SELECT 'drop ' || sequence,
-                   format('asks %s for a key, and that sequence would be dropped. Have it leave '
-                          'the key to the default, and use RETURNING.', sequence::regclass)
-            FROM regexp_matches(body, $p$\m(@question@@colon@curr|next)val[\s(]*(@question@@colon@pg_get_serial_sequence[\s(]*$p$
-                                      || $p$'([^']+)'[^,]*,\s*)@question@'([^']+)'$p$, 'g') AS named,
+                   format('asks %s for a key or sets it, and that sequence would be dropped. Have '
+                          'it leave the key to the default, and use RETURNING.', sequence::regclass)
+            FROM regexp_matches(body, $p$\m(@question@@colon@curr|next|set)val[\s(]*(@question@@colon@pg_get_serial_sequence$p$
+                                || $p$[\s(]*'([^']+)'[^,]*,\s*)@question@'([^']+)'$p$, 'g') AS named,
                  @extschema@._idgen_plan_relations_named(coalesce(named[1], named[2])) AS relation,
             LATERAL (SELECT relation WHERE named[1] IS NULL
                      UNION ALL
@@ -9442,8 +9443,8 @@ BEGIN
     SELECT CASE WHEN ahead_ms > rule.lead_ms + wait_ms THEN 'error' ELSE 'warning' END,
            coalesce(@extschema@._idgen_layout_label(preset), 'layouts that are no preset'),
            format('the clock is %s s behind the last ID', round(ahead_ms / 1000.0, 1)),
-           'If the clock is wrong, set it. If it was once ahead, see snowflake_rewind() and '
-           'idgen.max_clock_lead.'
+           'If the clock is wrong, set it. Otherwise wait, or raise idgen.max_clock_lead. Only if '
+           'the clock once leapt ahead, see snowflake_rewind().'
     FROM (SELECT CASE WHEN @extschema@._idgen_presets() -> name IS NOT NULL THEN name END,
                  max(@extschema@._idgen_last_tick_ms(g::int) - @extschema@._idgen_now_ms())
           FROM unnest(@extschema@._idgen_generator_names()) WITH ORDINALITY AS n (name, g)
@@ -9929,7 +9930,7 @@ BEGIN
 
     script := replace(script, chr(13), '');
     IF encode(sha256(convert_to(script, 'UTF8')), 'hex')
-       <> '2f4b7ac20e4f510570065187a15508bbafc33821a46f96266c7d8a0fba27b099' THEN
+       <> '743122ea9f10fce1bb9d63d91c21e768f1187055cb059b58e0f40c84cdd913cc' THEN
         RAISE data_corrupted USING
             MESSAGE = 'the text of idgen''s script was changed on its way to the server',
             HINT = 'Send the file as it is, with no formatter, template or parameters.';

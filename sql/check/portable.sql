@@ -118,8 +118,8 @@ BEGIN
     SELECT CASE WHEN ahead_ms > rule.lead_ms + wait_ms THEN 'error' ELSE 'warning' END,
            coalesce(@helpers@._idgen_layout_label(preset), 'layouts that are no preset'),
            format('the clock is %s s behind the last ID', round(ahead_ms / 1000.0, 1)),
-           'If the clock is wrong, set it. If it was once ahead, see snowflake_rewind() and '
-           'idgen.max_clock_lead.'
+           'If the clock is wrong, set it. Otherwise wait, or raise idgen.max_clock_lead. Only if '
+           'the clock once leapt ahead, see snowflake_rewind().'
     FROM (SELECT CASE WHEN @helpers@._idgen_presets() -> name IS NOT NULL THEN name END,
                  max(@helpers@._idgen_last_tick_ms(g::int) - @helpers@._idgen_now_ms())
           FROM unnest(@helpers@._idgen_generator_names()) WITH ORDINALITY AS n (name, g)

@@ -125,10 +125,10 @@ BEGIN
               AND (refclassid, refobjid) = ('pg_proc'::regclass, (routine).oid)
             UNION ALL
             SELECT 'drop ' || sequence,
-                   format('asks %s for a key, and that sequence would be dropped. Have it leave '
-                          'the key to the default, and use RETURNING.', sequence::regclass)
-            FROM regexp_matches(body, $p$\m(?:curr|next)val[\s(]*(?:pg_get_serial_sequence[\s(]*$p$
-                                      || $p$'([^']+)'[^,]*,\s*)?'([^']+)'$p$, 'g') AS named,
+                   format('asks %s for a key or sets it, and that sequence would be dropped. Have '
+                          'it leave the key to the default, and use RETURNING.', sequence::regclass)
+            FROM regexp_matches(body, $p$\m(?:curr|next|set)val[\s(]*(?:pg_get_serial_sequence$p$
+                                || $p$[\s(]*'([^']+)'[^,]*,\s*)?'([^']+)'$p$, 'g') AS named,
                  @helpers@._idgen_plan_relations_named(coalesce(named[1], named[2])) AS relation,
             LATERAL (SELECT relation WHERE named[1] IS NULL
                      UNION ALL

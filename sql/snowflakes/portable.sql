@@ -77,7 +77,7 @@ BEGIN
     PERFORM @helpers@._idgen_move_to(g, @helpers@._idgen_now_ms() + 1, 'rewind'::text)
     FROM @helpers@._idgen_each_generator() AS g
     WHERE @helpers@._idgen_last_tick_ms(g) > @helpers@._idgen_now_ms() + ordinary_lead_ms;
-    RAISE WARNING 'the ceiling was at %, and is now at most 3 s ahead of the clock', old_time USING
+    RAISE WARNING 'the generators are now at most 3 s ahead of the clock' USING
         DETAIL = 'IDs that were issued while the clock was ahead can be issued again '
                  'when it reaches their times.';
     RETURN old_time;

@@ -34,7 +34,8 @@ BEGIN
             RAISE system_error USING
                 MESSAGE = format('the clock is %s s behind the last snowflake',
                                  round(behind_ms / 1000, 1)),
-                HINT = 'If the clock is wrong, set it. If it was ahead and is right now, '
+                HINT = 'If the clock is wrong, set it. Otherwise wait, or set idgen.max_clock_lead '
+                       'to -1 to go on from the last ID. Only if the clock once leapt ahead, '
                        'see snowflake_rewind(), after which IDs can repeat.';
         END IF;
         -- Sleep at most 100 ms at a time, so that the wait ends soon if the clock is corrected.

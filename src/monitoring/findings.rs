@@ -238,7 +238,7 @@ impl Findings {
                 error_if(lead_ms - rule.max_wait_ms > rule.max_lead_ms),
                 name,
                 format!("the clock is {} behind the last ID", span(lead_ms)),
-                "If the clock is wrong, set it. If it was once ahead, see snowflake_rewind() and idgen.max_clock_lead.",
+                "If the clock is wrong, set it. Otherwise wait, or raise idgen.max_clock_lead. Only if the clock once leapt ahead, see snowflake_rewind().",
             );
         }
         if is_keyed_by_layout {

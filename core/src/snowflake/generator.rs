@@ -178,8 +178,8 @@ fn too_far_behind(at_ms: i64, now_ms: i64, rule: ClockRule, permit: Option<&Perm
     } else {
         (
             "the last snowflake",
-            "If the clock is wrong, set it. If it was ahead and is right now, either set idgen.max_clock_lead to -1 \
-             to go on from the last ID, or call snowflake_rewind(), after which IDs can repeat.",
+            "If the clock is wrong, set it. Otherwise wait, or set idgen.max_clock_lead to -1 to go on from the last ID. \
+             Only if the clock once leapt ahead, see snowflake_rewind(), after which IDs can repeat.",
         )
     };
     Code::CLOCK

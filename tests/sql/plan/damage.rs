@@ -168,6 +168,10 @@ fn adopt_and_both_plans_refuse_a_key_that_would_be_cut_or_asked_of_its_sequence(
         ),
         (routine("bigint", "RETURN currval('invoice_id_seq')"), asks),
         (
+            routine("bigint", "RETURN setval('invoice_id_seq', 5)"),
+            asks,
+        ),
+        (
             routine(
                 "bigint",
                 "RETURN nextval(pg_get_serial_sequence('s.invoice', 'id'))",

@@ -448,5 +448,7 @@ fn callers_that_race_for_one_id_a_second_waste_none() {
     assert!(ids.len() >= 3, "{ids:?}");
     ids.push(owner.id(NEXT));
     ids.sort_unstable();
-    assert!(ids.windows(2).all(|pair| pair[1] == pair[0] + 1), "{ids:?}");
+    // Its class gives an ID every 1.024 s, and so passes over one second in about 43.
+    let skipped = ids[ids.len() - 1] - ids[0] + 1 - ids.len() as i64;
+    assert!((0..=1).contains(&skipped), "{ids:?}");
 }
