@@ -110,13 +110,17 @@ pub fn run(host: &str, database: &str, seed: u64, record: &Record, must_stop: &A
     harness::wait_until("the reader to pass the last row", || {
         read(&mut client, &mut seen).is_ok() && Some(&seen.below) > committed.last()
     });
-    let (all, missed) = (
-        committed.len(),
-        committed.len().saturating_sub(seen.plain.len()),
-    );
+    // A commit whose wait for the standby is cancelled can be read, and then lost in a failover.
+    let read = seen.settled.len();
+    for ids in [&mut seen.settled, &mut seen.plain] {
+        ids.retain(|id| committed.binary_search(id).is_ok());
+    }
+    let (all, kept) = (committed.len(), seen.settled.len());
+    let missed = all - seen.plain.len();
     println!(
-        "in {database}, the plain reader missed {missed} of {all} rows, and the other saw {}",
-        seen.settled.len()
+        "in {database}, the plain reader missed {missed} of {all} rows, and the other saw {kept}, \
+         and {} more that a failover then lost",
+        read - kept
     );
     if seen.settled != committed || missed == 0 {
         record.fail(format!(

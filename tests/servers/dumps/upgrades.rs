@@ -30,7 +30,9 @@ mod fixed_versions_slow {
              CREATE TABLE odd PARTITION OF by_shard FOR VALUES WITH (MODULUS 2, REMAINDER 1);
              INSERT INTO by_shard DEFAULT VALUES",
         );
-        old.db().run("CREATE DATABASE portable");
+        old.db()
+            .run("CREATE DATABASE portable")
+            .run("ALTER DATABASE portable SET idgen.shard_id = -1");
         let mut portable = old.connect("portable", "postgres");
         let last_portable = portable
             .run(&PORTABLE_SCRIPT)

@@ -187,14 +187,14 @@ fn a_wider_count_makes_up_for_the_half_of_the_rate_that_routed_has_lost() {
         db.id(&format!(
             "max(count) FROM (SELECT count(*) FROM (
                  SELECT snowflake_next_for(7, '{layout}') AS id FROM generate_series(1, 3000)) AS ids
-             GROUP BY timestamp_of(id, '{layout}')) AS in_each_millisecond"
+             GROUP BY date_bin('2 ms', timestamp_of(id, '{layout}'), '2025-01-01')) AS in_two_milliseconds"
         ))
     };
     let mut server = of_0_3_0(Edition::Native, "");
-    assert_eq!(rate(&mut server.db(), "routed"), 32);
+    assert_eq!(rate(&mut server.db(), "routed"), 64);
     let mut db = upgraded(Edition::Native, &mut server);
-    assert_eq!(rate(&mut db, "routed"), 16);
-    assert!(rate(&mut db, "routed, shard=8, sequence=10") > 32);
+    assert_eq!(rate(&mut db, "routed"), 32);
+    assert!(rate(&mut db, "routed, shard=8, sequence=10") > 64);
 }
 
 #[test]
