@@ -3583,8 +3583,11 @@ $$;
 
 -- Returns the routines that a routine calls, except built-in ones. A body that is stored as a
 -- string has no dependencies, so we search it for names, and may find too many.
+--
+-- Recursive queries call this. PostgreSQL 19 sizes their hash tables by the estimate, with no
+-- limit, so with the default ROWS they would take gigabytes.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_callees(function oid) RETURNS SETOF oid
-    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN QUERY
     SELECT refobjid FROM pg_depend
@@ -9930,7 +9933,7 @@ BEGIN
 
     script := replace(script, chr(13), '');
     IF encode(sha256(convert_to(script, 'UTF8')), 'hex')
-       <> '743122ea9f10fce1bb9d63d91c21e768f1187055cb059b58e0f40c84cdd913cc' THEN
+       <> 'bd86d6e037f610839f37ab03898f9e2fb2109611cd2ff91e841ed3be071c9919' THEN
         RAISE data_corrupted USING
             MESSAGE = 'the text of idgen''s script was changed on its way to the server',
             HINT = 'Send the file as it is, with no formatter, template or parameters.';

@@ -124,8 +124,11 @@ $$;
 
 -- Returns the routines that a routine calls, except built-in ones. A body that is stored as a
 -- string has no dependencies, so we search it for names, and may find too many.
+--
+-- Recursive queries call this. PostgreSQL 19 sizes their hash tables by the estimate, with no
+-- limit, so with the default ROWS they would take gigabytes.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_callees(function oid) RETURNS SETOF oid
-    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE plpgsql STABLE ROWS 1 SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
     RETURN QUERY
     SELECT refobjid FROM pg_depend

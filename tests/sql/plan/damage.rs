@@ -1,7 +1,7 @@
 //! Where a plan knows that a key's move would do damage, it leaves the key out with the way to go
 //! on, and `snowflake_adopt` refuses it for the same reason.
 
-use harness::{Db, Server};
+use harness::{Db, Edition, Server};
 
 use crate::support::plans::{advice, assert_says, on_insert, run_plan, start_over, statements};
 
@@ -238,6 +238,18 @@ fn a_reference_keeps_the_rules_of_its_domain_if_the_printed_statement_is_run() {
         db.run(
             "WITH n AS (INSERT INTO invoice DEFAULT VALUES RETURNING id) INSERT INTO line TABLE n",
         );
+    }
+}
+
+#[test]
+fn a_plan_and_a_check_of_a_small_schema_take_little_memory() {
+    for edition in Edition::BOTH {
+        let server = edition.start(Server::builder());
+        let mut db = server.owner();
+        db.run("CREATE TABLE t (id serial PRIMARY KEY); SELECT snowflake_next()");
+        db.cap_memory(150_000);
+        assert!(!statements(&mut db, "online => true").is_empty());
+        db.finds(&[]);
     }
 }
 

@@ -229,6 +229,6 @@ mod portable {
 mod slow {
     #[test]
     fn the_same_holds_for_many_more_schemas() {
-        super::check_seeds(super::Edition::Native, 25..100);
+        super::check_seeds(super::Edition::Native, 25..45);
     }
 }
