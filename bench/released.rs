@@ -12,7 +12,8 @@ const CALLS: [&str; 20] = [
     "snowflake_next()",
     "snowflake_next(7)",
     "snowflake_next_as('twitter')",
-    "snowflake_next_for(7)",
+    // A shard under 32 has half of 0.3.0's IDs in each block, and so flushes twice as often.
+    "snowflake_next_for(77)",
     "snowflake_nextval('named')",
     "snowflake_nextval('twitter')",
     "range_next('c')",
