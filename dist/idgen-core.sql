@@ -1881,11 +1881,12 @@ RETURN CASE WHEN NOT @extschema@._idgen_is_slow(g)
         (@extschema@._idgen_sequences('counter'::text))[2]) + base + 1))
     THEN base + nextval((@extschema@._idgen_sequences('counter'::text))[g]) END;
 
--- Returns a layout's generator, once it has read the sequence that every caller reads first.
+-- Returns a layout's generator, once it has read the sequence that every caller reads first. A
+-- test for NULL would not do, since PostgreSQL 19 sees that it cannot be true, and drops the read.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_enter(layout bigint[]) RETURNS int
     LANGUAGE sql VOLATILE
-RETURN CASE WHEN @extschema@._idgen_value((@extschema@._idgen_sequences('fine'::text))[1]) IS NOT NULL
-            THEN layout[12]::int END;
+RETURN layout[12]::int
+     + (0 * @extschema@._idgen_value((@extschema@._idgen_sequences('fine'::text))[1]))::int;
 
 -- Issues an ID in any layout. Any role may call this, with any numbers. So we use only the
 -- generator's number to get a tick, and the rest can change only the ID that the caller gets.
@@ -3785,7 +3786,7 @@ BEGIN
 
     script := replace(script, chr(13), '');
     IF encode(sha256(convert_to(script, 'UTF8')), 'hex')
-       <> '5a70ef7f08cf6c60d339df86128ada0ce9bfff418be93c1c0f4ff9b3b2bb4783' THEN
+       <> '62a708a02689d5682edfea9adc119cc1dd0110b4a6157fe12e4c1658fd876b38' THEN
         RAISE data_corrupted USING
             MESSAGE = 'the text of idgen''s script was changed on its way to the server',
             HINT = 'Send the file as it is, with no formatter, template or parameters.';

@@ -26,11 +26,12 @@ RETURN CASE WHEN NOT @helpers@._idgen_is_slow(g)
         (@helpers@._idgen_sequences('counter'::text))[2]) + base + 1))
     THEN base + nextval((@helpers@._idgen_sequences('counter'::text))[g]) END;
 
--- Returns a layout's generator, once it has read the sequence that every caller reads first.
+-- Returns a layout's generator, once it has read the sequence that every caller reads first. A
+-- test for NULL would not do, since PostgreSQL 19 sees that it cannot be true, and drops the read.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_enter(layout bigint[]) RETURNS int
     LANGUAGE sql VOLATILE
-RETURN CASE WHEN @helpers@._idgen_value((@helpers@._idgen_sequences('fine'::text))[1]) IS NOT NULL
-            THEN layout[12]::int END;
+RETURN layout[12]::int
+     + (0 * @helpers@._idgen_value((@helpers@._idgen_sequences('fine'::text))[1]))::int;
 
 -- Issues an ID in any layout. Any role may call this, with any numbers. So we use only the
 -- generator's number to get a tick, and the rest can change only the ID that the caller gets.

@@ -53,7 +53,13 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     match found {
         Ok(contents) => {
             assert_eq!(fitting.len(), 1);
-            assert_eq!(inspect(text, Some(fitting[0])), Ok(contents));
+            let mut named = inspect(text, Some(fitting[0])).unwrap();
+            // A number under 2^53 has a time only if its layout is named.
+            let number = id.parse::<i64>().ok().or(prefixed(id).map(|it| it.1));
+            if named.sequence.is_some() && number.is_some_and(|number| number < 1 << 53) {
+                named.time_us = None;
+            }
+            assert_eq!(named, contents);
         }
         Err(error) => {
             assert_ne!(fitting.len(), 1, "{error:?}");
