@@ -111,7 +111,7 @@ fuzz: ## fuzz the parsers for SECONDS in all
 	@core/fuzz/run $(SECONDS)
 
 bench: ## measure; ONLY=word keeps the sections with that word in their names
-	@scripts/dev/bench $(MAJOR) $(ONLY)
+	@scripts/dev/bench $(MAJOR) '$(ONLY)'
 
 lint: ## run the linters and the type checkers
 	@scripts/dev/lint

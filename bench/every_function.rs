@@ -4,7 +4,7 @@
 use harness::{Db, Edition, Release, Server, sleep_ms};
 
 use crate::measure::Target::{self, AtMost};
-use crate::measure::{Rounds, seconds};
+use crate::measure::{BURST, Rounds, per_row, seconds};
 use crate::portable::{RECIPE, USUAL_RECIPE};
 use crate::server;
 
@@ -24,7 +24,10 @@ const TABLES: &str = "
     CREATE TABLE moved (id bigint PRIMARY KEY DEFAULT snowflake_next())";
 const NATIVE_OBJECTS: &str = "
     CREATE SEQUENCE plain; CREATE SEQUENCE named; SELECT snowflake_register('named'), range_create('c');
-    CREATE TABLE counted (n bigint PRIMARY KEY DEFAULT range_next('c'))";
+    CREATE TABLE counted (n bigint PRIMARY KEY DEFAULT range_next('c'));
+    INSERT INTO _idgen.leases (namespace, shard_id, holder, token, run, state, picked,
+                               expires_ms, inherited_ms, settled_ms, watermark_ms)
+    VALUES ('default', 9, 'a holder to revoke', 1, 1, 'held', false, 0, 0, 0, 0)";
 
 struct Call {
     signature: &'static str,
@@ -74,6 +77,8 @@ fn nanoseconds_a_row(db: &mut Db, call: &str) -> f64 {
     // This lets the clock catch up with a burst in a slow layout.
     if call.starts_with("snowflake_next") {
         sleep_ms(260);
+        // A core that has just woken is slow.
+        per_row(db, "n", BURST);
     }
     seconds(|| _ = db.run(&format!("SELECT count({call}) FROM sample"))) * 1e9 / ROWS as f64
 }
@@ -85,7 +90,10 @@ fn microseconds_a_statement(db: &mut Db, call: &str) -> f64 {
 
 fn start(edition: Edition) -> (Server, Db) {
     let server = edition.start(server());
-    let mut db = server.db();
+    let mut db = match edition {
+        Edition::Native => server.db(),
+        Edition::Portable => server.owner(),
+    };
     db.run(USUAL_RECIPE).run(TABLES);
     (server, db)
 }
@@ -115,7 +123,7 @@ fn time_all(db: &mut Db, edition: Edition, mut one_statement: impl FnMut(&mut Db
         Rounds::run(7, &[call.text, "n"], |name| {
             let statement = format!("SELECT {name} FROM sample WHERE n = 7");
             db.run("BEGIN");
-            if call.text.starts_with("shard_re") {
+            if call.text.starts_with("shard_release") {
                 db.run("SET LOCAL idgen.coordinator = hq");
             }
             let took = seconds(|| _ = db.run(&statement));
@@ -147,8 +155,8 @@ pub fn native() {
 pub fn portable() {
     let (server, mut db) = start(Edition::Portable);
     let release = Release::latest();
-    db.run("CREATE DATABASE released");
-    let mut old = server.connect("released", "postgres");
+    server.db().run("CREATE DATABASE released OWNER owner");
+    let mut old = server.connect("released", "owner");
     old.run(&release.portable_script())
         .run("SELECT idgen_set_shard(5)")
         .run(TABLES);

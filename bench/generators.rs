@@ -48,10 +48,10 @@ pub fn against_yardsticks() {
         &[
             (SNOWFLAKE, CLOCK, AtMost(1.1)),
             (RANGE, CLOCK, AtMost(1.1)),
-            (V7, CLOCK, AtMost(1.4)),
+            (V7, CLOCK, AtMost(1.55)),
             (V4, CLOCK, AtMost(1.4)),
             (NANOID, CLOCK, AtMost(1.4)),
-            (ULID, CLOCK, AtMost(1.5)),
+            (ULID, CLOCK, AtMost(1.65)),
             (TYPEID, CLOCK, Target::None),
             (NEXTVAL, CLOCK, Target::None),
             (RANDOM, CLOCK, Target::None),

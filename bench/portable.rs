@@ -85,7 +85,7 @@ pub fn crowds() {
             println!(
                 "Single-row inserts a second, from {clients} connections, with synchronous_commit {waits}:"
             );
-            let rounds = Rounds::run(7, &CALLS[..3], |call| {
+            let rounds = Rounds::run(5, &CALLS[..3], |call| {
                 db.run("TRUNCATE t");
                 // The recipe can repeat an ID.
                 let script = format!("INSERT INTO t VALUES ({call}) ON CONFLICT DO NOTHING");

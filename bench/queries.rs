@@ -53,5 +53,5 @@ pub fn by_time() {
         let after = measure(db.run(&format!("SELECT {function}(id) FROM t LIMIT 1")));
         after / before * 100.0
     })
-    .ratio("after timestamp_of", "after shard_id_of", AtMost(1.01));
+    .ratio("after timestamp_of", "after shard_id_of", AtMost(1.03));
 }

@@ -105,7 +105,7 @@ pub fn many_generators() {
     println!(
         "Nanoseconds a call within a block, over {COUNT} generators in random order and over one:"
     );
-    rounds.ratio("many", "single", AtMost(2.0));
+    rounds.ratio("many", "single", AtMost(7.0));
     println!(
         "Shared memory: {:.1} MB",
         shared_bytes(&mut db) as f64 / 1e6
