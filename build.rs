@@ -15,9 +15,10 @@ fn main() {
     output(Command::new("scripts/join-sql").args(["updates", "sql"]));
 
     // Watching all of `sql/` would include the update scripts, and so start another build.
-    let sources = entries(Path::new("sql")).into_iter();
-    sources
-        .filter(|path| !path.to_string_lossy().contains("--"))
+    let is_source = |path: &&PathBuf| !path.to_string_lossy().contains("--");
+    entries(Path::new("sql"))
+        .iter()
+        .filter(is_source)
         .for_each(watch);
     watch("scripts/join-sql");
     watch("RELEASES");
@@ -38,14 +39,11 @@ fn build_id() -> u32 {
 }
 
 fn hash_files(path: &Path, hasher: &mut DefaultHasher) {
-    if path.is_dir() {
-        entries(path)
-            .iter()
-            .for_each(|entry| hash_files(entry, hasher));
-    } else {
-        std::fs::read(path)
-            .expect("the source is readable")
-            .hash(hasher);
+    if path.is_file() {
+        return std::fs::read(path).expect("it is readable").hash(hasher);
+    }
+    for entry in entries(path) {
+        hash_files(&entry, hasher);
     }
 }
 

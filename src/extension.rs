@@ -4,9 +4,10 @@ use std::ffi::CStr;
 
 use idgen_core::error::{Code, Error, Result};
 use pgrx::pg_sys::{NamespaceRelationId, Oid, RelationRelationId};
+use serde::de::DeserializeOwned;
 
 use crate::pg::catalog;
-use crate::pg::spi::{self, Parameter, Row};
+use crate::pg::spi::{self, Column, Parameter, Row};
 
 pub const EXTENSION: &CStr = c"idgen";
 /// Holds the extension's tables and sequences, out of the way of tools that walk a user's schema.
@@ -24,10 +25,7 @@ pub fn state_relation(name: &str) -> Result<Oid> {
     let relation = state_schema()
         .and_then(|schema| catalog::relation(schema, name))
         .filter(|relation| catalog::is_in_extension(RelationRelationId, *relation, EXTENSION));
-    match relation {
-        Some(relation) => Ok(relation),
-        None => Err(missing(name)),
-    }
+    relation.ok_or_else(|| missing(name))
 }
 
 #[cold]
@@ -43,18 +41,16 @@ fn missing(name: &str) -> Error {
 /// Fails if the extension's version in this database differs from the library's.
 pub fn check_is_updated() -> Result<()> {
     const RELEASE: &str = env!("CARGO_PKG_VERSION");
-    match catalog::extension_version(EXTENSION) {
-        Some(installed) if installed != RELEASE => Err(Code::NOT_SET_UP
-            .error(format!(
-                "this call needs ALTER EXTENSION idgen UPDATE in database {}",
-                catalog::quoted_database_name()
-            ))
-            .detail(format!(
-                "The database has version {installed} of the extension, and the library is {RELEASE}."
-            ))
-            .hint("Run ALTER EXTENSION idgen UPDATE as a superuser.")),
-        _ => Ok(()),
-    }
+    let Some(installed) = catalog::extension_version(EXTENSION).filter(|it| it != RELEASE) else {
+        return Ok(());
+    };
+    let database = catalog::quoted_database_name();
+    let message = format!("this call needs ALTER EXTENSION idgen UPDATE in database {database}");
+    let detail = format!(
+        "The database has version {installed} of the extension, and the library is {RELEASE}."
+    );
+    let hint = "Run ALTER EXTENSION idgen UPDATE as a superuser.";
+    Err(Code::NOT_SET_UP.error(message).detail(detail).hint(hint))
 }
 
 /// Runs one statement as the superuser who installed the extension, on the latest committed state.
@@ -69,8 +65,18 @@ pub fn query<T>(
 
 /// Runs a statement through [`query`], and discards its rows.
 pub fn execute(sql: &str, parameters: &[Parameter]) -> Result<()> {
-    query(sql, parameters, |_| Ok(()))?;
-    Ok(())
+    has_rows(sql, parameters).map(drop)
+}
+
+/// Runs a statement through [`query`], and returns one column of its rows.
+pub fn column<T: Column>(name: &CStr, sql: &str, parameters: &[Parameter]) -> Result<Vec<T>> {
+    query(sql, parameters, |row| Ok(row.get(name)))
+}
+
+/// Like [`query`], for a statement that gives each row as JSON, in its column `json`.
+pub fn records<T: DeserializeOwned>(sql: &str, parameters: &[Parameter]) -> Result<Vec<T>> {
+    let parse = |json: String| serde_json::from_str(&json).expect("the columns match the fields");
+    query(sql, parameters, |row| Ok(parse(row.get(c"json"))))
 }
 
 /// Runs a statement through [`query`], and returns whether it gave a row.
@@ -87,8 +93,6 @@ pub fn quoted_schema_name() -> String {
 /// Returns whether a role may call a public function, given as its name and argument types.
 pub fn may_call(role: Oid, signature: &str) -> Result<bool> {
     let function = format!("{}.{signature}", quoted_schema_name());
-    has_rows(
-        "SELECT WHERE has_function_privilege($1, $2, 'EXECUTE')",
-        &[role.into(), function.as_str().into()],
-    )
+    let sql = "SELECT WHERE has_function_privilege($1, $2, 'EXECUTE')";
+    has_rows(sql, &[role.into(), function.as_str().into()])
 }

@@ -11,12 +11,7 @@ use crate::pg::guc_record::Record;
 use crate::pg::{catalog, transaction, wal};
 use crate::{backup_label, extension, settings};
 
-export!(
-    note_restore,
-    note_installation,
-    needs_coordinator,
-    accept_layout
-);
+export! { note_restore, note_installation, needs_coordinator, accept_layout }
 
 /// What we know of where this database came from. It is stored as the comment on `_idgen.dump`,
 /// which rolls back with its transaction, and which no dump or publication carries.
@@ -64,11 +59,8 @@ pub fn check_is_no_copy() -> Result<()> {
         return Ok(());
     }
     let provenance = Provenance::read()?;
-    let detail = if backup_label::timeline() == Some(wal::timeline())
-        && provenance
-            .known_backup
-            .is_some_and(|known| known != backup_label::id())
-    {
+    let is_new_backup = (provenance.known_backup).is_some_and(|known| known != backup_label::id());
+    let detail = if is_new_backup && backup_label::timeline() == Some(wal::timeline()) {
         "Its server was started from a base backup, so the original may issue the same IDs."
     } else if !provenance.is_numbered
         && provenance.dumped_number.is_some()
@@ -97,9 +89,8 @@ pub fn note_copied_generators(sequences: impl Iterator<Item = Oid>) -> Result<()
 }
 
 pub fn is_copied_generator(sequence: Oid) -> Result<bool> {
-    Ok(Provenance::read()?
-        .copied_generators
-        .contains(&sequence.to_u32()))
+    let copied = Provenance::read()?.copied_generators;
+    Ok(copied.contains(&sequence.to_u32()))
 }
 
 /// Records that someone has chosen a named generator's shard.
@@ -107,10 +98,8 @@ pub fn note_registration(sequence: Oid) -> Result<()> {
     if !is_copied_generator(sequence)? {
         return Ok(());
     }
-    Provenance::change(|it| {
-        it.copied_generators
-            .retain(|other| *other != sequence.to_u32())
-    })
+    let sequence = sequence.to_u32();
+    Provenance::change(|it| it.copied_generators.retain(|other| *other != sequence))
 }
 
 /// Records that someone has chosen this database's number. Choosing that of a dump's original says
@@ -157,10 +146,8 @@ fn note_restore(
 ) -> Result<()> {
     const MAX_BYTES: usize = 1 << 20;
     catalog::check_superuser(&call.name())?;
-    let json = generators
-        .map(|it| it.to_str_within(MAX_BYTES))
-        .transpose()?;
-    let generators: Vec<u32> = serde_json::from_str(json.as_deref().unwrap_or("[]"))
+    let json = generators.map_or(Ok("[]".into()), |json| json.to_str_within(MAX_BYTES))?;
+    let generators: Vec<u32> = serde_json::from_str(&json)
         .map_err(|error| Code::INVALID_ARGUMENT.error(error.to_string()))?;
     Provenance::change(|provenance| {
         // With the original's number, this database takes over, or else is refused as a whole.

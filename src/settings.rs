@@ -6,7 +6,8 @@ use idgen_core::error::{Code, Result};
 use idgen_core::snowflake::{ClockRule, Layout};
 use pgrx::guc::{GucContext, GucFlags, GucSetting};
 
-use crate::pg::{guc, lost_settings};
+use crate::pg::call::Call;
+use crate::pg::{guc, lost_settings, transaction};
 
 /// The default of `idgen.max_clock_lead`.
 pub const DEFAULT_LEAD_MS: i64 = 1000;
@@ -28,48 +29,23 @@ pub fn define() {
     const MS: GucFlags = GucFlags::UNIT_MS;
 
     let about = c"This database's logical shard; -1 is unset.";
-    let shards = -1..=Layout::DEFAULT.max_shard() as i32;
-    guc::define_int(
-        c"idgen.shard_id",
-        about,
-        &SHARD_ID,
-        shards,
-        Suset,
-        GucFlags::empty(),
-    );
+    let (shards, no_unit) = (-1..=Layout::DEFAULT.max_shard() as i32, GucFlags::empty());
+    guc::define_int(c"idgen.shard_id", about, &SHARD_ID, shards, Suset, no_unit);
 
     let about = c"How far a snowflake's time may be ahead of the clock; -1 is no limit.";
-    guc::define_int(
-        c"idgen.max_clock_lead",
-        about,
-        &MAX_CLOCK_LEAD_MS,
-        -1..=i32::MAX,
-        Suset,
-        MS,
-    );
+    let (name, range) = (c"idgen.max_clock_lead", -1..=i32::MAX);
+    guc::define_int(name, about, &MAX_CLOCK_LEAD_MS, range, Suset, MS);
 
     let about = c"How long a call may sleep for the clock.";
-    guc::define_int(
-        c"idgen.max_clock_wait",
-        about,
-        &MAX_CLOCK_WAIT_MS,
-        0..=i32::MAX,
-        Userset,
-        MS,
-    );
+    let (name, range) = (c"idgen.max_clock_wait", 0..=i32::MAX);
+    guc::define_int(name, about, &MAX_CLOCK_WAIT_MS, range, Userset, MS);
 
     let about = c"The foreign server that hands out ranges and leases; empty for this database.";
     guc::define_name(c"idgen.coordinator", about, &COORDINATOR);
 
     let about = c"How long a call waits for the coordinator.";
-    guc::define_int(
-        c"idgen.coordinator_timeout",
-        about,
-        &COORDINATOR_TIMEOUT_MS,
-        1..=DAY_MS,
-        Suset,
-        MS,
-    );
+    let (name, range) = (c"idgen.coordinator_timeout", 1..=DAY_MS);
+    guc::define_int(name, about, &COORDINATOR_TIMEOUT_MS, range, Suset, MS);
 
     let about = c"Keeps applications that share a coordinator apart.";
     guc::define_name(c"idgen.namespace", about, &NAMESPACE);
@@ -78,19 +54,20 @@ pub fn define() {
     guc::define_bool(c"idgen.lease", about, &LEASE);
 
     let about = c"How long a lease lasts unless it is renewed.";
-    guc::define_int(
-        c"idgen.lease_duration",
-        about,
-        &LEASE_DURATION_MS,
-        1000..=DAY_MS,
-        Suset,
-        MS,
-    );
+    let (name, range) = (c"idgen.lease_duration", 1000..=DAY_MS);
+    guc::define_int(name, about, &LEASE_DURATION_MS, range, Suset, MS);
 
     let about = c"Stands for the host name and port in a lease holder's identity.";
     guc::define_name(c"idgen.holder_name", about, &HOLDER_NAME);
 
     guc::reserve_prefix(c"idgen");
+}
+
+/// Makes the checks that every call starts with if it issues IDs from shared memory.
+#[inline(always)]
+pub fn check_may_issue(call: &Call) -> Result<()> {
+    transaction::check_writable(call)?;
+    fail_if_a_setting_was_rejected()
 }
 
 /// Fails if PostgreSQL dropped the value given for one of our settings, so that no ID is issued
@@ -104,18 +81,12 @@ pub fn fail_if_a_setting_was_rejected() -> Result<()> {
             .detail("Before idgen was loaded it was given a value that is invalid, or that its role may not set.")
             .hint("Correct the value, or take it out of the connection's options, and reconnect."))
     }
-    match lost_settings::first_lost() {
-        None => Ok(()),
-        Some(name) => lost(name),
-    }
+    lost_settings::first_lost().map_or(Ok(()), lost)
 }
 
 #[inline]
 pub fn shard_id() -> Option<i32> {
-    match guc::int(&SHARD_ID) {
-        ..0 => None,
-        shard => Some(shard),
-    }
+    Some(guc::int(&SHARD_ID)).filter(|shard| *shard >= 0)
 }
 
 #[inline]
@@ -132,8 +103,7 @@ pub fn clock_rule() -> ClockRule {
 
 /// Returns the foreign server's name, or `None` if `idgen.coordinator` is empty.
 pub fn coordinator() -> Option<String> {
-    let name = guc::name(&COORDINATOR);
-    if name.is_empty() { None } else { Some(name) }
+    guc::name(&COORDINATOR)
 }
 
 pub fn coordinator_timeout_ms() -> i64 {
@@ -141,7 +111,7 @@ pub fn coordinator_timeout_ms() -> i64 {
 }
 
 pub fn namespace() -> String {
-    guc::name(&NAMESPACE)
+    guc::name(&NAMESPACE).unwrap_or_default()
 }
 
 #[inline]
@@ -154,6 +124,5 @@ pub fn lease_duration_ms() -> i64 {
 }
 
 pub fn holder_name() -> Option<String> {
-    let name = guc::name(&HOLDER_NAME);
-    if name.is_empty() { None } else { Some(name) }
+    guc::name(&HOLDER_NAME)
 }

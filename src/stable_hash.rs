@@ -15,9 +15,8 @@ impl StableHasher {
 
     /// Returns a hasher that has been given a link's foreign server and namespace.
     pub fn of_link(link: &LinkKey) -> Self {
-        Self::new()
-            .number(link.server.to_u32())
-            .bytes(link.namespace.as_str().as_bytes())
+        let with_server = Self::new().number(link.server.to_u32());
+        with_server.bytes(link.namespace.as_str().as_bytes())
     }
 
     pub fn bytes(mut self, bytes: &[u8]) -> Self {

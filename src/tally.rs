@@ -7,7 +7,7 @@ use std::rc::Rc;
 use idgen_core::error::Result;
 
 use crate::pg::events;
-use crate::pg::local::{Local, Once};
+use crate::pg::local::Local;
 
 /// The generators and counters that have issued in this transaction.
 static ISSUERS: Local<Vec<Rc<dyn Issuer>>> = Local::new(Vec::new());
@@ -42,24 +42,18 @@ fn register(issuer: Rc<dyn Issuer>) {
 
 /// Registers the transaction callbacks. Call it before a backend's first [`count`].
 pub fn subscribe() {
-    static SUBSCRIBED: Once = Once::new();
-    SUBSCRIBED.run(|| {
-        events::before_commit(before_commit);
-        events::on_transaction_end(|| {
-            report();
-            for issuer in ISSUERS.replace(Vec::new()) {
-                issuer.tally().issued.set(0);
-                issuer.tally().reported.set(0);
-            }
-        });
+    events::BEFORE_COMMIT.subscribe(before_commit);
+    events::TRANSACTION_END.subscribe(|| {
+        report();
+        for issuer in ISSUERS.replace(Vec::new()) {
+            issuer.tally().issued.set(0);
+            issuer.tally().reported.set(0);
+        }
     });
 }
 
 fn before_commit() -> Result<()> {
-    for issuer in ISSUERS.get() {
-        issuer.before_commit()?;
-    }
-    Ok(())
+    ISSUERS.get().iter().try_for_each(|it| it.before_commit())
 }
 
 /// Adds to the statistics in shared memory the counts that have not been added yet.

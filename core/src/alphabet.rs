@@ -8,18 +8,15 @@ use super::{crockford, pasted};
 const MAX_CHARACTERS: usize = 4096;
 pub const BASE62: &str = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
 
+const BASE58: &str = "123456789ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnopqrstuvwxyz";
+const URL: &str = "-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz";
+
 /// The named alphabets. Each is in ASCII order, so that codes of equal length sort in numeric order
 /// under `COLLATE "C"`.
 const NAMED: [(&str, &str); 7] = [
-    (
-        "url",
-        "-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz",
-    ),
+    ("url", URL),
     ("base62", BASE62),
-    (
-        "base58",
-        "123456789ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnopqrstuvwxyz",
-    ),
+    ("base58", BASE58),
     ("base36", "0123456789abcdefghijklmnopqrstuvwxyz"),
     ("crockford32", crockford::DIGITS),
     ("hex", "0123456789abcdef"),
@@ -27,38 +24,28 @@ const NAMED: [(&str, &str); 7] = [
 ];
 
 fn find_named(name: &[u8]) -> Option<(&'static str, &'static str)> {
-    NAMED
-        .into_iter()
-        .find(|(known, _)| known.as_bytes().eq_ignore_ascii_case(name))
+    (NAMED.into_iter()).find(|(known, _)| known.as_bytes().eq_ignore_ascii_case(name))
 }
 
 pub fn named(name: &str) -> Result<&'static str> {
-    find_named(name.as_bytes())
-        .map(|(_, characters)| characters)
-        .ok_or_else(|| {
-            Code::INVALID_ARGUMENT
-                .error(format!("unknown alphabet {}", quoted(name)))
-                .hint(format!(
-                    "The alphabets are {}.",
-                    NAMED.map(|(name, _)| name).join(", ")
-                ))
-        })
+    if let Some((_, characters)) = find_named(name.as_bytes()) {
+        return Ok(characters);
+    }
+    let names = NAMED.map(|(name, _)| name).join(", ");
+    let error = Code::INVALID_ARGUMENT.error(format!("unknown alphabet {}", quoted(name)));
+    Err(error.hint(format!("The alphabets are {names}.")))
 }
 
 const NO_RANGES: &str = "An alphabet has no ranges. List each character, or use id_alphabet().";
 
 /// Returns an error if an alphabet would work, but is probably not the one that was meant.
 pub fn likely_mistake(alphabet: &str) -> Option<Error> {
-    let kinds: [fn(&u8) -> bool; 3] = [
-        u8::is_ascii_digit,
-        u8::is_ascii_lowercase,
-        u8::is_ascii_uppercase,
-    ];
+    let kinds = [b'0'..=b'9', b'a'..=b'z', b'A'..=b'Z'];
     for three in alphabet.as_bytes().windows(3) {
         let &[low, b'-', high] = three else { continue };
         // A shuffled alphabet may have such a hyphen by chance, but then also has the characters
         // between the two ends.
-        let is_range = kinds.iter().any(|kind| kind(&low) && kind(&high))
+        let is_range = (kinds.iter()).any(|it| it.contains(&low) && it.contains(&high))
             && low + 1 < high
             && !alphabet.bytes().any(|byte| low < byte && byte < high);
         if is_range {
@@ -67,15 +54,9 @@ pub fn likely_mistake(alphabet: &str) -> Option<Error> {
             return Some(Code::INVALID_ARGUMENT.error(message).hint(NO_RANGES));
         }
     }
-    let stray = match alphabet.chars().find(|found| pasted::is_invisible(*found)) {
-        Some(invisible) => invisible,
-        None if alphabet.ends_with(' ') => ' ',
-        None => return None,
-    };
-    let message = format!(
-        "alphabet has the invisible character {}, and so would the IDs",
-        pasted::code_point(stray)
-    );
+    let invisible = alphabet.chars().find(|found| pasted::is_invisible(*found));
+    let stray = pasted::code_point(invisible.or(alphabet.ends_with(' ').then_some(' '))?);
+    let message = format!("alphabet has the invisible character {stray}, and so would the IDs");
     let hint = "Take out a line end or a space that came with the alphabet by mistake.";
     Some(Code::INVALID_ARGUMENT.error(message).hint(hint))
 }
@@ -89,10 +70,9 @@ pub trait Encoding {
 
     fn characters<'a>(&self, mut text: &'a [u8]) -> impl Iterator<Item = &'a [u8]> {
         std::iter::from_fn(move || {
-            let len = if text.first()?.is_ascii() {
-                1
-            } else {
-                self.char_len(text).clamp(1, text.len())
+            let len = match text.first()?.is_ascii() {
+                true => 1,
+                false => self.char_len(text).clamp(1, text.len()),
             };
             text.split_off(..len)
         })
@@ -125,42 +105,27 @@ pub enum Alphabet {
 impl Alphabet {
     pub fn new(text: &[u8], encoding: &impl Encoding) -> Result<Self> {
         if let Some((name, _)) = find_named(text) {
-            return Err(Code::INVALID_ARGUMENT
-                .error(format!(
-                    "alphabet \"{name}\" is the name of an alphabet, not its characters"
-                ))
-                .hint(format!("Write id_alphabet('{name}').")));
+            let message =
+                format!("alphabet \"{name}\" is the name of an alphabet, not its characters");
+            let hint = format!("Write id_alphabet('{name}').");
+            return Err(Code::INVALID_ARGUMENT.error(message).hint(hint));
         }
-        let radix = if text.is_ascii() {
-            text.len()
-        } else {
-            encoding.characters(text).count()
-        };
-        within(
-            "the number of characters in an alphabet",
-            radix as i64,
-            2,
-            MAX_CHARACTERS as i64,
-        )?;
+        let radix = encoding.characters(text).count();
+        let what = "the number of characters in an alphabet";
+        within(what, radix as i64, 2, MAX_CHARACTERS as i64)?;
         let repeated = |at: usize, character: &[u8]| {
-            let error = Code::INVALID_ARGUMENT
-                .error(format!(
-                    "alphabet has the character {} more than once",
-                    quoted(&encoding.show(character))
-                ))
-                .detail(format!("It comes again at position {}.", at + 1));
-            if character == b"-" {
-                error.hint(NO_RANGES)
-            } else {
-                error.hint("List each character once.")
-            }
+            let shown = quoted(&encoding.show(character));
+            let message = format!("alphabet has the character {shown} more than once");
+            let detail = format!("It comes again at position {}.", at + 1);
+            (Code::INVALID_ARGUMENT.error(message).detail(detail)).hint(match character {
+                b"-" => NO_RANGES,
+                _ => "List each character once.",
+            })
         };
         if radix == text.len() {
             let mut seen = [false; 256];
-            if let Some(at) = text
-                .iter()
-                .position(|&byte| std::mem::replace(&mut seen[usize::from(byte)], true))
-            {
+            let was_seen = |byte: &u8| std::mem::replace(&mut seen[usize::from(*byte)], true);
+            if let Some(at) = text.iter().position(was_seen) {
                 return Err(repeated(at, &text[at..=at]));
             }
             let mut table = Box::new([0; 256]);

@@ -9,7 +9,7 @@
 
 use super::alphabet::BASE62;
 use super::digits::{NO_DIGIT, digit_values};
-use super::error::{Code, Result, bad_character, malformed, quoted, within};
+use super::error::{Code, Result, bad_character, beyond_bigint, malformed, within};
 use super::nanoid::MAX_LEN;
 use super::pasted;
 
@@ -19,9 +19,8 @@ pub fn encode(number: i64, width: i32) -> Result<Vec<u8>> {
     let width = within("width", width.into(), 0, MAX_LEN)? as usize;
     let len = number.checked_ilog(62).unwrap_or(0) as usize + 1;
     if width != 0 && len > width {
-        return Err(Code::OUT_OF_RANGE.error(format!(
-            "{number} takes {len} characters of base 62, but width is {width}"
-        )));
+        let message = format!("{number} takes {len} characters of base 62, but width is {width}");
+        return Err(Code::OUT_OF_RANGE.error(message));
     }
     let mut code = vec![b'0'; len.max(width)];
     let padding = code.len() - len;
@@ -41,10 +40,7 @@ pub(super) fn fill(mut number: u64, out: &mut [u8]) {
 #[inline]
 pub(super) fn digit(byte: u8) -> Option<u8> {
     static VALUES: [u8; 256] = digit_values(BASE62);
-    match VALUES[usize::from(byte)] {
-        NO_DIGIT => None,
-        value => Some(value),
-    }
+    Some(VALUES[usize::from(byte)]).filter(|value| *value != NO_DIGIT)
 }
 
 /// Decodes a code, ignoring any [padding](pasted::trim) around it.
@@ -56,17 +52,8 @@ pub fn decode(code: &str) -> Result<i64> {
     }
     let mut number: Option<i64> = Some(0);
     for (at, byte) in code.bytes().enumerate() {
-        let Some(digit) = digit(byte) else {
-            return Err(bad_character(FORMAT, code, at));
-        };
+        let digit = digit(byte).ok_or_else(|| bad_character(FORMAT, code, at))?;
         number = number.and_then(|number| number.checked_mul(62)?.checked_add(digit.into()));
     }
-    number.ok_or_else(|| {
-        Code::OUT_OF_RANGE
-            .error(format!(
-                "{FORMAT} {} is out of range for type bigint",
-                quoted(code)
-            ))
-            .detail("The highest is \"AzL8n0Y58m7\".")
-    })
+    number.ok_or_else(|| beyond_bigint(FORMAT, code).detail("The highest is \"AzL8n0Y58m7\"."))
 }

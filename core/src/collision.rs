@@ -24,9 +24,8 @@ pub fn probability(ids: f64, len: usize, radix: usize) -> Result<f64> {
 /// Returns the shortest length whose [`probability`] is at most `budget`.
 pub fn length_needed(ids: f64, budget: f64, radix: usize) -> Result<i32> {
     if !(budget > 0.0 && budget < 1.0) {
-        return Err(Code::INVALID_ARGUMENT.error(format!(
-            "probability must be above 0 and below 1, not {budget}"
-        )));
+        let message = format!("probability must be above 0 and below 1, not {budget}");
+        return Err(Code::INVALID_ARGUMENT.error(message));
     }
     // The loop is short: no `float8` input needs more than about 3,200 digits, even in base 2.
     let mut len: usize = 1;

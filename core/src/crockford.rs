@@ -1,7 +1,7 @@
 //! Converts between 128 bits and 26 characters of Crockford's base 32, for ULIDs and TypeIDs.
 
-use super::digits::{NO_DIGIT, digit_values};
-use super::error::{Result, bad_character, malformed};
+use super::digits::{NO_DIGIT, check_digits, digit_values};
+use super::error::{Result, bad_character};
 
 pub const LEN: usize = 26;
 pub const DIGITS: &str = "0123456789ABCDEFGHJKMNPQRSTVWXYZ";
@@ -74,27 +74,16 @@ impl Digits {
             u128::from(value)
         };
         let id = run(&text[..2]) << 120 | run(&text[2..14]) << 60 | run(&text[14..]);
-        if all_digits == NO_DIGIT || text[0] > b'7' {
-            return None;
-        }
-        Some(id)
+        (all_digits != NO_DIGIT && text[0] <= b'7').then_some(id)
     }
 
     /// Decodes `text` from byte offset `start` on. `format` names the kind of ID in any error.
     pub fn decode(&self, format: &str, text: &str, start: usize) -> Result<u128> {
-        let digits = &text.as_bytes()[start..];
-        if let Some(id) = self.value(digits) {
+        if let Some(id) = self.value(&text.as_bytes()[start..]) {
             return Ok(id);
         }
-        let is_stray = |byte: &u8| self.0[usize::from(*byte)] == NO_DIGIT;
-        if let Some(at) = digits.iter().position(is_stray) {
-            return Err(bad_character(format, text, start + at));
-        }
-        if digits.len() != LEN {
-            let found = digits.len();
-            let detail = format!("Expected {LEN} characters of base 32, found {found}.");
-            return Err(malformed(format, text, detail));
-        }
+        let is_digit = |byte: u8| self.0[usize::from(byte)] != NO_DIGIT;
+        check_digits(format, text, start, is_digit, (LEN, " of base 32"))?;
         Err(bad_character(format, text, start)
             .hint("The first digit is at most 7, since 128 bits hold no more."))
     }

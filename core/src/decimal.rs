@@ -48,9 +48,8 @@ fn is_scientific(id: &str) -> bool {
 
 /// Returns whether `id` has thousands separators of any locale, like `396,089,939`.
 fn is_grouped(id: &str) -> bool {
-    let groups: Vec<&str> = id
-        .split([',', '.', '\'', '_', ' ', '\u{a0}', '\u{202f}'])
-        .collect();
+    let separators = [',', '.', '\'', '_', ' ', '\u{a0}', '\u{202f}'];
+    let groups: Vec<&str> = id.split(separators).collect();
     let is_number = |group: &&str| group.bytes().all(|byte| byte.is_ascii_digit());
     groups.len() > 1
         && groups.iter().all(is_number)

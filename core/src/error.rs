@@ -106,9 +106,15 @@ pub fn quoted(text: &str) -> String {
 /// Returns the error for `text` that is not a well-formed ID. `format` names the kind of ID.
 #[cold]
 pub fn malformed(format: &str, text: &str, detail: impl Into<String>) -> Error {
-    Code::MALFORMED
-        .error(format!("invalid {format}: {}", quoted(text)))
-        .detail(detail)
+    let message = format!("invalid {format}: {}", quoted(text));
+    Code::MALFORMED.error(message).detail(detail)
+}
+
+/// Returns the error for `text` that is a number in `format`, but too large a one.
+#[cold]
+pub fn beyond_bigint(format: &str, text: &str) -> Error {
+    let text = quoted(text);
+    Code::OUT_OF_RANGE.error(format!("{format} {text} is out of range for type bigint"))
 }
 
 /// Returns the error for `text` whose character at byte offset `at` is not allowed in `format`.
@@ -118,19 +124,14 @@ pub fn bad_character(format: &str, text: &str, at: usize) -> Error {
     let character = rest.chars().next().unwrap_or_default();
     let position = before.chars().count() + 1;
     let shown = quoted(&character.to_string());
-    let error = malformed(
-        format,
-        text,
-        format!("Character {shown} at position {position} is not allowed."),
-    );
+    let detail = format!("Character {shown} at position {position} is not allowed.");
+    let error = malformed(format, text, detail);
     if character.is_ascii() || is_invisible(character) {
         return error;
     }
     // A dash or a Cyrillic letter can look just like a character that is allowed.
-    error.hint(format!(
-        "That character is {}, which is not ASCII.",
-        code_point(character)
-    ))
+    let code = code_point(character);
+    error.hint(format!("That character is {code}, which is not ASCII."))
 }
 
 /// Returns `value` if it is in `low..=high`. Otherwise fails, calling the argument `name`.
@@ -138,13 +139,9 @@ pub fn bad_character(format: &str, text: &str, at: usize) -> Error {
 pub fn within(name: &str, value: i64, low: i64, high: i64) -> Result<i64> {
     #[cold]
     fn outside(name: &str, value: i64, low: i64, high: i64) -> Error {
-        Code::INVALID_ARGUMENT.error(format!(
-            "{name} must be between {low} and {high}, not {value}"
-        ))
+        let message = format!("{name} must be between {low} and {high}, not {value}");
+        Code::INVALID_ARGUMENT.error(message)
     }
-    if (low..=high).contains(&value) {
-        Ok(value)
-    } else {
-        Err(outside(name, value, low, high))
-    }
+    let is_within = (low..=high).contains(&value);
+    (is_within.then_some(value)).ok_or_else(|| outside(name, value, low, high))
 }

@@ -13,19 +13,13 @@ impl<const N: usize> InlineStr<N> {
         let len = text.floor_char_boundary(N);
         let mut bytes = [0; N];
         bytes[..len].copy_from_slice(&text.as_bytes()[..len]);
-        Self {
-            len: len as u16,
-            bytes,
-        }
+        let len = len as u16;
+        Self { len, bytes }
     }
 
     /// Copies `text`, or returns `None` if it does not fit.
     pub fn try_new(text: &str) -> Option<Self> {
-        if text.len() <= N {
-            Some(Self::truncated(text))
-        } else {
-            None
-        }
+        (text.len() <= N).then(|| Self::truncated(text))
     }
 
     pub fn as_str(&self) -> &str {

@@ -63,18 +63,16 @@ pub struct Contents {
 /// Extracts the fields of an ID. If `format` is `None`, infers the format from the text.
 pub fn inspect(text: &str, format: Option<Format>) -> Result<Contents> {
     let id = quoted_id::unwrapped(text);
-    match format {
-        Some(format) => read(id, format),
-        None => {
-            let format = format_of(id)?;
-            let mut found = read(id, format)?;
-            if let Format::Snowflake(layout) = format {
-                let earliest_us = layout.time_ms_of(Layout::LOWEST_UNNAMED_ID)? * 1000;
-                found.time_us = found.time_us.filter(|time_us| *time_us >= earliest_us);
-            }
-            Ok(found)
-        }
+    if let Some(format) = format {
+        return read(id, format);
     }
+    let format = format_of(id)?;
+    let mut found = read(id, format)?;
+    if let Format::Snowflake(layout) = format {
+        let earliest_us = layout.time_ms_of(Layout::LOWEST_UNNAMED_ID)? * 1000;
+        found.time_us = found.time_us.filter(|time_us| *time_us >= earliest_us);
+    }
+    Ok(found)
 }
 
 /// Fails if an ID whose format was inferred is dated so far ahead that it must have another.
@@ -83,10 +81,8 @@ pub fn check_guess(text: &str, found: &Contents, now_ms: i64) -> Result<()> {
     if found.time_us <= Some((now_ms + YEAR_MS) * 1000) {
         return Ok(());
     }
-    let detail = format!(
-        "As {}, it would be dated over a year from now.",
-        found.format
-    );
+    let format = &found.format;
+    let detail = format!("As {format}, it would be dated over a year from now.");
     Err(malformed("ID", quoted_id::unwrapped(text), detail)
         .hint("Pass its format, or a snowflake's layout, such as format => 'twitter'."))
 }
@@ -106,15 +102,12 @@ fn format_of(id: &str) -> Result<Format> {
         _ => return Err(shape::not_an_id(id)),
     };
     if id.parse::<i64>().is_ok() {
-        return Err(Code::MALFORMED
-            .error(format!(
-                "ID {} fits two formats: {name} and snowflake",
-                quoted(id)
-            ))
-            .detail("It may be a snowflake with zeros in front.")
-            .hint(format!(
-                "Pass format => '{name}', or the snowflake's layout, such as format => 'idgen'."
-            )));
+        let message = format!("ID {} fits two formats: {name} and snowflake", quoted(id));
+        let detail = "It may be a snowflake with zeros in front.";
+        let hint = format!(
+            "Pass format => '{name}', or the snowflake's layout, such as format => 'idgen'."
+        );
+        return Err(Code::MALFORMED.error(message).detail(detail).hint(hint));
     }
     Ok(format)
 }
@@ -135,13 +128,8 @@ fn read(id: &str, format: Format) -> Result<Contents> {
     let mut found = Contents::default();
     match format {
         Format::Uuid => {
-            let Some(value) = shape::parse_uuid(id) else {
-                return Err(shape::not_a_uuid("UUID", id));
-            };
-            found.format = match uuid::version(value) {
-                Some(version) => format!("uuidv{version}"),
-                None => "uuid".into(),
-            };
+            let value = shape::parse_uuid(id).ok_or_else(|| shape::not_a_uuid("UUID", id))?;
+            found.format = uuid::version(value).map_or("uuid".into(), |it| format!("uuidv{it}"));
             found.time_us = uuid::time_us(value);
             found.uuid = Some(value);
         }
@@ -159,9 +147,7 @@ fn read(id: &str, format: Format) -> Result<Contents> {
                 None if id.contains('-') => return Err(shape::not_a_uuid("ULID", id)),
                 None => {
                     let (prefix, start) = typeid::split_prefix("ULID", id)?;
-                    if !prefix.is_empty() {
-                        found.prefix = Some(prefix.into());
-                    }
+                    found.prefix = (!prefix.is_empty()).then(|| prefix.into());
                     crockford::EITHER_CASE.decode("ULID", id, start)?
                 }
             };
@@ -198,12 +184,8 @@ fn read(id: &str, format: Format) -> Result<Contents> {
             let [_, shard_bits, count_bits] = layout.bits();
             found.format = layout.name();
             found.time_us = Some(layout.time_ms_of(value)? * 1000);
-            if shard_bits > 0 {
-                found.shard = Some(layout.shard_of(value)?);
-            }
-            if count_bits > 0 {
-                found.sequence = Some(layout.sequence_of(value)?);
-            }
+            found.shard = Some(layout.shard_of(value)?).filter(|_| shard_bits > 0);
+            found.sequence = Some(layout.sequence_of(value)?).filter(|_| count_bits > 0);
         }
     }
     Ok(found)

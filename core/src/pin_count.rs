@@ -24,13 +24,7 @@ impl PinCount {
     /// Adds a pin. Returns false, and adds none, if the value of that generation has been evicted.
     #[inline]
     pub fn pin(&self, generation: u32) -> bool {
-        let add_pin = |state: u64| {
-            if (state >> COUNT_BITS) as u32 == generation {
-                Some(state + 1)
-            } else {
-                None
-            }
-        };
+        let add_pin = |state: u64| ((state >> COUNT_BITS) as u32 == generation).then(|| state + 1);
         self.0.fetch_update(AcqRel, Acquire, add_pin).is_ok()
     }
 
@@ -44,8 +38,6 @@ impl PinCount {
     pub fn invalidate(&self) -> bool {
         let unpinned = self.0.load(Acquire) & !COUNT_MASK;
         let next = unpinned.wrapping_add(1 << COUNT_BITS);
-        self.0
-            .compare_exchange(unpinned, next, AcqRel, Acquire)
-            .is_ok()
+        (self.0.compare_exchange(unpinned, next, AcqRel, Acquire)).is_ok()
     }
 }

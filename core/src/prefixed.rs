@@ -8,7 +8,8 @@
 //! assert_eq!(user.decode(b"org_00000000021"), None);
 //! ```
 
-use super::error::{Code, Result, bad_character, malformed, quoted, within};
+use super::digits::check_digits;
+use super::error::{Code, Result, malformed, quoted, within};
 use super::{base62, typeid};
 
 /// The number of base 62 digits in the highest `bigint`.
@@ -69,17 +70,9 @@ fn parse_digits(digits: &[u8]) -> Option<i64> {
 pub(super) fn split(text: &str) -> Result<(&str, i64)> {
     const FORMAT: &str = "prefixed ID";
     let (prefix, start) = typeid::split_prefix(FORMAT, text)?;
-    let digits = &text[start..];
-    if let Some(at) = digits.find(|character: char| !character.is_ascii_alphanumeric()) {
-        return Err(bad_character(FORMAT, text, start + at));
-    }
-    if digits.len() != DIGITS {
-        let found = digits.len();
-        let detail = format!("Expected {DIGITS} characters of base 62, found {found}.");
-        return Err(malformed(FORMAT, text, detail));
-    }
-    match parse_digits(digits.as_bytes()) {
-        Some(id) => Ok((prefix, id)),
-        None => Err(malformed(FORMAT, text, "It is too large for a bigint.")),
-    }
+    let is_digit = |byte: u8| byte.is_ascii_alphanumeric();
+    check_digits(FORMAT, text, start, is_digit, (DIGITS, " of base 62"))?;
+    let too_large = || malformed(FORMAT, text, "It is too large for a bigint.");
+    let id = parse_digits(&text.as_bytes()[start..]).ok_or_else(too_large)?;
+    Ok((prefix, id))
 }

@@ -23,21 +23,10 @@ fn without_type_name(text: &str) -> &str {
 
 fn without_quotes(text: &str) -> &str {
     // A spreadsheet marks a cell as text with `="…"`, or with an apostrophe in front.
-    const QUOTES: [(&str, &str); 5] = [
-        ("\"", "\""),
-        ("=\"", "\""),
-        ("`", "`"),
-        ("'", "'"),
-        ("'", ""),
-    ];
-    for (opening, closing) in QUOTES {
-        if let Some(rest) = text.strip_prefix(opening)
-            && let Some(inner) = rest.strip_suffix(closing)
-        {
-            return inner;
-        }
-    }
-    text
+    let quotes = [("\"", "\""), ("=\"", "\""), ("`", "`"), ("'", "'")];
+    let inner = |(opening, closing)| text.strip_prefix(opening)?.strip_suffix(closing);
+    let quoted = quotes.into_iter().find_map(inner);
+    quoted.or(text.strip_prefix('\'')).unwrap_or(text)
 }
 
 /// Removes the suffix of a 64-bit integer literal: `n` in JavaScript, or `L` in Java.

@@ -12,11 +12,7 @@ pub struct Position {
 impl Position {
     /// Returns the highest value that has been handed out.
     pub fn used(self) -> i64 {
-        if self.is_called {
-            self.last_value
-        } else {
-            self.last_value.saturating_sub(1)
-        }
+        self.last_value.saturating_sub((!self.is_called).into())
     }
 }
 

@@ -1,7 +1,8 @@
 //! Recognising an ID's format from its text, and the errors for text that fits none.
 
 use super::decimal::{LONGEST_NUMBER, check_not_rounded, is_decimal};
-use super::error::{Code, Error, Result, bad_character, malformed, quoted};
+use super::digits::check_digits;
+use super::error::{Error, Result, bad_character, beyond_bigint, malformed};
 use super::{base62, prefixed};
 
 pub(super) const KSUID_LEN: usize = 27;
@@ -12,10 +13,8 @@ pub(super) const UUID_DIGITS: usize = 32;
 pub(super) fn check_not_nanoid(id: &str) -> Result<()> {
     const NANOID_LEN: usize = 21;
     let is_in_alphabet = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'-' || byte == b'_';
-    if id.len() != NANOID_LEN || !id.bytes().all(is_in_alphabet) || is_decimal(id) {
-        return Ok(());
-    }
-    if prefixed::split(id).is_ok() {
+    let has_its_form = id.len() == NANOID_LEN && id.bytes().all(is_in_alphabet);
+    if !has_its_form || is_decimal(id) || prefixed::split(id).is_ok() {
         return Ok(());
     }
     let detail = "It may be a NanoID, which holds no time.";
@@ -28,14 +27,8 @@ pub(super) fn parse_snowflake(id: &str) -> Result<i64> {
         check_characters("snowflake", id, |character| character.is_ascii_digit())?;
         return Err(malformed("snowflake", id, "It has no digits."));
     }
-    id.parse().map_err(|_| {
-        Code::OUT_OF_RANGE
-            .error(format!(
-                "snowflake {} is out of range for type bigint",
-                quoted(id)
-            ))
-            .hint("It is too large: no snowflake is above 9223372036854775807.")
-    })
+    let hint = "It is too large: no snowflake is above 9223372036854775807.";
+    (id.parse()).map_err(|_| beyond_bigint("snowflake", id).hint(hint))
 }
 
 /// Returns the byte range of a UUID's digits and hyphens, leaving out any braces or `urn:uuid:`.
@@ -63,11 +56,7 @@ pub(super) fn parse_uuid(id: &str) -> Option<u128> {
         }
         digits += group.len();
     }
-    if digits == UUID_DIGITS {
-        Some(value)
-    } else {
-        None
-    }
+    (digits == UUID_DIGITS).then_some(value)
 }
 
 pub(super) fn not_a_uuid(format: &str, id: &str) -> Error {
@@ -97,8 +86,8 @@ pub(super) fn not_a_uuid(format: &str, id: &str) -> Error {
 /// Returns a KSUID's time, in seconds since 1970.
 pub(super) fn ksuid_seconds(id: &str) -> Result<i64> {
     const EPOCH_SECONDS: i64 = 1_400_000_000;
-    check_characters("KSUID", id, |character| character.is_ascii_alphanumeric())?;
-    check_len("KSUID", id, KSUID_LEN)?;
+    let is_digit = |byte: u8| byte.is_ascii_alphanumeric();
+    check_digits("KSUID", id, 0, is_digit, (KSUID_LEN, ""))?;
     // Decode the 160 bits into five words, highest first. The first word is the time.
     let mut words: [u32; 5] = [0; 5];
     for digit in id.bytes().filter_map(base62::digit) {
@@ -117,25 +106,15 @@ pub(super) fn ksuid_seconds(id: &str) -> Result<i64> {
 
 /// Returns the time of a MongoDB ObjectId, in seconds since 1970, and the count in its low 24 bits.
 pub(super) fn parse_object_id(id: &str) -> Result<(i64, i32)> {
-    check_characters("ObjectId", id, |character| character.is_ascii_hexdigit())?;
-    check_len("ObjectId", id, OBJECT_ID_LEN)?;
+    let is_digit = |byte: u8| byte.is_ascii_hexdigit();
+    check_digits("ObjectId", id, 0, is_digit, (OBJECT_ID_LEN, ""))?;
     let bits = u128::from_str_radix(id, 16).expect("it is 24 hexadecimal digits");
     Ok(((bits >> 64) as i64, (bits & 0xff_ffff) as i32))
 }
 
 fn check_characters(format: &str, id: &str, is_allowed: impl Fn(char) -> bool) -> Result<()> {
-    match id.find(|character| !is_allowed(character)) {
-        Some(at) => Err(bad_character(format, id, at)),
-        None => Ok(()),
-    }
-}
-
-fn check_len(format: &str, id: &str, len: usize) -> Result<()> {
-    if id.len() == len {
-        return Ok(());
-    }
-    let detail = format!("Expected {len} characters, found {}.", id.len());
-    Err(malformed(format, id, detail))
+    let stray = id.find(|character| !is_allowed(character));
+    stray.map_or(Ok(()), |at| Err(bad_character(format, id, at)))
 }
 
 /// Returns the error for text that is not an ID, based on the format that it most resembles.
@@ -155,9 +134,8 @@ pub(super) fn not_an_id(id: &str) -> Error {
     } else {
         malformed("ID", id, format!("No kind of ID is {len} characters long."))
     };
-    if error.hint.is_empty() {
-        error.hint(FORMATS)
-    } else {
-        error
+    match error.hint.is_empty() {
+        true => error.hint(FORMATS),
+        false => error,
     }
 }

@@ -12,7 +12,7 @@
 //! ```
 
 use aes::{Aes128, Aes192, Aes256};
-use fpe::ff1::{FF1, FlexibleNumeralString, NumeralStringError};
+use fpe::ff1::{FF1, FlexibleNumeralString};
 
 use super::alphabet::{Alphabet, Encoding};
 use super::error::{Code, Error, Result, malformed, quoted, within};
@@ -48,11 +48,8 @@ impl Cipher {
                     .hint("Write a key in hexadecimal as decode('...', 'hex')."));
             }
         };
-        let key = key.map_err(|error| Code::INVALID_ARGUMENT.error(error.to_string()))?;
-        Ok(Self {
-            key: Box::new(key),
-            alphabet,
-        })
+        let key = Box::new(key.map_err(cipher_error)?);
+        Ok(Self { key, alphabet })
     }
 
     /// Returns how many codes have `len` characters. It saturates at a value above any `bigint`.
@@ -60,22 +57,15 @@ impl Cipher {
         (self.alphabet.radix() as u128).saturating_pow(len as u32)
     }
 
-    fn min_len(&self) -> usize {
-        (MIN_CODES - 1).ilog(self.alphabet.radix() as u128) as usize + 1
-    }
-
     fn check_len(&self, len: i32) -> Result<usize> {
         let len = within("len", len.into(), 1, MAX_LEN as i64)? as usize;
         let codes = self.possible_codes(len);
         if codes < MIN_CODES {
-            return Err(Code::INVALID_ARGUMENT
-                .error(format!(
-                    "len {len} gives {codes} possible codes, and {MIN_CODES} is the least"
-                ))
-                .hint(format!(
-                    "With this alphabet, use a len of {} or more.",
-                    self.min_len()
-                )));
+            let least = (MIN_CODES - 1).ilog(self.alphabet.radix() as u128) + 1;
+            let message =
+                format!("len {len} gives {codes} possible codes, and {MIN_CODES} is the least");
+            let hint = format!("With this alphabet, use a len of {least} or more.");
+            return Err(Code::INVALID_ARGUMENT.error(message).hint(hint));
         }
         Ok(len)
     }
@@ -83,14 +73,12 @@ impl Cipher {
     pub fn encode(&self, number: i64, len: i32) -> Result<Vec<u8>> {
         let mut rest = within("n", number, 0, i64::MAX)? as u64;
         let len = self.check_len(len)?;
-        let codes = self.possible_codes(len);
-        if u128::from(rest) >= codes {
-            return Err(Code::OUT_OF_RANGE
-                .error(format!(
-                    "{number} does not fit a code of {len} characters, which holds up to {}",
-                    codes - 1
-                ))
-                .hint("Use a larger len."));
+        let highest = self.possible_codes(len) - 1;
+        if u128::from(rest) > highest {
+            let message = format!(
+                "{number} does not fit a code of {len} characters, which holds up to {highest}"
+            );
+            return Err(Code::OUT_OF_RANGE.error(message).hint("Use a larger len."));
         }
         let radix = self.alphabet.radix() as u64;
         let mut digits: Vec<u16> = vec![0; len];
@@ -104,9 +92,8 @@ impl Cipher {
             Key::Aes192(ff1) => ff1.encrypt(&[], &plain),
             Key::Aes256(ff1) => ff1.encrypt(&[], &plain),
         };
-        Ok(self
-            .alphabet
-            .encode(&Vec::from(code.map_err(cipher_error)?)))
+        let digits: Vec<u16> = code.map_err(cipher_error)?.into();
+        Ok(self.alphabet.encode(&digits))
     }
 
     /// Returns the number that a code stands for, or `None` if that is too large for a `bigint`.
@@ -129,20 +116,17 @@ impl Cipher {
                 || !pasted::trim(&encoding.show(character)).is_empty()
         };
         let characters: Vec<&[u8]> = encoding.characters(code).collect();
-        let (Some(first), Some(last)) = (
-            characters.iter().position(is_part_of_code),
-            characters.iter().rposition(is_part_of_code),
-        ) else {
-            return Ok(Vec::new());
-        };
+        let first = characters.iter().position(is_part_of_code).unwrap_or(0);
+        let end = characters
+            .iter()
+            .rposition(is_part_of_code)
+            .map_or(0, |last| last + 1);
         let mut digits: Vec<u16> = Vec::new();
-        for (at, character) in characters[..=last].iter().enumerate().skip(first) {
+        for (at, character) in characters[..end].iter().enumerate().skip(first) {
             let Some(digit) = self.alphabet.digit(character) else {
-                let detail = format!(
-                    "Character {} at position {} is not in the alphabet.",
-                    quoted(&encoding.show(character)),
-                    at + 1
-                );
+                let (shown, place) = (quoted(&encoding.show(character)), at + 1);
+                let detail =
+                    format!("Character {shown} at position {place} is not in the alphabet.");
                 return Err(malformed(FORMAT, &encoding.show(code), detail));
             };
             digits.push(digit);
@@ -165,6 +149,6 @@ impl Cipher {
     }
 }
 
-fn cipher_error(error: NumeralStringError) -> Error {
+fn cipher_error(error: impl std::error::Error) -> Error {
     Code::INVALID_ARGUMENT.error(error.to_string())
 }

@@ -49,11 +49,11 @@ pub fn likely_mistake(text: &str) -> Option<Error> {
     if !id.starts_with('0') || id.parse::<i64>().ok()? < LEAST_LIKELY_SNOWFLAKE {
         return None;
     }
+    let id = quoted(id);
     let message = format!(
-        "{} has the length of a {format}, but looks like a snowflake with zeros in front",
-        quoted(id)
+        "{id} has the length of a {format}, but looks like a snowflake with zeros in front"
     );
-    Some(Code::INVALID_ARGUMENT.error(message).hint(
-        "Cast a snowflake to bigint. Read anything else with id_inspect(), and pass its format.",
-    ))
+    let hint =
+        "Cast a snowflake to bigint. Read anything else with id_inspect(), and pass its format.";
+    Some(Code::INVALID_ARGUMENT.error(message).hint(hint))
 }

@@ -86,10 +86,8 @@ fn check_prefix(format: &str, prefix: &str, text: &str) -> Result<()> {
         return Err(bad_character(format, text, at));
     }
     if prefix.len() > MAX_PREFIX_LEN {
-        let detail = format!(
-            "The prefix has {} characters, and {MAX_PREFIX_LEN} is the most.",
-            prefix.len()
-        );
+        let len = prefix.len();
+        let detail = format!("The prefix has {len} characters, and {MAX_PREFIX_LEN} is the most.");
         return Err(malformed(format, text, detail));
     }
     Ok(())

@@ -52,12 +52,7 @@ impl Order {
         let now = clock();
         // One step of a stamp is 15 ns, so the clock has nearly always passed the last stamp, and
         // its reading can be used unchanged.
-        if now.0 > last
-            && self
-                .0
-                .compare_exchange(last, now.0, AcqRel, Acquire)
-                .is_ok()
-        {
+        if now.0 > last && (self.0.compare_exchange(last, now.0, AcqRel, Acquire)).is_ok() {
             return now;
         }
         self.next_after_others(now, clock)
@@ -74,10 +69,9 @@ impl Order {
                 // Only a reading taken after `last` can tell a clock step from a long pause.
                 now = clock();
             }
-            let next = if is_far_behind(now, last) {
-                now.0
-            } else {
-                now.0.max(last + 1)
+            let next = match is_far_behind(now, last) {
+                true => now.0,
+                false => now.0.max(last + 1),
             };
             match self.0.compare_exchange(last, next, AcqRel, Acquire) {
                 Ok(_) => return Stamp(next),
@@ -103,10 +97,8 @@ pub fn v7_at(unix_ms: i64, random: u128) -> Result<u128> {
             iso(unix_ms)
         )));
     }
-    Ok(v7(
-        Stamp((unix_ms as u64) << FRACTION_BITS | (random >> 112) as u64),
-        random as u64,
-    ))
+    let stamp = Stamp((unix_ms as u64) << FRACTION_BITS | (random >> 112) as u64);
+    Ok(v7(stamp, random as u64))
 }
 
 #[inline]
@@ -120,11 +112,7 @@ pub fn v4(random: u128) -> u128 {
 /// Returns the lowest 128-bit value of a millisecond, which is also its lowest ULID. A time before
 /// 1970 gives 0, and a time too late for 48 bits gives `u128::MAX`.
 pub fn lowest_at(unix_ms: i64) -> u128 {
-    if unix_ms > MAX_MS {
-        u128::MAX
-    } else {
-        (unix_ms.max(0) as u128) << 80
-    }
+    (unix_ms.max(0) as u128).saturating_mul(1 << 80)
 }
 
 /// Returns the lowest UUIDv7 of a millisecond. A time out of range gives the first or last UUIDv7.

@@ -4,8 +4,9 @@ use idgen_core::cluster::{Node, NodeCounts};
 use idgen_core::error::Result;
 use pgrx::pg_sys::{self, Oid};
 
+use crate::pg::events::Event;
 use crate::pg::foreign_server::Options;
-use crate::pg::local::{Local, Once};
+use crate::pg::local::Local;
 use crate::pg::spi::{self, Parameter, Row};
 use crate::pg::{catalog, events, guc, guc_record, libpq};
 
@@ -14,25 +15,19 @@ const WATCHED_TABLES: [&str; 3] = ["pg_dist_local_group", "pg_dist_node", "pg_di
 
 /// The OIDs of `WATCHED_TABLES`, if the database had them at the last query.
 static WATCHED: Local<Vec<Oid>> = Local::new(Vec::new());
-static SUBSCRIBERS: Local<Vec<fn()>> = Local::new(Vec::new());
+static CHANGE: Event<fn()> = Event::new();
 
 /// Calls `subscriber` when what [`node`] or [`coordinator_options`] gave may have changed.
 pub fn on_change(subscriber: fn()) {
-    static SUBSCRIBED: Once = Once::new();
-    SUBSCRIBED.run(|| {
-        events::on_relation_change(|relation| {
-            let is_watched = WATCHED.with(|watched| match relation {
-                Some(relation) => watched.contains(&relation),
-                None => !watched.is_empty(),
-            });
-            if is_watched {
-                for subscriber in SUBSCRIBERS.get() {
-                    subscriber();
-                }
-            }
-        });
+    events::RELATION_CHANGE.subscribe(|changed| {
+        if WATCHED.with(|all| {
+            all.iter()
+                .any(|table| changed.is_none_or(|oid| oid == *table))
+        }) {
+            CHANGE.notify();
+        }
     });
-    SUBSCRIBERS.with(|subscribers| subscribers.push(subscriber));
+    CHANGE.subscribe(subscriber);
 }
 
 /// Looks up a table of Citus's. It can be trusted, since only a superuser can add to `pg_catalog`.
@@ -78,11 +73,9 @@ pub fn is_called_by_another_node() -> bool {
 
 /// Runs a query of one value on each other node. A node that cannot be reached gives no answer.
 fn ask_peers(sql: &str) -> Result<Vec<String>> {
-    guc::with_value(c"citus.node_connection_timeout", c"5s", || {
-        query(include_str!("peers.sql"), &[sql.into()], |row| {
-            Ok(row.get(c"result"))
-        })
-    })
+    let read = |row: &Row| Ok(row.get(c"result"));
+    let ask = || query(include_str!("peers.sql"), &[sql.into()], read);
+    guc::with_value(c"citus.node_connection_timeout", c"5s", ask)
 }
 
 /// Asks every node whether ALTER DATABASE or ALTER ROLE has given it a shard number.
@@ -122,9 +115,8 @@ pub fn coordinator_options() -> Result<Option<Options>> {
 
 /// Runs DDL on this node alone.
 pub fn on_this_node_only<R>(work: impl FnOnce() -> R) -> R {
-    if is_installed() {
-        guc::with_value(c"citus.enable_ddl_propagation", c"off", work)
-    } else {
-        work()
+    match is_installed() {
+        true => guc::with_value(c"citus.enable_ddl_propagation", c"off", work),
+        false => work(),
     }
 }

@@ -9,7 +9,7 @@ use idgen_core::link::{Client, Mailbox, Outcomes};
 use idgen_core::lock::Lock;
 
 use super::{route, worker};
-use crate::pg::local::{Local, Once};
+use crate::pg::local::Local;
 use crate::pg::lock::Mutex;
 use crate::pg::shared_memory::Pinned;
 use crate::pg::{catalog, clock, events, process, wait};
@@ -22,11 +22,11 @@ static CHANGES: Local<u64> = Local::new(0);
 
 /// Calls `subscriber` when the coordinator, or the route to it, may have changed.
 pub fn on_change(subscriber: fn()) {
-    events::on_setting_change(subscriber);
-    events::on_foreign_server_change(subscriber);
+    events::SETTING_CHANGE.subscribe(subscriber);
+    events::FOREIGN_SERVER_CHANGE.subscribe(subscriber);
     citus::on_change(subscriber);
     // Whether a password is required depends on whether the foreign server's owner is a superuser.
-    events::on_role_change(subscriber);
+    events::ROLE_CHANGE.subscribe(subscriber);
 }
 
 fn forget() {
@@ -45,8 +45,7 @@ impl CoordinatorClient {
         if let Some(client) = CURRENT.get() {
             return Ok(Some(client));
         }
-        static SUBSCRIBED: Once = Once::new();
-        SUBSCRIBED.run(|| on_change(forget));
+        on_change(forget);
 
         let changes_before = CHANGES.get();
         let Some((server, route)) = route::current()? else {
@@ -75,11 +74,7 @@ impl CoordinatorClient {
 
     /// Returns whether nothing has changed since this client was made, so that it may be cached.
     pub fn is_current(&self) -> bool {
-        CURRENT.with(|current| {
-            current
-                .as_deref()
-                .is_some_and(|current| std::ptr::eq(current, self))
-        })
+        (CURRENT.get()).is_some_and(|current| std::ptr::eq(&*current, self))
     }
 }
 
@@ -87,16 +82,11 @@ impl CoordinatorClient {
 /// the same tokens, but seldom the same host, port, database and data directory as well.
 fn holder_name() -> String {
     let database = catalog::database();
-    let server = match settings::holder_name() {
-        Some(name) => name,
-        None => format!("{}:{}", process::host_name(), process::port()),
-    };
-    format!(
-        "{server} {} (OID {}) in {}",
-        catalog::database_name(database).unwrap_or_default(),
-        database.to_u32(),
-        process::data_directory()
-    )
+    let host_and_port = || format!("{}:{}", process::host_name(), process::port());
+    let server = settings::holder_name().unwrap_or_else(host_and_port);
+    let name = catalog::database_name(database).unwrap_or_default();
+    let (oid, directory) = (database.to_u32(), process::data_directory());
+    format!("{server} {name} (OID {oid}) in {directory}")
 }
 
 impl Client for CoordinatorClient {
@@ -122,9 +112,8 @@ impl Client for CoordinatorClient {
     /// again, since the last route may have come from a transaction that rolled back.
     fn publish_route(&self) {
         route::publish(&self.link, &self.route);
-        self.link
-            .state
-            .with(|state| state.timeout_ms = self.timeout_ms());
+        let timeout_ms = self.timeout_ms();
+        self.link.state.with(|state| state.timeout_ms = timeout_ms);
     }
 
     fn wake_worker(&self) -> Result<()> {

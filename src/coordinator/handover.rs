@@ -7,8 +7,8 @@
 //! `idgen_core::lease` describes.
 
 use std::cell::Cell;
+use std::rc::Rc;
 
-use idgen_core::error::Result;
 use idgen_core::lock::Lock;
 
 use crate::extension;
@@ -20,12 +20,13 @@ use crate::stable_hash::StableHasher;
 
 /// A random number that the worker draws for each database that it serves. The runs of all the
 /// database's links are derived from it, so one value in the sequence identifies them all.
-pub(super) struct RunSeed(Cell<i64>);
+#[derive(Clone)]
+pub(super) struct RunSeed(Rc<Cell<i64>>);
 
 impl RunSeed {
     pub fn new() -> Self {
         // Keep the seed non-negative, so that it lies within the sequence's bounds.
-        Self(Cell::new((random::word() >> 1) as i64))
+        Self(Rc::new(Cell::new((random::word() >> 1) as i64)))
     }
 
     pub fn number(&self) -> i64 {
@@ -54,23 +55,20 @@ pub(super) fn run_of(run_seed: i64, link: &LinkKey) -> i64 {
 /// Tells the worker where this database's handover sequence is, and what it holds.
 pub fn publish(link: &LinkSlot) {
     // A standby may not have replayed the handover yet, so it is read only after promotion.
-    if transaction::is_on_standby() {
-        return;
-    }
     // If the sequence cannot be read, leases are not handed over, and are released or expire.
-    if let Ok(Some(handover)) = look_up() {
+    if !transaction::is_on_standby()
+        && let Some(handover) = look_up()
+    {
         link.state.with(|state| state.handover = Some(handover));
     }
 }
 
-fn look_up() -> Result<Option<Handover>> {
-    let sequence = extension::state_relation("handover")?;
-    let Some(sequence) = OpenSequence::without_waiting(sequence)? else {
-        return Ok(None);
-    };
-    let position = sequence.read()?;
-    Ok(Some(Handover {
-        sequence: sequence.location()?,
+fn look_up() -> Option<Handover> {
+    let sequence = extension::state_relation("handover").ok()?;
+    let sequence = OpenSequence::without_waiting(sequence).ok()??;
+    let position = sequence.read().ok()?;
+    Some(Handover {
+        sequence: sequence.location().ok()?,
         run_seed: position.is_called.then_some(position.last_value),
-    }))
+    })
 }

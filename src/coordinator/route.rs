@@ -17,15 +17,13 @@ pub const CITUS: Oid = Oid::INVALID;
 /// `None` if this database is its own coordinator.
 pub fn current() -> Result<Option<(Oid, Route)>> {
     if let Some(name) = settings::coordinator() {
-        let server = find_server(&name)?;
-        return Ok(Some((server.oid, from_foreign_server(&name, &server)?)));
+        return from_foreign_server(&name).map(Some);
     }
-    match citus::node()? {
-        Some(node) if node.asks_the_coordinator(settings::lease()) => {
-            Ok(Some((CITUS, from_citus()?)))
-        }
-        _ => Ok(None),
-    }
+    let asks = citus::node()?.is_some_and(|node| node.asks_the_coordinator(settings::lease()));
+    Ok(asks
+        .then(from_citus)
+        .transpose()?
+        .map(|route| (CITUS, route)))
 }
 
 /// Returns the value of `idgen.coordinator` that selects a server, and the route to that server.
@@ -35,7 +33,7 @@ pub fn for_server(server: Oid) -> Option<(String, Route)> {
         return Some((String::new(), from_citus().ok()?));
     }
     let name = ForeignServer::name_of(server)?;
-    let route = from_foreign_server(&name, &find_server(&name).ok()?).ok()?;
+    let (_, route) = from_foreign_server(&name).ok()?;
     Some((name, route))
 }
 
@@ -48,11 +46,8 @@ fn from_citus() -> Result<Route> {
     }
 }
 
-fn find_server(name: &str) -> Result<ForeignServer> {
-    ForeignServer::named(name).ok_or_else(|| not_set_up(name, "does not exist"))
-}
-
-fn from_foreign_server(name: &str, server: &ForeignServer) -> Result<Route> {
+fn from_foreign_server(name: &str) -> Result<(Oid, Route)> {
+    let server = ForeignServer::named(name).ok_or_else(|| not_set_up(name, "does not exist"))?;
     if server.wrapper != "postgres_fdw" && server.wrapper != "dblink_fdw" {
         return Err(not_set_up(name, "is not a PostgreSQL server"));
     }
@@ -67,55 +62,38 @@ fn from_foreign_server(name: &str, server: &ForeignServer) -> Result<Route> {
         server.wrapper == "postgres_fdw" && is_off(option(mapping, "password_required"));
     let needs_password = !catalog::is_superuser(server.owner) && !is_waived;
     if needs_password && option(mapping, "password").is_empty() {
-        return Err(password_required(
-            name,
-            "Its user mapping for PUBLIC has none.",
-        ));
+        let why = "Its user mapping for PUBLIC has none.";
+        return Err(password_required(name, why));
     }
-
-    route(
-        name,
-        &[server.options.as_slice(), mapping].concat(),
-        needs_password,
-    )
+    let options = [server.options.as_slice(), mapping].concat();
+    Ok((server.oid, route(name, &options, needs_password)?))
 }
 
 fn route(name: &str, options: &Options, needs_password: bool) -> Result<Route> {
-    let options = serde_json::json!(options).to_string();
-    match InlineStr::try_new(&options) {
-        Some(options) => Ok(Route {
-            server_name: Name::truncated(name),
-            options,
-            needs_password,
-        }),
-        None => Err(Code::LIMIT.error(format!(
-            "the options of server {} are over 4 kB long",
-            quoted(name)
-        ))),
-    }
+    let too_long = format!("the options of server {} are over 4 kB long", quoted(name));
+    let options = InlineStr::try_new(&serde_json::json!(options).to_string());
+    Ok(Route {
+        server_name: Name::truncated(name),
+        options: options.ok_or_else(|| Code::LIMIT.error(too_long))?,
+        needs_password,
+    })
 }
 
 /// Gives the worker this route. If the route has changed, forgets the last contact and failure.
 pub fn publish(link: &LinkSlot, route: &Route) {
-    let has_changed = link.state.with(|state| {
-        let has_changed = state.route != *route;
-        state.route = *route;
-        has_changed
-    });
-    if has_changed {
-        link.mailbox.outcomes.with(|outcomes| {
-            outcomes.contact = None;
-            outcomes.failure = None;
-        });
+    if link
+        .state
+        .with(|state| std::mem::replace(&mut state.route, *route))
+        != *route
+    {
+        (link.mailbox.outcomes).with(|it| (it.contact, it.failure) = (None, None));
     }
 }
 
 /// Returns the last value given for a keyword, or the empty string.
 pub fn option<'a>(options: &'a Options, keyword: &str) -> &'a str {
-    match options.iter().rfind(|(name, _)| name == keyword) {
-        Some((_, value)) => value,
-        None => "",
-    }
+    let last = options.iter().rfind(|(name, _)| name == keyword);
+    last.map_or("", |(_, value)| value)
 }
 
 fn is_off(value: &str) -> bool {
@@ -131,12 +109,9 @@ pub fn password_required(name: &str, why: &str) -> Error {
 
 fn not_set_up(name: &str, problem: &str) -> Error {
     let name = catalog::quote(name);
-    Code::NOT_SET_UP
-        .error(format!(
-            "idgen.coordinator names foreign server {name}, which {problem}"
-        ))
-        .hint(format!(
-            "It takes CREATE SERVER {name} FOREIGN DATA WRAPPER postgres_fdw (or dblink_fdw), \
+    let message = format!("idgen.coordinator names foreign server {name}, which {problem}");
+    Code::NOT_SET_UP.error(message).hint(format!(
+        "It takes CREATE SERVER {name} FOREIGN DATA WRAPPER postgres_fdw (or dblink_fdw), \
          and CREATE USER MAPPING FOR PUBLIC SERVER {name}."
-        ))
+    ))
 }

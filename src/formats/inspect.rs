@@ -12,9 +12,7 @@ export!(timestamp_of_text, id_inspect, id_is_valid);
 
 fn timestamp_of_text(_: &Call, id: Text) -> Result<Option<Timestamp>> {
     let id = id.str_to_parse()?;
-    if let Some(error) = text_time::likely_mistake(&id) {
-        return Err(error);
-    }
+    text_time::likely_mistake(&id).map_or(Ok(()), Err)?;
     Ok(text_time::time_us(&id)?.map(Timestamp::from_unix_us))
 }
 
@@ -35,28 +33,21 @@ fn id_inspect<'a>(
     let Some(id) = id else {
         return Ok((None, None, None, None, None, None));
     };
-    let format = match format {
-        Some(name) => {
-            Some(call.with_cached([name.0], || parse_format(name), |format| Ok(*format))?)
-        }
-        None => None,
-    };
+    let parse = |name: Text| call.with_cached([name.0], || parse_format(name), |it| Ok(*it));
+    let format = format.map(parse).transpose()?;
     let id = id.str_to_parse()?;
     let found = inspect(&id, format)?;
     if format.is_none() {
         check_guess(&id, &found, clock::coarse_ms())?;
     }
-    let prefix = match found.prefix {
-        Some(prefix) => Some(NewText::new(call, &prefix)?),
-        None => None,
-    };
+    let prefix = found.prefix.map(|prefix| NewText::new(call, &prefix));
     Ok((
         Some(NewText::new(call, &found.format)?),
         found.time_us.map(Timestamp::from_unix_us),
         found.shard,
         found.sequence,
         found.uuid.map(Uuid),
-        prefix,
+        prefix.transpose()?,
     ))
 }
 

@@ -11,19 +11,11 @@ use crate::pg::call::{Bytea, Call, NewText, Text, export};
 use crate::pg::encoding::DatabaseEncoding;
 use crate::random;
 
-export!(
-    nanoid,
-    id_alphabet,
-    nanoid_collision_probability,
-    nanoid_length_needed
-);
-export!(
-    base62_encode,
-    base62_decode,
-    prefixed_id,
-    prefixed_id_decode
-);
-export!(short_code, short_code_decode, short_code_decode_exactly);
+export! {
+    nanoid, id_alphabet, nanoid_collision_probability, nanoid_length_needed,
+    base62_encode, base62_decode, prefixed_id, prefixed_id_decode,
+    short_code, short_code_decode, short_code_decode_exactly,
+}
 
 fn parse(text: Text) -> Result<Alphabet> {
     let parsed = Alphabet::new(text.bytes()?, &DatabaseEncoding)?;
@@ -104,29 +96,15 @@ fn with_cipher<R>(
     alphabet: Text,
     work: impl FnOnce(&mut Cipher) -> Result<R>,
 ) -> Result<R> {
-    call.with_cached(
-        [key.0, alphabet.0],
-        // A likely mistake is allowed here, since stored codes can be read only with their alphabet.
-        || {
-            Cipher::new(
-                key.bytes()?,
-                Alphabet::new(alphabet.bytes()?, &DatabaseEncoding)?,
-            )
-        },
-        work,
-    )
+    // A likely mistake is allowed here, since stored codes can be read only with their alphabet.
+    let characters = || Alphabet::new(alphabet.bytes()?, &DatabaseEncoding);
+    let make = || Cipher::new(key.bytes()?, characters()?);
+    call.with_cached([key, alphabet.0], make, work)
 }
 
-fn short_code<'a>(
-    call: &'a Call,
-    n: i64,
-    key: Bytea,
-    len: i32,
-    alphabet: Text,
-) -> Result<NewText<'a>> {
-    with_cipher(call, key, alphabet, |cipher| {
-        NewText::from_bytes(call, &cipher.encode(n, len)?)
-    })
+fn short_code<'a>(call: &'a Call, n: i64, key: Bytea, len: i32, set: Text) -> Result<NewText<'a>> {
+    let code = with_cipher(call, key, set, |cipher| cipher.encode(n, len))?;
+    NewText::from_bytes(call, &code)
 }
 
 fn short_code_decode(call: &Call, code: Text, key: Bytea, alphabet: Text) -> Result<Option<i64>> {

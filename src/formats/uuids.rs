@@ -9,22 +9,11 @@ use crate::pg::call::{Call, NewText, Text, Timestamp, Uuid, export};
 use crate::pg::clock;
 use crate::{random, shared};
 
-export!(
-    uuidv7,
-    uuidv4,
-    uuidv7_at,
-    uuidv7_min,
-    uuid_floor,
-    timestamp_of_uuid
-);
-export!(ulid, ulid_at, ulid_min, ulid_to_uuid, uuid_to_ulid);
-export!(
-    typeid,
-    typeid_to_uuid,
-    typeid_prefix,
-    uuid_to_typeid,
-    typeid_decode
-);
+export! {
+    uuidv7, uuidv4, uuidv7_at, uuidv7_min, uuid_floor, timestamp_of_uuid,
+    ulid, ulid_at, ulid_min, ulid_to_uuid, uuid_to_ulid,
+    typeid, typeid_to_uuid, typeid_prefix, uuid_to_typeid, typeid_decode,
+}
 
 #[inline(always)]
 fn uuidv7(_: &Call) -> Result<Uuid> {
@@ -94,14 +83,11 @@ fn uuid_to_typeid<'a>(call: &'a Call, prefix: Text, id: Uuid) -> Result<NewText<
 }
 
 fn typeid_to_uuid(_: &Call, typeid: Text) -> Result<Uuid> {
-    let (_, id) = typeid::decode(&typeid.str_to_parse()?)?;
-    Ok(Uuid(id))
+    Ok(Uuid(typeid::decode(&typeid.str_to_parse()?)?.1))
 }
 
 fn typeid_prefix<'a>(call: &'a Call, typeid: Text) -> Result<NewText<'a>> {
-    let text = typeid.str_to_parse()?;
-    let (prefix, _) = typeid::decode(&text)?;
-    NewText::new(call, prefix)
+    NewText::new(call, typeid::decode(&typeid.str_to_parse()?)?.0)
 }
 
 #[inline(always)]

@@ -8,9 +8,9 @@ use idgen_core::lock::Lock;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::coordinator::{self, CoordinatorClient, handover};
-use crate::pg::local::{Local, Once};
+use crate::pg::local::Local;
 use crate::pg::shared_memory::Pinned;
-use crate::pg::{catalog, clock};
+use crate::pg::{catalog, clock, report};
 use crate::shared::{LeaseKey, segment};
 
 /// The lease on a shard number that this backend has issued for.
@@ -20,20 +20,10 @@ struct LeaseHandle {
     client: Rc<CoordinatorClient>,
 }
 
-struct Cache {
-    /// The handle that the slow path used last, which saves most calls the hash lookup.
-    recent: Option<Rc<LeaseHandle>>,
-    by_shard: FxHashMap<i32, Rc<LeaseHandle>>,
-}
+/// The handle that the slow path used last, which saves most calls the hash lookup, and all handles.
+type Cache = (Option<Rc<LeaseHandle>>, FxHashMap<i32, Rc<LeaseHandle>>);
 
-impl Cache {
-    const EMPTY: Self = Self {
-        recent: None,
-        by_shard: FxHashMap::with_hasher(FxBuildHasher),
-    };
-}
-
-static CACHE: Local<Cache> = Local::new(Cache::EMPTY);
+static CACHE: Local<Cache> = Local::new((None, FxHashMap::with_hasher(FxBuildHasher)));
 
 /// Runs `work` with the permit for `shard`, or for the picked number if `shard` is `None`. Returns
 /// `None` if this backend has not cached that lease.
@@ -44,14 +34,11 @@ pub fn with_cached<T>(
 ) -> Option<T> {
     CACHE.with(
         #[inline(always)]
-        |cache| {
-            let mut handle = cache.recent.as_deref()?;
-            let shard = match shard {
-                Some(shard) => shard,
-                None => handle.client.link.mailbox.lease_demand.picked()?,
-            };
+        |(recent, by_shard)| {
+            let mut handle = recent.as_deref()?;
+            let shard = shard.or_else(|| handle.client.link.mailbox.lease_demand.picked())?;
             if handle.shard != shard {
-                handle = cache.by_shard.get(&shard)?;
+                handle = by_shard.get(&shard)?;
             }
             work(shard, &handle.lease.permit)
         },
@@ -71,15 +58,14 @@ pub fn with_lease<T>(
         // Only a number that has been issued for stays pinned, so failed requests hold no slots.
         match result {
             Ok(_) => remember(&client, lease.shard),
-            Err(_) => _ = CACHE.with(|cache| cache.by_shard.remove(&lease.shard)),
+            Err(_) => _ = CACHE.with(|(_, by_shard)| by_shard.remove(&lease.shard)),
         }
         result
     })
 }
 
 fn remember(client: &Rc<CoordinatorClient>, shard: i32) {
-    static SUBSCRIBED: Once = Once::new();
-    SUBSCRIBED.run(|| coordinator::on_change(|| _ = CACHE.replace(Cache::EMPTY)));
+    coordinator::on_change(|| _ = CACHE.replace(Cache::default()));
     if let Some(lease) = find(client, shard)
         && client.is_current()
     {
@@ -88,18 +74,13 @@ fn remember(client: &Rc<CoordinatorClient>, shard: i32) {
             shard,
             client: client.clone(),
         });
-        CACHE.with(|cache| {
-            cache.by_shard.insert(shard, handle.clone());
-            cache.recent = Some(handle);
-        });
+        CACHE.with(|(recent, by_shard)| by_shard.insert(shard, recent.insert(handle).clone()));
     }
 }
 
 fn find(client: &CoordinatorClient, shard: i32) -> Option<Pinned<Lease>> {
-    segment().leases.find(&LeaseKey {
-        link: client.link.id,
-        shard,
-    })
+    let link = client.link.id;
+    segment().leases.find(&LeaseKey { link, shard })
 }
 
 /// Returns the time left on a shard's lease, or `None` if the database does not hold it.
@@ -129,11 +110,13 @@ pub fn no_coordinator() -> Error {
 
 /// Hands the lease on a number back, if this database holds it.
 pub fn release_if_held(shard: i32) -> Result<()> {
-    if let Ok(client) = client()
-        && left_ms(&client, shard).is_some()
-        && let Some(warning) = lease::release(&*client, shard)?
-    {
-        crate::pg::report::warn(warning);
+    match client() {
+        Ok(client) if left_ms(&client, shard).is_some() => release(&client, shard),
+        _ => Ok(()),
     }
-    Ok(())
+}
+
+/// Hands a lease back, and warns if the coordinator could not be told yet.
+pub(super) fn release(client: &CoordinatorClient, shard: i32) -> Result<()> {
+    lease::release(client, shard).map(|warning| warning.into_iter().for_each(report::warn))
 }

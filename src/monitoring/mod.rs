@@ -79,25 +79,17 @@ fn status_rows(snapshot: Snapshot) -> Vec<StatusRow> {
 }
 
 fn coordinator_health(coordinator: &CoordinatorStatus) -> CoordinatorHealth {
+    let has_tried = coordinator.failure.is_some() || coordinator.contact.is_some();
     CoordinatorHealth {
         server: coordinator.server.clone(),
-        reachable: match (&coordinator.failure, coordinator.contact) {
-            (Some(_), _) => Some(false),
-            (None, Some(_)) => Some(true),
-            (None, None) => None,
-        },
+        reachable: has_tried.then_some(coordinator.failure.is_none()),
         clock_skew_ms: coordinator.contact.map(|contact| contact.skew_ms),
-        leases_held: coordinator
-            .leases
-            .iter()
-            .filter(|(_, left_ms)| left_ms.is_some())
-            .count(),
+        leases_held: coordinator.leases.iter().filter_map(|it| it.1).count(),
     }
 }
 
 fn status(_: &Call) -> Result<Json> {
-    let snapshot = Snapshot::take()?;
-    Ok(Json::of(&status_rows(snapshot)))
+    Ok(Json::of(&status_rows(Snapshot::take()?)))
 }
 
 fn check(_: &Call) -> Result<Json> {
@@ -129,6 +121,6 @@ fn version(call: &Call) -> Result<NewText<'_>> {
 /// call this run as a superuser, and must not run the owner's code with those rights.
 fn read_as_owner(call: &Call, relation: Regclass, query: Text) -> Result<Option<i64>> {
     catalog::check_superuser(&call.name())?;
-    let mut values = spi::read_as_owner(relation.0, &query.to_str()?, |row| Ok(row.get(c"value")))?;
+    let mut values = spi::read_as_owner(relation.0, &query.to_str()?)?;
     Ok(values.pop().flatten())
 }

@@ -91,62 +91,37 @@ impl Snapshot {
         extension::check_is_updated()?;
         tally::report();
         let is_standby = transaction::is_on_standby();
-        let (client, mut misconfiguration) = match settings::fail_if_a_setting_was_rejected()
-            .and_then(|()| CoordinatorClient::current())
-        {
+        let current =
+            settings::fail_if_a_setting_was_rejected().and_then(|()| CoordinatorClient::current());
+        let (client, misconfiguration) = match current {
             Ok(None) if settings::lease() => (None, Some(lease::held::no_coordinator())),
             Ok(client) => (client, None),
             Err(error) => (None, Some(error)),
         };
+        let client = client.as_deref();
         // Look the shard up only once, since under Citus that may query the other nodes.
-        let shard = match Shard::of_database() {
-            Ok(shard) => Some(shard),
-            Err(error) => {
-                misconfiguration.get_or_insert(error);
-                None
-            }
-        };
-        let number = shard
-            .and_then(Shard::fixed_number)
-            .map(|number| number as i32);
-        let generators = generators(number, client.as_deref())?;
+        let shard = Shard::of_database();
+        let number = shard.as_ref().ok().and_then(|shard| shard.fixed_number());
         let is_serving = !is_standby && server::is_serving()?;
         Ok(Self {
             is_standby,
             is_fsync_on: wal::is_fsync_on(),
-            misconfiguration,
-            no_shard: if shard == Some(Shard::Unset) {
-                Some(shard::unset_error())
-            } else {
-                None
-            },
-            generators,
-            counters: counters(client.as_deref()),
-            coordinator: match client {
-                Some(client) if !is_standby => Some(coordinator(&client)),
-                _ => None,
-            },
+            no_shard: (shard == Ok(Shard::Unset)).then(shard::unset_error),
+            misconfiguration: misconfiguration.or(shard.err()),
+            generators: generators(number.map(|number| number as i32), client)?,
+            counters: counters(client),
+            coordinator: client.filter(|_| !is_standby).map(coordinator),
             same_shard: same_shard()?,
-            serving: if is_serving {
-                Some(server::about()?)
-            } else {
-                None
-            },
+            serving: is_serving.then(server::about).transpose()?,
             now_ms: clock::now_ms(),
         })
     }
 }
 
 fn same_shard() -> Result<Vec<Oid>> {
-    match settings::shard_id() {
-        Some(shard) if !settings::lease() => {
-            let parameters = [Some(shard).into(), catalog::database().into()];
-            extension::query(include_str!("same_shard.sql"), &parameters, |row| {
-                Ok(row.get(c"database"))
-            })
-        }
-        _ => Ok(Vec::new()),
-    }
+    let shard = settings::shard_id().filter(|_| !settings::lease());
+    let parameters = [shard.into(), catalog::database().into()];
+    extension::column(c"database", include_str!("same_shard.sql"), &parameters)
 }
 
 /// `number` is the database's.
@@ -175,59 +150,41 @@ fn generator(
     let mut defect: Option<Error> = None;
     if let Some(open) = OpenSequence::without_waiting(registration.sequence).ok()? {
         let position = open.read();
-        defect = check_suitable(&open, &key.layout)
-            .and(position.clone())
-            .err();
-        if let Ok(position) = position
-            && position.is_called
-        {
-            ceiling =
-                Some(registration.id_of_ceiling(&key, position.last_value)).filter(|id| *id > 1);
-        }
+        let last_value = position
+            .iter()
+            .find_map(|it| it.is_called.then_some(it.last_value));
+        ceiling = last_value.map(|value| registration.id_of_ceiling(&key, value));
+        defect = check_suitable(&open, &key.layout).and(position).err();
     }
+    let ceiling = ceiling.filter(|id| *id > 1);
     let slot = segment().generators.find(&registration.key());
     let is_shown = ceiling.is_some() && registration.is_shown_by_its_ceiling();
     if registration.kind != Kind::Named && slot.is_none() && !is_shown && defect.is_none() {
         return None;
     }
 
-    let mut counts = Counts::default();
-    let mut live_ms: Option<i64> = None;
-    if let Some(slot) = slot {
-        counts = slot.stats.counts();
-        if counts.issued > 0 {
-            let guard = segment().generators.find(&key);
-            let floor_ms = guard
-                .map_or(0, |it| it.guard.floor_ms() - 1)
-                .min(layout.ends_at_ms() - 1);
-            live_ms = Some(slot.latest_ms.load(Relaxed).max(floor_ms));
-        }
-    }
-    let number = Shard::of(None, registration.shard, &layout, number)
-        .number()
-        .unwrap_or_default();
+    let counts = (slot.as_ref()).map_or(Counts::default(), |slot| slot.stats.counts());
+    let live_ms = slot.filter(|_| counts.issued > 0).map(|slot| {
+        let guard = segment().generators.find(&key);
+        let floor_ms = guard.map_or(0, |it| it.guard.floor_ms());
+        (slot.latest_ms.load(Relaxed)).max(floor_ms.min(layout.ends_at_ms()) - 1)
+    });
+    let shard = Shard::of(None, registration.shard, &layout, number);
+    let number = shard.number().unwrap_or_default();
+    let leased = client.zip(number).filter(|_| settings::lease());
     let lacks_mark = registration.kind == Kind::Named && !named::is_marked(registration);
     Some(GeneratorStatus {
         name: registration.name(),
         label: registration.label(),
         kind: registration.kind,
-        call_to_mark: if lacks_mark && defect.is_none() {
-            Some(call_to_register(registration))
-        } else {
-            None
-        },
+        call_to_mark: (lacks_mark && defect.is_none()).then(|| call_to_register(registration)),
         layout,
         shard: registration.shard.map(i64::from).or(number),
         number,
         ceiling,
         position_ms: live_ms.or(ceiling.map(|ceiling| layout.ceiling_ms(ceiling))),
         is_live: live_ms.is_some(),
-        lease_left_ms: match (client, number) {
-            (Some(client), Some(number)) if settings::lease() => {
-                lease::held::left_ms(client, number as i32)
-            }
-            _ => None,
-        },
+        lease_left_ms: leased.and_then(|(client, it)| lease::held::left_ms(client, it as i32)),
         counts,
         defect,
     })
@@ -244,13 +201,8 @@ fn call_to_register(generator: &Registration) -> String {
 
 fn counters(client: Option<&CoordinatorClient>) -> Vec<CounterStatus> {
     let mut counters: Vec<CounterStatus> = Vec::new();
-    for (key, stock) in segment()
-        .counters
-        .each(|key| key.database == catalog::database())
-    {
-        let (in_hand, latest) = stock
-            .chain
-            .with(|chain| (chain.in_hand(&stock.cursor), chain.latest()));
+    for (key, stock) in (segment().counters).each(|key| key.database == catalog::database()) {
+        let (in_hand, latest) = (stock.chain).with(|it| (it.in_hand(&stock.cursor), it.latest()));
         let counts = stock.stats.counts();
         let is_in_use = match (key.source, client) {
             // Skip a coordinator's slots for the counters that only other databases use.
@@ -279,34 +231,22 @@ fn counters(client: Option<&CoordinatorClient>) -> Vec<CounterStatus> {
 fn coordinator(client: &CoordinatorClient) -> CoordinatorStatus {
     let now_ms = monotonic_ms();
     let mailbox = client.mailbox();
-    let refusal = |topic: Topic| {
-        mailbox
-            .outcomes
-            .with(|outcomes| outcomes.refusal(|it| it.topic == topic))
-    };
-    let (contact, failure) = mailbox
-        .outcomes
-        .with(|outcomes| (outcomes.contact, outcomes.failure));
+    let refusal = |topic| (mailbox.outcomes).with(|all| all.refusal(|it| it.topic == topic));
+    let (contact, failure) = mailbox.outcomes.with(|it| (it.contact, it.failure));
     let mut failure = failure.map(|notice| notice.error());
     let is_recent = contact.is_some_and(|contact| now_ms - contact.monotonic_ms <= ASK_AFTER_MS);
     if failure.is_some() || !is_recent {
         mailbox.hello_wanted.store(true, SeqCst);
-        if let Err(error) = client.wake_worker() {
-            failure = Some(error);
-        }
+        failure = client.wake_worker().err().or(failure);
     }
     // A coordinator that refuses even a `Hello` lacks the extension or a grant.
     if failure.is_none() && contact.is_none() {
         failure = refusal(Topic::Hello);
     }
 
-    let mut denial: Option<Error> = None;
-    if let Some(shard) = settings::shard_id()
-        && settings::lease()
-        && lease::held::left_ms(client, shard).is_none()
-    {
-        denial = refusal(Topic::Lease(Subject::Shard(shard)));
-    }
+    let is_missing =
+        |shard: &i32| settings::lease() && lease::held::left_ms(client, *shard).is_none();
+    let missing = settings::shard_id().filter(is_missing);
     let mut leases: Vec<(i32, Option<i64>)> = Vec::new();
     for (key, lease) in segment().leases.each(|key| key.link == client.link.id) {
         let left_ms = lease.left_ms(now_ms);
@@ -320,6 +260,6 @@ fn coordinator(client: &CoordinatorClient) -> CoordinatorStatus {
         failure,
         leases,
         lease_duration_ms: client.link.state.with(|state| state.lease_duration_ms),
-        denial,
+        denial: missing.and_then(|shard| refusal(Topic::Lease(Subject::Shard(shard)))),
     }
 }

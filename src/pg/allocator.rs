@@ -124,10 +124,9 @@ pub fn with_reserve<R>(work: impl FnOnce() -> R) -> R {
 
 #[inline]
 pub fn check_reserve() -> Result<()> {
-    if !IS_READY.load(Relaxed) {
-        take_reserve()
-    } else {
-        Ok(())
+    match IS_READY.load(Relaxed) {
+        true => Ok(()),
+        false => take_reserve(),
     }
 }
 

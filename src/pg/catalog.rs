@@ -1,12 +1,11 @@
 //! Looks up names, owners and privileges in the system catalogs.
 
 use std::ffi::{CStr, c_int};
-use std::ops::ControlFlow;
 
 use idgen_core::error::{Code, Error, Result};
-use pgrx::pg_sys::{self, Datum, Oid, SysCacheIdentifier};
+use pgrx::pg_sys::{self, Datum, ExtensionRelationId, Oid, SysCacheIdentifier};
 
-use super::catalog_scan::{Versions, for_rows_until};
+use super::catalog_scan::{Versions, for_rows_while};
 use super::encoding::{copy_c_str, from_utf8};
 
 unsafe extern "C" {
@@ -35,22 +34,15 @@ pub(super) unsafe fn with_syscache_row<Row, R>(
     }
 }
 
-fn if_valid(oid: Oid) -> Option<Oid> {
+pub(super) fn if_valid(oid: Oid) -> Option<Oid> {
     if oid == Oid::INVALID { None } else { Some(oid) }
 }
 
 /// Returns the running server's `server_version_num`. Its minor release may differ from that of the
 /// headers that we were built with.
 pub(super) fn server_version() -> i32 {
-    // SAFETY: this setting always exists.
-    let version = unsafe {
-        copy_c_str(pg_sys::GetConfigOption(
-            c"server_version_num".as_ptr(),
-            false,
-            false,
-        ))
-    };
-    version.unwrap_or_default().parse().unwrap_or_default()
+    let version = super::guc_record::show(c"server_version_num");
+    version.parse().expect("it is a number")
 }
 
 #[inline]
@@ -95,17 +87,17 @@ pub fn extension(name: &CStr) -> Option<Oid> {
 /// Calls `read` with an extension's row of `pg_extension`, which not every version has a cache for.
 fn extension_row<R>(name: &CStr, read: impl Fn(pg_sys::HeapTuple) -> R) -> Option<R> {
     let keys = [(pg_sys::Anum_pg_extension_oid as i16, extension(name)?)];
-    let (catalog, index) = (
-        pg_sys::ExtensionRelationId,
-        pg_sys::ExtensionOidIndexId.into(),
-    );
+    let index = pg_sys::ExtensionOidIndexId.into();
     let mut result: Option<R> = None;
     // SAFETY: that is the catalog's index on the OID.
     unsafe {
-        for_rows_until(catalog, index, &keys, Versions::Current, |row| {
-            result = Some(read(row));
-            ControlFlow::Break(())
-        });
+        for_rows_while(
+            ExtensionRelationId,
+            index,
+            &keys,
+            Versions::Current,
+            |row| result.replace(read(row)).is_none(),
+        );
     }
     result
 }
@@ -123,7 +115,7 @@ pub fn extension_version(name: &CStr) -> Option<String> {
     // SAFETY: the row is one of `pg_extension`, which the scan has open. The column is text, and is
     // never null.
     extension_row(name, |row| unsafe {
-        let catalog = pg_sys::RelationIdGetRelation(pg_sys::ExtensionRelationId);
+        let catalog = pg_sys::RelationIdGetRelation(ExtensionRelationId);
         let column = pg_sys::Anum_pg_extension_extversion as c_int;
         // `heap_getattr` is inline, and can name symbols that an earlier minor version lacks.
         let version = pg_sys::SPI_getbinval(row, (*catalog).rd_att, column, &mut false);
@@ -171,10 +163,7 @@ pub fn lock_database_settings() {
     unsafe { pg_sys::LockSharedObject(pg_sys::DatabaseRelationId, database(), 0, mode) };
 }
 
-fn with_class_row<R>(
-    relation: Oid,
-    read: impl FnOnce(&pg_sys::FormData_pg_class) -> R,
-) -> Result<R> {
+fn with_class_row<R>(relation: Oid, read: fn(&pg_sys::FormData_pg_class) -> R) -> Result<R> {
     // SAFETY: that cache holds rows of `pg_class`.
     unsafe { with_syscache_row(SysCacheIdentifier::RELOID, relation, read) }
         .ok_or_else(|| no_relation(relation))
@@ -213,23 +202,16 @@ pub fn relation_exists(relation: Oid) -> bool {
 /// Returns a relation's name, qualified and quoted for use in SQL, or its OID if it is gone.
 pub fn relation_name(relation: Oid) -> String {
     // SAFETY: any OID can be looked up, and the name is null or a string.
-    let (schema, name) = unsafe {
-        (
-            pg_sys::get_rel_namespace(relation),
-            copy_c_str(pg_sys::get_rel_name(relation)),
-        )
-    };
-    match (schema_name(schema), name) {
+    let name = unsafe { copy_c_str(pg_sys::get_rel_name(relation)) };
+    match (relation_schema(relation).ok().and_then(schema_name), name) {
         (Some(schema), Some(name)) => format!("{}.{}", quote(&schema), quote(&name)),
         _ => relation.to_u32().to_string(),
     }
 }
 
 pub(super) fn no_relation(relation: Oid) -> Error {
-    Code::NO_RELATION.error(format!(
-        "relation with OID {} does not exist",
-        relation.to_u32()
-    ))
+    let oid = relation.to_u32();
+    Code::NO_RELATION.error(format!("relation with OID {oid} does not exist"))
 }
 
 pub fn check_owner(sequence: Oid) -> Result<()> {
@@ -238,34 +220,29 @@ pub fn check_owner(sequence: Oid) -> Result<()> {
     if unsafe { pg_sys::has_privs_of_role(user(), owner) } {
         return Ok(());
     }
-    Err(Code::PERMISSION.error(format!(
-        "must be owner of sequence {}",
-        relation_name(sequence)
-    )))
+    let name = relation_name(sequence);
+    Err(Code::PERMISSION.error(format!("must be owner of sequence {name}")))
 }
 
-fn has_any_privilege(relation: Oid, privileges: pg_sys::AclMode) -> bool {
+fn has_any_privilege(relation: Oid, privileges: u32) -> bool {
     // SAFETY: any OID can be passed. An unknown one raises an error.
-    let result = unsafe { pg_sys::pg_class_aclcheck(relation, user(), privileges) };
+    let result = unsafe { pg_sys::pg_class_aclcheck(relation, user(), privileges as _) };
     result == pg_sys::AclResult::ACLCHECK_OK
 }
 
 pub fn may_select(relation: Oid) -> bool {
-    has_any_privilege(relation, pg_sys::AclMode::from(pg_sys::ACL_SELECT))
+    has_any_privilege(relation, pg_sys::ACL_SELECT)
 }
 
 /// Fails unless the user has USAGE or UPDATE on the sequence, which is what `nextval` requires.
 pub fn check_usage(sequence: Oid) -> Result<()> {
-    let privileges = pg_sys::AclMode::from(pg_sys::ACL_USAGE | pg_sys::ACL_UPDATE);
-    if has_any_privilege(sequence, privileges) {
+    if has_any_privilege(sequence, pg_sys::ACL_USAGE | pg_sys::ACL_UPDATE) {
         return Ok(());
     }
     let name = relation_name(sequence);
-    Err(Code::PERMISSION
-        .error(format!("permission denied for sequence {name}"))
-        .hint(format!(
-            "Its owner can run GRANT USAGE ON SEQUENCE {name} TO the role."
-        )))
+    let error = Code::PERMISSION.error(format!("permission denied for sequence {name}"));
+    let grant = format!("GRANT USAGE ON SEQUENCE {name} TO");
+    Err(error.hint(format!("Its owner can run {grant} the role.")))
 }
 
 /// Waits for DDL on a relation, and blocks further DDL until this transaction ends.
@@ -294,12 +271,9 @@ pub fn drop_with_extension(relation: Oid, extension: Oid) {
         objectId: object,
         objectSubId: 0,
     };
+    let depender = address(pg_sys::RelationRelationId, relation);
+    let referenced = address(ExtensionRelationId, extension);
+    let kind = pg_sys::DependencyType::DEPENDENCY_AUTO;
     // SAFETY: both addresses are valid during the call, which only writes a row of `pg_depend`.
-    unsafe {
-        pg_sys::recordDependencyOn(
-            &address(pg_sys::RelationRelationId, relation),
-            &address(pg_sys::ExtensionRelationId, extension),
-            pg_sys::DependencyType::DEPENDENCY_AUTO,
-        );
-    }
+    unsafe { pg_sys::recordDependencyOn(&depender, &referenced, kind) };
 }

@@ -1,7 +1,6 @@
 //! Scans a system catalog, for rows that no system cache provides.
 
 use std::ffi::c_int;
-use std::ops::ControlFlow;
 
 use pgrx::pg_sys::{self, HeapTuple, Oid};
 
@@ -13,17 +12,20 @@ pub(super) enum Versions {
     All,
 }
 
-/// Calls `visit` with each row of `catalog` that matches `keys`, each a column and an OID, until
-/// `visit` returns `Break`. The row is valid only during the call.
+/// The columns that a scan compares, each with the OID that it must hold.
+pub(super) type Keys = [(i16, Oid)];
+
+/// Calls `visit` with each row of `catalog` that matches `keys`, for as long as `visit` returns
+/// true. The row is valid only during the call.
 ///
 /// # Safety
 /// `index` is invalid, or the catalog's index on the keys' columns.
-pub(super) unsafe fn for_rows_until(
+pub(super) unsafe fn for_rows_while(
     catalog: Oid,
     index: Oid,
-    keys: &[(i16, Oid)],
+    keys: &Keys,
     versions: Versions,
-    mut visit: impl FnMut(HeapTuple) -> ControlFlow<()>,
+    mut visit: impl FnMut(HeapTuple) -> bool,
 ) {
     let lock = pg_sys::AccessShareLock as pg_sys::LOCKMODE;
     let mut scan_keys = vec![pg_sys::ScanKeyData::default(); keys.len()];
@@ -38,17 +40,12 @@ pub(super) unsafe fn for_rows_until(
             Versions::All => &raw mut pg_sys::SnapshotAnyData,
         };
         let relation = pg_sys::table_open(catalog, lock);
-        let scan = pg_sys::systable_beginscan(
-            relation,
-            index,
-            index != Oid::INVALID,
-            snapshot,
-            keys.len() as c_int,
-            scan_keys.as_mut_ptr(),
-        );
+        let (has_index, count) = (index != Oid::INVALID, keys.len() as c_int);
+        let keys = scan_keys.as_mut_ptr();
+        let scan = pg_sys::systable_beginscan(relation, index, has_index, snapshot, count, keys);
         loop {
             let row = pg_sys::systable_getnext(scan);
-            if row.is_null() || visit(row).is_break() {
+            if row.is_null() || !visit(row) {
                 break;
             }
         }

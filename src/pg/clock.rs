@@ -3,10 +3,7 @@
 /// Returns a clock's time as seconds and nanoseconds.
 #[inline]
 fn read(clock: libc::clockid_t) -> (i64, u32) {
-    let mut time = libc::timespec {
-        tv_sec: 0,
-        tv_nsec: 0,
-    };
+    let mut time = libc::timespec::default();
     // SAFETY: `time` is valid to write, and with these clocks the call cannot fail.
     unsafe { libc::clock_gettime(clock, &mut time) };
     (time.tv_sec, time.tv_nsec as u32)

@@ -4,20 +4,20 @@
 //! A SET alone would last only until RESET ALL, which poolers run. A change to the default cannot
 //! be rolled back, so it is applied at the commit.
 
-use std::ffi::{CStr, CString, c_int};
+use std::ffi::CStr;
 
 use idgen_core::error::{Code, Result};
-use pgrx::pg_sys::{self, TransactionId};
+use pgrx::pg_sys::{self, GucSource::PGC_S_DATABASE, TransactionId};
 
 use super::encoding::from_utf8;
 use super::guc_record::Record;
-use super::local::{Local, Once};
-use super::{catalog, events, spi};
+use super::local::Local;
+use super::{catalog, events, guc, spi, transaction};
 
 #[derive(Clone)]
 struct Change {
     name: &'static CStr,
-    value: CString,
+    value: i64,
     /// The transaction or subtransaction that made the change.
     made_in: TransactionId,
 }
@@ -25,16 +25,13 @@ struct Change {
 static CHANGES: Local<Vec<Change>> = Local::new(Vec::new());
 
 pub fn set_at_commit(name: &'static CStr, value: i64) {
-    static SUBSCRIBED: Once = Once::new();
-    SUBSCRIBED.run(|| {
-        events::before_commit(forget_rolled_back_changes);
-        events::before_prepare(refuse_to_prepare);
-        events::on_commit(apply);
-        events::on_transaction_end(|| _ = CHANGES.replace(Vec::new()));
-    });
+    events::BEFORE_COMMIT.subscribe(forget_rolled_back_changes);
+    events::BEFORE_PREPARE.subscribe(refuse_to_prepare);
+    events::COMMIT.subscribe(apply);
+    events::TRANSACTION_END.subscribe(|| _ = CHANGES.replace(Vec::new()));
     let change = Change {
         name,
-        value: from_utf8(&value.to_string()),
+        value,
         // SAFETY: we are in a transaction that has written already.
         made_in: unsafe { pg_sys::GetCurrentTransactionId() },
     };
@@ -43,8 +40,7 @@ pub fn set_at_commit(name: &'static CStr, value: i64) {
 
 fn forget_rolled_back_changes() -> Result<()> {
     let mut changes = CHANGES.get();
-    // SAFETY: the function accepts any transaction ID.
-    changes.retain(|change| unsafe { pg_sys::TransactionIdIsCurrentTransactionId(change.made_in) });
+    changes.retain(|change| is_ours(change.made_in));
     CHANGES.replace(changes);
     Ok(())
 }
@@ -52,38 +48,30 @@ fn forget_rolled_back_changes() -> Result<()> {
 /// Fails if a change is pending, because this connection would not learn whether the prepared
 /// transaction commits.
 fn refuse_to_prepare() -> Result<()> {
-    match CHANGES.get().first() {
-        None => Ok(()),
-        Some(change) => Err(Code::NOT_SUPPORTED
-            .error(format!(
-                "cannot PREPARE a transaction that has changed the database's {}",
-                change.name.to_string_lossy()
-            ))
-            .hint("Call idgen_set_shard() in a transaction of its own, and COMMIT that.")),
-    }
+    let Some(change) = CHANGES.get().pop() else {
+        return Ok(());
+    };
+    let name = change.name.to_string_lossy();
+    let message = format!("cannot PREPARE a transaction that has changed the database's {name}");
+    let hint = "Call idgen_set_shard() in a transaction of its own, and COMMIT that.";
+    Err(Code::NOT_SUPPORTED.error(message).hint(hint))
 }
 
 fn apply() {
     for change in CHANGES.get() {
         // Report a failure as a WARNING, because an error after the commit would be a PANIC.
-        set_default(change.name, &change.value, pg_sys::WARNING as c_int);
+        set_default(change.name, &change.value.to_string(), pg_sys::WARNING);
     }
 }
 
-fn set_default(name: &CStr, value: &CStr, error_level: c_int) {
-    // SAFETY: the name and the value are C strings. With `PGC_SUSET` the call reads no catalog.
-    unsafe {
-        pg_sys::set_config_option(
-            name.as_ptr(),
-            value.as_ptr(),
-            pg_sys::GucContext::PGC_SUSET,
-            pg_sys::GucSource::PGC_S_DATABASE,
-            pg_sys::GucAction::GUC_ACTION_SET,
-            true,
-            error_level,
-            false,
-        );
-    }
+fn set_default(name: &CStr, value: &str, error_level: u32) {
+    guc::set(name, value, PGC_S_DATABASE, true, error_level);
+}
+
+/// Returns whether a transaction is this one, or one of its subtransactions that has not failed.
+fn is_ours(transaction: TransactionId) -> bool {
+    // SAFETY: PostgreSQL accepts any transaction ID here.
+    unsafe { pg_sys::TransactionIdIsCurrentTransactionId(transaction) }
 }
 
 /// Brings an integer setting in line with the database's committed default, which may have changed
@@ -92,8 +80,7 @@ fn set_default(name: &CStr, value: &CStr, error_level: c_int) {
 /// If the default has changed, this takes all the database's defaults whose names have the same
 /// prefix, as a new connection would. If the default is gone, the setting becomes `unset`.
 pub fn follow(name: &CStr, current: i64, unset: i64) -> Result<()> {
-    // SAFETY: it reads a global.
-    if unsafe { pg_sys::IsInParallelMode() } {
+    if transaction::is_parallel() {
         return Ok(());
     }
     let parameters = [
@@ -106,21 +93,16 @@ pub fn follow(name: &CStr, current: i64, unset: i64) -> Result<()> {
         Ok((name, value, row.get::<i64>(c"made_in") as u32))
     })?;
     // An invalid default is no error for a connection that has a value of its own.
-    let is_overridden = Record::of(name).source > pg_sys::GucSource::PGC_S_DATABASE;
-    let error = if is_overridden {
-        pg_sys::DEBUG1
-    } else {
-        pg_sys::PGERROR
-    } as c_int;
-    // SAFETY: PostgreSQL accepts any transaction ID here.
-    let is_ours = |xid: u32| unsafe { pg_sys::TransactionIdIsCurrentTransactionId(xid.into()) };
+    let source = Record::of(name).source;
+    let error = match source > PGC_S_DATABASE {
+        true => pg_sys::DEBUG1,
+        false => pg_sys::PGERROR,
+    };
     match defaults.last() {
-        None if Record::of(name).source == pg_sys::GucSource::PGC_S_DATABASE => {
-            set_default(name, &from_utf8(&unset.to_string()), error);
-        }
-        Some((_, value, made_in)) if *value != current.to_string() && !is_ours(*made_in) => {
+        None if source == PGC_S_DATABASE => set_default(name, &unset.to_string(), error),
+        Some((_, value, xid)) if *value != current.to_string() && !is_ours((*xid).into()) => {
             for (name, value, _) in &defaults {
-                set_default(&from_utf8(name), &from_utf8(value), error);
+                set_default(&from_utf8(name), value, error);
             }
         }
         _ => {}

@@ -20,11 +20,9 @@ pub struct DatabaseEncoding;
 impl Encoding for DatabaseEncoding {
     fn char_len(&self, text: &[u8]) -> usize {
         let Some(first) = text.first() else { return 0 };
+        let first = std::ptr::from_ref(first).cast();
         // SAFETY: for a server encoding only the first byte is read.
-        unsafe {
-            pg_sys::pg_encoding_mblen(database_encoding(), std::ptr::from_ref(first).cast())
-                as usize
-        }
+        unsafe { pg_sys::pg_encoding_mblen(database_encoding(), first) as usize }
     }
 
     fn show(&self, text: &[u8]) -> String {
@@ -43,11 +41,9 @@ pub fn is_utf8() -> bool {
 
 /// Returns how many bytes at the start of `text` are valid in an encoding.
 fn valid_len(encoding: c_int, text: &[u8]) -> usize {
+    let (start, len) = (text.as_ptr().cast(), text.len() as c_int);
     // SAFETY: the function reads no more than the given length.
-    unsafe {
-        pg_sys::pg_encoding_verifymbstr(encoding, text.as_ptr().cast(), text.len() as c_int)
-            as usize
-    }
+    unsafe { pg_sys::pg_encoding_verifymbstr(encoding, start, len) as usize }
 }
 
 /// Converts as much of the start of `text` as can be, and returns the rest.
@@ -69,18 +65,11 @@ fn convert_start<'a>(text: &'a [u8], from: c_int, to: c_int, out: &mut Vec<u8>) 
     }
     let chunk = &text[..text.len().min(CHUNK)];
     let mut buffer = [0_u8; CHUNK * pg_sys::MAX_CONVERSION_GROWTH as usize + 1];
+    let (source, len) = (chunk.as_ptr().cast_mut(), chunk.len() as c_int);
+    let (target, room) = (buffer.as_mut_ptr(), buffer.len() as c_int);
     // SAFETY: the source is only read, the buffer fits any result, and `noError` is set.
     let converted = unsafe {
-        pg_sys::pg_do_encoding_conversion_buf(
-            conversion,
-            from,
-            to,
-            chunk.as_ptr().cast_mut(),
-            chunk.len() as c_int,
-            buffer.as_mut_ptr(),
-            buffer.len() as c_int,
-            true,
-        )
+        pg_sys::pg_do_encoding_conversion_buf(conversion, from, to, source, len, target, room, true)
     };
     out.extend(buffer.iter().take_while(|byte| **byte != 0));
     &text[converted as usize..]
@@ -101,11 +90,8 @@ pub fn to_utf8(mut text: &[u8]) -> Cow<'_, str> {
         }
         let (character, rest) = text.split_at(DatabaseEncoding.char_len(text).min(text.len()));
         if valid_len(database_encoding(), character) == character.len() {
-            out.extend(
-                character
-                    .iter()
-                    .filter_map(|byte| char::from_u32(ESCAPE_BASE + u32::from(*byte))),
-            );
+            let escape = |byte: &u8| char::from_u32(ESCAPE_BASE + u32::from(*byte));
+            out.extend(character.iter().filter_map(escape));
             text = rest;
         } else {
             // The bytes are invalid here. A name in a shared catalog can be, if it was written from
@@ -123,22 +109,15 @@ pub fn from_utf8(text: &str) -> CString {
     if text.is_ascii() || is_utf8() {
         return c_string(text.as_bytes());
     }
-    let escaped_byte = |character: char| -> Option<u8> {
-        u8::try_from(u32::from(character).checked_sub(ESCAPE_BASE)?).ok()
-    };
+    let escaped_byte = |it: char| u8::try_from(u32::from(it).checked_sub(ESCAPE_BASE)?).ok();
     let mut out: Vec<u8> = Vec::new();
     while let Some(first) = text.chars().next() {
-        let plain_len = text
-            .find(|character| escaped_byte(character).is_some())
-            .unwrap_or(text.len());
-        let rest = convert_start(
-            &text.as_bytes()[..plain_len],
-            UTF8,
-            database_encoding(),
-            &mut out,
-        );
-        if rest.len() < plain_len {
-            text = &text[plain_len - rest.len()..];
+        let plain = text.split(|it| escaped_byte(it).is_some()).next();
+        let plain = plain.unwrap_or_default().as_bytes();
+        let converted =
+            plain.len() - convert_start(plain, UTF8, database_encoding(), &mut out).len();
+        if converted > 0 {
+            text = &text[converted..];
             continue;
         }
         let bytes: Vec<u8> = text.chars().map_while(escaped_byte).collect();

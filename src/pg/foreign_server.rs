@@ -19,72 +19,42 @@ pub struct ForeignServer {
 
 impl ForeignServer {
     pub fn named(name: &str) -> Option<Self> {
-        // SAFETY: the look-up returns null or a fresh copy.
+        let mappings = pg_sys::SysCacheIdentifier::USERMAPPINGUSERSERVER as c_int;
+        let (public, none) = (Oid::INVALID, Datum::null());
+        // SAFETY: each lookup returns a fresh copy, or else null or an error.
         unsafe {
-            Self::read(pg_sys::GetForeignServerByName(
-                from_utf8(name).as_ptr(),
-                true,
-            ))
+            let server = pg_sys::GetForeignServerByName(from_utf8(name).as_ptr(), true).as_ref()?;
+            let oid = server.serverid;
+            let is_mapped =
+                pg_sys::SearchSysCacheExists(mappings, public.into(), oid.into(), none, none);
+            let mapping = is_mapped.then(|| pg_sys::GetUserMapping(public, oid));
+            Some(Self {
+                oid,
+                owner: server.owner,
+                wrapper: copy_c_str((*pg_sys::GetForeignDataWrapper(server.fdwid)).fdwname)?,
+                options: options(server.options)?,
+                public_options: mapping.and_then(|mapping| options((*mapping).options)),
+            })
         }
     }
 
     pub fn name_of(server: Oid) -> Option<String> {
         // SAFETY: the look-up returns null or a fresh copy, with a name.
         unsafe {
-            copy_c_str(
-                pg_sys::GetForeignServerExtended(server, pg_sys::FSV_MISSING_OK as u16)
-                    .as_ref()?
-                    .servername,
-            )
-        }
-    }
-
-    /// # Safety
-    /// `server` is null or valid.
-    unsafe fn read(server: *mut pg_sys::ForeignServer) -> Option<Self> {
-        let mappings = pg_sys::SysCacheIdentifier::USERMAPPINGUSERSERVER as c_int;
-        let (public, none) = (Oid::INVALID, Datum::null());
-        // SAFETY: the caller guarantees `server`. Each lookup returns a copy, or raises an error.
-        unsafe {
-            let server = server.as_ref()?;
-            let mut public_options: Option<Options> = None;
-            if pg_sys::SearchSysCacheExists(
-                mappings,
-                public.into(),
-                server.serverid.into(),
-                none,
-                none,
-            ) {
-                public_options = Some(options(
-                    (*pg_sys::GetUserMapping(public, server.serverid)).options,
-                ));
-            }
-            Some(Self {
-                oid: server.serverid,
-                owner: server.owner,
-                wrapper: copy_c_str((*pg_sys::GetForeignDataWrapper(server.fdwid)).fdwname)?,
-                options: options(server.options),
-                public_options,
-            })
+            let server = pg_sys::GetForeignServerExtended(server, pg_sys::FSV_MISSING_OK as u16);
+            copy_c_str(server.as_ref()?.servername)
         }
     }
 }
 
 /// # Safety
 /// `list` is null or a list of `DefElem`s.
-unsafe fn options(list: *mut pg_sys::List) -> Options {
-    let mut options: Options = Vec::new();
+unsafe fn options(list: *mut pg_sys::List) -> Option<Options> {
     // SAFETY: the caller guarantees that every node in the list is a `DefElem`.
     unsafe {
-        for option in super::list::nodes(list) {
-            let option = option.cast::<pg_sys::DefElem>();
-            if let (Some(name), Some(value)) = (
-                copy_c_str((*option).defname),
-                copy_c_str(pg_sys::defGetString(option)),
-            ) {
-                options.push((name, value));
-            }
-        }
+        let pair = |option: *mut pg_sys::DefElem| {
+            copy_c_str((*option).defname).zip(copy_c_str(pg_sys::defGetString(option)))
+        };
+        super::list::nodes(list).map(|it| pair(it.cast())).collect()
     }
-    options
 }

@@ -35,30 +35,42 @@ pub fn bool(setting: &GucSetting<bool>) -> bool {
     unsafe { *setting.as_ptr() }
 }
 
-pub fn name(setting: &GucSetting<Option<CString>>) -> String {
-    encoding::to_utf8(setting.get().unwrap_or_default().as_bytes()).into_owned()
+/// Returns a setting's text, or `None` if it is empty.
+pub fn name(setting: &GucSetting<Option<CString>>) -> Option<String> {
+    let name = setting.get().filter(|name| !name.is_empty())?;
+    Some(encoding::to_utf8(name.as_bytes()).into_owned())
 }
 
 /// Runs `work` with a setting changed, as a function's SET clause does. After an error, the abort
 /// restores the value.
 pub fn with_value<R>(name: &CStr, value: &CStr, work: impl FnOnce() -> R) -> R {
+    use pg_sys::{GucAction::GUC_ACTION_SAVE, GucContext::PGC_USERSET, set_config_option};
+    let (name, value, source) = (name.as_ptr(), value.as_ptr(), GucSource::PGC_S_SESSION);
+    let (context, action) = (PGC_USERSET, GUC_ACTION_SAVE);
     // SAFETY: the name and the value are C strings, and we close the nest level that we opened.
     unsafe {
         let level = pg_sys::NewGUCNestLevel();
-        pg_sys::set_config_option(
-            name.as_ptr(),
-            value.as_ptr(),
-            pg_sys::GucContext::PGC_USERSET,
-            GucSource::PGC_S_SESSION,
-            pg_sys::GucAction::GUC_ACTION_SAVE,
-            true,
-            0,
-            false,
-        );
+        set_config_option(name, value, context, source, action, true, 0, false);
         let result = work();
         pg_sys::AtEOXact_GUC(true, level);
         result
     }
+}
+
+/// Sets a value as a superuser would, or only tries it unless `apply`. Returns whether it is valid.
+/// A failure is reported at `level`.
+pub(super) fn set(
+    name: &CStr,
+    value: &str,
+    source: GucSource::Type,
+    apply: bool,
+    level: u32,
+) -> bool {
+    use pg_sys::{GucAction::GUC_ACTION_SET, GucContext::PGC_SUSET, set_config_option};
+    let (text, context, action) = (encoding::from_utf8(value), PGC_SUSET, GUC_ACTION_SET);
+    let (name, value, level) = (name.as_ptr(), text.as_ptr(), level as c_int);
+    // SAFETY: the name and the value are C strings. With `PGC_SUSET` the call reads no catalog.
+    unsafe { set_config_option(name, value, context, source, action, apply, level, false) != 0 }
 }
 
 fn flags(others: GucFlags) -> GucFlags {
@@ -86,7 +98,7 @@ pub fn define_int(
             context,
             flags(unit),
             None,
-            Some(assign_int),
+            Some(assign),
             None,
         );
     });
@@ -104,7 +116,7 @@ pub fn define_bool(name: &'static CStr, about: &'static CStr, setting: &'static 
             GucContext::Suset,
             flags,
             None,
-            Some(assign_bool),
+            Some(assign),
             None,
         );
     });
@@ -126,7 +138,7 @@ pub fn define_name(
             GucContext::Suset,
             flags,
             Some(check_name),
-            Some(assign_name),
+            Some(assign),
             None,
         );
     });
@@ -139,18 +151,8 @@ pub fn reserve_prefix(prefix: &CStr) {
 }
 
 #[pg_guard]
-extern "C-unwind" fn assign_int(_value: c_int, _extra: *mut c_void) {
-    events::notify_setting_change();
-}
-
-#[pg_guard]
-extern "C-unwind" fn assign_bool(_value: bool, _extra: *mut c_void) {
-    events::notify_setting_change();
-}
-
-#[pg_guard]
-extern "C-unwind" fn assign_name(_value: *const c_char, _extra: *mut c_void) {
-    events::notify_setting_change();
+extern "C-unwind" fn assign<T>(_value: T, _extra: *mut c_void) {
+    events::SETTING_CHANGE.notify();
 }
 
 #[pg_guard]

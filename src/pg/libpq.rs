@@ -5,6 +5,7 @@
 //! the server was built with, and no ordinary backend pays for loading it.
 
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::ptr::null;
 use std::sync::OnceLock;
 use std::task::Poll;
 
@@ -129,22 +130,15 @@ fn every_option(conninfo: &str) -> Result<Vec<(String, String)>> {
 /// # Safety
 /// `text` is null or ends in a NUL.
 unsafe fn text(text: Text) -> String {
-    if text.is_null() {
-        return String::new();
-    }
-    // SAFETY: `text` is not null, so the caller guarantees that it ends in a NUL.
-    unsafe { CStr::from_ptr(text) }
-        .to_string_lossy()
-        .into_owned()
+    // SAFETY: the caller guarantees that `text` ends in a NUL, unless it is null.
+    let text = (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) });
+    text.unwrap_or_default().to_string_lossy().into_owned()
 }
 
 /// Returns the null-terminated array of pointers that libpq takes.
 fn pointers(texts: &[CString]) -> Vec<Text> {
-    texts
-        .iter()
-        .map(|text| text.as_ptr())
-        .chain([std::ptr::null()])
-        .collect()
+    let each = texts.iter().map(|text| text.as_ptr());
+    each.chain([null()]).collect()
 }
 
 pub struct Connection {
@@ -169,13 +163,10 @@ impl Connection {
                 values.push(c_string(value.as_bytes()));
             }
         }
+        let (keywords, values) = (pointers(&keywords), pointers(&values));
         // SAFETY: both arrays end in null. libpq takes even a null handle, as a failed connection.
         unsafe {
-            let handle = (pq.PQconnectStartParams)(
-                pointers(&keywords).as_ptr(),
-                pointers(&values).as_ptr(),
-                0,
-            );
+            let handle = (pq.PQconnectStartParams)(keywords.as_ptr(), values.as_ptr(), 0);
             let connection = Self {
                 pq,
                 handle,
@@ -191,23 +182,17 @@ impl Connection {
 
     pub fn socket(&self) -> Option<Socket> {
         // SAFETY: the handle is open.
-        match unsafe { (self.pq.PQsocket)(self.handle) } {
-            ..0 => None,
-            descriptor => Some(Socket {
-                descriptor,
-                events: self.awaited,
-            }),
-        }
+        let (descriptor, events) = (unsafe { (self.pq.PQsocket)(self.handle) }, self.awaited);
+        (descriptor >= 0).then_some(Socket { descriptor, events })
     }
 
     fn is_socket_ready(&self) -> bool {
         let Some(socket) = self.socket() else {
             return true;
         };
-        let events = if socket.events == WL_SOCKET_READABLE {
-            libc::POLLIN
-        } else {
-            libc::POLLOUT
+        let events = match socket.events {
+            WL_SOCKET_READABLE => libc::POLLIN,
+            _ => libc::POLLOUT,
         };
         let mut request = libc::pollfd {
             fd: socket.descriptor,
@@ -247,33 +232,19 @@ impl Connection {
     pub fn is_alive(&self) -> bool {
         // SAFETY: the handle is open. The first read takes any last message, and the second finds
         // that the connection has ended.
-        unsafe {
-            (self.pq.PQconsumeInput)(self.handle) == 1 && (self.pq.PQconsumeInput)(self.handle) == 1
-        }
+        (0..2).all(|_| unsafe { (self.pq.PQconsumeInput)(self.handle) } == 1)
     }
 
     /// Starts a statement with one parameter.
     pub fn send(&mut self, sql: &str, parameter: &str) -> Result<()> {
         let (sql, parameter) = (c_string(sql.as_bytes()), c_string(parameter.as_bytes()));
-        let (no_types, no_numbers) = (std::ptr::null(), std::ptr::null());
+        let (send, values) = (self.pq.PQsendQueryParams, [parameter.as_ptr()]);
+        let (sql, values, types, none) = (sql.as_ptr(), values.as_ptr(), null(), null());
         self.outcome = Ok(None);
         // SAFETY: the handle is open, and the strings are copied.
-        let is_sent = unsafe {
-            (self.pq.PQsendQueryParams)(
-                self.handle,
-                sql.as_ptr(),
-                1,
-                no_types,
-                &parameter.as_ptr(),
-                no_numbers,
-                no_numbers,
-                0,
-            ) == 1
-        };
-        if is_sent {
-            Ok(())
-        } else {
-            Err(self.connection_error())
+        match unsafe { send(self.handle, sql, 1, types, values, none, none, 0) } {
+            1 => Ok(()),
+            _ => Err(self.connection_error()),
         }
     }
 
@@ -316,17 +287,13 @@ impl Connection {
         // numbers.
         unsafe {
             if (pq.PQresultStatus)(result) == TUPLES_OK {
-                return match (pq.PQntuples)(result) {
-                    0 => Ok(None),
-                    _ => Ok(Some(text((pq.PQgetvalue)(result, 0, 0)))),
-                };
+                let has_row = (pq.PQntuples)(result) > 0;
+                return Ok(has_row.then(|| text((pq.PQgetvalue)(result, 0, 0))));
             }
-            let field = |code: u8| text((pq.PQresultErrorField)(result, code.into()));
-            match field(b'C').as_bytes().try_into() {
-                Ok(code) => Err(Code(code)
-                    .error(field(b'M'))
-                    .detail(field(b'D'))
-                    .hint(field(b'H'))),
+            let field = |code: &u8| text((pq.PQresultErrorField)(result, (*code).into()));
+            let [code, message, detail, hint] = b"CMDH".each_ref().map(field);
+            match code.as_bytes().try_into() {
+                Ok(code) => Err(Code(code).error(message).detail(detail).hint(hint)),
                 Err(_) => Err(self.connection_error()),
             }
         }

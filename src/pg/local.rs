@@ -35,18 +35,3 @@ impl<T> Local<T> {
         self.0.replace(value)
     }
 }
-
-/// Runs a piece of work once in each backend.
-pub struct Once(Local<bool>);
-
-impl Once {
-    pub const fn new() -> Self {
-        Self(Local::new(false))
-    }
-
-    pub fn run(&self, work: impl FnOnce()) {
-        if !self.0.replace(true) {
-            work();
-        }
-    }
-}

@@ -6,7 +6,7 @@ use std::ffi::{CStr, c_int};
 use idgen_core::lock::Lock;
 use pgrx::pg_sys::{self, LWLock, LWLockMode::LW_EXCLUSIVE, Oid};
 
-use super::transaction;
+use super::{catalog, transaction};
 
 /// # Safety
 /// `lock` is an initialised lock in shared memory.
@@ -33,16 +33,14 @@ pub(super) fn with_builtin_lwlock<R>(number: usize, work: impl FnOnce() -> R) ->
 pub struct Tranche(c_int);
 
 impl Tranche {
-    #[cfg(not(feature = "pg19"))]
     pub fn allocate(_name: &'static CStr) -> Self {
-        // SAFETY: this only increments a number in shared memory.
-        Self(unsafe { pg_sys::LWLockNewTrancheId() })
-    }
-
-    #[cfg(feature = "pg19")]
-    pub fn allocate(name: &'static CStr) -> Self {
-        // SAFETY: this increments a number in shared memory, and copies the name there.
-        Self(unsafe { pg_sys::LWLockNewTrancheId(name.as_ptr()) })
+        // SAFETY: this increments a number in shared memory, and from 19 on copies the name there.
+        unsafe {
+            #[cfg(not(feature = "pg19"))]
+            return Self(pg_sys::LWLockNewTrancheId());
+            #[cfg(feature = "pg19")]
+            return Self(pg_sys::LWLockNewTrancheId(_name.as_ptr()));
+        }
     }
 
     /// Registers the tranche's name. Before PostgreSQL 19, each process has to do that itself.
@@ -87,6 +85,25 @@ impl<T> Lock<T> for Mutex<T> {
     }
 }
 
+/// Builds the tag that identifies a heavyweight lock.
+pub(super) fn tag(kind: pg_sys::LockTagType::Type, ids: [Oid; 3], part: u16) -> pg_sys::LOCKTAG {
+    pg_sys::LOCKTAG {
+        locktag_field1: ids[0].into(),
+        locktag_field2: ids[1].into(),
+        locktag_field3: ids[2].into(),
+        locktag_field4: part,
+        locktag_type: kind as u8,
+        locktag_lockmethodid: pg_sys::DEFAULT_LOCKMETHOD as u8,
+    }
+}
+
+/// Takes a heavyweight lock for this transaction, and returns whether it did.
+pub(super) fn acquire(tag: &pg_sys::LOCKTAG, mode: c_int, wait: bool) -> bool {
+    // SAFETY: any tag can be locked.
+    let result = unsafe { pg_sys::LockAcquire(tag, mode, false, !wait) };
+    result != pg_sys::LockAcquireResult::LOCKACQUIRE_NOT_AVAIL
+}
+
 /// An exclusive lock on one of our relations, held while changing the ceiling or leases in it. It
 /// is a heavyweight lock, so a wait for it can be cancelled, and the deadlock detector sees it.
 pub struct ReservationLock(pg_sys::LOCKTAG, c_int);
@@ -105,24 +122,16 @@ impl ReservationLock {
         transaction::check_not_parallel(c"a reservation");
         // This tag conflicts with no other lock: PostgreSQL locks relations with another kind of
         // tag, and SQL cannot make this one.
-        let tag = pg_sys::LOCKTAG {
-            locktag_field1: super::catalog::database().into(),
-            locktag_field2: pg_sys::RelationRelationId.into(),
-            locktag_field3: relation.into(),
-            locktag_field4: 0x1d6e,
-            locktag_type: pg_sys::LockTagType::LOCKTAG_OBJECT as u8,
-            locktag_lockmethodid: pg_sys::DEFAULT_LOCKMETHOD as u8,
-        };
-        // SAFETY: the tag is complete.
-        let result = unsafe { pg_sys::LockAcquire(&tag, mode, false, !wait) };
-        match result {
-            pg_sys::LockAcquireResult::LOCKACQUIRE_NOT_AVAIL => None,
-            _ => Some(Self(tag, mode)),
-        }
+        let ids = [catalog::database(), pg_sys::RelationRelationId, relation];
+        let tag = tag(pg_sys::LockTagType::LOCKTAG_OBJECT, ids, 0x1d6e);
+        acquire(&tag, mode, wait).then(|| Self(tag, mode))
     }
 
-    pub fn keep_until_commit(self) {
-        std::mem::forget(self);
+    /// Takes the lock until the transaction ends, and returns whether it did.
+    pub fn hold(relation: Oid, wait: bool) -> bool {
+        Self::acquire(relation, wait)
+            .map(std::mem::forget)
+            .is_some()
     }
 }
 

@@ -5,14 +5,14 @@
 //! a value that may not be what anyone meant. We check both the value that the connection started
 //! with and the current one.
 
-use std::ffi::{CStr, c_int};
+use std::ffi::CStr;
 
 use idgen_core::error::Result;
 use pgrx::pg_sys::{self, GucContext, GucSource, GucStackState};
 
 use super::guc_record::{Record, show};
-use super::local::{Local, Once};
-use super::{encoding, events};
+use super::local::Local;
+use super::{catalog, events, guc, transaction};
 
 /// How long a lost value would have been in force.
 #[derive(Clone, Copy, PartialEq)]
@@ -44,19 +44,13 @@ static LOSSES: Local<Vec<Loss>> = Local::new(Vec::new());
 pub fn first_lost() -> Option<&'static CStr> {
     #[cold]
     fn unreplaced() -> Option<&'static CStr> {
-        for loss in LOSSES.get() {
-            match loss.replaced_from {
-                Some(source) if Record::of(loss.name).source >= source => {}
-                _ => return Some(loss.name),
-            }
-        }
-        None
+        let is_replaced = |it: &Loss| {
+            it.replaced_from
+                .is_some_and(|from| Record::of(it.name).source >= from)
+        };
+        Some(LOSSES.get().into_iter().find(|it| !is_replaced(it))?.name)
     }
-    if LOSSES.with(|losses| losses.is_empty()) {
-        None
-    } else {
-        unreplaced()
-    }
+    LOSSES.with(|all| !all.is_empty()).then(unreplaced)?
 }
 
 /// Runs `define`, and records any value that the placeholder had and the defined setting lacks.
@@ -90,29 +84,23 @@ pub(super) fn record_losses(name: &'static CStr, define: impl FnOnce()) {
             Some(_) => Scope::Transaction,
         };
         lose(scope, Some(session).filter(|_| after.source < session));
-        static SUBSCRIBED: Once = Once::new();
-        SUBSCRIBED.run(|| {
-            events::before_commit(before_commit);
-            events::on_transaction_end(forget_transaction_losses);
-        });
+        events::BEFORE_COMMIT.subscribe(before_commit);
+        events::TRANSACTION_END.subscribe(forget_transaction_losses);
     }
 }
 
 /// Updates the losses at a commit. A committed SET or RESET ends a loss from an earlier
 /// transaction, and a loss from this transaction's SET now lasts for the session.
 fn before_commit() -> Result<()> {
-    let is_set_or_reset = |name: &CStr| {
-        matches!(
-            Record::of(name).last_change,
-            Some(GucStackState::GUC_SET | GucStackState::GUC_SET_LOCAL)
-        )
-    };
+    use GucStackState::{GUC_SET, GUC_SET_LOCAL};
+    let is_set = |name| matches!(Record::of(name).last_change, Some(GUC_SET | GUC_SET_LOCAL));
     let mut losses = LOSSES.get();
-    losses.retain(|loss| loss.scope != Scope::Session || !is_set_or_reset(loss.name));
-    for loss in &mut losses {
-        if loss.scope == Scope::Uncommitted {
-            loss.scope = Scope::Session;
-        }
+    losses.retain(|loss| loss.scope != Scope::Session || !is_set(loss.name));
+    for loss in losses
+        .iter_mut()
+        .filter(|it| it.scope == Scope::Uncommitted)
+    {
+        loss.scope = Scope::Session;
     }
     LOSSES.replace(losses);
     Ok(())
@@ -136,23 +124,9 @@ fn was_allowed(name: &CStr, placeholder: &Record) -> bool {
 
 /// Returns whether the load could apply a value. It tries the value, but changes nothing.
 fn can_be_applied(name: &CStr, text: &str) -> bool {
-    let text = encoding::from_utf8(text);
     // Parallel mode does not stop this trial, but it does stop the load from applying the value on
     // a server that lacks `GUC_ALLOW_IN_PARALLEL`. So that case is checked separately.
-    // SAFETY: the name and the value are C strings. Below ERROR, a failure only returns 0.
-    unsafe {
-        let is_valid = pg_sys::set_config_option(
-            name.as_ptr(),
-            text.as_ptr(),
-            GucContext::PGC_SUSET,
-            GucSource::PGC_S_SESSION,
-            pg_sys::GucAction::GUC_ACTION_SET,
-            false,
-            pg_sys::DEBUG5 as c_int,
-            false,
-        ) != 0;
-        let allows_parallel =
-            !matches!(super::catalog::server_version(), ..150_008 | 160_000..160_004);
-        is_valid && (allows_parallel || !pg_sys::IsInParallelMode())
-    }
+    let allows_parallel = !matches!(catalog::server_version(), ..150_008 | 160_000..160_004);
+    guc::set(name, text, GucSource::PGC_S_SESSION, false, pg_sys::DEBUG5)
+        && (allows_parallel || !transaction::is_parallel())
 }

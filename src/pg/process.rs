@@ -89,20 +89,11 @@ pub fn start_short_lived_worker() {
 /// worker exits if it waits a second for a lock, whatever the database's settings say, so that a
 /// database that someone keeps locked cannot tie up a worker slot.
 pub fn connect_worker(database: Oid) {
-    // SAFETY: the name and the value are C strings. If the database is gone, the process exits.
-    unsafe {
-        pg_sys::SetConfigOption(
-            c"lock_timeout".as_ptr(),
-            c"1s".as_ptr(),
-            pg_sys::GucContext::PGC_SUSET,
-            pg_sys::GucSource::PGC_S_OVERRIDE,
-        );
-        pg_sys::BackgroundWorkerInitializeConnectionByOid(
-            database,
-            Oid::INVALID,
-            pg_sys::BGWORKER_BYPASS_ALLOWCONN,
-        )
-    };
+    use pg_sys::{BGWORKER_BYPASS_ALLOWCONN, BackgroundWorkerInitializeConnectionByOid as connect};
+    let source = pg_sys::GucSource::PGC_S_OVERRIDE;
+    super::guc::set(c"lock_timeout", "1s", source, true, pg_sys::PGERROR);
+    // SAFETY: any OID can be passed. If the database is gone, the process exits.
+    unsafe { connect(database, Oid::INVALID, BGWORKER_BYPASS_ALLOWCONN) };
 }
 
 pub fn is_shutdown_requested() -> bool {
@@ -132,10 +123,8 @@ pub fn report_activity(activity: &str) {
 pub fn resolve(host: &str) -> std::io::Result<JoinHandle<std::io::Result<Vec<IpAddr>>>> {
     let host = host.to_owned();
     let look_up = move || {
-        Ok((host.as_str(), 0)
-            .to_socket_addrs()?
-            .map(|address| address.ip())
-            .collect())
+        let addresses = (host.as_str(), 0).to_socket_addrs()?;
+        Ok(addresses.map(|address| address.ip()).collect())
     };
     // SAFETY: both sets are filled before they are read. The thread inherits a mask that blocks
     // every signal, so PostgreSQL's handlers run on the main thread alone.

@@ -10,7 +10,7 @@ use pgrx::{FromDatum, IntoDatum, pg_guard};
 
 use super::encoding::{from_utf8, to_utf8};
 use super::list::nodes;
-use super::{catalog, report};
+use super::{catalog, guc, report};
 
 /// A value for `$n`. It is kept in Rust's memory, since a memory context may be reset before use.
 pub struct Parameter {
@@ -51,16 +51,7 @@ macro_rules! parameters {
     )+};
 }
 
-parameters!(
-    i64,
-    Oid,
-    Option<i32>,
-    Vec<bool>,
-    Vec<i32>,
-    Vec<i64>,
-    bool,
-    Option<Vec<i32>>
-);
+parameters!(bool, i64, Oid, Option<i32>, Vec<i64>, Option<Vec<i32>>);
 
 impl From<Option<&str>> for Parameter {
     fn from(text: Option<&str>) -> Self {
@@ -71,17 +62,6 @@ impl From<Option<&str>> for Parameter {
 impl From<&str> for Parameter {
     fn from(text: &str) -> Self {
         Some(text).into()
-    }
-}
-
-impl From<Vec<&str>> for Parameter {
-    fn from(texts: Vec<&str>) -> Self {
-        Self::new(
-            texts
-                .into_iter()
-                .map(|text| ServerText(from_utf8(text)))
-                .collect::<Vec<ServerText>>(),
-        )
     }
 }
 
@@ -141,10 +121,8 @@ impl Row {
         // SAFETY: a `Row` exists only before `SPI_finish`, and the column's type is checked.
         unsafe {
             let number = pg_sys::SPI_fnumber(self.columns, name.as_ptr());
-            assert!(
-                number > 0 && pg_sys::SPI_gettypeid(self.columns, number) == T::TYPE,
-                "column {name:?}"
-            );
+            let is_there = number > 0 && pg_sys::SPI_gettypeid(self.columns, number) == T::TYPE;
+            assert!(is_there, "column {name:?}");
             let mut is_null = false;
             let datum = pg_sys::SPI_getbinval(self.tuple, self.columns, number, &mut is_null);
             T::read(if is_null { None } else { Some(datum) })
@@ -163,16 +141,13 @@ pub fn run_as<T>(
     switch_to(role, 0, || run(sql, parameters, None, read))
 }
 
-/// Runs a query as a table's owner, as ANALYZE does, and with no row security. Planning it can run
-/// the owner's functions, from an index or a constraint, and those must not gain our privileges.
-pub fn read_as_owner<T>(
-    table: Oid,
-    sql: &str,
-    read: impl FnMut(&Row) -> Result<T>,
-) -> Result<Vec<T>> {
+/// Returns a query's column `value`. It runs as a table's owner, as ANALYZE does, and with no row
+/// security. Planning it can run the owner's functions, which must not gain our privileges.
+pub fn read_as_owner(table: Oid, sql: &str) -> Result<Vec<Option<i64>>> {
     catalog::lock_for_reading(table);
     let owner = catalog::relation_owner(table)?;
     let restrictions = pg_sys::SECURITY_RESTRICTED_OPERATION | pg_sys::SECURITY_NOFORCE_RLS;
+    let read = |row: &Row| Ok(row.get(c"value"));
     switch_to(owner, restrictions, || run(sql, &[], Some(table), read))
 }
 
@@ -195,10 +170,9 @@ unsafe extern "C-unwind" fn check_table(
 ) -> *mut pg_sys::Node {
     // SAFETY: the parser calls this with its own state, whose range table is null or has an entry.
     let is_expected = unsafe {
-        nodes((*parser).p_rtable).next().is_some_and(|first| {
-            let first = first.cast::<pg_sys::RangeTblEntry>();
-            (*first).relid.to_u32() as usize == (*parser).p_ref_hook_state.addr()
-        })
+        let first = nodes((*parser).p_rtable).next();
+        let oid = first.map(|first| (*first.cast::<pg_sys::RangeTblEntry>()).relid.to_u32());
+        oid == Some((*parser).p_ref_hook_state.addr() as u32)
     };
     if !is_expected {
         report::throw(Code::NO_RELATION.error("a table was replaced while it was being read"));
@@ -215,22 +189,10 @@ fn switch_to<R>(role: Oid, restrictions: u32, work: impl FnOnce() -> R) -> R {
     // the last two, and the abort then restores the user and the settings.
     unsafe {
         pg_sys::GetUserIdAndSecContext(&mut user, &mut context);
-        pg_sys::SetUserIdAndSecContext(
-            role,
-            context | (pg_sys::SECURITY_LOCAL_USERID_CHANGE | restrictions) as c_int,
-        );
+        let flags = (pg_sys::SECURITY_LOCAL_USERID_CHANGE | restrictions) as c_int;
+        pg_sys::SetUserIdAndSecContext(role, context | flags);
         let level = pg_sys::NewGUCNestLevel();
-        pg_sys::set_config_option(
-            c"search_path".as_ptr(),
-            c"pg_catalog, pg_temp".as_ptr(),
-            pg_sys::GucContext::PGC_USERSET,
-            pg_sys::GucSource::PGC_S_SESSION,
-            pg_sys::GucAction::GUC_ACTION_SAVE,
-            true,
-            0,
-            false,
-        );
-        let result = work();
+        let result = guc::with_value(c"search_path", c"pg_catalog, pg_temp", work);
         pg_sys::AtEOXact_GUC(restrictions == 0, level);
         pg_sys::SetUserIdAndSecContext(user, context);
         result
@@ -277,18 +239,13 @@ fn run<T>(
         );
         assert!(status > 0, "SPI failed with {status}");
         pg_sys::CurrentMemoryContext = callers_context;
-        let rows: Result<Vec<T>> = match pg_sys::SPI_tuptable.as_ref() {
-            Some(table) => (0..table.numvals as usize)
-                .map(|at| {
-                    super::allocator::check_reserve()?;
-                    read(&Row {
-                        tuple: *table.vals.add(at),
-                        columns: table.tupdesc,
-                    })
-                })
-                .collect(),
-            None => Ok(Vec::new()),
-        };
+        let table = pg_sys::SPI_tuptable;
+        let rows = (0..table.as_ref().map_or(0, |table| table.numvals as usize)).map(|at| {
+            super::allocator::check_reserve()?;
+            let (tuple, columns) = (*(*table).vals.add(at), (*table).tupdesc);
+            read(&Row { tuple, columns })
+        });
+        let rows: Result<Vec<T>> = rows.collect();
         pg_sys::SPI_finish();
         rows
     }

@@ -67,11 +67,7 @@ mod tests {
         let table =
             DynamicSegment::<Table<Colliding, u8, 3>>::new().attach(Tranche::allocate(c"test"));
         let add = |key: u8| table.find_or_add(&Colliding(key), 3, || key);
-        let (first, middle, last) = (
-            add(1).unwrap(),
-            add(2).unwrap().into_unpinned(),
-            add(3).unwrap(),
-        );
+        let (first, middle, last) = (add(1).unwrap(), add(2).unwrap().unpinned(), add(3).unwrap());
         assert!(add(4).is_none() && !table.evict(&Colliding(1), |_| true));
         assert!(table.evict(&Colliding(2), |_| true));
         assert_eq!(*add(4).unwrap(), 4);

@@ -16,23 +16,26 @@ pub fn is_read_only() -> bool {
 
 #[inline(always)]
 pub fn check_writable(call: &Call) -> Result<()> {
-    if is_read_only() {
-        Err(read_only_error(&call.name()))
-    } else {
-        Ok(())
+    match is_read_only() {
+        true => Err(read_only_error(&call.name())),
+        false => Ok(()),
     }
 }
 
 #[cold]
 pub fn read_only_error(function: &str) -> Error {
-    Code::READ_ONLY.error(format!(
-        "cannot execute {function}() in a read-only transaction"
-    ))
+    let message = format!("cannot execute {function}() in a read-only transaction");
+    Code::READ_ONLY.error(message)
 }
 
 pub fn is_serializable() -> bool {
     // SAFETY: this only reads a global variable.
     unsafe { pg_sys::XactIsoLevel == pg_sys::XACT_SERIALIZABLE as i32 }
+}
+
+pub(super) fn is_parallel() -> bool {
+    // SAFETY: this only reads a global variable.
+    unsafe { pg_sys::IsInParallelMode() }
 }
 
 pub fn is_on_standby() -> bool {

@@ -36,15 +36,11 @@ pub struct Socket {
 /// Sleeps until the latch is set or `ms` have passed, and serves interrupts.
 pub fn sleep(event: WaitEvent, ms: i64) {
     let events = pg_sys::WL_LATCH_SET | pg_sys::WL_TIMEOUT | pg_sys::WL_EXIT_ON_PM_DEATH;
+    let ms = ms.clamp(0, c_int::MAX.into());
     pg_sys::check_for_interrupts!();
     // SAFETY: the latch is this process's own.
     unsafe {
-        pg_sys::WaitLatch(
-            pg_sys::MyLatch,
-            events as c_int,
-            ms.clamp(0, c_int::MAX.into()),
-            event.number(),
-        );
+        pg_sys::WaitLatch(pg_sys::MyLatch, events as c_int, ms, event.number());
         pg_sys::ResetLatch(pg_sys::MyLatch);
     }
     pg_sys::check_for_interrupts!();
@@ -55,7 +51,7 @@ pub fn for_sockets(event: WaitEvent, sockets: &[Socket], ms: i64) {
     if sockets.is_empty() {
         return sleep(event, ms);
     }
-    let (no_socket, no_latch, no_data) = (-1, std::ptr::null_mut(), std::ptr::null_mut());
+    let (no_socket, no_latch) = (-1, std::ptr::null_mut());
     // SAFETY: the set has room for every event added. An error ends the worker, which frees it.
     unsafe {
         #[cfg(any(feature = "pg15", feature = "pg16"))]
@@ -63,31 +59,15 @@ pub fn for_sockets(event: WaitEvent, sockets: &[Socket], ms: i64) {
         #[cfg(not(any(feature = "pg15", feature = "pg16")))]
         let owner = std::ptr::null_mut();
         let set = pg_sys::CreateWaitEventSet(owner, sockets.len() as c_int + 2);
-        pg_sys::AddWaitEventToSet(
-            set,
-            pg_sys::WL_LATCH_SET,
-            no_socket,
-            pg_sys::MyLatch,
-            no_data,
-        );
-        pg_sys::AddWaitEventToSet(
-            set,
-            pg_sys::WL_EXIT_ON_PM_DEATH,
-            no_socket,
-            no_latch,
-            no_data,
-        );
+        let add = |events, socket, latch| {
+            pg_sys::AddWaitEventToSet(set, events, socket, latch, std::ptr::null_mut())
+        };
+        add(pg_sys::WL_LATCH_SET, no_socket, pg_sys::MyLatch);
+        add(pg_sys::WL_EXIT_ON_PM_DEATH, no_socket, no_latch);
         for socket in sockets {
-            pg_sys::AddWaitEventToSet(set, socket.events, socket.descriptor, no_latch, no_data);
+            add(socket.events, socket.descriptor, no_latch);
         }
-        let mut happened = pg_sys::WaitEvent::default();
-        pg_sys::WaitEventSetWait(
-            set,
-            ms.clamp(0, c_int::MAX.into()),
-            &mut happened,
-            1,
-            event.number(),
-        );
+        pg_sys::WaitEventSetWait(set, ms, &mut Default::default(), 1, event.number());
         pg_sys::FreeWaitEventSet(set);
         pg_sys::ResetLatch(pg_sys::MyLatch);
     }

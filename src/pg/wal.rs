@@ -72,10 +72,8 @@ fn ping_standbys() {
     unsafe {
         pg_sys::XLogBeginInsert();
         pg_sys::XLogRegisterData((&raw mut filler).cast(), 1);
-        pg_sys::XLogFlush(pg_sys::XLogInsert(
-            pg_sys::RmgrIds::RM_XLOG_ID as u8,
-            pg_sys::XLOG_NOOP as u8,
-        ));
+        let end = pg_sys::XLogInsert(pg_sys::RmgrIds::RM_XLOG_ID as u8, pg_sys::XLOG_NOOP as u8);
+        pg_sys::XLogFlush(end);
     }
 }
 
@@ -86,10 +84,8 @@ fn standby_flush_lsn() -> Option<XLogRecPtr> {
     unsafe {
         let (position, status) = with_builtin_lwlock(SYNC_REP_LOCK, || {
             let positions = &raw const (*pg_sys::WalSndCtl).lsn;
-            (
-                (*positions)[pg_sys::SYNC_REP_WAIT_FLUSH as usize],
-                *positions.add(1).cast::<u8>(),
-            )
+            let flushed = (*positions)[pg_sys::SYNC_REP_WAIT_FLUSH as usize];
+            (flushed, *positions.add(1).cast::<u8>())
         });
         // A backend reloads its configuration only between statements, so go by the status that the
         // checkpointer keeps in shared memory.
@@ -99,11 +95,7 @@ fn standby_flush_lsn() -> Option<XLogRecPtr> {
             (true, _) => status & 2 != 0,
             (false, _) => status != 0 || is_named,
         };
-        if is_required && pg_sys::max_wal_senders > 0 {
-            Some(position)
-        } else {
-            None
-        }
+        (is_required && pg_sys::max_wal_senders > 0).then_some(position)
     }
 }
 

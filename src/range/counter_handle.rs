@@ -14,9 +14,9 @@ use pgrx::pg_sys::Oid;
 
 use crate::coordinator::server::counters::{self, LockedCounter, OpenCounter};
 use crate::coordinator::{self, CoordinatorClient};
-use crate::pg::local::{Local, Once};
+use crate::pg::local::Local;
 use crate::pg::sequence::OpenSequence;
-use crate::pg::shared_memory::{Pinned, RecentPins, Unpinned};
+use crate::pg::shared_memory::{RecentPins, Unpinned, pin_or_find};
 use crate::pg::{catalog, clock, events, transaction};
 use crate::shared::{CounterSlot, RangeSource};
 use crate::tally::{self, Issuer, Tally};
@@ -29,7 +29,7 @@ static RECENT_PINS: RecentPins<CounterSlot> = RecentPins::new();
 fn forget(sequence: Option<Oid>) {
     BY_NAME.with(|handles| {
         handles.retain(|_, handle| {
-            if sequence.is_none() || sequence == handle.local_sequence() {
+            if sequence.is_none_or(|sequence| handle.source == RangeSource::Sequence(sequence)) {
                 handle.is_current.set(false);
             }
             handle.is_current.get()
@@ -37,20 +37,15 @@ fn forget(sequence: Option<Oid>) {
     });
 }
 
-enum RangeSupplier {
-    /// This database is the coordinator.
-    Local {
-        sequence: Oid,
-        watch: Cell<Option<Watch<'static>>>,
-    },
-    Remote(Rc<CoordinatorClient>),
-}
-
 pub struct CounterHandle {
     stock: Cell<Unpinned<CounterSlot>>,
     is_current: Cell<bool>,
     tally: Tally,
-    supplier: RangeSupplier,
+    source: RangeSource,
+    /// The client that fetches the ranges, unless this database is the counter's coordinator.
+    client: Option<Rc<CoordinatorClient>>,
+    /// The sequence of a counter of this database, once that has been read.
+    watch: Cell<Option<Watch<'static>>>,
     name: String,
 }
 
@@ -59,41 +54,31 @@ impl CounterHandle {
         if let Some(handle) = BY_NAME.with(|handles| handles.get(name).cloned()) {
             return Ok(handle);
         }
-        static SUBSCRIBED: Once = Once::new();
-        SUBSCRIBED.run(|| {
-            events::on_relation_change(forget);
-            coordinator::on_change(|| forget(None));
-            events::on_transaction_end(|| RECENT_PINS.release());
-            tally::subscribe();
-        });
+        events::RELATION_CHANGE.subscribe(forget);
+        coordinator::on_change(|| forget(None));
+        events::TRANSACTION_END.subscribe(|| RECENT_PINS.release());
+        tally::subscribe();
         transaction::check_not_parallel(c"a snowflake or range function");
         counters::check_name(name)?;
 
         // Keep a local counter open until its handle is cached, so that no invalidation is missed.
-        let (supplier, is_current, _open) = match CoordinatorClient::current()? {
-            Some(client) => (
-                RangeSupplier::Remote(client.clone()),
-                client.is_current(),
-                None,
-            ),
+        let client = CoordinatorClient::current()?;
+        let (source, _open) = match &client {
+            Some(client) => (RangeSource::Link(client.link.id), None),
             None => {
                 let counter = OpenCounter::new(&settings::namespace(), name)?;
                 provenance::check_may_use_own_counters()?;
-                (
-                    RangeSupplier::Local {
-                        sequence: counter.sequence.oid(),
-                        watch: Cell::new(None),
-                    },
-                    true,
-                    Some(counter),
-                )
+                (RangeSource::Sequence(counter.sequence.oid()), Some(counter))
             }
         };
+        let is_current = client.as_ref().is_none_or(|client| client.is_current());
         let handle = Rc::new(Self {
-            stock: Cell::new(counters::stock(supplier.source(), name)?.into_unpinned()),
+            stock: Cell::new(counters::stock(source, name)?.unpinned()),
             is_current: Cell::new(is_current),
             tally: Tally::default(),
-            supplier,
+            source,
+            client,
+            watch: Cell::new(None),
             name: name.into(),
         });
         if is_current {
@@ -107,30 +92,17 @@ impl CounterHandle {
         self.is_current.get()
     }
 
-    fn local_sequence(&self) -> Option<Oid> {
-        match self.supplier {
-            RangeSupplier::Local { sequence, .. } => Some(sequence),
-            RangeSupplier::Remote(_) => None,
-        }
-    }
-
     #[inline(always)]
     pub fn next(self: &Rc<Self>) -> Result<i64> {
         let in_hand = RECENT_PINS.with(
             &self.stock,
             #[inline(always)]
             |stock| {
-                if self.is_sequence_unchanged(stock) {
-                    stock.cursor.take()
-                } else {
-                    None
-                }
+                self.is_sequence_unchanged(stock)
+                    .then(|| stock.cursor.take())?
             },
         );
-        let value = match in_hand {
-            Some(value) => value,
-            None => self.next_slowly()?,
-        };
+        let value = in_hand.map_or_else(|| self.next_slowly(), Ok)?;
         tally::count(self);
         Ok(value)
     }
@@ -138,43 +110,24 @@ impl CounterHandle {
     /// Returns whether a lock-free read shows that nobody has changed a local counter's sequence.
     #[inline(always)]
     fn is_sequence_unchanged(&self, stock: &CounterSlot) -> bool {
-        let RangeSupplier::Local { watch, .. } = &self.supplier else {
-            return true;
-        };
-        match watch.get().and_then(|watch| watch.position()) {
-            Some(position) => stock.matches_ceiling(position),
-            None => false,
-        }
-    }
-
-    /// Pins the stock. If its slot was evicted, looks it up again or starts an empty one.
-    fn pin_stock(&self) -> Result<Pinned<CounterSlot>> {
-        if let Some(stock) = self.stock.get().pin_for_use() {
-            return Ok(stock);
-        }
-        let stock = counters::stock(self.supplier.source(), &self.name)?;
-        self.stock.set(stock.unpinned());
-        Ok(stock)
+        let position = self.watch.get().and_then(|watch| watch.position());
+        self.client.is_some() || position.is_some_and(|found| stock.matches_ceiling(found))
     }
 
     #[cold]
     #[inline(never)]
     fn next_slowly(&self) -> Result<i64> {
-        let stock = self.pin_stock()?;
-        let result = match &self.supplier {
-            RangeSupplier::Remote(client) => stock.next_remote(
-                &self.name,
-                Topic::Counter(stock.unpinned().identity()),
-                &**client,
-            ),
-            RangeSupplier::Local { .. } => self
-                .sync_with_sequence(&stock)
-                .and_then(|()| stock.next_local(&self.name, self)),
+        let stock = pin_or_find(&self.stock, || counters::stock(self.source, &self.name))?;
+        let topic = Topic::Counter(stock.unpinned().identity());
+        let result = match &self.client {
+            Some(client) => stock.next_remote(&self.name, topic, &**client),
+            None => {
+                (self.sync_with_sequence(&stock)).and_then(|()| stock.next_local(&self.name, self))
+            }
         };
         if result.is_err() {
             stock.stats.count(Event::Refusal);
-            // Drop the handle, so that the next call starts afresh and an unknown name keeps no
-            // memory.
+            // Drop the handle, so that the next call starts afresh and an unknown name is not kept.
             self.is_current.set(false);
             BY_NAME.with(|handles| handles.remove(&self.name));
         }
@@ -183,25 +136,21 @@ impl CounterHandle {
 
     /// Moves the stock above a sequence that someone has raised, and restores one that was lowered.
     fn sync_with_sequence(&self, stock: &CounterSlot) -> Result<()> {
-        let RangeSupplier::Local { sequence, watch } = &self.supplier else {
+        let RangeSource::Sequence(sequence) = self.source else {
             return Ok(());
         };
         if self.is_current() && self.is_sequence_unchanged(stock) {
             return Ok(());
         }
-        let open = match OpenSequence::new(*sequence) {
+        let open = match OpenSequence::new(sequence) {
             Ok(open) => open,
             // The counter has been dropped. The next claim reports that.
-            Err(_) if !catalog::relation_exists(*sequence) => return Ok(()),
+            Err(_) if !catalog::relation_exists(sequence) => return Ok(()),
             Err(error) => return Err(error),
         };
-        watch.set(Some(open.watch()?));
+        self.watch.set(Some(open.watch()?));
         // A stock with no ceiling holds no values, and its first claim checks the ledger.
-        let is_unchanged = |found: Position| {
-            stock
-                .ceiling()
-                .is_none_or(|ceiling| ceiling == found.used())
-        };
+        let is_unchanged = |found: Position| stock.ceiling().is_none_or(|it| it == found.used());
         if open.read_with(is_unchanged)? {
             return Ok(());
         }
@@ -209,15 +158,6 @@ impl CounterHandle {
         let mut guarded = stock.guarded(&mut locked);
         guarded.update(|_| None);
         guarded.make_durable()
-    }
-}
-
-impl RangeSupplier {
-    fn source(&self) -> RangeSource {
-        match self {
-            Self::Local { sequence, .. } => RangeSource::Sequence(*sequence),
-            Self::Remote(client) => RangeSource::Link(client.link.id),
-        }
     }
 }
 
@@ -231,7 +171,7 @@ impl LocalCounter for CounterHandle {
     fn lock(&self) -> Result<LockedCounter> {
         let namespace = settings::namespace();
         let counter = OpenCounter::new(&namespace, &self.name)?;
-        if Some(counter.sequence.oid()) != self.local_sequence() {
+        if self.source != RangeSource::Sequence(counter.sequence.oid()) {
             return Err(counters::dropped(&namespace, &self.name));
         }
         counter.lock()
@@ -258,9 +198,6 @@ impl Issuer for CounterHandle {
     }
 
     fn before_commit(&self) -> Result<()> {
-        match self.stock.get().pin() {
-            Some(stock) => self.sync_with_sequence(&stock),
-            None => Ok(()),
-        }
+        (self.stock.get().pin()).map_or(Ok(()), |stock| self.sync_with_sequence(&stock))
     }
 }

@@ -15,16 +15,14 @@ use crate::pg::call::{Call, NewText, Regclass, Text, export};
 use crate::pg::catalog;
 use crate::pg::transaction::{self, check_writable};
 use crate::settings;
-use crate::shared::{RangeSource, segment};
+use crate::shared::{CounterSlot, RangeSource, segment};
 
-export!(range_next, range_claim, range_advance);
+export!(range_next, range_claim, range_advance, next_in_hand);
 export!(counter_namespace, counter_used, counter_hold, counter_bind);
-export!(next_in_hand);
 
 #[inline(always)]
 fn range_next(call: &Call, name: Text) -> Result<i64> {
-    check_writable(call)?;
-    settings::fail_if_a_setting_was_rejected()?;
+    settings::check_may_issue(call)?;
     call.with_cached(
         [name.0],
         move || find(name),
@@ -83,15 +81,12 @@ fn counter_used(_: &Call, seq: Regclass) -> Result<Option<i64>> {
 
 fn next_in_hand(_: &Call, seq: Regclass, value: i64) -> Result<Option<i64>> {
     let (database, source) = (catalog::database(), RangeSource::Sequence(seq.0));
-    let mut stocks = segment()
-        .counters
-        .each(|key| key.database == database && key.source == source);
-    match stocks.next() {
-        Some((_, stock)) => Ok(stock
-            .chain
-            .with(|chain| chain.next_if_in_hand(&stock.cursor, value))),
-        None => Ok(None),
-    }
+    let mut stocks = (segment().counters).each(|it| (it.database, it.source) == (database, source));
+    let in_hand = |it: &CounterSlot| {
+        it.chain
+            .with(|chain| chain.next_if_in_hand(&it.cursor, value))
+    };
+    Ok(stocks.next().and_then(|(_, stock)| in_hand(&stock)))
 }
 
 fn counter_hold(call: &Call, seq: Regclass) -> Result<()> {

@@ -10,18 +10,14 @@ pub struct Fields {
 }
 
 impl Fields {
-    /// Chooses the fields for a call. `number` comes from the call's [`Shard`](super::Shard).
+    /// Chooses the fields for a call. `own` is the generator's own shard, and `number` comes from
+    /// the call's [`Shard`](super::Shard).
     ///
     /// A layout with no shard bits accepts any database's number, and leaves it out of the ID.
     /// Under leases the database must still hold that number, so that a clone cannot issue.
     #[inline]
-    pub fn of(
-        layout: &Layout,
-        argument: Option<i64>,
-        registered: Option<i32>,
-        number: i64,
-    ) -> Self {
-        let shard = match (argument, registered) {
+    pub fn of(layout: &Layout, argument: Option<i64>, own: Option<i32>, number: i64) -> Self {
+        let shard = match (argument, own) {
             (Some(shard), _) => shard,
             (None, Some(shard)) => shard.into(),
             (None, None) if layout.max_shard() == 0 => 0,
@@ -49,7 +45,6 @@ impl Fields {
                 ))
                 .hint("Give the database a lower number, or use a layout with more shard bits."));
         }
-        layout.check_shard(self.shard)?;
-        Ok(())
+        layout.check_shard(self.shard).map(drop)
     }
 }

@@ -1,7 +1,6 @@
 //! Decides which shard a call issues for. No other module does.
 
 mod fields;
-mod functions;
 pub mod own_number;
 pub mod set_shard;
 
@@ -13,6 +12,7 @@ pub use own_number::OwnNumber;
 
 use crate::coordinator::CoordinatorClient;
 use crate::extension;
+use crate::pg::call::{Call, export};
 use crate::{lease, settings};
 
 /// The number that keeps a call's IDs apart from other databases', and who chose it. A lease is
@@ -31,15 +31,11 @@ pub enum Shard {
 impl Shard {
     /// Takes the call's argument, or else the generator's own number, or else the database's.
     #[inline(always)]
-    fn by_precedence(
-        argument: Option<i64>,
-        registered: Option<i32>,
-        database: Option<i32>,
-    ) -> Self {
+    fn by_precedence(argument: Option<i64>, own: Option<i32>, database: Option<i32>) -> Self {
         if let Some(shard) = argument {
             return Self::Given(shard);
         }
-        match (registered, database) {
+        match (own, database) {
             (Some(own), database) if Some(own) != database => Self::Registered(own),
             (_, Some(database)) => Self::Given(database.into()),
             _ if settings::lease() => Self::Picked,
@@ -66,11 +62,8 @@ impl Shard {
 
     /// Returns the shard that `snowflake_next()` issues for. This waits for no change of it.
     pub fn of_database() -> Result<Self> {
-        Ok(Self::by_precedence(
-            None,
-            None,
-            own_number::find_again_if_unset(false)?.number,
-        ))
+        let number = own_number::find_again_if_unset(false)?.number;
+        Ok(Self::by_precedence(None, None, number))
     }
 
     /// Returns the number, or `None` if it is unset or left for the coordinator to pick.
@@ -91,11 +84,17 @@ impl Shard {
         let Some(client) = CoordinatorClient::current()? else {
             return Ok(None);
         };
-        match client.link.mailbox.lease_demand.picked() {
-            Some(shard) if lease::held::left_ms(&client, shard).is_some() => Ok(Some(shard.into())),
-            _ => Ok(None),
-        }
+        let is_held = |shard: &i32| lease::held::left_ms(&client, *shard).is_some();
+        let picked = client.link.mailbox.lease_demand.picked();
+        Ok(picked.filter(is_held).map(i64::from))
     }
+}
+
+export!(current_shard_id);
+
+fn current_shard_id(_: &Call) -> Result<Option<i32>> {
+    settings::fail_if_a_setting_was_rejected()?;
+    Ok(Shard::of_database()?.number()?.map(|shard| shard as i32))
 }
 
 /// Returns whether other nodes of a Citus cluster would issue the same IDs for this call.
@@ -126,7 +125,6 @@ pub fn unset_error() -> Error {
         "Run SELECT {}.idgen_set_shard(N), with a number from 0 to 8191 that no other database uses.",
         extension::quoted_schema_name()
     );
-    Code::NOT_SET_UP
-        .error("idgen.shard_id is not set")
-        .hint(hint)
+    let message = "idgen.shard_id is not set";
+    Code::NOT_SET_UP.error(message).hint(hint)
 }

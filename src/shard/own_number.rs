@@ -8,7 +8,7 @@ use idgen_core::error::{Code, Error, Result};
 use pgrx::pg_sys::{DatabaseRelationId, GucSource, Oid};
 
 use crate::pg::guc_record::Record;
-use crate::pg::local::{Local, Once};
+use crate::pg::local::Local;
 use crate::pg::lock::ReservationLock;
 use crate::pg::{catalog, clock, database_default, events, transaction};
 use crate::shared::{VettedKey, segment};
@@ -71,9 +71,7 @@ fn changes() -> &'static AtomicU32 {
 /// Makes every other connection to this database wait for the end of this transaction before it
 /// issues again, and look the number up then.
 pub(super) fn begin_change() {
-    if let Some(lock) = ReservationLock::acquire(LOCK, true) {
-        lock.keep_until_commit();
-    }
+    ReservationLock::hold(LOCK, true);
     changes().fetch_add(1, SeqCst);
 }
 
@@ -85,17 +83,10 @@ pub(super) fn follow_default(wait: bool) -> Result<Option<u32>> {
         return Ok(Some(seen));
     }
     // A standby hears of no change, so it reads the default each time, and once after promotion.
-    let lock = if transaction::is_on_standby() {
-        None
-    } else {
-        ReservationLock::share(LOCK, wait)
-    };
-    let seen = lock.as_ref().map(|_| changes().load(SeqCst));
-    database_default::follow(
-        c"idgen.shard_id",
-        settings::shard_id().map_or(UNSET, i64::from),
-        UNSET,
-    )?;
+    let lock = (!transaction::is_on_standby()).then(|| ReservationLock::share(LOCK, wait));
+    let seen = lock.iter().flatten().next().map(|_| changes().load(SeqCst));
+    let current = settings::shard_id().map_or(UNSET, i64::from);
+    database_default::follow(c"idgen.shard_id", current, UNSET)?;
     FOLLOWED.replace(seen);
     Ok(seen)
 }
@@ -105,17 +96,14 @@ pub fn find(wait: bool) -> Result<OwnNumber> {
     if let Some(own) = known().filter(OwnNumber::is_current) {
         return Ok(own);
     }
-    static SUBSCRIBED: Once = Once::new();
-    SUBSCRIBED.run(|| {
-        events::on_setting_change(forget);
-        citus::on_change(forget);
-        // Any new table may mean that Citus is being installed. We hear of a change to the
-        // database's provenance in this way too.
-        events::on_relation_change(|_| {
-            if !HAS_CITUS.get() {
-                forget();
-            }
-        });
+    events::SETTING_CHANGE.subscribe(forget);
+    citus::on_change(forget);
+    // Any new table may mean that Citus is being installed. We hear of a change to the
+    // database's provenance in this way too.
+    events::RELATION_CHANGE.subscribe(|_| {
+        if !HAS_CITUS.get() {
+            forget();
+        }
     });
     let changes_seen = follow_default(wait)?;
     let forgotten_before = FORGOTTEN.get();
@@ -208,33 +196,34 @@ fn check_stored_number(shard: i32) -> Result<i32> {
     if verdict != Verdict::Own {
         table.evict(&key, |_| true);
     }
-    match verdict {
+    let (message, detail, hint) = match verdict {
         Verdict::Own => {
             remember(&key);
-            Ok(shard)
+            return Ok(shard);
         }
-        Verdict::Copied => Err(copied(shard)),
-        Verdict::Outdated => Err(Code::NOT_SET_UP
-            .error(format!(
+        Verdict::Copied => return Err(copied(shard)),
+        Verdict::Outdated => (
+            format!(
                 "this connection still has idgen.shard_id = {shard}, which has since been changed"
-            ))
-            .detail("Connections to other nodes of this Citus cluster may still have it too.")
-            .hint("Reconnect.")),
-        Verdict::Unknown => Err(Code::NOT_SET_UP
-            .error(format!(
+            ),
+            "Connections to other nodes of this Citus cluster may still have it too.",
+            "Reconnect.",
+        ),
+        Verdict::Unknown => (
+            format!(
                 "could not tell whether Citus has copied idgen.shard_id = {shard} to other nodes"
-            ))
-            .detail("No other node answered.")
-            .hint("Set a node's own number with ALTER SYSTEM, which needs no such check.")),
-    }
+            ),
+            "No other node answered.",
+            "Set a node's own number with ALTER SYSTEM, which needs no such check.",
+        ),
+    };
+    Err(Code::NOT_SET_UP.error(message).detail(detail).hint(hint))
 }
 
 fn copied(shard: i32) -> Error {
     let database = catalog::quoted_database_name();
-    Code::NOT_SET_UP
-        .error(format!(
-            "Citus has copied idgen.shard_id = {shard} to several nodes"
-        ))
+    let message = format!("Citus has copied idgen.shard_id = {shard} to several nodes");
+    (Code::NOT_SET_UP.error(message))
         .detail("They would issue the same IDs. With no number set, each node takes its group's.")
         .hint(format!(
             "Run ALTER DATABASE {database} RESET idgen.shard_id on the coordinator, and reconnect. \

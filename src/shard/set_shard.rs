@@ -19,10 +19,7 @@ use crate::{citus, lease, provenance, settings};
 pub fn set(call: &Call, shard_id: Option<i64>) -> Result<bool> {
     check_writable(call)?;
     check_allowed()?;
-    let value = match shard_id {
-        Some(shard) => Layout::DEFAULT.check_shard(shard)?,
-        None => UNSET,
-    };
+    let value = shard_id.map_or(Ok(UNSET), |shard| Layout::DEFAULT.check_shard(shard))?;
 
     if value != UNSET && !settings::lease() && citus::node()?.is_some_and(Node::is_one_of_several) {
         return Err(Code::NOT_SET_UP
@@ -48,19 +45,16 @@ pub fn set(call: &Call, shard_id: Option<i64>) -> Result<bool> {
     }
     provenance::note_number_was_set(shard_id)?;
     // If the whole server has a number, store -1: after RESET, connections would get the server's.
-    let change =
-        if value == UNSET && !extension::has_rows(include_str!("server_has_shard.sql"), &[])? {
-            "RESET idgen.shard_id".to_owned()
-        } else {
-            format!("SET idgen.shard_id = {value}")
-        };
+    let server_has_one = || extension::has_rows(include_str!("server_has_shard.sql"), &[]);
+    let change = match value {
+        UNSET if !server_has_one()? => "RESET idgen.shard_id".to_owned(),
+        _ => format!("SET idgen.shard_id = {value}"),
+    };
     let database = catalog::quoted_database_name();
     extension::execute(&format!("ALTER DATABASE {database} {change}"), &[])?;
     // A SET that outlasted the transaction would keep this connection from following later changes.
-    extension::execute(
-        "SELECT set_config('idgen.shard_id', $1::text, $2)",
-        &[value.into(), (!has_own_number).into()],
-    )?;
+    let sql = "SELECT set_config('idgen.shard_id', $1::text, $2)";
+    extension::execute(sql, &[value.into(), (!has_own_number).into()])?;
     database_default::set_at_commit(c"idgen.shard_id", value);
     Ok(is_change)
 }

@@ -7,9 +7,10 @@
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
+use std::hash::Hash;
 use std::sync::atomic::{AtomicI64, Ordering::*};
 
-use idgen_core::error::{Code, Error, Result};
+use idgen_core::error::{Code, Result};
 use idgen_core::lease::Lease;
 use idgen_core::link::Mailbox;
 use idgen_core::lock::Lock;
@@ -21,82 +22,70 @@ use super::{
     SlotContents, mutex, segment,
 };
 use crate::pg::clock;
-use crate::pg::shared_memory::{Key, Pinned, Table, TableEntry};
+use crate::pg::shared_memory::{Pinned, Table, TableEntry};
 use crate::settings::DEFAULT_LEAD_MS;
 
-/// How many slots only the presets and the databases' ceilings may use.
-const RESERVED_GENERATOR_SLOTS: usize = 1024;
+/// How many generators' slots only the presets and the databases' ceilings may use.
+const RESERVED_SLOTS: usize = 1024;
 /// Each link can have this many leases, whatever the others hold.
 const RESERVED_LEASES_PER_LINK: usize = 32;
 
 /// How one table chooses what to evict.
 struct Policy<'a, K, V> {
+    /// What the table holds, for the error if it is full.
+    contents: &'a str,
+    limit: usize,
     /// Returns the database or the link that a slot belongs to.
-    tenant: &'a dyn Fn(&K) -> u32,
+    tenant: fn(&K) -> u32,
     is_worth_keeping: &'a dyn Fn(&K, &V) -> bool,
     /// Called under the table's lock, when nobody can reach the value any more.
     can_evict: &'a dyn Fn(&K, &V) -> bool,
 }
 
-fn find_or_add<K: Key, V, const N: usize>(
-    table: &'static Table<K, V, N>,
-    key: &K,
-    limit: usize,
-    make: impl Fn() -> V,
-    policy: &Policy<K, V>,
-) -> Option<Pinned<V>> {
-    // Other backends may take the slots that we have freed, so try a few times.
-    for _ in 0..8 {
-        if let Some(value) = table.find_or_add(key, limit, &make) {
-            return Some(value);
+impl<K: Copy + Eq + Hash, V> Policy<'_, K, V> {
+    fn find_or_add<const N: usize>(
+        &self,
+        table: &'static Table<K, V, N>,
+        key: &K,
+        make: impl Fn() -> V,
+    ) -> Result<Pinned<V>> {
+        let (contents, limit) = (self.contents, self.limit);
+        // Other backends may take the slots that we have freed, so try a few times.
+        for _ in 0..8 {
+            if let Some(value) = table.find_or_add(key, limit, &make) {
+                return Ok(value);
+            }
+            if self.evict_batch(table) == 0 {
+                break;
+            }
         }
-        if evict_batch(table, limit, policy) == 0 {
-            break;
-        }
+        let full = format!("cannot use more than {limit} {contents} at once on one server");
+        (table.find_or_add(key, limit, &make)).ok_or_else(|| Code::LIMIT.error(full))
     }
-    table.find_or_add(key, limit, &make)
-}
 
-/// Evicts a batch of slots, so that not every call scans the whole table. Returns how many.
-fn evict_batch<K: Key, V, const N: usize>(
-    table: &'static Table<K, V, N>,
-    limit: usize,
-    policy: &Policy<K, V>,
-) -> usize {
-    let mut entries: Vec<TableEntry<K, V>> = table.entries(|_| true);
-    let wanted = entries.len().saturating_sub(limit) + N / 64;
-    let mut held: HashMap<u32, usize> = HashMap::new();
-    for entry in &entries {
-        *held.entry((policy.tenant)(&entry.key)).or_default() += 1;
-    }
-    entries.retain(|entry| !entry.is_pinned);
-    entries.sort_by_cached_key(|entry| {
-        let is_worth_keeping = match entry.value.pin() {
-            Some(value) => (policy.is_worth_keeping)(&entry.key, &value),
-            None => false,
-        };
-        let tenant_holds = held[&(policy.tenant)(&entry.key)];
-        let has_few = tenant_holds <= N / 16;
-        (
-            has_few,
-            is_worth_keeping,
-            Reverse(tenant_holds),
-            Reverse(entry.age),
-        )
-    });
-    let mut evicted: usize = 0;
-    for TableEntry { key, .. } in &entries {
-        if evicted < wanted && table.evict(key, |value| (policy.can_evict)(key, value)) {
-            evicted += 1;
+    /// Evicts a batch of slots, so that not every call scans the whole table. Returns how many.
+    fn evict_batch<const N: usize>(&self, table: &'static Table<K, V, N>) -> usize {
+        let mut entries: Vec<TableEntry<K, V>> = table.entries(|_| true);
+        let wanted = entries.len().saturating_sub(self.limit) + N / 64;
+        let mut held: HashMap<u32, usize> = HashMap::new();
+        for entry in &entries {
+            *held.entry((self.tenant)(&entry.key)).or_default() += 1;
         }
+        entries.retain(|entry| !entry.is_pinned);
+        entries.sort_by_cached_key(|it| {
+            let is_kept =
+                (it.value.pin()).is_some_and(|value| (self.is_worth_keeping)(&it.key, &value));
+            let holds = held[&(self.tenant)(&it.key)];
+            (holds <= N / 16, is_kept, Reverse(holds), Reverse(it.age))
+        });
+        let evict = |key: &K| table.evict(key, |value| (self.can_evict)(key, value));
+        entries
+            .iter()
+            .map(|it| it.key)
+            .filter(evict)
+            .take(wanted)
+            .count()
     }
-    evicted
-}
-
-fn full(what: &str, limit: usize) -> Error {
-    Code::LIMIT.error(format!(
-        "cannot use more than {limit} {what} at once on one server"
-    ))
 }
 
 /// Finds or adds a generator's slot. One can always be evicted, since a new guard starts above the
@@ -108,62 +97,48 @@ pub fn generator_slot(key: &GeneratorKey) -> Result<Pinned<GeneratorSlot>> {
         SlotContents::Totals => PRESETS.iter().any(|(_, preset)| *preset == key.layout),
         SlotContents::Both => false,
     };
-    let limit = table.capacity()
-        - if is_reserved(key) {
-            0
-        } else {
-            RESERVED_GENERATOR_SLOTS
-        };
+    let kept_free = if is_reserved(key) { 0 } else { RESERVED_SLOTS };
     let now_ms = clock::now_ms();
     let policy: Policy<GeneratorKey, GeneratorSlot> = Policy {
-        tenant: &|key| key.database.to_u32(),
+        contents: "generators",
+        limit: table.capacity() - kept_free,
+        tenant: |key| key.database.to_u32(),
         // A new guard in the place of one that is in use would start ahead of the clock.
         is_worth_keeping: &|key, slot| {
             is_reserved(key) || key.layout.ceiling_ms(slot.guard.ceiling()) >= now_ms
         },
         can_evict: &|_, _| true,
     };
-    find_or_add(table, key, limit, GeneratorSlot::default, &policy)
-        .ok_or_else(|| full("generators", limit))
+    policy.find_or_add(table, key, GeneratorSlot::default)
 }
 
 /// Finds or adds a block of cursors for a layout that is no preset.
 pub fn cursor_block(key: &BlockKey) -> Result<Pinned<CursorBlock>> {
     let (table, evicted) = (&segment().cursor_blocks, &segment().evicted_blocks);
     let policy: Policy<BlockKey, CursorBlock> = Policy {
-        tenant: &|_| 0,
+        contents: "layouts",
+        limit: table.capacity(),
+        tenant: |_| 0,
         is_worth_keeping: &|key, block| position_ms(key.format, block) > Some(clock::coarse_ms()),
         can_evict: &|key, block| evicted.try_evict(key, block, clock::now_ms() + DEFAULT_LEAD_MS),
     };
-    find_or_add(
-        table,
-        key,
-        table.capacity(),
-        || evicted.new_block(key),
-        &policy,
-    )
-    .ok_or_else(|| full("layouts", table.capacity()))
+    policy.find_or_add(table, key, || evicted.new_block(key))
 }
 
 /// Finds or adds a counter's slot. Evicting one is safe: its unused values become a gap.
 pub fn counter_slot(key: &CounterKey) -> Result<Pinned<CounterSlot>> {
     let table = &segment().counters;
     let policy: Policy<CounterKey, CounterSlot> = Policy {
-        tenant: &|key| key.database.to_u32(),
+        contents: "counters",
+        limit: table.capacity(),
+        tenant: |key| key.database.to_u32(),
         // A slot with no ceiling and no range is for a name that the coordinator did not know.
         is_worth_keeping: &|_, stock| {
             stock.ceiling().is_some() || stock.chain.with(|chain| chain.latest().is_some())
         },
         can_evict: &|_, _| true,
     };
-    find_or_add(
-        table,
-        key,
-        table.capacity(),
-        || CounterSlot::new(mutex()),
-        &policy,
-    )
-    .ok_or_else(|| full("counters", table.capacity()))
+    policy.find_or_add(table, key, || CounterSlot::new(mutex()))
 }
 
 /// Finds or adds a link's slot. A link can be evicted when neither a backend nor the worker has it
@@ -177,13 +152,13 @@ pub fn link_slot(key: &LinkKey) -> Result<Pinned<LinkSlot>> {
         state: mutex(),
     };
     let policy: Policy<LinkKey, LinkSlot> = Policy {
-        tenant: &|key| key.database.to_u32(),
+        contents: "links to coordinators",
+        limit: segment.links.capacity(),
+        tenant: |key| key.database.to_u32(),
         is_worth_keeping: &|_, _| false,
         can_evict: &|_, _| true,
     };
-    let limit = segment.links.capacity();
-    find_or_add(&segment.links, key, limit, make, &policy)
-        .ok_or_else(|| full("links to coordinators", limit))
+    policy.find_or_add(&segment.links, key, make)
 }
 
 /// Finds or adds a lease's slot. A lease is never evicted while it is wanted, so the last slots are
@@ -194,15 +169,14 @@ pub fn lease_slot(link: &LinkSlot, shard: i32) -> Result<Pinned<Lease>> {
         link: link.id,
         shard,
     };
-    let unreserved_slots = table.capacity() - links.capacity() * RESERVED_LEASES_PER_LINK;
-    if let Some(lease) = table.find_or_add(&key, unreserved_slots, Lease::default) {
+    let all_slots = table.capacity();
+    let unreserved = all_slots - links.capacity() * RESERVED_LEASES_PER_LINK;
+    if let Some(lease) = table.find_or_add(&key, unreserved, Lease::default) {
         return Ok(lease);
     }
 
-    let live_links: HashMap<u32, Pinned<LinkSlot>> = links
-        .each(|_| true)
-        .map(|(_, link)| (link.id, link))
-        .collect();
+    let each_link = links.each(|_| true).map(|(_, link)| (link.id, link));
+    let live_links: HashMap<u32, Pinned<LinkSlot>> = each_link.collect();
     let is_in_use = |key: &LeaseKey, lease: &Lease| {
         live_links.contains_key(&key.link) && (lease.is_wanted() || lease.is_releasing())
     };
@@ -219,19 +193,14 @@ pub fn lease_slot(link: &LinkSlot, shard: i32) -> Result<Pinned<Lease>> {
         }
         true
     };
+    let has_few = table.entries(|key| key.link == link.id).len() < RESERVED_LEASES_PER_LINK;
     let policy: Policy<LeaseKey, Lease> = Policy {
-        tenant: &|key| key.link,
+        contents: "leased shard numbers",
+        limit: if has_few { all_slots } else { unreserved },
+        tenant: |key| key.link,
         is_worth_keeping: &is_in_use,
         can_evict: &can_evict,
     };
-    let has_few = table.entries(|key| key.link == link.id).len() < RESERVED_LEASES_PER_LINK;
-    let limit = if has_few {
-        table.capacity()
-    } else {
-        unreserved_slots
-    };
-    find_or_add(table, &key, limit, Lease::default, &policy).ok_or_else(|| {
-        full("leased shard numbers", limit)
-            .hint("Hand back those that are no longer needed, with shard_release().")
-    })
+    let hint = "Hand back those that are no longer needed, with shard_release().";
+    (policy.find_or_add(table, &key, Lease::default)).map_err(|full| full.hint(hint))
 }

@@ -20,9 +20,7 @@ pub use slots::*;
 use crate::pg::local::Local;
 use crate::pg::lock::{Mutex, Tranche};
 use crate::pg::report;
-use crate::pg::shared_memory::{
-    self, DynamicSegment, Table, in_place, in_place_by_default, name_in_shared_memory,
-};
+use crate::pg::shared_memory::{self, DynamicSegment, Table, in_place, name_in_shared_memory};
 use crate::random;
 
 /// Identifies this build of the library. `build.rs` says what goes into it.
@@ -67,20 +65,9 @@ pub struct Segment {
     links_made: AtomicU32,
 }
 
-in_place_by_default!(AtomicU32, AtomicI64, EvictedBlocks);
 in_place!(Segment {
-    generators,
-    preset_cursors,
-    cursor_blocks,
-    evicted_blocks,
-    writable_since_ms,
-    number_changes,
-    leases,
-    counters,
-    links,
-    vetted_shards,
-    worker,
-    links_made
+    generators, preset_cursors, cursor_blocks, number_changes, leases, counters, links,
+    vetted_shards, worker; evicted_blocks, writable_since_ms, links_made
 });
 
 static ROOT: Local<Option<&Root>> = Local::new(None);

@@ -16,12 +16,7 @@ use crate::pg::{catalog, clock, report};
 use crate::shared::segment;
 use crate::{extension, provenance, settings, shard, tally};
 
-export!(
-    snowflake_advance,
-    snowflake_advance_as,
-    snowflake_rewind,
-    set_shard
-);
+export! { snowflake_advance, snowflake_advance_as, snowflake_rewind, set_shard }
 
 /// How far ahead of the clock a ceiling can be in ordinary use.
 const CEILING_LEAD_MS: i64 = ORDINARY_LEAD_MS + BLOCK_MS;
@@ -59,7 +54,7 @@ pub(super) fn advance(generator: &Registration, past: i64) -> Result<()> {
         let shared = generator.shared_key()?;
         let floor_ms = match segment().generators.find(&shared) {
             Some(slot) if slot.guard.has_a_block() => slot.guard.floor_ms() - 1,
-            _ => shared.layout.ceiling_ms(ceiling::value(&shared)?),
+            _ => ceiling::time_ms(&shared)?,
         };
         return handle.advance(past.max(generator.layout.last_id_at(floor_ms)));
     }
@@ -71,11 +66,9 @@ fn advance_and_warn(generator: &Registration, past: i64) -> Result<()> {
     let rule = settings::clock_rule();
     let lead_ms = generator.layout.time_ms_of(past)? - clock::now_ms();
     if lead_ms - rule.max_wait_ms > rule.max_lead_ms {
-        report::warn(
-            Code::WARNING
-                .error(format!("snowflake {past} is {} ahead of the clock", span(lead_ms)))
-                .hint("Calls will fail until the clock has caught up, unless idgen.max_clock_lead allows that much."),
-        );
+        let message = format!("snowflake {past} is {} ahead of the clock", span(lead_ms));
+        let hint = "Calls will fail until the clock has caught up, unless idgen.max_clock_lead allows that much.";
+        report::warn(Code::WARNING.error(message).hint(hint));
     }
     Ok(())
 }
@@ -86,10 +79,8 @@ fn snowflake_advance(call: &Call, past: i64, seq: Option<Regclass>) -> Result<()
 
 fn snowflake_advance_as(call: &Call, layout: Text, past: i64) -> Result<()> {
     check_writable(call)?;
-    advance_and_warn(
-        &Registration::of_layout(parse_layout(&layout.to_str()?)?)?,
-        past,
-    )
+    let layout = parse_layout(&layout.to_str()?)?;
+    advance_and_warn(&Registration::of_layout(layout)?, past)
 }
 
 fn snowflake_rewind(call: &Call, seq: Option<Regclass>) -> Result<Timestamp> {
@@ -107,27 +98,18 @@ fn snowflake_rewind(call: &Call, seq: Option<Regclass>) -> Result<Timestamp> {
         let shared = generator.shared_key()?;
         if extension::may_call(catalog::user(), ALL)? {
             rewind(shared)?;
-        } else if shared.layout.ceiling_ms(ceiling::value(&shared)?)
-            > clock::now_ms() + CEILING_LEAD_MS
-        {
+        } else if ceiling::time_ms(&shared)? > clock::now_ms() + CEILING_LEAD_MS {
             return Err(Code::PERMISSION
                 .error("the other generators in this layout are ahead of the clock too")
                 .hint("A superuser must call snowflake_rewind() first."));
         }
     }
-    report::warn(
-        Code::WARNING
-            .error(format!(
-                "the ceiling was at {}, and is now at most {} ahead of the clock",
-                iso(old_ms),
-                span(CEILING_LEAD_MS)
-            ))
-            .detail("IDs that were issued while the clock was ahead can be issued again when it reaches their times.")
-            .hint(
-                "This is safe only if the clock is right now, and every ID dated after now is out of use, \
-                 here and elsewhere, before its time comes.",
-            ),
-    );
+    let (old, lead) = (iso(old_ms), span(CEILING_LEAD_MS));
+    let message = format!("the ceiling was at {old}, and is now at most {lead} ahead of the clock");
+    let detail = "IDs that were issued while the clock was ahead can be issued again when it reaches their times.";
+    let hint = "This is safe only if the clock is right now, and every ID dated after now is out of use, \
+                here and elsewhere, before its time comes.";
+    report::warn(Code::WARNING.error(message).detail(detail).hint(hint));
     Ok(Timestamp::from_unix_ms(old_ms))
 }
 
@@ -151,19 +133,13 @@ fn set_shard(call: &Call, shard_id: Option<i64>) -> Result<()> {
     let now_ms = clock::now_ms();
     let mut wait_ms: i64 = 0;
     for generator in Registration::for_each_ceiling()? {
-        let key = generator.shared_key()?;
-        let ceiling_ms = key.layout.ceiling_ms(ceiling::value(&key)?);
+        let ceiling_ms = ceiling::time_ms(&generator.shared_key()?)?;
         if ceiling_ms <= now_ms + CEILING_LEAD_MS {
             wait_ms = wait_ms.max(ceiling_ms + 1 - now_ms);
         } else {
-            report::warn(
-                Code::WARNING
-                    .error(format!(
-                        "the old shard number is not free until {}",
-                        iso(ceiling_ms)
-                    ))
-                    .detail("This database may have issued IDs that are dated up to that time."),
-            );
+            let message = format!("the old shard number is not free until {}", iso(ceiling_ms));
+            let detail = "This database may have issued IDs that are dated up to that time.";
+            report::warn(Code::WARNING.error(message).detail(detail));
         }
     }
     let until_ms = clock::monotonic_ms() + wait_ms;

@@ -45,10 +45,8 @@ impl Host for SlowPathHost<'_> {
     }
 
     fn lock(&mut self, which: Which, wait: bool) -> Result<Option<LockedSequence>> {
-        let (ceiling, guard) = self
-            .own
-            .filter(|_| which == Which::Own)
-            .unwrap_or(self.shared);
+        let own = self.own.filter(|_| which == Which::Own);
+        let (ceiling, guard) = own.unwrap_or(self.shared);
         let standbys = *self.standbys.get_or_insert_with(StandbyWait::start);
         let mut locked = ceiling.try_lock(guard, wait)?;
         if let Some(locked) = &mut locked {
@@ -59,13 +57,10 @@ impl Host for SlowPathHost<'_> {
 
     fn lease(&mut self, at_ms: i64) -> Result<()> {
         if let Shard::Registered(_) = self.shard {
-            check_owner_may_lease(self.handle.sequence())?;
+            check_owner_may_lease(self.handle.registration.sequence)?;
         }
         self.count(Event::Wait);
-        match self.lease {
-            Some(lease) => lease.renew(at_ms),
-            None => Ok(()),
-        }
+        self.lease.map_or(Ok(()), |lease| lease.renew(at_ms))
     }
 
     fn count(&mut self, event: Event) {

@@ -11,7 +11,7 @@ use super::registration::check_suitable;
 use crate::extension;
 use crate::pg::clock;
 use crate::pg::sequence::{LockedSequence, OpenSequence};
-use crate::pg::shared_memory::{Pinned, Unpinned};
+use crate::pg::shared_memory::{Pinned, Unpinned, pin_or_find};
 use crate::settings::{self, DEFAULT_LEAD_MS};
 use crate::shared::{self, GeneratorKey, GeneratorSlot, segment};
 
@@ -26,7 +26,7 @@ impl CeilingHandle {
         check_suitable(sequence, &key.layout)?;
         Ok(Self {
             watch: Cell::new(sequence.watch()?),
-            slot: Cell::new(shared::generator_slot(&key)?.into_unpinned()),
+            slot: Cell::new(shared::generator_slot(&key)?.unpinned()),
             key,
         })
     }
@@ -37,20 +37,13 @@ impl CeilingHandle {
 
     /// Pins the guard. If its slot was evicted, this finds it again or starts an empty one.
     pub fn pin(&self) -> Result<Pinned<GeneratorSlot>> {
-        if let Some(slot) = self.slot.get().pin_for_use() {
-            return Ok(slot);
-        }
-        let slot = shared::generator_slot(&self.key)?;
-        self.slot.set(slot.unpinned());
-        Ok(slot)
+        pin_or_find(&self.slot, || shared::generator_slot(&self.key))
     }
 
     #[inline(always)]
     pub fn with<'a>(&'a self, guard: &'a Guard) -> Ceiling<'a> {
-        Ceiling {
-            guard,
-            layout: &self.key.layout,
-        }
+        let layout = &self.key.layout;
+        Ceiling { guard, layout }
     }
 
     /// Returns whether a lock-free read shows that the sequence still holds the guard's ceiling.
@@ -78,9 +71,8 @@ impl CeilingHandle {
     }
 
     pub fn lock(&self, guard: &Guard) -> Result<LockedSequence> {
-        Ok(self
-            .try_lock(guard, true)?
-            .expect("a wait for a lock ends with the lock"))
+        let locked = self.try_lock(guard, true)?;
+        Ok(locked.expect("a wait for a lock ends with the lock"))
     }
 
     /// Follows a sequence that someone has raised, and repairs one that someone has lowered. That
@@ -135,12 +127,13 @@ impl CeilingHandle {
 /// Returns the value of a ceiling. Its guard has that if the sequence has been lowered.
 pub fn value(key: &GeneratorKey) -> Result<i64> {
     let stored = OpenSequence::new(key.sequence)?.highest_value()?;
-    Ok(stored.max(
-        segment()
-            .generators
-            .find(key)
-            .map_or(0, |slot| slot.guard.ceiling()),
-    ))
+    let slot = segment().generators.find(key);
+    Ok(stored.max(slot.map_or(0, |slot| slot.guard.ceiling())))
+}
+
+/// Returns the time of a ceiling.
+pub fn time_ms(key: &GeneratorKey) -> Result<i64> {
+    Ok(key.layout.ceiling_ms(value(key)?))
 }
 
 /// Returns when the server started, recovered from a crash, or was promoted. PostgreSQL starts its
@@ -150,15 +143,8 @@ fn writable_since_ms() -> Result<i64> {
                            FROM pg_stat_activity WHERE backend_type = 'walwriter'";
     let known = &segment().writable_since_ms;
     if known.load(Relaxed) == 0 {
-        let found = extension::query(STARTED, &[], |row| Ok(row.get::<Option<i64>>(c"unix_ms")))?;
-        known.store(
-            found
-                .into_iter()
-                .flatten()
-                .next()
-                .unwrap_or_else(clock::now_ms),
-            Relaxed,
-        );
+        let started_ms: Option<i64> = extension::column(c"unix_ms", STARTED, &[])?.pop().flatten();
+        known.store(started_ms.unwrap_or_else(clock::now_ms), Relaxed);
     }
     Ok(known.load(Relaxed))
 }

@@ -12,32 +12,24 @@ use crate::pg::call::{Call, Regclass, Text, export};
 use crate::pg::transaction::check_writable;
 use crate::settings;
 
-export!(
-    snowflake_next,
-    snowflake_next_as,
-    snowflake_next_for,
-    snowflake_nextval
-);
-export!(snowflake_register);
+export!(snowflake_next, snowflake_next_as, snowflake_next_for);
+export!(snowflake_nextval, snowflake_register);
 
 #[inline(always)]
 fn snowflake_next(call: &Call, shard_id: Option<i64>) -> Result<i64> {
-    check_writable(call)?;
-    settings::fail_if_a_setting_was_rejected()?;
+    settings::check_may_issue(call)?;
     lookup::next_default(shard_id)
 }
 
 #[inline(always)]
 fn snowflake_next_as(call: &Call, layout: Text, shard_id: Option<i64>) -> Result<i64> {
-    check_writable(call)?;
-    settings::fail_if_a_setting_was_rejected()?;
+    settings::check_may_issue(call)?;
     next_in_layout(call, layout, shard_id, |_| Ok(()))
 }
 
 #[inline(always)]
 fn snowflake_next_for(call: &Call, shard_id: i64, layout: Option<Text>) -> Result<i64> {
-    check_writable(call)?;
-    settings::fail_if_a_setting_was_rejected()?;
+    settings::check_may_issue(call)?;
     match layout {
         Some(layout) => next_in_layout(call, layout, Some(shard_id), Layout::check_has_node),
         None => lookup::next_routed(shard_id),
@@ -66,18 +58,15 @@ fn next_in_layout(
             if generator.is_stale() {
                 *generator = find(layout, check)?;
             }
-            match generator.try_next_in_its_layout::<false>(shard_id) {
-                Some(id) => Ok(id),
-                None => generator.next(shard_id),
-            }
+            let id = generator.try_next_in_its_layout::<false>(shard_id);
+            id.map_or_else(|| generator.next(shard_id), Ok)
         },
     )
 }
 
 #[inline(always)]
 fn snowflake_nextval(call: &Call, seq: Regclass, shard_id: Option<i64>) -> Result<i64> {
-    check_writable(call)?;
-    settings::fail_if_a_setting_was_rejected()?;
+    settings::check_may_issue(call)?;
     lookup::next_named(seq.0, shard_id)
 }
 
@@ -92,9 +81,7 @@ fn snowflake_register(
         return Err(Code::INVALID_ARGUMENT.error("seq and layout must not be null"));
     };
     let layout = parse_layout(&layout.to_str()?)?;
-    let shard = match shard_id {
-        Some(shard) => Some(layout.check_shard(shard)? as i32),
-        None => None,
-    };
+    let shard = shard_id.map(|shard| layout.check_shard(shard));
+    let shard = shard.transpose()?.map(|shard| shard as i32);
     named::register(sequence, Mark { layout, shard })
 }

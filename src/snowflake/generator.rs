@@ -42,7 +42,7 @@ pub fn release_pins() {
 /// What the fast path derives from a layout. For a constant layout, it all compiles to constants.
 #[derive(Clone, Copy)]
 pub struct Bits {
-    layout: Layout,
+    pub layout: Layout,
     turns: Turns,
     cursors: CursorMap,
 }
@@ -87,15 +87,13 @@ impl GeneratorHandle {
         sequence: &OpenSequence,
         shared: &OpenSequence,
     ) -> Result<Self> {
-        let own = match registration.kind {
-            Kind::Named => Some(CeilingHandle::new(registration.key(), sequence)?),
-            _ => None,
-        };
+        let is_named = registration.kind == Kind::Named;
+        let own = is_named.then(|| CeilingHandle::new(registration.key(), sequence));
         let handle = Self {
             registration,
             bits: Bits::of(registration.layout),
             shared: CeilingHandle::new(registration.shared_key()?, shared)?,
-            own,
+            own: own.transpose()?,
             preset_cursors: &segment().preset_cursors,
             blocks: RefCell::default(),
             totals: Cell::new(None),
@@ -105,14 +103,10 @@ impl GeneratorHandle {
             last_id: Cell::new(0),
             tally: Tally::default(),
         };
-        if registration.is_preset() || registration.kind == Kind::Named {
+        if registration.is_preset() || is_named {
             handle.add_totals()?;
         }
         Ok(handle)
-    }
-
-    pub fn sequence(&self) -> Oid {
-        self.registration.sequence
     }
 
     #[inline]
@@ -131,15 +125,10 @@ impl GeneratorHandle {
         self: &Rc<Self>,
         argument: Option<i64>,
     ) -> Option<i64> {
-        let Bits {
-            layout,
-            turns,
-            cursors,
-        } = self.bits;
-        match layout.as_plain() {
-            Some(Layout::DEFAULT) => self.try_next::<IS_NAMED>(&Bits::DEFAULT, argument),
-            Some(layout) if turns == Turns::None => {
-                let (turns, cursors) = (Turns::None, cursors.with_format_of(&layout));
+        match self.bits.layout.as_plain() {
+            Some(layout) if self.bits.turns == Turns::None => {
+                let cursors = self.bits.cursors.with_format_of(&layout);
+                let turns = Turns::None;
                 self.try_next::<IS_NAMED>(
                     &Bits {
                         layout,
@@ -149,6 +138,7 @@ impl GeneratorHandle {
                     argument,
                 )
             }
+            Some(Layout::DEFAULT) => self.try_next::<IS_NAMED>(&Bits::DEFAULT, argument),
             _ => self.try_next_in_any_layout::<IS_NAMED>(argument),
         }
     }
@@ -175,25 +165,15 @@ impl GeneratorHandle {
             return None;
         }
         let number = Shard::of(argument, registered, layout, own.number).fixed_number();
+        let fields = |number: i64| Fields::of(layout, argument, registered, number);
         let id = if settings::lease() {
-            let number = match number {
-                Some(number) => Some(i32::try_from(number).ok()?),
-                None => None,
-            };
             lease::held::with_cached(
-                number,
+                number.map(i32::try_from).transpose().ok()?,
                 #[inline(always)]
-                |number, permit| {
-                    let fields = Fields::of(layout, argument, registered, number.into());
-                    self.take::<IS_NAMED>(bits, fields, Some(permit))
-                },
+                |number, permit| self.take::<IS_NAMED>(bits, fields(number.into()), Some(permit)),
             )?
         } else {
-            self.take::<IS_NAMED>(
-                bits,
-                Fields::of(layout, argument, registered, number?),
-                None,
-            )?
+            self.take::<IS_NAMED>(bits, fields(number?), None)?
         };
         self.keep(id, &own)
     }
@@ -257,11 +237,7 @@ impl GeneratorHandle {
                     &own.slot,
                     #[inline(always)]
                     |slot| {
-                        let own_ceiling = Some(own.with(&slot.guard));
-                        let generator = Generator {
-                            own: own_ceiling,
-                            ..generator
-                        };
+                        let generator = generator.with_own(Some(own.with(&slot.guard)));
                         self.take_if(own.is_unchanged(&slot.guard), generator, permit)
                     },
                 )
@@ -270,19 +246,13 @@ impl GeneratorHandle {
     }
 
     #[inline(always)]
-    fn take_if(
-        &self,
-        is_unchanged: bool,
-        generator: Generator,
-        permit: Option<&Permit>,
-    ) -> Option<i64> {
+    fn take_if(&self, is_unchanged: bool, from: Generator, permit: Option<&Permit>) -> Option<i64> {
         if !is_unchanged {
             return None;
         }
-        let now_ms = self.read_clock(generator.cursor.next_ms(generator.layout));
-        generator
-            .take(now_ms, settings::clock_rule().max_lead_ms, SPARE_MS, permit)
-            .ok()
+        let now_ms = self.read_clock(from.cursor.next_ms(from.layout));
+        let max_lead_ms = settings::clock_rule().max_lead_ms;
+        from.take(now_ms, max_lead_ms, SPARE_MS, permit).ok()
     }
 
     #[inline(always)]
@@ -351,11 +321,8 @@ impl GeneratorHandle {
             fields.check(layout, argument.is_none() && registered.is_none())?;
             Ok(layout.origin(fields.shard, fields.node))
         };
-        let mut number: Option<i32> = None;
-        if let Some(fixed) = shard.fixed_number() {
-            origin(fixed)?;
-            number = Some(fixed as i32);
-        }
+        let number = shard.fixed_number().map(|it| origin(it).map(|_| it as i32));
+        let number = number.transpose()?;
         let is_on_citus = own.node.is_some_and(|node| node.is_listed);
         let result = match number {
             _ if settings::lease() => {
@@ -395,9 +362,7 @@ impl GeneratorHandle {
             && (is_on_citus || logical_shards::are_used())
         {
             let _lock = self.shared.lock(&shared.guard)?;
-            self.shared
-                .with(&shared.guard)
-                .announce(Turns::LOGICAL_SHARDS);
+            (self.shared.with(&shared.guard)).announce(Turns::LOGICAL_SHARDS);
         }
 
         let block: Pinned<CursorBlock>;
@@ -413,10 +378,8 @@ impl GeneratorHandle {
                 &block[index]
             }
         };
-        let generator = Generator {
-            own: own.map(|(ceiling, guard)| ceiling.with(guard)),
-            ..self.generator(&self.bits, origin, cursor, &shared.guard)
-        };
+        let generator = self.generator(&self.bits, origin, cursor, &shared.guard);
+        let generator = generator.with_own(own.map(|(ceiling, guard)| ceiling.with(guard)));
         let mut host = SlowPathHost {
             handle: self,
             shared: (&self.shared, &shared.guard),
@@ -425,11 +388,8 @@ impl GeneratorHandle {
             shard,
             standbys: None,
         };
-        generator.next(
-            &mut host,
-            settings::clock_rule(),
-            lease.map(|it| &it.lease.permit),
-        )
+        let permit = lease.map(|it| &it.lease.permit);
+        generator.next(&mut host, settings::clock_rule(), permit)
     }
 
     fn totals(&self) -> Option<Pinned<GeneratorSlot>> {
@@ -440,16 +400,14 @@ impl GeneratorHandle {
     fn add_totals(&self) -> Result<()> {
         if self.totals().is_none() {
             let slot = shared::generator_slot(&self.registration.key())?;
-            self.totals.set(Some(slot.into_unpinned()));
+            self.totals.set(Some(slot.unpinned()));
         }
         Ok(())
     }
 
     pub(super) fn count(&self, event: Event) {
-        let totals = self
-            .totals()
-            .or_else(|| segment().generators.find(&self.registration.key()));
-        if let Some(slot) = totals {
+        let find = || segment().generators.find(&self.registration.key());
+        if let Some(slot) = self.totals().or_else(find) {
             slot.stats.count(event);
         }
     }

@@ -14,24 +14,18 @@ use crate::pg::catalog;
 use crate::pg::sequence::OpenSequence;
 use crate::pg::transaction::{check_writable, is_on_standby};
 
-export!(
-    registration,
-    named_ceiling,
-    mark_generator,
-    generator_dropped
-);
-export!(layout_label, ceiling_of, advance_layout, fence);
-export!(overflow_ceiling, uses_logical_shards);
+export! {
+    registration, named_ceiling, mark_generator, generator_dropped, layout_label, ceiling_of,
+    advance_layout, fence, overflow_ceiling, uses_logical_shards,
+}
 
 /// Returns the layout and the shard of a sequence's generator, or NULLs if it has none.
 fn registration(call: &Call, seq: Regclass) -> Result<(Option<NewText<'_>>, Option<i32>)> {
-    match named::find(seq.0)? {
-        Some(found) => Ok((
-            Some(NewText::new(call, &found.layout.to_string())?),
-            found.shard,
-        )),
-        None => Ok((None, None)),
-    }
+    let Some(found) = named::find(seq.0)? else {
+        return Ok((None, None));
+    };
+    let layout = NewText::new(call, &found.layout.to_string())?;
+    Ok((Some(layout), found.shard))
 }
 
 fn mark_generator(call: &Call, seq: Regclass) -> Result<()> {
@@ -107,8 +101,7 @@ fn fence(call: &Call, layout: Text, wanted_ms: i64) -> Result<i64> {
 /// Returns the time of the ceiling that all layouts but the presets share, or 0 if none is used.
 fn overflow_ceiling(_: &Call) -> Result<i64> {
     extension::check_is_updated()?;
-    let key = Registration::of_layout(Layout::UNIX_TIME)?.shared_key()?;
-    Ok(key.layout.ceiling_ms(ceiling::value(&key)?))
+    ceiling::time_ms(&Registration::of_layout(Layout::UNIX_TIME)?.shared_key()?)
 }
 
 fn uses_logical_shards(_: &Call) -> Result<bool> {

@@ -26,11 +26,9 @@ pub fn are_used() -> bool {
 /// Writes the record, unless it is there.
 pub fn record_use() -> Result<()> {
     let open = OpenSequence::new(sequence()?)?;
-    if open.read()?.last_value >= USED {
-        return Ok(());
+    if open.read()?.last_value < USED {
+        // The flush before the next block of IDs covers this too.
+        open.lock()?.update(|_| Some(USED));
     }
-    let mut locked = open.lock()?;
-    locked.update(|_| Some(USED));
-    // The flush before the next block of IDs covers this too.
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! The generators that this backend has used, and the entry points that issue from each.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use idgen_core::error::Result;
@@ -11,22 +12,23 @@ use super::generator::{self, Bits, GeneratorHandle};
 use super::named;
 use super::registration::{Kind, Registration};
 use crate::extension;
-use crate::pg::local::{Local, Once};
+use crate::pg::local::Local;
 use crate::pg::sequence::OpenSequence;
 use crate::pg::{catalog, events, transaction};
 use crate::tally;
 
-/// The handles of `snowflake_next()`, of the named generators, and of `snowflake_next_as`.
-static DEFAULT_GENERATOR: Local<Option<Rc<GeneratorHandle>>> = Local::new(None);
+/// The handles of the named generators, and of the database's generator for each layout.
 static NAMED: Local<FxHashMap<Oid, Rc<GeneratorHandle>>> =
     Local::new(FxHashMap::with_hasher(FxBuildHasher));
 static BY_LAYOUT: Local<FxHashMap<Layout, Rc<GeneratorHandle>>> =
     Local::new(FxHashMap::with_hasher(FxBuildHasher));
-/// The `routed` entry of `BY_LAYOUT`, cached to save a hash lookup. It may be stale.
-static ROUTED: Local<Option<Rc<GeneratorHandle>>> = Local::new(None);
+/// The `idgen` and `routed` entries of `BY_LAYOUT`, cached to save a hash lookup.
+static DEFAULT_GENERATOR: Cached = Local::new(None);
+static ROUTED: Cached = Local::new(None);
+type Cached = Local<Option<Rc<GeneratorHandle>>>;
 
 /// The sequences of the database's ceilings that the handles use.
-static SHARED_SEQUENCES: Local<Vec<Oid>> = Local::new(Vec::new());
+static SHARED_SEQUENCES: Local<BTreeSet<u32>> = Local::new(BTreeSet::new());
 
 /// The most entries that `BY_LAYOUT` has. A caller can pass any number of layouts.
 const MAX_LAYOUTS: usize = 1024;
@@ -35,80 +37,56 @@ const MAX_LAYOUTS: usize = 1024;
 /// generators share, this forgets every generator.
 fn forget(sequence: Option<Oid>) {
     if let Some(sequence) = sequence
-        && !SHARED_SEQUENCES.with(|shared| shared.contains(&sequence))
+        && !SHARED_SEQUENCES.with(|shared| shared.contains(&sequence.to_u32()))
     {
         if let Some(generator) = NAMED.with(|named| named.remove(&sequence)) {
             generator.mark_stale();
         }
         return;
     }
-    let named = NAMED.with(std::mem::take).into_values();
-    named
-        .chain(DEFAULT_GENERATOR.replace(None))
-        .for_each(|it| it.mark_stale());
+    for generator in NAMED.with(std::mem::take).values() {
+        generator.mark_stale();
+    }
     forget_layouts();
 }
 
 fn forget_layouts() {
-    BY_LAYOUT
-        .with(std::mem::take)
-        .into_values()
-        .for_each(|it| it.mark_stale());
+    DEFAULT_GENERATOR.replace(None);
+    ROUTED.replace(None);
+    for generator in BY_LAYOUT.with(std::mem::take).values() {
+        generator.mark_stale();
+    }
 }
 
 fn forget_privileges() {
-    NAMED.with(|named| {
-        for generator in named.values() {
-            generator.allowed_role.set(Oid::INVALID);
-        }
-    });
+    NAMED.with(|named| (named.values()).for_each(|it| it.allowed_role.set(Oid::INVALID)));
 }
 
 /// Returns the default generator's next ID, for `shard` or else for the database's number.
 #[inline(always)]
 pub fn next_default(shard: Option<i64>) -> Result<i64> {
-    #[cold]
-    fn slow_path(shard: Option<i64>) -> Result<i64> {
-        let generator = match DEFAULT_GENERATOR.get() {
-            Some(generator) => generator,
-            None => attach(Registration::of_layout(Layout::DEFAULT)?, |handle| {
-                DEFAULT_GENERATOR.replace(Some(handle));
-            })?,
-        };
-        generator.next(shard)
-    }
-    let id = DEFAULT_GENERATOR.with(
-        #[inline(always)]
-        |handle| handle.as_ref()?.try_next::<false>(&Bits::DEFAULT, shard),
-    );
-    match id {
-        Some(id) => Ok(id),
-        None => slow_path(shard),
-    }
+    next_cached(&DEFAULT_GENERATOR, &Bits::DEFAULT, shard)
 }
 
 /// Returns the next ID for `shard` in the layout `routed`.
 #[inline(always)]
 pub fn next_routed(shard: i64) -> Result<i64> {
+    next_cached(&ROUTED, &Bits::ROUTED, Some(shard))
+}
+
+#[inline(always)]
+fn next_cached(cached: &Cached, bits: &Bits, shard: Option<i64>) -> Result<i64> {
     #[cold]
-    fn slow_path(shard: i64) -> Result<i64> {
-        let generator = of_layout(&Layout::ROUTED)?;
-        ROUTED.replace(Some(generator.clone()));
-        generator.next(Some(shard))
+    fn slow_path(cached: &Cached, layout: &Layout, shard: Option<i64>) -> Result<i64> {
+        let generator = of_layout(layout)?;
+        cached.replace(Some(generator.clone()).filter(|generator| !generator.is_stale()));
+        generator.next(shard)
     }
-    let id = ROUTED.with(
+    let id = cached.with(
         #[inline(always)]
-        |routed| match routed {
-            Some(generator) if !generator.is_stale() => {
-                generator.try_next::<false>(&Bits::ROUTED, Some(shard))
-            }
-            _ => None,
-        },
+        |handle| handle.as_ref()?.try_next::<false>(bits, shard),
     );
-    match id {
-        Some(id) => Ok(id),
-        None => slow_path(shard),
-    }
+    id.map_or_else(|| slow_path(cached, &bits.layout, shard), Ok)
 }
 
 /// Returns a named generator's next ID. With no `shard`, it uses the shard that the generator is
@@ -118,10 +96,8 @@ pub fn next_named(sequence: Oid, shard: Option<i64>) -> Result<i64> {
     #[cold]
     fn slow_path(sequence: Oid, shard: Option<i64>) -> Result<i64> {
         catalog::check_usage(sequence)?;
-        let generator = match NAMED.with(|named| named.get(&sequence).cloned()) {
-            Some(generator) => generator,
-            None => attach_by_sequence(sequence)?,
-        };
+        let known = NAMED.with(|named| named.get(&sequence).cloned());
+        let generator = known.map_or_else(|| attach_by_sequence(sequence), Ok)?;
         named::check_is_not_copied(&generator.registration)?;
         // Check again, since a REVOKE may have committed while we waited for the sequence.
         catalog::check_usage(sequence)?;
@@ -140,10 +116,7 @@ pub fn next_named(sequence: Oid, shard: Option<i64>) -> Result<i64> {
             _ => None,
         },
     );
-    match id {
-        Some(id) => Ok(id),
-        None => slow_path(sequence, shard),
-    }
+    id.map_or_else(|| slow_path(sequence, shard), Ok)
 }
 
 /// Returns the database's generator for a layout.
@@ -174,24 +147,17 @@ fn attach(
     registration: Registration,
     remember: impl FnOnce(Rc<GeneratorHandle>),
 ) -> Result<Rc<GeneratorHandle>> {
-    static SUBSCRIBED: Once = Once::new();
-    SUBSCRIBED.run(|| {
-        events::on_relation_change(forget);
-        events::on_role_change(forget_privileges);
-        events::on_transaction_end(generator::release_pins);
-        tally::subscribe();
-    });
+    events::RELATION_CHANGE.subscribe(forget);
+    events::ROLE_CHANGE.subscribe(forget_privileges);
+    events::TRANSACTION_END.subscribe(generator::release_pins);
+    tally::subscribe();
     transaction::check_not_parallel(c"a snowflake or range function");
     if registration.kind != Kind::Default {
         extension::check_is_updated()?;
     }
     let shared = OpenSequence::new(registration.shared_key()?.sequence)?;
     let sequence = OpenSequence::new(registration.sequence)?;
-    SHARED_SEQUENCES.with(|known| {
-        if !known.contains(&shared.oid()) {
-            known.push(shared.oid());
-        }
-    });
+    SHARED_SEQUENCES.with(|known| known.insert(shared.oid().to_u32()));
     let handle = Rc::new(GeneratorHandle::new(registration, &sequence, &shared)?);
     remember(handle.clone());
     Ok(handle)

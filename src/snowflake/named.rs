@@ -32,16 +32,16 @@ fn named_registration(sequence: Oid, mark: Mark) -> Registration {
 }
 
 fn read(row: &Row) -> Result<Registration> {
-    let mark = Mark {
-        layout: Layout::parse(&row.get::<String>(c"layout"))?,
-        shard: row.get(c"shard_id"),
-    };
-    Ok(named_registration(row.get(c"seq"), mark))
+    let layout = Layout::parse(&row.get::<String>(c"layout"))?;
+    let shard = row.get(c"shard_id");
+    Ok(named_registration(row.get(c"seq"), Mark { layout, shard }))
 }
 
-fn mark_on(sequence: Oid) -> Option<Mark> {
+/// Returns the registration that a sequence's bounds hold, if they are a mark.
+fn from_mark(sequence: Oid) -> Option<Registration> {
     let definition = Definition::of(sequence).ok()?;
-    Mark::from_bounds(definition.min_value, definition.max_value)
+    let mark = Mark::from_bounds(definition.min_value, definition.max_value)?;
+    Some(named_registration(sequence, mark))
 }
 
 /// Returns the registration of a sequence's generator, whether a user or the extension owns it.
@@ -56,10 +56,8 @@ pub fn find(sequence: Oid) -> Result<Option<Registration>> {
         return Ok(None);
     }
     let sql = format!("{SELECT_GENERATORS} WHERE seq = $1");
-    if let Some(registration) = extension::query(&sql, &[sequence.into()], read)?.pop() {
-        return Ok(Some(registration));
-    }
-    Ok(mark_on(sequence).map(|mark| named_registration(sequence, mark)))
+    let stored = extension::query(&sql, &[sequence.into()], read)?.pop();
+    Ok(stored.or_else(|| from_mark(sequence)))
 }
 
 /// Like [`find`], and fails if the sequence is no generator.
@@ -87,22 +85,15 @@ pub fn check_is_not_copied(generator: &Registration) -> Result<()> {
 }
 
 fn is_in_state_schema(sequence: Oid) -> bool {
-    match catalog::relation_schema(sequence) {
-        Ok(found) => Some(found) == extension::state_schema(),
-        Err(_) => false,
-    }
+    catalog::relation_schema(sequence).is_ok_and(|found| Some(found) == extension::state_schema())
 }
 
 pub fn all() -> Result<Vec<Registration>> {
     let mut registrations = extension::query(SELECT_GENERATORS, &[], read)?;
     let lowest = [Mark::LOWEST_MAX_VALUE.into()];
-    for sequence in extension::query(include_str!("only_marked.sql"), &lowest, |row| {
-        Ok(row.get::<Oid>(c"seqrelid"))
-    })? {
+    for sequence in extension::column(c"seqrelid", include_str!("only_marked.sql"), &lowest)? {
         allocator::check_reserve()?;
-        if let Some(mark) = mark_on(sequence) {
-            registrations.push(named_registration(sequence, mark));
-        }
+        registrations.extend(from_mark(sequence));
     }
     Ok(registrations)
 }
@@ -119,25 +110,20 @@ pub fn register(sequence: Oid, mark: Mark) -> Result<()> {
     if let Some(old) = find(sequence)?
         && old.layout != mark.layout
     {
-        return Err(Code::NOT_SET_UP
-            .error(format!(
-                "cannot change the layout of generator {}",
-                relation_name(sequence)
-            ))
-            .detail(format!(
-                "It is \"{}\", and IDs in \"{}\" could equal ones that it has issued.",
-                old.layout.name(),
-                mark.layout.name()
-            ))
-            .hint(
-                "Register a new sequence, and move it above the old IDs with snowflake_advance().",
-            ));
+        let (name, old, new) = (
+            relation_name(sequence),
+            old.layout.name(),
+            mark.layout.name(),
+        );
+        let error = Code::NOT_SET_UP.error(format!("cannot change the layout of generator {name}"));
+        let detail =
+            format!("It is \"{old}\", and IDs in \"{new}\" could equal ones that it has issued.");
+        let hint =
+            "Register a new sequence, and move it above the old IDs with snowflake_advance().";
+        return Err(error.detail(detail).hint(hint));
     }
-    let parameters = [
-        sequence.into(),
-        mark.layout.to_string().as_str().into(),
-        mark.shard.into(),
-    ];
+    let layout = mark.layout.to_string();
+    let parameters = [sequence.into(), layout.as_str().into(), mark.shard.into()];
     extension::execute(include_str!("store_registration.sql"), &parameters)?;
     provenance::note_registration(sequence)?;
     put_mark(&named_registration(sequence, mark))
@@ -145,8 +131,7 @@ pub fn register(sequence: Oid, mark: Mark) -> Result<()> {
 
 /// Returns whether the sequence's bounds hold this registration, so that a schema-only dump has it.
 pub fn is_marked(generator: &Registration) -> bool {
-    mark_on(generator.sequence)
-        .is_some_and(|mark| (mark.layout, mark.shard) == (generator.layout, generator.shard))
+    from_mark(generator.sequence).as_ref() == Some(generator)
 }
 
 /// Writes the mark with ALTER SEQUENCE, as the current user. Does nothing if the sequence could not
@@ -155,13 +140,10 @@ pub fn put_mark(generator: &Registration) -> Result<()> {
     if is_marked(generator) && Definition::of(generator.sequence)?.increment == INCREMENT {
         return Ok(());
     }
-    let mark = Mark {
-        layout: generator.layout,
-        shard: generator.shard,
-    };
-    let (min_value, max_value) = mark.bounds();
+    let Registration { layout, shard, .. } = *generator;
+    let (min_value, max_value) = Mark { layout, shard }.bounds();
     let open = OpenSequence::new(generator.sequence)?;
-    if check_suitable(&open, &mark.layout).is_err() {
+    if check_suitable(&open, &layout).is_err() {
         return Ok(());
     }
     // ALTER SEQUENCE refuses bounds that leave out the start or the value.
@@ -170,10 +152,7 @@ pub fn put_mark(generator: &Registration) -> Result<()> {
         return Ok(());
     }
     // Otherwise the first `nextval` would still succeed, and return the start.
-    OpenSequence::new(generator.sequence)?
-        .lock()?
-        .update(|found| Some(found.last_value).filter(|_| !found.is_called));
-    drop(open);
+    (open.lock()?).update(|found| Some(found.last_value).filter(|_| !found.is_called));
     let name = relation_name(generator.sequence);
     let sql = format!(
         "ALTER SEQUENCE {name} MINVALUE {min_value} MAXVALUE {max_value} INCREMENT {INCREMENT} NO CYCLE"
@@ -185,10 +164,8 @@ pub fn put_mark(generator: &Registration) -> Result<()> {
 
 /// Deletes a dropped sequence's row, even one that is newer than the transaction's snapshot.
 pub fn forget(sequence: Oid) -> Result<()> {
-    extension::execute(
-        "DELETE FROM _idgen.generators WHERE seq = $1",
-        &[sequence.into()],
-    )
+    let sql = "DELETE FROM _idgen.generators WHERE seq = $1";
+    extension::execute(sql, &[sequence.into()])
 }
 
 fn unregistered(sequence: Oid) -> Error {
@@ -204,7 +181,6 @@ fn unregistered(sequence: Oid) -> Error {
             name.replace('\'', "''")
         ),
     };
-    Code::NOT_SET_UP
-        .error(format!("sequence {name} is not registered as a generator"))
-        .hint(hint)
+    let message = format!("sequence {name} is not registered as a generator");
+    Code::NOT_SET_UP.error(message).hint(hint)
 }

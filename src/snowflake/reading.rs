@@ -7,14 +7,10 @@ use pgrx::datum::Interval;
 use crate::pg::call::{Call, NewText, Text, Timestamp, export};
 use crate::provenance;
 
-export!(
-    shard_id_of,
-    node_of,
-    sequence_of,
-    timestamp_of_bigint,
-    timestamp_of_unnamed
-);
-export!(snowflake_make, snowflake_min, snowflake_layout);
+export! {
+    shard_id_of, node_of, sequence_of, timestamp_of_bigint, timestamp_of_unnamed,
+    snowflake_make, snowflake_min, snowflake_layout,
+}
 
 /// Fails if a layout looks like a mistake, unless this database stored it before that was refused.
 pub fn check_is_no_mistake(text: &str) -> Result<()> {
@@ -26,9 +22,7 @@ pub fn check_is_no_mistake(text: &str) -> Result<()> {
 
 /// Parses a layout that a user wrote.
 pub(super) fn parse_layout(text: &str) -> Result<Layout> {
-    let layout = Layout::parse(text)?;
-    check_is_no_mistake(text)?;
-    Ok(layout)
+    Layout::parse(text).and_then(|layout| check_is_no_mistake(text).map(|()| layout))
 }
 
 /// Runs `work` with a layout argument, or with the default where the overload has none.

@@ -21,7 +21,7 @@ pub enum Kind {
     Named,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Registration {
     pub kind: Kind,
     pub layout: Layout,
@@ -31,29 +31,16 @@ pub struct Registration {
     pub shard: Option<i32>,
 }
 
-/// Returns the key of the database's ceiling for a layout.
-fn shared_key(layout: &Layout) -> Result<GeneratorKey> {
-    let (name, layout) = layout.shared_ceiling();
-    Ok(GeneratorKey {
-        database: catalog::database(),
-        sequence: extension::state_relation(name)?,
-        layout,
-        holds: SlotContents::Guard,
-    })
-}
-
 impl Registration {
     /// Returns the database's generator for a layout.
     pub fn of_layout(layout: Layout) -> Result<Self> {
-        let shared = shared_key(&layout)?;
         Ok(Self {
-            kind: if layout == Layout::DEFAULT {
-                Kind::Default
-            } else {
-                Kind::OfLayout
+            kind: match layout {
+                Layout::DEFAULT => Kind::Default,
+                _ => Kind::OfLayout,
             },
             layout,
-            sequence: shared.sequence,
+            sequence: extension::state_relation(layout.shared_ceiling().0)?,
             shard: None,
         })
     }
@@ -61,10 +48,8 @@ impl Registration {
     /// Returns one generator for each of the database's ceilings.
     pub fn for_each_ceiling() -> Result<Vec<Self>> {
         let presets = PRESETS.into_iter().map(|(_, layout)| layout);
-        let layouts = presets
-            .filter(|it| *it != Layout::ROUTED)
-            .chain([Layout::UNIX_TIME]);
-        layouts.map(Self::of_layout).collect()
+        let with_own = presets.filter(|it| *it != Layout::ROUTED);
+        (with_own.chain([Layout::UNIX_TIME]).map(Self::of_layout)).collect()
     }
 
     /// Returns the generators of the presets, and of the other layouts that have issued since the
@@ -134,10 +119,9 @@ impl Registration {
             database: catalog::database(),
             sequence: self.sequence,
             layout: self.layout,
-            holds: if self.kind == Kind::Named {
-                SlotContents::Both
-            } else {
-                SlotContents::Totals
+            holds: match self.kind {
+                Kind::Named => SlotContents::Both,
+                _ => SlotContents::Totals,
             },
         }
     }
@@ -160,7 +144,13 @@ impl Registration {
 
     /// Returns the key of the database's ceiling for its layout.
     pub fn shared_key(&self) -> Result<GeneratorKey> {
-        shared_key(&self.layout)
+        let (name, layout) = self.layout.shared_ceiling();
+        Ok(GeneratorKey {
+            database: catalog::database(),
+            sequence: extension::state_relation(name)?,
+            layout,
+            holds: SlotContents::Guard,
+        })
     }
 }
 
@@ -184,13 +174,8 @@ pub fn check_suitable(sequence: &OpenSequence, layout: &Layout) -> Result<()> {
         Some(change) => format!("Run ALTER SEQUENCE {name} {change}."),
         None => "Create an ordinary sequence.".into(),
     };
-    Err(Code::NOT_SET_UP
-        .error(format!(
-            "sequence {name} {problem}, and cannot be a generator"
-        ))
-        .detail(format!(
-            "A generator's sequence must outlive a crash, and count up to {}.",
-            layout.max_id()
-        ))
-        .hint(hint))
+    let message = format!("sequence {name} {problem}, and cannot be a generator");
+    let highest = layout.max_id();
+    let detail = format!("A generator's sequence must outlive a crash, and count up to {highest}.");
+    Err(Code::NOT_SET_UP.error(message).detail(detail).hint(hint))
 }

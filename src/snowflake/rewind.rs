@@ -14,19 +14,16 @@ use crate::shared::{GeneratorKey, SlotContents, segment};
 pub fn rewind(key: GeneratorKey) -> Result<i64> {
     let (handle, now_ms) = (CeilingHandle::open(key)?, clock::now_ms());
     let slot = handle.pin()?;
-    let old_ms =
-        handle
-            .with(&slot.guard)
-            .rewind(handle.lock(&slot.guard)?, now_ms, || match key.holds {
-                SlotContents::Guard => rewind_cursors(&key, now_ms),
-                _ => now_ms,
-            })?;
-    for (_, totals) in
-        (segment().generators).each(|it| (it.database, it.sequence) == (key.database, key.sequence))
-    {
-        _ = totals.latest_ms.fetch_update(Relaxed, Relaxed, |ms| {
-            (ms > now_ms + ORDINARY_LEAD_MS).then_some(now_ms)
-        });
+    let cursors = || match key.holds {
+        SlotContents::Guard => rewind_cursors(&key, now_ms),
+        _ => now_ms,
+    };
+    let old_ms = (handle.with(&slot.guard)).rewind(handle.lock(&slot.guard)?, now_ms, cursors)?;
+    let is_under_it =
+        |it: &GeneratorKey| (it.database, it.sequence) == (key.database, key.sequence);
+    let lowered = |ms: i64| (ms > now_ms + ORDINARY_LEAD_MS).then_some(now_ms);
+    for (_, totals) in segment().generators.each(is_under_it) {
+        _ = totals.latest_ms.fetch_update(Relaxed, Relaxed, lowered);
     }
     Ok(old_ms)
 }
@@ -37,11 +34,8 @@ fn rewind_cursors(key: &GeneratorKey, now_ms: i64) -> i64 {
     let protect_others = || {
         pgrx::check_for_interrupts!();
         for (other, slot) in segment.generators.each(|it| it != key) {
-            Ceiling {
-                guard: &slot.guard,
-                layout: &other.layout,
-            }
-            .protect_from_rewind(now_ms);
+            let (guard, layout) = (&slot.guard, &other.layout);
+            Ceiling { guard, layout }.protect_from_rewind(now_ms);
         }
     };
     let latest_ms = now_ms + ORDINARY_LEAD_MS;

@@ -15,7 +15,7 @@ use crate::pg::planner::{self, Comparison, Expression, Operator};
 export!(timestamp_support, first_id, last_id);
 
 /// The longest layout that is parsed during planning. A comparison with a longer one is left alone.
-const MAX_LAYOUT_BYTES: usize = 1024;
+const MAX_BYTES: usize = 1024;
 
 fn timestamp_support(call: &Call, _request: Internal) -> Result<Internal> {
     planner::register_rewrite(call, rewrite);
@@ -51,15 +51,15 @@ impl End {
 }
 
 fn first_id(call: &Call, ts: Timestamp, inclusive: bool, layout: Text) -> Result<Option<i64>> {
-    with_layout(call, Some(layout), |layout| {
-        Ok(End::First.id(layout, ts, inclusive))
-    })
+    with_layout(
+        call,
+        Some(layout),
+        |it| Ok(End::First.id(it, ts, inclusive)),
+    )
 }
 
 fn last_id(call: &Call, ts: Timestamp, inclusive: bool, layout: Text) -> Result<Option<i64>> {
-    with_layout(call, Some(layout), |layout| {
-        Ok(End::Last.id(layout, ts, inclusive))
-    })
+    with_layout(call, Some(layout), |it| Ok(End::Last.id(it, ts, inclusive)))
 }
 
 fn rewrite<'a>(comparison: &Comparison<'a>, all: &[Comparison<'a>]) -> Option<Vec<Expression<'a>>> {
@@ -77,16 +77,11 @@ fn rewrite<'a>(comparison: &Comparison<'a>, all: &[Comparison<'a>]) -> Option<Ve
     {
         return None;
     }
-    let layout = match comparison.second_argument {
-        Some(text) => parse_layout(&text.constant_text(MAX_LAYOUT_BYTES)?).ok()?,
+    let (layout, lowest_id) = match comparison.second_argument {
+        Some(text) => (parse_layout(&text.constant_text(MAX_BYTES)?).ok()?, 0),
         // Before the update, the function still reads a time in every value.
-        None => extension::check_is_updated()
-            .ok()
-            .map(|()| Layout::DEFAULT)?,
-    };
-    let lowest_id = match comparison.second_argument {
-        Some(_) => 0,
-        None => Layout::LOWEST_UNNAMED_ID,
+        None if extension::check_is_updated().is_err() => return None,
+        None => (Layout::DEFAULT, Layout::LOWEST_UNNAMED_ID),
     };
     let mut conditions: Vec<Expression> = Vec::new();
     for end in [End::First, End::Last] {
@@ -111,10 +106,8 @@ fn rewrite<'a>(comparison: &Comparison<'a>, all: &[Comparison<'a>]) -> Option<Ve
     // A range that is open at one end may include numbers that are not IDs of the layout. For those
     // the original comparison stays, so that it raises its error, or gives NULL. A bare call would not do:
     // PostgreSQL tests cheaper conditions first, and would run it before an `id <> -1`.
-    let is_closed = |end: End| {
-        all.iter()
-            .any(|other| other.call == comparison.call && end.is_set_by(other.operator))
-    };
+    let same_call = all.iter().filter(|other| other.call == comparison.call);
+    let is_closed = |end: End| same_call.clone().any(|it| end.is_set_by(it.operator));
     let (operator, edge) = if !is_closed(End::First) {
         (Operator::AtLeast, lowest_id)
     } else if !is_closed(End::Last) && layout.max_id() < i64::MAX {
@@ -142,12 +135,9 @@ fn bound<'a>(comparison: &Comparison<'a>, layout: &Layout, end: End) -> Option<E
             if time.sql_type() != TIMESTAMPTZOID {
                 time = planner.call(comparison.support, c"_idgen_as_timestamptz", &[time])?;
             }
-            let arguments = [
-                time,
-                planner.constant(Some(is_inclusive)),
-                planner.constant(Some(layout.name())),
-            ];
-            planner.call(comparison.support, function, &arguments)?
+            let is_inclusive = planner.constant(Some(is_inclusive));
+            let layout = planner.constant(Some(layout.name()));
+            planner.call(comparison.support, function, &[time, is_inclusive, layout])?
         }
     };
     planner.compare(comparison.column, operator, id)

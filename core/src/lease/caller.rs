@@ -38,8 +38,7 @@ pub fn with_lease<C: LeaseClient, T>(
     let waiter = Waiter::new(client);
     let mut attempt = |shard: i32, is_picked: bool| -> Result<T> {
         let lease = client.lease(shard)?;
-        // The worker normally closes an expired permit. Do it here too, in case the worker has
-        // died.
+        // The worker normally closes an expired permit, but it may have died.
         lease.expire(client.monotonic_ms());
         issue(&CallLease {
             shard,
@@ -66,9 +65,8 @@ fn pick(waiter: &Waiter<impl Client>, max_shard: i64) -> Result<i32> {
         let picked = mailbox.lease_demand.picked();
         if picked.is_none() {
             // The whole database will use the number, so it must also fit `idgen.shard_id`.
-            mailbox
-                .lease_demand
-                .want_any_up_to(max_shard.min(Layout::DEFAULT.max_shard()) as i32);
+            let highest = max_shard.min(Layout::DEFAULT.max_shard());
+            mailbox.lease_demand.want_any_up_to(highest as i32);
             mailbox.leases_wanted.store(true, SeqCst);
         }
         picked
@@ -105,30 +103,25 @@ impl<C: LeaseClient> CallLease<'_, C> {
             mailbox.leases_wanted.store(true, SeqCst);
             None
         });
-        match waited {
-            Ok(result) => result,
-            Err(failure) => Err(no_lease(&format!("shard {}", self.shard), failure)),
-        }
+        waited.map_err(|failure| no_lease(&format!("shard {}", self.shard), failure))?
     }
 
     /// Fails without asking if `at_ms` is further ahead than the coordinator would ever grant.
     fn check_lead(&self, at_ms: i64) -> Result<()> {
         let client = self.waiter.client;
         // The limit is counted from the coordinator's clock, which may be ahead of ours.
-        let behind_ms = match client.mailbox().outcomes.with(|outcomes| outcomes.contact) {
-            Some(contact) => (-contact.skew_ms).max(0),
-            None => 0,
-        };
+        let contact = client.mailbox().outcomes.with(|outcomes| outcomes.contact);
+        let behind_ms = contact.map_or(0, |contact| (-contact.skew_ms).max(0));
         let lead_ms = at_ms - client.clock_ms();
         if lead_ms <= behind_ms + MAX_SKEW_MS + client.duration_ms() {
             return Ok(());
         }
-        Err(Code::CLOCK
-            .error(format!(
-                "the next snowflake is {} ahead of the clock, which is more than a lease can cover",
-                span(lead_ms)
-            ))
-            .hint("Wait for the clock, or if it was once ahead, call snowflake_rewind()."))
+        let lead = span(lead_ms);
+        let message = format!(
+            "the next snowflake is {lead} ahead of the clock, which is more than a lease can cover"
+        );
+        let hint = "Wait for the clock, or if it was once ahead, call snowflake_rewind().";
+        Err(Code::CLOCK.error(message).hint(hint))
     }
 }
 
@@ -145,17 +138,10 @@ pub fn release(client: &impl LeaseClient, shard: i32) -> Result<Option<Error>> {
         client.mailbox().leases_wanted.store(true, SeqCst);
         None
     });
-    match waited {
-        Err(failure) if lease.is_releasing() => Ok(Some(
-            Code::WARNING
-                .error(format!(
-                    "shard {shard} is closed here, but could not be handed back yet"
-                ))
-                .detail(failure.reason())
-                .hint("The worker keeps trying. Failing that, the lease runs out."),
-        )),
-        _ => Ok(None),
-    }
+    let message = format!("shard {shard} is closed here, but could not be handed back yet");
+    let hint = "The worker keeps trying. Failing that, the lease runs out.";
+    let failure = waited.err().filter(|_| lease.is_releasing());
+    Ok(failure.map(|it| Code::WARNING.error(message).detail(it.reason()).hint(hint)))
 }
 
 fn no_lease(what: &str, failure: Failure) -> Error {

@@ -29,9 +29,7 @@ pub struct Lease {
 impl Lease {
     /// Marks the lease as wanted. Does nothing while the lease is being released.
     pub fn want(&self) {
-        let _ = self
-            .intent
-            .compare_exchange(UNWANTED, WANTED, AcqRel, Acquire);
+        _ = (self.intent).compare_exchange(UNWANTED, WANTED, AcqRel, Acquire);
     }
 
     pub fn release(&self) {
@@ -50,11 +48,7 @@ impl Lease {
     /// Returns the time left until the deadline, or `None` if the lease is not held.
     pub fn left_ms(&self, monotonic_ms: i64) -> Option<i64> {
         let left_ms = self.deadline_ms.load(Acquire) - monotonic_ms;
-        if left_ms > 0 && self.permit.bound_ms() > 0 {
-            Some(left_ms)
-        } else {
-            None
-        }
+        (left_ms > 0 && self.permit.bound_ms() > 0).then_some(left_ms)
     }
 
     /// Returns whether the lease was held and its deadline has passed.
@@ -74,9 +68,7 @@ impl Lease {
     fn reset(&self, intent: u8) {
         self.permit.close();
         self.deadline_ms.store(0, Release);
-        let _ = self
-            .intent
-            .compare_exchange(intent, UNWANTED, AcqRel, Acquire);
+        _ = (self.intent).compare_exchange(intent, UNWANTED, AcqRel, Acquire);
     }
 }
 
@@ -93,10 +85,7 @@ impl LeaseDemand {
     /// Returns the shard number that the coordinator picked, if any.
     #[inline]
     pub fn picked(&self) -> Option<i32> {
-        match self.picked.load(Acquire) {
-            0 => None,
-            stored => Some(stored - 1),
-        }
+        Some(self.picked.load(Acquire) - 1).filter(|shard| *shard >= 0)
     }
 
     pub fn want_any_up_to(&self, max_shard: i32) {
@@ -105,11 +94,7 @@ impl LeaseDemand {
 
     /// Returns the highest number that the coordinator may pick, or `None` if no pick is needed.
     pub fn pick_up_to(&self) -> Option<i32> {
-        match self.pick_up_to.load(Acquire) {
-            0 => None,
-            _ if self.picked().is_some() => None,
-            stored => Some(stored - 1),
-        }
+        Some(self.pick_up_to.load(Acquire) - 1).filter(|it| *it >= 0 && self.picked().is_none())
     }
 
     /// Asks that the next bound be counted from `at_ms`, if that is ahead of the clock.
@@ -196,11 +181,7 @@ impl<H: LeaseHost> Holder<H> {
 
     /// Returns when the next renewal is due, or `None` if there is no lease to renew.
     pub fn renew_at_ms(&self) -> Option<i64> {
-        if self.leases.is_empty() {
-            None
-        } else {
-            Some(self.renew_at_ms)
-        }
+        (!self.leases.is_empty()).then_some(self.renew_at_ms)
     }
 
     /// Returns whether a request has been built, so that the coordinator may know the host's run.
@@ -222,8 +203,7 @@ impl<H: LeaseHost> Holder<H> {
         let (mut keep, mut release) = (Vec::new(), Vec::new());
         for (&shard, lease) in &self.leases {
             if lease.is_releasing() {
-                // Close the permit again: a reply may have opened it since the release was asked
-                // for.
+                // Close the permit again, since a reply may have opened it meanwhile.
                 lease.permit.close();
                 host.lease_demand().unpick(shard);
                 release.push(shard);
@@ -234,11 +214,8 @@ impl<H: LeaseHost> Holder<H> {
         let asked_ms = host.monotonic_ms();
         // Between two renewals, add new numbers under the current token and leave the others alone.
         // That keeps the cost of a number's first use independent of how many are already held.
-        let unheld: Vec<i32> = keep
-            .iter()
-            .copied()
-            .filter(|shard| self.leases[shard].left_ms(asked_ms).is_none())
-            .collect();
+        let mut unheld = keep.clone();
+        unheld.retain(|shard| self.leases[shard].left_ms(asked_ms).is_none());
         let is_between_renewals =
             self.is_confirmed && asked_ms < self.renew_at_ms && unheld.len() < keep.len();
         let only_adds = is_between_renewals && release.is_empty() && !unheld.is_empty();
@@ -269,8 +246,7 @@ impl<H: LeaseHost> Holder<H> {
             if self.tokens.len() == MAX_TOKENS {
                 self.tokens.remove(1);
             }
-            // Save the token before sending it, so that a crash cannot lose one the coordinator
-            // has.
+            // Save the token before sending it, so that no crash loses one that the coordinator has.
             self.tokens.push(request.new_token);
             self.is_confirmed = false;
             host.save_tokens(&self.tokens)?;
@@ -279,14 +255,9 @@ impl<H: LeaseHost> Holder<H> {
     }
 
     fn issued_through_ms(&self, host: &H, release: &[i32]) -> i64 {
-        if release.is_empty() {
-            return i64::MAX;
-        }
-        let mut through_ms = host.issued_through_ms();
-        for shard in release {
-            through_ms = through_ms.max(self.leases[shard].permit.issued_through_ms());
-        }
-        through_ms
+        let permits = release.iter().map(|shard| &self.leases[shard].permit);
+        let latest_ms = permits.map(Permit::issued_through_ms).max();
+        latest_ms.map_or(i64::MAX, |ms| ms.max(host.issued_through_ms()))
     }
 
     /// Applies the coordinator's reply to the leases. Returns each refusal with its subject.
@@ -306,11 +277,7 @@ impl<H: LeaseHost> Holder<H> {
         };
         self.tokens = vec![request.new_token];
         self.is_confirmed = true;
-        for lease in request
-            .release
-            .iter()
-            .filter_map(|shard| self.leases.get(shard))
-        {
+        for lease in (request.release.iter()).filter_map(|shard| self.leases.get(shard)) {
             lease.reset(RELEASING);
         }
         for (shard, error) in reply.denied {
@@ -321,15 +288,12 @@ impl<H: LeaseHost> Holder<H> {
             refused.push((Subject::Shard(shard), error));
         }
         let mut picked: Option<i32> = None;
-        match reply.picked {
-            Some(Ok(shard)) => match host.lease(shard) {
-                Ok(lease) => {
-                    lease.want();
-                    self.leases.insert(shard, lease);
-                    picked = Some(shard);
-                }
-                Err(error) => refused.push((Subject::Pick, error)),
-            },
+        match (reply.picked).map(|shard| shard.and_then(|it| Ok((it, host.lease(it)?)))) {
+            Some(Ok((shard, lease))) => {
+                lease.want();
+                self.leases.insert(shard, lease);
+                picked = Some(shard);
+            }
             Some(Err(error)) => refused.push((Subject::Pick, error)),
             None => {}
         }
@@ -339,9 +303,8 @@ impl<H: LeaseHost> Holder<H> {
             {
                 // Make sure that we stop before the coordinator thinks the lease has expired: count
                 // from before the request was sent, and use only nine tenths of the duration.
-                lease
-                    .deadline_ms
-                    .store(asked_ms + request.duration_ms / 10 * 9, Release);
+                let deadline_ms = asked_ms + request.duration_ms / 10 * 9;
+                lease.deadline_ms.store(deadline_ms, Release);
                 lease.permit.open(inherited_ms, reply.bound_ms);
             }
         }
@@ -351,9 +314,7 @@ impl<H: LeaseHost> Holder<H> {
         if request.pick_up_to.is_some() {
             host.lease_demand().pick_up_to.store(0, Release);
         }
-        if let Some(error) = reply.refusal {
-            refused.push((Subject::All, error));
-        }
+        refused.extend(reply.refusal.map(|error| (Subject::All, error)));
         refused
     }
 }

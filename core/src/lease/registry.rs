@@ -85,41 +85,28 @@ impl Registry {
     pub fn serve(&mut self, request: &Request, now_ms: i64) -> Result<Reply> {
         within("duration_ms", request.duration_ms, 1, MAX_DURATION_MS)?;
         within("clock_ms", request.clock_ms, 0, MAX_TIME_MS)?;
-        for entry in self
-            .0
-            .values_mut()
-            .filter(|entry| entry.belongs_to(request))
-        {
+        for entry in self.0.values_mut().filter(|it| it.belongs_to(request)) {
             if entry.run != request.run {
                 (entry.run, entry.settled_ms) = (request.run, entry.watermark_ms);
             }
-            // A request that is delivered twice must not release a number that was granted again
-            // since.
+            // A request that comes twice must not release a number that was granted again since.
             if entry.token != request.new_token && request.release.contains(&entry.shard_id) {
                 entry.state = State::Released;
                 entry.expires_ms = entry.expires_ms.min(now_ms);
-                entry.watermark_ms = entry
-                    .watermark_ms
-                    .min(request.issued_through_ms)
-                    .max(entry.settled_ms);
+                let issued_through_ms = entry.watermark_ms.min(request.issued_through_ms);
+                entry.watermark_ms = issued_through_ms.max(entry.settled_ms);
             }
             entry.token = request.new_token;
             entry.holder.clone_from(&request.holder);
         }
+        let mut reply = Reply::default();
         if request.clock_ms > now_ms + MAX_SKEW_MS {
-            return Ok(Reply {
-                refusal: Some(clock_ahead(request.clock_ms - now_ms)),
-                ..Reply::default()
-            });
+            reply.refusal = Some(clock_ahead(request.clock_ms - now_ms));
+            return Ok(reply);
         }
 
-        let from_ms = request
-            .need_ms
-            .clamp(request.clock_ms, now_ms + MAX_SKEW_MS);
-        let mut reply = Reply {
-            bound_ms: from_ms + request.duration_ms,
-            ..Reply::default()
-        };
+        let from_ms = (request.need_ms).clamp(request.clock_ms, now_ms + MAX_SKEW_MS);
+        reply.bound_ms = from_ms + request.duration_ms;
         for &shard in &request.keep {
             match self.denial(shard, request, now_ms) {
                 Some(error) => reply.denied.push((shard, error)),
@@ -181,14 +168,7 @@ impl Registry {
             .hint("See idgen_leases on the coordinator. Release a number, or use a layout with more shard bits."))
     }
 
-    fn grant(
-        &mut self,
-        shard: i32,
-        picked: bool,
-        request: &Request,
-        now_ms: i64,
-        reply: &mut Reply,
-    ) {
+    fn grant(&mut self, shard: i32, picked: bool, request: &Request, now_ms: i64, to: &mut Reply) {
         let mut entry = Entry {
             shard_id: shard,
             holder: request.holder.clone(),
@@ -199,7 +179,7 @@ impl Registry {
             expires_ms: now_ms + request.duration_ms,
             inherited_ms: 0,
             settled_ms: 0,
-            watermark_ms: reply.bound_ms.max(0),
+            watermark_ms: to.bound_ms.max(0),
         };
         if let Some(old) = self.0.get(&shard) {
             entry.picked |= old.picked && old.holder == request.holder;
@@ -215,7 +195,7 @@ impl Registry {
                 entry.settled_ms = old.watermark_ms;
             }
         }
-        reply.granted.push((shard, entry.inherited_ms));
+        to.granted.push((shard, entry.inherited_ms));
         self.0.insert(shard, entry);
     }
 
@@ -234,13 +214,10 @@ impl Registry {
 }
 
 fn leased_to_another(entry: &Entry, request: &Request, now_ms: i64) -> Error {
-    let error = Code::NOT_SET_UP
-        .error(format!(
-            "shard {} is leased to \"{}\" for another {}",
-            entry.shard_id,
-            entry.holder,
-            span(entry.expires_ms - now_ms)
-        ))
+    let (shard, holder) = (entry.shard_id, &entry.holder);
+    let left = span(entry.expires_ms - now_ms);
+    let message = format!("shard {shard} is leased to \"{holder}\" for another {left}");
+    let error = Code::NOT_SET_UP.error(message)
         .hint("Give this database a number of its own, or have the holder call shard_release(). If the holder is gone, wait.");
     if entry.holder == request.holder {
         return error.detail(
@@ -251,11 +228,10 @@ fn leased_to_another(entry: &Entry, request: &Request, now_ms: i64) -> Error {
 }
 
 fn clock_ahead(skew_ms: i64) -> Error {
-    Code::CLOCK
-        .error(format!(
-            "this server's clock is {} ahead of the coordinator's, and {} is the limit",
-            span(skew_ms),
-            span(MAX_SKEW_MS)
-        ))
-        .hint("Set whichever clock is wrong. No lease is granted or renewed until then.")
+    let (skew, limit) = (span(skew_ms), span(MAX_SKEW_MS));
+    let message = format!(
+        "this server's clock is {skew} ahead of the coordinator's, and {limit} is the limit"
+    );
+    let hint = "Set whichever clock is wrong. No lease is granted or renewed until then.";
+    Code::CLOCK.error(message).hint(hint)
 }

@@ -67,14 +67,9 @@ impl Outcomes {
     /// Returns the latest refusal for which `is_wanted` returns true.
     pub fn refusal(&self, is_wanted: impl Fn(&Notice) -> bool) -> Option<Error> {
         let oldest = self.refusals_made.saturating_sub(self.refusals.len());
-        for number in (oldest..self.refusals_made).rev() {
-            if let Some(refusal) = self.refusals[number % self.refusals.len()].as_ref()
-                && is_wanted(refusal)
-            {
-                return Some(refusal.error());
-            }
-        }
-        None
+        let numbers = (oldest..self.refusals_made).rev();
+        let mut notices = numbers.flat_map(|number| &self.refusals[number % self.refusals.len()]);
+        notices.find(|notice| is_wanted(notice)).map(Notice::error)
     }
 }
 
@@ -89,15 +84,13 @@ pub struct Contact {
 
 impl Contact {
     pub fn describe_skew(&self) -> String {
-        let direction = if self.skew_ms > 0 {
+        let side = if self.skew_ms > 0 {
             "ahead of"
         } else {
             "behind"
         };
-        format!(
-            "this server's clock is {} {direction} the coordinator's",
-            span(self.skew_ms.abs())
-        )
+        let skew = span(self.skew_ms.abs());
+        format!("this server's clock is {skew} {side} the coordinator's")
     }
 }
 
@@ -113,10 +106,7 @@ pub enum Topic {
 impl Topic {
     /// Returns whether a refusal on this topic applies to a connection that waits for `awaited`.
     pub fn covers(self, awaited: Self) -> bool {
-        match (self, awaited) {
-            (Self::Lease(Subject::All), Self::Lease(_)) => true,
-            _ => self == awaited,
-        }
+        self == awaited || matches!((self, awaited), (Self::Lease(Subject::All), Self::Lease(_)))
     }
 }
 
@@ -149,9 +139,7 @@ impl Notice {
     }
 
     pub fn error(&self) -> Error {
-        self.code
-            .error(self.message.as_str())
-            .detail(self.detail.as_str())
-            .hint(self.hint.as_str())
+        let error = self.code.error(self.message.as_str());
+        error.detail(self.detail.as_str()).hint(self.hint.as_str())
     }
 }

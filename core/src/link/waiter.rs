@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use super::{Contact, Mailbox, Outcomes, Topic};
+use super::{Contact, Mailbox, Notice, Outcomes, Topic};
 use crate::atomic::Ordering::SeqCst;
 use crate::error::{Error, Result, quoted};
 use crate::lock::Lock;
@@ -82,13 +82,9 @@ impl<'a, C: Client> Waiter<'a, C> {
             // Read the outcomes before calling `ready`. If one reply both grants our request and
             // carries a refusal, we then see the grant.
             let (refusal, has_failed) = mailbox.outcomes.with(|outcomes| {
-                let refusal = outcomes
-                    .refusal(|notice| notice.topic.covers(topic) && notice.is_after(last_exchange));
-                let has_failed = outcomes
-                    .failure
-                    .as_ref()
-                    .is_some_and(|notice| notice.is_after(last_exchange));
-                (refusal, has_failed)
+                let is_new = |notice: &Notice| notice.is_after(last_exchange);
+                let refusal = outcomes.refusal(|it| it.topic.covers(topic) && is_new(it));
+                (refusal, outcomes.failure.as_ref().is_some_and(is_new))
             });
             let waited_ms = client.monotonic_ms() - start_ms;
             self.waited_ms.set(waited_ms);
@@ -103,22 +99,14 @@ impl<'a, C: Client> Waiter<'a, C> {
             let woken = client.wake_worker();
             let left_ms = client.timeout_ms() - waited_ms;
             if left_ms <= 0 || (has_failed && retry == RetryPolicy::OneAttempt) {
-                return match woken {
-                    Ok(()) => Err(self.no_answer()),
-                    Err(error) => Err(Failure::Refused(error)),
-                };
+                return Err(woken.map_or_else(Failure::Refused, |()| self.no_answer()));
             }
             client.pause(waited_ms.min(left_ms));
         }
     }
 
     fn no_answer(&self) -> Failure {
-        let why = match self
-            .client
-            .mailbox()
-            .outcomes
-            .with(|outcomes| outcomes.failure)
-        {
+        let why = match self.client.mailbox().outcomes.with(|it| it.failure) {
             Some(failure) => failure.error().message.clone(),
             None => format!("no answer in {}", span(self.client.timeout_ms())),
         };
@@ -131,13 +119,10 @@ impl<'a, C: Client> Waiter<'a, C> {
         let mailbox = self.client.mailbox();
         let oldest_ms = self.client.monotonic_ms() - max_age_ms;
         self.wait(Topic::Hello, RetryPolicy::OneAttempt, || {
-            match mailbox.outcomes.with(|outcomes| outcomes.contact) {
-                Some(contact) if contact.monotonic_ms >= oldest_ms => Some(contact),
-                _ => {
-                    mailbox.hello_wanted.store(true, SeqCst);
-                    None
-                }
-            }
+            let contact = mailbox.outcomes.with(|outcomes| outcomes.contact);
+            let recent = contact.filter(|contact| contact.monotonic_ms >= oldest_ms);
+            mailbox.hello_wanted.fetch_or(recent.is_none(), SeqCst);
+            recent
         })
     }
 }

@@ -107,11 +107,8 @@ impl<H: WorkerHost> Worker<H> {
 
     /// Returns when the worker became idle, or `None` if it has work.
     pub fn idle_since_ms(&self) -> Option<i64> {
-        if self.exchange.is_none() && self.counters.is_empty() && self.holder.leases.is_empty() {
-            Some(self.last_exchange_ms)
-        } else {
-            None
-        }
+        let has_task = self.exchange.is_some() || !self.counters.is_empty();
+        (!has_task && self.holder.leases.is_empty()).then_some(self.last_exchange_ms)
     }
 
     /// Closes every permit and drops all other work, so that the next exchange releases the leases.
@@ -145,12 +142,8 @@ impl<H: WorkerHost> Worker<H> {
     /// which case it may have more to do at once.
     pub fn step(&mut self, host: &mut H, transport: &mut impl Transport) -> bool {
         self.holder.expire(host.monotonic_ms());
-        let mut exchange = match self.exchange.take() {
-            Some(exchange) => exchange,
-            None => match self.begin_exchange(host) {
-                Some(exchange) => exchange,
-                None => return false,
-            },
+        let Some(mut exchange) = self.exchange.take().or_else(|| self.begin_exchange(host)) else {
+            return false;
         };
         let Poll::Ready(outcome) = self.poll_exchange(host, transport, &mut exchange) else {
             self.exchange = Some(exchange);
@@ -173,14 +166,10 @@ impl<H: WorkerHost> Worker<H> {
         } else {
             self.lease_task(host).or_else(|| self.other_task(host))?
         };
-        let number = host
-            .mailbox()
-            .exchanges
-            .fetch_add(1, SeqCst)
-            .wrapping_add(1);
+        let earlier = host.mailbox().exchanges.fetch_add(1, SeqCst);
         self.did_leases_last = matches!(task, Task::Leases);
         Some(Exchange {
-            number,
+            number: earlier.wrapping_add(1),
             task,
             ask: None,
             lease_request: None,
@@ -189,18 +178,13 @@ impl<H: WorkerHost> Worker<H> {
 
     fn lease_task(&mut self, host: &H) -> Option<Task<H::Stock>> {
         let now_ms = host.monotonic_ms();
-        let is_due = self
-            .holder
-            .renew_at_ms()
-            .is_some_and(|at_ms| at_ms <= now_ms);
+        let is_due = self.holder.renew_at_ms().is_some_and(|ms| ms <= now_ms);
         if !host.mailbox().leases_wanted.swap(false, SeqCst) && !is_due {
             return None;
         }
         self.reload_leases(host);
-        if self.holder.leases.is_empty() && host.lease_demand().pick_up_to().is_none() {
-            return None;
-        }
-        Some(Task::Leases)
+        let needs_a_pick = host.lease_demand().pick_up_to().is_some();
+        (needs_a_pick || !self.holder.leases.is_empty()).then_some(Task::Leases)
     }
 
     fn reload_leases(&mut self, host: &H) {
@@ -216,12 +200,8 @@ impl<H: WorkerHost> Worker<H> {
         if self.counters.is_empty() && mailbox.ranges_wanted.swap(false, SeqCst) {
             self.counters = host.wanted_counters();
         }
-        while let Some(counter) = self.counters.pop_front() {
-            if counter.stock.is_still_wanted() {
-                return Some(Task::Range(counter));
-            }
-        }
-        None
+        let mut waiting = std::iter::from_fn(|| self.counters.pop_front());
+        (waiting.find(|counter| counter.stock.is_still_wanted())).map(Task::Range)
     }
 
     fn poll_exchange(
@@ -260,10 +240,7 @@ impl<H: WorkerHost> Worker<H> {
             skew_ms: host.clock_ms() - reply.about.clock_ms,
             monotonic_ms: host.monotonic_ms(),
         };
-        host.mailbox().outcomes.with(|outcomes| {
-            outcomes.contact = Some(contact);
-            outcomes.failure = None;
-        });
+        (host.mailbox().outcomes).with(|it| (it.contact, it.failure) = (Some(contact), None));
         self.retry_ms = 0;
         if contact.skew_ms.abs() > WARN_SKEW_MS {
             host.log(&Code::WARNING.error(contact.describe_skew()));
@@ -306,26 +283,18 @@ impl<H: WorkerHost> Worker<H> {
             Task::Range(_) => host.mailbox().ranges_wanted.store(true, SeqCst),
             Task::Hello => {}
         }
-        if is_refusal(error) {
-            host.mailbox()
-                .outcomes
-                .with(|outcomes| outcomes.failure = None);
-            record_refusal(host, number, topic, error);
-        } else {
-            let failure = Notice::new(number, topic, error);
-            host.mailbox()
-                .outcomes
-                .with(|outcomes| outcomes.failure = Some(failure));
-            host.log(error);
+        let failure = (!is_refusal(error)).then(|| Notice::new(number, topic, error));
+        host.mailbox().outcomes.with(|it| it.failure = failure);
+        match failure {
+            None => record_refusal(host, number, topic, error),
+            Some(_) => host.log(error),
         }
     }
 }
 
 fn record_refusal(host: &mut impl WorkerHost, exchange: u32, topic: Topic, error: &Error) {
     let refusal = Notice::new(exchange, topic, error);
-    host.mailbox()
-        .outcomes
-        .with(|outcomes| outcomes.add_refusal(refusal));
+    host.mailbox().outcomes.with(|it| it.add_refusal(refusal));
     host.log(error);
 }
 

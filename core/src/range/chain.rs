@@ -43,9 +43,7 @@ impl CurrentRange {
     }
 
     fn left(&self) -> u64 {
-        self.stop
-            .load(Acquire)
-            .saturating_sub(self.last.load(Acquire))
+        (self.stop.load(Acquire)).saturating_sub(self.last.load(Acquire))
     }
 
     /// Makes a portion available. `last` is written before `stop`, so a caller that reads the old
@@ -113,10 +111,7 @@ impl Chain {
     }
 
     fn drop_through(&mut self, value: i64) {
-        let gone = self.ranges[..self.len]
-            .iter()
-            .take_while(|range| range.last <= value)
-            .count();
+        let gone = self.ranges[..self.len].partition_point(|range| range.last <= value);
         self.ranges.copy_within(gone.., 0);
         self.len -= gone;
         if self.len > 0 {
@@ -127,15 +122,13 @@ impl Chain {
     /// Gives up the values in hand that are at or below `past`.
     pub fn discard_through(&mut self, cursor: &CurrentRange, past: i64) {
         self.drop_through(past);
-        cursor
-            .last
-            .fetch_max((past as u64 ^ BIAS).min(cursor.stop.load(Acquire)), AcqRel);
+        let last = (past as u64 ^ BIAS).min(cursor.stop.load(Acquire));
+        cursor.last.fetch_max(last, AcqRel);
     }
 
     fn queued(&self) -> u64 {
-        self.ranges[..self.len]
-            .iter()
-            .fold(0, |sum, range| sum.saturating_add(range.size()))
+        let sizes = self.ranges[..self.len].iter().map(|range| range.size());
+        sizes.fold(0, u64::saturating_add)
     }
 
     pub fn in_hand(&self, cursor: &CurrentRange) -> u64 {
@@ -145,22 +138,11 @@ impl Chain {
     /// Returns the lowest value in hand if `value` is in hand, and otherwise `None`.
     pub fn next_if_in_hand(&self, cursor: &CurrentRange, value: i64) -> Option<i64> {
         let (last, stop) = (cursor.last.load(Acquire), cursor.stop.load(Acquire));
-        let mut ranges: Vec<Range> = Vec::new();
-        if last < stop {
-            ranges.push(Range {
-                first: ((last + 1) ^ BIAS) as i64,
-                last: (stop ^ BIAS) as i64,
-            });
-        }
-        ranges.extend(&self.ranges[..self.len]);
-        if ranges
-            .iter()
-            .any(|range| (range.first..=range.last).contains(&value))
-        {
-            Some(ranges[0].first)
-        } else {
-            None
-        }
+        let open = (last < stop).then(|| ((last + 1) ^ BIAS) as i64..=(stop ^ BIAS) as i64);
+        let queued = self.ranges[..self.len].iter().map(|it| it.first..=it.last);
+        let mut ranges = open.into_iter().chain(queued).peekable();
+        let lowest = *ranges.peek()?.start();
+        ranges.any(|range| range.contains(&value)).then_some(lowest)
     }
 
     pub fn latest(&self) -> Option<Grant> {

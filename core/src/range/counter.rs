@@ -39,13 +39,10 @@ impl Counter {
         let (step, max_claim) = (self.step as u64, self.max_claim as u64);
         let (values, above) = match size {
             Size::Exactly(values) => (within("size", values, 1, self.max_claim)? as u64, None),
-            Size::About { values, above } => (
-                values
-                    .clamp(1, max_claim)
-                    .next_multiple_of(step)
-                    .min(max_claim),
-                above,
-            ),
+            Size::About { values, above } => {
+                let in_whole_steps = values.clamp(1, max_claim).next_multiple_of(step);
+                (in_whole_steps.min(max_claim), above)
+            }
         };
         let mut claimed: Result<Range> = Ok(Range::default());
         sequence.update(|found| {
@@ -60,10 +57,7 @@ impl Counter {
                     last: used.saturating_add_unsigned(values).min(self.max_value),
                 }),
             };
-            match &claimed {
-                Ok(range) => Some(range.last),
-                Err(_) => None,
-            }
+            claimed.as_ref().ok().map(|range| range.last)
         });
         let range = claimed?;
         sequence.make_durable()?;
@@ -78,22 +72,13 @@ impl Counter {
     /// Makes every later range start above `past`, durably.
     pub fn advance(&self, sequence: &mut impl Sequence, past: i64) -> Result<()> {
         if past > self.max_value {
-            return Err(Code::OUT_OF_RANGE
-                .error(format!(
-                    "{past} is above the max_value of counter {}, {}",
-                    quoted(&self.name),
-                    self.max_value
-                ))
-                .hint("Raise max_value with range_alter() first."));
+            let (name, highest) = (quoted(&self.name), self.max_value);
+            let message = format!("{past} is above the max_value of counter {name}, {highest}");
+            let hint = "Raise max_value with range_alter() first.";
+            return Err(Code::OUT_OF_RANGE.error(message).hint(hint));
         }
         // Write even if the counter is already past it, since that value may not be durable yet.
-        sequence.update(|found| {
-            if found.is_called || past > found.used() {
-                Some(found.used().max(past))
-            } else {
-                None
-            }
-        });
+        sequence.update(|it| (it.is_called || past > it.used()).then_some(it.used().max(past)));
         sequence.make_durable()
     }
 

@@ -99,15 +99,15 @@ impl<L: Lock<Chain>> Stock<L> {
         match Waiter::new(client).wait(topic, RetryPolicy::UntilTimeout, take) {
             Ok(value) => Ok(value),
             Err(Failure::Refused(error)) => Err(error),
-            Err(Failure::Silent(why)) => Err(Code::NO_RESOURCES
-                .error(format!(
-                    "could not get a range of counter {} within idgen.coordinator_timeout",
-                    quoted(name)
-                ))
-                .detail(why)
-                .hint(
-                    "No value is left in hand. Calls succeed again once the coordinator answers.",
-                )),
+            Err(Failure::Silent(why)) => {
+                let name = quoted(name);
+                let message = format!(
+                    "could not get a range of counter {name} within idgen.coordinator_timeout"
+                );
+                let hint =
+                    "No value is left in hand. Calls succeed again once the coordinator answers.";
+                Err(Code::NO_RESOURCES.error(message).detail(why).hint(hint))
+            }
         }
     }
 
@@ -137,10 +137,7 @@ impl<L: Lock<Chain>> Stock<L> {
 
     /// Applies the coordinator's answer to a claim.
     pub fn receive(&self, name: &str, answer: Result<Grant>) -> Result<()> {
-        let result = match answer {
-            Ok(grant) => self.chain.with(|chain| chain.accept(name, grant)),
-            Err(error) => Err(error),
-        };
+        let result = answer.and_then(|grant| self.chain.with(|chain| chain.accept(name, grant)));
         match &result {
             Ok(()) => {
                 self.has_gone_back.store(false, Relaxed);
@@ -171,11 +168,7 @@ impl<L: Lock<Chain>> Stock<L> {
 
     /// Returns the value that the counter's sequence should hold, or `None` until it has been read.
     pub fn ceiling(&self) -> Option<i64> {
-        if self.has_ceiling.load(Acquire) {
-            Some(self.ceiling.load(Acquire))
-        } else {
-            None
-        }
+        (self.has_ceiling.load(Acquire)).then(|| self.ceiling.load(Acquire))
     }
 
     /// Sets the first ceiling from the sequence. Fails if the sequence is below `recorded`, the
@@ -196,23 +189,17 @@ impl<L: Lock<Chain>> Stock<L> {
 
     /// Wraps the counter's sequence so that it never goes below what this server has handed out.
     pub fn guarded<'a, S: Sequence>(&'a self, sequence: &'a mut S) -> Guarded<'a, L, S> {
-        Guarded {
-            stock: self,
-            sequence,
-        }
+        Guarded(self, sequence)
     }
 }
 
 /// See [`Stock::guarded`].
-pub struct Guarded<'a, L, S> {
-    stock: &'a Stock<L>,
-    sequence: &'a mut S,
-}
+pub struct Guarded<'a, L, S>(&'a Stock<L>, &'a mut S);
 
 impl<L: Lock<Chain>, S: Sequence> Sequence for Guarded<'_, L, S> {
     fn update(&mut self, change: impl FnOnce(Position) -> Option<i64>) {
-        let stock = self.stock;
-        self.sequence.update(|found| {
+        let Self(stock, sequence) = self;
+        sequence.update(|found| {
             let mut position = found;
             let mut repair: Option<i64> = None;
             if let Some(ceiling) = stock.ceiling()
@@ -222,10 +209,7 @@ impl<L: Lock<Chain>, S: Sequence> Sequence for Guarded<'_, L, S> {
                 // was lowered, a crash before the repair is durable could repeat them.
                 stock.discard_through(found.used().max(ceiling));
                 if found.used() < ceiling {
-                    position = Position {
-                        last_value: ceiling,
-                        is_called: true,
-                    };
+                    (position.last_value, position.is_called) = (ceiling, true);
                     repair = Some(ceiling);
                 }
             }
@@ -236,6 +220,6 @@ impl<L: Lock<Chain>, S: Sequence> Sequence for Guarded<'_, L, S> {
     }
 
     fn make_durable(&mut self) -> Result<()> {
-        self.sequence.make_durable()
+        self.1.make_durable()
     }
 }

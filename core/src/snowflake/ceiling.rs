@@ -114,6 +114,18 @@ impl Ceiling<'_> {
         }
     }
 
+    fn time_above_ceiling(&self) -> i64 {
+        self.time_above(self.guard.ceiling())
+    }
+
+    /// Follows the sequence's value, and leaves that as it is.
+    pub(super) fn read(&self, sequence: &mut impl Sequence) {
+        sequence.update(|found| {
+            self.observe(found.last_value);
+            None
+        });
+    }
+
     /// Updates the guard from the sequence's value. Call it under the reservation lock.
     ///
     /// The floor moves above any value that someone else has put there, since even one below the
@@ -196,7 +208,7 @@ impl Ceiling<'_> {
         if fence_ms > self.guard.limit_ms.load(Acquire) {
             // Whoever is raising the ceiling keeps this lock until the ceiling is durable.
             let sequence = lock()?;
-            if fence_ms > self.time_above(self.guard.ceiling()) {
+            if fence_ms > self.time_above_ceiling() {
                 self.advance(sequence, self.layout.last_id_at(fence_ms - 1))?;
             }
         }
@@ -211,8 +223,7 @@ impl Ceiling<'_> {
     pub fn announce(&self, bits: u8) {
         let before = self.guard.announced.load(Acquire);
         if before | bits != before && (before | bits) & Turns::LOGICAL_SHARDS != 0 {
-            self.guard
-                .raise_floor(self.time_above(self.guard.ceiling()));
+            self.guard.raise_floor(self.time_above_ceiling());
         }
         self.guard.announced.fetch_or(bits, AcqRel);
     }
@@ -221,8 +232,7 @@ impl Ceiling<'_> {
     /// depend on the cursors, which someone else is about to rewind.
     pub fn protect_from_rewind(&self, now_ms: i64) {
         if self.time_ms() > now_ms + ORDINARY_LEAD_MS {
-            self.guard
-                .raise_floor(self.time_above(self.guard.ceiling()));
+            self.guard.raise_floor(self.time_above_ceiling());
         }
     }
 
@@ -238,10 +248,7 @@ impl Ceiling<'_> {
         rewind_cursors: impl FnOnce() -> i64,
     ) -> Result<i64> {
         let latest_ms = now_ms + ORDINARY_LEAD_MS;
-        sequence.update(|found| {
-            self.observe(found.last_value);
-            None
-        });
+        self.read(&mut sequence);
         self.guard.cancel_block();
         let mut position_ms = rewind_cursors().clamp(now_ms, latest_ms);
         let old_ms = self.time_ms();

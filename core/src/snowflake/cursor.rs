@@ -29,10 +29,9 @@ impl TickFormat {
             epoch_ms: layout.epoch_ms,
             unit_ms: layout.unit_ms,
             count_bits: layout.count_bits,
-            count_shift: if layout.count_bits == 0 {
-                0
-            } else {
-                layout.shifts().1
+            count_shift: match layout.count_bits {
+                0 => 0,
+                _ => layout.shifts().1,
             },
             origin_bits: layout.shard_bits + layout.node_bits,
         }
@@ -49,11 +48,8 @@ impl TickFormat {
     /// Returns the number of fixed places that a preset of this format takes. A narrow origin gets
     /// more than it needs, so that its cursors can lie in different cache lines.
     const fn places(self) -> usize {
-        1 << if self.origin_bits < 10 {
-            10
-        } else {
-            self.origin_bits
-        }
+        let bits = self.origin_bits;
+        1 << if bits < 10 { 10 } else { bits }
     }
 
     /// Returns the time of the last tick that a cursor with this value has issued or skipped.
@@ -131,10 +127,8 @@ impl CursorMap {
     /// in that layout as constant here.
     #[inline(always)]
     pub fn with_format_of(self, layout: &Layout) -> Self {
-        Self {
-            format: TickFormat::of(layout),
-            ..self
-        }
+        let format = TickFormat::of(layout);
+        Self { format, ..self }
     }
 
     /// Returns the indexes of its cursors in the presets' array, which may be none.
@@ -145,20 +139,14 @@ impl CursorMap {
     /// Returns the place of the cursor for an origin, which is an ID whose tick is zero.
     #[inline(always)]
     pub fn place(&self, origin: i64) -> CursorPlace {
-        let TickFormat {
-            count_bits,
-            count_shift,
-            origin_bits,
-            ..
-        } = self.format;
-        let below_count = origin as u64 & ((1 << count_shift) - 1);
-        let number = origin as u64 >> (count_shift + count_bits) << count_shift | below_count;
+        let format = self.format;
+        let (shift, origin_bits) = (format.count_shift, format.origin_bits);
+        let below_count = origin as u64 & ((1 << shift) - 1);
+        let number = origin as u64 >> (shift + format.count_bits) << shift | below_count;
         let Some(first_place) = self.first_place else {
-            let key = BlockKey {
-                format: self.format,
-                number: number / CURSORS_IN_A_BLOCK as u64,
-            };
-            return CursorPlace::Block(key, number as usize % CURSORS_IN_A_BLOCK);
+            let index = number as usize % CURSORS_IN_A_BLOCK;
+            let number = number / CURSORS_IN_A_BLOCK as u64;
+            return CursorPlace::Block(BlockKey { format, number }, index);
         };
         // Rotating the bits gives neighbouring shards a cache line each, so that databases do not
         // slow each other down. For `routed` it puts a node's shards side by side instead.
@@ -205,9 +193,7 @@ impl EvictedBlocks {
 
     /// Lowers the record to `now_ms`, if it is after `latest_ms`.
     pub fn rewind(&self, latest_ms: i64, now_ms: i64) {
-        _ = self
-            .0
-            .fetch_update(AcqRel, Acquire, |ms| (ms > latest_ms).then_some(now_ms));
+        _ = (self.0).fetch_update(AcqRel, Acquire, |ms| (ms > latest_ms).then_some(now_ms));
     }
 }
 
@@ -238,12 +224,8 @@ pub fn rewind(
             }
             protect_others();
             for (cursor, next) in part.iter().zip(values).filter(|(_, next)| is_ahead(*next)) {
-                _ = (cursor.0).compare_exchange(
-                    next,
-                    format.first_tick_after(now_ms),
-                    AcqRel,
-                    Acquire,
-                );
+                let rewound = format.first_tick_after(now_ms);
+                _ = cursor.0.compare_exchange(next, rewound, AcqRel, Acquire);
             }
         }
     }

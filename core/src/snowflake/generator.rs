@@ -79,8 +79,7 @@ impl Generator<'_> {
                     spare_ms = 0;
                 }
                 Err(Blocked::Ahead { at_ms }) => {
-                    // Read the clock again: others may have moved the guard while we were not
-                    // running.
+                    // Read the clock again, since others may have gone on while we were not running.
                     let now_ms = host.clock_ms();
                     let sleep_ms = at_ms - now_ms - rule.max_lead_ms;
                     if sleep_ms > 0 {
@@ -100,11 +99,9 @@ impl Generator<'_> {
             }
             attempts += 1;
         }
-        Err(Code::CLOCK
-            .error(format!(
-                "could not issue a snowflake in {MAX_ATTEMPTS} attempts"
-            ))
-            .detail("The clock or the generator's sequence moved each time."))
+        let message = format!("could not issue a snowflake in {MAX_ATTEMPTS} attempts");
+        let detail = "The clock or the generator's sequence moved each time.";
+        Err(Code::CLOCK.error(message).detail(detail))
     }
 
     /// Raises each ceiling that has less than [`SPARE_MS`] left above `at_ms`. It waits for a lock
@@ -118,10 +115,7 @@ impl Generator<'_> {
                 host.lock(Which::Shared, at_ms >= self.durable_limit_ms())?
             && is_due(self.durable_limit_ms())
         {
-            sequence.update(|found| {
-                self.shared.observe(found.last_value);
-                None
-            });
+            self.shared.read(&mut sequence);
             stands_alone = self.own.is_some()
                 && *self.shared.layout == Layout::UNIX_TIME
                 && at_ms > now_ms.max(self.shared.time_ms()) + ORDINARY_LEAD_MS;
@@ -130,11 +124,9 @@ impl Generator<'_> {
         if let Some(own) = self.own
             && self.shared.guard.floor_ms() <= at_ms
         {
-            let limit_ms = || {
-                own.guard.limit_ms.load(Acquire).min(match stands_alone {
-                    true => self.durable_limit_ms(),
-                    false => i64::MAX,
-                })
+            let limit_ms = || match stands_alone {
+                true => (own.guard.limit_ms.load(Acquire)).min(self.durable_limit_ms()),
+                false => own.guard.limit_ms.load(Acquire),
             };
             if is_due(limit_ms())
                 && let Some(sequence) = host.lock(Which::Own, at_ms >= limit_ms())?
@@ -150,13 +142,9 @@ impl Generator<'_> {
     }
 
     fn before_epoch(&self, now_ms: i64) -> Error {
-        Code::CLOCK
-            .error(format!(
-                "the clock is before the layout's epoch, {}",
-                iso(self.layout.epoch_ms)
-            ))
-            .detail(format!("The clock reads {}.", iso(now_ms)))
-            .hint("Set the server's clock.")
+        let (epoch, now) = (iso(self.layout.epoch_ms), iso(now_ms));
+        let error = Code::CLOCK.error(format!("the clock is before the layout's epoch, {epoch}"));
+        (error.detail(format!("The clock reads {now}."))).hint("Set the server's clock.")
     }
 
     fn ended(&self) -> Error {
@@ -182,14 +170,10 @@ fn too_far_behind(at_ms: i64, now_ms: i64, rule: ClockRule, permit: Option<&Perm
              Only if the clock once leapt ahead, see snowflake_rewind(), after which IDs can repeat.",
         )
     };
-    Code::CLOCK
-        .error(format!("the clock is {} behind {behind}", span(at_ms - now_ms)))
-        .detail(format!(
-            "The next ID would be dated {}, and the clock reads {}. idgen.max_clock_lead is {} and idgen.max_clock_wait is {}.",
-            iso(at_ms),
-            iso(now_ms),
-            span(rule.max_lead_ms),
-            span(rule.max_wait_ms)
-        ))
-        .hint(hint)
+    let (at, now) = (iso(at_ms), iso(now_ms));
+    let (lead, wait) = (span(rule.max_lead_ms), span(rule.max_wait_ms));
+    let message = format!("the clock is {} behind {behind}", span(at_ms - now_ms));
+    Code::CLOCK.error(message).hint(hint).detail(format!(
+        "The next ID would be dated {at}, and the clock reads {now}. idgen.max_clock_lead is {lead} and idgen.max_clock_wait is {wait}."
+    ))
 }

@@ -24,7 +24,7 @@ pub struct Layout {
 }
 
 impl Layout {
-    pub const DEFAULT: Self = Self::plain(1_735_689_600_000, 41, 13, 10);
+    pub const DEFAULT: Self = Self::plain(1_735_689_600_000, [41, 13, 10]);
     /// The preset `routed`. It has a node, and keeps the default layout's time and shard bits.
     pub const ROUTED: Self = Self {
         count_bits: 5,
@@ -36,15 +36,10 @@ impl Layout {
     /// every `js53` ID is below it, and no default ID is, since its time passed in January 2025.
     pub const LOWEST_UNNAMED_ID: i64 = 1 << 53;
     /// Unix milliseconds, above 20 bits that absorb a margin. A ceiling for any layout fits it.
-    pub const UNIX_TIME: Self = Self::plain(0, 43, 0, 20);
+    pub const UNIX_TIME: Self = Self::plain(0, [43, 0, 20]);
 
     /// Returns a layout with a unit of 1 ms, no node, and the shard above the count.
-    pub(super) const fn plain(
-        epoch_ms: i64,
-        time_bits: u8,
-        shard_bits: u8,
-        count_bits: u8,
-    ) -> Self {
+    pub(super) const fn plain(epoch_ms: i64, [time_bits, shard_bits, count_bits]: [u8; 3]) -> Self {
         Self {
             epoch_ms,
             unit_ms: 1,
@@ -67,6 +62,7 @@ impl Layout {
     }
 
     /// Returns the widths in bits of the time, the shard and the count.
+    #[inline]
     pub fn bits(&self) -> [u8; 3] {
         [self.time_bits, self.shard_bits, self.count_bits]
     }
@@ -102,15 +98,8 @@ impl Layout {
     /// uses.
     #[inline]
     pub fn as_plain(&self) -> Option<Self> {
-        if self.has_node() || self.unit_ms != 1 || self.shard_is_lowest {
-            return None;
-        }
-        Some(Self::plain(
-            self.epoch_ms,
-            self.time_bits,
-            self.shard_bits,
-            self.count_bits,
-        ))
+        let is_plain = !self.has_node() && self.unit_ms == 1 && !self.shard_is_lowest;
+        is_plain.then_some(Self::plain(self.epoch_ms, self.bits()))
     }
 
     #[inline]
@@ -122,10 +111,9 @@ impl Layout {
     /// the layout has one, and otherwise into the shard.
     #[inline]
     pub fn max_number(&self) -> i64 {
-        if self.has_node() {
-            self.max_node()
-        } else {
-            self.max_shard()
+        match self.has_node() {
+            true => self.max_node(),
+            false => self.max_shard(),
         }
     }
 
@@ -188,11 +176,7 @@ impl Layout {
     /// Returns the first unit whose IDs are all above `value`, or `max_unit() + 1` if there is
     /// none.
     pub(super) fn unit_above(&self, value: i64) -> u64 {
-        if value < 0 {
-            0
-        } else {
-            (value as u64 >> self.low_bits()).min(self.max_unit()) + 1
-        }
+        u64::try_from(value).map_or(0, |it| (it >> self.low_bits()).min(self.max_unit()) + 1)
     }
 
     /// Returns the highest ID of a unit, or the layout's highest ID if the unit is past its end.
@@ -230,11 +214,7 @@ impl Layout {
 
     #[inline]
     pub fn check_has_node(&self) -> Result<()> {
-        if self.has_node() {
-            Ok(())
-        } else {
-            Err(self.no_node())
-        }
+        self.has_node().then_some(()).ok_or_else(|| self.no_node())
     }
 
     #[cold]
@@ -251,11 +231,8 @@ impl Layout {
 
     #[inline]
     pub fn check_id(&self, id: i64) -> Result<u64> {
-        if id as u64 <= self.max_id() as u64 {
-            Ok(id as u64)
-        } else {
-            Err(self.not_an_id(id))
-        }
+        let is_an_id = id as u64 <= self.max_id() as u64;
+        (is_an_id.then_some(id as u64)).ok_or_else(|| self.not_an_id(id))
     }
 
     #[cold]
@@ -263,12 +240,10 @@ impl Layout {
         if id < 0 {
             return Code::INVALID_ARGUMENT.error(format!("snowflake must be 0 or more, not {id}"));
         }
-        Code::OUT_OF_RANGE
-            .error(format!(
-                "snowflake {id} is above the layout's highest ID, {}",
-                self.max_id()
-            ))
-            .hint("Pass the layout that the ID was made with.")
+        let highest = self.max_id();
+        let message = format!("snowflake {id} is above the layout's highest ID, {highest}");
+        let hint = "Pass the layout that the ID was made with.";
+        Code::OUT_OF_RANGE.error(message).hint(hint)
     }
 
     #[inline]
@@ -324,10 +299,7 @@ impl Layout {
 
     /// Returns the highest ID that is dated no later than `unix_ms`, or 0 before the epoch.
     pub fn last_id_at(&self, unix_ms: i64) -> i64 {
-        match self.unit_at(unix_ms) {
-            Some(unit) => self.last_id_of(unit),
-            None => 0,
-        }
+        (self.unit_at(unix_ms)).map_or(0, |unit| self.last_id_of(unit))
     }
 
     /// Returns the lowest ID that is dated no earlier than `unix_us`, or `None` if there is none.
@@ -342,8 +314,7 @@ impl Layout {
 
     /// Returns the highest ID that is dated no later than `unix_us`, or `None` before the epoch.
     pub fn last_id_until(&self, unix_us: i64) -> Option<i64> {
-        let unit = self.unit_at(unix_us.div_euclid(1000))?;
-        Some(self.last_id_of(unit))
+        Some(self.last_id_of(self.unit_at(unix_us.div_euclid(1000))?))
     }
 
     /// Returns the lowest ID of the unit that contains a time, clamped to the layout's range of

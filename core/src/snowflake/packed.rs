@@ -17,10 +17,7 @@ const SHARD_BITS: u32 = 32;
 impl Layout {
     /// Packs everything in the layout except its epoch into one number.
     pub fn packed_fields(&self) -> i64 {
-        let node_place = self
-            .node_shifts()
-            .iter()
-            .position(|shift| *shift == self.node_shift);
+        let node_place = (self.node_shifts().iter()).position(|shift| *shift == self.node_shift);
         (i64::from(self.node_bits) << 2 | node_place.unwrap_or(0) as i64) << FIELDS_BITS
             | i64::from(self.unit_ms) << 17
             | i64::from(self.time_bits) << 11
@@ -31,10 +28,9 @@ impl Layout {
 
     /// Returns the node's possible bit offsets: below, between and above the shard and the count.
     fn node_shifts(&self) -> [u8; 3] {
-        let lowest_bits = if self.shard_is_lowest {
-            self.shard_bits
-        } else {
-            self.count_bits
+        let lowest_bits = match self.shard_is_lowest {
+            true => self.shard_bits,
+            false => self.count_bits,
         };
         [0, lowest_bits, self.shard_bits + self.count_bits]
     }
@@ -54,11 +50,8 @@ impl Layout {
         };
         layout.node_shift = *layout.node_shifts().get(node as usize & 3)?;
         // A round trip through the parser checks that the layout is valid.
-        if layout.packed_fields() == fields && Self::parse(&layout.to_string()) == Ok(layout) {
-            Some(layout)
-        } else {
-            None
-        }
+        let is_valid = Self::parse(&layout.to_string()) == Ok(layout);
+        (is_valid && layout.packed_fields() == fields).then_some(layout)
     }
 }
 
@@ -87,10 +80,7 @@ impl Mark {
 
     /// Returns the MINVALUE and MAXVALUE that encode this mark.
     pub fn bounds(&self) -> (i64, i64) {
-        let shard: i64 = match self.shard {
-            Some(shard) => i64::from(shard) + 1,
-            None => 0,
-        };
+        let shard: i64 = self.shard.map_or(0, |shard| i64::from(shard) + 1);
         let fields = self.layout.packed_fields();
         let shard_and_fields = shard << FIELDS_BITS | fields & FIELDS_MASK;
         let node_and_epoch =
@@ -98,10 +88,8 @@ impl Mark {
         // Stay below the default MAXVALUE, so that default bounds are never read as a mark.
         let max_value = i64::MAX - 1 - node_and_epoch;
         let checksum = (shard_and_fields ^ max_value) % 13 + 1;
-        (
-            -(checksum << (FIELDS_BITS + SHARD_BITS) | shard_and_fields),
-            max_value,
-        )
+        let min_value = -(checksum << (FIELDS_BITS + SHARD_BITS) | shard_and_fields);
+        (min_value, max_value)
     }
 
     pub fn from_bounds(min_value: i64, max_value: i64) -> Option<Self> {
@@ -117,11 +105,6 @@ impl Mark {
             0 => None,
             stored => Some(layout.check_shard(stored - 1).ok()? as i32),
         };
-        let mark = Self { layout, shard };
-        if mark.bounds() == (min_value, max_value) {
-            Some(mark)
-        } else {
-            None
-        }
+        Some(Self { layout, shard }).filter(|mark| mark.bounds() == (min_value, max_value))
     }
 }

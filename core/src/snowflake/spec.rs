@@ -6,30 +6,26 @@ use super::{Layout, TickFormat};
 use crate::error::{Code, Error, Result, quoted};
 use crate::time::iso;
 
-const SONYFLAKE: Layout = Layout {
-    unit_ms: 10,
-    shard_is_lowest: true,
-    ..Layout::plain(1_735_689_600_000, 39, 16, 8)
-};
+const fn sonyflake(epoch_ms: i64) -> Layout {
+    Layout {
+        unit_ms: 10,
+        shard_is_lowest: true,
+        ..Layout::plain(epoch_ms, [39, 16, 8])
+    }
+}
 
 /// The named layouts. `sonyflake_v2` is another name for `sonyflake`.
 pub const PRESETS: [(&str, Layout); 10] = [
     ("idgen", Layout::DEFAULT),
     ("routed", Layout::ROUTED),
-    ("instagram", Layout::plain(1_314_220_021_721, 41, 13, 10)),
-    ("twitter", Layout::plain(1_288_834_974_657, 41, 10, 12)),
-    ("discord", Layout::plain(1_420_070_400_000, 42, 10, 12)),
-    ("pgedge", Layout::plain(1_672_531_200_000, 41, 10, 12)),
-    ("sonyflake", SONYFLAKE),
-    (
-        "sonyflake_v1",
-        Layout {
-            epoch_ms: 1_409_529_600_000,
-            ..SONYFLAKE
-        },
-    ),
-    ("mastodon", Layout::plain(0, 48, 0, 16)),
-    ("js53", Layout::plain(1_735_689_600_000, 40, 5, 8)),
+    ("instagram", Layout::plain(1_314_220_021_721, [41, 13, 10])),
+    ("twitter", Layout::plain(1_288_834_974_657, [41, 10, 12])),
+    ("discord", Layout::plain(1_420_070_400_000, [42, 10, 12])),
+    ("pgedge", Layout::plain(1_672_531_200_000, [41, 10, 12])),
+    ("sonyflake", sonyflake(1_735_689_600_000)),
+    ("sonyflake_v1", sonyflake(1_409_529_600_000)),
+    ("mastodon", Layout::plain(0, [48, 0, 16])),
+    ("js53", Layout::plain(1_735_689_600_000, [40, 5, 8])),
 ];
 
 const FIELDS: [&str; 6] = ["epoch", "unit", "time", "shard", "node", "sequence"];
@@ -99,20 +95,12 @@ fn small_epoch(text: &str) -> Option<(String, String)> {
     if !TOO_SMALL.contains(&epoch_ms) {
         return None;
     }
-    let message = format!(
-        "epoch={epoch_ms} is read as Unix milliseconds, which is {}",
-        iso(epoch_ms)
-    );
+    let time = iso(epoch_ms);
+    let message = format!("epoch={epoch_ms} is read as Unix milliseconds, which is {time}");
+    let (year, month, day) = (epoch_ms / 10_000, epoch_ms / 100 % 100, epoch_ms % 100);
     let meant = match epoch_ms {
         ..=9_999 => format!("{epoch_ms:04}-01-01"),
-        10_000_101..=99_991_231 => {
-            format!(
-                "{}-{:02}-{:02}",
-                epoch_ms / 10_000,
-                epoch_ms / 100 % 100,
-                epoch_ms % 100
-            )
-        }
+        10_000_101..=99_991_231 => format!("{year}-{month:02}-{day:02}"),
         seconds => format!("{seconds}000"),
     };
     Some((message, format!("Write epoch={meant}.")))
@@ -122,28 +110,17 @@ fn small_epoch(text: &str) -> Option<(String, String)> {
 /// Someone who changes the shard's width also changes another width, to use or to free the bits.
 fn shard_as_a_number(text: &str) -> Option<(String, String)> {
     let bits: u8 = value_of("shard", text)?.parse().ok()?;
-    for other_width in ["time", "node", "sequence"] {
-        if value_of(other_width, text).is_some() {
-            return None;
-        }
-    }
+    let is_alone = ["time", "node", "sequence"].map(|field| value_of(field, text)) == [None; 3];
     let message = format!("shard={bits} in a layout is a width in bits, and not a shard's number");
-    Some((
-        message,
-        format!("Leave it out, and call idgen_set_shard({bits})."),
-    ))
+    let cure = format!("Leave it out, and call idgen_set_shard({bits}).");
+    is_alone.then_some((message, cure))
 }
 
 /// Prints the canonical form, which parses back to the same layout.
 impl fmt::Display for Layout {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "epoch={}, unit={}ms, time={}",
-            iso(self.epoch_ms),
-            self.unit_ms,
-            self.time_bits
-        )?;
+        let (epoch, unit, time) = (iso(self.epoch_ms), self.unit_ms, self.time_bits);
+        write!(f, "epoch={epoch}, unit={unit}ms, time={time}")?;
         for name in order_of(self) {
             if name != "node" || self.has_node() {
                 write!(f, ", {name}={}", bits_of(self, name))?;
@@ -164,10 +141,9 @@ fn bits_of(layout: &Layout, field: &str) -> u8 {
 /// Returns the names of the fields below the time, from high bits to low. If the node's position
 /// makes no difference to any ID, the node is listed in the middle.
 fn order_of(layout: &Layout) -> [&'static str; 3] {
-    let (high, low) = if layout.shard_is_lowest {
-        ("sequence", "shard")
-    } else {
-        ("shard", "sequence")
+    let (high, low) = match layout.shard_is_lowest {
+        true => ("sequence", "shard"),
+        false => ("shard", "sequence"),
     };
     if !layout.has_node() || layout.node_shift == bits_of(layout, low) {
         [high, "node", low]
@@ -181,20 +157,12 @@ fn order_of(layout: &Layout) -> [&'static str; 3] {
 /// Sets the order of the fields below the time. The position of a field with no bits is ignored, so
 /// orders that give the same IDs also give equal layouts.
 fn set_order(layout: &mut Layout, order: [&str; 3]) {
-    let below = |field: &'static str| {
-        order
-            .into_iter()
-            .skip_while(move |name| *name != field)
-            .skip(1)
-    };
+    let below = |field| order.into_iter().rev().take_while(move |it| *it != field);
     layout.shard_is_lowest = layout.shard_bits > 0
         && layout.count_bits > 0
         && below("sequence").any(|field| field == "shard");
-    layout.node_shift = if layout.has_node() {
-        below("node").map(|field| bits_of(layout, field)).sum()
-    } else {
-        0
-    };
+    let below_node: u8 = below("node").map(|field| bits_of(layout, field)).sum();
+    layout.node_shift = if layout.has_node() { below_node } else { 0 };
 }
 
 fn invalid(text: &str, problem: &str) -> Error {
@@ -206,21 +174,15 @@ fn invalid(text: &str, problem: &str) -> Error {
 }
 
 fn preset(name: &str) -> Option<Layout> {
-    let name = if name == "sonyflake_v2" {
-        "sonyflake"
-    } else {
-        name
+    let name = match name {
+        "sonyflake_v2" => "sonyflake",
+        name => name,
     };
-    PRESETS
-        .iter()
-        .find(|(known, _)| *known == name)
-        .map(|(_, layout)| *layout)
+    Some(PRESETS.iter().find(|(known, _)| *known == name)?.1)
 }
 
 fn without_case_and_spaces(text: &str) -> String {
-    text.split_whitespace()
-        .collect::<String>()
-        .to_ascii_lowercase()
+    String::from_iter(text.split_whitespace()).to_ascii_lowercase()
 }
 
 fn quoted_as_typed(text: &str) -> String {
@@ -229,13 +191,12 @@ fn quoted_as_typed(text: &str) -> String {
 
 fn parse_fields(text: &str) -> std::result::Result<Layout, String> {
     let mut parts = text.split(',').peekable();
-    let base = match parts.next_if(|part| !part.contains('=')) {
-        Some(name) => match preset(&without_case_and_spaces(name)) {
-            Some(layout) => Some(layout),
-            None => return Err(format!("unknown preset {}", quoted_as_typed(name))),
-        },
-        None => None,
-    };
+    let unknown = |name: &str| format!("unknown preset {}", quoted_as_typed(name));
+    let find = |name: &str| preset(&without_case_and_spaces(name)).ok_or_else(|| unknown(name));
+    let base = parts
+        .next_if(|it| !it.contains('='))
+        .map(find)
+        .transpose()?;
     let mut layout = base.unwrap_or(Layout::DEFAULT);
     let mut order: [&str; 3] = order_of(&layout);
     let mut seen: Vec<&str> = Vec::new();
@@ -252,16 +213,11 @@ fn parse_fields(text: &str) -> std::result::Result<Layout, String> {
         }
         let value = &without_case_and_spaces(typed_value);
         let bad_value = |limit: &str| {
-            format!(
-                "field \"{field}\" must be {limit}, not {}",
-                quoted_as_typed(typed_value)
-            )
+            let typed = quoted_as_typed(typed_value);
+            format!("field \"{field}\" must be {limit}, not {typed}")
         };
         let bits = |low: u8, high: u8| {
-            let bits = value
-                .parse::<u8>()
-                .ok()
-                .filter(|bits| (low..=high).contains(bits));
+            let bits = value.parse().ok().filter(|it| (low..=high).contains(it));
             bits.ok_or_else(|| bad_value(&format!("{low} to {high} bits")))
         };
         match field {
@@ -287,12 +243,9 @@ fn parse_fields(text: &str) -> std::result::Result<Layout, String> {
     }
     // Reorder the fields that the text names: they take the positions that they had between them,
     // in the order in which the text lists them. The other fields stay where they are.
-    let written: Vec<&str> = seen
-        .into_iter()
-        .filter(|field| order.contains(field))
-        .collect();
-    let places = order.iter_mut().filter(|field| written.contains(field));
-    for (place, field) in places.zip(&written) {
+    seen.retain(|field| order.contains(field));
+    let places = order.iter_mut().filter(|field| seen.contains(field));
+    for (place, field) in places.zip(&seen) {
         *place = field;
     }
     set_order(&mut layout, order);
@@ -319,28 +272,17 @@ fn check_size(layout: &Layout) -> std::result::Result<(), String> {
 }
 
 fn parse_unit_ms(value: &str) -> Option<u16> {
-    let ms: u16 = match value.strip_suffix("ms") {
-        Some(ms) => ms.parse().ok()?,
-        None => value
-            .strip_suffix('s')?
-            .parse::<u16>()
-            .ok()?
-            .checked_mul(1000)?,
+    let (number, scale) = match value.strip_suffix("ms") {
+        Some(ms) => (ms, 1),
+        None => (value.strip_suffix('s')?, 1000),
     };
-    if (1..=1000).contains(&ms) {
-        Some(ms)
-    } else {
-        None
-    }
+    let ms = number.parse::<u16>().ok()?.checked_mul(scale)?;
+    (1..=1000).contains(&ms).then_some(ms)
 }
 
 fn parse_epoch_ms(value: &str) -> Option<i64> {
     let ms = value.parse::<i64>().ok().or_else(|| parse_iso_ms(value))?;
-    if EPOCHS_MS.contains(&ms) {
-        Some(ms)
-    } else {
-        None
-    }
+    EPOCHS_MS.contains(&ms).then_some(ms)
 }
 
 fn parse_iso_ms(value: &str) -> Option<i64> {
@@ -355,11 +297,7 @@ fn parse_iso_ms(value: &str) -> Option<i64> {
             value = without_zone.into();
         }
         // The parser has removed all spaces, including the one between a date and its time.
-        if value
-            .as_bytes()
-            .get(DATE_LEN)
-            .is_some_and(u8::is_ascii_digit)
-        {
+        if let Some(b'0'..=b'9') = value.as_bytes().get(DATE_LEN) {
             value.insert(DATE_LEN, 'T');
         }
     }
@@ -370,9 +308,5 @@ fn parse_iso_ms(value: &str) -> Option<i64> {
             .ok()?,
     };
     let is_whole_ms = time.subsec_nanosecond() % 1_000_000 == 0;
-    if is_whole_ms {
-        Some(time.as_millisecond())
-    } else {
-        None
-    }
+    is_whole_ms.then_some(time.as_millisecond())
 }

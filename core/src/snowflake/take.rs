@@ -22,25 +22,25 @@ pub struct Generator<'a> {
 /// Why no ID was issued. `at_ms` is the time that it would have had.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Blocked {
+    /// The clock is before the layout's epoch.
     BeforeEpoch,
+    /// The layout has no IDs left.
     Ended,
     /// That time is too far ahead of the clock.
-    Ahead {
-        at_ms: i64,
-    },
+    Ahead { at_ms: i64 },
     /// The lease does not cover that time.
-    Unleased {
-        at_ms: i64,
-    },
+    Unleased { at_ms: i64 },
     /// That time is not far enough below a ceiling.
-    Unreserved {
-        at_ms: i64,
-    },
+    Unreserved { at_ms: i64 },
     /// The database has not announced what [`Turns`] demands.
     Unannounced,
 }
 
-impl Generator<'_> {
+impl<'a> Generator<'a> {
+    #[inline(always)]
+    pub fn with_own(self, own: Option<Ceiling<'a>>) -> Self {
+        Self { own, ..self }
+    }
     /// Returns the time before which a flushed ceiling covers this generator's IDs.
     #[inline(always)]
     pub(super) fn durable_limit_ms(&self) -> i64 {
@@ -63,12 +63,7 @@ impl Generator<'_> {
         spare_ms: i64,
         permit: Option<&Permit>,
     ) -> Result<i64, Blocked> {
-        let Self {
-            layout,
-            cursor,
-            origin,
-            ..
-        } = *self;
+        let (layout, cursor, origin) = (self.layout, self.cursor, self.origin);
         let now = layout.unit_at(now_ms).ok_or(Blocked::BeforeEpoch)?;
         let mut next = cursor.0.load(Acquire);
         // A retry means that another caller got a tick. The block is finite, so the loop ends.

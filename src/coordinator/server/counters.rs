@@ -4,6 +4,7 @@
 use idgen_core::error::{Code, Error, Result, quoted, within};
 use idgen_core::inline::InlineStr;
 use idgen_core::range::{Counter, Grant, Range, Size};
+use idgen_core::sequence::Position;
 use pgrx::pg_sys::Oid;
 
 use super::ledger;
@@ -14,23 +15,15 @@ use crate::pg::shared_memory::Pinned;
 use crate::shared::{self, CounterKey, CounterSlot, MAX_COUNTER_NAME_LEN, RangeSource};
 
 pub fn check_name(name: &str) -> Result<()> {
-    within(
-        "the length of a counter's name, in bytes,",
-        name.len() as i64,
-        1,
-        MAX_COUNTER_NAME_LEN as i64,
-    )?;
-    Ok(())
+    let what = "the length of a counter's name, in bytes,";
+    within(what, name.len() as i64, 1, MAX_COUNTER_NAME_LEN as i64).map(drop)
 }
 
 pub fn unknown(namespace: &str, name: &str) -> Error {
-    Code::UNKNOWN
-        .error(format!(
-            "counter {} does not exist in namespace {}",
-            quoted(name),
-            quoted(namespace)
-        ))
-        .hint("Create it with range_create() on the coordinator.")
+    let (name, namespace) = (quoted(name), quoted(namespace));
+    let message = format!("counter {name} does not exist in namespace {namespace}");
+    let hint = "Create it with range_create() on the coordinator.";
+    Code::UNKNOWN.error(message).hint(hint)
 }
 
 pub fn dropped(namespace: &str, name: &str) -> Error {
@@ -49,19 +42,10 @@ pub fn stock(source: RangeSource, name: &str) -> Result<Pinned<CounterSlot>> {
 /// Returns the highest value that the counter with this sequence has handed out. Returns `None` if
 /// no counter has the sequence, or if it cannot be read now.
 pub fn used(sequence: Oid) -> Result<Option<i64>> {
-    if !extension::has_rows(
-        "SELECT FROM _idgen.counters WHERE seq = $1",
-        &[sequence.into()],
-    )? {
-        return Ok(None);
-    }
-    let Ok(Some(open)) = OpenSequence::without_waiting(sequence) else {
-        return Ok(None);
-    };
-    match open.read() {
-        Ok(position) => Ok(Some(position.used())),
-        Err(_) => Ok(None),
-    }
+    let sql = "SELECT FROM _idgen.counters WHERE seq = $1";
+    let read = || OpenSequence::without_waiting(sequence).ok()??.read().ok();
+    let is_counter = extension::has_rows(sql, &[sequence.into()])?;
+    Ok(is_counter.then(read).flatten().map(Position::used))
 }
 
 /// A counter that cannot be altered or dropped while this lasts.
@@ -76,10 +60,9 @@ pub struct OpenCounter {
 impl OpenCounter {
     pub fn new(namespace: &str, name: &str) -> Result<Self> {
         let load = || -> Result<(Oid, Counter, i64)> {
-            let mut rows = extension::query(
-                include_str!("load_counter.sql"),
-                &[namespace.into(), name.into()],
-                |row| {
+            let parameters = [namespace.into(), name.into()];
+            let mut rows =
+                extension::query(include_str!("load_counter.sql"), &parameters, |row| {
                     let counter = Counter {
                         name: name.into(),
                         max_value: row.get(c"max_value"),
@@ -87,8 +70,7 @@ impl OpenCounter {
                         max_claim: row.get(c"max_claim"),
                     };
                     Ok((row.get(c"seq"), counter, row.get(c"floor")))
-                },
-            )?;
+                })?;
             rows.pop().ok_or_else(|| unknown(namespace, name))
         };
         let (oid, ..) = load()?;
@@ -111,14 +93,11 @@ impl OpenCounter {
     }
 
     pub fn lock(self) -> Result<LockedCounter> {
-        let stock = stock(
-            RangeSource::Sequence(self.sequence.oid()),
-            &self.counter.name,
-        )?;
+        let source = RangeSource::Sequence(self.sequence.oid());
         Ok(LockedCounter {
+            stock: stock(source, &self.counter.name)?,
             counter: self.counter,
             start_above: self.start_above,
-            stock,
             sequence: self.sequence.lock()?,
         })
     }
@@ -139,13 +118,8 @@ impl LockedCounter {
         if self.stock.ceiling().is_some() {
             return Ok(None);
         }
-        let parameters = [self.sequence.open.oid().into()];
-        Ok(
-            extension::query(include_str!("highest_recorded.sql"), &parameters, |row| {
-                Ok(row.get(c"last_id"))
-            })?
-            .pop(),
-        )
+        let sql = include_str!("highest_recorded.sql");
+        Ok(extension::column(c"last_id", sql, &[self.sequence.open.oid().into()])?.pop())
     }
 
     pub fn claim(&mut self, size: Size) -> Result<Grant> {
@@ -160,11 +134,8 @@ impl LockedCounter {
             self.advance(self.start_above.min(self.counter.max_value))?;
         }
         if let Some(recorded) = self.highest_recorded()? {
-            self.stock.start_from_ledger(
-                &self.counter.name,
-                self.sequence.open.read()?,
-                recorded,
-            )?;
+            let (name, found) = (&self.counter.name, self.sequence.open.read()?);
+            self.stock.start_from_ledger(name, found, recorded)?;
         }
         self.counter
             .claim(&mut self.stock.guarded(&mut self.sequence), size)
@@ -180,13 +151,9 @@ impl LockedCounter {
 
     /// Makes every later range start above `past`, and above the ledger.
     pub fn advance(&mut self, past: i64) -> Result<()> {
-        let recorded = self
-            .highest_recorded()?
-            .unwrap_or(past)
-            .min(self.counter.max_value);
-        self.counter.advance(
-            &mut self.stock.guarded(&mut self.sequence),
-            past.max(recorded),
-        )
+        let recorded = self.highest_recorded()?.unwrap_or(past);
+        let past = past.max(recorded.min(self.counter.max_value));
+        let sequence = &mut self.stock.guarded(&mut self.sequence);
+        self.counter.advance(sequence, past)
     }
 }

@@ -10,7 +10,7 @@ use idgen_core::range::Range;
 use pgrx::pg_sys::Oid;
 
 use crate::extension;
-use crate::pg::local::{Local, Once};
+use crate::pg::local::Local;
 use crate::pg::lock::ReservationLock;
 use crate::pg::sequence::OpenSequence;
 use crate::pg::{events, transaction};
@@ -25,18 +25,11 @@ static TO_TRIM: Local<BTreeSet<u32>> = Local::new(BTreeSet::new());
 
 /// Adds a range to the ledger. With no `holder`, the row names this connection's client.
 pub fn add(sequence: Oid, range: Range, holder: Option<&str>) -> Result<()> {
-    static SUBSCRIBED: Once = Once::new();
-    SUBSCRIBED.run(|| {
-        events::before_commit(trim);
-        events::on_transaction_end(|| TO_TRIM.with(BTreeSet::clear));
-    });
+    events::BEFORE_COMMIT.subscribe(trim);
+    events::TRANSACTION_END.subscribe(|| TO_TRIM.with(BTreeSet::clear));
     TO_TRIM.with(|counters| counters.insert(sequence.to_u32()));
-    let parameters = [
-        sequence.into(),
-        range.first.into(),
-        range.last.into(),
-        holder.unwrap_or_default().into(),
-    ];
+    let (first, last, holder) = (range.first, range.last, holder.unwrap_or_default());
+    let parameters = [sequence.into(), first.into(), last.into(), holder.into()];
     extension::execute(include_str!("add_to_ledger.sql"), &parameters)
 }
 
@@ -52,16 +45,13 @@ fn trim() -> Result<()> {
         }
         // This transaction may have dropped the counter, or the extension.
         let sequence = Oid::from(sequence);
-        let (Ok(Some(_open)), Ok(ledger)) = (
-            OpenSequence::without_waiting(sequence),
-            extension::state_relation("ledger"),
-        ) else {
+        let open = OpenSequence::without_waiting(sequence);
+        let (Ok(Some(_)), Ok(ledger)) = (&open, extension::state_relation("ledger")) else {
             continue;
         };
         // Let one transaction trim at a time. Under REPEATABLE READ, it is an error to meet a row
         // that another has just deleted.
-        if let Some(lock) = ReservationLock::acquire(ledger, false) {
-            lock.keep_until_commit();
+        if ReservationLock::hold(ledger, false) {
             extension::execute(include_str!("trim_ledger.sql"), &[sequence.into()])?;
         }
     }

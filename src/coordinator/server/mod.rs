@@ -26,12 +26,11 @@ export!(serve, confirm, has_own_counters);
 /// Answers a shard's request. The reply must not be sent until the transaction commits durably.
 fn serve<'a>(call: &'a Call, request: Text) -> Result<NewText<'a>> {
     check_writable(call)?;
-    let request: Request = serde_json::from_str(&request.to_str_within(MAX_REQUEST_BYTES)?)
-        .map_err(|error| {
-            Code::INVALID_ARGUMENT
-                .error(format!("invalid request from a shard: {error}"))
-                .hint("Upgrade the coordinator before its shards.")
-        })?;
+    let request = request.to_str_within(MAX_REQUEST_BYTES)?;
+    let request: Request = serde_json::from_str(&request).map_err(|error| {
+        let error = Code::INVALID_ARGUMENT.error(format!("invalid request from a shard: {error}"));
+        error.hint("Upgrade the coordinator before its shards.")
+    })?;
     let answer = match request.ask {
         Ask::Hello => Answer::Hello,
         Ask::Claim {
@@ -39,8 +38,7 @@ fn serve<'a>(call: &'a Call, request: Text) -> Result<NewText<'a>> {
             counter,
             size,
         } => {
-            // Keep lock waits short: the shard's other counters and its leases wait behind this
-            // request.
+            // Keep lock waits short, since the shard's other counters and its leases wait behind.
             extension::execute("SELECT set_config('lock_timeout', '200ms', true)", &[])?;
             let mut counter = OpenCounter::new(&request.namespace, &counter)?.lock()?;
             let grant = counter.claim(size)?;
@@ -49,14 +47,9 @@ fn serve<'a>(call: &'a Call, request: Text) -> Result<NewText<'a>> {
         }
         Ask::Lease(lease) => Answer::Lease(leases::serve(&request.namespace, &lease)?),
     };
-    NewText::new(
-        call,
-        &serde_json::json!(Reply {
-            answer,
-            about: about()?
-        })
-        .to_string(),
-    )
+    let about = about()?;
+    let reply = serde_json::json!(Reply { answer, about });
+    NewText::new(call, &reply.to_string())
 }
 
 fn confirm(call: &Call) -> Result<()> {
@@ -87,26 +80,25 @@ pub fn is_serving() -> Result<bool> {
 /// Returns the namespace. Fails, naming `function`, if this database's coordinator is another one.
 pub fn check_is_coordinator(function: &str) -> Result<String> {
     settings::fail_if_a_setting_was_rejected()?;
-    let Some(server) = settings::coordinator() else {
-        if is_citus_worker()? {
-            return Err(Code::NOT_SET_UP
-                .error(format!("cannot run {function}() on a Citus worker"))
-                .hint("Connect to the coordinator, and run it there."));
+    let (place, detail) = match settings::coordinator() {
+        None if is_citus_worker()? => ("a Citus worker".into(), String::new()),
+        None => return Ok(settings::namespace()),
+        Some(server) => {
+            let detail = match is_own_coordinator() {
+                Ok(true) => return Ok(settings::namespace()),
+                Ok(false) => String::new(),
+                Err(failure) => failure.reason(),
+            };
+            let place = format!(
+                "a shard: its coordinator is foreign server {}",
+                quoted(&server)
+            );
+            (place, detail)
         }
-        return Ok(settings::namespace());
     };
-    let detail = match is_own_coordinator() {
-        Ok(true) => return Ok(settings::namespace()),
-        Ok(false) => String::new(),
-        Err(failure) => failure.reason(),
-    };
-    Err(Code::NOT_SET_UP
-        .error(format!(
-            "cannot run {function}() on a shard: its coordinator is foreign server {}",
-            quoted(&server)
-        ))
-        .detail(detail)
-        .hint("Connect to the coordinator, and run it there."))
+    let error = Code::NOT_SET_UP.error(format!("cannot run {function}() on {place}"));
+    let hint = "Connect to the coordinator, and run it there.";
+    Err(error.detail(detail).hint(hint))
 }
 
 fn is_citus_worker() -> Result<bool> {

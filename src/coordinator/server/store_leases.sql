@@ -1,8 +1,8 @@
--- Writes entries of namespace $1, given as an array for each column.
-INSERT INTO _idgen.leases (
-    namespace, shard_id, holder, token, run, state, picked,
-    expires_ms, inherited_ms, settled_ms, watermark_ms)
-SELECT $1, * FROM unnest($2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
+-- Writes entries of namespace $1, which $2 has as a JSON array.
+INSERT INTO _idgen.leases
+SELECT $1, shard_id, holder, token, run, state, picked,
+       expires_ms, inherited_ms, settled_ms, watermark_ms
+FROM json_populate_recordset(NULL::_idgen.leases, $2::json)
 ON CONFLICT (namespace, shard_id) DO UPDATE
 SET (holder, token, run, state, picked, expires_ms, inherited_ms, settled_ms, watermark_ms)
   = (excluded.holder, excluded.token, excluded.run, excluded.state, excluded.picked,

@@ -78,41 +78,26 @@ impl Dialer {
             return Ok(vec![endpoint]);
         }
         let start_ms = monotonic_ms();
-        let addresses = poll_fn(|_| {
-            match self
-                .resolver
-                .borrow_mut()
-                .poll(host, monotonic_ms() - start_ms, timeout_ms)
-            {
-                Some(addresses) => Poll::Ready(addresses),
-                None => Poll::Pending,
-            }
-        })
-        .await?;
+        let poll =
+            |resolver: &mut Resolver| resolver.poll(host, monotonic_ms() - start_ms, timeout_ms);
+        let addresses = poll_fn(|_| poll(&mut self.resolver.borrow_mut())).await?;
         // Keep the host name, which libpq needs for the certificate and the password file.
-        Ok(addresses
-            .iter()
-            .map(|address| Endpoint {
-                address: address.to_string(),
-                ..endpoint.clone()
-            })
-            .collect())
+        let with_address = |address: IpAddr| Endpoint {
+            address: address.to_string(),
+            ..endpoint.clone()
+        };
+        Ok(addresses.into_iter().map(with_address).collect())
     }
 
-    async fn connect_to(
-        &self,
-        endpoint: &Endpoint,
-        options: &Options,
-        timeout_ms: i64,
-    ) -> Result<Connection> {
+    async fn connect_to(&self, to: &Endpoint, options: &Options, ms: i64) -> Result<Connection> {
         let mut options = options.clone();
         options.retain(|(keyword, _)| !["host", "hostaddr", "port"].contains(&keyword.as_str()));
-        options.push(("host".into(), endpoint.host.clone()));
-        options.push(("hostaddr".into(), endpoint.address.clone()));
-        options.push(("port".into(), endpoint.port.clone()));
+        options.push(("host".into(), to.host.clone()));
+        options.push(("hostaddr".into(), to.address.clone()));
+        options.push(("port".into(), to.port.clone()));
         let mut connection = Connection::start(&options)?;
-        self.wait(&mut connection, || timeout_ms, Connection::poll_connected)
-            .await?;
+        let poll = Connection::poll_connected;
+        self.wait(&mut connection, || ms, poll).await?;
         Ok(connection)
     }
 
@@ -130,9 +115,8 @@ impl Dialer {
                 return Poll::Ready(result);
             }
             if monotonic_ms() - start_ms >= timeout_ms() {
-                return Poll::Ready(Err(
-                    Code::CONNECTION.error(format!("no answer in {}", span(timeout_ms())))
-                ));
+                let message = format!("no answer in {}", span(timeout_ms()));
+                return Poll::Ready(Err(Code::CONNECTION.error(message)));
             }
             self.awaited.set(connection.socket());
             Poll::Pending
@@ -144,28 +128,20 @@ impl Dialer {
 /// Splits the options `host`, `hostaddr` and `port` into endpoints, of which there is at least one.
 /// libpq replaces an empty item with its default.
 fn endpoints(options: &Options) -> Result<Vec<Endpoint>> {
-    let list = |keyword: &str| -> Vec<&str> {
-        option(options, keyword).split(',').map(str::trim).collect()
-    };
-    let (hosts, addresses, ports) = (list("host"), list("hostaddr"), list("port"));
+    let list = |keyword| -> Vec<&str> { option(options, keyword).split(',').collect() };
+    let lists @ [hosts, addresses, ports] = &["host", "hostaddr", "port"].map(list);
     let count = hosts.len().max(addresses.len());
-    let item = |list: &[&str], at: usize| -> Result<String> {
-        match list {
-            [only] => Ok((*only).into()),
-            _ if list.len() == count => Ok(list[at].into()),
-            _ => Err(Code::CONNECTION
-                .error("the options host, hostaddr and port list different numbers of items")),
-        }
-    };
-    let mut endpoints: Vec<Endpoint> = Vec::new();
-    for at in 0..count {
-        endpoints.push(Endpoint {
-            host: item(&hosts, at)?,
-            address: item(&addresses, at)?,
-            port: item(&ports, at)?,
-        });
+    if lists.iter().any(|list| ![1, count].contains(&list.len())) {
+        let message = "the options host, hostaddr and port list different numbers of items";
+        return Err(Code::CONNECTION.error(message));
     }
-    Ok(endpoints)
+    // A list of one item stands for that item in every place.
+    let endpoint = |at: usize| Endpoint {
+        host: hosts[at % hosts.len()].trim().into(),
+        address: addresses[at % addresses.len()].trim().into(),
+        port: ports[at % ports.len()].trim().into(),
+    };
+    Ok((0..count).map(endpoint).collect())
 }
 
 /// Reads `connect_timeout` as libpq does: it is in seconds, and is no limit unless above zero.

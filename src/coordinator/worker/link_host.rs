@@ -1,8 +1,7 @@
 //! Gives the worker logic of `idgen-core` what it needs from this server to serve one link.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::rc::Rc;
-use std::sync::atomic::Ordering::Acquire;
+use std::sync::atomic::Ordering::{Acquire, SeqCst};
 
 use idgen_core::error::{Code, Error, Result, quoted};
 use idgen_core::lease::{Lease, LeaseDemand, LeaseHost};
@@ -24,14 +23,14 @@ const LOG_EVERY_MS: i64 = 60_000;
 pub struct LinkHost {
     pub key: LinkKey,
     pub link: Pinned<LinkSlot>,
-    pub run_seed: Rc<RunSeed>,
+    pub run_seed: RunSeed,
     pub tokens: TokenFile,
     /// The SQLSTATEs that have been logged lately, and when.
     logged: Vec<(Code, i64)>,
 }
 
 impl LinkHost {
-    pub fn new(key: LinkKey, link: Pinned<LinkSlot>, run_seed: Rc<RunSeed>) -> Self {
+    pub fn new(key: LinkKey, link: Pinned<LinkSlot>, run_seed: RunSeed) -> Self {
         Self {
             key,
             link,
@@ -106,25 +105,18 @@ impl WorkerHost for LinkHost {
         /// limit a coordinator that does not answer could pin the whole table.
         const MAX_AT_ONCE: usize = 8;
         let source = RangeSource::Link(self.link.id);
-        let mut wanted: VecDeque<WantedCounter<Pinned<CounterSlot>>> = VecDeque::new();
-        for (key, stock) in segment().counters.each(|key| key.source == source) {
-            if stock.is_wanted() {
-                let topic = Topic::Counter(stock.unpinned().identity());
-                wanted.push_back(WantedCounter {
-                    name: key.name.as_str().into(),
-                    topic,
-                    stock,
-                });
-            }
+        let stocks = segment().counters.each(|key| key.source == source);
+        let mut wanted = VecDeque::new();
+        for (key, stock) in stocks.filter(|(_, stock)| stock.is_wanted()) {
+            let name = key.name.as_str().into();
+            let topic = Topic::Counter(stock.unpinned().identity());
+            wanted.push_back(WantedCounter { name, topic, stock });
         }
         if wanted.len() > MAX_AT_ONCE {
             // Start at random, so that counters which keep failing cannot starve the rest.
             wanted.rotate_left(random::word() as usize % wanted.len());
             wanted.truncate(MAX_AT_ONCE);
-            self.link
-                .mailbox
-                .ranges_wanted
-                .store(true, std::sync::atomic::Ordering::SeqCst);
+            self.link.mailbox.ranges_wanted.store(true, SeqCst);
         }
         wanted
     }
@@ -137,20 +129,10 @@ impl WorkerHost for LinkHost {
             return;
         }
         self.logged.push((problem.code, now_ms));
-        let name = self
-            .link
-            .state
-            .with(|state| quoted(state.route.server_name.as_str()));
+        let name = quoted(self.link.state.with(|it| it.route.server_name).as_str());
         let database = self.key.database.to_u32();
-        let message = format!(
-            "idgen coordinator {name} of database {database}: {}",
-            problem.message
-        );
-        report::warn(
-            Code::WARNING
-                .error(message)
-                .detail(&*problem.detail)
-                .hint(&*problem.hint),
-        );
+        let message = format!("idgen coordinator {name} of database {database}: {problem}");
+        let warning = Code::WARNING.error(message).detail(&*problem.detail);
+        report::warn(warning.hint(&*problem.hint));
     }
 }

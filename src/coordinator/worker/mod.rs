@@ -12,7 +12,6 @@ mod session;
 mod tokens;
 
 use std::collections::BTreeMap;
-use std::rc::Rc;
 
 use idgen_core::error::{Code, Result};
 use idgen_core::lock::Lock;
@@ -22,7 +21,6 @@ use served_link::ServedLink;
 use super::handover::RunSeed;
 use crate::pg::clock::monotonic_ms;
 use crate::pg::process::{self, export_worker};
-use crate::pg::sequence::Location;
 use crate::pg::wait::{self, Latch, Socket, WaitEvent};
 use crate::pg::{catalog, events};
 use crate::shared::segment;
@@ -44,10 +42,8 @@ export_worker!(idgen_worker_main => run);
 pub fn wake() -> Result<()> {
     let now_ms = monotonic_ms();
     let (latch, must_launch) = segment().worker.with(|state| {
-        let is_starting = state
-            .launched_ms
-            .is_some_and(|at_ms| now_ms - at_ms <= LAUNCH_TIMEOUT_MS);
-        let must_launch = state.latch.is_none() && !is_starting;
+        let is_starting = |at_ms: i64| now_ms - at_ms <= LAUNCH_TIMEOUT_MS;
+        let must_launch = state.latch.is_none() && !state.launched_ms.is_some_and(is_starting);
         if must_launch {
             state.launched_ms = Some(now_ms);
         }
@@ -96,28 +92,20 @@ fn run(_: u32) {
     while links.served.values().any(ServedLink::is_releasing) {
         links.step_and_sleep();
     }
-    links.finish(ServedLink::is_database_dropped);
+    links.finish(|link| link.is_database_dropped);
     links.write_handovers();
 }
 
 /// Records this process's latch in shared memory until it exits. Returns false if another worker
 /// has already recorded its own.
 fn register_as_worker() -> bool {
-    let segment = segment();
-    events::on_exit(|| {
-        crate::shared::segment().worker.with(|state| {
-            if state.latch == Some(Latch::own()) {
-                state.latch = None;
-            }
-        });
-    });
-    segment.worker.with(|state| {
+    fn is_own(latch: &mut Latch) -> bool {
+        *latch == Latch::own()
+    }
+    events::EXIT.subscribe(|| _ = segment().worker.with(|state| state.latch.take_if(is_own)));
+    segment().worker.with(|state| {
         state.launched_ms = None;
-        if state.latch.is_some() {
-            return false;
-        }
-        state.latch = Some(Latch::own());
-        true
+        is_own(state.latch.get_or_insert(Latch::own()))
     })
 }
 
@@ -137,14 +125,9 @@ impl Links {
                 && is_wanted(link.mailbox.has_requests())
                 && link.state.with(|state| !state.holder.as_str().is_empty())
             {
-                let same_database = self
-                    .served
-                    .values()
-                    .find(|it| it.key().database == key.database);
-                let run_seed = match same_database {
-                    Some(same_database) => same_database.run_seed().clone(),
-                    None => Rc::new(RunSeed::new()),
-                };
+                let mut served = self.served.values();
+                let sibling = served.find(|it| it.host.key.database == key.database);
+                let run_seed = sibling.map_or_else(RunSeed::new, |it| it.host.run_seed.clone());
                 self.served
                     .insert(link.id, ServedLink::new(key, link, run_seed));
                 process::report_activity(&format!("links to coordinators: {}", self.served.len()));
@@ -158,7 +141,7 @@ impl Links {
         }
         self.databases_seen_ms = monotonic_ms();
         for link in self.served.values_mut() {
-            let database = link.key().database;
+            let database = link.host.key.database;
             if BackgroundWorker::transaction(|| catalog::database_name(database)).is_none() {
                 link.stop_for_dropped_database();
             }
@@ -166,12 +149,9 @@ impl Links {
     }
 
     fn review_one(&mut self) {
-        if let Some(link) = self
-            .served
-            .values_mut()
-            .filter(|link| link.is_due_for_review())
-            .min_by_key(|link| link.reviewed_ms)
-            && review::launch(link.id())
+        let due = self.served.values_mut().filter(|it| it.is_due_for_review());
+        if let Some(link) = due.min_by_key(|link| link.reviewed_ms)
+            && review::launch(link.host.link.id)
         {
             link.reviewed_ms = monotonic_ms();
         }
@@ -190,11 +170,7 @@ impl Links {
                 None => {}
             }
         }
-        let event = if sockets.is_empty() {
-            IDLE
-        } else {
-            WAITING_FOR_COORDINATOR
-        };
+        let event = sockets.first().map_or(IDLE, |_| WAITING_FOR_COORDINATOR);
         wait::for_sockets(event, &sockets, sleep_ms);
     }
 
@@ -208,11 +184,8 @@ impl Links {
     /// process exits, so no permit is ever opened under one of them again.
     fn write_handovers(self) {
         // A database's links share one seed, so all their permits must close before it is written.
-        let handovers: Vec<(Location, i64)> = self
-            .served
-            .into_values()
-            .filter_map(ServedLink::close_for_handover)
-            .collect();
+        let links = self.served.into_values();
+        let handovers: Vec<_> = links.filter_map(ServedLink::close_for_handover).collect();
         for (sequence, run_seed) in handovers {
             BackgroundWorker::transaction(|| sequence.try_write(run_seed));
         }

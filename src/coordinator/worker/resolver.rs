@@ -1,10 +1,12 @@
 //! Resolves host names without blocking. libpq would block for as long as the resolver takes.
 
 use std::collections::HashMap;
+use std::io;
 use std::net::IpAddr;
+use std::task::Poll;
 use std::thread::JoinHandle;
 
-use idgen_core::error::{Code, Error, Result, quoted};
+use idgen_core::error::{Code, Result, quoted};
 use idgen_core::time::span;
 
 use crate::pg::process;
@@ -15,7 +17,7 @@ const USE_CACHED_AFTER_MS: i64 = 200;
 #[derive(Default)]
 struct Host {
     /// The running lookup. A name has at most one, however often it is asked for.
-    look_up: Option<JoinHandle<std::io::Result<Vec<IpAddr>>>>,
+    look_up: Option<JoinHandle<io::Result<Vec<IpAddr>>>>,
     addresses: Vec<IpAddr>,
 }
 
@@ -23,51 +25,32 @@ struct Host {
 pub struct Resolver(HashMap<String, Host>);
 
 impl Resolver {
-    /// Returns the addresses of a name, or `None` if the caller should poll again. Never returns
-    /// `None` once `waited_ms` has reached `timeout_ms`.
-    pub fn poll(
-        &mut self,
-        name: &str,
-        waited_ms: i64,
-        timeout_ms: i64,
-    ) -> Option<Result<Vec<IpAddr>>> {
-        let host = self.0.entry(name.into()).or_default();
-        let look_up = match host.look_up.take() {
-            Some(look_up) => look_up,
-            None => match process::resolve(name) {
-                Ok(look_up) => look_up,
-                Err(error) => return Some(Err(unresolved(name, &error.to_string()))),
-            },
+    /// Polls for the addresses of a name. It is ready at the latest once `waited_ms` is `limit_ms`.
+    pub fn poll(&mut self, name: &str, waited_ms: i64, limit_ms: i64) -> Poll<Result<Vec<IpAddr>>> {
+        let unresolved = |why: io::Error| {
+            let name = quoted(name);
+            let message = format!("could not translate host name {name} to an address: {why}");
+            Code::CONNECTION.error(message)
         };
-        if look_up.is_finished() {
-            match look_up
-                .join()
-                .unwrap_or_else(|_| Err(std::io::Error::other("the look-up failed")))
-            {
-                Ok(addresses) => host.addresses = addresses,
-                // If the look-up fails, keep using the addresses from the last one.
-                Err(_) if !host.addresses.is_empty() => {}
-                Err(error) => return Some(Err(unresolved(name, &error.to_string()))),
-            }
-            return Some(Ok(host.addresses.clone()));
-        }
-        host.look_up = Some(look_up);
-        if !host.addresses.is_empty() && waited_ms >= USE_CACHED_AFTER_MS.min(timeout_ms) {
-            Some(Ok(host.addresses.clone()))
-        } else if waited_ms >= timeout_ms {
-            Some(Err(unresolved(
-                name,
-                &format!("no answer in {}", span(timeout_ms)),
-            )))
+        let host = self.0.entry(name.into()).or_default();
+        let look_up = host
+            .look_up
+            .take()
+            .map_or_else(|| process::resolve(name), Ok);
+        let look_up = look_up.map_err(unresolved)?;
+        let failure = if look_up.is_finished() {
+            let answer = look_up.join().expect("a look-up does not panic");
+            answer.map(|addresses| host.addresses = addresses).err()
         } else {
-            None
-        }
+            host.look_up = Some(look_up);
+            let may_use_cached = !host.addresses.is_empty() && waited_ms >= USE_CACHED_AFTER_MS;
+            if waited_ms < limit_ms && !may_use_cached {
+                return Poll::Pending;
+            }
+            Some(io::Error::other(format!("no answer in {}", span(limit_ms))))
+        };
+        // If the look-up fails or is slow, keep using the addresses from the last one.
+        let failure = failure.filter(|_| host.addresses.is_empty());
+        Poll::Ready(failure.map_or(Ok(host.addresses.clone()), |why| Err(unresolved(why))))
     }
-}
-
-fn unresolved(name: &str, why: &str) -> Error {
-    Code::CONNECTION.error(format!(
-        "could not translate host name {} to an address: {why}",
-        quoted(name)
-    ))
 }

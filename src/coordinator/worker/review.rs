@@ -4,6 +4,8 @@
 //! a setting was removed. It starts a second worker that connects and checks, which takes a few
 //! milliseconds. One review runs at a time.
 
+use std::panic::AssertUnwindSafe;
+
 use idgen_core::error::Result;
 use idgen_core::lock::Lock;
 use pgrx::bgworkers::BackgroundWorker;
@@ -23,15 +25,14 @@ export_worker!(idgen_review_main => run);
 /// free, the review is skipped, and the result is still true.
 pub fn launch(link: u32) -> bool {
     let now_ms = monotonic_ms();
-    let may_launch = segment()
-        .worker
-        .with(|state| match state.review_launched_ms {
-            Some(at_ms) if now_ms - at_ms < REVIEW_TIMEOUT_MS => false,
-            _ => {
-                state.review_launched_ms = Some(now_ms);
-                true
-            }
-        });
+    let may_launch = segment().worker.with(|state| {
+        let launched_ms = &mut state.review_launched_ms;
+        let is_under_way = launched_ms.is_some_and(|at_ms| now_ms - at_ms < REVIEW_TIMEOUT_MS);
+        if !is_under_way {
+            *launched_ms = Some(now_ms);
+        }
+        !is_under_way
+    });
     let start = || process::launch_worker("idgen review", "idgen_review_main", link);
     if may_launch && !BackgroundWorker::transaction(start) {
         mark_finished();
@@ -40,27 +41,23 @@ pub fn launch(link: u32) -> bool {
 }
 
 fn mark_finished() {
-    segment()
-        .worker
-        .with(|state| state.review_launched_ms = None);
+    segment().worker.with(|it| it.review_launched_ms = None);
 }
 
 fn run(link: u32) {
     process::start_short_lived_worker();
     let links = &segment().links;
-    events::on_exit(mark_finished);
+    events::EXIT.subscribe(mark_finished);
     let Some((key, link)) = links.each(|_| true).find(|(_, found)| found.id == link) else {
         return;
     };
     // Unpin the link, because the worker counts its pins to tell whether a connection uses it.
-    let link = link.into_unpinned();
+    let unpinned = link.unpinned();
+    drop(link);
     process::connect_worker(key.database);
-    let review_result = BackgroundWorker::transaction(std::panic::AssertUnwindSafe(|| {
-        check_link(&key, &*link.pin()?).ok()
-    }));
-    if let (Some(review_result), Some(link)) = (review_result, link.pin()) {
-        link.state
-            .with(|state| state.review_result = Some(review_result));
+    let check = AssertUnwindSafe(|| check_link(&key, &*unpinned.pin()?).ok());
+    if let (Some(result), Some(link)) = (BackgroundWorker::transaction(check), unpinned.pin()) {
+        link.state.with(|state| state.review_result = Some(result));
     }
 }
 
@@ -77,17 +74,13 @@ fn check_link(key: &LinkKey, link: &LinkSlot) -> Result<ReviewResult> {
     handover::publish(link);
 
     let parameters = [name.as_str().into(), key.namespace.as_str().into()];
-    let mut results = spi::run_as(
-        catalog::user(),
-        include_str!("review.sql"),
-        &parameters,
-        |row| {
-            Ok(match (row.get(c"is_named"), row.get(c"is_leasing")) {
-                (false, _) => ReviewResult::NotConfigured,
-                (true, false) => ReviewResult::RangesOnly,
-                (true, true) => ReviewResult::Configured,
-            })
-        },
-    )?;
+    let sql = include_str!("review.sql");
+    let mut results = spi::run_as(catalog::user(), sql, &parameters, |row| {
+        Ok(match (row.get(c"is_named"), row.get(c"is_leasing")) {
+            (false, _) => ReviewResult::NotConfigured,
+            (true, false) => ReviewResult::RangesOnly,
+            (true, true) => ReviewResult::Configured,
+        })
+    })?;
     Ok(results.remove(0))
 }

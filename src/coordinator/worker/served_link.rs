@@ -1,6 +1,5 @@
 //! One link that the worker serves, from its first request until it is idle or no longer needed.
 
-use std::rc::Rc;
 use std::sync::atomic::Ordering::SeqCst;
 
 use idgen_core::link::Worker;
@@ -30,16 +29,16 @@ enum Stage {
 }
 
 pub struct ServedLink {
-    host: LinkHost,
+    pub host: LinkHost,
     worker: Worker<LinkHost>,
     pub session: Session,
     stage: Stage,
     pub reviewed_ms: i64,
-    is_database_dropped: bool,
+    pub is_database_dropped: bool,
 }
 
 impl ServedLink {
-    pub fn new(key: LinkKey, link: Pinned<LinkSlot>, run_seed: Rc<RunSeed>) -> Self {
+    pub fn new(key: LinkKey, link: Pinned<LinkSlot>, run_seed: RunSeed) -> Self {
         let holder = link.state.with(|state| {
             state.review_result = None;
             state.holder.as_str().to_owned()
@@ -53,18 +52,6 @@ impl ServedLink {
             reviewed_ms: monotonic_ms(),
             is_database_dropped: false,
         }
-    }
-
-    pub fn key(&self) -> &LinkKey {
-        &self.host.key
-    }
-
-    pub fn id(&self) -> u32 {
-        self.host.link.id
-    }
-
-    pub fn run_seed(&self) -> &Rc<RunSeed> {
-        &self.host.run_seed
     }
 
     pub fn is_due_for_review(&self) -> bool {
@@ -102,12 +89,8 @@ impl ServedLink {
     /// Returns whether the latest review shows that the link can stop. A review cannot see a
     /// connection's own settings, so settings alone never stop a link or a lease that is in use.
     fn is_no_longer_needed(&self) -> bool {
-        let Some(review_result) = self
-            .host
-            .link
-            .state
-            .with(|state| state.review_result.take())
-        else {
+        let link = &self.host.link;
+        let Some(review_result) = link.state.with(|state| state.review_result.take()) else {
             return false;
         };
         let has_leases = self.worker.leases().next().is_some();
@@ -115,7 +98,7 @@ impl ServedLink {
             self.worker.leases().any(|lease| lease.pins() > 1)
         } else {
             // The host and the session have a pin each.
-            self.host.link.pins() > 2
+            link.pins() > 2
         };
         match review_result {
             ReviewResult::Gone => true,
@@ -130,9 +113,8 @@ impl ServedLink {
         if self.stage == Stage::Serving {
             self.session.abandon_exchange();
             self.worker.release_all(&self.host);
-            self.stage = Stage::Releasing {
-                since_ms: monotonic_ms(),
-            };
+            let since_ms = monotonic_ms();
+            self.stage = Stage::Releasing { since_ms };
         }
     }
 
@@ -169,10 +151,6 @@ impl ServedLink {
         }
     }
 
-    pub fn is_database_dropped(&self) -> bool {
-        self.is_database_dropped
-    }
-
     /// Ends the link's run as the worker exits. Returns the handover sequence and the run seed to
     /// write into it, if the run has anything to hand over.
     pub fn close_for_handover(self) -> Option<(Location, i64)> {
@@ -182,10 +160,10 @@ impl ServedLink {
         let handover = self.host.link.state.with(|state| state.handover);
         // If this run never asked for a lease, the coordinator knows only an earlier one, whose
         // seed must stay in the sequence.
-        if !has_asked {
-            return None;
-        }
-        Some((handover?.sequence, self.host.run_seed.number()))
+        Some((
+            handover.filter(|_| has_asked)?.sequence,
+            self.host.run_seed.number(),
+        ))
     }
 
     /// Clears the mailbox's request for leases, so that a failed release is not tried again and the

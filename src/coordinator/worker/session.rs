@@ -36,6 +36,7 @@ struct Connector {
     dialer: Dialer,
 }
 
+type Answered = (Established, Reply);
 type Step<T> = Pin<Box<dyn Future<Output = Result<T>>>>;
 
 /// A running step owns the connection, so a failure closes it, and no late reply can reach us.
@@ -43,7 +44,7 @@ enum State {
     Closed,
     Connecting(Step<Established>),
     Open(Established),
-    Exchanging(Step<(Established, Reply)>),
+    Exchanging(Step<Answered>),
 }
 
 pub struct Session {
@@ -56,11 +57,9 @@ pub struct Session {
 
 impl Session {
     pub fn new(link: Pinned<LinkSlot>, namespace: &str) -> Self {
+        let dialer = Dialer::default();
         Self {
-            connector: Rc::new(Connector {
-                link,
-                dialer: Dialer::default(),
-            }),
+            connector: Rc::new(Connector { link, dialer }),
             namespace: namespace.into(),
             route: Route::default(),
             state: State::Closed,
@@ -121,15 +120,11 @@ impl Transport for Session {
         let mut step = match std::mem::replace(&mut self.state, State::Closed) {
             State::Exchanging(step) => step,
             State::Open(open) => {
-                let request = Request {
-                    namespace: self.namespace.clone(),
-                    ask: ask.clone(),
-                };
+                let (namespace, ask) = (self.namespace.clone(), ask.clone());
+                let request = serde_json::json!(Request { namespace, ask }).to_string();
                 Box::pin(self.connector.clone().exchange(open, request))
             }
-            State::Closed | State::Connecting(_) => {
-                return Poll::Ready(Err(unreadable_reply("no connection")));
-            }
+            _ => return Poll::Ready(Err(unreadable_reply("no connection"))),
         };
         let Poll::Ready(result) = poll(&mut step) else {
             self.state = State::Exchanging(step);
@@ -147,16 +142,11 @@ impl Connector {
         self.link.state.with(|state| state.timeout_ms)
     }
 
-    async fn query_value(
-        &self,
-        connection: &mut Connection,
-        sql: &str,
-        parameter: &str,
-    ) -> Result<Option<String>> {
-        connection.send(sql, parameter)?;
-        self.dialer
-            .wait(connection, || self.timeout_ms(), Connection::poll_value)
-            .await
+    /// Runs a statement with one parameter, and returns its first value.
+    async fn query(&self, on: &mut Connection, sql: &str, text: &str) -> Result<Option<String>> {
+        on.send(sql, text)?;
+        let timeout_ms = || self.timeout_ms();
+        (self.dialer.wait(on, timeout_ms, Connection::poll_value)).await
     }
 
     async fn connect(self: Rc<Self>, route: Route) -> Result<Established> {
@@ -169,21 +159,14 @@ impl Connector {
 
         let mut connection = self.dialer.connect(&options, self.timeout_ms()).await?;
         if route.needs_password && !connection.has_used_password() {
-            return Err(route::password_required(
-                route.server_name.as_str(),
-                "The coordinator did not ask for one.",
-            ));
+            let why = "The coordinator did not ask for one.";
+            return Err(route::password_required(route.server_name.as_str(), why));
         }
-        let timeout = self.timeout_ms().to_string();
-        let Some(schema) = self
-            .query_value(&mut connection, include_str!("set_up.sql"), &timeout)
-            .await?
-        else {
-            return Err(Code::NOT_SET_UP
-                .error("extension idgen is not installed on the coordinator")
-                .hint(
-                    "Run CREATE EXTENSION idgen in the database that the foreign server names.",
-                ));
+        let (set_up, timeout) = (include_str!("set_up.sql"), self.timeout_ms().to_string());
+        let Some(schema) = self.query(&mut connection, set_up, &timeout).await? else {
+            let message = "extension idgen is not installed on the coordinator";
+            let hint = "Run CREATE EXTENSION idgen in the database that the foreign server names.";
+            return Err(Code::NOT_SET_UP.error(message).hint(hint));
         };
         let call =
             format!("CALL {schema}._idgen_exchange($1::pg_catalog.text, NULL::pg_catalog.text)");
@@ -194,31 +177,16 @@ impl Connector {
         })
     }
 
-    async fn exchange(
-        self: Rc<Self>,
-        mut open: Established,
-        request: Request,
-    ) -> Result<(Established, Reply)> {
-        let request = serde_json::json!(request).to_string();
-        let reply = match self
-            .query_value(&mut open.connection, &open.call, &request)
-            .await
-        {
-            Ok(reply) => reply.unwrap_or_default(),
-            Err(error) if error.code == Code::PERMISSION => {
-                return Err(error.hint(
-                    "On the coordinator, run GRANT EXECUTE ON FUNCTION _idgen_serve(text) TO the role of the user mapping.",
-                ));
-            }
-            Err(error) => return Err(error),
+    async fn exchange(self: Rc<Self>, mut open: Established, request: String) -> Result<Answered> {
+        const GRANT: &str = "On the coordinator, run GRANT EXECUTE ON FUNCTION _idgen_serve(text) TO the role of the user mapping.";
+        let reply = match self.query(&mut open.connection, &open.call, &request).await {
+            Err(error) if error.code == Code::PERMISSION => return Err(error.hint(GRANT)),
+            reply => serde_json::from_str(&reply?.unwrap_or_default()),
         };
-        match serde_json::from_str(&reply) {
-            Ok(reply) => Ok((open, reply)),
-            Err(error) => Err(unreadable_reply(&error.to_string())),
-        }
+        Ok((open, reply.map_err(unreadable_reply)?))
     }
 }
 
-fn unreadable_reply(why: &str) -> Error {
+fn unreadable_reply(why: impl std::fmt::Display) -> Error {
     Code::CONNECTION.error(format!("could not read the reply: {why}"))
 }

@@ -4,6 +4,7 @@
 //! copy of a server must not have the latest token, since it lacks the ceilings that were raised
 //! after it was made.
 
+use std::cmp::Reverse;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::MetadataExt;
@@ -34,11 +35,8 @@ pub struct TokenFile {
 impl TokenFile {
     pub fn of(link: &LinkKey) -> Self {
         let suffix = format!(".{:016x}.json", backup_label::id());
-        let name = format!(
-            "{}-{:016x}{suffix}",
-            link.database.to_u32(),
-            StableHasher::of_link(link).finish()
-        );
+        let (database, hash) = (link.database.to_u32(), StableHasher::of_link(link).finish());
+        let name = format!("{database}-{hash:016x}{suffix}");
         Self {
             database: link.database,
             suffix,
@@ -82,12 +80,8 @@ impl TokenFile {
 
     /// Writes the tokens, and returns once they would survive a crash.
     pub fn save(&self, tokens: &[i64]) -> Result<()> {
-        write(&self.path, tokens).map_err(|error| {
-            Code::IO.error(format!(
-                "could not write file \"{}\": {error}",
-                self.path.display()
-            ))
-        })
+        let failure = format!("could not write file \"{}\"", self.path.display());
+        write(&self.path, tokens).map_err(|error| Code::IO.error(format!("{failure}: {error}")))
     }
 }
 
@@ -106,19 +100,14 @@ fn may_be_from_a_backup(file: &Path) -> bool {
 /// Returns a database's token files in `directory`, the most recently written first.
 fn files_of(directory: &str, database: Oid) -> Vec<PathBuf> {
     let prefix = format!("{}-", database.to_u32());
-    let Ok(entries) = fs::read_dir(directory) else {
-        return Vec::new();
-    };
     let mut files: Vec<PathBuf> = Vec::new();
-    for entry in entries.flatten() {
+    for entry in fs::read_dir(directory).into_iter().flatten().flatten() {
         let name = entry.file_name().to_string_lossy().into_owned();
         if name.starts_with(&prefix) && name.ends_with(".json") {
             files.push(entry.path());
         }
     }
-    files.sort_by_cached_key(|file| {
-        std::cmp::Reverse(file.metadata().and_then(|it| it.modified()).ok())
-    });
+    files.sort_by_cached_key(|file| Reverse(file.metadata().and_then(|it| it.modified()).ok()));
     files
 }
 

@@ -27,17 +27,10 @@ pub trait Argument<'a>: Sized {
     #[inline(always)]
     unsafe fn read(call: &'a Call, position: usize) -> Self {
         // SAFETY: the function manager's record holds `nargs` arguments, of the promised types.
-        unsafe {
-            match (*call.0)
-                .args
-                .as_slice((*call.0).nargs as usize)
-                .get(position)
-            {
-                Some(argument) if !argument.isnull => {
-                    Self::from_datum(call, position, argument.value)
-                }
-                _ => Self::from_null(),
-            }
+        match unsafe { (*call.0).args.as_slice((*call.0).nargs as usize) }.get(position) {
+            // SAFETY: the argument is not NULL, and has the promised type.
+            Some(it) if !it.isnull => unsafe { Self::from_datum(call, position, it.value) },
+            _ => Self::from_null(),
         }
     }
 }
@@ -84,9 +77,7 @@ by_value! {
 impl Argument<'_> for Uuid {
     unsafe fn from_datum(_: &Call, _: usize, datum: Datum) -> Self {
         // SAFETY: a `uuid` is a pointer to 16 bytes.
-        Self(u128::from_be_bytes(unsafe {
-            *datum.cast_mut_ptr::<[u8; 16]>()
-        }))
+        Self(u128::from_be_bytes(unsafe { *datum.cast_mut_ptr() }))
     }
 }
 
@@ -133,17 +124,10 @@ impl<'a> Varlena<'a> {
     }
 }
 
-#[derive(Clone, Copy)]
-pub struct Bytea<'a>(pub Varlena<'a>);
+pub type Bytea<'a> = Varlena<'a>;
 
 #[derive(Clone, Copy)]
 pub struct Text<'a>(pub Varlena<'a>);
-
-impl<'a> Bytea<'a> {
-    pub fn bytes(self) -> Result<&'a [u8]> {
-        self.0.bytes()
-    }
-}
 
 impl<'a> Text<'a> {
     /// Returns the text's bytes, in the database's encoding.
@@ -152,13 +136,12 @@ impl<'a> Text<'a> {
     }
 
     pub fn to_str(self) -> Result<Cow<'a, str>> {
-        Ok(encoding::to_utf8(self.bytes()?))
+        self.to_str_within(MAX_ARGUMENT_BYTES)
     }
 
     pub fn to_str_within(self, max_bytes: usize) -> Result<Cow<'a, str>> {
-        Ok(encoding::to_utf8(
-            self.0.bytes_within(max_bytes, Code::INVALID_ARGUMENT)?,
-        ))
+        let bytes = self.0.bytes_within(max_bytes, Code::INVALID_ARGUMENT)?;
+        Ok(encoding::to_utf8(bytes))
     }
 
     /// Returns the bytes of a value to parse. A value that is too long is reported as malformed.
@@ -184,15 +167,16 @@ impl<'a> Text<'a> {
     }
 }
 
-macro_rules! by_reference {
-    ($($type:ident),+) => {$(
-        impl<'a> Argument<'a> for $type<'a> {
-            #[inline(always)]
-            unsafe fn from_datum(call: &'a Call, position: usize, _: Datum) -> Self {
-                Self(Varlena { call, position })
-            }
-        }
-    )+};
+impl<'a> Argument<'a> for Bytea<'a> {
+    #[inline(always)]
+    unsafe fn from_datum(call: &'a Call, position: usize, _: Datum) -> Self {
+        Self { call, position }
+    }
 }
 
-by_reference!(Bytea, Text);
+impl<'a> Argument<'a> for Text<'a> {
+    #[inline(always)]
+    unsafe fn from_datum(call: &'a Call, position: usize, _: Datum) -> Self {
+        Self(Varlena { call, position })
+    }
+}

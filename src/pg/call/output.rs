@@ -1,6 +1,5 @@
 //! The types that a SQL function can return.
 
-use std::ffi::{CString, c_char};
 use std::ffi::{c_int, c_void};
 use std::marker::PhantomData;
 
@@ -60,33 +59,33 @@ impl<T: Value> Value for Option<T> {
     const TYPE: Oid = T::TYPE;
 
     fn into_value(self) -> Result<Option<Datum>> {
-        match self {
-            Some(value) => value.into_value(),
-            None => Ok(None),
-        }
+        self.map_or(Ok(None), T::into_value)
     }
 }
 
-macro_rules! through_pgrx {
-    ($($type:ty => $oid:ident),+ $(,)?) => {$(
+macro_rules! values {
+    ($($type:ty => $oid:ident, $convert:expr;)+) => {$(
         impl Value for $type {
             const TYPE: Oid = pg_sys::$oid;
 
             #[inline]
             fn into_value(self) -> Result<Option<Datum>> {
-                Ok(self.into_datum())
+                Ok($convert(self))
             }
         }
     )+};
 }
 
-through_pgrx! {
-    () => VOIDOID,
-    bool => BOOLOID,
-    i32 => INT4OID,
-    i64 => INT8OID,
-    f64 => FLOAT8OID,
-    Interval => INTERVALOID,
+values! {
+    () => VOIDOID, Self::into_datum;
+    bool => BOOLOID, Self::into_datum;
+    i32 => INT4OID, Self::into_datum;
+    i64 => INT8OID, Self::into_datum;
+    f64 => FLOAT8OID, Self::into_datum;
+    Interval => INTERVALOID, Self::into_datum;
+    Timestamp => TIMESTAMPTZOID, |time: Self| Some(time.0.into());
+    Internal => INTERNALOID, |pointer: Self| Some(pointer.0);
+    NewText<'_> => TEXTOID, |text: Self| Some(text.0.into());
 }
 
 /// A `jsonb` result. Its text is written straight into PostgreSQL's memory, where running out is an
@@ -105,13 +104,8 @@ impl Value for Json {
     const TYPE: Oid = pg_sys::JSONBOID;
 
     fn into_value(self) -> Result<Option<Datum>> {
-        let mut converted: Option<CString> = None;
-        let mut json: *const c_char = self.0.as_ptr();
-        if !encoding::is_utf8() {
-            json = converted
-                .insert(encoding::from_utf8(&self.0.to_string()))
-                .as_ptr();
-        }
+        let converted = (!encoding::is_utf8()).then(|| encoding::from_utf8(&self.0.to_string()));
+        let json = converted.as_ref().map_or(self.0.as_ptr(), |it| it.as_ptr());
         // SAFETY: `jsonb_in` takes one C string, which a `StringInfo` also holds.
         Ok(unsafe { pgrx::direct_function_call_as_datum(pg_sys::jsonb_in, &[Some(json.into())]) })
     }
@@ -146,29 +140,12 @@ impl Timestamp {
     }
 }
 
-impl Value for Timestamp {
-    const TYPE: Oid = pg_sys::TIMESTAMPTZOID;
-
-    #[inline]
-    fn into_value(self) -> Result<Option<Datum>> {
-        Ok(Some(self.0.into()))
-    }
-}
-
 /// An `internal`: a pointer that only PostgreSQL can pass.
 pub struct Internal(pub(super) Datum);
 
 impl Internal {
     pub fn null() -> Self {
         Self(Datum::null())
-    }
-}
-
-impl Value for Internal {
-    const TYPE: Oid = pg_sys::INTERNALOID;
-
-    fn into_value(self) -> Result<Option<Datum>> {
-        Ok(Some(self.0))
     }
 }
 
@@ -206,10 +183,8 @@ impl<'a> NewText<'a> {
                 memory.write_bytes(0, size);
             }
             pgrx::set_varsize_4b(memory.cast(), size as i32);
-            fill(std::slice::from_raw_parts_mut(
-                memory.add(pg_sys::VARHDRSZ),
-                len,
-            ));
+            let start = memory.add(pg_sys::VARHDRSZ);
+            fill(std::slice::from_raw_parts_mut(start, len));
         }
         Ok(Self(memory.cast(), PhantomData))
     }
@@ -224,32 +199,15 @@ impl<'a> NewText<'a> {
     }
 }
 
-impl Value for NewText<'_> {
-    const TYPE: Oid = pg_sys::TEXTOID;
-
-    #[inline]
-    fn into_value(self) -> Result<Option<Datum>> {
-        Ok(Some(self.0.into()))
-    }
-}
-
 /// Builds the row of a function's OUT parameters. It also serves as a set of one row.
 fn row(call: &Call, types: &[Oid], values: Vec<Option<Datum>>) -> Datum {
     let mut columns: pg_sys::TupleDesc = std::ptr::null_mut();
     // SAFETY: the descriptor is a copy of our own, and is checked to have the values' types.
     let tuple = unsafe {
         pg_sys::get_call_result_type(call.0, std::ptr::null_mut(), &mut columns);
-        assert!(
-            !columns.is_null(),
-            "the install script declares OUT parameters"
-        );
+        assert!(!columns.is_null(), "it is declared with OUT parameters");
         let columns = PgTupleDesc::from_pg_unchecked(pg_sys::BlessTupleDesc(columns));
-        assert!(
-            columns
-                .iter()
-                .map(|column| column.atttypid)
-                .eq(types.iter().copied())
-        );
+        assert!(columns.iter().map(|column| &column.atttypid).eq(types));
         PgHeapTuple::from_datums(columns, values).expect("there is a value for each column")
     };
     tuple.into_composite_datum().expect("a row is not NULL")

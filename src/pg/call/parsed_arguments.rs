@@ -29,10 +29,7 @@ struct Entry<T> {
 impl<T> Entry<T> {
     #[inline(always)]
     fn is_made_from(&self, arguments: &[Varlena]) -> Result<bool> {
-        let Some(made_from) = &self.made_from else {
-            return Ok(true);
-        };
-        for (argument, earlier) in arguments.iter().zip(made_from) {
+        for (argument, earlier) in arguments.iter().zip(self.made_from.iter().flatten()) {
             if argument.bytes()? != earlier {
                 return Ok(false);
             }
@@ -68,13 +65,20 @@ impl Call {
         make: impl Fn() -> Result<T>,
         work: impl FnOnce(&mut T) -> Result<R>,
     ) -> Result<R> {
+        let new_entry = || -> Result<Entry<T>> {
+            let is_constant = arguments.iter().all(|it| self.is_constant(it.position));
+            let copies = arguments.iter().map(|it| Ok(it.bytes()?.to_vec()));
+            let value = make()?;
+            let made_from = (!is_constant).then(|| copies.collect()).transpose()?;
+            Ok(Entry { made_from, value })
+        };
         let cache = match self.cache::<T>() {
             Some(cache) => cache,
-            None => self.start_cache(self.new_entry(&arguments, &make)?),
+            None => self.start_cache(new_entry()?),
         };
         let mut entry = cache.entry.borrow_mut();
         if !entry.is_made_from(&arguments)? {
-            *entry = self.new_entry(&arguments, &make)?;
+            *entry = new_entry()?;
         }
         work(&mut entry.value)
     }
@@ -88,29 +92,6 @@ impl Call {
             assert!(extra.is_null() || *extra.cast::<TypeId>() == TypeId::of::<T>());
             extra.cast::<Cache<T>>().as_ref()
         }
-    }
-
-    #[cold]
-    fn new_entry<T>(
-        &self,
-        arguments: &[Varlena],
-        make: impl Fn() -> Result<T>,
-    ) -> Result<Entry<T>> {
-        let mut entry = Entry {
-            made_from: None,
-            value: make()?,
-        };
-        if !arguments
-            .iter()
-            .all(|argument| self.is_constant(argument.position))
-        {
-            let mut made_from: Vec<Vec<u8>> = Vec::new();
-            for argument in arguments {
-                made_from.push(argument.bytes()?.to_vec());
-            }
-            entry.made_from = Some(made_from);
-        }
-        Ok(entry)
     }
 
     #[cold]
@@ -141,12 +122,10 @@ impl Call {
         // SAFETY: `fn_expr` is null or a node, and a `FuncExpr` has a list of nodes.
         unsafe {
             let expression = (*(*self.0).flinfo).fn_expr;
-            if !pgrx::is_a(expression, NodeTag::T_FuncExpr) {
-                return false;
-            }
-            nodes((*expression.cast::<pg_sys::FuncExpr>()).args)
-                .nth(position)
-                .is_some_and(|argument| pgrx::is_a(argument, NodeTag::T_Const))
+            pgrx::is_a(expression, NodeTag::T_FuncExpr)
+                && nodes((*expression.cast::<pg_sys::FuncExpr>()).args)
+                    .nth(position)
+                    .is_some_and(|argument| pgrx::is_a(argument, NodeTag::T_Const))
         }
     }
 }

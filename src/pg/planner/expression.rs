@@ -25,26 +25,14 @@ pub enum Operator {
 
 impl Operator {
     /// Identifies a built-in comparison between timestamps or dates. Returns `None` for any other.
-    pub(super) fn on_times(operator: Oid) -> Option<Self> {
+    /// `is_commuted` asks for the operator that gives the same result with its sides exchanged.
+    pub(super) fn on_times(operator: Oid, is_commuted: bool) -> Option<Self> {
+        use Operator::*;
         // SAFETY: any OID can be looked up.
-        match unsafe { pg_sys::get_op_opfamily_strategy(operator, TIME_OPERATORS) } {
-            1 => Some(Self::Less),
-            2 => Some(Self::AtMost),
-            3 => Some(Self::Equal),
-            4 => Some(Self::AtLeast),
-            5 => Some(Self::Greater),
-            _ => None,
-        }
-    }
-
-    pub(super) fn commuted(self) -> Self {
-        match self {
-            Self::Less => Self::Greater,
-            Self::AtMost => Self::AtLeast,
-            Self::Equal => Self::Equal,
-            Self::AtLeast => Self::AtMost,
-            Self::Greater => Self::Less,
-        }
+        let strategy = unsafe { pg_sys::get_op_opfamily_strategy(operator, TIME_OPERATORS) };
+        let strategy = if is_commuted { 6 - strategy } else { strategy };
+        let all = [Less, AtMost, Equal, AtLeast, Greater];
+        all.into_iter().find(|known| *known as c_int == strategy)
     }
 }
 
@@ -88,10 +76,7 @@ impl Expression<'_> {
                 return None;
             }
             let constant = &*self.0.cast::<pg_sys::Const>();
-            if constant.constisnull || constant.consttype != sql_type {
-                return None;
-            }
-            Some(constant.constvalue)
+            (!constant.constisnull && constant.consttype == sql_type).then_some(constant.constvalue)
         }
     }
 
@@ -160,15 +145,10 @@ impl<'a> Planner<'a> {
     ) -> Option<Expression<'a>> {
         // SAFETY: the operator is the one for these two types.
         unsafe {
-            let operator = pg_sys::get_opfamily_member(
-                pg_sys::INTEGER_BTREE_FAM_OID,
-                left.sql_type(),
-                right.sql_type(),
-                operator as i16,
-            );
-            if operator == Oid::INVALID {
-                return None;
-            }
+            let (family, strategy) = (pg_sys::INTEGER_BTREE_FAM_OID, operator as i16);
+            let operator =
+                pg_sys::get_opfamily_member(family, left.sql_type(), right.sql_type(), strategy);
+            let operator = catalog::if_valid(operator)?;
             let (left, right, none) = (left.copy(), right.copy(), Oid::INVALID);
             let clause =
                 pg_sys::make_opclause(operator, pg_sys::BOOLOID, false, left, right, none, none);
@@ -189,16 +169,8 @@ impl<'a> Planner<'a> {
 
     /// Builds a call of the function `name` that is in the schema of the function `sibling` and has
     /// exactly these argument types. Returns `None` if there is none, or the user may not call it.
-    pub fn call(
-        self,
-        sibling: Oid,
-        name: &CStr,
-        arguments: &[Expression],
-    ) -> Option<Expression<'a>> {
-        let types: Vec<Oid> = arguments
-            .iter()
-            .map(|argument| argument.sql_type())
-            .collect();
+    pub fn call(self, sibling: Oid, name: &CStr, args: &[Expression]) -> Option<Expression<'a>> {
+        let types: Vec<Oid> = args.iter().map(|argument| argument.sql_type()).collect();
         // SAFETY: that cache is keyed by a name, the argument types and a schema, and its first
         // column is the OID. The call gets the result type that the catalog has.
         unsafe {
@@ -214,17 +186,12 @@ impl<'a> Planner<'a> {
                 return None;
             }
             let mut list: *mut List = std::ptr::null_mut();
-            for argument in arguments {
+            for argument in args {
                 list = pg_sys::lappend(list, argument.copy().cast());
             }
-            let call = pg_sys::makeFuncExpr(
-                function,
-                pg_sys::get_func_rettype(function),
-                list,
-                Oid::INVALID,
-                Oid::INVALID,
-                pg_sys::CoercionForm::COERCE_EXPLICIT_CALL,
-            );
+            let (result, none) = (pg_sys::get_func_rettype(function), Oid::INVALID);
+            let form = pg_sys::CoercionForm::COERCE_EXPLICIT_CALL;
+            let call = pg_sys::makeFuncExpr(function, result, list, none, none, form);
             // This inlines a function that is written in SQL.
             Some(self.expression(pg_sys::eval_const_expressions(self.0, call.cast())))
         }

@@ -7,20 +7,19 @@ use pg_sys::{get_relation_info_hook as HOOK, get_relation_info_hook_type as Hook
 use pgrx::pg_guard;
 use pgrx::pg_sys::{self, PlannerInfo, RelOptInfo, ffi::pg_guard_ffi_boundary};
 
-use super::{Table, rewrite_for_table};
-use crate::pg::local::{Local, Once};
+use super::rewrite_for_table;
+use crate::pg::local::Local;
 
 /// The hook that another extension had installed before ours. Ours calls it first.
 static PREVIOUS_HOOK: Local<Hook> = Local::new(None);
 
 /// Sets the hook for the rest of this connection.
 pub(super) fn install() {
-    static INSTALLED: Once = Once::new();
-    // SAFETY: the function has the hook's type, and the library is never unloaded.
-    INSTALLED.run(|| unsafe {
-        PREVIOUS_HOOK.replace(HOOK);
-        HOOK = Some(table_hook);
-    });
+    static IS_INSTALLED: Local<bool> = Local::new(false);
+    if !IS_INSTALLED.replace(true) {
+        // SAFETY: the function has the hook's type, and the library is never unloaded.
+        unsafe { PREVIOUS_HOOK.replace((&raw mut HOOK).replace(Some(table_hook))) };
+    }
 }
 
 #[cfg(not(feature = "pg19"))]
@@ -36,14 +35,7 @@ unsafe extern "C-unwind" fn table_hook(
         if let Some(previous) = PREVIOUS_HOOK.get() {
             pg_guard_ffi_boundary(|| previous(root, oid, is_parent, info));
         }
-        rewrite_for_table(
-            root,
-            Table {
-                oid,
-                is_parent,
-                info,
-            },
-        );
+        rewrite_for_table(root, oid, is_parent, info);
     }
 }
 
@@ -61,15 +53,7 @@ unsafe extern "C-unwind" fn table_hook(
         }
         // This hook also runs for subqueries, functions and VALUES.
         if (*entry).rtekind == pg_sys::RTEKind::RTE_RELATION {
-            let (oid, is_parent) = ((*entry).relid, (*entry).inh);
-            rewrite_for_table(
-                root,
-                Table {
-                    oid,
-                    is_parent,
-                    info,
-                },
-            );
+            rewrite_for_table(root, (*entry).relid, (*entry).inh, info);
         }
     }
 }

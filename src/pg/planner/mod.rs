@@ -62,11 +62,16 @@ pub fn register_rewrite(support: &Call, rewrite: Rewrite) {
 
 /// # Safety
 /// The arguments are the planner's, which owns the query and may change it.
-unsafe fn rewrite_for_table(root: *mut PlannerInfo, table: Table) {
+unsafe fn rewrite_for_table(root: *mut PlannerInfo, oid: Oid, inh: bool, info: *mut RelOptInfo) {
+    let table = Table {
+        oid,
+        is_parent: inh,
+        info,
+    };
     // SAFETY: the caller guarantees that both pointers are the planner's, and may be written.
     unsafe {
         // Skip partitions, which get their conditions from their parent.
-        if (*table.info).reloptkind == pg_sys::RelOptKind::RELOPT_BASEREL
+        if (*info).reloptkind == pg_sys::RelOptKind::RELOPT_BASEREL
             && allocator::check_reserve().is_ok()
         {
             let tree = (*(*root).parse).jointree.cast();
@@ -119,10 +124,8 @@ unsafe fn rewrite_conditions(planner: Planner, table: Table, conditions: &mut *m
         }
         let mut rewritten: *mut pg_sys::List = std::ptr::null_mut();
         for condition in nodes(conditions.cast()) {
-            let replacement = match found.iter().find(|found| found.whole.node() == condition) {
-                Some(comparison) => rewrite(comparison, &found),
-                None => None,
-            };
+            let comparison = found.iter().find(|found| found.whole.node() == condition);
+            let replacement = comparison.and_then(|comparison| rewrite(comparison, &found));
             for expression in replacement.unwrap_or(vec![planner.expression(condition)]) {
                 rewritten = pg_sys::lappend(rewritten, expression.node().cast());
             }
@@ -165,7 +168,7 @@ unsafe fn comparison<'a>(
             {
                 continue;
             }
-            let operator = Operator::on_times(operation.opno)?;
+            let operator = Operator::on_times(operation.opno, call == right)?;
             return Some(Comparison {
                 planner,
                 whole: planner.expression(condition),
@@ -174,11 +177,7 @@ unsafe fn comparison<'a>(
                 call: planner.expression(call),
                 column: planner.expression(column),
                 second_argument: arguments.next().map(|node| planner.expression(node)),
-                operator: if call == left {
-                    operator
-                } else {
-                    operator.commuted()
-                },
+                operator,
                 time: planner.expression(time),
                 table,
             });

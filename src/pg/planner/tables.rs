@@ -1,11 +1,9 @@
 //! Checks whether a table has something, such as an index, that needs a comparison as written.
 
-use std::ops::ControlFlow;
-
 use pgrx::pg_sys::{self, List, Oid};
 
 use super::Comparison;
-use crate::pg::catalog_scan::{Versions, for_rows_until};
+use crate::pg::catalog_scan::{Keys, Versions, for_rows_while};
 use crate::pg::list::nodes;
 
 // pgrx does not define these catalog OIDs and column numbers.
@@ -154,31 +152,19 @@ fn tables_that_use(function: Oid) -> Option<Vec<Oid>> {
     Some(tables)
 }
 
-/// Returns the first `N` columns of the catalog's rows that match `keys`, each a column and an OID.
+/// Returns the first `N` columns of the catalog's rows that match `keys`.
 /// Returns `None` if there are over [`MAX_ROWS`].
 ///
 /// # Safety
 /// The rows start with `N` OIDs. `index` is invalid, or the catalog's index on the keys' columns.
-unsafe fn scan<const N: usize>(
-    catalog: Oid,
-    index: Oid,
-    keys: &[(i16, Oid)],
-) -> Option<Vec<[Oid; N]>> {
+unsafe fn scan<const N: usize>(catalog: Oid, index: Oid, keys: &Keys) -> Option<Vec<[Oid; N]>> {
     let mut rows: Vec<[Oid; N]> = Vec::new();
     // SAFETY: the caller guarantees the index and the rows' layout. Each row is copied at once.
     unsafe {
-        for_rows_until(catalog, index, keys, Versions::Current, |row| {
+        for_rows_while(catalog, index, keys, Versions::Current, |row| {
             rows.push(*pg_sys::GETSTRUCT(row).cast());
-            if rows.len() > MAX_ROWS {
-                ControlFlow::Break(())
-            } else {
-                ControlFlow::Continue(())
-            }
+            rows.len() <= MAX_ROWS
         });
     }
-    if rows.len() > MAX_ROWS {
-        None
-    } else {
-        Some(rows)
-    }
+    (rows.len() <= MAX_ROWS).then_some(rows)
 }

@@ -5,7 +5,7 @@ use pgrx::pg_sys::{self, ForkNumber::MAIN_FORKNUM, LockTagType, Oid};
 
 use super::page::Page;
 use super::{File, LOCK, OpenSequence};
-use crate::pg::catalog;
+use crate::pg::{catalog, lock};
 
 /// Where a logged sequence was stored when it was last looked up.
 #[derive(Clone, Copy)]
@@ -31,19 +31,14 @@ impl Location {
     /// primary. It does nothing if DDL has the sequence or its database locked, or has removed the
     /// file.
     pub fn try_write(self, value: i64) {
-        let database = pg_sys::LOCKTAG {
-            locktag_field2: pg_sys::DatabaseRelationId.into(),
-            locktag_field3: self.database.into(),
-            locktag_type: LockTagType::LOCKTAG_OBJECT as u8,
-            ..Default::default()
-        };
-        let sequence = pg_sys::LOCKTAG {
-            locktag_field1: self.database.into(),
-            locktag_field2: self.sequence.into(),
-            locktag_type: LockTagType::LOCKTAG_RELATION as u8,
-            ..Default::default()
-        };
-        if !try_lock(database) || !try_lock(sequence) || !self.has_its_page() {
+        let database = [Oid::INVALID, pg_sys::DatabaseRelationId, self.database];
+        let sequence = [self.database, self.sequence, Oid::INVALID];
+        // This mode is what a new connection takes on its database, and `nextval` on its sequence.
+        let try_lock = |kind, ids| lock::acquire(&lock::tag(kind, ids, 0), LOCK, false);
+        if !try_lock(LockTagType::LOCKTAG_OBJECT, database)
+            || !try_lock(LockTagType::LOCKTAG_RELATION, sequence)
+            || !self.has_its_page()
+        {
             return;
         }
         // SAFETY: the file belonged to a logged sequence, it still exists, and our locks keep it.
@@ -65,13 +60,4 @@ impl Location {
                 && pg_sys::smgrnblocks(storage, MAIN_FORKNUM) == 1
         }
     }
-}
-
-/// Tries to take `RowExclusiveLock` until the transaction ends. That is the lock that a new
-/// connection takes on its database, and `nextval` on its sequence.
-fn try_lock(mut tag: pg_sys::LOCKTAG) -> bool {
-    tag.locktag_lockmethodid = pg_sys::DEFAULT_LOCKMETHOD as u8;
-    // SAFETY: the tag is complete.
-    let result = unsafe { pg_sys::LockAcquire(&tag, LOCK, false, true) };
-    result != pg_sys::LockAcquireResult::LOCKACQUIRE_NOT_AVAIL
 }

@@ -7,9 +7,8 @@ mod location;
 mod page;
 
 use std::ffi::c_int;
-use std::ops::ControlFlow;
 
-use idgen_core::error::{Code, Error, Result};
+use idgen_core::error::{Code, Result};
 use idgen_core::sequence::{Position, Sequence};
 use idgen_core::watch::Watch;
 pub use location::Location;
@@ -21,7 +20,7 @@ use pg_sys::RelFileNode as File;
 use pgrx::pg_sys::{self, Oid, Relation, XLogRecPtr};
 
 use super::catalog::{self, no_relation, relation_name};
-use super::catalog_scan::{Versions, for_rows_until};
+use super::catalog_scan::{Versions, for_rows_while};
 use super::lock::ReservationLock;
 use super::report;
 use super::wal::StandbyWait;
@@ -62,10 +61,7 @@ impl OpenSequence {
             return Err(no_relation(sequence));
         }
         let open = Self(relation);
-        if open.class().relkind as u8 != pg_sys::RELKIND_SEQUENCE {
-            return Err(not_a_sequence(sequence));
-        }
-        Ok(open)
+        Self::check_is_sequence(sequence).map(|()| open)
     }
 
     /// Fails unless the relation exists and is a sequence. Takes no lock.
@@ -74,7 +70,10 @@ impl OpenSequence {
         match unsafe { pg_sys::get_rel_relkind(relation) } as u8 {
             pg_sys::RELKIND_SEQUENCE => Ok(()),
             0 => Err(no_relation(relation)),
-            _ => Err(not_a_sequence(relation)),
+            _ => {
+                Err(Code::WRONG_TYPE
+                    .error(format!("{} is not a sequence", relation_name(relation))))
+            }
         }
     }
 
@@ -110,10 +109,6 @@ impl OpenSequence {
         self.class().relpersistence as u8
     }
 
-    pub fn is_logged(&self) -> bool {
-        self.persistence() == pg_sys::RELPERSISTENCE_PERMANENT
-    }
-
     pub fn definition(&self) -> Result<Definition> {
         Definition::of(self.oid())
     }
@@ -121,15 +116,13 @@ impl OpenSequence {
     /// Fails unless the sequence is logged. A crash would reset any other kind, and a standby has
     /// no page for it.
     fn check_logged(&self) -> Result<()> {
-        if self.is_logged() {
+        if self.persistence() == pg_sys::RELPERSISTENCE_PERMANENT {
             return Ok(());
         }
         let name = relation_name(self.oid());
-        Err(Code::NOT_SET_UP
-            .error(format!(
-                "sequence {name} is not logged, so a crash would reset it"
-            ))
-            .hint(format!("Run ALTER SEQUENCE {name} SET LOGGED.")))
+        let message = format!("sequence {name} is not logged, so a crash would reset it");
+        let hint = format!("Run ALTER SEQUENCE {name} SET LOGGED.");
+        Err(Code::NOT_SET_UP.error(message).hint(hint))
     }
 
     /// Locks the page of `file`, which is the sequence's current file or in its `replaced_files`.
@@ -171,22 +164,18 @@ impl OpenSequence {
     pub fn try_lock(self, wait: bool) -> Result<Option<LockedSequence>> {
         self.check_logged()?;
         let standbys = StandbyWait::start();
-        match ReservationLock::acquire(self.oid(), wait) {
-            Some(lock) => Ok(Some(LockedSequence {
-                _lock: lock,
-                open: self,
-                standbys,
-                logged_to: 0,
-            })),
-            None => Ok(None),
-        }
+        let lock = ReservationLock::acquire(self.oid(), wait);
+        Ok(lock.map(|lock| LockedSequence {
+            _lock: lock,
+            open: self,
+            standbys,
+            logged_to: 0,
+        }))
     }
 
     /// Waits for the reservation lock.
     pub fn lock(self) -> Result<LockedSequence> {
-        Ok(self
-            .try_lock(true)?
-            .expect("a wait for a lock ends with the lock"))
+        Ok(self.try_lock(true)?.expect("a wait ends with the lock"))
     }
 
     fn file(&self) -> File {
@@ -199,15 +188,9 @@ impl OpenSequence {
     /// Returns the files that DDL in this transaction replaced, which a rollback would bring back.
     fn replaced_files(&self) -> Vec<File> {
         #[cfg(feature = "pg15")]
-        let (replaced_in, file) = (self.relation().rd_firstRelfilenodeSubid, |number| File {
-            relNode: number,
-            ..self.file()
-        });
+        let replaced_in = self.relation().rd_firstRelfilenodeSubid;
         #[cfg(not(feature = "pg15"))]
-        let (replaced_in, file) = (self.relation().rd_firstRelfilelocatorSubid, |number| File {
-            relNumber: number,
-            ..self.file()
-        });
+        let replaced_in = self.relation().rd_firstRelfilelocatorSubid;
         let mut files: Vec<File> = Vec::new();
         if replaced_in == 0 {
             return files;
@@ -217,33 +200,32 @@ impl OpenSequence {
         unsafe {
             let keys = [(pg_sys::Anum_pg_class_oid as i16, self.oid())];
             let (catalog, index) = (pg_sys::RelationRelationId, pg_sys::ClassOidIndexId.into());
-            for_rows_until(catalog, index, &keys, Versions::All, |row| {
+            for_rows_while(catalog, index, &keys, Versions::All, |row| {
                 let header = (*row).t_data;
                 let class = &*pg_sys::GETSTRUCT(row).cast::<pg_sys::FormData_pg_class>();
-                let deleter = match u32::from((*header).t_infomask) {
-                    flags if flags & pg_sys::HEAP_XMAX_INVALID != 0 => {
-                        return ControlFlow::Continue(());
-                    }
-                    flags if flags & pg_sys::HEAP_XMAX_IS_MULTI != 0 => {
-                        pg_sys::HeapTupleGetUpdateXid(header)
-                    }
-                    _ => (*header).t_choice.t_heap.t_xmax,
+                let flags = u32::from((*header).t_infomask);
+                let deleter = || match flags & pg_sys::HEAP_XMAX_IS_MULTI {
+                    0 => (*header).t_choice.t_heap.t_xmax,
+                    _ => pg_sys::HeapTupleGetUpdateXid(header),
                 };
-                if pg_sys::TransactionIdIsCurrentTransactionId(deleter)
+                if flags & pg_sys::HEAP_XMAX_INVALID == 0
+                    && pg_sys::TransactionIdIsCurrentTransactionId(deleter())
                     && class.relfilenode != self.class().relfilenode
                     && class.relpersistence as u8 == pg_sys::RELPERSISTENCE_PERMANENT
                 {
-                    files.push(file(class.relfilenode));
+                    let mut file = self.file();
+                    #[cfg(feature = "pg15")]
+                    let number = &mut file.relNode;
+                    #[cfg(not(feature = "pg15"))]
+                    let number = &mut file.relNumber;
+                    *number = class.relfilenode;
+                    files.push(file);
                 }
-                ControlFlow::Continue(())
+                true
             });
         }
         files
     }
-}
-
-fn not_a_sequence(relation: Oid) -> Error {
-    Code::WRONG_TYPE.error(format!("{} is not a sequence", relation_name(relation)))
 }
 
 impl Drop for OpenSequence {

@@ -53,10 +53,8 @@ impl Page {
     /// # Safety
     /// The file belongs to a logged sequence, and a lock on that sequence keeps it from going away.
     pub unsafe fn lock(file: File) -> Option<Self> {
-        let (fork, mode) = (
-            pg_sys::ForkNumber::MAIN_FORKNUM,
-            pg_sys::ReadBufferMode::RBM_NORMAL,
-        );
+        use pg_sys::{ForkNumber::MAIN_FORKNUM, ReadBufferMode::RBM_NORMAL};
+        let (fork, mode) = (MAIN_FORKNUM, RBM_NORMAL);
         // SAFETY: the caller guarantees that the file exists, and belongs to a logged sequence.
         let buffer = unsafe {
             let buffer =

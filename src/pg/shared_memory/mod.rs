@@ -17,8 +17,8 @@ use std::sync::atomic::{AtomicU32, Ordering::*};
 use idgen_core::error::Code;
 use pgrx::pg_guard;
 use pgrx::pg_sys::{self, PgTryBuilder, errcodes::PgSqlErrorCode};
-pub use pins::{Pinned, RecentPins, Unpinned};
-pub use table::{Key, Table, TableEntry};
+pub use pins::{Pinned, RecentPins, Unpinned, pin_or_find};
+pub use table::{Table, TableEntry};
 
 use super::local::Local;
 use super::lock::{Mutex, Tranche, with_builtin_lwlock};
@@ -74,12 +74,13 @@ pub fn attach<T: Named>(first: impl FnOnce() -> T) -> &'static T {
 /// locks held that only an abort releases.
 fn throw_out_of_memory(name: &CStr) -> ! {
     let name = name.to_string_lossy();
-    super::report::throw(
-        Code::OUT_OF_MEMORY
-            .error(format!("not enough shared memory for {name}"))
-            .detail("The server's spare shared memory is used up, as happens when its lock table overflows.")
-            .hint(format!("Restart the server. With {name} in shared_preload_libraries, this cannot happen again.")),
-    )
+    let error = Code::OUT_OF_MEMORY.error(format!("not enough shared memory for {name}"));
+    let detail =
+        "The server's spare shared memory is used up, as happens when its lock table overflows.";
+    let hint = format!(
+        "Restart the server. With {name} in shared_preload_libraries, this cannot happen again."
+    );
+    super::report::throw(error.detail(detail).hint(hint))
 }
 
 /// The state of the two hooks below: the previous hooks, and the struct's size and attach function.
@@ -143,21 +144,6 @@ pub unsafe trait InPlace {
     unsafe fn initialise(place: *mut Self, tranche: Tranche);
 }
 
-/// Implements [`InPlace`] for types that are small enough to be made on the stack.
-macro_rules! in_place_by_default {
-    ($($type:ty),+) => {$(
-        #[allow(unsafe_code)]
-        // SAFETY: the whole value is written.
-        unsafe impl $crate::pg::shared_memory::InPlace for $type {
-            unsafe fn initialise(place: *mut Self, _: $crate::pg::lock::Tranche) {
-                // SAFETY: the caller guarantees that the place is valid and ours alone.
-                unsafe { place.write(Self::default()) };
-            }
-        }
-    )+};
-}
-pub(crate) use in_place_by_default;
-
 // SAFETY: every element is written.
 unsafe impl<T: Default, const N: usize> InPlace for [T; N] {
     unsafe fn initialise(place: *mut Self, _: Tranche) {
@@ -176,16 +162,20 @@ unsafe impl<T: Default> InPlace for Mutex<T> {
     }
 }
 
-/// Implements [`InPlace`] for a struct whose fields, all of them listed, implement it.
+/// Implements [`InPlace`] for a struct. The fields before the semicolon implement it themselves, and
+/// those after it are small enough to be made on the stack.
 macro_rules! in_place {
-    ($type:ident { $($field:ident),+ $(,)? }) => {
+    ($type:ident { $($field:ident),+; $($small:ident),+ }) => {
         #[allow(unsafe_code)]
         // SAFETY: every field is initialised; the pattern does not compile if one is left out.
         unsafe impl $crate::pg::shared_memory::InPlace for $type {
             unsafe fn initialise(place: *mut Self, tranche: $crate::pg::lock::Tranche) {
-                let _ = |$type { $($field: _),+ }: &Self| ();
+                let _ = |$type { $($field: _,)+ $($small: _),+ }: &Self| ();
                 // SAFETY: the caller guarantees zeroed, unshared memory, and each field is in it.
-                unsafe { $($crate::pg::shared_memory::InPlace::initialise(&raw mut (*place).$field, tranche);)+ }
+                unsafe {
+                    $($crate::pg::shared_memory::InPlace::initialise(&raw mut (*place).$field, tranche);)+
+                    $((&raw mut (*place).$small).write(Default::default());)+
+                }
             }
         }
     };

@@ -4,10 +4,11 @@ use std::cell::{Cell, UnsafeCell};
 use std::mem::MaybeUninit;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
+use idgen_core::error::Result;
 use idgen_core::pin_count::PinCount;
 
 use crate::pg::events;
-use crate::pg::local::{Local, Once};
+use crate::pg::local::Local;
 
 /// Holds one value. `state` shares a cache line with the value's first word.
 #[repr(C)]
@@ -85,10 +86,8 @@ impl<V> Unpinned<V> {
 
     /// Pins the value. Returns `None` if it has been evicted.
     pub fn pin(&self) -> Option<Pinned<V>> {
-        if !self.slot.state.pin((self.identity >> u32::BITS) as u32) {
-            return None;
-        }
-        Some(Pinned {
+        let generation = (self.identity >> u32::BITS) as u32;
+        self.slot.state.pin(generation).then(|| Pinned {
             reference: *self,
             held_index: HELD.with(|held| held.add(&self.slot.state)),
         })
@@ -103,6 +102,16 @@ impl<V> Unpinned<V> {
     }
 }
 
+/// Pins a value for use. If it has been evicted, `find` gives the one that takes its place.
+pub fn pin_or_find<V>(
+    reference: &Cell<Unpinned<V>>,
+    find: impl FnOnce() -> Result<Pinned<V>>,
+) -> Result<Pinned<V>> {
+    let pinned = reference.get().pin_for_use().map_or_else(find, Ok)?;
+    reference.set(pinned.unpinned());
+    Ok(pinned)
+}
+
 /// A value that will not be evicted while this lasts.
 pub struct Pinned<V: 'static> {
     reference: Unpinned<V>,
@@ -111,10 +120,6 @@ pub struct Pinned<V: 'static> {
 
 impl<V> Pinned<V> {
     pub fn unpinned(&self) -> Unpinned<V> {
-        self.reference
-    }
-
-    pub fn into_unpinned(self) -> Unpinned<V> {
         self.reference
     }
 
@@ -227,14 +232,6 @@ impl HeldPins {
 
 /// Arranges for this process's pins to be released at exit. Call it before the first pin.
 pub(super) fn release_all_at_exit() {
-    static SUBSCRIBED: Once = Once::new();
-    SUBSCRIBED.run(|| {
-        events::on_exit(|| {
-            HELD.with(|held| {
-                for state in held.pins.iter_mut().filter_map(Option::take) {
-                    state.unpin();
-                }
-            });
-        });
-    });
+    events::EXIT
+        .subscribe(|| HELD.with(|held| (0..held.pins.len()).for_each(|at| held.release(at))));
 }

@@ -11,10 +11,6 @@ use super::InPlace;
 use super::pins::{self, Pinned, Slot, Unpinned};
 use crate::pg::lock::{Mutex, Tranche};
 
-pub trait Key: Copy + Eq + Hash {}
-
-impl<K: Copy + Eq + Hash> Key for K {}
-
 /// A slot's number plus one, so that zero ends a chain.
 type ChainLink = u16;
 
@@ -32,18 +28,14 @@ struct Directory<K, const N: usize> {
     len: usize,
 }
 
-impl<K: Key, const N: usize> Directory<K, N> {
+impl<K: Copy + Eq + Hash, const N: usize> Directory<K, N> {
     fn bucket(key: &K) -> usize {
         FxBuildHasher.hash_one(key) as usize % N
     }
 
     fn key(&self, slot: usize) -> Option<&K> {
-        if self.is_taken[slot] {
-            // SAFETY: a taken slot's key was written when it was taken.
-            Some(unsafe { self.keys[slot].assume_init_ref() })
-        } else {
-            None
-        }
+        // SAFETY: a taken slot's key was written when it was taken.
+        self.is_taken[slot].then(|| unsafe { self.keys[slot].assume_init_ref() })
     }
 
     fn find(&self, key: &K) -> Option<usize> {
@@ -120,7 +112,7 @@ pub struct TableEntry<K, V: 'static> {
     pub age: u32,
 }
 
-impl<K: Key, V, const N: usize> Table<K, V, N> {
+impl<K: Copy + Eq + Hash, V, const N: usize> Table<K, V, N> {
     pub fn capacity(&self) -> usize {
         N
     }
@@ -132,15 +124,9 @@ impl<K: Key, V, const N: usize> Table<K, V, N> {
 
     fn reference(&'static self, directory: &Directory<K, N>, slot: usize) -> Unpinned<V> {
         assert!(directory.is_taken[slot]);
+        let last_used = &self.last_used[slot];
         // SAFETY: a taken slot is filled, and having the directory shows that the table is locked.
-        unsafe {
-            Unpinned::new(
-                &self.slots[slot],
-                slot as u32,
-                &self.last_used[slot],
-                &self.clock,
-            )
-        }
+        unsafe { Unpinned::new(&self.slots[slot], slot as u32, last_used, &self.clock) }
     }
 
     /// Pins the value for `key`, if there is one. This does not mark the value as used.
@@ -182,15 +168,13 @@ impl<K: Key, V, const N: usize> Table<K, V, N> {
             // Invalidate first, so that nobody can pin the value and change it after `can_evict`
             // has read it. If the value stays, holders of unpinned references only have to look it
             // up again.
-            if !self.slots[slot].invalidate() {
-                return false;
+            let may_go = self.slots[slot].invalidate()
+                // SAFETY: the slot is taken, and the table is locked.
+                && can_evict(unsafe { self.slots[slot].value() });
+            if may_go {
+                directory.remove(slot, key);
             }
-            // SAFETY: the slot is taken, and the table is locked.
-            if !can_evict(unsafe { self.slots[slot].value() }) {
-                return false;
-            }
-            directory.remove(slot, key);
-            true
+            may_go
         })
     }
 
