@@ -3809,14 +3809,6 @@ BEGIN
 END
 $$;
 
--- Returns the rows of _idgen_family() that are ordinary tables.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_tables_under(relation oid) RETURNS SETOF pg_class
-    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    RETURN QUERY SELECT * FROM @extschema@._idgen_family(relation) WHERE relkind = 'r';
-END
-$$;
-
 -- The portable edition's form of the function in native.sql. The fence outlasts a crash once the
 -- caller has committed. A session remembers its last fence, so an idle reader writes nothing.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_fence(layout text, wanted_ms bigint) RETURNS bigint
@@ -4031,17 +4023,14 @@ BEGIN
 END
 $$;
 
--- Checks that the caller may change a column's default, and describes the column. `source` is the
--- sequence of its default or identity, and `highest` is its highest value. Unless `dry_run`, we
--- lock the table first, so that the result stays true.
+-- Checks that the caller may change a column's default, and returns the column, that default and
+-- its highest value. Unless `dry_run`, we lock the table first, so that the result stays true.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_live_column(
     caller text, tbl regclass, col name, dry_run boolean,
-    OUT attnum smallint, OUT is_identity boolean, OUT expression text, OUT source regclass,
-    OUT highest numeric)
+    OUT key pg_attribute, OUT expression text, OUT highest numeric)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET row_security = off AS $$
 DECLARE
     class pg_class;
-    is_number boolean;
 BEGIN
     IF num_nulls(tbl, col, dry_run) > 0 THEN
         RAISE invalid_parameter_value USING MESSAGE = 'tbl, col and dry_run must not be null';
@@ -4055,36 +4044,18 @@ BEGIN
     IF NOT dry_run THEN
         EXECUTE format('LOCK TABLE %s IN ACCESS EXCLUSIVE MODE', tbl);
     END IF;
-    SELECT a.attnum, a.attidentity <> '', pg_get_expr(d.adbin, d.adrelid), t.typcategory = 'N',
-           CASE WHEN a.attidentity <> '' THEN pg_get_serial_sequence(tbl::text, col)::regclass
-                ELSE (SELECT min(seqrelid)::regclass
-                      FROM pg_depend JOIN pg_sequence ON seqrelid = refobjid
-                      WHERE (classid, objid) = (d.tableoid, d.oid)
-                        AND refclassid = 'pg_class'::regclass) END
-    INTO attnum, is_identity, expression, is_number, source
-    FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid
-    LEFT JOIN pg_attrdef d ON (d.adrelid, d.adnum) = (a.attrelid, a.attnum)
-    WHERE a.attrelid = tbl AND a.attname = col AND a.attnum > 0 AND NOT a.attisdropped;
+    SELECT * INTO key FROM pg_attribute
+    WHERE attrelid = tbl AND attname = col AND attnum > 0 AND NOT attisdropped;
     IF NOT FOUND THEN
         RAISE undefined_column USING
             MESSAGE = format('column "%s" of relation %s does not exist', col, tbl);
-    ELSIF NOT is_number THEN
+    ELSIF (SELECT typcategory <> 'N' FROM pg_type WHERE oid = key.atttypid) THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('column %s.%I does not hold numbers', tbl, col);
     END IF;
+    expression := (SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef
+                   WHERE (adrelid, adnum) = (tbl, key.attnum));
     EXECUTE format('SELECT max(%I) FROM %s', col, tbl) INTO highest;
-END
-$$;
-
--- Returns the function that a column's default calls, and the default's expression tree without its
--- outer casts. `function` is NULL if that expression is not a function call.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_default_call(
-    tbl regclass, attnum smallint, OUT function pg_proc, OUT call jsonb)
-    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    call := (SELECT @extschema@._idgen_uncast(@extschema@._idgen_tree(adbin::text))
-             FROM pg_attrdef WHERE (adrelid, adnum) = (tbl, attnum));
-    function := (SELECT p FROM pg_proc p WHERE oid = (call ->> 'funcid')::oid);
 END
 $$;
 
@@ -4182,19 +4153,6 @@ BEGIN
 END
 $$;
 
--- Returns true if a default's function may be a third-party snowflake generator, such as
--- Instagram's recipe, Mastodon's timestamp_id() or pgEdge's snowflake.nextval().
-CREATE OR REPLACE FUNCTION @extschema@._idgen_is_other_generator(function pg_proc) RETURNS boolean
-    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    RETURN (function.prorettype = 'int8'::regtype AND function.provolatile = 'v'
-            AND function.pronamespace <> 'pg_catalog'::regnamespace
-            AND NOT (function.pronamespace = '@extschema@'::regnamespace
-                     AND function.proname ~ '^(snowflake_next(val|_as|_for)@question@|range_next)$')
-           ) IS TRUE;
-END
-$$;
-
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_adopt(
     tbl regclass, col name, layout text DEFAULT NULL, dry_run boolean DEFAULT false)
     RETURNS SETOF text LANGUAGE plpgsql VOLATILE ROWS 5
@@ -4203,8 +4161,7 @@ DECLARE
     -- This reads every routine, so it comes before the table is locked.
     by_routines constant jsonb := @extschema@._idgen_plan_routine_blockers();
     old record := @extschema@._idgen_live_column('snowflake_adopt'::text, tbl, col, dry_run);
-    key constant pg_attribute :=
-        (SELECT a FROM pg_attribute a WHERE (attrelid, attname) = (tbl, col));
+    key constant pg_attribute := old.key;
     reasons text;
 BEGIN
     IF coalesce((@extschema@._idgen_plan_source(key)).source, 'ours') = 'ours' THEN
@@ -4226,8 +4183,8 @@ BEGIN
         @extschema@._idgen_plan_check_above(key, layout, coalesce(old.highest, 0)));
     RETURN QUERY SELECT * FROM @extschema@._idgen_run(
         ARRAY(SELECT format('ALTER TABLE %s ALTER COLUMN %I DROP IDENTITY', tbl, col)
-              WHERE old.is_identity) || @extschema@._idgen_plan_adoption(key, layout, false),
-        dry_run);
+              WHERE key.attidentity <> '')
+        || @extschema@._idgen_plan_adoption(key, layout, false), dry_run);
 END
 $$;
 
@@ -4235,10 +4192,9 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_revert(
     tbl regclass, col name, dry_run boolean DEFAULT false)
     RETURNS SETOF text LANGUAGE plpgsql VOLATILE ROWS 5 SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    old record;
-    old_default record;
-    generator_call record;
-    layout text;
+    old record := @extschema@._idgen_live_column('snowflake_revert'::text, tbl, col, dry_run);
+    key constant pg_attribute := old.key;
+    generator record := @extschema@._idgen_plan_source(key);
     fresh record;
     ceiling bigint;
     -- The sequences that belong to this column, and that nothing outside its table uses.
@@ -4246,40 +4202,29 @@ DECLARE
     plain text;
     statements text[] := '{}';
 BEGIN
-    old := @extschema@._idgen_live_column('snowflake_revert'::text, tbl, col, dry_run);
-    old_default := @extschema@._idgen_default_call(tbl, old.attnum);
-    IF ((old_default.function).pronamespace = '@extschema@'::regnamespace
-        AND starts_with((old_default.function).proname::text, 'snowflake_next')) IS NOT TRUE THEN
+    IF generator.source IS DISTINCT FROM 'ours' THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('the default of column %s.%I is not a snowflake', tbl, col),
             DETAIL = coalesce('It is ' || old.expression || '.', 'It has no default.');
     END IF;
     PERFORM @extschema@._idgen_check_undistributed(
         tbl, 'Each worker would count from a number of its own, under the snowflakes.'::text);
-    old.source := @extschema@._idgen_generator_sequence(
-        (old_default.function).proname, old_default.call);
-    IF old.source IS NOT NULL THEN
-        ceiling := @extschema@._idgen_named_ceiling(old.source::regclass);
+    IF generator.sequence IS NOT NULL THEN
+        ceiling := @extschema@._idgen_named_ceiling(generator.sequence);
+    ELSIF generator.layout IS NOT NULL THEN
+        ceiling := @extschema@._idgen_ceiling_of(generator.layout);
     ELSE
-        SELECT (old_default.function).proname AS function, old_default.call AS call,
-               NULL::oid AS sequence
-        INTO generator_call;
-        layout := (@extschema@._idgen_generator_of(generator_call)).layout;
-        IF layout IS NULL THEN
-            RAISE object_not_in_prerequisite_state USING
-                MESSAGE = format('the default of column %s.%I does not name its generator',
-                                 tbl, col),
-                DETAIL = format('It is %s.', old.expression),
-                HINT = 'The sequence must start above all that the generator has issued. '
-                       'First set a default whose layout or sequence is a constant.';
-        END IF;
-        ceiling := @extschema@._idgen_ceiling_of(layout);
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('the default of column %s.%I does not name its generator', tbl, col),
+            DETAIL = format('It is %s.', old.expression),
+            HINT = 'The sequence must start above all that the generator has issued. '
+                   'First set a default whose layout or sequence is a constant.';
     END IF;
 
     private := ARRAY(
         SELECT seqrelid FROM pg_depend own JOIN pg_sequence ON seqrelid = own.objid
         WHERE (own.classid, own.refclassid, own.refobjid, own.refobjsubid)
-            = ('pg_class'::regclass, 'pg_class'::regclass, tbl, old.attnum)
+            = ('pg_class'::regclass, 'pg_class'::regclass, tbl, key.attnum)
           AND NOT EXISTS (
               SELECT FROM pg_depend use
               LEFT JOIN pg_attrdef d ON (use.classid, use.objid) = ('pg_attrdef'::regclass, d.oid)
@@ -4300,11 +4245,11 @@ BEGIN
     statements := statements
         || format('ALTER SEQUENCE %s AS bigint INCREMENT BY 1 NO MAXVALUE NO CYCLE '
                   'START WITH %s RESTART', plain, floor(greatest(ceiling, old.highest, 0)) + 1)
-        || @extschema@._idgen_grant_usage(plain, tbl, old.source)
+        || @extschema@._idgen_grant_usage(plain, tbl, generator.sequence)
         || format('ALTER TABLE %s ALTER COLUMN %I SET DEFAULT nextval(%L::regclass)',
                   tbl, col, plain);
-    IF old.source = ANY (private) THEN
-        statements := statements || format('DROP SEQUENCE %s', old.source);
+    IF generator.sequence = ANY (private) THEN
+        statements := statements || format('DROP SEQUENCE %s', generator.sequence);
     END IF;
     RETURN QUERY SELECT * FROM @extschema@._idgen_run(statements, dry_run);
 END
@@ -4757,14 +4702,13 @@ $$;
 
 -- Returns where a column's values come from. `source` is serial, identity, ours (one of idgen's
 -- snowflake functions), other (a function that may be a third-party generator), or NULL. `layout`
--- is set only if `source` is ours.
+-- is set only if `source` is ours, and `sequence` is then that of a named generator.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_source(col pg_attribute,
     OUT source text, OUT sequence regclass, OUT layout text)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     expression text;
-    old record;
-    generator_call record;
+    called record;
 BEGIN
     IF col.attidentity <> '' THEN
         source := 'identity';
@@ -4782,17 +4726,25 @@ BEGIN
         source := 'serial';
         RETURN;
     END IF;
-    old := @extschema@._idgen_default_call(col.attrelid::regclass, col.attnum);
-    IF (old.function).oid = 'nextval'::regproc THEN
+    SELECT p.oid, proname AS function, call,
+           @extschema@._idgen_generator_sequence(proname, call) AS sequence,
+           pronamespace = '@extschema@'::regnamespace
+               AND proname ~ '^(snowflake_next(val|_as|_for)@question@|range_next)$' AS is_ours,
+           -- Instagram's recipe, Mastodon's timestamp_id() and pgEdge's nextval() all look so.
+           prorettype = 'int8'::regtype AND provolatile = 'v'
+               AND pronamespace <> 'pg_catalog'::regnamespace AS may_generate
+    INTO called
+    FROM pg_attrdef, @extschema@._idgen_uncast(@extschema@._idgen_tree(adbin::text)) AS call
+    JOIN pg_proc p ON p.oid = (call ->> 'funcid')::oid
+    WHERE (adrelid, adnum) = (col.attrelid, col.attnum);
+    IF called.oid = 'nextval'::regproc THEN
         source := 'serial';
-    ELSIF @extschema@._idgen_is_other_generator(old.function) THEN
+    ELSIF called.may_generate AND NOT called.is_ours THEN
         source := 'other';
-    ELSIF (old.function).pronamespace = '@extschema@'::regnamespace
-          AND starts_with((old.function).proname, 'snowflake_next') THEN
+    ELSIF called.is_ours AND called.function <> 'range_next' THEN
         source := 'ours';
-        SELECT (old.function).proname AS function, old.call AS call, sequence::oid AS sequence
-        INTO generator_call;
-        layout := (@extschema@._idgen_generator_of(generator_call)).layout;
+        sequence := called.sequence;
+        layout := (@extschema@._idgen_generator_of(called)).layout;
     END IF;
 END
 $$;
@@ -8577,7 +8529,7 @@ BEGIN
         RETURN;
     END IF;
     row_count := (SELECT sum(greatest(reltuples, pg_stat_get_live_tuples(oid)))
-                  FROM @extschema@._idgen_tables_under(column_default.relation));
+                  FROM @extschema@._idgen_family(column_default.relation) WHERE relkind = 'r');
     -- Apply the birthday bound in logarithms, since the number of possible IDs can overflow float8.
     IF ln(greatest(row_count * (row_count - 1) / 2, 1e-9)) - length * ln(radix::float8)
        > ln(-ln(0.99::float8)) THEN
@@ -9019,6 +8971,20 @@ $$;
 --
 -- A monitor may call this every few seconds, on thousands of tables. So consecutive columns with
 -- the same call and type share the results that do not depend on the table.
+
+-- Returns the findings that both editions have. The next function describes the arguments.
+CREATE OR REPLACE FUNCTION @extschema@._idgen_schema_findings(
+    no_shard_hint text, reached jsonb, callers_path text)
+    RETURNS TABLE (severity text, object text, finding text, hint text)
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+BEGIN
+    RETURN QUERY SELECT * FROM @extschema@._idgen_column_findings(no_shard_hint, reached);
+    RETURN QUERY SELECT * FROM @extschema@._idgen_function_findings(callers_path);
+    RETURN QUERY SELECT * FROM @extschema@._idgen_grant_findings();
+    RETURN QUERY SELECT * FROM @extschema@._idgen_plan_findings();
+    RETURN QUERY SELECT * FROM @extschema@._idgen_subscription_findings();
+END
+$$;
 
 -- Returns the findings about all defaults. `no_shard_hint` is NULL if the database has a shard
 -- number, or will get one. `reached` is passed on to _idgen_native_column_findings().
@@ -9467,12 +9433,9 @@ DECLARE
     no_shard_hint constant text := CASE
         WHEN @extschema@.current_shard_id() IS NULL THEN @extschema@._idgen_no_shard_hint() END;
 BEGIN
-    RETURN QUERY SELECT * FROM @extschema@._idgen_column_findings(no_shard_hint, NULL::jsonb);
+    RETURN QUERY
+    SELECT * FROM @extschema@._idgen_schema_findings(no_shard_hint, NULL::jsonb, callers_path);
     RETURN QUERY SELECT * FROM @extschema@._idgen_clock_findings();
-    RETURN QUERY SELECT * FROM @extschema@._idgen_function_findings(callers_path);
-    RETURN QUERY SELECT * FROM @extschema@._idgen_grant_findings();
-    RETURN QUERY SELECT * FROM @extschema@._idgen_plan_findings();
-    RETURN QUERY SELECT * FROM @extschema@._idgen_subscription_findings();
     RETURN QUERY
     SELECT 'error', 'extension citus',
            'the portable edition cannot issue snowflakes for a distributed table',
@@ -9934,7 +9897,7 @@ BEGIN
 
     script := replace(script, chr(13), '');
     IF encode(sha256(convert_to(script, 'UTF8')), 'hex')
-       <> '425d474ca3d9afe93373503236db9aa06ef2fccf50324a87476ac818fb34b873' THEN
+       <> '9cecbbe3de354b957345a331e689aea8cc559398c28567caea0d1009e6edb3be' THEN
         RAISE data_corrupted USING
             MESSAGE = 'the text of idgen''s script was changed on its way to the server',
             HINT = 'Send the file as it is, with no formatter, template or parameters.';

@@ -1,10 +1,10 @@
 //! What the data directory says of the base backup that it last started from.
 
 use std::fs;
+use std::hash::Hasher;
 use std::io::ErrorKind;
 
 use crate::random;
-use crate::stable_hash::StableHasher;
 
 /// What a server renames `backup_label` to when it starts from a backup or after pg_rewind.
 pub const PATH: &str = "backup_label.old";
@@ -13,8 +13,10 @@ pub const PATH: &str = "backup_label.old";
 /// `pg_backup_start` and `pg_backup_stop`, as a volume's snapshot is, has all the original's files,
 /// but a label of its own.
 pub fn id() -> u64 {
-    match fs::read(PATH) {
-        Ok(label) => StableHasher::new().bytes(&label).finish(),
+    // The names of token files hold this number, so its hash must never change.
+    let mut hasher = fnv::FnvHasher::default();
+    match fs::read(PATH).inspect(|label| hasher.write(label)) {
+        Ok(_) => hasher.finish(),
         Err(error) if error.kind() == ErrorKind::NotFound => 0,
         Err(_) => random::word(),
     }

@@ -25,8 +25,6 @@ mod provenance;
 mod backup_label;
 mod extension;
 
-mod stable_hash;
-
 mod shared;
 mod tally;
 

@@ -59,7 +59,9 @@ pub fn check_is_no_copy() -> Result<()> {
         return Ok(());
     }
     let provenance = Provenance::read()?;
-    let is_new_backup = (provenance.known_backup).is_some_and(|known| known != backup_label::id());
+    let is_new_backup = provenance
+        .known_backup
+        .is_some_and(|known| known != backup_label::id());
     let detail = if is_new_backup && backup_label::timeline() == Some(wal::timeline()) {
         "Its server was started from a base backup, so the original may issue the same IDs."
     } else if !provenance.is_numbered

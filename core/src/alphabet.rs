@@ -24,7 +24,9 @@ const NAMED: [(&str, &str); 7] = [
 ];
 
 fn find_named(name: &[u8]) -> Option<(&'static str, &'static str)> {
-    (NAMED.into_iter()).find(|(known, _)| known.as_bytes().eq_ignore_ascii_case(name))
+    NAMED
+        .into_iter()
+        .find(|(known, _)| known.as_bytes().eq_ignore_ascii_case(name))
 }
 
 pub fn named(name: &str) -> Result<&'static str> {
@@ -45,7 +47,9 @@ pub fn likely_mistake(alphabet: &str) -> Option<Error> {
         let &[low, b'-', high] = three else { continue };
         // A shuffled alphabet may have such a hyphen by chance, but then also has the characters
         // between the two ends.
-        let is_range = (kinds.iter()).any(|it| it.contains(&low) && it.contains(&high))
+        let is_range = kinds
+            .iter()
+            .any(|it| it.contains(&low) && it.contains(&high))
             && low + 1 < high
             && !alphabet.bytes().any(|byte| low < byte && byte < high);
         if is_range {
@@ -70,9 +74,10 @@ pub trait Encoding {
 
     fn characters<'a>(&self, mut text: &'a [u8]) -> impl Iterator<Item = &'a [u8]> {
         std::iter::from_fn(move || {
-            let len = match text.first()?.is_ascii() {
-                true => 1,
-                false => self.char_len(text).clamp(1, text.len()),
+            let len = if text.first()?.is_ascii() {
+                1
+            } else {
+                self.char_len(text).clamp(1, text.len())
             };
             text.split_off(..len)
         })
@@ -117,10 +122,13 @@ impl Alphabet {
             let shown = quoted(&encoding.show(character));
             let message = format!("alphabet has the character {shown} more than once");
             let detail = format!("It comes again at position {}.", at + 1);
-            (Code::INVALID_ARGUMENT.error(message).detail(detail)).hint(match character {
-                b"-" => NO_RANGES,
-                _ => "List each character once.",
-            })
+            Code::INVALID_ARGUMENT
+                .error(message)
+                .detail(detail)
+                .hint(match character {
+                    b"-" => NO_RANGES,
+                    _ => "List each character once.",
+                })
         };
         if radix == text.len() {
             let mut seen = [false; 256];

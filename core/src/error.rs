@@ -143,5 +143,7 @@ pub fn within(name: &str, value: i64, low: i64, high: i64) -> Result<i64> {
         Code::INVALID_ARGUMENT.error(message)
     }
     let is_within = (low..=high).contains(&value);
-    (is_within.then_some(value)).ok_or_else(|| outside(name, value, low, high))
+    is_within
+        .then_some(value)
+        .ok_or_else(|| outside(name, value, low, high))
 }

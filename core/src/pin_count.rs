@@ -38,6 +38,8 @@ impl PinCount {
     pub fn invalidate(&self) -> bool {
         let unpinned = self.0.load(Acquire) & !COUNT_MASK;
         let next = unpinned.wrapping_add(1 << COUNT_BITS);
-        (self.0.compare_exchange(unpinned, next, AcqRel, Acquire)).is_ok()
+        self.0
+            .compare_exchange(unpinned, next, AcqRel, Acquire)
+            .is_ok()
     }
 }

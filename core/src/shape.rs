@@ -28,7 +28,8 @@ pub(super) fn parse_snowflake(id: &str) -> Result<i64> {
         return Err(malformed("snowflake", id, "It has no digits."));
     }
     let hint = "It is too large: no snowflake is above 9223372036854775807.";
-    (id.parse()).map_err(|_| beyond_bigint("snowflake", id).hint(hint))
+    id.parse()
+        .map_err(|_| beyond_bigint("snowflake", id).hint(hint))
 }
 
 /// Returns the byte range of a UUID's digits and hyphens, leaving out any braces or `urn:uuid:`.
@@ -134,8 +135,9 @@ pub(super) fn not_an_id(id: &str) -> Error {
     } else {
         malformed("ID", id, format!("No kind of ID is {len} characters long."))
     };
-    match error.hint.is_empty() {
-        true => error.hint(FORMATS),
-        false => error,
+    if error.hint.is_empty() {
+        error.hint(FORMATS)
+    } else {
+        error
     }
 }

@@ -52,7 +52,12 @@ impl Order {
         let now = clock();
         // One step of a stamp is 15 ns, so the clock has nearly always passed the last stamp, and
         // its reading can be used unchanged.
-        if now.0 > last && (self.0.compare_exchange(last, now.0, AcqRel, Acquire)).is_ok() {
+        if now.0 > last
+            && self
+                .0
+                .compare_exchange(last, now.0, AcqRel, Acquire)
+                .is_ok()
+        {
             return now;
         }
         self.next_after_others(now, clock)
@@ -69,9 +74,10 @@ impl Order {
                 // Only a reading taken after `last` can tell a clock step from a long pause.
                 now = clock();
             }
-            let next = match is_far_behind(now, last) {
-                true => now.0,
-                false => now.0.max(last + 1),
+            let next = if is_far_behind(now, last) {
+                now.0
+            } else {
+                now.0.max(last + 1)
             };
             match self.0.compare_exchange(last, next, AcqRel, Acquire) {
                 Ok(_) => return Stamp(next),

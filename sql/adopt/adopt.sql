@@ -21,19 +21,6 @@ BEGIN
 END
 $$;
 
--- Returns true if a default's function may be a third-party snowflake generator, such as
--- Instagram's recipe, Mastodon's timestamp_id() or pgEdge's snowflake.nextval().
-CREATE OR REPLACE FUNCTION @helpers@._idgen_is_other_generator(function pg_proc) RETURNS boolean
-    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    RETURN (function.prorettype = 'int8'::regtype AND function.provolatile = 'v'
-            AND function.pronamespace <> 'pg_catalog'::regnamespace
-            AND NOT (function.pronamespace = '@extschema@'::regnamespace
-                     AND function.proname ~ '^(snowflake_next(val|_as|_for)?|range_next)$')
-           ) IS TRUE;
-END
-$$;
-
 CREATE OR REPLACE FUNCTION @extschema@.snowflake_adopt(
     tbl regclass, col name, layout text DEFAULT NULL, dry_run boolean DEFAULT false)
     RETURNS SETOF text LANGUAGE plpgsql VOLATILE ROWS 5
@@ -42,8 +29,7 @@ DECLARE
     -- This reads every routine, so it comes before the table is locked.
     by_routines constant jsonb := @helpers@._idgen_plan_routine_blockers();
     old record := @helpers@._idgen_live_column('snowflake_adopt'::text, tbl, col, dry_run);
-    key constant pg_attribute :=
-        (SELECT a FROM pg_attribute a WHERE (attrelid, attname) = (tbl, col));
+    key constant pg_attribute := old.key;
     reasons text;
 BEGIN
     IF coalesce((@helpers@._idgen_plan_source(key)).source, 'ours') = 'ours' THEN
@@ -65,8 +51,8 @@ BEGIN
         @helpers@._idgen_plan_check_above(key, layout, coalesce(old.highest, 0)));
     RETURN QUERY SELECT * FROM @helpers@._idgen_run(
         ARRAY(SELECT format('ALTER TABLE %s ALTER COLUMN %I DROP IDENTITY', tbl, col)
-              WHERE old.is_identity) || @helpers@._idgen_plan_adoption(key, layout, false),
-        dry_run);
+              WHERE key.attidentity <> '')
+        || @helpers@._idgen_plan_adoption(key, layout, false), dry_run);
 END
 $$;
 
@@ -74,10 +60,9 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_revert(
     tbl regclass, col name, dry_run boolean DEFAULT false)
     RETURNS SETOF text LANGUAGE plpgsql VOLATILE ROWS 5 SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    old record;
-    old_default record;
-    generator_call record;
-    layout text;
+    old record := @helpers@._idgen_live_column('snowflake_revert'::text, tbl, col, dry_run);
+    key constant pg_attribute := old.key;
+    generator record := @helpers@._idgen_plan_source(key);
     fresh record;
     ceiling bigint;
     -- The sequences that belong to this column, and that nothing outside its table uses.
@@ -85,40 +70,29 @@ DECLARE
     plain text;
     statements text[] := '{}';
 BEGIN
-    old := @helpers@._idgen_live_column('snowflake_revert'::text, tbl, col, dry_run);
-    old_default := @helpers@._idgen_default_call(tbl, old.attnum);
-    IF ((old_default.function).pronamespace = '@extschema@'::regnamespace
-        AND starts_with((old_default.function).proname::text, 'snowflake_next')) IS NOT TRUE THEN
+    IF generator.source IS DISTINCT FROM 'ours' THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('the default of column %s.%I is not a snowflake', tbl, col),
             DETAIL = coalesce('It is ' || old.expression || '.', 'It has no default.');
     END IF;
     PERFORM @helpers@._idgen_check_undistributed(
         tbl, 'Each worker would count from a number of its own, under the snowflakes.'::text);
-    old.source := @helpers@._idgen_generator_sequence(
-        (old_default.function).proname, old_default.call);
-    IF old.source IS NOT NULL THEN
-        ceiling := @helpers@._idgen_named_ceiling(old.source::regclass);
+    IF generator.sequence IS NOT NULL THEN
+        ceiling := @helpers@._idgen_named_ceiling(generator.sequence);
+    ELSIF generator.layout IS NOT NULL THEN
+        ceiling := @helpers@._idgen_ceiling_of(generator.layout);
     ELSE
-        SELECT (old_default.function).proname AS function, old_default.call AS call,
-               NULL::oid AS sequence
-        INTO generator_call;
-        layout := (@helpers@._idgen_generator_of(generator_call)).layout;
-        IF layout IS NULL THEN
-            RAISE object_not_in_prerequisite_state USING
-                MESSAGE = format('the default of column %s.%I does not name its generator',
-                                 tbl, col),
-                DETAIL = format('It is %s.', old.expression),
-                HINT = 'The sequence must start above all that the generator has issued. '
-                       'First set a default whose layout or sequence is a constant.';
-        END IF;
-        ceiling := @helpers@._idgen_ceiling_of(layout);
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('the default of column %s.%I does not name its generator', tbl, col),
+            DETAIL = format('It is %s.', old.expression),
+            HINT = 'The sequence must start above all that the generator has issued. '
+                   'First set a default whose layout or sequence is a constant.';
     END IF;
 
     private := ARRAY(
         SELECT seqrelid FROM pg_depend own JOIN pg_sequence ON seqrelid = own.objid
         WHERE (own.classid, own.refclassid, own.refobjid, own.refobjsubid)
-            = ('pg_class'::regclass, 'pg_class'::regclass, tbl, old.attnum)
+            = ('pg_class'::regclass, 'pg_class'::regclass, tbl, key.attnum)
           AND NOT EXISTS (
               SELECT FROM pg_depend use
               LEFT JOIN pg_attrdef d ON (use.classid, use.objid) = ('pg_attrdef'::regclass, d.oid)
@@ -139,11 +113,11 @@ BEGIN
     statements := statements
         || format('ALTER SEQUENCE %s AS bigint INCREMENT BY 1 NO MAXVALUE NO CYCLE '
                   'START WITH %s RESTART', plain, floor(greatest(ceiling, old.highest, 0)) + 1)
-        || @helpers@._idgen_grant_usage(plain, tbl, old.source)
+        || @helpers@._idgen_grant_usage(plain, tbl, generator.sequence)
         || format('ALTER TABLE %s ALTER COLUMN %I SET DEFAULT nextval(%L::regclass)',
                   tbl, col, plain);
-    IF old.source = ANY (private) THEN
-        statements := statements || format('DROP SEQUENCE %s', old.source);
+    IF generator.sequence = ANY (private) THEN
+        statements := statements || format('DROP SEQUENCE %s', generator.sequence);
     END IF;
     RETURN QUERY SELECT * FROM @helpers@._idgen_run(statements, dry_run);
 END

@@ -25,17 +25,14 @@ BEGIN
 END
 $$;
 
--- Checks that the caller may change a column's default, and describes the column. `source` is the
--- sequence of its default or identity, and `highest` is its highest value. Unless `dry_run`, we
--- lock the table first, so that the result stays true.
+-- Checks that the caller may change a column's default, and returns the column, that default and
+-- its highest value. Unless `dry_run`, we lock the table first, so that the result stays true.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_live_column(
     caller text, tbl regclass, col name, dry_run boolean,
-    OUT attnum smallint, OUT is_identity boolean, OUT expression text, OUT source regclass,
-    OUT highest numeric)
+    OUT key pg_attribute, OUT expression text, OUT highest numeric)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET row_security = off AS $$
 DECLARE
     class pg_class;
-    is_number boolean;
 BEGIN
     IF num_nulls(tbl, col, dry_run) > 0 THEN
         RAISE invalid_parameter_value USING MESSAGE = 'tbl, col and dry_run must not be null';
@@ -49,36 +46,18 @@ BEGIN
     IF NOT dry_run THEN
         EXECUTE format('LOCK TABLE %s IN ACCESS EXCLUSIVE MODE', tbl);
     END IF;
-    SELECT a.attnum, a.attidentity <> '', pg_get_expr(d.adbin, d.adrelid), t.typcategory = 'N',
-           CASE WHEN a.attidentity <> '' THEN pg_get_serial_sequence(tbl::text, col)::regclass
-                ELSE (SELECT min(seqrelid)::regclass
-                      FROM pg_depend JOIN pg_sequence ON seqrelid = refobjid
-                      WHERE (classid, objid) = (d.tableoid, d.oid)
-                        AND refclassid = 'pg_class'::regclass) END
-    INTO attnum, is_identity, expression, is_number, source
-    FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid
-    LEFT JOIN pg_attrdef d ON (d.adrelid, d.adnum) = (a.attrelid, a.attnum)
-    WHERE a.attrelid = tbl AND a.attname = col AND a.attnum > 0 AND NOT a.attisdropped;
+    SELECT * INTO key FROM pg_attribute
+    WHERE attrelid = tbl AND attname = col AND attnum > 0 AND NOT attisdropped;
     IF NOT FOUND THEN
         RAISE undefined_column USING
             MESSAGE = format('column "%s" of relation %s does not exist', col, tbl);
-    ELSIF NOT is_number THEN
+    ELSIF (SELECT typcategory <> 'N' FROM pg_type WHERE oid = key.atttypid) THEN
         RAISE object_not_in_prerequisite_state USING
             MESSAGE = format('column %s.%I does not hold numbers', tbl, col);
     END IF;
+    expression := (SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef
+                   WHERE (adrelid, adnum) = (tbl, key.attnum));
     EXECUTE format('SELECT max(%I) FROM %s', col, tbl) INTO highest;
-END
-$$;
-
--- Returns the function that a column's default calls, and the default's expression tree without its
--- outer casts. `function` is NULL if that expression is not a function call.
-CREATE OR REPLACE FUNCTION @helpers@._idgen_default_call(
-    tbl regclass, attnum smallint, OUT function pg_proc, OUT call jsonb)
-    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    call := (SELECT @helpers@._idgen_uncast(@helpers@._idgen_tree(adbin::text))
-             FROM pg_attrdef WHERE (adrelid, adnum) = (tbl, attnum));
-    function := (SELECT p FROM pg_proc p WHERE oid = (call ->> 'funcid')::oid);
 END
 $$;
 

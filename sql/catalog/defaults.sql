@@ -203,11 +203,3 @@ BEGIN
     SELECT c.* FROM family, LATERAL (SELECT * FROM pg_class WHERE oid = member OFFSET 0) AS c;
 END
 $$;
-
--- Returns the rows of _idgen_family() that are ordinary tables.
-CREATE OR REPLACE FUNCTION @helpers@._idgen_tables_under(relation oid) RETURNS SETOF pg_class
-    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    RETURN QUERY SELECT * FROM @helpers@._idgen_family(relation) WHERE relkind = 'r';
-END
-$$;

@@ -3,6 +3,20 @@
 -- A monitor may call this every few seconds, on thousands of tables. So consecutive columns with
 -- the same call and type share the results that do not depend on the table.
 
+-- Returns the findings that both editions have. The next function describes the arguments.
+CREATE OR REPLACE FUNCTION @helpers@._idgen_schema_findings(
+    no_shard_hint text, reached jsonb, callers_path text)
+    RETURNS TABLE (severity text, object text, finding text, hint text)
+    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
+BEGIN
+    RETURN QUERY SELECT * FROM @helpers@._idgen_column_findings(no_shard_hint, reached);
+    RETURN QUERY SELECT * FROM @helpers@._idgen_function_findings(callers_path);
+    RETURN QUERY SELECT * FROM @helpers@._idgen_grant_findings();
+    RETURN QUERY SELECT * FROM @helpers@._idgen_plan_findings();
+    RETURN QUERY SELECT * FROM @helpers@._idgen_subscription_findings();
+END
+$$;
+
 -- Returns the findings about all defaults. `no_shard_hint` is NULL if the database has a shard
 -- number, or will get one. `reached` is passed on to _idgen_native_column_findings().
 CREATE OR REPLACE FUNCTION @helpers@._idgen_column_findings(no_shard_hint text, reached jsonb)

@@ -242,7 +242,7 @@ BEGIN
         RETURN;
     END IF;
     row_count := (SELECT sum(greatest(reltuples, pg_stat_get_live_tuples(oid)))
-                  FROM @helpers@._idgen_tables_under(column_default.relation));
+                  FROM @helpers@._idgen_family(column_default.relation) WHERE relkind = 'r');
     -- Apply the birthday bound in logarithms, since the number of possible IDs can overflow float8.
     IF ln(greatest(row_count * (row_count - 1) / 2, 1e-9)) - length * ln(radix::float8)
        > ln(-ln(0.99::float8)) THEN

@@ -126,16 +126,3 @@ BEGIN
     END IF;
 END
 $$;
-
--- Returns the findings for src/monitoring. _idgen_column_findings() describes the arguments.
-CREATE OR REPLACE FUNCTION @helpers@._idgen_schema_findings(no_shard_hint text, reached jsonb)
-    RETURNS TABLE (severity text, object text, finding text, hint text)
-    LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET jit = off AS $$
-BEGIN
-    RETURN QUERY SELECT * FROM @helpers@._idgen_column_findings(no_shard_hint, reached);
-    RETURN QUERY SELECT * FROM @helpers@._idgen_state_findings();
-    RETURN QUERY SELECT * FROM @helpers@._idgen_grant_findings();
-    RETURN QUERY SELECT * FROM @helpers@._idgen_plan_findings();
-    RETURN QUERY SELECT * FROM @helpers@._idgen_subscription_findings();
-END
-$$;

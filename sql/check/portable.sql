@@ -139,12 +139,9 @@ DECLARE
     no_shard_hint constant text := CASE
         WHEN @extschema@.current_shard_id() IS NULL THEN @helpers@._idgen_no_shard_hint() END;
 BEGIN
-    RETURN QUERY SELECT * FROM @helpers@._idgen_column_findings(no_shard_hint, NULL::jsonb);
+    RETURN QUERY
+    SELECT * FROM @helpers@._idgen_schema_findings(no_shard_hint, NULL::jsonb, callers_path);
     RETURN QUERY SELECT * FROM @helpers@._idgen_clock_findings();
-    RETURN QUERY SELECT * FROM @helpers@._idgen_function_findings(callers_path);
-    RETURN QUERY SELECT * FROM @helpers@._idgen_grant_findings();
-    RETURN QUERY SELECT * FROM @helpers@._idgen_plan_findings();
-    RETURN QUERY SELECT * FROM @helpers@._idgen_subscription_findings();
     RETURN QUERY
     SELECT 'error', 'extension citus',
            'the portable edition cannot issue snowflakes for a distributed table',

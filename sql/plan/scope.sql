@@ -113,14 +113,13 @@ $$;
 
 -- Returns where a column's values come from. `source` is serial, identity, ours (one of idgen's
 -- snowflake functions), other (a function that may be a third-party generator), or NULL. `layout`
--- is set only if `source` is ours.
+-- is set only if `source` is ours, and `sequence` is then that of a named generator.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_source(col pg_attribute,
     OUT source text, OUT sequence regclass, OUT layout text)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     expression text;
-    old record;
-    generator_call record;
+    called record;
 BEGIN
     IF col.attidentity <> '' THEN
         source := 'identity';
@@ -138,17 +137,25 @@ BEGIN
         source := 'serial';
         RETURN;
     END IF;
-    old := @helpers@._idgen_default_call(col.attrelid::regclass, col.attnum);
-    IF (old.function).oid = 'nextval'::regproc THEN
+    SELECT p.oid, proname AS function, call,
+           @helpers@._idgen_generator_sequence(proname, call) AS sequence,
+           pronamespace = '@extschema@'::regnamespace
+               AND proname ~ '^(snowflake_next(val|_as|_for)?|range_next)$' AS is_ours,
+           -- Instagram's recipe, Mastodon's timestamp_id() and pgEdge's nextval() all look so.
+           prorettype = 'int8'::regtype AND provolatile = 'v'
+               AND pronamespace <> 'pg_catalog'::regnamespace AS may_generate
+    INTO called
+    FROM pg_attrdef, @helpers@._idgen_uncast(@helpers@._idgen_tree(adbin::text)) AS call
+    JOIN pg_proc p ON p.oid = (call ->> 'funcid')::oid
+    WHERE (adrelid, adnum) = (col.attrelid, col.attnum);
+    IF called.oid = 'nextval'::regproc THEN
         source := 'serial';
-    ELSIF @helpers@._idgen_is_other_generator(old.function) THEN
+    ELSIF called.may_generate AND NOT called.is_ours THEN
         source := 'other';
-    ELSIF (old.function).pronamespace = '@extschema@'::regnamespace
-          AND starts_with((old.function).proname, 'snowflake_next') THEN
+    ELSIF called.is_ours AND called.function <> 'range_next' THEN
         source := 'ours';
-        SELECT (old.function).proname AS function, old.call AS call, sequence::oid AS sequence
-        INTO generator_call;
-        layout := (@helpers@._idgen_generator_of(generator_call)).layout;
+        sequence := called.sequence;
+        layout := (@helpers@._idgen_generator_of(called)).layout;
     END IF;
 END
 $$;

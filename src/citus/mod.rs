@@ -115,8 +115,9 @@ pub fn coordinator_options() -> Result<Option<Options>> {
 
 /// Runs DDL on this node alone.
 pub fn on_this_node_only<R>(work: impl FnOnce() -> R) -> R {
-    match is_installed() {
-        true => guc::with_value(c"citus.enable_ddl_propagation", c"off", work),
-        false => work(),
+    if is_installed() {
+        guc::with_value(c"citus.enable_ddl_propagation", c"off", work)
+    } else {
+        work()
     }
 }

@@ -74,7 +74,9 @@ impl CoordinatorClient {
 
     /// Returns whether nothing has changed since this client was made, so that it may be cached.
     pub fn is_current(&self) -> bool {
-        (CURRENT.get()).is_some_and(|current| std::ptr::eq(&*current, self))
+        CURRENT
+            .get()
+            .is_some_and(|current| std::ptr::eq(&*current, self))
     }
 }
 

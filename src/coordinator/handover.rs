@@ -16,7 +16,6 @@ use crate::pg::sequence::OpenSequence;
 use crate::pg::{transaction, wal};
 use crate::random;
 use crate::shared::{Handover, LinkKey, LinkSlot};
-use crate::stable_hash::StableHasher;
 
 /// A random number that the worker draws for each database that it serves. The runs of all the
 /// database's links are derived from it, so one value in the sequence identifies them all.
@@ -45,11 +44,11 @@ impl RunSeed {
 /// on the system identifier, which only physical copies share. Earlier versions leave it out, so
 /// that they can read the handovers of idgen 0.2.0.
 pub(super) fn run_of(run_seed: i64, link: &LinkKey) -> i64 {
-    let mut hash = StableHasher::of_link(link).number(link.database.to_u32());
+    let mut place = link.database.to_u32().to_le_bytes().to_vec();
     if cfg!(feature = "pg19") {
-        hash = hash.bytes(&wal::system_identifier().to_le_bytes());
+        place.extend(wal::system_identifier().to_le_bytes());
     }
-    run_seed ^ hash.finish() as i64
+    run_seed ^ link.stable_hash(&place) as i64
 }
 
 /// Tells the worker where this database's handover sequence is, and what it holds.

@@ -86,7 +86,9 @@ pub fn publish(link: &LinkSlot, route: &Route) {
         .with(|state| std::mem::replace(&mut state.route, *route))
         != *route
     {
-        (link.mailbox.outcomes).with(|it| (it.contact, it.failure) = (None, None));
+        link.mailbox
+            .outcomes
+            .with(|it| (it.contact, it.failure) = (None, None));
     }
 }
 

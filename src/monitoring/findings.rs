@@ -112,7 +112,11 @@ impl Findings {
             self.standby("this coordinator", about);
         }
         // The server keeps such databases' IDs apart only while they are both on it.
-        for name in (snapshot.same_shard.iter()).filter_map(|oid| database_name(*oid)) {
+        for name in snapshot
+            .same_shard
+            .iter()
+            .filter_map(|oid| database_name(*oid))
+        {
             let finding =
                 format!("database \"{name}\" on this server is set to the same shard number");
             let hint = "Give each database a number of its own, or set idgen.lease = on.";

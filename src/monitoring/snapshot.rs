@@ -163,11 +163,15 @@ fn generator(
         return None;
     }
 
-    let counts = (slot.as_ref()).map_or(Counts::default(), |slot| slot.stats.counts());
+    let counts = slot
+        .as_ref()
+        .map_or(Counts::default(), |slot| slot.stats.counts());
     let live_ms = slot.filter(|_| counts.issued > 0).map(|slot| {
         let guard = segment().generators.find(&key);
         let floor_ms = guard.map_or(0, |it| it.guard.floor_ms());
-        (slot.latest_ms.load(Relaxed)).max(floor_ms.min(layout.ends_at_ms()) - 1)
+        slot.latest_ms
+            .load(Relaxed)
+            .max(floor_ms.min(layout.ends_at_ms()) - 1)
     });
     let shard = Shard::of(None, registration.shard, &layout, number);
     let number = shard.number().unwrap_or_default();
@@ -201,8 +205,13 @@ fn call_to_register(generator: &Registration) -> String {
 
 fn counters(client: Option<&CoordinatorClient>) -> Vec<CounterStatus> {
     let mut counters: Vec<CounterStatus> = Vec::new();
-    for (key, stock) in (segment().counters).each(|key| key.database == catalog::database()) {
-        let (in_hand, latest) = (stock.chain).with(|it| (it.in_hand(&stock.cursor), it.latest()));
+    for (key, stock) in segment()
+        .counters
+        .each(|key| key.database == catalog::database())
+    {
+        let (in_hand, latest) = stock
+            .chain
+            .with(|it| (it.in_hand(&stock.cursor), it.latest()));
         let counts = stock.stats.counts();
         let is_in_use = match (key.source, client) {
             // Skip a coordinator's slots for the counters that only other databases use.
@@ -231,7 +240,11 @@ fn counters(client: Option<&CoordinatorClient>) -> Vec<CounterStatus> {
 fn coordinator(client: &CoordinatorClient) -> CoordinatorStatus {
     let now_ms = monotonic_ms();
     let mailbox = client.mailbox();
-    let refusal = |topic| (mailbox.outcomes).with(|all| all.refusal(|it| it.topic == topic));
+    let refusal = |topic| {
+        mailbox
+            .outcomes
+            .with(|all| all.refusal(|it| it.topic == topic))
+    };
     let (contact, failure) = mailbox.outcomes.with(|it| (it.contact, it.failure));
     let mut failure = failure.map(|notice| notice.error());
     let is_recent = contact.is_some_and(|contact| now_ms - contact.monotonic_ms <= ASK_AFTER_MS);

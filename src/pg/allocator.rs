@@ -124,9 +124,10 @@ pub fn with_reserve<R>(work: impl FnOnce() -> R) -> R {
 
 #[inline]
 pub fn check_reserve() -> Result<()> {
-    match IS_READY.load(Relaxed) {
-        true => Ok(()),
-        false => take_reserve(),
+    if IS_READY.load(Relaxed) {
+        Ok(())
+    } else {
+        take_reserve()
     }
 }
 

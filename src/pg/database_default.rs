@@ -94,9 +94,10 @@ pub fn follow(name: &CStr, current: i64, unset: i64) -> Result<()> {
     })?;
     // An invalid default is no error for a connection that has a value of its own.
     let source = Record::of(name).source;
-    let error = match source > PGC_S_DATABASE {
-        true => pg_sys::DEBUG1,
-        false => pg_sys::PGERROR,
+    let error = if source > PGC_S_DATABASE {
+        pg_sys::DEBUG1
+    } else {
+        pg_sys::PGERROR
     };
     match defaults.last() {
         None if source == PGC_S_DATABASE => set_default(name, &unset.to_string(), error),

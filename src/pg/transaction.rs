@@ -16,9 +16,10 @@ pub fn is_read_only() -> bool {
 
 #[inline(always)]
 pub fn check_writable(call: &Call) -> Result<()> {
-    match is_read_only() {
-        true => Err(read_only_error(&call.name())),
-        false => Ok(()),
+    if is_read_only() {
+        Err(read_only_error(&call.name()))
+    } else {
+        Ok(())
     }
 }
 

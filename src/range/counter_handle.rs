@@ -121,9 +121,9 @@ impl CounterHandle {
         let topic = Topic::Counter(stock.unpinned().identity());
         let result = match &self.client {
             Some(client) => stock.next_remote(&self.name, topic, &**client),
-            None => {
-                (self.sync_with_sequence(&stock)).and_then(|()| stock.next_local(&self.name, self))
-            }
+            None => self
+                .sync_with_sequence(&stock)
+                .and_then(|()| stock.next_local(&self.name, self)),
         };
         if result.is_err() {
             stock.stats.count(Event::Refusal);
@@ -198,6 +198,9 @@ impl Issuer for CounterHandle {
     }
 
     fn before_commit(&self) -> Result<()> {
-        (self.stock.get().pin()).map_or(Ok(()), |stock| self.sync_with_sequence(&stock))
+        self.stock
+            .get()
+            .pin()
+            .map_or(Ok(()), |stock| self.sync_with_sequence(&stock))
     }
 }

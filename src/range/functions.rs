@@ -81,7 +81,9 @@ fn counter_used(_: &Call, seq: Regclass) -> Result<Option<i64>> {
 
 fn next_in_hand(_: &Call, seq: Regclass, value: i64) -> Result<Option<i64>> {
     let (database, source) = (catalog::database(), RangeSource::Sequence(seq.0));
-    let mut stocks = (segment().counters).each(|it| (it.database, it.source) == (database, source));
+    let mut stocks = segment()
+        .counters
+        .each(|it| (it.database, it.source) == (database, source));
     let in_hand = |it: &CounterSlot| {
         it.chain
             .with(|chain| chain.next_if_in_hand(&it.cursor, value))

@@ -115,7 +115,8 @@ pub fn unsafe_on_citus_error(layout: &Layout) -> Error {
             "Leave the shard out, or call snowflake_next_for(shard_id).",
         ),
     };
-    (Code::NOT_SET_UP.error(message))
+    Code::NOT_SET_UP
+        .error(message)
         .detail("Every node would issue the same IDs.")
         .hint(hint)
 }

@@ -223,7 +223,8 @@ fn check_stored_number(shard: i32) -> Result<i32> {
 fn copied(shard: i32) -> Error {
     let database = catalog::quoted_database_name();
     let message = format!("Citus has copied idgen.shard_id = {shard} to several nodes");
-    (Code::NOT_SET_UP.error(message))
+    Code::NOT_SET_UP
+        .error(message)
         .detail("They would issue the same IDs. With no number set, each node takes its group's.")
         .hint(format!(
             "Run ALTER DATABASE {database} RESET idgen.shard_id on the coordinator, and reconnect. \

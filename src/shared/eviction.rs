@@ -60,7 +60,9 @@ impl<K: Copy + Eq + Hash, V> Policy<'_, K, V> {
             }
         }
         let full = format!("cannot use more than {limit} {contents} at once on one server");
-        (table.find_or_add(key, limit, &make)).ok_or_else(|| Code::LIMIT.error(full))
+        table
+            .find_or_add(key, limit, &make)
+            .ok_or_else(|| Code::LIMIT.error(full))
     }
 
     /// Evicts a batch of slots, so that not every call scans the whole table. Returns how many.
@@ -73,8 +75,10 @@ impl<K: Copy + Eq + Hash, V> Policy<'_, K, V> {
         }
         entries.retain(|entry| !entry.is_pinned);
         entries.sort_by_cached_key(|it| {
-            let is_kept =
-                (it.value.pin()).is_some_and(|value| (self.is_worth_keeping)(&it.key, &value));
+            let is_kept = it
+                .value
+                .pin()
+                .is_some_and(|value| (self.is_worth_keeping)(&it.key, &value));
             let holds = held[&(self.tenant)(&it.key)];
             (holds <= N / 16, is_kept, Reverse(holds), Reverse(it.age))
         });
@@ -202,5 +206,7 @@ pub fn lease_slot(link: &LinkSlot, shard: i32) -> Result<Pinned<Lease>> {
         can_evict: &can_evict,
     };
     let hint = "Hand back those that are no longer needed, with shard_release().";
-    (policy.find_or_add(table, &key, Lease::default)).map_err(|full| full.hint(hint))
+    policy
+        .find_or_add(table, &key, Lease::default)
+        .map_err(|full| full.hint(hint))
 }

@@ -1,5 +1,6 @@
 //! The keys and values of the tables in shared memory.
 
+use std::hash::Hasher;
 use std::sync::atomic::AtomicI64;
 
 use idgen_core::inline::InlineStr;
@@ -86,6 +87,18 @@ pub struct LinkKey {
     pub database: Oid,
     pub server: Oid,
     pub namespace: Name,
+}
+
+impl LinkKey {
+    /// Hashes the foreign server, the namespace and `more`. The names of token files and the runs
+    /// in a handover come from this and outlast an upgrade, so it must never change.
+    pub fn stable_hash(&self, more: &[u8]) -> u64 {
+        let mut hasher = fnv::FnvHasher::default();
+        hasher.write(&self.server.to_u32().to_le_bytes());
+        hasher.write(self.namespace.as_str().as_bytes());
+        hasher.write(more);
+        hasher.finish()
+    }
 }
 
 /// What a database's backends and the worker share about its link to a coordinator.

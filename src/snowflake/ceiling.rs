@@ -49,14 +49,18 @@ impl CeilingHandle {
     /// Returns whether a lock-free read shows that the sequence still holds the guard's ceiling.
     #[inline(always)]
     pub fn is_unchanged(&self, guard: &Guard) -> bool {
-        (self.watch.get().position()).is_some_and(|found| found.last_value == guard.ceiling())
+        self.watch
+            .get()
+            .position()
+            .is_some_and(|found| found.last_value == guard.ceiling())
     }
 
     /// Locks the sequence. Returns `None` if that would wait, and `wait` is false.
     pub fn try_lock(&self, guard: &Guard, wait: bool) -> Result<Option<LockedSequence>> {
-        let open = match wait {
-            true => Some(OpenSequence::new(self.key.sequence)?),
-            false => OpenSequence::without_waiting(self.key.sequence)?,
+        let open = if wait {
+            Some(OpenSequence::new(self.key.sequence)?)
+        } else {
+            OpenSequence::without_waiting(self.key.sequence)?
         };
         let Some(open) = open else { return Ok(None) };
         check_suitable(&open, &self.key.layout)?;

@@ -362,7 +362,9 @@ impl GeneratorHandle {
             && (is_on_citus || logical_shards::are_used())
         {
             let _lock = self.shared.lock(&shared.guard)?;
-            (self.shared.with(&shared.guard)).announce(Turns::LOGICAL_SHARDS);
+            self.shared
+                .with(&shared.guard)
+                .announce(Turns::LOGICAL_SHARDS);
         }
 
         let block: Pinned<CursorBlock>;

@@ -22,9 +22,11 @@ static NAMED: Local<FxHashMap<Oid, Rc<GeneratorHandle>>> =
     Local::new(FxHashMap::with_hasher(FxBuildHasher));
 static BY_LAYOUT: Local<FxHashMap<Layout, Rc<GeneratorHandle>>> =
     Local::new(FxHashMap::with_hasher(FxBuildHasher));
-/// The `idgen` and `routed` entries of `BY_LAYOUT`, cached to save a hash lookup.
+/// The `idgen` and `routed` entries of `BY_LAYOUT`, and the entry of `NAMED` that was last used.
+/// Each is cached to save a hash lookup.
 static DEFAULT_GENERATOR: Cached = Local::new(None);
 static ROUTED: Cached = Local::new(None);
+static LAST_NAMED: Cached = Local::new(None);
 type Cached = Local<Option<Rc<GeneratorHandle>>>;
 
 /// The sequences of the database's ceilings that the handles use.
@@ -36,6 +38,7 @@ const MAX_LAYOUTS: usize = 1024;
 /// Forgets the named generator with this sequence. If the sequence is `None`, or has a ceiling that
 /// generators share, this forgets every generator.
 fn forget(sequence: Option<Oid>) {
+    LAST_NAMED.replace(None);
     if let Some(sequence) = sequence
         && !SHARED_SEQUENCES.with(|shared| shared.contains(&sequence.to_u32()))
     {
@@ -59,7 +62,11 @@ fn forget_layouts() {
 }
 
 fn forget_privileges() {
-    NAMED.with(|named| (named.values()).for_each(|it| it.allowed_role.set(Oid::INVALID)));
+    NAMED.with(|named| {
+        named
+            .values()
+            .for_each(|it| it.allowed_role.set(Oid::INVALID))
+    });
 }
 
 /// Returns the default generator's next ID, for `shard` or else for the database's number.
@@ -107,13 +114,14 @@ pub fn next_named(sequence: Oid, shard: Option<i64>) -> Result<i64> {
         generator.next(shard)
     }
     let user = catalog::user();
-    let id = NAMED.with(
+    let id = LAST_NAMED.with(
         #[inline(always)]
-        |named| match named.get(&sequence) {
-            Some(generator) if generator.allowed_role.get() == user => {
-                generator.try_next_in_its_layout::<true>(shard)
+        |last| {
+            if last.as_ref().map(|it| it.registration.sequence) != Some(sequence) {
+                *last = NAMED.with(|named| named.get(&sequence).cloned());
             }
-            _ => None,
+            let generator = last.as_ref().filter(|it| it.allowed_role.get() == user)?;
+            generator.try_next_in_its_layout::<true>(shard)
         },
     );
     id.map_or_else(|| slow_path(sequence, shard), Ok)

@@ -152,7 +152,8 @@ pub fn put_mark(generator: &Registration) -> Result<()> {
         return Ok(());
     }
     // Otherwise the first `nextval` would still succeed, and return the start.
-    (open.lock()?).update(|found| Some(found.last_value).filter(|_| !found.is_called));
+    open.lock()?
+        .update(|found| Some(found.last_value).filter(|_| !found.is_called));
     let name = relation_name(generator.sequence);
     let sql = format!(
         "ALTER SEQUENCE {name} MINVALUE {min_value} MAXVALUE {max_value} INCREMENT {INCREMENT} NO CYCLE"

@@ -49,7 +49,10 @@ impl Registration {
     pub fn for_each_ceiling() -> Result<Vec<Self>> {
         let presets = PRESETS.into_iter().map(|(_, layout)| layout);
         let with_own = presets.filter(|it| *it != Layout::ROUTED);
-        (with_own.chain([Layout::UNIX_TIME]).map(Self::of_layout)).collect()
+        with_own
+            .chain([Layout::UNIX_TIME])
+            .map(Self::of_layout)
+            .collect()
     }
 
     /// Returns the generators of the presets, and of the other layouts that have issued since the
@@ -60,7 +63,8 @@ impl Registration {
         for (_, preset) in PRESETS {
             generators.push(Self::of_layout(preset)?);
         }
-        for entry in (segment().generators)
+        for entry in segment()
+            .generators
             .entries(|key| key.database == database && key.holds == SlotContents::Totals)
         {
             let generator = Self::of_layout(entry.key.layout)?;

@@ -18,7 +18,9 @@ pub fn rewind(key: GeneratorKey) -> Result<i64> {
         SlotContents::Guard => rewind_cursors(&key, now_ms),
         _ => now_ms,
     };
-    let old_ms = (handle.with(&slot.guard)).rewind(handle.lock(&slot.guard)?, now_ms, cursors)?;
+    let old_ms = handle
+        .with(&slot.guard)
+        .rewind(handle.lock(&slot.guard)?, now_ms, cursors)?;
     let is_under_it =
         |it: &GeneratorKey| (it.database, it.sequence) == (key.database, key.sequence);
     let lowered = |ms: i64| (ms > now_ms + ORDINARY_LEAD_MS).then_some(now_ms);

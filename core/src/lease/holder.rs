@@ -29,7 +29,9 @@ pub struct Lease {
 impl Lease {
     /// Marks the lease as wanted. Does nothing while the lease is being released.
     pub fn want(&self) {
-        _ = (self.intent).compare_exchange(UNWANTED, WANTED, AcqRel, Acquire);
+        _ = self
+            .intent
+            .compare_exchange(UNWANTED, WANTED, AcqRel, Acquire);
     }
 
     pub fn release(&self) {
@@ -68,7 +70,9 @@ impl Lease {
     fn reset(&self, intent: u8) {
         self.permit.close();
         self.deadline_ms.store(0, Release);
-        _ = (self.intent).compare_exchange(intent, UNWANTED, AcqRel, Acquire);
+        _ = self
+            .intent
+            .compare_exchange(intent, UNWANTED, AcqRel, Acquire);
     }
 }
 
@@ -277,7 +281,11 @@ impl<H: LeaseHost> Holder<H> {
         };
         self.tokens = vec![request.new_token];
         self.is_confirmed = true;
-        for lease in (request.release.iter()).filter_map(|shard| self.leases.get(shard)) {
+        for lease in request
+            .release
+            .iter()
+            .filter_map(|shard| self.leases.get(shard))
+        {
             lease.reset(RELEASING);
         }
         for (shard, error) in reply.denied {
@@ -288,7 +296,10 @@ impl<H: LeaseHost> Holder<H> {
             refused.push((Subject::Shard(shard), error));
         }
         let mut picked: Option<i32> = None;
-        match (reply.picked).map(|shard| shard.and_then(|it| Ok((it, host.lease(it)?)))) {
+        match reply
+            .picked
+            .map(|shard| shard.and_then(|it| Ok((it, host.lease(it)?))))
+        {
             Some(Ok((shard, lease))) => {
                 lease.want();
                 self.leases.insert(shard, lease);

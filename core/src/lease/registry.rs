@@ -105,7 +105,9 @@ impl Registry {
             return Ok(reply);
         }
 
-        let from_ms = (request.need_ms).clamp(request.clock_ms, now_ms + MAX_SKEW_MS);
+        let from_ms = request
+            .need_ms
+            .clamp(request.clock_ms, now_ms + MAX_SKEW_MS);
         reply.bound_ms = from_ms + request.duration_ms;
         for &shard in &request.keep {
             match self.denial(shard, request, now_ms) {

@@ -201,7 +201,9 @@ impl<H: WorkerHost> Worker<H> {
             self.counters = host.wanted_counters();
         }
         let mut waiting = std::iter::from_fn(|| self.counters.pop_front());
-        (waiting.find(|counter| counter.stock.is_still_wanted())).map(Task::Range)
+        waiting
+            .find(|counter| counter.stock.is_still_wanted())
+            .map(Task::Range)
     }
 
     fn poll_exchange(
@@ -240,7 +242,9 @@ impl<H: WorkerHost> Worker<H> {
             skew_ms: host.clock_ms() - reply.about.clock_ms,
             monotonic_ms: host.monotonic_ms(),
         };
-        (host.mailbox().outcomes).with(|it| (it.contact, it.failure) = (Some(contact), None));
+        host.mailbox()
+            .outcomes
+            .with(|it| (it.contact, it.failure) = (Some(contact), None));
         self.retry_ms = 0;
         if contact.skew_ms.abs() > WARN_SKEW_MS {
             host.log(&Code::WARNING.error(contact.describe_skew()));
@@ -251,9 +255,14 @@ impl<H: WorkerHost> Worker<H> {
                 // Clear the flag: waiters set it on each poll, mostly for what this reply grants.
                 host.mailbox().leases_wanted.store(false, SeqCst);
                 let is_granted = |topic| {
-                    (reply.granted.iter()).any(|it| topic == Topic::Lease(Subject::Shard(it.0)))
+                    reply
+                        .granted
+                        .iter()
+                        .any(|it| topic == Topic::Lease(Subject::Shard(it.0)))
                 };
-                (host.mailbox().outcomes).with(|outcomes| outcomes.drop_refusals(is_granted));
+                host.mailbox()
+                    .outcomes
+                    .with(|outcomes| outcomes.drop_refusals(is_granted));
                 for (subject, error) in self.holder.accept(host, pending, reply) {
                     record_refusal(host, exchange.number, Topic::Lease(subject), &error);
                 }

@@ -43,7 +43,9 @@ impl CurrentRange {
     }
 
     fn left(&self) -> u64 {
-        (self.stop.load(Acquire)).saturating_sub(self.last.load(Acquire))
+        self.stop
+            .load(Acquire)
+            .saturating_sub(self.last.load(Acquire))
     }
 
     /// Makes a portion available. `last` is written before `stop`, so a caller that reads the old

@@ -168,7 +168,9 @@ impl<L: Lock<Chain>> Stock<L> {
 
     /// Returns the value that the counter's sequence should hold, or `None` until it has been read.
     pub fn ceiling(&self) -> Option<i64> {
-        (self.has_ceiling.load(Acquire)).then(|| self.ceiling.load(Acquire))
+        self.has_ceiling
+            .load(Acquire)
+            .then(|| self.ceiling.load(Acquire))
     }
 
     /// Sets the first ceiling from the sequence. Fails if the sequence is below `recorded`, the

@@ -169,7 +169,9 @@ impl Ceiling<'_> {
         };
         if is_flushed {
             sequence.make_durable()?;
-            (self.guard.flushed_limit_ms).store(self.time_above(ceiling), Release);
+            self.guard
+                .flushed_limit_ms
+                .store(self.time_above(ceiling), Release);
         }
         self.guard.limit_ms.store(self.time_above(ceiling), Release);
         Ok(true)

@@ -133,7 +133,8 @@ impl CursorMap {
 
     /// Returns the indexes of its cursors in the presets' array, which may be none.
     pub fn preset_places(&self) -> std::ops::Range<usize> {
-        (self.first_place).map_or(0..0, |first| first..first + self.format.places())
+        self.first_place
+            .map_or(0..0, |first| first..first + self.format.places())
     }
 
     /// Returns the place of the cursor for an origin, which is an ID whose tick is zero.
@@ -193,7 +194,9 @@ impl EvictedBlocks {
 
     /// Lowers the record to `now_ms`, if it is after `latest_ms`.
     pub fn rewind(&self, latest_ms: i64, now_ms: i64) {
-        _ = (self.0).fetch_update(AcqRel, Acquire, |ms| (ms > latest_ms).then_some(now_ms));
+        _ = self
+            .0
+            .fetch_update(AcqRel, Acquire, |ms| (ms > latest_ms).then_some(now_ms));
     }
 }
 

@@ -124,9 +124,15 @@ impl Generator<'_> {
         if let Some(own) = self.own
             && self.shared.guard.floor_ms() <= at_ms
         {
-            let limit_ms = || match stands_alone {
-                true => (own.guard.limit_ms.load(Acquire)).min(self.durable_limit_ms()),
-                false => own.guard.limit_ms.load(Acquire),
+            let limit_ms = || {
+                if stands_alone {
+                    own.guard
+                        .limit_ms
+                        .load(Acquire)
+                        .min(self.durable_limit_ms())
+                } else {
+                    own.guard.limit_ms.load(Acquire)
+                }
             };
             if is_due(limit_ms())
                 && let Some(sequence) = host.lock(Which::Own, at_ms >= limit_ms())?
@@ -144,7 +150,9 @@ impl Generator<'_> {
     fn before_epoch(&self, now_ms: i64) -> Error {
         let (epoch, now) = (iso(self.layout.epoch_ms), iso(now_ms));
         let error = Code::CLOCK.error(format!("the clock is before the layout's epoch, {epoch}"));
-        (error.detail(format!("The clock reads {now}."))).hint("Set the server's clock.")
+        error
+            .detail(format!("The clock reads {now}."))
+            .hint("Set the server's clock.")
     }
 
     fn ended(&self) -> Error {

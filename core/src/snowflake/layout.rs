@@ -75,9 +75,10 @@ impl Layout {
     /// Returns the bit offsets of the shard and the count.
     #[inline(always)]
     pub(super) const fn shifts(&self) -> (u8, u8) {
-        let (mut shard, mut count) = match self.shard_is_lowest {
-            true => (0, self.shard_bits),
-            false => (self.count_bits, 0),
+        let (mut shard, mut count) = if self.shard_is_lowest {
+            (0, self.shard_bits)
+        } else {
+            (self.count_bits, 0)
         };
         if shard >= self.node_shift {
             shard += self.node_bits;
@@ -111,9 +112,10 @@ impl Layout {
     /// the layout has one, and otherwise into the shard.
     #[inline]
     pub fn max_number(&self) -> i64 {
-        match self.has_node() {
-            true => self.max_node(),
-            false => self.max_shard(),
+        if self.has_node() {
+            self.max_node()
+        } else {
+            self.max_shard()
         }
     }
 
@@ -232,7 +234,9 @@ impl Layout {
     #[inline]
     pub fn check_id(&self, id: i64) -> Result<u64> {
         let is_an_id = id as u64 <= self.max_id() as u64;
-        (is_an_id.then_some(id as u64)).ok_or_else(|| self.not_an_id(id))
+        is_an_id
+            .then_some(id as u64)
+            .ok_or_else(|| self.not_an_id(id))
     }
 
     #[cold]
@@ -299,7 +303,8 @@ impl Layout {
 
     /// Returns the highest ID that is dated no later than `unix_ms`, or 0 before the epoch.
     pub fn last_id_at(&self, unix_ms: i64) -> i64 {
-        (self.unit_at(unix_ms)).map_or(0, |unit| self.last_id_of(unit))
+        self.unit_at(unix_ms)
+            .map_or(0, |unit| self.last_id_of(unit))
     }
 
     /// Returns the lowest ID that is dated no earlier than `unix_us`, or `None` if there is none.

@@ -17,7 +17,10 @@ const SHARD_BITS: u32 = 32;
 impl Layout {
     /// Packs everything in the layout except its epoch into one number.
     pub fn packed_fields(&self) -> i64 {
-        let node_place = (self.node_shifts().iter()).position(|shift| *shift == self.node_shift);
+        let node_place = self
+            .node_shifts()
+            .iter()
+            .position(|shift| *shift == self.node_shift);
         (i64::from(self.node_bits) << 2 | node_place.unwrap_or(0) as i64) << FIELDS_BITS
             | i64::from(self.unit_ms) << 17
             | i64::from(self.time_bits) << 11
@@ -28,9 +31,10 @@ impl Layout {
 
     /// Returns the node's possible bit offsets: below, between and above the shard and the count.
     fn node_shifts(&self) -> [u8; 3] {
-        let lowest_bits = match self.shard_is_lowest {
-            true => self.shard_bits,
-            false => self.count_bits,
+        let lowest_bits = if self.shard_is_lowest {
+            self.shard_bits
+        } else {
+            self.count_bits
         };
         [0, lowest_bits, self.shard_bits + self.count_bits]
     }

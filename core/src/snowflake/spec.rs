@@ -141,9 +141,10 @@ fn bits_of(layout: &Layout, field: &str) -> u8 {
 /// Returns the names of the fields below the time, from high bits to low. If the node's position
 /// makes no difference to any ID, the node is listed in the middle.
 fn order_of(layout: &Layout) -> [&'static str; 3] {
-    let (high, low) = match layout.shard_is_lowest {
-        true => ("sequence", "shard"),
-        false => ("shard", "sequence"),
+    let (high, low) = if layout.shard_is_lowest {
+        ("sequence", "shard")
+    } else {
+        ("shard", "sequence")
     };
     if !layout.has_node() || layout.node_shift == bits_of(layout, low) {
         [high, "node", low]

@@ -146,7 +146,9 @@ impl Connector {
     async fn query(&self, on: &mut Connection, sql: &str, text: &str) -> Result<Option<String>> {
         on.send(sql, text)?;
         let timeout_ms = || self.timeout_ms();
-        (self.dialer.wait(on, timeout_ms, Connection::poll_value)).await
+        self.dialer
+            .wait(on, timeout_ms, Connection::poll_value)
+            .await
     }
 
     async fn connect(self: Rc<Self>, route: Route) -> Result<Established> {

@@ -15,7 +15,6 @@ use pgrx::pg_sys::Oid;
 
 use crate::backup_label;
 use crate::shared::LinkKey;
-use crate::stable_hash::StableHasher;
 
 /// A path within the data directory, where the worker runs. Release 0.1.0 put its files here.
 const PARENT: &str = "idgen";
@@ -35,7 +34,7 @@ pub struct TokenFile {
 impl TokenFile {
     pub fn of(link: &LinkKey) -> Self {
         let suffix = format!(".{:016x}.json", backup_label::id());
-        let (database, hash) = (link.database.to_u32(), StableHasher::of_link(link).finish());
+        let (database, hash) = (link.database.to_u32(), link.stable_hash(&[]));
         let name = format!("{database}-{hash:016x}{suffix}");
         Self {
             database: link.database,

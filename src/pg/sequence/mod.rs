@@ -251,7 +251,11 @@ impl Sequence for LockedSequence {
     /// away again. We write the value into every file that may be the one to survive, so that it
     /// holds whichever way the transaction ends.
     fn update(&mut self, change: impl FnOnce(Position) -> Option<i64>) {
-        let page_of = |file| (self.open.page(file)).unwrap_or_else(|error| report::throw(error));
+        let page_of = |file| {
+            self.open
+                .page(file)
+                .unwrap_or_else(|error| report::throw(error))
+        };
         let page = page_of(self.open.file());
         let Some(value) = change(page.position()) else {
             return;
