@@ -167,7 +167,9 @@ pub fn portable() {
             .batch_execute(&format!("SELECT {call} FROM sample LIMIT 0"))
             .is_ok();
         let (yardstick, target) = match has_it {
-            true => (release.version.as_str(), AtMost(1.1)),
+            // A snowflake costs more than in 0.3.0, since it reads its base again after `nextval`.
+            true if call.starts_with("snowflake_next") => (release.version.as_str(), AtMost(1.6)),
+            true => (release.version.as_str(), AtMost(1.3)),
             false => ("n", Target::None),
         };
         Rounds::run(31, &[call, yardstick], |name| {

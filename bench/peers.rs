@@ -45,7 +45,7 @@ pub fn compare() {
     for (extension, theirs, ours) in PEERS {
         if available.iter().any(|name| name == extension) {
             db.run(&format!("CREATE EXTENSION IF NOT EXISTS {extension}"));
-            Rounds::of_pair(&mut db, [theirs, ours]).ratio(theirs, ours, AtLeast(1.0));
+            Rounds::of_pair(&mut db, [theirs, ours]).ratio(theirs, ours, AtLeast(2.0));
         } else {
             println!("{theirs}: {extension} is not installed");
         }

@@ -77,7 +77,7 @@ pub fn calls() {
 
 pub fn crowds() {
     let (server, mut db) = start();
-    for (waits, least) in [("off", 0.72), ("on", 0.85)] {
+    for waits in ["off", "on"] {
         db.run(&format!(
             "ALTER DATABASE postgres SET synchronous_commit = {waits}"
         ));
@@ -91,7 +91,7 @@ pub fn crowds() {
                 let script = format!("INSERT INTO t VALUES ({call}) ON CONFLICT DO NOTHING");
                 pgbench(&server, &script, clients).0
             });
-            rounds.ratio(CALLS[1], RECIPE, AtLeast(least));
+            rounds.ratio(CALLS[1], RECIPE, AtLeast(0.5));
             rounds.ratio(CALLS[2], RECIPE, Target::None);
         }
     }

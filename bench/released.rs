@@ -48,17 +48,21 @@ fn burst(server: &Server, call: &str) -> f64 {
 
 pub fn compare() {
     let release = Release::latest();
-    let (new, old) = (server().start(), server().release(&release).start());
-    for server in [&new, &old] {
+    // Two servers with one build can differ by a twentieth, so the rounds go through several.
+    let new = [(); 5].map(|()| server().start());
+    let old = [(); 5].map(|()| server().release(&release).start());
+    for server in new.iter().chain(&old) {
         server.db().run(
             "CREATE SEQUENCE named; CREATE SEQUENCE twitter; SELECT range_create('c');
              SELECT snowflake_register('named'), snowflake_register('twitter', 'twitter')",
         );
     }
+    let (mut new, mut old) = (new.iter().cycle(), old.iter().cycle());
     println!("Nanoseconds a row:");
     for call in CALLS {
         let rounds = Rounds::run(101, &[call, &release.version], |name| {
-            burst(if name == call { &new } else { &old }, call)
+            let servers = if name == call { &mut new } else { &mut old };
+            burst(servers.next().unwrap(), call)
         });
         rounds.ratio(call, &release.version, AtMost(1.1));
     }
