@@ -452,6 +452,15 @@ impl Server {
         self.start();
     }
 
+    /// Returns the command that moves the data of `old` into this server. Both must be stopped.
+    pub fn pg_upgrade_from(&self, old: &Self) -> Command {
+        let mut command = self.command("pg_upgrade");
+        command.arg("-b").arg(old.installation.prefix.join("bin"));
+        command.arg("-d").arg(old.data()).arg("-D").arg(self.data());
+        command.args(["--no-sync", "--link"]);
+        command
+    }
+
     /// Asserts that a connection which has used idgen runs the earlier release's library.
     #[track_caller]
     pub fn assert_runs_its_release(&self, db: &mut Db) {

@@ -55,15 +55,7 @@ mod fixed_versions_slow {
         }
         new.stop();
         old.stop();
-        let mut upgrade = new.command("pg_upgrade");
-        upgrade
-            .arg("-b")
-            .arg(old.installation.prefix.join("bin"))
-            .arg("-d")
-            .arg(old.data())
-            .arg("-D")
-            .arg(new.data());
-        output(upgrade.args(["--no-sync", "--link"]));
+        output(&mut new.pg_upgrade_from(&old));
         new.start();
         assert_goes_on_above(&new, NEXT, last);
         assert_goes_on_above(&new, "snowflake_nextval('s')", last_named);

@@ -50,6 +50,7 @@ impl Servers {
         output(
             std::process::Command::new("bash")
                 .args(["-eo", "pipefail", "-c", &self.with_hosts(commands)])
+                .env_remove("PGPORT")
                 .envs([("PATH", path.as_str()), ("PGUSER", "postgres")]),
         );
     }

@@ -1,7 +1,7 @@
 //! The steps of the changelog's table "What breaks", each taken in a database that 0.3.0 made.
 //! The other files here have the steps for old dumps, for plans, and for the update itself.
 
-use harness::{Db, Edition, PORTABLE_SCRIPT, Server};
+use harness::{Db, Edition, PORTABLE_SCRIPT, Server, output};
 
 use super::stored::of_0_3_0;
 use crate::support::plans::{advice, assert_says, run_plan, statements};
@@ -231,4 +231,52 @@ fn a_named_generator_refuses_nextval_and_is_rewound_after_the_others() {
     owner
         .run("SELECT snowflake_rewind('s')")
         .holds("timestamp_of(snowflake_nextval('s')) < now() + interval '1 min'");
+}
+
+#[test]
+fn a_portable_call_with_a_null_gives_null_again_once_its_other_argument_is_corrected() {
+    let call = |layout: &str| {
+        format!("SELECT shard_id_of(id, '{layout}') FROM unnest('{{NULL}}'::bigint[]) AS id")
+    };
+    let mut server = of_0_3_0(Edition::Portable, "");
+    assert_eq!(server.db().outcome(&call("twiter")), "NULL");
+    let mut db = upgraded(Edition::Portable, &mut server);
+    assert_eq!(db.outcome(&call("twiter")), "22023");
+    assert_eq!(db.outcome(&call("twitter")), "NULL");
+}
+
+#[test]
+fn the_extension_is_created_once_an_earlier_version_is_left_out() {
+    const NAMING: &str = "DROP EXTENSION idgen; CREATE EXTENSION idgen VERSION '0.3.0'";
+    let mut server = of_0_3_0(Edition::Native, "");
+    server.db().run(NAMING);
+    let mut db = upgraded(Edition::Native, &mut server);
+    db.fails(NAMING, "22023");
+    db.run("DROP EXTENSION idgen; CREATE EXTENSION idgen")
+        .holds("extversion = idgen_version() FROM pg_extension WHERE extname = 'idgen'");
+}
+
+#[test]
+fn pg_upgrade_goes_through_once_idgen_has_been_upgraded() {
+    let mut old = of_0_3_0(
+        Edition::Native,
+        "CREATE TABLE t (id bigint PRIMARY KEY DEFAULT snowflake_next());
+         INSERT INTO t DEFAULT VALUES",
+    );
+    old.stop();
+    let refusing = Server::builder().init();
+    let refused = refusing.pg_upgrade_from(&old).output().unwrap();
+    let printed = String::from_utf8_lossy(&refused.stdout);
+    assert!(!refused.status.success());
+    let (_, from_path) = printed.split_once("last few lines of \"").expect(&printed);
+    let log = std::fs::read_to_string(from_path.split_once('"').unwrap().0).unwrap();
+    assert_says(&log, "could not find function");
+
+    upgraded(Edition::Native, &mut old);
+    old.stop();
+    let mut new = Server::builder().init();
+    output(&mut new.pg_upgrade_from(&old));
+    new.start();
+    new.db()
+        .holds("snowflake_next() > id AND shard_id_of(id) = current_shard_id() FROM t");
 }
