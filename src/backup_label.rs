@@ -15,8 +15,11 @@ pub const PATH: &str = "backup_label.old";
 pub fn id() -> u64 {
     // The names of token files hold this number, so its hash must never change.
     let mut hasher = fnv::FnvHasher::default();
-    match fs::read(PATH).inspect(|label| hasher.write(label)) {
-        Ok(_) => hasher.finish(),
+    match fs::read(PATH) {
+        Ok(label) => {
+            hasher.write(&label);
+            hasher.finish()
+        }
         Err(error) if error.kind() == ErrorKind::NotFound => 0,
         Err(_) => random::word(),
     }

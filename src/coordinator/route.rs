@@ -81,11 +81,10 @@ fn route(name: &str, options: &Options, needs_password: bool) -> Result<Route> {
 
 /// Gives the worker this route. If the route has changed, forgets the last contact and failure.
 pub fn publish(link: &LinkSlot, route: &Route) {
-    if link
+    let old_route = link
         .state
-        .with(|state| std::mem::replace(&mut state.route, *route))
-        != *route
-    {
+        .with(|state| std::mem::replace(&mut state.route, *route));
+    if old_route != *route {
         link.mailbox
             .outcomes
             .with(|it| (it.contact, it.failure) = (None, None));

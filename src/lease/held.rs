@@ -20,7 +20,8 @@ struct LeaseHandle {
     client: Rc<CoordinatorClient>,
 }
 
-/// The handle that the slow path used last, which saves most calls the hash lookup, and all handles.
+/// First the handle that the slow path used last, which saves most calls the hash lookup. Then
+/// every handle, by its shard number.
 type Cache = (Option<Rc<LeaseHandle>>, FxHashMap<i32, Rc<LeaseHandle>>);
 
 static CACHE: Local<Cache> = Local::new((None, FxHashMap::with_hasher(FxBuildHasher)));

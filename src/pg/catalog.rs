@@ -96,7 +96,10 @@ fn extension_row<R>(name: &CStr, read: impl Fn(pg_sys::HeapTuple) -> R) -> Optio
             index,
             &keys,
             Versions::Current,
-            |row| result.replace(read(row)).is_none(),
+            |row| {
+                result = Some(read(row));
+                false
+            },
         );
     }
     result

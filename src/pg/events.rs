@@ -20,7 +20,8 @@ impl<F: Copy + PartialEq> Event<F> {
         Self(Local::new(Vec::new()))
     }
 
-    /// Adds a subscriber, unless the event has it already.
+    /// Adds a subscriber, unless the event has it already. A subscriber must be safe to call twice,
+    /// since Rust can give one function two addresses.
     pub fn subscribe(&self, subscriber: F) {
         register();
         if !self.0.with(|all| all.contains(&subscriber)) {

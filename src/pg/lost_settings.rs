@@ -50,7 +50,10 @@ pub fn first_lost() -> Option<&'static CStr> {
         };
         Some(LOSSES.get().into_iter().find(|it| !is_replaced(it))?.name)
     }
-    LOSSES.with(|all| !all.is_empty()).then(unreplaced)?
+    LOSSES
+        .with(|all| !all.is_empty())
+        .then(unreplaced)
+        .flatten()
 }
 
 /// Runs `define`, and records any value that the placeholder had and the defined setting lacks.

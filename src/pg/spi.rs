@@ -186,7 +186,7 @@ fn switch_to<R>(role: Oid, restrictions: u32, work: impl FnOnce() -> R) -> R {
     let mut user = Oid::INVALID;
     let mut context: c_int = 0;
     // SAFETY: these are the steps of a SECURITY DEFINER function with a SET clause. An error skips
-    // the last two, and the abort then restores the user and the settings.
+    // those after `work`, and the abort then restores the user and the settings.
     unsafe {
         pg_sys::GetUserIdAndSecContext(&mut user, &mut context);
         let flags = (pg_sys::SECURITY_LOCAL_USERID_CHANGE | restrictions) as c_int;

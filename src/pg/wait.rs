@@ -51,7 +51,8 @@ pub fn for_sockets(event: WaitEvent, sockets: &[Socket], ms: i64) {
     if sockets.is_empty() {
         return sleep(event, ms);
     }
-    let (no_socket, no_latch) = (-1, std::ptr::null_mut());
+    // PostgreSQL would take a negative time to mean for ever.
+    let (ms, no_socket, no_latch) = (ms.max(0), -1, std::ptr::null_mut());
     // SAFETY: the set has room for every event added. An error ends the worker, which frees it.
     unsafe {
         #[cfg(any(feature = "pg15", feature = "pg16"))]

@@ -98,8 +98,8 @@ impl CounterHandle {
             &self.stock,
             #[inline(always)]
             |stock| {
-                self.is_sequence_unchanged(stock)
-                    .then(|| stock.cursor.take())?
+                let is_unchanged = self.is_sequence_unchanged(stock);
+                is_unchanged.then(|| stock.cursor.take()).flatten()
             },
         );
         let value = in_hand.map_or_else(|| self.next_slowly(), Ok)?;

@@ -84,7 +84,8 @@ pub(super) fn follow_default(wait: bool) -> Result<Option<u32>> {
     }
     // A standby hears of no change, so it reads the default each time, and once after promotion.
     let lock = (!transaction::is_on_standby()).then(|| ReservationLock::share(LOCK, wait));
-    let seen = lock.iter().flatten().next().map(|_| changes().load(SeqCst));
+    // The lock must be held until the default has been read.
+    let seen = matches!(lock, Some(Some(_))).then(|| changes().load(SeqCst));
     let current = settings::shard_id().map_or(UNSET, i64::from);
     database_default::follow(c"idgen.shard_id", current, UNSET)?;
     FOLLOWED.replace(seen);

@@ -89,11 +89,12 @@ impl GeneratorHandle {
     ) -> Result<Self> {
         let is_named = registration.kind == Kind::Named;
         let own = is_named.then(|| CeilingHandle::new(registration.key(), sequence));
+        let own = own.transpose()?;
         let handle = Self {
             registration,
             bits: Bits::of(registration.layout),
             shared: CeilingHandle::new(registration.shared_key()?, shared)?,
-            own: own.transpose()?,
+            own,
             preset_cursors: &segment().preset_cursors,
             blocks: RefCell::default(),
             totals: Cell::new(None),
@@ -138,6 +139,7 @@ impl GeneratorHandle {
                     argument,
                 )
             }
+            // The default layout takes turns with `routed`, so the first arm does not match it.
             Some(Layout::DEFAULT) => self.try_next::<IS_NAMED>(&Bits::DEFAULT, argument),
             _ => self.try_next_in_any_layout::<IS_NAMED>(argument),
         }

@@ -38,6 +38,7 @@ const MAX_LAYOUTS: usize = 1024;
 /// Forgets the named generator with this sequence. If the sequence is `None`, or has a ceiling that
 /// generators share, this forgets every generator.
 fn forget(sequence: Option<Oid>) {
+    // It may be a handle that is removed below.
     LAST_NAMED.replace(None);
     if let Some(sequence) = sequence
         && !SHARED_SEQUENCES.with(|shared| shared.contains(&sequence.to_u32()))

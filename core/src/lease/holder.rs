@@ -250,7 +250,7 @@ impl<H: LeaseHost> Holder<H> {
             if self.tokens.len() == MAX_TOKENS {
                 self.tokens.remove(1);
             }
-            // Save the token before sending it, so that no crash loses one that the coordinator has.
+            // Save the token before sending it, so that no crash loses one the coordinator has.
             self.tokens.push(request.new_token);
             self.is_confirmed = false;
             host.save_tokens(&self.tokens)?;

@@ -121,7 +121,9 @@ impl<'a, C: Client> Waiter<'a, C> {
         self.wait(Topic::Hello, RetryPolicy::OneAttempt, || {
             let contact = mailbox.outcomes.with(|outcomes| outcomes.contact);
             let recent = contact.filter(|contact| contact.monotonic_ms >= oldest_ms);
-            mailbox.hello_wanted.fetch_or(recent.is_none(), SeqCst);
+            if recent.is_none() {
+                mailbox.hello_wanted.store(true, SeqCst);
+            }
             recent
         })
     }

@@ -79,7 +79,7 @@ impl Generator<'_> {
                     spare_ms = 0;
                 }
                 Err(Blocked::Ahead { at_ms }) => {
-                    // Read the clock again, since others may have gone on while we were not running.
+                    // Read the clock again, since others may have gone on while we were paused.
                     let now_ms = host.clock_ms();
                     let sleep_ms = at_ms - now_ms - rule.max_lead_ms;
                     if sleep_ms > 0 {

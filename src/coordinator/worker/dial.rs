@@ -129,7 +129,8 @@ impl Dialer {
 /// libpq replaces an empty item with its default.
 fn endpoints(options: &Options) -> Result<Vec<Endpoint>> {
     let list = |keyword| -> Vec<&str> { option(options, keyword).split(',').collect() };
-    let lists @ [hosts, addresses, ports] = &["host", "hostaddr", "port"].map(list);
+    let lists = ["host", "hostaddr", "port"].map(list);
+    let [hosts, addresses, ports] = &lists;
     let count = hosts.len().max(addresses.len());
     if lists.iter().any(|list| ![1, count].contains(&list.len())) {
         let message = "the options host, hostaddr and port list different numbers of items";

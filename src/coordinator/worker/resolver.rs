@@ -25,7 +25,7 @@ struct Host {
 pub struct Resolver(HashMap<String, Host>);
 
 impl Resolver {
-    /// Polls for the addresses of a name. It is ready at the latest once `waited_ms` is `limit_ms`.
+    /// Polls for the addresses of a name. It is ready once `waited_ms` has reached `limit_ms`.
     pub fn poll(&mut self, name: &str, waited_ms: i64, limit_ms: i64) -> Poll<Result<Vec<IpAddr>>> {
         let unresolved = |why: io::Error| {
             let name = quoted(name);
@@ -38,19 +38,23 @@ impl Resolver {
             .take()
             .map_or_else(|| process::resolve(name), Ok);
         let look_up = look_up.map_err(unresolved)?;
-        let failure = if look_up.is_finished() {
-            let answer = look_up.join().expect("a look-up does not panic");
-            answer.map(|addresses| host.addresses = addresses).err()
+        let answer = if look_up.is_finished() {
+            let failed = |_| Err(io::Error::other("the look-up failed"));
+            look_up.join().unwrap_or_else(failed)
         } else {
             host.look_up = Some(look_up);
             let may_use_cached = !host.addresses.is_empty() && waited_ms >= USE_CACHED_AFTER_MS;
             if waited_ms < limit_ms && !may_use_cached {
                 return Poll::Pending;
             }
-            Some(io::Error::other(format!("no answer in {}", span(limit_ms))))
+            Err(io::Error::other(format!("no answer in {}", span(limit_ms))))
         };
-        // If the look-up fails or is slow, keep using the addresses from the last one.
-        let failure = failure.filter(|_| host.addresses.is_empty());
-        Poll::Ready(failure.map_or(Ok(host.addresses.clone()), |why| Err(unresolved(why))))
+        match answer {
+            Ok(addresses) => host.addresses = addresses,
+            Err(why) if host.addresses.is_empty() => return Poll::Ready(Err(unresolved(why))),
+            // If the look-up fails or is slow, keep using the addresses from the last one.
+            Err(_) => {}
+        }
+        Poll::Ready(Ok(host.addresses.clone()))
     }
 }

@@ -30,6 +30,7 @@ impl Operator {
         use Operator::*;
         // SAFETY: any OID can be looked up.
         let strategy = unsafe { pg_sys::get_op_opfamily_strategy(operator, TIME_OPERATORS) };
+        // B-tree strategies run from 1 (<) to 5 (>), so exchanging the sides mirrors the number.
         let strategy = if is_commuted { 6 - strategy } else { strategy };
         let all = [Less, AtMost, Equal, AtLeast, Greater];
         all.into_iter().find(|known| *known as c_int == strategy)

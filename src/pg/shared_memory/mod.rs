@@ -162,8 +162,8 @@ unsafe impl<T: Default> InPlace for Mutex<T> {
     }
 }
 
-/// Implements [`InPlace`] for a struct. The fields before the semicolon implement it themselves, and
-/// those after it are small enough to be made on the stack.
+/// Implements [`InPlace`] for a struct. The fields before the semicolon implement it themselves,
+/// and those after it are small enough to be made on the stack.
 macro_rules! in_place {
     ($type:ident { $($field:ident),+; $($small:ident),+ }) => {
         #[allow(unsafe_code)]
