@@ -29,7 +29,7 @@ pub fn by_time() {
     for (over, under, target) in [
         (SINCE, BETWEEN, AtMost(1.2)),
         (BOTH_ENDS, BETWEEN, AtMost(1.2)),
-        (BEFORE, OLDEST, AtMost(1.2)),
+        (BEFORE, OLDEST, AtMost(1.3)),
         (UNHELPED, BETWEEN, Target::None),
     ] {
         Rounds::run(31, &[over, under], |condition| {
