@@ -256,7 +256,20 @@ impl Application {
                 "{query}"
             );
         }
+        assert_statements_need_no_parameter_types(&mut db);
     }
+}
+
+/// Prepares step 6's statements as a driver does that sends no types, and runs its inserts.
+fn assert_statements_need_no_parameter_types(db: &mut Db) {
+    let statements = blocks("6.", "pgsql")[..2].concat();
+    for (n, statement) in statements.lines().enumerate() {
+        db.run(&format!("PREPARE statement_{n} AS {statement}"));
+    }
+    let account = db.run("BEGIN").text("EXECUTE statement_0(200, 1)");
+    let photo = db.text(&format!("EXECUTE statement_1(200, {account}, 'a.jpg')"));
+    db.holds(&format!("shard_id_of({photo}) = 200"))
+        .run("ROLLBACK");
 }
 
 /// `counts` are each server's old rows of one table.

@@ -99,6 +99,10 @@ fn a_database_grows_to_three_servers_under_writes() {
     });
     assert_eq!(*application.errors.lock().unwrap(), [""; 0]);
     application.assert_all_is_in_place(router, |plan| plan.matches("Foreign Scan").count());
+    for name in ["north", "east"] {
+        let mut db = servers.named(name).db();
+        db.holds("count(*) = 0 FROM idgen_check() WHERE severity = 'error'");
+    }
     for table in TABLES {
         let old_rows = format!("count(*) FROM {table} WHERE is_old(id)");
         assert_spread(
