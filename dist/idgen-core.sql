@@ -2017,8 +2017,10 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_rewind() RETURNS timestamptz
 DECLARE
     -- A burst of calls can put a generator this far ahead, so we rewind only a larger lead.
     ordinary_lead_ms constant bigint := 3000;
-    old_time constant timestamptz :=
-        @extschema@.timestamp_of(@extschema@._idgen_ceiling_of('idgen'::text));
+    old_time constant timestamptz := (
+        SELECT greatest(to_timestamp(max(@extschema@._idgen_last_tick_ms(g)) / 1000.0),
+                        @extschema@.timestamp_of(0::bigint, 'idgen'::text))
+        FROM @extschema@._idgen_each_generator() AS g);
 BEGIN
     PERFORM @extschema@._idgen_vet_caller('snowflake_rewind'::text);
     PERFORM @extschema@._idgen_move_to(g, @extschema@._idgen_now_ms() + 1, 'rewind'::text)
@@ -3786,7 +3788,7 @@ BEGIN
 
     script := replace(script, chr(13), '');
     IF encode(sha256(convert_to(script, 'UTF8')), 'hex')
-       <> '62a708a02689d5682edfea9adc119cc1dd0110b4a6157fe12e4c1658fd876b38' THEN
+       <> 'aee0d59301aa1c70756764b9666fc10b7d9a07091366af4fb5c4106c0de2b991' THEN
         RAISE data_corrupted USING
             MESSAGE = 'the text of idgen''s script was changed on its way to the server',
             HINT = 'Send the file as it is, with no formatter, template or parameters.';

@@ -2005,8 +2005,10 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_rewind() RETURNS timestamptz
 DECLARE
     -- A burst of calls can put a generator this far ahead, so we rewind only a larger lead.
     ordinary_lead_ms constant bigint := 3000;
-    old_time constant timestamptz :=
-        @extschema@.timestamp_of(@extschema@._idgen_ceiling_of('idgen'::text));
+    old_time constant timestamptz := (
+        SELECT greatest(to_timestamp(max(@extschema@._idgen_last_tick_ms(g)) / 1000.0),
+                        @extschema@.timestamp_of(0::bigint, 'idgen'::text))
+        FROM @extschema@._idgen_each_generator() AS g);
 BEGIN
     PERFORM @extschema@._idgen_vet_caller('snowflake_rewind'::text);
     PERFORM @extschema@._idgen_move_to(g, @extschema@._idgen_now_ms() + 1, 'rewind'::text)
@@ -9897,7 +9899,7 @@ BEGIN
 
     script := replace(script, chr(13), '');
     IF encode(sha256(convert_to(script, 'UTF8')), 'hex')
-       <> '9cecbbe3de354b957345a331e689aea8cc559398c28567caea0d1009e6edb3be' THEN
+       <> 'd3346f3841d56252b7c4acb01b840d14a3ce940b423978b80d57bad88e44e232' THEN
         RAISE data_corrupted USING
             MESSAGE = 'the text of idgen''s script was changed on its way to the server',
             HINT = 'Send the file as it is, with no formatter, template or parameters.';

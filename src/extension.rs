@@ -44,6 +44,8 @@ pub fn check_is_updated() -> Result<()> {
     let Some(installed) = catalog::extension_version(EXTENSION).filter(|it| it != RELEASE) else {
         return Ok(());
     };
+    // The update needs a restart first if the old library is still in use, and this then says so.
+    crate::shared::segment();
     let database = catalog::quoted_database_name();
     let message = format!("this call needs ALTER EXTENSION idgen UPDATE in database {database}");
     let detail = format!(

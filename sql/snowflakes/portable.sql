@@ -70,8 +70,10 @@ CREATE OR REPLACE FUNCTION @extschema@.snowflake_rewind() RETURNS timestamptz
 DECLARE
     -- A burst of calls can put a generator this far ahead, so we rewind only a larger lead.
     ordinary_lead_ms constant bigint := 3000;
-    old_time constant timestamptz :=
-        @extschema@.timestamp_of(@helpers@._idgen_ceiling_of('idgen'::text));
+    old_time constant timestamptz := (
+        SELECT greatest(to_timestamp(max(@helpers@._idgen_last_tick_ms(g)) / 1000.0),
+                        @extschema@.timestamp_of(0::bigint, 'idgen'::text))
+        FROM @helpers@._idgen_each_generator() AS g);
 BEGIN
     PERFORM @helpers@._idgen_vet_caller('snowflake_rewind'::text);
     PERFORM @helpers@._idgen_move_to(g, @helpers@._idgen_now_ms() + 1, 'rewind'::text)

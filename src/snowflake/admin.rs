@@ -88,10 +88,10 @@ fn snowflake_rewind(call: &Call, seq: Option<Regclass>) -> Result<Timestamp> {
     let generator = owned(call, seq, ALL)?;
     extension::check_is_updated()?;
     tally::report();
-    let old_ms = rewind(generator.ceiling_key()?)?;
+    let mut old_ms = rewind(generator.ceiling_key()?)?;
     if seq.is_none() {
         for other in Registration::for_each_ceiling()? {
-            rewind(other.shared_key()?)?;
+            old_ms = old_ms.max(rewind(other.shared_key()?)?);
         }
     } else if generator.kind == Kind::Named {
         // What it has issued has also moved the cursor and the ceiling that it shares with others.

@@ -77,3 +77,19 @@ fn a_dump_and_a_restore_never_repeat() {
         assert_goes_on_above_its_rows(&new);
     }
 }
+
+#[test]
+fn a_rewind_returns_the_time_of_the_generator_that_was_furthest_ahead() {
+    for edition in Edition::BOTH {
+        let server = edition.start(Server::builder());
+        let mut db = server.db();
+        db.holds("snowflake_rewind() = timestamp_of(0, 'idgen')");
+        for layout in ["idgen", "js53", "twitter, epoch=2021-01-01"] {
+            db.run(&format!(
+                "SELECT snowflake_advance_as('{layout}', snowflake_min(now() + '5 h', '{layout}'))"
+            ));
+            db.holds("snowflake_rewind() - now() BETWEEN '4 h 59 min' AND '5 h 1 min'");
+            db.holds("snowflake_rewind() < now() + '1 min'");
+        }
+    }
+}
