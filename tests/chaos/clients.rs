@@ -96,11 +96,17 @@ impl Client {
         let level = ["on", "local", "off"].choose(&mut self.rng).unwrap();
         connection.batch_execute(&format!("SET synchronous_commit = {level}"))?;
         connection.batch_execute(meddling::FIRST_STATEMENTS)?;
+        // The checkpointer starts anew whenever shared memory does.
+        let checkpointer = "SELECT (extract(epoch FROM backend_start) * 1e6)::bigint
+                            FROM pg_stat_activity WHERE backend_type = 'checkpointer'";
+        let Some(server_run) = connection.query_opt(checkpointer, &[])? else {
+            return Ok(());
+        };
         while !must_stop.load(Relaxed) {
             connection.batch_execute("BEGIN")?;
             let service = *self.database.services().choose(&mut self.rng).unwrap();
             let id = self
-                .take(&mut connection, service)
+                .take(&mut connection, server_run.get(0), service)
                 .inspect_err(|error| self.record.refused(Some(service), error));
             // Few commit, since each commit flushes the WAL, and so would hide a missing flush.
             match (id, self.rng.random_range(0..50)) {
@@ -132,6 +138,7 @@ impl Client {
     fn take(
         &mut self,
         connection: &mut postgres::Client,
+        server_run: i64,
         service: Service,
     ) -> Result<i64, postgres::Error> {
         let (count, asked) = (
@@ -152,12 +159,12 @@ impl Client {
             .map(i64::from_be_bytes)
             .collect();
         assert_eq!(ids.len(), count);
-        self.record.given(service, asked, &ids);
+        self.record.given(service, server_run, asked, &ids);
 
         // One database's IDs for one shard only ever rise. That shows a lost ceiling even where the
         // IDs happen to miss the earlier ones.
         let source = service.source;
-        let is_generator = !matches!(source, Source::RemoteCounter | Source::LocalCounter);
+        let is_generator = source.is_generator();
         if is_generator && matches!(self.database.number, Number::Unleased(_)) {
             for &id in &ids {
                 let before = self.latest.insert((source, source.shard_of(id)), id);

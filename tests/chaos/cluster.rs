@@ -64,7 +64,7 @@ pub const DATABASES: [Database; 6] = [
     },
 ];
 
-/// The IDs of one [`Source::pool`] must all differ, whichever database issued them.
+/// The IDs of one [`Source::pool`] must all differ within each [`Scope`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Source {
     DefaultGenerator,
@@ -93,6 +93,10 @@ impl Source {
         }
     }
 
+    pub fn is_generator(self) -> bool {
+        !matches!(self, Self::RemoteCounter | Self::LocalCounter)
+    }
+
     /// Returns one source for all that have its layout.
     pub fn pool(self) -> Self {
         match self {
@@ -118,6 +122,31 @@ pub struct Service {
     pub source: Source,
     /// `None` for snowflakes of the contested number, which only one database can issue at a time.
     database: Option<Database>,
+}
+
+/// A set of IDs among which idgen promises no repeat.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Scope {
+    Cluster,
+    UnleasedDatabase(&'static str),
+    ServerRun(i64),
+}
+
+impl Service {
+    /// The two unleased databases have one number. Each has its own ceiling, so only shared memory
+    /// keeps their snowflakes apart, and nothing does across a restart with the clock behind.
+    pub fn scopes(self, server_run: i64) -> Vec<Scope> {
+        match self.database {
+            Some(Database {
+                number: Number::Unleased(_),
+                name,
+                ..
+            }) if self.source.is_generator() => {
+                vec![Scope::UnleasedDatabase(name), Scope::ServerRun(server_run)]
+            }
+            _ => vec![Scope::Cluster],
+        }
+    }
 }
 
 pub const PORTABLE: Service = Service {

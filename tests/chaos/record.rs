@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::{Mutex, MutexGuard};
 use std::time::Instant;
 
-use crate::cluster::{Service, Source};
+use crate::cluster::{Scope, Service, Source};
 
 #[derive(Default)]
 pub struct Record(Mutex<Contents>);
@@ -12,7 +12,7 @@ pub struct Record(Mutex<Contents>);
 #[derive(Default)]
 struct Contents {
     /// A bit for each ID, in words of 64. IDs come in runs, so this takes about a byte for each.
-    seen: HashMap<(Source, i64), u64>,
+    seen: HashMap<(Source, Scope, i64), u64>,
     ids: BTreeMap<Source, u64>,
     endings: BTreeMap<&'static str, u64>,
     refusals: BTreeMap<String, u64>,
@@ -27,14 +27,26 @@ impl Record {
         self.0.lock().unwrap()
     }
 
-    pub fn given(&self, service: Service, asked: Instant, ids: &[i64]) {
+    /// `server_run` identifies the time between two restarts in which the server gave these IDs.
+    pub fn given(&self, service: Service, server_run: i64, asked: Instant, ids: &[i64]) {
+        for scope in service.scopes(server_run) {
+            let repeats = self.add(service.source.pool(), scope, ids);
+            if let Some(first) = repeats.first() {
+                let count = repeats.len();
+                self.fail(format!(
+                    "{service:?} repeated {count} IDs within {scope:?}, from {first}"
+                ));
+            }
+        }
+        self.served(service, asked, ids.len());
+    }
+
+    /// Returns those of the IDs that the scope already had.
+    fn add(&self, pool: Source, scope: Scope, ids: &[i64]) -> Vec<i64> {
         let mut contents = self.contents();
         let mut repeats: Vec<i64> = Vec::new();
         for run in ids.chunk_by(|one, other| one >> 6 == other >> 6) {
-            let word = contents
-                .seen
-                .entry((service.source.pool(), run[0] >> 6))
-                .or_default();
+            let word = contents.seen.entry((pool, scope, run[0] >> 6)).or_default();
             for &id in run {
                 let bit = 1 << (id & 63);
                 if *word & bit != 0 {
@@ -43,14 +55,7 @@ impl Record {
                 *word |= bit;
             }
         }
-        if let Some(first) = repeats.first() {
-            contents.failures.push(format!(
-                "{service:?} repeated {} IDs, from {first}",
-                repeats.len()
-            ));
-        }
-        drop(contents);
-        self.served(service, asked, ids.len());
+        repeats
     }
 
     pub fn served(&self, service: Service, asked: Instant, count: usize) {
