@@ -38,10 +38,16 @@ fn missing(name: &str) -> Error {
         .hint("If it was renamed or moved, put it back.")
 }
 
-/// Fails if the extension's version in this database differs from the library's.
+const RELEASE: &str = env!("CARGO_PKG_VERSION");
+
+/// Returns the extension's version in this database, if that differs from the library's.
+pub fn other_version() -> Option<String> {
+    catalog::extension_version(EXTENSION).filter(|it| it != RELEASE)
+}
+
+/// Fails if the database has an [`other_version`].
 pub fn check_is_updated() -> Result<()> {
-    const RELEASE: &str = env!("CARGO_PKG_VERSION");
-    let Some(installed) = catalog::extension_version(EXTENSION).filter(|it| it != RELEASE) else {
+    let Some(installed) = other_version() else {
         return Ok(());
     };
     // The update needs a restart first if the old library is still in use, and this then says so.

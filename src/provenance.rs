@@ -172,7 +172,7 @@ fn note_installation(call: &Call) -> Result<()> {
 /// restore, which builds an index before we hear of it.
 pub fn accepts_layout(text: &str) -> bool {
     transaction::is_restoring()
-        || extension::check_is_updated().is_err()
+        || extension::other_version().is_some()
         || Provenance::read().is_ok_and(|it| it.accepted_layouts.iter().any(|known| known == text))
 }
 

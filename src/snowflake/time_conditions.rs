@@ -80,7 +80,7 @@ fn rewrite<'a>(comparison: &Comparison<'a>, all: &[Comparison<'a>]) -> Option<Ve
     let (layout, lowest_id) = match comparison.second_argument {
         Some(text) => (parse_layout(&text.constant_text(MAX_BYTES)?).ok()?, 0),
         // Before the update, the function still reads a time in every value.
-        None if extension::check_is_updated().is_err() => return None,
+        None if extension::other_version().is_some() => return None,
         None => (Layout::DEFAULT, Layout::LOWEST_UNNAMED_ID),
     };
     let mut conditions: Vec<Expression> = Vec::new();

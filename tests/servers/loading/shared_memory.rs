@@ -38,7 +38,10 @@ fn shared_memory_of_another_build_is_refused_until_a_restart() {
     let mut db = server.db();
     db.refuses("SELECT snowflake_next()", "another build of idgen");
     // A database that also awaits its update is told of the restart, which must come first.
+    // Its queries by time work meanwhile.
+    db.run("CREATE TABLE event (id bigint PRIMARY KEY)");
     db.run("BEGIN; UPDATE pg_extension SET extversion = '0.3.0' WHERE extname = 'idgen'")
+        .holds("count(*) = 0 FROM event WHERE timestamp_of(id) > now()")
         .refuses("SELECT snowflake_next_as('js53')", "another build of idgen");
     db.run("ROLLBACK");
     db.holds("idgen_uuidv7() < idgen_uuidv7() AND shard_id_of(0) = 0");
