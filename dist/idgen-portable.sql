@@ -4044,7 +4044,8 @@ BEGIN
             HINT = format('Pass %s, which covers all its partitions.', pg_partition_root(tbl));
     END IF;
     IF NOT dry_run THEN
-        EXECUTE format('LOCK TABLE %s IN ACCESS EXCLUSIVE MODE', tbl);
+        EXECUTE @extschema@._idgen_plan_with_locks(
+            ARRAY[tbl::oid], NULL::text, NULL::text, NULL::text);
     END IF;
     SELECT * INTO key FROM pg_attribute
     WHERE attrelid = tbl AND attname = col AND attnum > 0 AND NOT attisdropped;
@@ -5015,15 +5016,6 @@ BEGIN
 END
 $$;
 
--- Returns the statements that lock the views. A query locks a view before its tables, so a plan
--- does too. LOCK on a view would also lock all its tables, so each statement takes the lock by
--- setting the view's owner to the role that already owns it.
-CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_view_locks(views oid[]) RETURNS text[]
-    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
-RETURN ARRAY(SELECT format('ALTER TABLE %s OWNER TO %s', c.oid::regclass, relowner::regrole)
-             FROM unnest(views) WITH ORDINALITY AS v (view, n) JOIN pg_class c ON c.oid = view
-             ORDER BY n);
-
 -- Builds the statements that give a recreated object its owner, privileges, comments and settings.
 -- A statement that is not needed is NULL, also as an element of an array.
 
@@ -5762,13 +5754,8 @@ CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_offline(
     adopted pg_attribute[], columns pg_attribute[], layout text)
     RETURNS TABLE (statement text, note text)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    sequences constant text[] := @extschema@._idgen_plan_widen_sequences(columns, adopted);
-    tables constant text := (
-        SELECT string_agg(DISTINCT attrelid::regclass::text, ', ')
-        FROM @extschema@._idgen_topmost(adopted || columns));
 BEGIN
-    IF tables IS NULL THEN
+    IF cardinality(adopted || columns) = 0 THEN
         RETURN;
     END IF;
     RETURN QUERY VALUES
@@ -5779,12 +5766,16 @@ BEGIN
            'Waits for the transactions that have a snapshot now, to which a rewritten table would '
            'look empty. Locks no table.'
     WHERE cardinality(columns) > 0;
+    -- Lock all that the plan changes now, since a later wait could deadlock after the rewrite.
     RETURN QUERY
-    SELECT unnest(@extschema@._idgen_plan_view_locks(@extschema@._idgen_plan_views(columns))),
-           'Locks a view before its tables, as its readers do. The owner stays the same.';
-    RETURN QUERY VALUES
-        ('LOCK TABLE ' || tables || ' IN ACCESS EXCLUSIVE MODE',
-         'Takes ACCESS EXCLUSIVE locks: reads and writes of these tables wait until COMMIT.');
+    SELECT @extschema@._idgen_plan_with_locks(array_agg(oid), NULL::text, NULL::text, NULL::text),
+           'Takes ACCESS EXCLUSIVE locks: reads and writes of these relations wait until COMMIT.'
+    FROM (SELECT attrelid FROM @extschema@._idgen_topmost(adopted || columns) UNION
+          SELECT unnest(ARRAY[relation, confrelid]) FROM @extschema@._idgen_plan_dependents(columns)
+          LEFT JOIN pg_constraint con ON (con.tableoid, con.oid) = (catalog, object) UNION
+          SELECT sequence FROM unnest(adopted || columns) AS col,
+               @extschema@._idgen_plan_old_sequence(col) JOIN pg_sequence ON seqrelid = sequence
+          WHERE is_private OR seqtypid <> 'int8'::regtype) AS changed (oid);
     RETURN QUERY
     SELECT 'DO ' || @extschema@._idgen_plan_quote(
                @extschema@._idgen_plan_check_above(key, layout, NULL::numeric) || E'\n'),
@@ -5804,7 +5795,8 @@ BEGIN
     FROM unnest(adopted) WHERE attidentity <> '';
 
     RETURN QUERY SELECT * FROM @extschema@._idgen_plan_rewrite(columns);
-    RETURN QUERY SELECT unnest(sequences), 'Widens a sequence, and locks it. Reads no table.';
+    RETURN QUERY SELECT unnest(@extschema@._idgen_plan_widen_sequences(columns, adopted)),
+                        'Widens a sequence. Reads no table.';
     RETURN QUERY
     SELECT made, format('Restores the %s. %s', title,
         CASE WHEN made ~ '^CREATE (UNIQUE )@question@INDEX|^ALTER TABLE .* (FOREIGN KEY|CHECK|EXCLUDE) '
@@ -5836,7 +5828,7 @@ BEGIN
 END
 $$;
 
--- Helpers that make a step of an online plan wait, take its locks, and fail if it is run too early.
+-- Helpers that make a step of a plan wait, take its locks, and fail if it is run too early.
 
 -- Formats statements as lines of a PL/pgSQL block. Those that PL/pgSQL might misparse go through
 -- EXECUTE. So does CREATE MATERIALIZED VIEW, because PL/pgSQL would substitute the block's
@@ -5906,55 +5898,73 @@ BEGIN
     END LOOP;
 END$t$, horizon);
 
--- Returns a DO statement that runs `work` atomically, under ACCESS EXCLUSIVE locks. If it cannot
--- get the locks soon, well within deadlock_timeout, it releases them and retries, so that a
--- deadlock does not abort the application's transaction. `first`, `checks` and `work` are PL/pgSQL.
--- `first` runs once, and `checks` on each attempt, both before writes are blocked.
+-- Returns a DO statement that takes ACCESS EXCLUSIVE on the relations, their children and their
+-- sequences, as far as the user owns them. In an online plan it then runs `work`, after `first` has
+-- run once and `checks` on each attempt. Those three are PL/pgSQL. With no `work`, the statement is
+-- offline: it leaves its locks to the transaction, and calls none of idgen's helpers.
+--
+-- The application may take these locks in any order, so a long wait for one while we hold another
+-- could deadlock. If we do not have them all well within deadlock_timeout, we release them, and
+-- start again with the one that we missed. Offline, the first lock may take all of lock_timeout. So
+-- may each after 20 attempts, since tables that always have long readers can be had no other way.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_plan_with_locks(
-    tables oid[], views oid[], first text, checks text, work text)
+    relations oid[], first text, checks text, work text)
     RETURNS text
-    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
+RETURN 'DO ' || @extschema@._idgen_plan_quote(format($t$
 DECLARE
-    table_names constant text[] := ARRAY(
-        SELECT oid::regclass::text COLLATE "C" FROM pg_class
-        WHERE oid IN (SELECT coalesce(pg_partition_root(t), t) FROM unnest(tables) AS t)
-          AND relkind IN ('r', 'p') AND pg_has_role(relowner, 'USAGE')
-        ORDER BY 1);
-BEGIN
-    RETURN 'DO ' || @extschema@._idgen_plan_quote(format($t$
-DECLARE
-    tables constant text[] := %L;
-    view_locks constant text[] := %L;
+    is_online constant boolean := %L;
+    usual constant text := current_setting('lock_timeout');
+    lock_wait constant interval := %s;
+    locks text[];
     take_lock text;
-    lock_wait constant interval := %s._idgen_plan_duration('lock_wait'::text, '200 ms'::interval);
     deadline timestamptz;
 BEGIN%s
+-- The order is that of most queries. LOCK would reject a sequence, and go on from a view to its
+-- tables, so those are locked by an OWNER TO that changes nothing.
+locks := ARRAY(
+    WITH RECURSIVE tree (oid) AS (
+        SELECT to_regclass(unnest(%L::text[]))::oid UNION
+        SELECT objid FROM tree JOIN pg_depend ON refobjid = oid
+        WHERE classid = 'pg_class'::regclass AND refclassid = classid)
+    SELECT CASE WHEN relkind IN ('r', 'p') THEN 'LOCK TABLE ONLY ' || oid::regclass
+                ELSE format('ALTER TABLE %%s OWNER TO %%s', oid::regclass, relowner::regrole) END
+    FROM tree JOIN pg_class USING (oid), strpos('vmprfS', relkind::text) AS turn
+    WHERE turn > 0 AND pg_has_role(relowner, 'USAGE')
+      AND has_schema_privilege(relnamespace, 'USAGE')
+    ORDER BY turn, CASE relkind WHEN 'v' THEN oid END DESC, oid);
 FOR attempt IN 1 .. 100 LOOP BEGIN
-    -- This lock blocks no read or write. Waiting for it makes autovacuum give way.
-    SET LOCAL lock_timeout = '3s';
-    LOCK TABLE %s IN SHARE UPDATE EXCLUSIVE MODE;%s
+    -- These locks block no read or write. Waiting for them makes autovacuum give way.
+    FOREACH take_lock IN ARRAY locks LOOP
+        CONTINUE WHEN NOT is_online OR take_lock NOT LIKE 'LOCK%%';
+        SET LOCAL lock_timeout = '3s';
+        EXECUTE take_lock || ' IN SHARE UPDATE EXCLUSIVE MODE';
+    END LOOP;%s
     deadline := clock_timestamp() + lock_wait;
-    FOREACH take_lock IN ARRAY view_locks || ARRAY(
-        SELECT 'LOCK TABLE ' || t FROM unnest(tables) AS t ORDER BY random())
-    LOOP
-        PERFORM set_config('lock_timeout', greatest(
-            1, 1000 * extract(epoch FROM deadline - clock_timestamp()))::int::text, true);
+    FOREACH take_lock IN ARRAY locks LOOP
+        IF is_online OR take_lock <> locks[1] AND attempt <= 20 THEN
+            PERFORM set_config('lock_timeout', greatest(
+                1, 1000 * extract(epoch FROM deadline - clock_timestamp()))::int::text, true);
+        END IF;
         EXECUTE take_lock;
     END LOOP;
-    SET LOCAL lock_timeout = '50ms';%s
+    PERFORM set_config('lock_timeout', CASE WHEN is_online THEN '50ms' ELSE usual END, true);%s
     RETURN;
 EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
-    IF attempt = 100 THEN
+    IF attempt = 100 OR NOT is_online AND (attempt = 23 OR take_lock = locks[1]) THEN
         RAISE;
     END IF;
+    locks := take_lock || array_remove(locks, take_lock);
     RAISE NOTICE 'the tables are in use; trying again';
     PERFORM pg_sleep(0.2 + random() / 2);
 END; END LOOP;
 END
-$t$, table_names, @extschema@._idgen_plan_view_locks(views), '@extschema@', first,
-        array_to_string(table_names, ', '), checks, work));
-END
-$$;
+$t$, work IS NOT NULL, CASE WHEN work IS NULL
+        THEN $w$least(nullif(usual, '0')::interval,
+                      current_setting('deadlock_timeout')::interval / 2)$w$
+        ELSE '@extschema@._idgen_plan_duration(''lock_wait''::text, ''200 ms''::interval)' END,
+    first, ARRAY(SELECT DISTINCT coalesce(pg_partition_root(r), r::regclass)::text COLLATE "C"
+                 FROM unnest(relations) AS r WHERE r > 0 ORDER BY 1), checks, work));
 
 -- Returns PL/pgSQL that raises an error unless a condition holds. By default psql continues after
 -- an error, so a step cannot assume that the earlier steps succeeded.
@@ -6170,8 +6180,7 @@ BEGIN
         -- foreign keys again. That is free if they are already valid, and otherwise keeps the scan
         -- from running under the exclusive lock.
         RETURN QUERY SELECT @extschema@._idgen_plan_with_locks(
-            pending.tables, '{}'::oid[],
-            @extschema@._idgen_plan_lines(pending.validations), NULL::text,
+            pending.tables, @extschema@._idgen_plan_lines(pending.validations), NULL::text,
             @extschema@._idgen_plan_lines(pending.comments || ARRAY[
                 format('ALTER TABLE %s ADD CONSTRAINT %I %s',
                        pending.parent, pending.name, pending.definition),
@@ -6452,7 +6461,7 @@ BEGIN
     remake.make_it[1] := @extschema@._idgen_plan_redirected(remake.make_it[1], con, columns);
     RETURN QUERY SELECT
         @extschema@._idgen_plan_with_locks(
-            ARRAY[con.conrelid, con.confrelid], '{}'::oid[], NULL::text, checks,
+            ARRAY[con.conrelid, con.confrelid], NULL::text, checks,
             @extschema@._idgen_plan_lines(array_remove(remake.drop_it || remake.make_it, NULL))),
         format('Moves the foreign key %I of %s to other columns of %s. Takes ACCESS EXCLUSIVE for '
                'a moment, under lock_timeout. Reads no table.',
@@ -6729,7 +6738,6 @@ DECLARE
     checks text;
     waits text;
     tables oid[];
-    views oid[];
     constraints oid[];
     marks jsonb[];
     analyzed regclass[];
@@ -6782,18 +6790,19 @@ BEGIN
 
     SELECT array_agg(relation) || array_agg(confrelid), array_agg(object),
            array_agg(@extschema@._idgen_plan_mark_for(con)),
-           array_agg(object ORDER BY depth DESC, title) FILTER (WHERE object = relation),
            array_agg(DISTINCT relation::regclass)
                FILTER (WHERE catalog = 'pg_statistic_ext'::regclass)
-    INTO tables, constraints, marks, views, analyzed
+    INTO tables, constraints, marks, analyzed
     FROM @extschema@._idgen_plan_dependents(columns)
     LEFT JOIN pg_constraint con ON (con.tableoid, con.oid) = (catalog, object)
     WHERE (con.oid = ANY (moved)) IS NOT TRUE;
-    tables := tables || ARRAY(SELECT attrelid FROM unnest(adopted || columns));
+    tables := tables || ARRAY(
+        SELECT unnest(ARRAY[attrelid, sequence::oid]) FROM unnest(adopted || columns) AS col
+        LEFT JOIN @extschema@._idgen_plan_old_sequence(col) ON true);
 
     RETURN QUERY SELECT
         @extschema@._idgen_plan_with_locks(
-            tables, views, first, checks, concat(waits, @extschema@._idgen_plan_lines(work))),
+            tables, first, checks, concat(waits, @extschema@._idgen_plan_lines(work))),
         concat('The swap',
                ' of ' || (SELECT string_agg(format('%s.%I', attrelid::regclass, attname), ', ')
                           FROM unnest(topmost)),
@@ -6879,8 +6888,7 @@ BEGIN
 
     RETURN QUERY
     SELECT @extschema@._idgen_plan_with_locks(
-               ARRAY[root], '{}'::oid[], NULL::text, NULL::text,
-               @extschema@._idgen_plan_lines(additions)),
+               ARRAY[root], NULL::text, NULL::text, @extschema@._idgen_plan_lines(additions)),
            format('Adds wide columns to %s, and triggers that keep them. Takes ACCESS EXCLUSIVE '
                   'for a moment, under lock_timeout. Reads no table.', root::regclass)
     FROM (SELECT coalesce(pg_partition_root(attrelid), attrelid)::oid AS root,
@@ -7003,7 +7011,7 @@ BEGIN
     END LOOP;
     RETURN QUERY
     SELECT @extschema@._idgen_plan_with_locks(
-               array_agg(attrelid), '{}'::oid[], NULL::text, NULL::text,
+               array_agg(attrelid), NULL::text, NULL::text,
                @extschema@._idgen_plan_lines(@extschema@._idgen_plan_drop_shadows(array_agg(col)))),
            format('Drops the shadow columns of %s, with their triggers and indexes. Takes ACCESS '
                   'EXCLUSIVE for a moment, under lock_timeout. Reads no table.', root::regclass)
@@ -9899,7 +9907,7 @@ BEGIN
 
     script := replace(script, chr(13), '');
     IF encode(sha256(convert_to(script, 'UTF8')), 'hex')
-       <> 'd3346f3841d56252b7c4acb01b840d14a3ce940b423978b80d57bad88e44e232' THEN
+       <> '52aa3f51596dd3167e28c1ec3b5864dcb3c335d5f1aa01eb2872069e262d06aa' THEN
         RAISE data_corrupted USING
             MESSAGE = 'the text of idgen''s script was changed on its way to the server',
             HINT = 'Send the file as it is, with no formatter, template or parameters.';

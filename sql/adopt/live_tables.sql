@@ -44,7 +44,8 @@ BEGIN
             HINT = format('Pass %s, which covers all its partitions.', pg_partition_root(tbl));
     END IF;
     IF NOT dry_run THEN
-        EXECUTE format('LOCK TABLE %s IN ACCESS EXCLUSIVE MODE', tbl);
+        EXECUTE @helpers@._idgen_plan_with_locks(
+            ARRAY[tbl::oid], NULL::text, NULL::text, NULL::text);
     END IF;
     SELECT * INTO key FROM pg_attribute
     WHERE attrelid = tbl AND attname = col AND attnum > 0 AND NOT attisdropped;

@@ -68,7 +68,7 @@ BEGIN
     END LOOP;
     RETURN QUERY
     SELECT @helpers@._idgen_plan_with_locks(
-               array_agg(attrelid), '{}'::oid[], NULL::text, NULL::text,
+               array_agg(attrelid), NULL::text, NULL::text,
                @helpers@._idgen_plan_lines(@helpers@._idgen_plan_drop_shadows(array_agg(col)))),
            format('Drops the shadow columns of %s, with their triggers and indexes. Takes ACCESS '
                   'EXCLUSIVE for a moment, under lock_timeout. Reads no table.', root::regclass)

@@ -116,12 +116,3 @@ BEGIN
                  WHERE relkind IN ('v', 'm') ORDER BY depth DESC, title);
 END
 $$;
-
--- Returns the statements that lock the views. A query locks a view before its tables, so a plan
--- does too. LOCK on a view would also lock all its tables, so each statement takes the lock by
--- setting the view's owner to the role that already owns it.
-CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_view_locks(views oid[]) RETURNS text[]
-    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
-RETURN ARRAY(SELECT format('ALTER TABLE %s OWNER TO %s', c.oid::regclass, relowner::regrole)
-             FROM unnest(views) WITH ORDINALITY AS v (view, n) JOIN pg_class c ON c.oid = view
-             ORDER BY n);

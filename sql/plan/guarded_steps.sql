@@ -1,4 +1,4 @@
--- Helpers that make a step of an online plan wait, take its locks, and fail if it is run too early.
+-- Helpers that make a step of a plan wait, take its locks, and fail if it is run too early.
 
 -- Formats statements as lines of a PL/pgSQL block. Those that PL/pgSQL might misparse go through
 -- EXECUTE. So does CREATE MATERIALIZED VIEW, because PL/pgSQL would substitute the block's
@@ -68,55 +68,73 @@ BEGIN
     END LOOP;
 END$t$, horizon);
 
--- Returns a DO statement that runs `work` atomically, under ACCESS EXCLUSIVE locks. If it cannot
--- get the locks soon, well within deadlock_timeout, it releases them and retries, so that a
--- deadlock does not abort the application's transaction. `first`, `checks` and `work` are PL/pgSQL.
--- `first` runs once, and `checks` on each attempt, both before writes are blocked.
+-- Returns a DO statement that takes ACCESS EXCLUSIVE on the relations, their children and their
+-- sequences, as far as the user owns them. In an online plan it then runs `work`, after `first` has
+-- run once and `checks` on each attempt. Those three are PL/pgSQL. With no `work`, the statement is
+-- offline: it leaves its locks to the transaction, and calls none of idgen's helpers.
+--
+-- The application may take these locks in any order, so a long wait for one while we hold another
+-- could deadlock. If we do not have them all well within deadlock_timeout, we release them, and
+-- start again with the one that we missed. Offline, the first lock may take all of lock_timeout. So
+-- may each after 20 attempts, since tables that always have long readers can be had no other way.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_with_locks(
-    tables oid[], views oid[], first text, checks text, work text)
+    relations oid[], first text, checks text, work text)
     RETURNS text
-    LANGUAGE plpgsql STABLE SET search_path = pg_catalog, pg_temp AS $$
+    LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp
+RETURN 'DO ' || @helpers@._idgen_plan_quote(format($t$
 DECLARE
-    table_names constant text[] := ARRAY(
-        SELECT oid::regclass::text COLLATE "C" FROM pg_class
-        WHERE oid IN (SELECT coalesce(pg_partition_root(t), t) FROM unnest(tables) AS t)
-          AND relkind IN ('r', 'p') AND pg_has_role(relowner, 'USAGE')
-        ORDER BY 1);
-BEGIN
-    RETURN 'DO ' || @helpers@._idgen_plan_quote(format($t$
-DECLARE
-    tables constant text[] := %L;
-    view_locks constant text[] := %L;
+    is_online constant boolean := %L;
+    usual constant text := current_setting('lock_timeout');
+    lock_wait constant interval := %s;
+    locks text[];
     take_lock text;
-    lock_wait constant interval := %s._idgen_plan_duration('lock_wait'::text, '200 ms'::interval);
     deadline timestamptz;
 BEGIN%s
+-- The order is that of most queries. LOCK would reject a sequence, and go on from a view to its
+-- tables, so those are locked by an OWNER TO that changes nothing.
+locks := ARRAY(
+    WITH RECURSIVE tree (oid) AS (
+        SELECT to_regclass(unnest(%L::text[]))::oid UNION
+        SELECT objid FROM tree JOIN pg_depend ON refobjid = oid
+        WHERE classid = 'pg_class'::regclass AND refclassid = classid)
+    SELECT CASE WHEN relkind IN ('r', 'p') THEN 'LOCK TABLE ONLY ' || oid::regclass
+                ELSE format('ALTER TABLE %%s OWNER TO %%s', oid::regclass, relowner::regrole) END
+    FROM tree JOIN pg_class USING (oid), strpos('vmprfS', relkind::text) AS turn
+    WHERE turn > 0 AND pg_has_role(relowner, 'USAGE')
+      AND has_schema_privilege(relnamespace, 'USAGE')
+    ORDER BY turn, CASE relkind WHEN 'v' THEN oid END DESC, oid);
 FOR attempt IN 1 .. 100 LOOP BEGIN
-    -- This lock blocks no read or write. Waiting for it makes autovacuum give way.
-    SET LOCAL lock_timeout = '3s';
-    LOCK TABLE %s IN SHARE UPDATE EXCLUSIVE MODE;%s
+    -- These locks block no read or write. Waiting for them makes autovacuum give way.
+    FOREACH take_lock IN ARRAY locks LOOP
+        CONTINUE WHEN NOT is_online OR take_lock NOT LIKE 'LOCK%%';
+        SET LOCAL lock_timeout = '3s';
+        EXECUTE take_lock || ' IN SHARE UPDATE EXCLUSIVE MODE';
+    END LOOP;%s
     deadline := clock_timestamp() + lock_wait;
-    FOREACH take_lock IN ARRAY view_locks || ARRAY(
-        SELECT 'LOCK TABLE ' || t FROM unnest(tables) AS t ORDER BY random())
-    LOOP
-        PERFORM set_config('lock_timeout', greatest(
-            1, 1000 * extract(epoch FROM deadline - clock_timestamp()))::int::text, true);
+    FOREACH take_lock IN ARRAY locks LOOP
+        IF is_online OR take_lock <> locks[1] AND attempt <= 20 THEN
+            PERFORM set_config('lock_timeout', greatest(
+                1, 1000 * extract(epoch FROM deadline - clock_timestamp()))::int::text, true);
+        END IF;
         EXECUTE take_lock;
     END LOOP;
-    SET LOCAL lock_timeout = '50ms';%s
+    PERFORM set_config('lock_timeout', CASE WHEN is_online THEN '50ms' ELSE usual END, true);%s
     RETURN;
 EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
-    IF attempt = 100 THEN
+    IF attempt = 100 OR NOT is_online AND (attempt = 23 OR take_lock = locks[1]) THEN
         RAISE;
     END IF;
+    locks := take_lock || array_remove(locks, take_lock);
     RAISE NOTICE 'the tables are in use; trying again';
     PERFORM pg_sleep(0.2 + random() / 2);
 END; END LOOP;
 END
-$t$, table_names, @helpers@._idgen_plan_view_locks(views), '@helpers@', first,
-        array_to_string(table_names, ', '), checks, work));
-END
-$$;
+$t$, work IS NOT NULL, CASE WHEN work IS NULL
+        THEN $w$least(nullif(usual, '0')::interval,
+                      current_setting('deadlock_timeout')::interval / 2)$w$
+        ELSE '@helpers@._idgen_plan_duration(''lock_wait''::text, ''200 ms''::interval)' END,
+    first, ARRAY(SELECT DISTINCT coalesce(pg_partition_root(r), r::regclass)::text COLLATE "C"
+                 FROM unnest(relations) AS r WHERE r > 0 ORDER BY 1), checks, work));
 
 -- Returns PL/pgSQL that raises an error unless a condition holds. By default psql continues after
 -- an error, so a step cannot assume that the earlier steps succeeded.

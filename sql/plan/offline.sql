@@ -143,13 +143,8 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_plan_offline(
     adopted pg_attribute[], columns pg_attribute[], layout text)
     RETURNS TABLE (statement text, note text)
     LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    sequences constant text[] := @helpers@._idgen_plan_widen_sequences(columns, adopted);
-    tables constant text := (
-        SELECT string_agg(DISTINCT attrelid::regclass::text, ', ')
-        FROM @helpers@._idgen_topmost(adopted || columns));
 BEGIN
-    IF tables IS NULL THEN
+    IF cardinality(adopted || columns) = 0 THEN
         RETURN;
     END IF;
     RETURN QUERY VALUES
@@ -160,12 +155,16 @@ BEGIN
            'Waits for the transactions that have a snapshot now, to which a rewritten table would '
            'look empty. Locks no table.'
     WHERE cardinality(columns) > 0;
+    -- Lock all that the plan changes now, since a later wait could deadlock after the rewrite.
     RETURN QUERY
-    SELECT unnest(@helpers@._idgen_plan_view_locks(@helpers@._idgen_plan_views(columns))),
-           'Locks a view before its tables, as its readers do. The owner stays the same.';
-    RETURN QUERY VALUES
-        ('LOCK TABLE ' || tables || ' IN ACCESS EXCLUSIVE MODE',
-         'Takes ACCESS EXCLUSIVE locks: reads and writes of these tables wait until COMMIT.');
+    SELECT @helpers@._idgen_plan_with_locks(array_agg(oid), NULL::text, NULL::text, NULL::text),
+           'Takes ACCESS EXCLUSIVE locks: reads and writes of these relations wait until COMMIT.'
+    FROM (SELECT attrelid FROM @helpers@._idgen_topmost(adopted || columns) UNION
+          SELECT unnest(ARRAY[relation, confrelid]) FROM @helpers@._idgen_plan_dependents(columns)
+          LEFT JOIN pg_constraint con ON (con.tableoid, con.oid) = (catalog, object) UNION
+          SELECT sequence FROM unnest(adopted || columns) AS col,
+               @helpers@._idgen_plan_old_sequence(col) JOIN pg_sequence ON seqrelid = sequence
+          WHERE is_private OR seqtypid <> 'int8'::regtype) AS changed (oid);
     RETURN QUERY
     SELECT 'DO ' || @helpers@._idgen_plan_quote(
                @helpers@._idgen_plan_check_above(key, layout, NULL::numeric) || E'\n'),
@@ -185,7 +184,8 @@ BEGIN
     FROM unnest(adopted) WHERE attidentity <> '';
 
     RETURN QUERY SELECT * FROM @helpers@._idgen_plan_rewrite(columns);
-    RETURN QUERY SELECT unnest(sequences), 'Widens a sequence, and locks it. Reads no table.';
+    RETURN QUERY SELECT unnest(@helpers@._idgen_plan_widen_sequences(columns, adopted)),
+                        'Widens a sequence. Reads no table.';
     RETURN QUERY
     SELECT made, format('Restores the %s. %s', title,
         CASE WHEN made ~ '^CREATE (UNIQUE )?INDEX|^ALTER TABLE .* (FOREIGN KEY|CHECK|EXCLUDE) '

@@ -26,8 +26,7 @@ BEGIN
 
     RETURN QUERY
     SELECT @helpers@._idgen_plan_with_locks(
-               ARRAY[root], '{}'::oid[], NULL::text, NULL::text,
-               @helpers@._idgen_plan_lines(additions)),
+               ARRAY[root], NULL::text, NULL::text, @helpers@._idgen_plan_lines(additions)),
            format('Adds wide columns to %s, and triggers that keep them. Takes ACCESS EXCLUSIVE '
                   'for a moment, under lock_timeout. Reads no table.', root::regclass)
     FROM (SELECT coalesce(pg_partition_root(attrelid), attrelid)::oid AS root,

@@ -201,8 +201,7 @@ BEGIN
         -- foreign keys again. That is free if they are already valid, and otherwise keeps the scan
         -- from running under the exclusive lock.
         RETURN QUERY SELECT @helpers@._idgen_plan_with_locks(
-            pending.tables, '{}'::oid[],
-            @helpers@._idgen_plan_lines(pending.validations), NULL::text,
+            pending.tables, @helpers@._idgen_plan_lines(pending.validations), NULL::text,
             @helpers@._idgen_plan_lines(pending.comments || ARRAY[
                 format('ALTER TABLE %s ADD CONSTRAINT %I %s',
                        pending.parent, pending.name, pending.definition),

@@ -71,7 +71,7 @@ BEGIN
     remake.make_it[1] := @helpers@._idgen_plan_redirected(remake.make_it[1], con, columns);
     RETURN QUERY SELECT
         @helpers@._idgen_plan_with_locks(
-            ARRAY[con.conrelid, con.confrelid], '{}'::oid[], NULL::text, checks,
+            ARRAY[con.conrelid, con.confrelid], NULL::text, checks,
             @helpers@._idgen_plan_lines(array_remove(remake.drop_it || remake.make_it, NULL))),
         format('Moves the foreign key %I of %s to other columns of %s. Takes ACCESS EXCLUSIVE for '
                'a moment, under lock_timeout. Reads no table.',

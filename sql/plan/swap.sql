@@ -119,7 +119,6 @@ DECLARE
     checks text;
     waits text;
     tables oid[];
-    views oid[];
     constraints oid[];
     marks jsonb[];
     analyzed regclass[];
@@ -172,18 +171,19 @@ BEGIN
 
     SELECT array_agg(relation) || array_agg(confrelid), array_agg(object),
            array_agg(@helpers@._idgen_plan_mark_for(con)),
-           array_agg(object ORDER BY depth DESC, title) FILTER (WHERE object = relation),
            array_agg(DISTINCT relation::regclass)
                FILTER (WHERE catalog = 'pg_statistic_ext'::regclass)
-    INTO tables, constraints, marks, views, analyzed
+    INTO tables, constraints, marks, analyzed
     FROM @helpers@._idgen_plan_dependents(columns)
     LEFT JOIN pg_constraint con ON (con.tableoid, con.oid) = (catalog, object)
     WHERE (con.oid = ANY (moved)) IS NOT TRUE;
-    tables := tables || ARRAY(SELECT attrelid FROM unnest(adopted || columns));
+    tables := tables || ARRAY(
+        SELECT unnest(ARRAY[attrelid, sequence::oid]) FROM unnest(adopted || columns) AS col
+        LEFT JOIN @helpers@._idgen_plan_old_sequence(col) ON true);
 
     RETURN QUERY SELECT
         @helpers@._idgen_plan_with_locks(
-            tables, views, first, checks, concat(waits, @helpers@._idgen_plan_lines(work))),
+            tables, first, checks, concat(waits, @helpers@._idgen_plan_lines(work))),
         concat('The swap',
                ' of ' || (SELECT string_agg(format('%s.%I', attrelid::regclass, attname), ', ')
                           FROM unnest(topmost)),

@@ -3,6 +3,7 @@
 mod adopt;
 mod backfill;
 mod downstream;
+mod locks;
 mod online_plan;
 
 use harness::Db;

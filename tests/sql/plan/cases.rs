@@ -259,15 +259,15 @@ fn a_swap_refuses_if_a_step_was_missed_or_the_schema_has_changed() {
     for (missed, change, cause) in [
         ("VALIDATE CONSTRAINT idgen", "", "have not been filled"),
         ("CONCURRENTLY", "", "have not been built"),
-        ("nothing", "CREATE INDEX ON t (n, id)", "has changed"),
+        ("<no step>", "CREATE INDEX ON t (n, id)", "has changed"),
         (
-            "nothing",
+            "<no step>",
             "CREATE PROCEDURE p() LANGUAGE sql AS 'INSERT INTO t VALUES (1, 2)'",
             "has changed",
         ),
-        ("nothing", "GRANT SELECT ON v TO PUBLIC", "has changed"),
-        ("nothing", "INSERT INTO w VALUES (9e18)", "has reached"),
-        ("nothing", "", "has not been widened"),
+        ("<no step>", "GRANT SELECT ON v TO PUBLIC", "has changed"),
+        ("<no step>", "INSERT INTO w VALUES (9e18)", "has reached"),
+        ("<no step>", "", "has not been widened"),
     ] {
         start_over(
             &mut db,
