@@ -3544,11 +3544,9 @@ $$;
 CREATE OR REPLACE FUNCTION @extschema@._idgen_text_in(node jsonb) RETURNS text
     LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    IF (node ->> 'consttype')::oid IN ('text'::regtype, 'varchar'::regtype) THEN
-        -- Skip the four bytes of the varlena header.
-        RETURN convert_from(substr(@extschema@._idgen_bytes_in(node), 5), getdatabaseencoding());
-    END IF;
-    RETURN NULL;
+    -- Skip the four bytes of the varlena header.
+    RETURN CASE WHEN (node ->> 'consttype')::oid IN ('text'::regtype, 'varchar'::regtype)
+        THEN convert_from(substr(@extschema@._idgen_bytes_in(node), 5), getdatabaseencoding()) END;
 END
 $$;
 
@@ -4001,8 +3999,8 @@ $$;
 -- Functions shared by snowflake_adopt(), snowflake_revert() and interleave_sequence(). They all run
 -- with the caller's privileges, and use ordinary DDL.
 
--- Returns a relation's row of pg_class. Raises an error in a read-only transaction, if its relkind
--- is not in `kinds`, or if the caller does not own it.
+-- Returns a relation's row of pg_class. Raises an error if its relkind is not in `kinds`, if the
+-- user does not own it, or if a `caller` that writes is named and the transaction is read-only.
 CREATE OR REPLACE FUNCTION @extschema@._idgen_check_owner(
     caller text, relation regclass, kinds "char"[], kind_name text)
     RETURNS pg_class
@@ -4010,7 +4008,7 @@ CREATE OR REPLACE FUNCTION @extschema@._idgen_check_owner(
 DECLARE
     class pg_class;
 BEGIN
-    IF current_setting('transaction_read_only')::boolean THEN
+    IF caller IS NOT NULL AND current_setting('transaction_read_only')::boolean THEN
         RAISE read_only_sql_transaction USING
             MESSAGE = format('cannot execute %s() in a read-only transaction', caller);
     END IF;
@@ -4652,10 +4650,8 @@ DECLARE
     scale constant int := (base.modifier - 4) & 2047;
 BEGIN
     -- A numeric column cannot have a foreign key to a bigint one, so a numeric key stays numeric.
-    IF base.type = 'numeric'::regtype THEN
-        RETURN format('numeric(%s,%s)', 19 + scale, scale);
-    END IF;
-    RETURN 'bigint';
+    RETURN CASE base.type WHEN 'numeric'::regtype THEN format('numeric(%s,%s)', 19 + scale, scale)
+                          ELSE 'bigint' END;
 END
 $$;
 
@@ -4818,14 +4814,11 @@ DECLARE
     class pg_class;
 BEGIN
     FOR tbl IN SELECT unnest(tables) LOOP
-        SELECT * INTO class FROM pg_class WHERE oid = tbl;
         IF tbl IS NULL THEN
             RAISE invalid_parameter_value USING MESSAGE = 'tables must not hold a null';
-        ELSIF NOT FOUND OR class.relkind NOT IN ('r', 'p') THEN
-            RAISE wrong_object_type USING MESSAGE = format('%s is not a table', tbl);
-        ELSIF NOT pg_has_role(class.relowner, 'USAGE') THEN
-            RAISE insufficient_privilege USING MESSAGE = format('must be owner of table %s', tbl);
-        ELSIF class.relpersistence = 't' THEN
+        END IF;
+        class := @extschema@._idgen_check_owner(NULL::text, tbl, '{r,p}'::"char"[], 'table'::text);
+        IF class.relpersistence = 't' THEN
             RAISE object_not_in_prerequisite_state USING
                 MESSAGE = format('%s is a temporary table', tbl);
         ELSIF class.relispartition AND pg_partition_root(tbl) <> ALL (tables) THEN
@@ -5898,10 +5891,10 @@ BEGIN
     END LOOP;
 END$t$, horizon);
 
--- Returns a DO statement that takes ACCESS EXCLUSIVE on the relations, their children and their
--- sequences, as far as the user owns them. In an online plan it then runs `work`, after `first` has
--- run once and `checks` on each attempt. Those three are PL/pgSQL. With no `work`, the statement is
--- offline: it leaves its locks to the transaction, and calls none of idgen's helpers.
+-- Returns a DO statement that takes ACCESS EXCLUSIVE on the relations and their children, as far as
+-- the user owns them. In an online plan it then runs `work`, after `first` has run once and
+-- `checks` on each attempt. Those three are PL/pgSQL. With no `work`, the statement is offline: it
+-- also locks the tables' own sequences, keeps its locks, and calls none of idgen's helpers.
 --
 -- The application may take these locks in any order, so a long wait for one while we hold another
 -- could deadlock. If we do not have them all well within deadlock_timeout, we release them, and
@@ -5923,14 +5916,14 @@ BEGIN%s
 -- The order is that of most queries. LOCK would reject a sequence, and go on from a view to its
 -- tables, so those are locked by an OWNER TO that changes nothing.
 locks := ARRAY(
-    WITH RECURSIVE tree (oid) AS (
-        SELECT to_regclass(unnest(%L::text[]))::oid UNION
-        SELECT objid FROM tree JOIN pg_depend ON refobjid = oid
+    WITH RECURSIVE tree (oid, if_sequence) AS (
+        SELECT to_regclass(unnest(%L::text[]))::oid, true UNION
+        SELECT objid, NOT is_online FROM tree JOIN pg_depend ON refobjid = oid
         WHERE classid = 'pg_class'::regclass AND refclassid = classid)
     SELECT CASE WHEN relkind IN ('r', 'p') THEN 'LOCK TABLE ONLY ' || oid::regclass
                 ELSE format('ALTER TABLE %%s OWNER TO %%s', oid::regclass, relowner::regrole) END
     FROM tree JOIN pg_class USING (oid), strpos('vmprfS', relkind::text) AS turn
-    WHERE turn > 0 AND pg_has_role(relowner, 'USAGE')
+    WHERE turn > 0 AND (relkind <> 'S' OR if_sequence) AND pg_has_role(relowner, 'USAGE')
       AND has_schema_privilege(relnamespace, 'USAGE')
     ORDER BY turn, CASE relkind WHEN 'v' THEN oid END DESC, oid);
 FOR attempt IN 1 .. 100 LOOP BEGIN
@@ -5952,7 +5945,9 @@ FOR attempt IN 1 .. 100 LOOP BEGIN
     RETURN;
 EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
     IF attempt = 100 OR NOT is_online AND (attempt = 23 OR take_lock = locks[1]) THEN
-        RAISE;
+        RAISE USING ERRCODE = SQLSTATE, MESSAGE = 'the tables are still in use: ' || SQLERRM,
+            DETAIL = 'The last lock asked for was ' || take_lock || '.',
+            HINT = 'Pause the transactions that use these tables, and try again.';
     END IF;
     locks := take_lock || array_remove(locks, take_lock);
     RAISE NOTICE 'the tables are in use; trying again';
@@ -6187,7 +6182,7 @@ BEGIN
                 format('COMMENT ON CONSTRAINT %I ON %s IS %L',
                        pending.name, pending.parent, pending.comment)])),
             format('Joins the foreign keys of the partitions of %s. Takes ACCESS EXCLUSIVE for a '
-                   'moment, under lock_timeout. Reads no table.', pending.parent);
+                   'moment. Reads no table.', pending.parent);
     END LOOP;
 END
 $$;
@@ -6459,12 +6454,11 @@ DECLARE
     remake record := @extschema@._idgen_plan_remake_constraint(con, columns, true);
 BEGIN
     remake.make_it[1] := @extschema@._idgen_plan_redirected(remake.make_it[1], con, columns);
-    RETURN QUERY SELECT
-        @extschema@._idgen_plan_with_locks(
+    RETURN QUERY SELECT @extschema@._idgen_plan_with_locks(
             ARRAY[con.conrelid, con.confrelid], NULL::text, checks,
             @extschema@._idgen_plan_lines(array_remove(remake.drop_it || remake.make_it, NULL))),
         format('Moves the foreign key %I of %s to other columns of %s. Takes ACCESS EXCLUSIVE for '
-               'a moment, under lock_timeout. Reads no table.',
+               'a moment. Reads no table.',
                con.conname, con.conrelid::regclass, con.confrelid::regclass);
     RETURN QUERY SELECT * FROM @extschema@._idgen_plan_validate(ARRAY[con.oid], ARRAY[mark]);
 END
@@ -6797,11 +6791,11 @@ BEGIN
     LEFT JOIN pg_constraint con ON (con.tableoid, con.oid) = (catalog, object)
     WHERE (con.oid = ANY (moved)) IS NOT TRUE;
     tables := tables || ARRAY(
-        SELECT unnest(ARRAY[attrelid, sequence::oid]) FROM unnest(adopted || columns) AS col
-        LEFT JOIN @extschema@._idgen_plan_old_sequence(col) ON true);
+        SELECT unnest(ARRAY[attrelid, sequence::oid, owned::oid])
+        FROM unnest(adopted || columns) AS c LEFT JOIN @extschema@._idgen_plan_old_sequence(c) ON true
+        LEFT JOIN @extschema@._idgen_plan_owned(c) AS owned ON true);
 
-    RETURN QUERY SELECT
-        @extschema@._idgen_plan_with_locks(
+    RETURN QUERY SELECT @extschema@._idgen_plan_with_locks(
             tables, first, checks, concat(waits, @extschema@._idgen_plan_lines(work))),
         concat('The swap',
                ' of ' || (SELECT string_agg(format('%s.%I', attrelid::regclass, attname), ', ')
@@ -6809,8 +6803,8 @@ BEGIN
                ', after which snowflakes go into ' || (
                    SELECT string_agg(format('%s.%I', attrelid::regclass, attname), ', ')
                    FROM unnest(adopted)),
-               '. Takes ACCESS EXCLUSIVE for a moment, under lock_timeout, and reads no table '
-               'under it. If it fails, it has changed nothing, and can be sent again.');
+               '. Takes ACCESS EXCLUSIVE for a moment, and reads no table under it. '
+               'If it fails, it has changed nothing, and can be sent again.');
     RETURN QUERY SELECT * FROM @extschema@._idgen_plan_validate(constraints, marks);
     RETURN QUERY
     SELECT 'ANALYZE ' || tbl,
@@ -6888,11 +6882,16 @@ BEGIN
 
     RETURN QUERY
     SELECT @extschema@._idgen_plan_with_locks(
-               ARRAY[root], NULL::text, NULL::text, @extschema@._idgen_plan_lines(additions)),
+               ARRAY[root], NULL::text, checks, @extschema@._idgen_plan_lines(additions)),
            format('Adds wide columns to %s, and triggers that keep them. Takes ACCESS EXCLUSIVE '
-                  'for a moment, under lock_timeout. Reads no table.', root::regclass)
+                  'for a moment. Reads no table.', root::regclass)
     FROM (SELECT coalesce(pg_partition_root(attrelid), attrelid)::oid AS root,
-                 @extschema@._idgen_plan_add_shadows(array_agg(col)) AS additions
+                 @extschema@._idgen_plan_add_shadows(array_agg(col)) AS additions,
+                 string_agg(@extschema@._idgen_plan_require(format(
+                     'SELECT %s._idgen_type_limit(atttypid, atttypmod) > 0 FROM pg_attribute '
+                     'WHERE attrelid = %L::regclass AND attname = %L',
+                     '@extschema@', attrelid::regclass, attname), 'a column is already wide'::text),
+                     '') FILTER (WHERE attinhcount = 0) AS checks
           FROM unnest(columns) AS col GROUP BY 1) AS families
     WHERE additions <> '{}'
     ORDER BY @extschema@._idgen_plan_level(root), root::regclass::text COLLATE "C";
@@ -7014,7 +7013,7 @@ BEGIN
                array_agg(attrelid), NULL::text, NULL::text,
                @extschema@._idgen_plan_lines(@extschema@._idgen_plan_drop_shadows(array_agg(col)))),
            format('Drops the shadow columns of %s, with their triggers and indexes. Takes ACCESS '
-                  'EXCLUSIVE for a moment, under lock_timeout. Reads no table.', root::regclass)
+                  'EXCLUSIVE for a moment. Reads no table.', root::regclass)
     FROM unnest(columns) AS col, LATERAL (
         SELECT min(ancestor) AS root FROM @extschema@._idgen_plan_ancestors(attrelid)
         WHERE NOT EXISTS (SELECT FROM pg_inherits WHERE inhrelid = ancestor)) AS top
@@ -9907,7 +9906,7 @@ BEGIN
 
     script := replace(script, chr(13), '');
     IF encode(sha256(convert_to(script, 'UTF8')), 'hex')
-       <> '52aa3f51596dd3167e28c1ec3b5864dcb3c335d5f1aa01eb2872069e262d06aa' THEN
+       <> '8d193580d7d82f65c9327d03207a09867306018fa3bbd3ce7630699da8156006' THEN
         RAISE data_corrupted USING
             MESSAGE = 'the text of idgen''s script was changed on its way to the server',
             HINT = 'Send the file as it is, with no formatter, template or parameters.';

@@ -1,8 +1,8 @@
 -- Functions shared by snowflake_adopt(), snowflake_revert() and interleave_sequence(). They all run
 -- with the caller's privileges, and use ordinary DDL.
 
--- Returns a relation's row of pg_class. Raises an error in a read-only transaction, if its relkind
--- is not in `kinds`, or if the caller does not own it.
+-- Returns a relation's row of pg_class. Raises an error if its relkind is not in `kinds`, if the
+-- user does not own it, or if a `caller` that writes is named and the transaction is read-only.
 CREATE OR REPLACE FUNCTION @helpers@._idgen_check_owner(
     caller text, relation regclass, kinds "char"[], kind_name text)
     RETURNS pg_class
@@ -10,7 +10,7 @@ CREATE OR REPLACE FUNCTION @helpers@._idgen_check_owner(
 DECLARE
     class pg_class;
 BEGIN
-    IF current_setting('transaction_read_only')::boolean THEN
+    IF caller IS NOT NULL AND current_setting('transaction_read_only')::boolean THEN
         RAISE read_only_sql_transaction USING
             MESSAGE = format('cannot execute %s() in a read-only transaction', caller);
     END IF;

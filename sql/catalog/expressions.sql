@@ -82,11 +82,9 @@ $$;
 CREATE OR REPLACE FUNCTION @helpers@._idgen_text_in(node jsonb) RETURNS text
     LANGUAGE plpgsql STABLE STRICT SET search_path = pg_catalog, pg_temp AS $$
 BEGIN
-    IF (node ->> 'consttype')::oid IN ('text'::regtype, 'varchar'::regtype) THEN
-        -- Skip the four bytes of the varlena header.
-        RETURN convert_from(substr(@helpers@._idgen_bytes_in(node), 5), getdatabaseencoding());
-    END IF;
-    RETURN NULL;
+    -- Skip the four bytes of the varlena header.
+    RETURN CASE WHEN (node ->> 'consttype')::oid IN ('text'::regtype, 'varchar'::regtype)
+        THEN convert_from(substr(@helpers@._idgen_bytes_in(node), 5), getdatabaseencoding()) END;
 END
 $$;
 

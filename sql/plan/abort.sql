@@ -71,7 +71,7 @@ BEGIN
                array_agg(attrelid), NULL::text, NULL::text,
                @helpers@._idgen_plan_lines(@helpers@._idgen_plan_drop_shadows(array_agg(col)))),
            format('Drops the shadow columns of %s, with their triggers and indexes. Takes ACCESS '
-                  'EXCLUSIVE for a moment, under lock_timeout. Reads no table.', root::regclass)
+                  'EXCLUSIVE for a moment. Reads no table.', root::regclass)
     FROM unnest(columns) AS col, LATERAL (
         SELECT min(ancestor) AS root FROM @helpers@._idgen_plan_ancestors(attrelid)
         WHERE NOT EXISTS (SELECT FROM pg_inherits WHERE inhrelid = ancestor)) AS top

@@ -68,10 +68,10 @@ BEGIN
     END LOOP;
 END$t$, horizon);
 
--- Returns a DO statement that takes ACCESS EXCLUSIVE on the relations, their children and their
--- sequences, as far as the user owns them. In an online plan it then runs `work`, after `first` has
--- run once and `checks` on each attempt. Those three are PL/pgSQL. With no `work`, the statement is
--- offline: it leaves its locks to the transaction, and calls none of idgen's helpers.
+-- Returns a DO statement that takes ACCESS EXCLUSIVE on the relations and their children, as far as
+-- the user owns them. In an online plan it then runs `work`, after `first` has run once and
+-- `checks` on each attempt. Those three are PL/pgSQL. With no `work`, the statement is offline: it
+-- also locks the tables' own sequences, keeps its locks, and calls none of idgen's helpers.
 --
 -- The application may take these locks in any order, so a long wait for one while we hold another
 -- could deadlock. If we do not have them all well within deadlock_timeout, we release them, and
@@ -93,14 +93,14 @@ BEGIN%s
 -- The order is that of most queries. LOCK would reject a sequence, and go on from a view to its
 -- tables, so those are locked by an OWNER TO that changes nothing.
 locks := ARRAY(
-    WITH RECURSIVE tree (oid) AS (
-        SELECT to_regclass(unnest(%L::text[]))::oid UNION
-        SELECT objid FROM tree JOIN pg_depend ON refobjid = oid
+    WITH RECURSIVE tree (oid, if_sequence) AS (
+        SELECT to_regclass(unnest(%L::text[]))::oid, true UNION
+        SELECT objid, NOT is_online FROM tree JOIN pg_depend ON refobjid = oid
         WHERE classid = 'pg_class'::regclass AND refclassid = classid)
     SELECT CASE WHEN relkind IN ('r', 'p') THEN 'LOCK TABLE ONLY ' || oid::regclass
                 ELSE format('ALTER TABLE %%s OWNER TO %%s', oid::regclass, relowner::regrole) END
     FROM tree JOIN pg_class USING (oid), strpos('vmprfS', relkind::text) AS turn
-    WHERE turn > 0 AND pg_has_role(relowner, 'USAGE')
+    WHERE turn > 0 AND (relkind <> 'S' OR if_sequence) AND pg_has_role(relowner, 'USAGE')
       AND has_schema_privilege(relnamespace, 'USAGE')
     ORDER BY turn, CASE relkind WHEN 'v' THEN oid END DESC, oid);
 FOR attempt IN 1 .. 100 LOOP BEGIN
@@ -122,7 +122,9 @@ FOR attempt IN 1 .. 100 LOOP BEGIN
     RETURN;
 EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
     IF attempt = 100 OR NOT is_online AND (attempt = 23 OR take_lock = locks[1]) THEN
-        RAISE;
+        RAISE USING ERRCODE = SQLSTATE, MESSAGE = 'the tables are still in use: ' || SQLERRM,
+            DETAIL = 'The last lock asked for was ' || take_lock || '.',
+            HINT = 'Pause the transactions that use these tables, and try again.';
     END IF;
     locks := take_lock || array_remove(locks, take_lock);
     RAISE NOTICE 'the tables are in use; trying again';

@@ -26,11 +26,16 @@ BEGIN
 
     RETURN QUERY
     SELECT @helpers@._idgen_plan_with_locks(
-               ARRAY[root], NULL::text, NULL::text, @helpers@._idgen_plan_lines(additions)),
+               ARRAY[root], NULL::text, checks, @helpers@._idgen_plan_lines(additions)),
            format('Adds wide columns to %s, and triggers that keep them. Takes ACCESS EXCLUSIVE '
-                  'for a moment, under lock_timeout. Reads no table.', root::regclass)
+                  'for a moment. Reads no table.', root::regclass)
     FROM (SELECT coalesce(pg_partition_root(attrelid), attrelid)::oid AS root,
-                 @helpers@._idgen_plan_add_shadows(array_agg(col)) AS additions
+                 @helpers@._idgen_plan_add_shadows(array_agg(col)) AS additions,
+                 string_agg(@helpers@._idgen_plan_require(format(
+                     'SELECT %s._idgen_type_limit(atttypid, atttypmod) > 0 FROM pg_attribute '
+                     'WHERE attrelid = %L::regclass AND attname = %L',
+                     '@helpers@', attrelid::regclass, attname), 'a column is already wide'::text),
+                     '') FILTER (WHERE attinhcount = 0) AS checks
           FROM unnest(columns) AS col GROUP BY 1) AS families
     WHERE additions <> '{}'
     ORDER BY @helpers@._idgen_plan_level(root), root::regclass::text COLLATE "C";

@@ -208,7 +208,7 @@ BEGIN
                 format('COMMENT ON CONSTRAINT %I ON %s IS %L',
                        pending.name, pending.parent, pending.comment)])),
             format('Joins the foreign keys of the partitions of %s. Takes ACCESS EXCLUSIVE for a '
-                   'moment, under lock_timeout. Reads no table.', pending.parent);
+                   'moment. Reads no table.', pending.parent);
     END LOOP;
 END
 $$;

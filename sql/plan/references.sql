@@ -69,12 +69,11 @@ DECLARE
     remake record := @helpers@._idgen_plan_remake_constraint(con, columns, true);
 BEGIN
     remake.make_it[1] := @helpers@._idgen_plan_redirected(remake.make_it[1], con, columns);
-    RETURN QUERY SELECT
-        @helpers@._idgen_plan_with_locks(
+    RETURN QUERY SELECT @helpers@._idgen_plan_with_locks(
             ARRAY[con.conrelid, con.confrelid], NULL::text, checks,
             @helpers@._idgen_plan_lines(array_remove(remake.drop_it || remake.make_it, NULL))),
         format('Moves the foreign key %I of %s to other columns of %s. Takes ACCESS EXCLUSIVE for '
-               'a moment, under lock_timeout. Reads no table.',
+               'a moment. Reads no table.',
                con.conname, con.conrelid::regclass, con.confrelid::regclass);
     RETURN QUERY SELECT * FROM @helpers@._idgen_plan_validate(ARRAY[con.oid], ARRAY[mark]);
 END

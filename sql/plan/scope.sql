@@ -60,10 +60,8 @@ DECLARE
     scale constant int := (base.modifier - 4) & 2047;
 BEGIN
     -- A numeric column cannot have a foreign key to a bigint one, so a numeric key stays numeric.
-    IF base.type = 'numeric'::regtype THEN
-        RETURN format('numeric(%s,%s)', 19 + scale, scale);
-    END IF;
-    RETURN 'bigint';
+    RETURN CASE base.type WHEN 'numeric'::regtype THEN format('numeric(%s,%s)', 19 + scale, scale)
+                          ELSE 'bigint' END;
 END
 $$;
 
@@ -226,14 +224,11 @@ DECLARE
     class pg_class;
 BEGIN
     FOR tbl IN SELECT unnest(tables) LOOP
-        SELECT * INTO class FROM pg_class WHERE oid = tbl;
         IF tbl IS NULL THEN
             RAISE invalid_parameter_value USING MESSAGE = 'tables must not hold a null';
-        ELSIF NOT FOUND OR class.relkind NOT IN ('r', 'p') THEN
-            RAISE wrong_object_type USING MESSAGE = format('%s is not a table', tbl);
-        ELSIF NOT pg_has_role(class.relowner, 'USAGE') THEN
-            RAISE insufficient_privilege USING MESSAGE = format('must be owner of table %s', tbl);
-        ELSIF class.relpersistence = 't' THEN
+        END IF;
+        class := @helpers@._idgen_check_owner(NULL::text, tbl, '{r,p}'::"char"[], 'table'::text);
+        IF class.relpersistence = 't' THEN
             RAISE object_not_in_prerequisite_state USING
                 MESSAGE = format('%s is a temporary table', tbl);
         ELSIF class.relispartition AND pg_partition_root(tbl) <> ALL (tables) THEN

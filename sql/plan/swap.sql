@@ -178,11 +178,11 @@ BEGIN
     LEFT JOIN pg_constraint con ON (con.tableoid, con.oid) = (catalog, object)
     WHERE (con.oid = ANY (moved)) IS NOT TRUE;
     tables := tables || ARRAY(
-        SELECT unnest(ARRAY[attrelid, sequence::oid]) FROM unnest(adopted || columns) AS col
-        LEFT JOIN @helpers@._idgen_plan_old_sequence(col) ON true);
+        SELECT unnest(ARRAY[attrelid, sequence::oid, owned::oid])
+        FROM unnest(adopted || columns) AS c LEFT JOIN @helpers@._idgen_plan_old_sequence(c) ON true
+        LEFT JOIN @helpers@._idgen_plan_owned(c) AS owned ON true);
 
-    RETURN QUERY SELECT
-        @helpers@._idgen_plan_with_locks(
+    RETURN QUERY SELECT @helpers@._idgen_plan_with_locks(
             tables, first, checks, concat(waits, @helpers@._idgen_plan_lines(work))),
         concat('The swap',
                ' of ' || (SELECT string_agg(format('%s.%I', attrelid::regclass, attname), ', ')
@@ -190,8 +190,8 @@ BEGIN
                ', after which snowflakes go into ' || (
                    SELECT string_agg(format('%s.%I', attrelid::regclass, attname), ', ')
                    FROM unnest(adopted)),
-               '. Takes ACCESS EXCLUSIVE for a moment, under lock_timeout, and reads no table '
-               'under it. If it fails, it has changed nothing, and can be sent again.');
+               '. Takes ACCESS EXCLUSIVE for a moment, and reads no table under it. '
+               'If it fails, it has changed nothing, and can be sent again.');
     RETURN QUERY SELECT * FROM @helpers@._idgen_plan_validate(constraints, marks);
     RETURN QUERY
     SELECT 'ANALYZE ' || tbl,

@@ -117,6 +117,24 @@ fn the_online_plan_gets_past_clients_that_ask_the_sequence_before_they_insert() 
 }
 
 #[test]
+fn an_online_step_that_changes_no_sequence_waits_for_none() {
+    let server = Server::shard(5);
+    let (mut db, mut app) = (server.db(), server.db());
+    db.run(SCHEMA).run("SET statement_timeout = '20s'");
+    let shadows = statements(&mut db, "idgen_widening_plan('{parent}', true)");
+    app.run("BEGIN; SELECT nextval('parent_id_seq')");
+    for step in shadows
+        .iter()
+        .take_while(|step| step.contains("ADD COLUMN"))
+    {
+        db.run(step);
+    }
+    let abort = statements(&mut db, "idgen_abort_plan()");
+    assert_eq!(abort.len(), 3);
+    abort.iter().for_each(|step| _ = db.run(step));
+}
+
+#[test]
 fn the_offline_plan_obeys_lock_timeout_and_leaves_it_as_it_was() {
     let server = Server::shard(5);
     let (mut db, mut app) = (server.db(), server.db());
@@ -124,8 +142,8 @@ fn the_offline_plan_obeys_lock_timeout_and_leaves_it_as_it_was() {
     let steps = statements(&mut db, PLAN);
     let locking = steps.iter().find(|s| s.contains("LOCK TABLE")).unwrap();
     app.run("BEGIN").run(PARENT);
-    db.run("SET statement_timeout = '4s'")
-        .fails(locking, "55P03");
+    db.run("SET statement_timeout = '4s'");
+    assert!(db.fails(locking, "55P03").contains("still in use"));
     app.run("COMMIT");
     db.run("BEGIN")
         .run(locking)

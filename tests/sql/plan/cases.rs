@@ -293,6 +293,18 @@ fn a_swap_refuses_if_a_step_was_missed_or_the_schema_has_changed() {
 }
 
 #[test]
+fn a_saved_online_plan_that_has_run_adds_no_shadow_again() {
+    let server = Server::shard(5);
+    let mut db = server.db();
+    start_over(&mut db, "CREATE TABLE t (id serial PRIMARY KEY)");
+    let plan = statements(&mut db, "online => true");
+    plan.iter().for_each(|step| _ = db.run(step));
+    let adding = plan.iter().find(|s| s.contains("ADD COLUMN")).unwrap();
+    db.refuses(adding, "already wide");
+    db.finds(&[]);
+}
+
+#[test]
 fn a_plan_takes_a_layout_and_refuses_bad_arguments() {
     let server = server();
     server
