@@ -9,7 +9,7 @@ use std::time::Instant;
 use harness::sleep_ms;
 use rand::prelude::*;
 
-use crate::cluster::{Cluster, DATABASES, Database, Number, Service, Source};
+use crate::cluster::{Cluster, DATABASES, Database, Service, Source};
 use crate::meddling;
 use crate::portable;
 use crate::readers;
@@ -164,8 +164,7 @@ impl Client {
         // One database's IDs for one shard only ever rise. That shows a lost ceiling even where the
         // IDs happen to miss the earlier ones.
         let source = service.source;
-        let is_generator = source.is_generator();
-        if is_generator && matches!(self.database.number, Number::Unleased(_)) {
+        if service.unleased_database().is_some() {
             for &id in &ids {
                 let before = self.latest.insert((source, source.shard_of(id)), id);
                 if before >= Some(id) {

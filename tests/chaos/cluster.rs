@@ -133,18 +133,19 @@ pub enum Scope {
 }
 
 impl Service {
+    /// Returns the database's name, if this is a generator of a database with no lease.
+    pub fn unleased_database(self) -> Option<&'static str> {
+        let database = self.database?;
+        let is_unleased = matches!(database.number, Number::Unleased(_));
+        (is_unleased && self.source.is_generator()).then_some(database.name)
+    }
+
     /// The two unleased databases have one number. Each has its own ceiling, so only shared memory
     /// keeps their snowflakes apart, and nothing does across a restart with the clock behind.
     pub fn scopes(self, server_run: i64) -> Vec<Scope> {
-        match self.database {
-            Some(Database {
-                number: Number::Unleased(_),
-                name,
-                ..
-            }) if self.source.is_generator() => {
-                vec![Scope::UnleasedDatabase(name), Scope::ServerRun(server_run)]
-            }
-            _ => vec![Scope::Cluster],
+        match self.unleased_database() {
+            Some(name) => vec![Scope::UnleasedDatabase(name), Scope::ServerRun(server_run)],
+            None => vec![Scope::Cluster],
         }
     }
 }
